@@ -1,0 +1,155 @@
+//! Data flow over bytecode that is known to be valid: stack depths, and where the references are.
+
+use super::{Bci, Bytecode, ConstantPool, Instruction, Kind};
+
+/// What is known of a method before translating it.
+pub struct Outline {
+    /// By bytecode index: the depth of the operand stack where a jump or an exception can arrive.
+    targets: Vec<Option<u16>>,
+    pub has_subroutines: bool,
+    pub has_monitors: bool,
+}
+
+impl Outline {
+    pub fn of(code: &Bytecode, pool: &ConstantPool) -> Outline {
+        let length = code.bytes.len();
+        let mut outline = Outline { targets: vec![None; length], has_subroutines: false, has_monitors: false };
+        let mut seen = vec![false; length];
+        let mut work = vec![(Bci(0), 0)];
+        for handler in code.handlers() {
+            outline.reach(handler.target, 1, &mut work);
+        }
+        while let Some((mut bci, mut depth)) = work.pop() {
+            while let Some((instruction, next)) = code.instruction(bci) {
+                if std::mem::replace(&mut seen[bci.index()], true) {
+                    break;
+                }
+                let (pops, push) = instruction.stack_effect(pool);
+                depth = usize::saturating_sub(depth, pops) + push.map_or(0, Kind::slots);
+                let mut extra = 0;
+                match instruction {
+                    Instruction::Shuffle(shuffle) => depth += shuffle.pushes.len(),
+                    Instruction::MonitorEnter | Instruction::MonitorExit => outline.has_monitors = true,
+                    Instruction::Jsr(_) => {
+                        outline.has_subroutines = true;
+                        outline.reach(next, depth, &mut work);
+                        extra = 1;
+                    }
+                    _ => {}
+                }
+                instruction.for_each_target(|target| outline.reach(target, depth + extra, &mut work));
+                if !instruction.falls_through() {
+                    break;
+                }
+                bci = next;
+            }
+        }
+        outline
+    }
+
+    fn reach(&mut self, target: Bci, depth: usize, work: &mut Vec<(Bci, usize)>) {
+        if let Some(known @ None) = self.targets.get_mut(target.index()) {
+            *known = Some(depth as u16);
+            work.push((target, depth));
+        }
+    }
+
+    /// The depth of the operand stack at `bci`, if anything but the instruction before leads there.
+    #[inline]
+    pub fn target_depth(&self, bci: Bci) -> Option<usize> {
+        self.targets.get(bci.index()).copied().flatten().map(usize::from)
+    }
+}
+
+/// Which local variables and operand-stack slots hold references before an instruction.
+/// A return address counts as one, since `astore` moves it.
+#[derive(Clone)]
+pub struct References {
+    pub locals: Vec<bool>,
+    pub stack: Vec<bool>,
+}
+
+impl References {
+    /// Calls `visit` with the state before each reachable instruction, in order. `locals` is the state on entry.
+    ///
+    /// A subroutine's effect on local variables is not followed, so they mean nothing in a method that has one.
+    pub fn trace(code: &Bytecode, pool: &ConstantPool, locals: Vec<bool>, mut visit: impl FnMut(Bci, &References)) {
+        let outline = Outline::of(code, pool);
+        let mut flow = Flow { code, pool, outline, entries: vec![None; code.bytes.len()], work: Vec::new() };
+        flow.merge(Bci(0), &locals, &[]);
+        while let Some(start) = flow.work.pop() {
+            flow.block(start, &mut |_, _| {});
+        }
+        for start in 0..code.bytes.len() {
+            flow.block(Bci(start as u16), &mut visit);
+        }
+    }
+
+    fn apply(&mut self, instruction: &Instruction, pool: &ConstantPool) {
+        let (pops, push) = instruction.stack_effect(pool);
+        let base = self.stack.len().saturating_sub(pops);
+        match *instruction {
+            Instruction::Shuffle(shuffle) => {
+                let popped = self.stack.split_off(base);
+                self.stack.extend(shuffle.pushes.iter().map(|&from| popped.get(usize::from(from)) == Some(&true)));
+                return;
+            }
+            Instruction::Store(kind, local) => {
+                let slots = self.locals.iter_mut().skip(local.into()).take(kind.slots());
+                slots.for_each(|slot| *slot = kind == Kind::Reference);
+            }
+            _ => {}
+        }
+        self.stack.truncate(base);
+        self.stack.extend(std::iter::repeat_n(push == Some(Kind::Reference), push.map_or(0, Kind::slots)));
+    }
+}
+
+struct Flow<'a> {
+    code: &'a Bytecode<'a>,
+    pool: &'a ConstantPool<'a>,
+    outline: Outline,
+    entries: Vec<Option<Box<References>>>,
+    work: Vec<Bci>,
+}
+
+impl Flow<'_> {
+    /// Runs the block at `start`, if there is one, and passes its state on to its successors.
+    fn block(&mut self, start: Bci, visit: &mut impl FnMut(Bci, &References)) {
+        let Some(mut state) = self.entries[start.index()].clone() else { return };
+        let mut bci = start;
+        while let Some((instruction, next)) = self.code.instruction(bci) {
+            visit(bci, &state);
+            for handler in self.code.handlers().filter(|handler| handler.covers(bci)) {
+                self.merge(handler.target, &state.locals, &[true]);
+            }
+            state.apply(&instruction, self.pool);
+            if let Instruction::Jsr(target) = instruction {
+                self.merge(target, &state.locals, &[&state.stack[..], &[true]].concat());
+            } else {
+                instruction.for_each_target(|target| self.merge(target, &state.locals, &state.stack));
+            }
+            if !instruction.falls_through() {
+                return;
+            }
+            if self.outline.target_depth(next).is_some() {
+                return self.merge(next, &state.locals, &state.stack);
+            }
+            bci = next;
+        }
+    }
+
+    /// A slot holds a reference only if it does on every path.
+    fn merge(&mut self, target: Bci, locals: &[bool], stack: &[bool]) {
+        let Some(entry) = self.entries.get_mut(target.index()) else { return };
+        let mut changed = entry.is_none();
+        let known = entry.get_or_insert_with(|| Box::new(References { locals: locals.into(), stack: stack.into() }));
+        for (known, &new) in known.locals.iter_mut().zip(locals).chain(known.stack.iter_mut().zip(stack)) {
+            changed |= *known && !new;
+            *known &= new;
+        }
+        if changed {
+            self.work.push(target);
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! A Java virtual machine built for calling native code.
+
+mod classfile;
