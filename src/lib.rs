@@ -1,3 +1,5 @@
 //! A Java virtual machine built for calling native code.
 
 mod classfile;
+mod jdk;
+mod options;

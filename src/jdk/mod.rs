@@ -1,0 +1,79 @@
+//! The installed JDK: finding it, telling its release, and reading the boot loader's classes.
+
+mod class_path;
+mod image;
+mod release;
+mod search;
+#[cfg(test)]
+mod tests;
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub use class_path::ClassPath;
+pub use image::{ImageError, ModuleImage};
+pub use release::Release;
+
+/// A file that only a folder made by `sunda home` has.
+pub const HOME_MARKER: &str = "lib/sunda-home";
+
+/// A JDK, or a runtime made by `jlink`, of a release that Sunda runs.
+pub struct Jdk {
+    /// `java.home`, without symbolic links. A folder made by `sunda home` counts as a JDK of its own, so that
+    /// programs that start `java.home/bin/java` stay on Sunda.
+    pub home: PathBuf,
+    pub release: Release,
+    /// `JAVA_VERSION`, such as `17.0.15`.
+    pub version: String,
+    pub image: ModuleImage,
+}
+
+/// Why there is no JDK to run on.
+#[derive(Debug, thiserror::Error)]
+pub enum JdkError {
+    #[error("no JDK found: install JDK 17, 21 or 25, and set JAVA_HOME or put its java on PATH")]
+    NotFound,
+    #[error("no JDK in {} (from {origin}): cannot read its release file: {source}", home.display())]
+    NotAJdk { home: PathBuf, origin: &'static str, source: io::Error },
+    #[error("the JDK in {} (from {origin}) has no JAVA_VERSION in its release file", home.display())]
+    NoVersion { home: PathBuf, origin: &'static str },
+    #[error(
+        "JDK {version} in {} (from {origin}) is not supported: set JAVA_HOME to JDK 17, 21 or 25",
+        home.display()
+    )]
+    Unsupported { home: PathBuf, origin: &'static str, version: String },
+    #[error("cannot use the module image {}: {source}", path.display())]
+    Image { path: PathBuf, source: ImageError },
+}
+
+impl Jdk {
+    /// The first of: `-Djava.home`, the `sunda home` folder that Sunda was started from, the JDK whose `libjli.so`
+    /// is loaded, `JAVA_HOME`, and `java` on `PATH`.
+    pub fn find(java_home_property: Option<&OsStr>) -> Result<Jdk, JdkError> {
+        let (home, origin) = search::home(java_home_property).ok_or(JdkError::NotFound)?;
+        let read = |home: &Path| Ok((home.canonicalize()?, std::fs::read(home.join("release"))?));
+        let (home, facts) = read(&home).map_err(|source| JdkError::NotAJdk { home, origin, source })?;
+        let facts = String::from_utf8_lossy(&facts);
+        let Some(version) = facts.lines().find_map(|line| line.strip_prefix("JAVA_VERSION=")) else {
+            return Err(JdkError::NoVersion { home, origin });
+        };
+        let version = version.trim().trim_matches('"').to_owned();
+        let Some(release) = Release::of_version(&version) else {
+            return Err(JdkError::Unsupported { home, origin, version });
+        };
+        let path = home.join("lib/modules");
+        let image = ModuleImage::open(&path).map_err(|source| JdkError::Image { path, source })?;
+        Ok(Jdk { home, release, version, image })
+    }
+
+    /// Where the JDK's files really are: `home`, or the JDK that a `sunda home` folder links to.
+    pub fn installation(&self) -> io::Result<PathBuf> {
+        if !self.home.join(HOME_MARKER).exists() {
+            return Ok(self.home.clone());
+        }
+        let mut home = std::fs::read_link(self.home.join("release"))?;
+        home.pop();
+        Ok(home)
+    }
+}

@@ -1,0 +1,36 @@
+//! The releases of the JDK that Sunda runs.
+
+/// A feature release. Later ones compare greater.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Release {
+    Jdk17 = 17,
+    Jdk21 = 21,
+    Jdk25 = 25,
+}
+
+impl Release {
+    /// The release of a version such as `21.0.10` or `25-ea`.
+    pub fn of_version(version: &str) -> Option<Release> {
+        let feature: u16 = version.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
+        [Release::Jdk17, Release::Jdk21, Release::Jdk25].into_iter().find(|release| release.feature() == feature)
+    }
+
+    /// 17, 21 or 25.
+    pub fn feature(self) -> u16 {
+        self as u16
+    }
+
+    /// The newest major version of a class file that it loads (JVMS 4.1).
+    pub fn class_major(self) -> u16 {
+        self.feature() + 44
+    }
+
+    /// What JNI's `GetVersion` returns.
+    pub fn jni_version(self) -> i32 {
+        match self {
+            Release::Jdk17 => 0x000a_0000,
+            Release::Jdk21 => 0x0015_0000,
+            Release::Jdk25 => 0x0018_0000,
+        }
+    }
+}

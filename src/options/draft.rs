@@ -1,0 +1,243 @@
+//! Options while they are read: finding each one's row in the table, and the effects that need more than a line.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::flags::{Effect, FLAGS};
+use super::heap::HeapFlags;
+use super::{OptionError, Options, syntax};
+
+pub const DEFAULT_STACK: usize = 1 << 20;
+const MIN_STACK: usize = 136 << 10;
+const MAX_STACK: usize = 1 << 30;
+const PAGE: usize = 4096;
+
+#[derive(Default)]
+pub struct Draft {
+    pub options: Options,
+    pub heap: HeapFlags,
+    notices: Vec<String>,
+    /// How often each numbered property has been set.
+    counts: FxHashMap<&'static str, usize>,
+}
+
+impl Draft {
+    /// The options, and the notices for the user.
+    pub fn read(arguments: Vec<OsString>, ignore_unrecognized: bool) -> Result<(Options, Vec<String>), OptionError> {
+        let arguments = with_options_files(arguments)?;
+        let lenient = ignore_unrecognized || arguments.iter().any(|flag| flag == "-XX:+IgnoreUnrecognizedVMOptions");
+        let mut draft = Draft::default();
+        for argument in arguments {
+            // The invocation API's hooks carry a function, which only the caller can take.
+            if matches!(argument.as_bytes(), b"vfprintf" | b"exit" | b"abort") {
+                continue;
+            }
+            match draft.take(&argument) {
+                Err(OptionError::Unrecognized(_) | OptionError::UnrecognizedFlag(_)) if lenient => {}
+                other => other?,
+            }
+            let unlisted = ["-Djava.class.path", "-Dsun.java.command", "-Dsun.java.launcher"];
+            if !unlisted.iter().any(|prefix| argument.as_bytes().starts_with(prefix.as_bytes())) {
+                draft.options.arguments.push(argument);
+            }
+        }
+        draft.finish()
+    }
+
+    fn take(&mut self, option: &OsStr) -> Result<(), OptionError> {
+        let rows = || FLAGS.iter().flat_map(|&(spellings, effect)| spellings.split(' ').map(move |one| (one, effect)));
+        let bytes = option.as_bytes();
+        let Some(flag) = bytes.strip_prefix(b"-XX:") else {
+            let (effect, value) = rows()
+                .filter(|(spelling, _)| spelling.starts_with('-'))
+                .find_map(|(spelling, effect)| match spelling.strip_suffix('*') {
+                    Some(prefix) => Some((effect, bytes.strip_prefix(prefix.as_bytes())?)),
+                    None => (option == spelling).then_some((effect, b"")),
+                })
+                .ok_or_else(|| OptionError::Unrecognized(text(option)))?;
+            return self.apply(effect, option, OsStr::from_bytes(value), true);
+        };
+        let (sign, flag) = match flag {
+            [sign @ (b'+' | b'-'), rest @ ..] => (Some(*sign == b'+'), OsStr::from_bytes(rest)),
+            _ => (None, OsStr::from_bytes(flag)),
+        };
+        let (name, value) = syntax::assignment(flag);
+        // Some flags take their settings after a colon: -XX:StartFlightRecording:filename=x.
+        let name = name.as_bytes().split(|&byte| byte == b':').next().unwrap_or_default();
+        let (_, effect) = rows()
+            .find(|(spelling, _)| spelling.as_bytes() == name && !spelling.starts_with('-'))
+            .ok_or_else(|| OptionError::UnrecognizedFlag(text(flag)))?;
+        match (effect, sign, value) {
+            (Effect::Notice(_) | Effect::Refused(_), ..) | (Effect::Switch(_), Some(_), None) => {}
+            (Effect::Switch(_), None, _) => return Err(OptionError::MissingSign(text(flag))),
+            (Effect::Switch(_), ..) | (_, None, None) => return Err(OptionError::Improper(text(flag))),
+            (_, Some(_), _) => return Err(OptionError::UnexpectedSign(text(flag))),
+            (_, None, Some(_)) => {}
+        }
+        self.apply(effect, option, value.unwrap_or_default(), sign.unwrap_or(true))
+    }
+
+    fn apply(&mut self, effect: Effect, option: &OsStr, value: &OsStr, on: bool) -> Result<(), OptionError> {
+        let flag = || text(option).trim_start_matches("-XX:").to_owned();
+        match effect {
+            Effect::Plain(act) => act(self),
+            Effect::Switch(act) => act(self, on),
+            Effect::Text(act) => act(self, value)?,
+            Effect::Size(what, act) => {
+                act(self, syntax::size(value).ok_or_else(|| OptionError::InvalidSize { what, option: text(option) })?);
+            }
+            Effect::Number(min, max, act) => match syntax::size(value) {
+                Some(number) if (min..=max).contains(&number) => act(self, number),
+                Some(_) => return Err(OptionError::OutOfRange { flag: flag(), min, max }),
+                None => return Err(OptionError::Improper(flag())),
+            },
+            Effect::Percentage(act) => match text(value).parse() {
+                Ok(share) if (0.0..=100.0).contains(&share) => act(self, share),
+                Ok(_) => return Err(OptionError::OutOfRange { flag: flag(), min: 0, max: 100 }),
+                Err(_) => return Err(OptionError::Improper(flag())),
+            },
+            Effect::Property(key) => self.set(key, value),
+            Effect::Numbered(key) => self.set_numbered(key, value),
+            Effect::Notice(reason) if on => self.notices.push(format!("ignoring {}: {reason}", option.display())),
+            Effect::Refused(reason) if on => return Err(OptionError::Refused { option: text(option), reason }),
+            Effect::Notice(_) | Effect::Refused(_) => {}
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<(Options, Vec<String>), OptionError> {
+        self.options.stack_size = match self.options.stack_size {
+            0 => DEFAULT_STACK,
+            ..MIN_STACK => return Err(OptionError::StackTooSmall(MIN_STACK >> 10)),
+            size @ ..=MAX_STACK => size.next_multiple_of(PAGE),
+            size => {
+                let option = format!("-Xss{}m is more than 1g", size.div_ceil(1 << 20));
+                return Err(OptionError::InvalidSize { what: "thread stack size", option });
+            }
+        };
+        self.heap.resolve(&mut self.options.heap, &mut self.notices)?;
+        if !self.options.boot_append.is_empty() {
+            let entries: Vec<_> = self.options.boot_append.iter().map(|path| path.as_os_str()).collect();
+            self.set("jdk.boot.class.path.append", entries.join(OsStr::new(":")));
+        }
+        let mut seen = FxHashSet::default();
+        self.options.properties.reverse();
+        self.options.properties.retain(|(key, _)| seen.insert(key.clone()));
+        self.options.properties.reverse();
+        refuse_properties(&self.options)?;
+        Ok((self.options, self.notices))
+    }
+
+    pub fn set(&mut self, key: impl Into<OsString>, value: impl Into<OsString>) {
+        self.options.properties.push((key.into(), value.into()));
+    }
+
+    fn set_numbered(&mut self, key: &'static str, value: &OsStr) {
+        let count = self.counts.entry(key).or_default();
+        let key = format!("{key}.{count}");
+        *count += 1;
+        self.set(key, value);
+    }
+
+    /// `-Dkey=value`. The properties that carry options are not for users to set.
+    pub fn define(&mut self, definition: &OsStr) -> Result<(), OptionError> {
+        let (key, value) = syntax::assignment(definition);
+        let reserved = "addexports addreads addopens patch addmods limitmods path upgrade.path enable.native.access \
+                        illegal.native.access";
+        let carries_option = |name: &str| {
+            reserved
+                .split(' ')
+                .filter_map(|one| name.strip_prefix(one))
+                .any(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        if key.to_str().and_then(|key| key.strip_prefix("jdk.module.")).is_some_and(carries_option) {
+            self.notices.push(format!("ignoring -D{}: the name is reserved for module options", key.display()));
+        } else if key != "sun.nio.MaxDirectMemorySize" && key != "jdk.boot.class.path.append" {
+            self.set(key, value.unwrap_or_default());
+        }
+        Ok(())
+    }
+
+    pub fn assert_in(&mut self, target: &OsStr, enabled: bool) -> Result<(), OptionError> {
+        self.options.assertions.add(target, enabled);
+        Ok(())
+    }
+
+    pub fn append_to_boot_path(&mut self, list: &OsStr) -> Result<(), OptionError> {
+        self.options.boot_append.extend(syntax::paths(list));
+        Ok(())
+    }
+
+    pub fn patch_module(&mut self, patch: &OsStr) -> Result<(), OptionError> {
+        let (module, Some(list)) = syntax::assignment(patch) else { return Err(OptionError::PatchWithoutPath) };
+        // The class library reports the same fault for any other module.
+        if module == "java.base" && self.options.patches.iter().any(|(name, _)| name == "java.base") {
+            return Err(OptionError::Initialization("Cannot specify java.base more than once to --patch-module"));
+        }
+        self.options.patches.push((text(module), syntax::paths(list).collect()));
+        self.set_numbered("jdk.module.patch", patch);
+        Ok(())
+    }
+
+    pub fn finalization(&mut self, mode: &OsStr) -> Result<(), OptionError> {
+        self.options.finalization = match mode.as_bytes() {
+            b"enabled" => true,
+            b"disabled" => false,
+            _ => return Err(OptionError::Finalization(text(mode))),
+        };
+        Ok(())
+    }
+
+    pub fn unsafe_memory_access(&mut self, mode: &OsStr) -> Result<(), OptionError> {
+        if !matches!(mode.as_bytes(), b"allow" | b"warn" | b"debug" | b"deny") {
+            return Err(OptionError::UnsafeMemoryAccess(text(mode)));
+        }
+        self.set("sun.misc.unsafe.memory.access", mode);
+        Ok(())
+    }
+
+    pub fn log(&mut self, settings: &OsStr) -> Result<(), OptionError> {
+        if !self.options.log.configure(&text(settings)) {
+            let limits = "Sunda logs only gc, class and jni, and only to standard output";
+            self.notices.push(format!("-Xlog:{} is not followed in full: {limits}", settings.display()));
+        }
+        Ok(())
+    }
+}
+
+/// Some properties switch on features of the VM, or of a JDK before 9.
+fn refuse_properties(options: &Options) -> Result<(), OptionError> {
+    for (key, value) in &options.properties {
+        let reason = match key.as_bytes() {
+            b"java.security.manager" if value != "allow" && value != "disallow" => "Sunda has no security manager",
+            b"java.ext.dirs" | b"java.endorsed.dirs" if !value.is_empty() => "the JDK dropped it; use the class path",
+            b"com.sun.management.jmxremote" if value != "false" => "Sunda does not start the JMX agent",
+            b"com.sun.management.jmxremote.port" | b"com.sun.management.config.file" => {
+                "Sunda does not start the JMX agent"
+            }
+            _ => continue,
+        };
+        return Err(OptionError::Refused { option: format!("-D{}", key.display()), reason });
+    }
+    Ok(())
+}
+
+fn with_options_files(arguments: Vec<OsString>) -> Result<Vec<OsString>, OptionError> {
+    let mut expanded = Vec::with_capacity(arguments.len());
+    for argument in arguments {
+        let Some(path) = argument.as_bytes().strip_prefix(b"-XX:VMOptionsFile=").map(OsStr::from_bytes) else {
+            expanded.push(argument);
+            continue;
+        };
+        let contents = std::fs::read(path).map_err(|source| OptionError::OptionsFile { path: text(path), source })?;
+        let contents = OsStr::from_bytes(contents.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&contents));
+        expanded.extend(syntax::split_words(contents).ok_or_else(|| OptionError::UnmatchedQuote(text(path)))?);
+    }
+    Ok(expanded)
+}
+
+fn text(option: &OsStr) -> String {
+    option.to_string_lossy().into_owned()
+}

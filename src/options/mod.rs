@@ -1,0 +1,129 @@
+//! VM options, as `JNI_CreateJavaVM` takes them. `docs/options.md` is the user's view.
+//!
+//! - Every flag is a row of the table in `flags.rs`. One that is not there is an error.
+//! - Later options win. `JAVA_TOOL_OPTIONS` comes before the caller's, and `_JAVA_OPTIONS` after.
+//! - An [`Options`] is resolved: sizes are bytes, and defaults are filled in.
+#![forbid(unsafe_code)]
+
+mod assertions;
+mod draft;
+mod error;
+mod flags;
+mod heap;
+mod log;
+mod memory;
+mod syntax;
+#[cfg(test)]
+mod tests;
+
+use std::ffi::{OsStr, OsString};
+use std::io::Write;
+use std::path::PathBuf;
+
+pub use assertions::Assertions;
+use draft::Draft;
+pub use error::OptionError;
+pub use heap::HeapOptions;
+pub use log::Log;
+pub use syntax::split_words;
+
+/// What the user asked of the VM.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// System properties, each key once: from `-D`, and those that carry options to the class library.
+    pub properties: Vec<(OsString, OsString)>,
+    /// The options as `RuntimeMXBean.getInputArguments` lists them.
+    pub arguments: Vec<OsString>,
+    pub heap: HeapOptions,
+    /// The size of each of a thread's two stacks, a multiple of the page size.
+    pub stack_size: usize,
+    pub max_metaspace: Option<usize>,
+    pub verify: Verify,
+    pub enable_preview: bool,
+    pub assertions: Assertions,
+    /// From `-Xbootclasspath/a`.
+    pub boot_append: Vec<PathBuf>,
+    /// From `--patch-module`: a module's name, and where to look first.
+    pub patches: Vec<(String, Vec<PathBuf>)>,
+    pub use_libffi: bool,
+    pub use_membarrier: bool,
+    /// Whether the interpreter fuses common sequences of instructions.
+    pub fuse: bool,
+    pub log: Log,
+    /// Whether `System.gc()` collects.
+    pub explicit_gc: bool,
+    pub helpful_null_pointers: bool,
+    /// The most frames that a throwable records; `usize::MAX` if there is no limit.
+    pub max_trace_depth: usize,
+    /// `-Xrs`: leave `SIGINT`, `SIGTERM`, `SIGHUP` and `SIGQUIT` alone.
+    pub reduce_signals: bool,
+    pub active_processors: Option<usize>,
+    pub finalization: bool,
+    pub exit_on_out_of_memory: bool,
+}
+
+/// Which classes go through the verifier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verify {
+    None,
+    /// All but the JDK's own.
+    Application,
+    All,
+}
+
+impl Options {
+    /// Reads `arguments` and the option variables of the environment. Notices go to standard error.
+    pub fn parse(
+        arguments: impl IntoIterator<Item = OsString>,
+        ignore_unrecognized: bool,
+    ) -> Result<Options, OptionError> {
+        let mut all = picked_up("JAVA_TOOL_OPTIONS")?;
+        all.extend(arguments);
+        all.extend(picked_up("_JAVA_OPTIONS")?);
+        let (options, notices) = Draft::read(all, ignore_unrecognized)?;
+        for notice in notices {
+            let _ = writeln!(std::io::stderr(), "Sunda warning: {notice}");
+        }
+        Ok(options)
+    }
+
+    /// The value that the options give to a system property.
+    pub fn property(&self, key: &str) -> Option<&OsStr> {
+        self.properties.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_os_str())
+    }
+}
+
+impl Default for Options {
+    /// The options of an empty command line, on a machine with 1 GiB of memory.
+    fn default() -> Options {
+        Options {
+            properties: Vec::new(),
+            arguments: Vec::new(),
+            heap: HeapOptions::default(),
+            stack_size: draft::DEFAULT_STACK,
+            max_metaspace: None,
+            verify: Verify::Application,
+            enable_preview: false,
+            assertions: Assertions::default(),
+            boot_append: Vec::new(),
+            patches: Vec::new(),
+            use_libffi: false,
+            use_membarrier: true,
+            fuse: true,
+            log: Log::default(),
+            explicit_gc: true,
+            helpful_null_pointers: true,
+            max_trace_depth: 1024,
+            reduce_signals: false,
+            active_processors: None,
+            finalization: true,
+            exit_on_out_of_memory: false,
+        }
+    }
+}
+
+fn picked_up(variable: &str) -> Result<Vec<OsString>, OptionError> {
+    let Some(text) = std::env::var_os(variable) else { return Ok(Vec::new()) };
+    let _ = writeln!(std::io::stderr(), "Picked up {variable}: {}", text.display());
+    split_words(&text).ok_or_else(|| OptionError::UnmatchedQuote(variable.to_owned()))
+}

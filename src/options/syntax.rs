@@ -1,0 +1,44 @@
+//! The small languages inside options: quoted words, sizes, lists of paths.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::PathBuf;
+
+/// Splits the text of an option variable at white space outside quotes. `None` if a quote is not closed.
+pub fn split_words(text: &OsStr) -> Option<Vec<OsString>> {
+    let mut words = Vec::new();
+    let mut word: Option<Vec<u8>> = None;
+    let mut quote = None;
+    for &byte in text.as_bytes() {
+        match quote {
+            Some(open) if byte == open => quote = None,
+            None if byte.is_ascii_whitespace() => words.extend(word.take()),
+            None if matches!(byte, b'"' | b'\'') => {
+                quote = Some(byte);
+                word.get_or_insert_default();
+            }
+            _ => word.get_or_insert_default().push(byte),
+        }
+    }
+    quote.is_none().then(|| words.into_iter().chain(word).map(OsString::from_vec).collect())
+}
+
+/// A decimal or `0x` number, with an optional `k`, `m`, `g` or `t`.
+pub fn size(text: &OsStr) -> Option<usize> {
+    let text = text.to_str()?.to_ascii_lowercase();
+    let unit = ['k', 'm', 'g', 't'].iter().position(|&unit| text.ends_with(unit));
+    let (digits, scale) = unit.map_or((&text[..], 1), |unit| (&text[..text.len() - 1], 1024 << (10 * unit)));
+    let (digits, radix) = digits.strip_prefix("0x").map_or((digits, 10), |digits| (digits, 16));
+    usize::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?.checked_mul(scale)
+}
+
+/// What comes before the first `=`, and what comes after it.
+pub fn assignment(text: &OsStr) -> (&OsStr, Option<&OsStr>) {
+    let mut parts = text.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
+    (parts.next().unwrap_or_default(), parts.next())
+}
+
+/// The entries of a list with colons, without the empty ones.
+pub fn paths(list: &OsStr) -> impl Iterator<Item = PathBuf> {
+    std::env::split_paths(list).filter(|path| !path.as_os_str().is_empty())
+}
