@@ -7,7 +7,7 @@ mod search;
 #[cfg(test)]
 mod tests;
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -76,4 +76,17 @@ impl Jdk {
         home.pop();
         Ok(home)
     }
+}
+
+/// `java.library.path` when no option sets it: `LD_LIBRARY_PATH`, then the folders of Debian's JDKs and of the others.
+pub fn default_library_path() -> OsString {
+    let mut path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    if !path.is_empty() {
+        path.push(":");
+    }
+    path.push(
+        "/usr/java/packages/lib:/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:\
+         /usr/lib/jni:/usr/lib64:/lib64:/lib:/usr/lib",
+    );
+    path
 }

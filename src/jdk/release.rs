@@ -25,6 +25,19 @@ impl Release {
         self.feature() + 44
     }
 
+    /// The `module/class` that compiles and runs a source file.
+    pub fn source_launcher(self) -> &'static str {
+        match self {
+            Release::Jdk17 | Release::Jdk21 => "jdk.compiler/com.sun.tools.javac.launcher.Main",
+            Release::Jdk25 => "jdk.compiler/com.sun.tools.javac.launcher.SourceLauncher",
+        }
+    }
+
+    /// Whether loading a native library draws a warning unless `--enable-native-access` allows it.
+    pub fn restricts_jni(self) -> bool {
+        self >= Release::Jdk25
+    }
+
     /// What JNI's `GetVersion` returns.
     pub fn jni_version(self) -> i32 {
         match self {

@@ -1,0 +1,72 @@
+//! `sunda home DIR`: a folder shaped like a JDK, in which the VM is Sunda.
+//!
+//! The launcher and `libjvm.so` are copies, since each finds the folder from its own real path. All else is a link
+//! into the JDK, so `javac` and the other tools are still the JDK's own.
+
+use std::ffi::OsString;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::{env, fs, io};
+
+use super::{LaunchError, say};
+use crate::jdk::{HOME_MARKER, Jdk};
+use crate::vm::Stream;
+
+const LAUNCHER: &str = "bin/java";
+const LIBRARY: &str = "lib/server/libjvm.so";
+
+pub fn make(arguments: &[OsString]) -> Result<i32, LaunchError> {
+    let home = match arguments {
+        [home] if !home.is_empty() && !home.as_encoded_bytes().starts_with(b"-") => Path::new(home),
+        _ => return Err(LaunchError::Usage("sunda home takes one argument, the folder to make")),
+    };
+    let jdk = Jdk::find(None)?;
+    if fs::read_dir(home).is_ok_and(|mut files| files.next().is_some()) && !home.join(HOME_MARKER).exists() {
+        return Err(LaunchError::HomeOccupied(home.to_owned()));
+    }
+    fill(home, &jdk).map_err(|source| LaunchError::Home { path: home.to_owned(), source })?;
+    say(Stream::Output, format!("{} is Sunda on JDK {}; use it as JAVA_HOME\n", home.display(), jdk.version));
+    Ok(0)
+}
+
+fn fill(home: &Path, jdk: &Jdk) -> io::Result<()> {
+    let installation = jdk.installation()?;
+    let launcher = env::current_exe()?;
+    fs::create_dir_all(home.join("lib/server"))?;
+    fs::create_dir_all(home.join("bin"))?;
+    fs::write(home.join(HOME_MARKER), "Made by `sunda home`. Run that again after updating Sunda.\n")?;
+    for (folder, own) in [("", &["bin", "lib"][..]), ("bin", &["java"]), ("lib", &["server", "client", "zero"])] {
+        link_files(&installation.join(folder), &home.join(folder), own)?;
+    }
+    replace(&launcher, &home.join(LAUNCHER))?;
+    let library = launcher.with_file_name("libjvm.so");
+    if library.exists() {
+        return replace(&library, &home.join(LIBRARY));
+    }
+    say(Stream::Error, format!("Sunda warning: {} is missing, so the folder has no {LIBRARY}\n", library.display()));
+    Ok(())
+}
+
+/// Links all of `from` but `except` into `to`, in place of the links of an earlier run.
+fn link_files(from: &Path, to: &Path, except: &[&str]) -> io::Result<()> {
+    for old in fs::read_dir(to)? {
+        let old = old?;
+        if fs::read_link(old.path()).is_ok_and(|target| target.is_absolute() && target.ends_with(old.file_name())) {
+            fs::remove_file(old.path())?;
+        }
+    }
+    for file in fs::read_dir(from)? {
+        let name = file?.file_name();
+        if !except.iter().any(|own| name == *own) {
+            symlink(from.join(&name), to.join(&name))?;
+        }
+    }
+    Ok(())
+}
+
+/// Copies without writing into a file that may be running.
+fn replace(from: &Path, to: &Path) -> io::Result<()> {
+    let copy = to.with_extension("new");
+    fs::copy(from, &copy)?;
+    fs::rename(copy, to)
+}

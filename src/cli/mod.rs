@@ -1,0 +1,111 @@
+//! The launcher, which takes `java`'s command line, and its tools. `docs/options.md` is the user's view.
+//!
+//! The launcher starts no thread, so the VM finds a process of one.
+#![forbid(unsafe_code)]
+
+mod argument_file;
+mod class_path;
+mod error;
+mod home;
+mod java;
+mod run;
+#[cfg(test)]
+mod tests;
+mod words;
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{Write, stderr, stdout};
+use std::path::Path;
+
+use crate::jdk::Jdk;
+use crate::options::{OptionError, Options};
+use crate::vm::{self, Mode, Request, Stream, Task};
+use error::LaunchError;
+use java::Command;
+use words::Words;
+
+const HELP: &str = include_str!("help.txt");
+
+/// Runs a command line, the program's own name included, and returns the exit status.
+pub fn main(mut arguments: Vec<OsString>) -> i32 {
+    // The `java` of a `sunda home` folder is only `java`, and must run a class named `run`.
+    let is_java = arguments.drain(..arguments.len().min(1)).any(|name| Path::new(&name).ends_with("java"));
+    let outcome = match arguments.split_first() {
+        Some((tool, rest)) if tool == "run" && !is_java => run::run(rest),
+        Some((tool, rest)) if tool == "home" && !is_java => home::make(rest),
+        _ => java(arguments),
+    };
+    outcome.unwrap_or_else(|error| {
+        match error {
+            LaunchError::Option(error @ OptionError::Initialization(_)) => say(Stream::Output, format!("{error}\n")),
+            LaunchError::Option(error) => {
+                say(Stream::Error, format!("{error}\nError: Could not create the Java Virtual Machine.\n"));
+            }
+            error => say(Stream::Error, format!("Error: {error}\n")),
+        }
+        1
+    })
+}
+
+fn java(arguments: Vec<OsString>) -> Result<i32, LaunchError> {
+    let variable = env::var_os(words::VARIABLE);
+    if let Some(text) = &variable {
+        say(Stream::Error, format!("NOTE: Picked up {}: {}\n", words::VARIABLE, text.display()));
+    }
+    match java::parse(Words::new(variable.as_deref(), arguments)?, env::var_os("CLASSPATH"))? {
+        Command::Help(stream, status) => {
+            say(stream, HELP);
+            Ok(status)
+        }
+        Command::FullVersion(stream) => {
+            let version = Jdk::find(None)?.version;
+            match stream {
+                Stream::Output => say(stream, format!("openjdk {version}\n")),
+                Stream::Error => say(stream, format!("openjdk full version \"{version}\"\n")),
+            }
+            Ok(0)
+        }
+        Command::Launch(options, request) => launch(Options::parse(options, false)?, request),
+    }
+}
+
+/// Adds what depends on the JDK or on the files named, and starts the VM.
+fn launch(mut options: Options, mut request: Request) -> Result<i32, LaunchError> {
+    set_property(&mut options, "sun.java.launcher", "SUN_STANDARD".into());
+    if let Task::Run(program) = &mut request.task {
+        match program.mode {
+            Mode::Jar => class_path::check_jar(Path::new(&program.name))?,
+            Mode::Source => {
+                let launcher = Jdk::find(options.property("java.home"))?.release.source_launcher();
+                program.arguments.insert(0, std::mem::replace(&mut program.name, launcher.into()));
+            }
+            Mode::Class | Mode::Module => {}
+        }
+        let mut command = program.name.clone();
+        command.extend(program.arguments.iter().flat_map(|argument| [" ".as_ref(), argument.as_os_str()]));
+        set_property(&mut options, "sun.java.command", command);
+    }
+    Ok(vm::launch(options, request))
+}
+
+fn set_property(options: &mut Options, key: &str, value: OsString) {
+    options.properties.retain(|(name, _)| name != key);
+    options.properties.push((key.into(), value));
+}
+
+/// Prints, unless the stream is closed.
+fn say(stream: Stream, text: impl AsRef<str>) {
+    let text = text.as_ref().as_bytes();
+    let _ = match stream {
+        Stream::Output => stdout().write_all(text),
+        Stream::Error => stderr().write_all(text),
+    };
+}
+
+/// `-Dkey=value` or `--option=value`, from the part before the `=` and the part after it.
+fn assign(name: impl Into<OsString>, value: impl AsRef<std::ffi::OsStr>) -> OsString {
+    let mut option = name.into();
+    option.extend(["=".as_ref(), value.as_ref()]);
+    option
+}

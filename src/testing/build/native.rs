@@ -1,0 +1,92 @@
+//! The step of a build that makes one C or C++ file a shared library.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use super::cache::{Cache, Recipe};
+use super::{BuildError, Language, at, locate, run_compiler};
+use crate::jdk::Jdk;
+
+const TARGET: &str = "x86_64-unknown-linux-gnu";
+const FLAGS: &str = "-shared -pthread -MMD -MT inputs";
+/// The variables that choose the compiler and its flags, with the prefixes and suffixes that `cc` knows too.
+const VARIABLES: [&str; 7] = ["CC", "CXX", "CFLAGS", "CXXFLAGS", "CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH"];
+
+/// Compiles `NAME.c` or `NAME.cpp`, and returns the folder that holds `libNAME.so`.
+pub fn compile(
+    source: &Path,
+    flags: &[OsString],
+    headers: Option<&Path>,
+    cache: &Cache,
+    jdk: &Jdk,
+    warnings: &mut String,
+) -> Result<PathBuf, BuildError> {
+    let mut recipe = Recipe::default();
+    let located = locate(source)?;
+    recipe.add(FLAGS).add(&located).add_all(flags).add_all(headers).add(&jdk.home).add(&jdk.version);
+    if !flags.is_empty() {
+        // They may name folders relative to this one.
+        recipe.add_all(env::current_dir());
+    }
+    let mut variables: Vec<_> = env::vars_os().filter(|(name, _)| name.to_str().is_some_and(steers_compiler)).collect();
+    variables.sort();
+    recipe.add_all(variables.iter().flat_map(|(name, value)| [name, value]));
+
+    cache.output(&recipe, |output| {
+        let mut library = OsString::from("lib");
+        library.extend([source.file_stem().unwrap_or_default(), ".so".as_ref()]);
+        let (rule, include) = (output.join("inputs.d"), jdk.home.join("include"));
+        let mut command = compiler(source, output)?.to_command();
+        command.args(FLAGS.split(' ')).arg("-MF").arg(&rule).arg("-o").arg(output.join(library));
+        command.arg("-isystem").arg(&include).arg("-isystem").arg(include.join("linux"));
+        command.args(headers.iter().flat_map(|folder| [Path::new("-I"), folder])).arg(&located).args(flags);
+        let advice = "install a C and C++ compiler (Debian: build-essential), or set CC and CXX";
+        *warnings += &run_compiler(&mut command, source.display().to_string(), advice)?;
+        prerequisites(&fs::read(&rule).map_err(at(&rule))?).iter().map(|input| locate(input)).collect()
+    })
+}
+
+fn steers_compiler(name: &str) -> bool {
+    let name = name.trim_start_matches("HOST_").trim_end_matches(TARGET).trim_end_matches("x86_64_unknown_linux_gnu");
+    VARIABLES.contains(&name.trim_end_matches('_'))
+}
+
+/// Outside a build script, `cc` has to be told what Cargo would say.
+fn compiler(source: &Path, scratch: &Path) -> Result<cc::Tool, BuildError> {
+    cc::Build::new()
+        .cpp(Language::of(source) == Some(Language::Cpp))
+        .target(TARGET)
+        .host(TARGET)
+        .out_dir(scratch)
+        .opt_level(1)
+        .debug(true)
+        .pic(true)
+        .warnings(true)
+        .extra_warnings(false)
+        .inherit_rustflags(false)
+        .cargo_metadata(false)
+        .cargo_warnings(false)
+        .emit_rerun_if_env_changed(false)
+        .try_get_compiler()
+        .map_err(|error| BuildError::NoCompiler(error.to_string()))
+}
+
+/// The files after the colon of a `make` rule: the source, and the headers that are not the system's.
+fn prerequisites(rule: &[u8]) -> Vec<PathBuf> {
+    let mut bytes = rule.iter().copied().skip_while(|&byte| byte != b':').skip(1).peekable();
+    let mut paths = vec![Vec::new()];
+    while let Some(byte) = bytes.next() {
+        let escaped = match byte {
+            b'\\' => bytes.next_if(|next| b" #\n".contains(next)),
+            b'$' => bytes.next_if_eq(&b'$'),
+            _ => None,
+        };
+        match (escaped, byte) {
+            (Some(b'\n'), _) | (None, b' ' | b'\n') => paths.push(Vec::new()),
+            _ => paths.last_mut().into_iter().for_each(|path| path.push(escaped.unwrap_or(byte))),
+        }
+    }
+    paths.into_iter().filter(|path| !path.is_empty()).map(|path| OsString::from_vec(path).into()).collect()
+}

@@ -1,0 +1,3 @@
+//! Support for tests of native code.
+
+pub(crate) mod build;
