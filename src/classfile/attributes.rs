@@ -1,7 +1,7 @@
 //! Attributes (JVMS 4.7), decoded on demand.
 
 use super::reader::Reader;
-use super::{Access, Bci, ConstantPool, CpIndex, Name};
+use super::{Access, Bci, ConstantPool, CpIndex, FieldType, Name};
 
 /// A counted table of attributes.
 #[derive(Clone, Copy, Default)]
@@ -24,6 +24,16 @@ pub struct Handler {
     pub end: Bci,
     pub target: Bci,
     pub class: CpIndex,
+}
+
+/// A row of a `LocalVariableTable` or a `LocalVariableTypeTable`.
+#[derive(Clone, Copy)]
+pub(super) struct LocalVariable {
+    pub start: Bci,
+    pub length: u16,
+    pub name: CpIndex,
+    pub descriptor: CpIndex,
+    pub slot: u16,
 }
 
 #[derive(Clone, Copy)]
@@ -170,6 +180,39 @@ impl<'a> Bytecode<'a> {
             }
         }
         best.map(|(_, line)| line)
+    }
+
+    /// The name and type that the source gave the local variable in `slot` at `bci`.
+    pub fn local_variable<'p>(
+        &self,
+        pool: &ConstantPool<'p>,
+        slot: u16,
+        bci: Bci,
+    ) -> Option<(Name<'p>, FieldType<'p>)> {
+        let row =
+            self.local_variables(pool).find(|row| row.slot == slot && row.start <= bci && bci.index() < row.end())?;
+        Some((pool.utf8(row.name), FieldType(pool.utf8(row.descriptor))))
+    }
+
+    pub(super) fn local_variables(&self, pool: &ConstantPool) -> impl Iterator<Item = LocalVariable> {
+        let tables = self.attributes.iter().filter(|&(name, _)| pool.utf8(name) == "LocalVariableTable");
+        tables.flat_map(|(_, table)| Reader(table).list(LocalVariable::parse))
+    }
+}
+
+impl LocalVariable {
+    pub fn parse(reader: &mut Reader) -> Option<Self> {
+        Some(LocalVariable {
+            start: Bci(reader.u16()?),
+            length: reader.u16()?,
+            name: reader.index()?,
+            descriptor: reader.index()?,
+            slot: reader.u16()?,
+        })
+    }
+
+    pub fn end(&self) -> usize {
+        self.start.index() + usize::from(self.length)
     }
 }
 

@@ -60,6 +60,8 @@ bitflags::bitflags! {
 impl Version {
     /// The newest format that Sunda reads: Java 25's.
     pub const NEWEST_MAJOR: u16 = 69;
+    /// The minor version of a class that uses preview features.
+    pub const PREVIEW_MINOR: u16 = 0xffff;
 }
 
 impl<'a> ClassFile<'a> {
@@ -96,6 +98,11 @@ impl<'a> ClassFile<'a> {
 
     pub fn name(&self) -> Name<'a> {
         self.pool.class_name(self.this_class)
+    }
+
+    /// The flags that count for `method`. A `<clinit>` is static and has code, whatever its own flags say (JVMS 4.6).
+    pub fn method_access(&self, method: &Member) -> Access {
+        if self.pool.utf8(method.name) == "<clinit>" { Access::STATIC } else { method.access }
     }
 }
 

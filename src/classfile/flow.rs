@@ -85,7 +85,7 @@ impl References {
         }
     }
 
-    fn apply(&mut self, instruction: &Instruction, pool: &ConstantPool) {
+    pub(super) fn apply(&mut self, instruction: &Instruction, pool: &ConstantPool) {
         let (pops, push) = instruction.stack_effect(pool);
         let base = self.stack.len().saturating_sub(pops);
         match *instruction {

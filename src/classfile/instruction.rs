@@ -162,6 +162,18 @@ impl Instruction<'_> {
         }
     }
 
+    /// Like [`Self::for_each_target`], but `visit` is not called again once it has failed.
+    #[inline]
+    pub fn try_for_each_target<E>(&self, mut visit: impl FnMut(Bci) -> Result<(), E>) -> Result<(), E> {
+        let mut outcome = Ok(());
+        self.for_each_target(|target| {
+            if outcome.is_ok() {
+                outcome = visit(target);
+            }
+        });
+        outcome
+    }
+
     /// How many slots this instruction pops, and what it pushes. A [`Shuffle`] pushes what it lists
     /// instead, and only the target of a `jsr` sees its return address.
     #[inline]

@@ -2,24 +2,32 @@
 //!
 //! - Everything borrows the class file's bytes, and attributes are decoded only when asked for.
 //! - [`ClassFile::parse`] finds the structure and no more. Accessors never panic: on a class that has not
-//!   passed the format check they may give empty values.
+//!   passed [`ClassFile::check_format`] they may give empty values.
 #![forbid(unsafe_code)]
 
+#[cfg(test)]
+mod assembler;
 pub mod attributes;
 mod class;
 mod descriptor;
 mod error;
 pub mod flow;
+mod format;
 mod instruction;
 mod name;
+mod null_pointer;
 mod opcodes;
 mod pool;
 mod reader;
+mod verify;
 
 pub use attributes::{Attributes, Bytecode, Handler};
 pub use class::{Access, ClassFile, Member, Version};
 pub use descriptor::{FieldType, Kind, MethodDescriptor, Type};
 pub use error::ClassFormatError;
+pub use format::{FormatRules, is_class_name, is_field_descriptor, is_method_descriptor};
 pub use instruction::{Bci, Condition, Instruction, Invocation, Operator, Shuffle, Switch};
 pub use name::Name;
+pub use null_pointer::null_pointer_message;
 pub use pool::{Constant, ConstantPool, CpIndex, MemberRef};
+pub use verify::{ClassRef, Hierarchy, VerifyError, VerifyFailure, verify};

@@ -17,7 +17,7 @@ macro_rules! opcodes {
             })
         }
 
-        fn mnemonic(opcode: u8) -> Option<&'static str> {
+        pub(super) fn mnemonic(opcode: u8) -> Option<&'static str> {
             match opcode {
                 $($code => Some(stringify!($mnemonic)),)*
                 _ => None,
