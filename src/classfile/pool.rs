@@ -57,8 +57,10 @@ impl<'a> ConstantPool<'a> {
         let mut index = 1;
         while index < offsets.len() {
             offsets[index] = (bytes.len() - reader.0.len()) as u32;
-            let length = match reader.u8().ok_or(Truncated)? {
-                1 => reader.u16().ok_or(Truncated)?.into(),
+            // `ok_or` would make and drop an error for each constant, which shows in a profile of parsing.
+            let Some((&tag, rest)) = reader.0.split_first() else { return Err(Truncated) };
+            let length = match tag {
+                1 => 2 + usize::from(Reader(rest).u16().unwrap_or(0)),
                 7 | 8 | 16 | 19 | 20 => 2,
                 15 => 3,
                 3 | 4 | 9..=12 | 17 | 18 => 4,
@@ -66,9 +68,9 @@ impl<'a> ConstantPool<'a> {
                     index += 1;
                     8
                 }
-                tag => return Err(ClassFormatError::ConstantTag(tag)),
+                _ => return Err(ClassFormatError::ConstantTag(tag)),
             };
-            reader.take(length).ok_or(Truncated)?;
+            let Some(_) = reader.take(1 + length) else { return Err(Truncated) };
             index += 1;
         }
         Ok(ConstantPool { bytes, offsets })
