@@ -77,6 +77,7 @@ fn launch(mut options: Options, mut request: Request) -> Result<i32, LaunchError
         match program.mode {
             Mode::Jar => class_path::check_jar(Path::new(&program.name))?,
             Mode::Source => {
+                set_property(&mut options, "sun.java.launcher.mode", "source".into());
                 let launcher = Jdk::find(options.property("java.home"))?.release.source_launcher();
                 program.arguments.insert(0, std::mem::replace(&mut program.name, launcher.into()));
             }

@@ -1,0 +1,42 @@
+//! Runs each program in `tests/cases/GROUP/NAME` on Sunda and on the JDK's own VM, and compares them.
+
+mod rig;
+mod support;
+
+use libtest_mimic::{Arguments, Trial};
+use rig::Case;
+use support::{Jdk, jdks};
+
+/// More runs on the oldest JDK: a name, the VM option, and the groups or cases.
+const VARIANTS: &[(&str, &str, &[&str])] = &[
+    ("libffi", "-XX:+UseLibffi", &["jni"]),
+    ("gc-stress", "-XX:+StressGC", &["jni/first", "areas/calc"]),
+    (
+        "gc-stress",
+        "-XX:StressGCInterval=97",
+        &["jni/arrays", "jni/calls", "jni/critical", "jni/exceptions", "jni/fields", "jni/references", "jni/strings"],
+    ),
+];
+
+fn main() {
+    let mut trials = Vec::new();
+    for case in Case::all() {
+        let mut add = |label: &str, jdk: &'static Jdk, option: Option<&'static str>| {
+            if jdk.feature >= case.spec.jdk {
+                let case = case.clone();
+                trials.push(Trial::test(format!("{label}::{}", case.name), move || Ok(case.check(jdk, option)?)));
+            }
+        };
+        for jdk in jdks() {
+            add(&format!("jdk{}", jdk.feature), jdk, None);
+        }
+        for (label, option, names) in VARIANTS {
+            if names.iter().any(|name| std::path::Path::new(&case.name).starts_with(name)) {
+                add(label, &jdks()[0], Some(option));
+            }
+        }
+    }
+    // By JDK, so that tests that run side by side seldom wait for one build.
+    trials.sort_by_key(|trial| trial.name().to_owned());
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
