@@ -110,8 +110,8 @@ impl Draft {
     fn finish(mut self) -> Result<(Options, Vec<String>), OptionError> {
         self.options.stack_size = match self.options.stack_size {
             0 => DEFAULT_STACK,
-            ..MIN_STACK => return Err(OptionError::StackTooSmall(MIN_STACK >> 10)),
-            size @ ..=MAX_STACK => size.next_multiple_of(PAGE),
+            1..MIN_STACK => return Err(OptionError::StackTooSmall(MIN_STACK >> 10)),
+            size @ MIN_STACK..=MAX_STACK => size.next_multiple_of(PAGE),
             size => {
                 let option = format!("-Xss{}m is more than 1g", size.div_ceil(1 << 20));
                 return Err(OptionError::InvalidSize { what: "thread stack size", option });

@@ -53,16 +53,12 @@ impl Case {
         Case { name, spec, folder }
     }
 
-    /// Runs the case with one more VM option, if any. The error says how it differed from the JDK's own VM.
+    /// Runs the case with one more of Sunda's options, if any. The error says how it differed from the JDK's own VM.
     pub fn check(&self, jdk: &Jdk, option: Option<&str>) -> Result<(), String> {
         let built = Built::new(self, jdk)?;
         let expected = self.expected_output(&built)?;
         let vm = jdk.under_test();
-        let mut extra = Vec::from_iter(option);
-        if !vm.is_sunda && option.is_some() {
-            extra.push("-XX:+IgnoreUnrecognizedVMOptions");
-        }
-        let got = self.run(&built, &vm, &extra);
+        let got = self.run(&built, &vm, option.filter(|_| vm.is_sunda));
         let fault = if got.status != self.spec.status {
             format!("status {}, expected {}", got.status, self.spec.status)
         } else if got.stdout != expected {
@@ -82,7 +78,7 @@ impl Case {
     /// `expected.txt`, or else what the JDK's own VM prints, which is kept with the build.
     fn expected_output(&self, built: &Built) -> Result<String, String> {
         fs::read_to_string(self.folder.join("expected.txt")).or_else(|_| {
-            built.once("reference-output", || match self.run(built, &built.jdk.reference(), &[]) {
+            built.once("reference-output", || match self.run(built, &built.jdk.reference(), None) {
                 Outcome { status, stdout, .. } if status == self.spec.status && !stdout.is_empty() => Ok(stdout),
                 Outcome { status, stderr, .. } => {
                     Err(format!("the JDK's own VM fails this case with status {status}\n{}", excerpt(&stderr)))
@@ -91,7 +87,7 @@ impl Case {
         })
     }
 
-    fn run(&self, built: &Built, vm: &Vm, extra: &[&str]) -> Outcome {
+    fn run(&self, built: &Built, vm: &Vm, extra: Option<&str>) -> Outcome {
         const RUN_MAIN: &str = r#"exec $JAVA -Djava.library.path="$LIBPATH" -cp "$CP" "$@""#;
         let script = self.spec.command.as_deref().unwrap_or(RUN_MAIN);
         let mut shell = built.shell(script, self.spec.timeout.unwrap_or(60));
@@ -101,11 +97,13 @@ impl Case {
         let (scratch, links) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
         let launcher = links.path().join(vm.launcher.file_name().unwrap());
         std::os::unix::fs::symlink(&vm.launcher, &launcher).unwrap();
-        let options = self.spec.options.iter().map(String::as_str).chain(extra.iter().copied());
+        let options = self.spec.options.iter().map(String::as_str).chain(extra);
         let java: Vec<_> = [launcher.to_str().unwrap()].into_iter().chain(options).collect();
-        if !extra.is_empty() && !script.contains("$JAVA ") {
+        if let Some(extra) = extra
+            && !script.contains("$JAVA ")
+        {
             // A host makes the VM itself.
-            shell.env("JAVA_TOOL_OPTIONS", extra.join(" "));
+            shell.env("JAVA_TOOL_OPTIONS", extra);
         }
         finish(shell.current_dir(&scratch).env("JAVA", java.join(" ")).env("LIBJVM", &vm.libjvm))
     }
