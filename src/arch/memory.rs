@@ -1,0 +1,45 @@
+//! Address space that costs nothing until it is touched.
+
+use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
+use std::io;
+use std::ops::Range;
+
+pub const PAGE: usize = 4096;
+
+/// Zeroed, readable and writable pages, unmapped on drop.
+pub struct Region(MmapRaw);
+
+impl Region {
+    pub fn reserve(bytes: usize) -> io::Result<Region> {
+        MmapOptions::new().len(bytes).no_reserve_swap().map_anon().map(|map| Region(map.into()))
+    }
+
+    pub fn start(&self) -> usize {
+        self.0.as_mut_ptr().expose_provenance()
+    }
+
+    pub fn end(&self) -> usize {
+        self.start() + self.0.len()
+    }
+
+    /// Gives pages back to the system. They read as zero afterwards.
+    ///
+    /// # Safety
+    /// Nothing may be using `addresses`, which must be page-aligned and inside the region.
+    pub unsafe fn release(&self, addresses: Range<usize>) {
+        let offset = addresses.start - self.start();
+        // SAFETY: the caller has given up the contents.
+        let released = unsafe { self.0.unchecked_advise_range(UncheckedAdvice::DontNeed, offset, addresses.len()) };
+        if released.is_err() {
+            // SAFETY: as above. The system refuses for locked memory, and callers count on zeroes.
+            unsafe { (addresses.start as *mut u8).write_bytes(0, addresses.len()) };
+        }
+    }
+
+    /// A hint, which the system may ignore.
+    pub fn prefer_huge_pages(&self, addresses: Range<usize>) {
+        if !addresses.is_empty() {
+            let _ = self.0.advise_range(Advice::HugePage, addresses.start - self.start(), addresses.len());
+        }
+    }
+}

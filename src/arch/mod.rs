@@ -1,0 +1,14 @@
+//! Machine code and operating-system calls: x86-64 Linux.
+
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+compile_error!("Sunda runs on x86-64 Linux only");
+
+mod executable;
+pub mod membarrier;
+mod memory;
+pub mod stack;
+pub mod stub;
+mod va_list;
+
+pub use memory::{PAGE, Region};
+pub use va_list::VaList;

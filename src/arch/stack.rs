@@ -1,0 +1,31 @@
+//! Where the current thread's machine stack is.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+#[inline(always)]
+pub fn pointer() -> usize {
+    let pointer;
+    // SAFETY: only reads a register.
+    unsafe { std::arch::asm!("mov {}, rsp", out(reg) pointer, options(nomem, nostack, preserves_flags)) };
+    pointer
+}
+
+/// The usable addresses, or an empty range if the system will not tell.
+pub fn bounds() -> Range<usize> {
+    thread_local!(static BOUNDS: Range<usize> = ask());
+    BOUNDS.with(Range::clone)
+}
+
+fn ask() -> Range<usize> {
+    let mut attributes = MaybeUninit::uninit();
+    let (mut start, mut size) = (std::ptr::null_mut(), 0);
+    // SAFETY: the attributes are read and destroyed only after `pthread_getattr_np` has filled them.
+    unsafe {
+        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
+            libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut size);
+            libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        }
+    }
+    start.addr()..start.addr() + size
+}

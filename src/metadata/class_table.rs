@@ -1,0 +1,71 @@
+//! The table that leads from an object's header to its class.
+
+use super::{Class, ClassRef};
+use parking_lot::Mutex;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
+/// The class word of an object's header: an index, whether instances are finalized, and a generation.
+///
+/// An index is used again after its class unloads, but with a new generation. So no two classes ever
+/// have one ID, and inline caches need no clearing. No class has the ID 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct ClassId(pub u32);
+
+const CAPACITY: usize = 1 << 22;
+const FINALIZED: u32 = CAPACITY as u32;
+const GENERATION: u32 = FINALIZED << 1;
+
+static CLASSES: [AtomicPtr<Class>; CAPACITY] = [const { AtomicPtr::new(std::ptr::null_mut()) }; CAPACITY];
+
+struct Unused {
+    next_index: u32,
+    recycled: Vec<u32>,
+}
+
+static UNUSED: Mutex<Unused> = Mutex::new(Unused { next_index: 1, recycled: Vec::new() });
+
+impl ClassId {
+    #[inline(always)]
+    fn entry(self) -> &'static AtomicPtr<Class> {
+        &CLASSES[self.0 as usize % CAPACITY]
+    }
+
+    /// # Safety
+    /// The ID is from the header of an object that has not been reclaimed.
+    #[inline(always)]
+    pub unsafe fn class(self) -> ClassRef {
+        // SAFETY: an object keeps its class loaded.
+        unsafe { &*self.entry().load(Relaxed) }
+    }
+
+    /// Whether a loaded class has this ID. Only for use while the world is stopped.
+    pub fn is_loaded(self) -> bool {
+        // SAFETY: an entry is cleared before its class is freed, which happens only while the world is stopped.
+        unsafe { self.entry().load(Relaxed).as_ref() }.is_some_and(|class| class.id == self)
+    }
+
+    #[inline(always)]
+    pub fn has_finalizer(self) -> bool {
+        self.0 & FINALIZED != 0
+    }
+
+    /// `None` if the table is full.
+    pub(super) fn register(class: *mut Class, has_finalizer: bool) -> Option<ClassId> {
+        let unused = &mut *UNUSED.lock();
+        let bits = unused.recycled.pop().or_else(|| {
+            let index = Some(unused.next_index).filter(|&index| (index as usize) < CAPACITY)?;
+            unused.next_index += 1;
+            Some(index)
+        })?;
+        let id = ClassId(bits | if has_finalizer { FINALIZED } else { 0 });
+        id.entry().store(class, Release);
+        Some(id)
+    }
+
+    pub(super) fn unregister(self) {
+        self.entry().store(std::ptr::null_mut(), Relaxed);
+        UNUSED.lock().recycled.extend((self.0 & !FINALIZED).checked_add(GENERATION));
+    }
+}

@@ -1,0 +1,100 @@
+//! The run-time constant pool (JVMS 2.5.5): what each symbolic reference has resolved to.
+
+use super::{Class, Field, Method, MethodRef, Slot};
+use crate::classfile::{Bci, CpIndex};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
+
+#[derive(Default)]
+pub(super) struct RuntimePool {
+    /// An address, with its kind in the two lowest bits; 0 until resolved.
+    entries: OnceLock<Box<[AtomicUsize]>>,
+    bootstrap_methods: OnceLock<Box<[(CpIndex, Vec<CpIndex>)]>>,
+    sites: Mutex<FxHashMap<LinkKey, Result<LinkedSite, &'static Slot>>>,
+}
+
+/// What a constant can resolve to.
+pub trait Resolved: 'static {
+    const TAG: usize;
+}
+
+impl Resolved for Class {
+    const TAG: usize = 0;
+}
+
+impl Resolved for Field {
+    const TAG: usize = 1;
+}
+
+impl Resolved for Method {
+    const TAG: usize = 2;
+}
+
+/// A root that holds a string, a method type, a method handle or a (boxed) dynamic constant.
+impl Resolved for Slot {
+    const TAG: usize = 3;
+}
+
+/// Something that links once, and must fail the same way every time if it fails (JVMS 5.4.3).
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum LinkKey {
+    Constant(CpIndex),
+    /// Each `invokedynamic` links alone.
+    Instruction {
+        method: u16,
+        bci: Bci,
+    },
+    Initializer,
+}
+
+/// The method that stands for a dynamic call site or a method-handle call, and its extra last argument.
+#[derive(Clone, Copy)]
+pub struct LinkedSite {
+    pub method: MethodRef,
+    pub appendix: Option<&'static Slot>,
+}
+
+impl Class {
+    fn entry(&self, index: CpIndex) -> Option<&AtomicUsize> {
+        let empty = || (0..self.file.pool.count()).map(|_| AtomicUsize::new(0)).collect();
+        self.constants.entries.get_or_init(empty).get(usize::from(index.0))
+    }
+
+    #[inline]
+    pub fn resolved<T: Resolved>(&self, index: CpIndex) -> Option<&'static T> {
+        let entry = self.constants.entries.get()?.get(usize::from(index.0))?.load(Acquire);
+        // SAFETY: `record` stored a `&'static T` under this tag.
+        (entry != 0 && entry & 3 == T::TAG).then(|| unsafe { &*((entry & !3) as *const T) })
+    }
+
+    /// Gives the value that counts, which is another thread's if that was first.
+    pub fn record<T: Resolved>(&self, index: CpIndex, value: &'static T) -> &'static T {
+        if let Some(entry) = self.entry(index) {
+            let _ = entry.compare_exchange(0, std::ptr::from_ref(value).expose_provenance() | T::TAG, AcqRel, Acquire);
+        }
+        self.resolved(index).unwrap_or(value)
+    }
+
+    /// The handle and the arguments of a row of the `BootstrapMethods` attribute.
+    pub fn bootstrap_method(&self, row: u16) -> Option<&(CpIndex, Vec<CpIndex>)> {
+        let read = || self.file.attributes.bootstrap_methods(&self.file.pool).collect();
+        self.constants.bootstrap_methods.get_or_init(read).get(usize::from(row))
+    }
+
+    /// How `key` linked, or the root of the error that it failed with.
+    pub fn linked(&self, key: LinkKey) -> Option<Result<LinkedSite, &'static Slot>> {
+        self.constants.sites.lock().get(&key).copied()
+    }
+
+    /// Gives the outcome that counts, which is another thread's if that was first.
+    pub fn record_link(
+        &self,
+        key: LinkKey,
+        outcome: Result<LinkedSite, &'static Slot>,
+    ) -> Result<LinkedSite, &'static Slot> {
+        *self.constants.sites.lock().entry(key).or_insert(outcome)
+    }
+}

@@ -1,0 +1,259 @@
+//! A method of a loaded class.
+
+use super::{Class, ClassRef, Code, CodeParts};
+use crate::classfile::{Access, Attributes, Bci, Bytecode, Member, MethodDescriptor, Name, Type};
+use std::fmt;
+use std::hash::BuildHasher;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicUsize};
+
+pub type MethodRef = &'static Method;
+
+/// Small, because most methods never run: the rest is read from the class file, or made on demand.
+pub struct Method {
+    holder: AtomicPtr<Class>,
+    code: AtomicPtr<Code>,
+    rare: OnceLock<Box<Rare>>,
+    /// Its place in the vtable, if it has one.
+    pub(super) vtable_index: u32,
+    /// Its place among its class's methods.
+    pub index: u16,
+    pub access: Access,
+    traits: AtomicU8,
+}
+
+#[derive(Default)]
+struct Rare {
+    /// The descriptor of one form of a signature-polymorphic method.
+    descriptor: Option<Box<[u8]>>,
+    native_function: AtomicUsize,
+    id: OnceLock<&'static MethodId>,
+}
+
+/// What a `jmethodID` points at: all that a call from C needs. It outlives its class.
+pub struct MethodId {
+    method: AtomicPtr<Method>,
+    pub parameters: Box<[Type]>,
+    pub result: Type,
+}
+
+bitflags::bitflags! {
+    /// What the JDK's own annotations say of a method.
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    pub struct Traits: u8 {
+        /// Left out of stack traces.
+        const HIDDEN = 1;
+        const CALLER_SENSITIVE = 2;
+        const LAMBDA_FORM = 4;
+        const SCOPED = 8;
+        const RESERVED_STACK = 16;
+        const KNOWN = 128;
+    }
+}
+
+pub(super) const NOT_IN_VTABLE: u32 = u32::MAX;
+
+impl Method {
+    pub(super) fn new(holder: *mut Class, index: usize, access: Access) -> Method {
+        Method {
+            holder: AtomicPtr::new(holder),
+            code: AtomicPtr::default(),
+            rare: OnceLock::new(),
+            vtable_index: NOT_IN_VTABLE,
+            index: index as u16,
+            access,
+            traits: AtomicU8::new(0),
+        }
+    }
+
+    /// The form of this signature-polymorphic method (JVMS 2.9.3) that has `descriptor`.
+    pub fn with_descriptor(&self, descriptor: &[u8]) -> Method {
+        let mut method = Method::new(self.holder.load(Relaxed), self.index.into(), self.access - Access::VARARGS);
+        let rare = Rare { descriptor: Some(descriptor.into()), native_function: 0.into(), id: OnceLock::new() };
+        method.rare = Box::new(rare).into();
+        method.traits = (Traits::KNOWN | Traits::HIDDEN | Traits::LAMBDA_FORM).bits().into();
+        method
+    }
+
+    /// A hash that makes searching a class's methods quick.
+    #[inline]
+    pub(super) fn key(name: Name, descriptor: Name) -> u32 {
+        rustc_hash::FxBuildHasher.hash_one((name.0, descriptor.0)) as u32
+    }
+
+    #[inline]
+    pub fn holder(&self) -> ClassRef {
+        // SAFETY: the class owns this method.
+        unsafe { &*self.holder.load(Relaxed) }
+    }
+
+    #[inline]
+    fn member(&self) -> &'static Member<'static> {
+        &self.holder().file.methods[usize::from(self.index)]
+    }
+
+    #[inline]
+    pub fn name(&self) -> Name<'static> {
+        self.holder().file.pool.utf8(self.member().name)
+    }
+
+    #[inline]
+    pub fn descriptor(&self) -> MethodDescriptor<'_> {
+        MethodDescriptor(match self.rare.get().and_then(|rare| rare.descriptor.as_deref()) {
+            Some(descriptor) => Name(descriptor),
+            None => self.holder().file.pool.utf8(self.member().descriptor),
+        })
+    }
+
+    /// Whether this came from [`Method::with_descriptor`].
+    pub fn is_polymorphic_form(&self) -> bool {
+        self.rare.get().is_some_and(|rare| rare.descriptor.is_some())
+    }
+
+    pub fn attributes(&self) -> Attributes<'static> {
+        self.member().attributes
+    }
+
+    pub fn bytecode(&self) -> Option<Bytecode<'static>> {
+        self.attributes().code(&self.holder().file.pool)
+    }
+
+    pub fn line(&self, bci: Bci) -> Option<u16> {
+        self.bytecode()?.line(&self.holder().file.pool, bci)
+    }
+
+    #[inline]
+    pub fn is_static(&self) -> bool {
+        self.access.contains(Access::STATIC)
+    }
+
+    #[inline]
+    pub fn is_private(&self) -> bool {
+        self.access.contains(Access::PRIVATE)
+    }
+
+    pub fn is_native(&self) -> bool {
+        self.access.contains(Access::NATIVE)
+    }
+
+    pub fn is_abstract(&self) -> bool {
+        self.access.contains(Access::ABSTRACT)
+    }
+
+    pub fn is_constructor(&self) -> bool {
+        self.name() == "<init>"
+    }
+
+    #[inline]
+    pub fn vtable_index(&self) -> Option<usize> {
+        (self.vtable_index != NOT_IN_VTABLE).then_some(self.vtable_index as usize)
+    }
+
+    /// Whether a virtual call of this method always selects this method.
+    #[inline]
+    pub fn is_final(&self) -> bool {
+        self.access.intersects(Access::PRIVATE | Access::FINAL | Access::STATIC)
+            || self.holder().access.contains(Access::FINAL)
+            || self.vtable_index == NOT_IN_VTABLE && !self.holder().is_interface()
+    }
+
+    /// The type in each local variable on entry: the receiver, then the parameters. `Void` pads a wide one.
+    pub fn argument_slots(&self) -> impl Iterator<Item = Type> {
+        let parameters = self.descriptor().parameters().map(|parameter| parameter.erased());
+        let receiver = (!self.is_static()).then_some(Type::Reference);
+        receiver.into_iter().chain(parameters.flat_map(|ty| [ty, Type::Void].into_iter().take(ty.slots())))
+    }
+
+    #[inline]
+    pub fn traits(&self) -> Traits {
+        let known = Traits::from_bits_retain(self.traits.load(Relaxed));
+        if known.is_empty() { self.read_traits() } else { known }
+    }
+
+    #[cold]
+    fn read_traits(&self) -> Traits {
+        let holder = self.holder();
+        let mut traits = if holder.is_hidden { Traits::KNOWN | Traits::HIDDEN } else { Traits::KNOWN };
+        for annotation in self.attributes().annotations(&holder.file.pool).filter(|_| holder.is_privileged) {
+            traits |= match annotation.0 {
+                b"Ljdk/internal/vm/annotation/Hidden;" => Traits::HIDDEN,
+                b"Ljdk/internal/reflect/CallerSensitive;" => Traits::CALLER_SENSITIVE,
+                b"Ljava/lang/invoke/LambdaForm$Compiled;" => Traits::LAMBDA_FORM,
+                b"Ljdk/internal/misc/ScopedMemoryAccess$Scoped;" => Traits::SCOPED,
+                b"Ljdk/internal/vm/annotation/ReservedStackAccess;" => Traits::RESERVED_STACK,
+                _ => Traits::empty(),
+            };
+        }
+        self.traits.store(traits.bits(), Relaxed);
+        traits
+    }
+
+    /// The translated code, once there is some.
+    #[inline(always)]
+    pub fn code(&self) -> Option<&'static Code> {
+        // SAFETY: the class frees its code only when it unloads.
+        unsafe { self.code.load(Acquire).as_ref() }
+    }
+
+    /// Makes `parts` this method's code, unless another thread was first. Gives the code that counts.
+    pub fn install(&'static self, parts: CodeParts) -> &'static Code {
+        let code = Code::allocate(self, parts);
+        let pointer = std::ptr::from_ref(code).cast_mut();
+        let _ = self.code.compare_exchange(std::ptr::null_mut(), pointer, AcqRel, Acquire);
+        self.code().unwrap_or(code)
+    }
+
+    /// Makes `parts` this method's code, and gives the code that it had. Call sites may still lead to that.
+    pub fn replace(&'static self, parts: CodeParts) -> Option<&'static Code> {
+        let code = std::ptr::from_ref(Code::allocate(self, parts)).cast_mut();
+        // SAFETY: as in `code`.
+        unsafe { self.code.swap(code, AcqRel).as_ref() }
+    }
+
+    /// The address of the C function that a `native` method is bound to, or 0.
+    pub fn native_function(&self) -> &AtomicUsize {
+        &self.rare.get_or_init(Box::default).native_function
+    }
+
+    pub fn id(&'static self) -> &'static MethodId {
+        self.rare.get_or_init(Box::default).id.get_or_init(|| {
+            Box::leak(Box::new(MethodId {
+                method: AtomicPtr::new(std::ptr::from_ref(self).cast_mut()),
+                parameters: self.descriptor().parameters().map(|parameter| parameter.erased()).collect(),
+                result: self.descriptor().result().erased(),
+            }))
+        })
+    }
+}
+
+impl Drop for Rare {
+    fn drop(&mut self) {
+        if let Some(id) = self.id.get() {
+            id.method.store(std::ptr::null_mut(), Relaxed);
+        }
+    }
+}
+
+impl PartialEq for Method {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+/// As in HotSpot's messages: `int demo.Main.add(int, int)`.
+impl fmt::Display for Method {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let descriptor = self.descriptor();
+        write!(f, "{} {}.{}({})", descriptor.result(), self.holder(), self.name(), descriptor.parameter_list())
+    }
+}
+
+impl MethodId {
+    /// `None` once the class has unloaded.
+    #[inline(always)]
+    pub fn method(&self) -> Option<MethodRef> {
+        // SAFETY: the pointer is cleared when the method is dropped.
+        unsafe { self.method.load(Acquire).as_ref() }
+    }
+}

@@ -1,0 +1,34 @@
+//! Passive records of what is loaded: classes, members, code, loaders and modules.
+//!
+//! - Records refer to one another as `&'static`, which here means "until its arena is unloaded". An arena is
+//!   unloaded only by a full collection that found nothing of it reachable, so whoever holds a record across
+//!   a safepoint must also keep an instance, a mirror, a loader or a frame that leads to it.
+//! - Locks in this layer are leaves: nothing allocates on the Java heap, or polls, while it holds one.
+//! - Nothing here runs Java or touches the heap.
+
+mod arena;
+mod class;
+mod class_table;
+mod code;
+mod constants;
+mod field;
+mod layout;
+mod loader;
+mod method;
+mod module;
+mod reference_maps;
+mod slot;
+mod vtable;
+
+pub use arena::{Arena, Statistics};
+pub use class::{Class, ClassRef, ClassState, Definition};
+pub use class_table::ClassId;
+pub use code::{Code, CodeParts, FrameLayout, Site};
+pub use constants::{LinkKey, LinkedSite};
+pub use field::{Field, FieldId, FieldOffset, FieldRef};
+pub use layout::{ARRAY_ELEMENTS, ARRAY_LENGTH, INJECTED_REFERENCES, MIRROR_BYTES, Shape, Strength, VM_WORD};
+pub use loader::{Constraints, Loader, LoaderRef};
+pub use method::{Method, MethodId, MethodRef, Traits};
+pub use module::{Module, ModuleRef, Package};
+pub use slot::{NoSafepoint, Ref, Slot};
+pub use vtable::DefineError;
