@@ -1,0 +1,93 @@
+//! The card table, which remembers where the old generation may point at the young one.
+//!
+//! A card is one byte for 512 bytes of heap. The table sits just below the heap's base, so that marking a
+//! card needs no second base register. Cards of young objects are written too, and never read.
+
+use super::{Base, ObjRef};
+use crate::arch::Region;
+use crate::metadata::{Ref, Slot};
+use std::ops::Range;
+
+pub(super) const CARD_BYTES: usize = 512;
+/// Enough for the largest heap.
+pub(super) const TABLE_BYTES: usize = (32 << 30) / CARD_BYTES;
+const DIRTY: u8 = 1;
+
+#[inline(always)]
+fn card(base: Base, address: usize) -> *mut u8 {
+    (base.0 - TABLE_BYTES + (address - base.0) / CARD_BYTES) as *mut u8
+}
+
+/// The write barrier. `slot` is in the heap.
+#[inline(always)]
+pub fn mark_card(base: Base, slot: &Slot) {
+    // SAFETY: every address in the heap has a card. Racing threads all write the same value.
+    unsafe { card(base, slot.address()).write_volatile(DIRTY) };
+}
+
+#[inline]
+pub(super) fn mark_range(addresses: Range<usize>) {
+    if !addresses.is_empty() {
+        let (first, last) = (card(Base::get(), addresses.start), card(Base::get(), addresses.end - 1));
+        // SAFETY: as in `mark_card`.
+        unsafe {
+            first.write_volatile(DIRTY);
+            if last != first {
+                first.write_bytes(DIRTY, last.addr() - first.addr() + 1);
+            }
+        }
+    }
+}
+
+pub(super) fn is_dirty(slot: &Slot) -> bool {
+    // SAFETY: as in `mark_card`.
+    unsafe { card(Base::get(), slot.address()).read() == DIRTY }
+}
+
+/// Cleans the next run of dirty cards in `addresses`, which starts at a card, and gives the addresses under it.
+/// The world is stopped.
+pub(super) fn take_dirty_run(addresses: Range<usize>) -> Option<Range<usize>> {
+    let count = addresses.len().div_ceil(CARD_BYTES);
+    // SAFETY: these are the range's cards, and no other thread is running.
+    let cards = unsafe { std::slice::from_raw_parts_mut(card(Base::get(), addresses.start), count) };
+    let first = memchr::memchr(DIRTY, cards)?;
+    let end = memchr::memchr(0, &cards[first..]).map_or(count, |length| first + length);
+    cards[first..end].fill(0);
+    Some(addresses.start + first * CARD_BYTES..(addresses.start + end * CARD_BYTES).min(addresses.end))
+}
+
+/// The world is stopped.
+pub(super) fn clean(mut addresses: Range<usize>) {
+    while let Some(run) = take_dirty_run(addresses.clone()) {
+        addresses.start = run.end;
+    }
+}
+
+/// For each card of the old generation, the object that covers its first byte.
+pub(super) struct ObjectStarts(Region);
+
+impl ObjectStarts {
+    pub fn new(old_end: usize) -> std::io::Result<ObjectStarts> {
+        Region::reserve(old_end.div_ceil(CARD_BYTES) * size_of::<Ref>()).map(ObjectStarts)
+    }
+
+    #[inline(always)]
+    fn entry(&self, card: usize) -> *mut Ref {
+        (self.0.start() as *mut Ref).wrapping_add(card)
+    }
+
+    #[inline(always)]
+    pub fn record(&mut self, base: Base, object: Range<usize>) {
+        for card in (object.start - base.0).div_ceil(CARD_BYTES)..(object.end - base.0).div_ceil(CARD_BYTES) {
+            // SAFETY: the object is in the old generation, all of whose cards have an entry.
+            unsafe { self.entry(card).write(base.compress(object.start)) };
+        }
+    }
+
+    /// # Safety
+    /// `address` starts a card in the used part of the old generation.
+    pub unsafe fn covering<'t>(&self, base: Base, address: usize) -> ObjRef<'t> {
+        // SAFETY: every object in the old generation has been recorded.
+        unsafe { ObjRef::at(base.address(self.entry((address - base.0) / CARD_BYTES).read())) }
+    }
+}

@@ -1,0 +1,224 @@
+//! The full collection: marks what is live, slides all of it into the old generation, and unloads dead classes.
+//!
+//! Marking sets a bit for every word of a live object. An object's new address is then a count of the bits
+//! before it, so one pass both updates references and moves objects, and headers are left alone.
+
+use super::global::{self, Reach};
+use super::minor::move_words;
+use super::object::EVERYWHERE;
+use super::references::{self, Discovered, SoftPolicy, Tracer};
+use super::spaces::Spaces;
+use super::{Base, ObjRef, Roots, cards};
+use crate::arch::Region;
+use crate::metadata::{Arena, Class, Loader, Ref, Shape, Slot, VM_WORD};
+use std::ops::Range;
+
+/// Covers 64 words of the heap.
+#[derive(Clone, Copy)]
+#[repr(C, packed(4))]
+struct Block {
+    live: u64,
+    /// Where the first live word goes.
+    destination: u32,
+}
+
+/// The marks of the whole heap. All zero between collections, when it takes no memory.
+pub(super) struct MarkTable(Region);
+
+impl MarkTable {
+    pub fn new(heap_bytes: usize) -> std::io::Result<MarkTable> {
+        let bytes = (heap_bytes / 512 + 1) * size_of::<Block>();
+        Region::reserve(bytes.next_multiple_of(crate::arch::PAGE)).map(MarkTable)
+    }
+
+    /// # Safety
+    /// The result is the only view of the table, and is dropped before [`MarkTable::clear`].
+    pub unsafe fn view<'a>(&self) -> Marks<'a> {
+        let count = (self.0.end() - self.0.start()) / size_of::<Block>();
+        // SAFETY: the caller's promise; zeroed memory is a valid `Block`.
+        Marks(unsafe { std::slice::from_raw_parts_mut(self.0.start() as *mut Block, count) })
+    }
+
+    pub fn clear(&mut self) {
+        // SAFETY: `view`'s callers have dropped their views.
+        unsafe { self.0.release(self.0.start()..self.0.end()) };
+    }
+}
+
+pub(super) struct Marks<'a>(&'a mut [Block]);
+
+impl Marks<'_> {
+    #[inline(always)]
+    pub fn is_set(&self, word: Ref) -> bool {
+        self.0[word.0 as usize / 64].live >> (word.0 % 64) & 1 != 0
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, first: Ref, mut words: usize) {
+        let (mut index, mut bit) = (first.0 as usize / 64, first.0 as usize % 64);
+        while words > 0 {
+            let here = words.min(64 - bit);
+            self.0[index].live |= u64::MAX >> (64 - here) << bit;
+            (index, bit, words) = (index + 1, 0, words - here);
+        }
+    }
+
+    #[inline(always)]
+    fn next_set(&self, words: Range<usize>) -> Option<usize> {
+        let mut word = words.start;
+        while word < words.end {
+            match self.0[word / 64].live >> (word % 64) {
+                0 => word = (word / 64 + 1) * 64,
+                bits => return Some(word + bits.trailing_zeros() as usize),
+            }
+        }
+        None
+    }
+
+    #[inline(always)]
+    fn forward(&self, slot: &Slot) {
+        // Null stays null: the first block is never live, and its destination is 0.
+        let word = slot.load().0;
+        let block = self.0[word as usize / 64];
+        slot.store(Ref(block.destination + (block.live & ((1 << (word % 64)) - 1)).count_ones()));
+    }
+}
+
+struct Marker<'a> {
+    base: Base,
+    marks: Marks<'a>,
+    work: Vec<Ref>,
+    /// Marked, with roots not yet traced.
+    arenas: Vec<&'static Arena>,
+    discovered: Discovered,
+    soft: SoftPolicy,
+}
+
+/// The world is stopped.
+pub(super) fn collect(spaces: &mut Spaces, roots: &dyn Roots, soft: SoftPolicy, unloaded: impl FnMut(&Class)) {
+    let base = Base::get();
+    // SAFETY: dropped before the table is cleared below.
+    let marks = unsafe { spaces.marks.view() };
+    let mut marker =
+        Marker { base, marks, work: Vec::new(), arenas: Vec::new(), discovered: Discovered::default(), soft };
+    let arenas = Arena::all();
+    arenas.iter().filter(|arena| arena.is_pinned()).for_each(|arena| marker.reach_arena(arena));
+    roots.for_each_running_class(&mut |class| marker.reach_arena(class.arena));
+    for_each_strong_root(roots, &mut |slot| marker.reach(slot));
+    marker.drain();
+    references::process(&mut marker);
+
+    let mut marks = marker.marks;
+    let words = |range: Range<usize>| base.compress(range.start).0 as usize..base.compress(range.end).0 as usize;
+    let occupied = spaces.occupied().map(words);
+    let mut destination = occupied[0].start as u32;
+    for range in &occupied {
+        for block in &mut marks.0[range.start / 64..range.end.div_ceil(64)] {
+            block.destination = destination;
+            destination += block.live.count_ones();
+        }
+    }
+
+    for_each_strong_root(roots, &mut |slot| marks.forward(slot));
+    arenas.iter().filter(|arena| arena.is_marked()).for_each(|arena| arena.for_each_root(|slot| marks.forward(slot)));
+    global::for_each(
+        Reach::Weak,
+        |slot| if marks.is_set(slot.load()) { marks.forward(slot) } else { slot.store(Ref::NULL) },
+    );
+
+    let mut top = spaces.old.start;
+    for mut range in occupied {
+        while let Some(word) = marks.next_set(range.clone()) {
+            // SAFETY: the first live word after an object's end starts an object. Objects only move down, and in
+            // order, so this one is still intact.
+            let object = unsafe { ObjRef::at(base.address(Ref(word as u32))) };
+            let bytes = object.bytes();
+            object.for_each_slot(EVERYWHERE, |slot| marks.forward(slot));
+            references::referent(object).into_iter().for_each(|slot| marks.forward(slot));
+            if top != object.address() {
+                // SAFETY: as above.
+                unsafe { move_words(object.address(), top, bytes) };
+                spaces.starts.record(base, top..top + bytes);
+            }
+            top += bytes;
+            range.start = word + bytes / 8;
+        }
+    }
+
+    cards::clean(spaces.old.start..spaces.old.top);
+    spaces.marks.clear();
+    spaces.old.set_top(top);
+    spaces.empty_young();
+    // SAFETY: only marked objects are left, all of them old, and each marked its class's arena.
+    unsafe { Arena::unload_unmarked(unloaded) };
+}
+
+pub(super) fn for_each_strong_root(roots: &dyn Roots, visit: &mut dyn FnMut(&Slot)) {
+    roots.for_each_slot(visit);
+    visit(&references::PENDING);
+    global::for_each(Reach::Strong, visit);
+}
+
+impl Marker<'_> {
+    /// Marks the first word only. The rest wait for `drain`, so that the object is read just once.
+    #[inline(always)]
+    fn reach(&mut self, slot: &Slot) {
+        let reference = slot.load();
+        if !reference.is_null() && !self.marks.is_set(reference) {
+            self.marks.set(reference, 1);
+            self.work.push(reference);
+        }
+    }
+
+    #[inline(always)]
+    fn reach_arena(&mut self, arena: &'static Arena) {
+        if arena.mark() {
+            self.arenas.push(arena);
+        }
+    }
+
+    fn drain(&mut self) {
+        loop {
+            while let Some(reference) = self.work.pop() {
+                // SAFETY: read from a root or a live object, and nothing moves during marking.
+                let object = unsafe { ObjRef::at(self.base.address(reference)) };
+                self.marks.set(reference, object.bytes() / 8);
+                self.reach_arena(object.class().arena);
+                object.for_each_slot(EVERYWHERE, |slot| self.reach(slot));
+                if !matches!(object.class().layout.shape, Shape::Plain | Shape::Array(_)) {
+                    self.trace_special(object);
+                }
+            }
+            let Some(arena) = self.arenas.pop() else { return };
+            arena.for_each_root(|slot| self.reach(slot));
+        }
+    }
+
+    fn trace_special(&mut self, object: ObjRef) {
+        if let Some(referent) = references::referent(object) {
+            if !self.is_reached(referent) && !self.discovered.put_aside(object, self.soft) {
+                self.reach(referent);
+            }
+        } else if let Some(class) = object.mirrored() {
+            self.reach_arena(class.arena);
+        // SAFETY: what is left is a `ClassLoader`, whose word is null or its record.
+        } else if let Some(loader) = unsafe { (object.get::<i64>(VM_WORD) as *const Loader).as_ref() } {
+            self.reach_arena(loader.arena);
+        }
+    }
+}
+
+impl Tracer for Marker<'_> {
+    fn discovered(&mut self) -> &mut Discovered {
+        &mut self.discovered
+    }
+
+    fn is_reached(&mut self, slot: &Slot) -> bool {
+        slot.load().is_null() || self.marks.is_set(slot.load())
+    }
+
+    fn revive(&mut self, slot: &Slot) {
+        self.reach(slot);
+        self.drain();
+    }
+}

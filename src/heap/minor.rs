@@ -1,0 +1,199 @@
+//! The minor collection: copies what is live in Eden and one survivor space to the other, or to the old generation.
+
+use super::cards::{self, ObjectStarts};
+use super::global::{self, Reach};
+use super::object::EVERYWHERE;
+use super::references::{self, Discovered, SoftPolicy, Tracer};
+use super::spaces::Spaces;
+use super::{Base, Mark, ObjRef, Roots};
+use crate::metadata::{Arena, Ref, Slot};
+use std::ops::Range;
+
+/// The bytes that survived, by age.
+pub(super) type Ages = [usize; Mark::AGE_MAX as usize + 1];
+
+struct Scavenger<'a> {
+    base: Base,
+    /// Eden and the occupied survivor space, which are neighbours.
+    condemned: Range<u32>,
+    young_start: usize,
+    /// What is free in the other survivor space.
+    survivor: Range<usize>,
+    old_top: usize,
+    starts: &'a mut ObjectStarts,
+    threshold: u32,
+    ages: Ages,
+    /// Copied, but not yet scanned.
+    work: Vec<usize>,
+    discovered: Discovered,
+}
+
+/// The world is stopped.
+pub(super) fn collect(spaces: &mut Spaces, roots: &dyn Roots) -> Ages {
+    let base = Base::get();
+    let (from, to) = (&spaces.survivors[spaces.from], &spaces.survivors[1 - spaces.from]);
+    let condemned = from.start.min(spaces.eden.start)..from.top.max(spaces.eden.top);
+    let old = spaces.old.start..spaces.old.top;
+    let mut scavenger = Scavenger {
+        base,
+        condemned: base.compress(condemned.start).0..base.compress(condemned.end).0,
+        young_start: spaces.survivors[0].start,
+        survivor: to.start..to.start + spaces.sizes.survivor(),
+        old_top: old.end,
+        starts: &mut spaces.starts,
+        threshold: spaces.sizes.tenuring_threshold,
+        ages: Ages::default(),
+        work: Vec::new(),
+        discovered: Discovered::default(),
+    };
+    scavenger.scan_dirty_cards(old);
+    roots.for_each_slot(&mut |slot| _ = scavenger.update(slot));
+    scavenger.update(&references::PENDING);
+    Arena::retain_recent_roots(|slot| scavenger.update(slot));
+    global::for_each_young(Reach::Strong, |slot| scavenger.update(slot));
+    scavenger.drain();
+    references::process(&mut scavenger);
+    global::for_each_young(Reach::Weak, |slot| {
+        slot.store(scavenger.survivor_of(slot.load()).unwrap_or(Ref::NULL));
+        scavenger.is_young(slot.load())
+    });
+
+    let Scavenger { survivor, old_top, ages, .. } = scavenger;
+    spaces.old.set_top(old_top);
+    spaces.empty_young();
+    spaces.from = 1 - spaces.from;
+    spaces.survivors[spaces.from].set_top(survivor.start);
+    ages
+}
+
+impl Scavenger<'_> {
+    #[inline(always)]
+    fn is_condemned(&self, reference: Ref) -> bool {
+        reference.0.wrapping_sub(self.condemned.start) < self.condemned.end - self.condemned.start
+    }
+
+    #[inline(always)]
+    fn is_young(&self, reference: Ref) -> bool {
+        self.base.address(reference) >= self.young_start
+    }
+
+    /// Where an object is now, unless it is condemned and has not been copied.
+    #[inline(always)]
+    fn survivor_of(&self, reference: Ref) -> Option<Ref> {
+        if !self.is_condemned(reference) {
+            return Some(reference);
+        }
+        // SAFETY: a condemned object's header is intact, or is 0 and then where its copy is.
+        let [class, forwarded] = unsafe { (self.base.address(reference) as *const [u32; 2]).read() };
+        (class == 0).then_some(Ref(forwarded))
+    }
+
+    /// Keeps the object in `slot`, and says whether it is still young.
+    #[inline(always)]
+    fn update(&mut self, slot: &Slot) -> bool {
+        let mut reference = slot.load();
+        if self.is_condemned(reference) {
+            reference = self.survivor_of(reference).unwrap_or_else(|| self.copy(reference));
+            slot.store(reference);
+        }
+        self.is_young(reference)
+    }
+
+    #[inline(always)]
+    fn update_field(&mut self, slot: &Slot) {
+        if self.update(slot) && slot.address() < self.young_start {
+            cards::mark_card(self.base, slot);
+        }
+    }
+
+    #[inline(always)]
+    fn copy(&mut self, reference: Ref) -> Ref {
+        let from = self.base.address(reference);
+        // SAFETY: the object is live and not yet copied. Its copy goes to free space: the survivor space's end is
+        // checked, and the old generation has room for the whole heap.
+        unsafe {
+            let object = ObjRef::at(from);
+            let (bytes, mut mark) = (object.bytes(), *object.mark().as_ptr());
+            let age = mark >> Mark::AGE_SHIFT & Mark::AGE_MAX;
+            let to;
+            if age < self.threshold && bytes <= self.survivor.len() {
+                to = self.survivor.start;
+                self.survivor.start += bytes;
+                self.ages[(age + 1) as usize % self.ages.len()] += bytes;
+                mark += 1 << Mark::AGE_SHIFT;
+            } else {
+                to = self.old_top;
+                self.old_top += bytes;
+                self.starts.record(self.base, to..to + bytes);
+            }
+            move_words(from, to, bytes);
+            *ObjRef::at(to).mark().as_ptr() = mark;
+            let copy = self.base.compress(to);
+            (from as *mut [u32; 2]).write([0, copy.0]);
+            self.work.push(to);
+            copy
+        }
+    }
+
+    fn drain(&mut self) {
+        while let Some(address) = self.work.pop() {
+            // SAFETY: a finished copy.
+            let object = unsafe { ObjRef::at(address) };
+            object.for_each_slot(EVERYWHERE, |slot| self.update_field(slot));
+            if let Some(referent) = references::referent(object)
+                && (self.survivor_of(referent.load()).is_some() || !self.discovered.put_aside(object, SoftPolicy::Keep))
+            {
+                self.update_field(referent);
+            }
+        }
+    }
+
+    /// An old reference object keeps a young referent until the next full collection.
+    fn scan_dirty_cards(&mut self, mut old: Range<usize>) {
+        while let Some(dirty) = cards::take_dirty_run(old.clone()) {
+            // SAFETY: the old generation is objects from end to end, and their classes are loaded.
+            let mut address = unsafe { self.starts.covering(self.base, dirty.start) }.address();
+            while address < dirty.end {
+                // SAFETY: as above.
+                let object = unsafe { ObjRef::at(address) };
+                object.for_each_slot(dirty.clone(), |slot| self.update_field(slot));
+                references::referent(object).into_iter().for_each(|slot| self.update_field(slot));
+                address += object.bytes();
+            }
+            old.start = dirty.end.next_multiple_of(cards::CARD_BYTES).min(old.end);
+        }
+    }
+}
+
+impl Tracer for Scavenger<'_> {
+    fn discovered(&mut self) -> &mut Discovered {
+        &mut self.discovered
+    }
+
+    fn is_reached(&mut self, slot: &Slot) -> bool {
+        self.survivor_of(slot.load()).map(|_| self.update_field(slot)).is_some()
+    }
+
+    fn revive(&mut self, slot: &Slot) {
+        self.update_field(slot);
+        self.drain();
+    }
+}
+
+/// Moves an object down, or to somewhere apart.
+///
+/// # Safety
+/// `bytes` is the size of the object at `from`, and `to` has room for it.
+#[inline(always)]
+pub(super) unsafe fn move_words(from: usize, to: usize, bytes: usize) {
+    let (from, to) = (from as *const u64, to as *mut u64);
+    // SAFETY: the caller's promise. Volatile keeps the short loop from becoming a call of `memmove`.
+    unsafe {
+        if bytes > 64 {
+            return to.copy_from(from, bytes / 8);
+        }
+        for word in 0..bytes / 8 {
+            to.add(word).write(from.add(word).read_volatile());
+        }
+    }
+}

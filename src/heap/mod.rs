@@ -1,0 +1,40 @@
+//! The heap (JVMS 2.5.3): objects, the spaces that hold them, and the collectors that move them.
+//!
+//! ```text
+//! | card table | null page | old generation | survivor 0 | Eden | survivor 1 |
+//!              ^ base
+//! ```
+//!
+//! - This layer knows nothing of threads. Its caller stops them, and shows their roots through [`Roots`].
+//! - A minor collection copies the young objects; a full one compacts everything into the old generation.
+//! - The old generation has address space for the whole heap, so promotion cannot fail. What it holds beyond
+//!   its share is taken from Eden, which keeps the total within `-Xmx`.
+
+mod array;
+mod cards;
+mod full;
+mod global;
+mod minor;
+mod object;
+pub mod references;
+mod sizing;
+mod spaces;
+mod tlab;
+mod verify;
+
+pub use array::{Array, Element};
+pub use cards::mark_card;
+pub use global::{Global, GlobalCache, Reach};
+pub use object::{Base, Mark, ObjRef, Root};
+pub use spaces::{Collection, Heap, Placement, Report, SpaceUsage, Usage, heap};
+pub use tlab::Tlab;
+
+use crate::metadata::{ClassRef, Slot};
+
+/// The roots that threads hold. The heap finds the global references and the method area's roots itself.
+pub trait Roots {
+    /// Visits each slot exactly once.
+    fn for_each_slot(&self, visit: &mut dyn FnMut(&Slot));
+    /// Visits the classes that have a method on some stack.
+    fn for_each_running_class(&self, visit: &mut dyn FnMut(ClassRef));
+}

@@ -1,0 +1,78 @@
+//! How large each space is at present. The heap starts small, and follows the live data.
+
+use super::minor::Ages;
+use crate::arch::PAGE;
+use crate::options::HeapOptions;
+use std::time::Duration;
+
+pub(super) struct Sizes {
+    options: &'static HeapOptions,
+    /// Eden and both survivor spaces.
+    young: usize,
+    /// A full collection is due when the old generation holds more than this.
+    pub old: usize,
+    /// An object of this age is promoted.
+    pub tenuring_threshold: u32,
+}
+
+impl Sizes {
+    pub fn new(options: &'static HeapOptions) -> Sizes {
+        let (young, tenuring_threshold) = (options.young_initial, options.tenuring_threshold.into());
+        let mut sizes = Sizes { options, young, old: 0, tenuring_threshold };
+        sizes.old = sizes.old_initial();
+        sizes
+    }
+
+    /// The sizes of Eden and of one survivor space in a young generation of `bytes`.
+    fn split(&self, bytes: usize) -> (usize, usize) {
+        let survivor = (bytes / (self.options.survivor_ratio + 2) / PAGE).max(1) * PAGE;
+        ((bytes.saturating_sub(2 * survivor) / PAGE).max(1) * PAGE, survivor)
+    }
+
+    pub fn eden(&self) -> usize {
+        self.split(self.young).0
+    }
+
+    pub fn survivor(&self) -> usize {
+        self.split(self.young).1
+    }
+
+    /// As for [`Sizes::split`], at the start and at the most.
+    pub fn young_limits(&self) -> [(usize, usize); 2] {
+        [self.options.young_initial, self.options.young_max].map(|bytes| self.split(bytes))
+    }
+
+    pub fn old_initial(&self) -> usize {
+        self.options.initial.saturating_sub(self.options.young_initial).min(self.old_max())
+    }
+
+    pub fn old_max(&self) -> usize {
+        self.options.max.saturating_sub(self.options.young_max)
+    }
+
+    /// What objects can fill: everything but the survivor space that is empty.
+    pub fn usable(&self) -> usize {
+        self.options.max - self.young_limits()[1].1
+    }
+
+    pub fn after_minor(&mut self, ages: &Ages, pause: Duration, since_last: Duration) {
+        // Promote early enough to keep the survivor space half empty.
+        let mut total = 0;
+        let crowded = ages.iter().position(|bytes| {
+            total += bytes;
+            total > self.survivor() / 2
+        });
+        self.tenuring_threshold =
+            crowded.map_or(u32::MAX, |age| age as u32).min(self.options.tenuring_threshold.into());
+        // A larger Eden gives objects longer to die, which pays once copying them takes a share of the time.
+        if pause * 16 > since_last && self.options.stress.is_none() {
+            self.young = (self.young * 2).min(self.options.young_max);
+        }
+    }
+
+    /// `live` includes the allocation that is waiting. A collection that the program asked for may shrink the heap.
+    pub fn after_full(&mut self, live: usize, shrink: bool) {
+        self.young = self.young.min(if shrink { live } else { 4 * live }).max(self.options.young_initial);
+        self.old = (2 * live + self.young / 2).clamp(self.old_initial(), self.old_max());
+    }
+}

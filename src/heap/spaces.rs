@@ -1,0 +1,326 @@
+//! The spaces: handing out memory, and deciding which collection runs.
+
+use super::cards::{self, ObjectStarts};
+use super::full::{self, MarkTable};
+use super::references::{self, SoftPolicy};
+use super::sizing::Sizes;
+use super::{Base, Roots, Tlab, minor, verify};
+use crate::arch::{PAGE, Region};
+use crate::metadata::{Class, NoSafepoint};
+use crate::options::HeapOptions;
+use parking_lot::Mutex;
+use std::io;
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+pub struct Heap {
+    spaces: Mutex<Spaces>,
+    options: &'static HeapOptions,
+}
+
+pub(super) struct Spaces {
+    region: Region,
+    pub old: Space,
+    pub eden: Space,
+    pub survivors: [Space; 2],
+    /// Which survivor space is occupied.
+    pub from: usize,
+    pub starts: ObjectStarts,
+    pub marks: MarkTable,
+    pub sizes: Sizes,
+    /// For minor and for full collections: how many, and how long in all.
+    totals: [(u64, Duration); 2],
+    last_collection: Instant,
+}
+
+pub(super) struct Space {
+    pub start: usize,
+    pub top: usize,
+    /// Memory from here on has not been written, and is zero.
+    untouched: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Placement {
+    Young,
+    Old,
+    /// In the old generation, past the usual limits: for a thread that cannot wait for a collection.
+    Reserve,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Collection {
+    /// Becomes a full collection if the old generation is over its size.
+    Minor,
+    Full,
+    /// Asked for by the program. Also gives free memory back to the system.
+    Explicit,
+    /// Before an `OutOfMemoryError`. Also clears every soft reference.
+    LastResort,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SpaceUsage {
+    pub initial: usize,
+    pub used: usize,
+    pub committed: usize,
+    pub max: usize,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    pub eden: SpaceUsage,
+    pub survivor: SpaceUsage,
+    pub old: SpaceUsage,
+    /// The number of collections, and their time in all.
+    pub minor: (u64, Duration),
+    pub full: (u64, Duration),
+}
+
+/// What one collection did.
+pub struct Report {
+    pub is_full: bool,
+    pub before: Usage,
+    pub after: Usage,
+    pub pause: Duration,
+}
+
+static HEAP: OnceLock<Heap> = OnceLock::new();
+
+/// The start of a space that has only small pages, so that a short program stays small.
+const SMALL_PAGES: usize = 4 << 20;
+
+#[inline]
+pub fn heap() -> &'static Heap {
+    HEAP.get().expect("boot creates the heap first")
+}
+
+impl Heap {
+    /// Reserves the address space. Called once.
+    pub fn create(options: &'static HeapOptions) -> io::Result<()> {
+        assert!(HEAP.get().is_none(), "one VM per process");
+        let sizes = Sizes::new(options);
+        let (eden_bytes, survivor_bytes) = sizes.young_limits()[1];
+        let old_end = PAGE + options.max.next_multiple_of(PAGE);
+        let bytes = old_end + eden_bytes + 2 * survivor_bytes;
+        let region = Region::reserve(cards::TABLE_BYTES + bytes)?;
+        let base = region.start() + cards::TABLE_BYTES;
+        // SAFETY: there is no heap yet, as asserted above.
+        unsafe { Base::set(base) };
+
+        let mut start = base + PAGE;
+        let [old, first, eden, second] = [old_end - PAGE, survivor_bytes, eden_bytes, survivor_bytes].map(|bytes| {
+            region.prefer_huge_pages(start + SMALL_PAGES..start + bytes);
+            start += bytes;
+            Space { start: start - bytes, top: start - bytes, untouched: start - bytes }
+        });
+        let (starts, marks) = (ObjectStarts::new(old_end)?, MarkTable::new(bytes)?);
+        let (survivors, totals, last_collection) = ([first, second], Default::default(), Instant::now());
+        let spaces = Spaces { region, old, eden, survivors, from: 0, starts, marks, sizes, totals, last_collection };
+        HEAP.get_or_init(|| Heap { spaces: spaces.into(), options });
+        Ok(())
+    }
+
+    /// The address of `bytes` zeroed bytes, or `None` if a collection has to come first.
+    /// The caller makes it an object before its next safepoint.
+    pub fn allocate(&self, tlab: &Tlab, bytes: usize, placement: Placement) -> Option<usize> {
+        let mut spaces = self.spaces.lock();
+        let buffer = self.options.tlab_size.unwrap_or(tlab.next_size());
+        let (memory, written) = match placement {
+            Placement::Young if bytes <= spaces.sizes.eden() / 2 => {
+                let buffered = self.options.use_tlab && self.options.stress.is_none() && bytes <= buffer / 2;
+                let room = spaces.eden_room();
+                let taken = Some(if buffered { buffer.min(room) & !7 } else { bytes });
+                spaces.eden.take(taken.filter(|taken| (bytes..=room).contains(taken))?)
+            }
+            Placement::Reserve => spaces.take_old(bytes, self.options.max)?,
+            // Up to the old generation's share, its size is only a trigger. Past that, the whole heap is the limit.
+            _ if spaces.old.used() + bytes > spaces.sizes.old && spaces.sizes.old < spaces.sizes.old_max() => {
+                return None;
+            }
+            _ => {
+                let usable = spaces.sizes.usable();
+                spaces.take_old(bytes, usable)?
+            }
+        };
+        drop(spaces);
+        // SAFETY: the memory is this thread's alone, and no collection can start until it reaches a safepoint.
+        unsafe { (memory.start as *mut u8).write_bytes(0, written) };
+        if memory.len() > bytes {
+            tlab.refill(memory.start + bytes..memory.end);
+        }
+        Some(memory.start)
+    }
+
+    /// Whether an object of this size could fit in an empty heap.
+    pub fn could_hold(&self, bytes: usize) -> bool {
+        bytes <= self.options.max
+    }
+
+    /// Collects, so as to make room for `wanted` bytes. `report` hears of each collection.
+    ///
+    /// # Safety
+    /// Every thread is at a safepoint with its TLAB retired, and `roots` shows all that they hold.
+    pub unsafe fn collect(
+        &self,
+        kind: Collection,
+        wanted: usize,
+        roots: &dyn Roots,
+        report: &mut dyn FnMut(Report),
+        unloaded: &mut dyn FnMut(&Class),
+    ) {
+        let spaces = &mut *self.spaces.lock();
+        let is_due = |spaces: &Spaces| spaces.old.used() > spaces.sizes.old;
+        let minor = kind == Collection::Minor && !is_due(spaces);
+        if minor {
+            report(self.run(spaces, roots, false, |spaces| {
+                let start = Instant::now();
+                let ages = minor::collect(spaces, roots);
+                spaces.sizes.after_minor(&ages, start.elapsed(), start - spaces.last_collection);
+            }));
+        }
+        if !minor || is_due(spaces) {
+            // As in HotSpot, a soft reference gets a second for each free megabyte.
+            let patience = (spaces.sizes.usable().saturating_sub(spaces.old.used()) >> 20) as i64 * 1000;
+            let soft =
+                if kind == Collection::LastResort { SoftPolicy::Clear } else { SoftPolicy::ClearUnusedFor(patience) };
+            report(self.run(spaces, roots, true, |spaces| {
+                full::collect(spaces, roots, soft, unloaded);
+                spaces.sizes.after_full(spaces.old.used() + wanted, kind == Collection::Explicit);
+                spaces.release_unused(kind == Collection::Explicit);
+            }));
+        }
+    }
+
+    fn run(&self, spaces: &mut Spaces, roots: &dyn Roots, is_full: bool, collect: impl FnOnce(&mut Spaces)) -> Report {
+        let (before, start) = (spaces.usage(), Instant::now());
+        let young = spaces.occupied();
+        if self.options.stress.is_some() {
+            verify::verify(spaces, roots, is_full);
+        }
+        collect(spaces);
+        if self.options.stress.is_some() {
+            for range in &young[1..] {
+                // SAFETY: the collection has emptied it. A stale reference now leads to nonsense, not to an old copy.
+                unsafe { (range.start as *mut u8).write_bytes(0xdb, range.len()) };
+            }
+            verify::verify(spaces, roots, false);
+        }
+        // SAFETY: this is the collection, and it has finished moving objects.
+        references::advance_soft_clock(&unsafe { NoSafepoint::new() });
+        let (count, time) = &mut spaces.totals[usize::from(is_full)];
+        let pause = start.elapsed();
+        (*count, *time) = (*count + 1, *time + pause);
+        spaces.last_collection = Instant::now();
+        Report { is_full, before, after: spaces.usage(), pause }
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.spaces.lock().usage()
+    }
+
+    pub fn collections(&self) -> u64 {
+        self.spaces.lock().totals.iter().map(|(count, _)| count).sum()
+    }
+
+    pub fn time_since_collection(&self) -> Duration {
+        self.spaces.lock().last_collection.elapsed()
+    }
+}
+
+impl Spaces {
+    /// The used part of each space, in the order of their addresses.
+    pub fn occupied(&self) -> [Range<usize>; 4] {
+        [&self.old, &self.survivors[0], &self.eden, &self.survivors[1]].map(|space| space.start..space.top)
+    }
+
+    fn used(&self) -> usize {
+        self.occupied().iter().map(Range::len).sum()
+    }
+
+    fn eden_room(&self) -> usize {
+        self.sizes.eden().saturating_sub(self.eden.used()).min(self.sizes.usable().saturating_sub(self.used()))
+    }
+
+    fn take_old(&mut self, bytes: usize, limit: usize) -> Option<(Range<usize>, usize)> {
+        (self.used() + bytes <= limit).then(|| {
+            let taken = self.old.take(bytes);
+            self.starts.record(Base::get(), taken.0.clone());
+            taken
+        })
+    }
+
+    pub fn empty_young(&mut self) {
+        for space in self.survivors.iter_mut().chain([&mut self.eden]) {
+            space.top = space.start;
+        }
+    }
+
+    /// After a full collection, gives back the pages past each space's size. If `eagerly`, also the old ones that are free.
+    fn release_unused(&mut self, eagerly: bool) {
+        let old = if eagerly { self.sizes.old_initial() } else { self.sizes.old }.max(self.old.used());
+        let [first, second] = &mut self.survivors;
+        let survivor = self.sizes.survivor();
+        for (space, keep) in
+            [(&mut self.old, old), (&mut self.eden, self.sizes.eden()), (first, survivor), (second, survivor)]
+        {
+            let unused = (space.start + keep).next_multiple_of(PAGE)..space.untouched.next_multiple_of(PAGE);
+            if !unused.is_empty() {
+                space.untouched = unused.start;
+                // SAFETY: the pages are past the space's objects.
+                unsafe { self.region.release(unused) };
+            }
+        }
+    }
+
+    fn usage(&self) -> Usage {
+        let sizes = &self.sizes;
+        let [(eden_initial, survivor_initial), (eden_max, survivor_max)] = sizes.young_limits();
+        let space =
+            |initial, used: usize, size: usize, max| SpaceUsage { initial, used, committed: size.max(used), max };
+        // What the old generation holds beyond its share counts against the young spaces that it was taken from.
+        let old = self.old.used().min(sizes.old_max());
+        let young = self.eden.used() + self.old.used() - old;
+        let eden = young.min(eden_max);
+        let survivor = (self.survivors[self.from].used() + young - eden).min(survivor_max);
+        Usage {
+            eden: space(eden_initial, eden, sizes.eden(), eden_max),
+            survivor: space(survivor_initial, survivor, sizes.survivor(), survivor_max),
+            old: space(sizes.old_initial(), old, sizes.old, sizes.old_max()),
+            minor: self.totals[0],
+            full: self.totals[1],
+        }
+    }
+}
+
+impl Space {
+    fn used(&self) -> usize {
+        self.top - self.start
+    }
+
+    pub fn set_top(&mut self, top: usize) {
+        self.top = top;
+        self.untouched = self.untouched.max(top);
+    }
+
+    /// The next `bytes`, and how many of them at the start have been written before.
+    fn take(&mut self, bytes: usize) -> (Range<usize>, usize) {
+        let (start, written) = (self.top, (self.untouched - self.top).min(bytes));
+        self.set_top(start + bytes);
+        (start..self.top, written)
+    }
+}
+
+impl Usage {
+    /// The three spaces together.
+    pub fn total(&self) -> SpaceUsage {
+        let sum = |part: fn(&SpaceUsage) -> usize| [&self.eden, &self.survivor, &self.old].map(part).iter().sum();
+        SpaceUsage {
+            initial: sum(|space| space.initial),
+            used: sum(|space| space.used),
+            committed: sum(|space| space.committed),
+            max: sum(|space| space.max),
+        }
+    }
+}

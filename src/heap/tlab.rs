@@ -1,0 +1,41 @@
+//! Thread-local allocation buffers: zeroed pieces of Eden that a thread bumps a pointer through.
+
+use std::cell::Cell;
+use std::ops::Range;
+
+#[derive(Default)]
+pub struct Tlab {
+    top: Cell<usize>,
+    end: Cell<usize>,
+    /// How many buffers the thread has had since the last collection. Busy threads get larger ones.
+    refills: Cell<u32>,
+}
+
+impl Tlab {
+    /// The address of `bytes` zeroed bytes.
+    #[inline(always)]
+    pub fn allocate(&self, bytes: usize) -> Option<usize> {
+        let top = self.top.get();
+        (top + bytes <= self.end.get()).then(|| {
+            self.top.set(top + bytes);
+            top
+        })
+    }
+
+    /// Small enough that zeroing it leaves it in the first-level cache.
+    pub(super) fn next_size(&self) -> usize {
+        1024 << self.refills.get().min(4)
+    }
+
+    pub(super) fn refill(&self, addresses: Range<usize>) {
+        self.top.set(addresses.start);
+        self.end.set(addresses.end);
+        self.refills.set(self.refills.get().saturating_add(1));
+    }
+
+    /// Gives the buffer up, as every thread must before a collection.
+    pub fn retire(&self) {
+        self.refill(0..0);
+        self.refills.set(0);
+    }
+}
