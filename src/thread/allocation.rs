@@ -1,0 +1,106 @@
+//! Making objects: from the TLAB, then from the heap, then after collecting, and only then an `OutOfMemoryError`.
+
+use super::{Local, Thread, Throws, doors, throw};
+use crate::heap::{Collection, ObjRef, Placement, heap};
+use crate::metadata::{ClassRef, VM_WORD};
+
+/// What an `OutOfMemoryError` says there was too little of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shortage {
+    Heap,
+    ArraySize,
+    Metaspace,
+}
+
+impl Shortage {
+    pub fn message(self) -> &'static str {
+        match self {
+            Shortage::Heap => "Java heap space",
+            Shortage::ArraySize => "Requested array size exceeds VM limit",
+            Shortage::Metaspace => "Metaspace",
+        }
+    }
+}
+
+const LONGEST_ARRAY: usize = i32::MAX as usize - 2;
+
+impl Thread {
+    /// A zeroed instance of `class`, which is concrete and not `java.lang.Class`. No initializer runs.
+    #[inline]
+    pub fn new_instance(&mut self, class: ClassRef) -> Throws<Local> {
+        assert!(class.layout.instance_bytes != 0, "{class} has no plain instances");
+        let address = self.allocate(class.layout.instance_bytes as usize)?;
+        // SAFETY: just allocated, with the class's size.
+        Ok(self.local(unsafe { ObjRef::initialize(address, class.id, None) }))
+    }
+
+    /// A zeroed array. `class` is an array class.
+    #[inline]
+    pub fn new_array(&mut self, class: ClassRef, length: usize) -> Throws<Local> {
+        let element = class.element_type().expect("an array class");
+        if length > LONGEST_ARRAY {
+            return Err((doors().out_of_memory)(self, Shortage::ArraySize));
+        }
+        let address = self.allocate(ObjRef::array_bytes(element, length))?;
+        // SAFETY: just allocated, with that array's size.
+        Ok(self.local(unsafe { ObjRef::initialize(address, class.id, Some(length as u32)) }))
+    }
+
+    /// A length that Java code has given, or a `NegativeArraySizeException`.
+    #[inline]
+    pub fn array_length(&mut self, length: i32) -> Throws<usize> {
+        usize::try_from(length).or_else(|_| throw!(self, NegativeArraySize, "{length}"))
+    }
+
+    /// The `java.lang.Class` for `class`, with room for its static fields. It is old from the start.
+    pub fn new_mirror(&mut self, class_class: ClassRef, class: ClassRef) -> Throws<Local> {
+        let address = self.allocate_slowly(class.layout.mirror_bytes as usize, Placement::Old)?;
+        // SAFETY: just allocated, with the size that the word written here makes it have.
+        let mirror = unsafe {
+            ((address + VM_WORD.0 as usize) as *mut ClassRef).write(class);
+            ObjRef::initialize(address, class_class.id, None)
+        };
+        Ok(self.local(mirror))
+    }
+
+    /// Runs `body` with allocation that never collects and may use the heap's last reserve.
+    pub fn with_reserve<T>(&mut self, body: impl FnOnce(&mut Thread) -> T) -> T {
+        let before = self.uses_reserve.replace(true);
+        let result = body(self);
+        self.uses_reserve.set(before);
+        result
+    }
+
+    pub fn is_using_reserve(&self) -> bool {
+        self.uses_reserve.get()
+    }
+
+    #[inline(always)]
+    fn allocate(&mut self, bytes: usize) -> Throws<usize> {
+        self.tlab.allocate(bytes).map_or_else(|| self.allocate_slowly(bytes, Placement::Young), Ok)
+    }
+
+    #[inline(never)]
+    fn allocate_slowly(&mut self, bytes: usize, placement: Placement) -> Throws<usize> {
+        if self.is_stressed() {
+            self.stress();
+        }
+        let attempt = |thread: &Thread, placement| heap().allocate(&thread.tlab, bytes, placement);
+        let address = attempt(self, placement).or_else(|| {
+            if self.uses_reserve.get() || self.is_in_critical_section() {
+                return attempt(self, Placement::Reserve);
+            }
+            // The first attempt is for when another thread has collected meanwhile.
+            self.when_movable(|thread, world| {
+                attempt(thread, placement).or_else(|| {
+                    let wanted = if heap().could_hold(bytes) { bytes } else { 0 };
+                    [Collection::Minor, Collection::Full, Collection::LastResort].into_iter().find_map(|kind| {
+                        world.collect(kind, wanted, "Allocation Failure");
+                        attempt(thread, placement)
+                    })
+                })
+            })
+        });
+        address.ok_or_else(|| (doors().out_of_memory)(self, Shortage::Heap))
+    }
+}

@@ -1,0 +1,265 @@
+//! The thread block: all of one thread's state. Its address is the thread's `JNIEnv`.
+//!
+//! - A block is never freed, only used again, so a stale [`Peer`] at worst wakes the wrong thread.
+//! - Only [`Shared`] may be touched by other threads while this one runs. The rest is theirs to read when
+//!   the world is stopped.
+
+use super::event::Event;
+use super::locals::Locals;
+use super::monitor::{Blocker, LockList};
+use super::safepoint::{self, State};
+use super::stacks::{JvmStack, NativeStack, PcRegister};
+use crate::heap::{GlobalCache, ObjRef, Root, Tlab};
+use crate::metadata::{NoSafepoint, Ref, Slot};
+use parking_lot::Mutex;
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::io;
+use std::marker::PhantomPinned;
+use std::ops::Deref;
+use std::ptr::NonNull;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicUsize};
+
+#[repr(C)]
+pub struct Thread {
+    /// C finds the JNI functions here.
+    pub jni_functions: *const c_void,
+    /// The exception in flight.
+    pub(super) pending: Slot,
+    pub(super) seed: Cell<u32>,
+    pub pc: PcRegister,
+    pub jvm_stack: JvmStack,
+    pub native_stack: NativeStack,
+    pub tlab: Tlab,
+    pub(super) locals: Locals,
+    pub(super) locks: LockList,
+    pub shared: Shared,
+    /// The `java.lang.Thread` that `Thread.currentThread()` gives.
+    pub object: Slot,
+    /// The `java.lang.Thread` of this operating-system thread, which differs while a virtual thread runs on it.
+    pub carrier: Slot,
+    pub scoped_value_cache: Slot,
+    /// What this thread is blocked or waiting on, and how.
+    pub(super) blocked_on: Slot,
+    pub(super) blocker: Cell<Blocker>,
+    /// Allocate from the heap's reserve and never collect.
+    pub(super) uses_reserve: Cell<bool>,
+    pub(super) stress_countdown: Cell<u32>,
+    /// The thread's place in the list of threads.
+    pub(super) position: Cell<usize>,
+    pub globals: GlobalCache,
+    token: NoSafepoint,
+    /// Keeps `&mut Thread` from claiming that nothing else points here.
+    _aliased: PhantomPinned,
+}
+
+/// The part of a thread that other threads use while it runs.
+#[derive(Default)]
+#[repr(C)]
+pub struct Shared {
+    pub(super) state: AtomicU32,
+    /// Reasons to take the slow path at the next poll.
+    pub(super) requests: AtomicU32,
+    /// A frame below this address takes the slow path. It is raised to make calls poll.
+    pub(super) frame_limit: AtomicUsize,
+    /// How many JNI critical sections are open.
+    pub(super) critical_depth: AtomicU32,
+    pub is_daemon: AtomicBool,
+    /// The operating system's ID of the thread.
+    pub system_id: AtomicI32,
+    /// Ends a sleep, or a wait for a monitor or for a notification.
+    pub signal: Event,
+    /// `LockSupport`'s permit.
+    pub permit: Event,
+}
+
+/// Any thread, seen from any thread.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Peer(NonNull<Thread>);
+
+// SAFETY: a peer gives access only to `Shared`, except to whoever has stopped the world.
+unsafe impl Send for Peer {}
+// SAFETY: as above.
+unsafe impl Sync for Peer {}
+
+thread_local!(static CURRENT: Cell<Option<Peer>> = const { Cell::new(None) });
+
+/// Blocks whose threads have ended. The last few keep their stacks, which makes attaching quick.
+static SPARE: Mutex<Vec<Peer>> = Mutex::new(Vec::new());
+const SPARE_STACKS: usize = 4;
+
+impl Thread {
+    /// Makes a block with a JVM stack of `stack_bytes`. It counts as blocked until [`Thread::adopt`].
+    /// `creator` is the current thread, if that is attached.
+    pub fn create(creator: Option<&mut Thread>, jni_functions: *const c_void, stack_bytes: usize) -> io::Result<Peer> {
+        let peer = SPARE.lock().pop().unwrap_or_else(|| Peer(NonNull::from(Box::leak(Thread::blank()))));
+        // SAFETY: the block belongs to no thread, and is not in the list of threads.
+        let thread = unsafe { peer.into_thread() };
+        thread.jni_functions = jni_functions;
+        if let Err(error) = thread.jvm_stack.prepare(stack_bytes) {
+            SPARE.lock().push(peer);
+            return Err(error);
+        }
+        safepoint::register(creator, thread);
+        Ok(peer)
+    }
+
+    fn blank() -> Box<Thread> {
+        static NEXT_SEED: AtomicU32 = AtomicU32::new(1);
+        Box::new(Thread {
+            jni_functions: std::ptr::null(),
+            pending: Slot::null(),
+            seed: Cell::new(NEXT_SEED.fetch_add(2, Relaxed).wrapping_mul(0x9e37_79b9)),
+            pc: PcRegister::default(),
+            jvm_stack: JvmStack::default(),
+            native_stack: NativeStack::default(),
+            tlab: Tlab::default(),
+            locals: Locals::new(),
+            locks: LockList::default(),
+            shared: Shared::default(),
+            object: Slot::null(),
+            carrier: Slot::null(),
+            scoped_value_cache: Slot::null(),
+            blocked_on: Slot::null(),
+            blocker: Cell::default(),
+            uses_reserve: Cell::new(false),
+            stress_countdown: Cell::new(0),
+            position: Cell::new(0),
+            globals: GlobalCache::default(),
+            // SAFETY: it is lent only through `&Thread`, and reaching a safepoint takes `&mut Thread`.
+            token: unsafe { NoSafepoint::new() },
+            _aliased: PhantomPinned,
+        })
+    }
+
+    /// Makes `peer` the current thread, in the Java state.
+    ///
+    /// # Safety
+    /// `peer` is from [`Thread::create`] and has not been adopted, and the current thread is not attached.
+    pub unsafe fn adopt<'a>(peer: Peer) -> &'a mut Thread {
+        thread_local!(static SYSTEM_ID: i32 = {
+            // SAFETY: it has no preconditions.
+            unsafe { libc::gettid() }
+        });
+        CURRENT.set(Some(peer));
+        peer.system_id.store(SYSTEM_ID.with(|&id| id), Relaxed);
+        // SAFETY: the caller's promise.
+        let thread = unsafe { peer.into_thread() };
+        thread.native_stack.measure();
+        thread.unblock();
+        thread
+    }
+
+    /// Ends this thread's time in the VM. It must have no frames, and releases any monitors that it holds.
+    ///
+    /// # Safety
+    /// This is the current thread, and is not used afterwards.
+    pub unsafe fn detach(&mut self) {
+        self.unlock_all();
+        while self.is_in_critical_section() {
+            self.leave_critical_section();
+        }
+        CURRENT.set(None);
+        self.set_state(State::Blocked);
+        // SAFETY: the caller's promise.
+        unsafe { Thread::discard(None, self.peer()) };
+    }
+
+    /// Undoes [`Thread::create`]. `caller` is the current thread, if that is attached.
+    ///
+    /// # Safety
+    /// No thread is using the block, or will.
+    pub unsafe fn discard(caller: Option<&mut Thread>, peer: Peer) {
+        // SAFETY: the caller's promise.
+        let thread = unsafe { peer.into_thread() };
+        safepoint::unregister(caller, thread);
+        thread.for_each_own_root(|slot| slot.store(Ref::NULL));
+        thread.locals.clear();
+        thread.tlab.retire();
+        peer.is_daemon.store(false, Relaxed);
+        peer.permit.reset();
+        let mut spare = SPARE.lock();
+        spare.push(peer);
+        if let Some(&older) = spare.iter().nth_back(SPARE_STACKS) {
+            // SAFETY: a spare block belongs to whoever holds the lock.
+            unsafe { older.into_thread() }.jvm_stack = JvmStack::default();
+        }
+    }
+
+    /// The current thread, if it is attached.
+    #[inline]
+    pub fn current() -> Option<Peer> {
+        CURRENT.get()
+    }
+
+    #[inline(always)]
+    pub fn peer(&self) -> Peer {
+        Peer(NonNull::from(self))
+    }
+
+    /// The `JNIEnv` pointer.
+    #[inline(always)]
+    pub fn env(&self) -> *mut c_void {
+        self.peer().0.as_ptr().cast()
+    }
+
+    /// `None` only during boot, and while a thread is being attached.
+    #[inline(always)]
+    pub fn java_thread(&self) -> Option<ObjRef<'_>> {
+        self.object.get(self)
+    }
+
+    pub fn identity_hash(&self, object: ObjRef) -> i32 {
+        object.identity_hash(&self.seed)
+    }
+
+    pub(super) fn for_each_own_root(&self, visit: impl FnMut(&Slot)) {
+        [&self.pending, &self.object, &self.carrier, &self.scoped_value_cache, &self.blocked_on]
+            .into_iter()
+            .for_each(visit);
+    }
+}
+
+impl Deref for Thread {
+    type Target = NoSafepoint;
+
+    #[inline(always)]
+    fn deref(&self) -> &NoSafepoint {
+        &self.token
+    }
+}
+
+impl Peer {
+    /// What `Thread.eetop` holds.
+    pub fn address(self) -> usize {
+        self.0.as_ptr().expose_provenance()
+    }
+
+    /// `None` for 0.
+    ///
+    /// # Safety
+    /// `address` is 0, or from [`Peer::address`], or a `JNIEnv` pointer.
+    #[inline(always)]
+    pub unsafe fn at(address: usize) -> Option<Peer> {
+        NonNull::new(address as *mut Thread).map(Peer)
+    }
+
+    /// # Safety
+    /// The block is the current thread's, or no running thread's.
+    #[inline(always)]
+    pub unsafe fn into_thread<'a>(self) -> &'a mut Thread {
+        // SAFETY: the caller's promise.
+        unsafe { &mut *self.0.as_ptr() }
+    }
+}
+
+impl Deref for Peer {
+    type Target = Shared;
+
+    #[inline(always)]
+    fn deref(&self) -> &Shared {
+        // SAFETY: blocks are never freed.
+        unsafe { &(*self.0.as_ptr()).shared }
+    }
+}

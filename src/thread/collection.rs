@@ -1,0 +1,215 @@
+//! Running a collection: stopping the threads, showing their roots, and waiting out JNI critical sections.
+//!
+//! Objects cannot move while a critical section is open. A collection that is due keeps new outermost sections
+//! from starting and waits for the open ones, while other threads run on. A thread inside a section never waits.
+
+use super::{Thread, World};
+use crate::heap::{Collection, Report, Roots, SpaceUsage, Usage, heap, references};
+use crate::metadata::{Class, ClassRef, Slot};
+use crate::settings::options;
+use parking_lot::{Condvar, Mutex};
+use std::io::Write;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// The collections that critical sections are holding up.
+struct Due {
+    /// Threads that are waiting to collect.
+    collectors: usize,
+    /// One that nobody waits for. Whoever closes the last section runs it.
+    deferred: Option<Collection>,
+    /// Counts the sections that have closed while something was due.
+    closed: u64,
+}
+
+static DUE: Mutex<Due> = Mutex::new(Due { collectors: 0, deferred: None, closed: 0 });
+static DUE_CHANGED: Condvar = Condvar::new();
+/// Whether [`DUE`] holds anything. It is only ever set while the world is stopped.
+static IS_DUE: AtomicBool = AtomicBool::new(false);
+
+static PENDING_LOCK: Mutex<()> = Mutex::new(());
+static PENDING_CHANGED: Condvar = Condvar::new();
+
+fn update_due<T>(change: impl FnOnce(&mut Due) -> T) -> T {
+    let mut due = DUE.lock();
+    let result = change(&mut due);
+    IS_DUE.store(due.collectors > 0 || due.deferred.is_some(), Relaxed);
+    DUE_CHANGED.notify_all();
+    result
+}
+
+/// Waits until a collection has put something on the list of pending references.
+pub fn wait_for_pending_references(thread: &mut Thread) {
+    thread.blocking(|| PENDING_CHANGED.wait_while(&mut PENDING_LOCK.lock(), |()| references::PENDING.load().is_null()));
+}
+
+impl Roots for World {
+    fn for_each_slot(&self, visit: &mut dyn FnMut(&Slot)) {
+        for thread in self.threads() {
+            thread.for_each_own_root(&mut *visit);
+            thread.locals.for_each_slot(&mut *visit);
+            thread.locks.for_each_slot(&mut *visit);
+            thread.frames().for_each(|frame| frame.for_each_slot(|_, slot| visit(slot)));
+        }
+    }
+
+    fn for_each_running_class(&self, visit: &mut dyn FnMut(ClassRef)) {
+        self.threads().flat_map(Thread::frames).for_each(|frame| visit(frame.method().holder()));
+    }
+}
+
+impl World {
+    fn has_critical_section(&self) -> bool {
+        self.threads().any(Thread::is_in_critical_section)
+    }
+
+    /// No critical section is open.
+    pub(super) fn collect(&self, kind: Collection, wanted: usize, cause: &str) {
+        self.threads().for_each(|thread| thread.tlab.retire());
+        let log = options().log;
+        let mut report = |report| {
+            if log.gc {
+                log_collection(&report, cause)
+            }
+        };
+        let mut unloaded = |class: &Class| {
+            if log.class {
+                log_line(format_args!("[class,unload] unloading class {class}"))
+            }
+        };
+        // SAFETY: the world is stopped, every TLAB is retired, and `Roots` above covers all that a thread holds.
+        unsafe { heap().collect(kind, wanted, self, &mut report, &mut unloaded) };
+        if !references::PENDING.load().is_null() {
+            let _lock = PENDING_LOCK.lock();
+            PENDING_CHANGED.notify_all();
+        }
+    }
+}
+
+fn log_line(line: std::fmt::Arguments) {
+    // A closed standard output is no reason to stop the program.
+    let _ = writeln!(std::io::stdout(), "{line}");
+}
+
+fn log_collection(report: &Report, cause: &str) {
+    let change = |space: fn(&Usage) -> SpaceUsage| {
+        let (before, after) = (space(&report.before), space(&report.after));
+        format!("{}K->{}K({}K)", before.used >> 10, after.used >> 10, after.committed >> 10)
+    };
+    log_line(format_args!(
+        "[gc] GC({}) Pause {} ({cause}) {} {:.3}ms Eden: {} Survivor: {} Old: {}",
+        report.before.minor.0 + report.before.full.0,
+        if report.is_full { "Full" } else { "Young" },
+        change(Usage::total),
+        report.pause.as_secs_f64() * 1000.0,
+        change(|usage| usage.eden),
+        change(|usage| usage.survivor),
+        change(|usage| usage.old),
+    ));
+}
+
+impl Thread {
+    /// Runs `body` with the world stopped, once no critical section is open. This thread is in none.
+    pub(super) fn when_movable<T>(&mut self, mut body: impl FnMut(&Thread, &World) -> T) -> T {
+        let mut is_counted = false;
+        loop {
+            let outcome = self.stop_world(|thread, world| {
+                if !world.has_critical_section() {
+                    return Ok(body(thread, world));
+                }
+                Err(update_due(|due| {
+                    due.collectors += usize::from(!std::mem::replace(&mut is_counted, true));
+                    due.closed
+                }))
+            });
+            match outcome {
+                Ok(result) => {
+                    if is_counted {
+                        update_due(|due| due.collectors -= 1);
+                    }
+                    return result;
+                }
+                Err(closed) => self.blocking(|| DUE_CHANGED.wait_while(&mut DUE.lock(), |due| due.closed == closed)),
+            }
+        }
+    }
+
+    /// Collects now or, if a critical section is open, as soon as the last one closes. It does not wait for that.
+    pub fn collect(&mut self, kind: Collection, cause: &str) {
+        self.stop_world(|_, world| {
+            if world.has_critical_section() {
+                update_due(|due| due.deferred = due.deferred.max(Some(kind)));
+            } else {
+                let deferred = update_due(|due| due.deferred.take());
+                world.collect(deferred.map_or(kind, |deferred| deferred.max(kind)), 0, cause);
+            }
+        });
+    }
+
+    /// As [`Thread::collect`], but waits for other threads' critical sections to close.
+    pub fn collect_and_wait(&mut self, kind: Collection, cause: &str) {
+        if self.is_in_critical_section() {
+            return self.collect(kind, cause);
+        }
+        self.when_movable(|_, world| world.collect(kind, 0, cause));
+    }
+
+    /// The stress mode's collection. Most are minor, which move every young object; some move the old ones too.
+    #[cold]
+    pub(super) fn stress(&mut self) {
+        const FULL_EVERY: u64 = 128;
+        let remaining = self.stress_countdown.get().checked_sub(1);
+        self.stress_countdown
+            .set(remaining.unwrap_or(options().heap.stress.map_or(0, |interval| interval.saturating_sub(1))));
+        if remaining.is_none() && !self.uses_reserve.get() {
+            self.stop_world(|_, world| {
+                if !world.has_critical_section() {
+                    let is_full = heap().collections().is_multiple_of(FULL_EVERY);
+                    world.collect(if is_full { Collection::Full } else { Collection::Minor }, 0, "Stress");
+                }
+            });
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_in_critical_section(&self) -> bool {
+        self.shared.critical_depth.load(Relaxed) != 0
+    }
+
+    /// From now until the matching [`Thread::leave_critical_section`], no object moves.
+    #[inline(always)]
+    pub fn enter_critical_section(&mut self) {
+        let depth = self.shared.critical_depth.load(Relaxed);
+        if IS_DUE.load(Relaxed) && depth == 0 {
+            self.wait_for_due_collections();
+        }
+        self.shared.critical_depth.store(depth + 1, Relaxed);
+    }
+
+    #[cold]
+    fn wait_for_due_collections(&mut self) {
+        while IS_DUE.load(Relaxed) {
+            self.blocking(|| DUE_CHANGED.wait_while(&mut DUE.lock(), |_| IS_DUE.load(Relaxed)));
+        }
+    }
+
+    #[inline(always)]
+    pub fn leave_critical_section(&mut self) {
+        let depth = self.shared.critical_depth.load(Relaxed);
+        self.shared.critical_depth.store(depth.saturating_sub(1), Relaxed);
+        if IS_DUE.load(Relaxed) && depth == 1 {
+            self.release_due_collections();
+        }
+    }
+
+    #[cold]
+    fn release_due_collections(&mut self) {
+        let deferred = update_due(|due| {
+            due.closed += 1;
+            due.deferred
+        });
+        if let Some(kind) = deferred {
+            self.collect(kind, "Critical Section");
+        }
+    }
+}

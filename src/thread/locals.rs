@@ -1,0 +1,265 @@
+//! Local references: a stack of slots per thread, with one segment per native call, local frame or scope.
+//!
+//! - Only the owning thread pushes and pops. The collector rewrites slots while that thread is stopped or in C.
+//! - A slot never moves, so a [`Local`] stays valid until its segment is popped.
+//! - A deleted slot is null. It is used again, so that a loop that deletes what it creates needs bounded memory.
+
+use super::{FramePointer, Thread};
+use crate::heap::{Base, ObjRef};
+use crate::metadata::{ClassRef, NoSafepoint, Ref, Slot};
+use std::cell::{Cell, RefCell};
+use std::ptr::NonNull;
+
+/// A rooted reference to an object: the address of a slot that the collector keeps up to date.
+/// It must not be used after its scope, or the call that it is an argument of, has ended.
+#[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
+pub struct Local(NonNull<Slot>);
+
+impl Local {
+    /// `None` if the slot holds null.
+    ///
+    /// # Safety
+    /// The slot is a root, and keeps its object for as long as the result is used.
+    #[inline(always)]
+    pub unsafe fn in_slot(slot: &Slot) -> Option<Local> {
+        (!slot.load().is_null()).then(|| Local(slot.into()))
+    }
+
+    /// A root of the method area. The caller keeps its class loaded.
+    #[inline(always)]
+    pub fn of_root(slot: &'static Slot) -> Option<Local> {
+        // SAFETY: such a root is set once and never cleared.
+        unsafe { Local::in_slot(slot) }
+    }
+
+    #[inline(always)]
+    pub fn get(self, _: &NoSafepoint) -> ObjRef<'_> {
+        // SAFETY: the slot is a root that is not null, and the token holds off collection.
+        unsafe { Base::get().decode(self.0.as_ref().load()).unwrap_unchecked() }
+    }
+
+    #[inline(always)]
+    pub fn class(self, token: &NoSafepoint) -> ClassRef {
+        self.get(token).class()
+    }
+
+    /// The slot's address, which is what C knows as a `jobject`.
+    #[inline(always)]
+    pub fn address(self) -> usize {
+        self.0.as_ptr().expose_provenance()
+    }
+}
+
+const CHUNK_BYTES: usize = 4096;
+const SLOT_BYTES: usize = size_of::<Slot>();
+
+#[repr(C, align(4096))]
+struct Chunk {
+    index: u32,
+    slots: [Slot; CHUNK_BYTES / SLOT_BYTES - 1],
+}
+
+pub(super) struct Locals {
+    /// The next free slot, or the end of a full chunk.
+    top: Cell<usize>,
+    /// Where the current segment starts. The lowest bit is set if `PushLocalFrame` made it.
+    floor: Cell<usize>,
+    rare: RefCell<Rare>,
+}
+
+#[derive(Default)]
+struct Rare {
+    chunks: Vec<Box<Chunk>>,
+    /// Deleted slots, which are good to use while the floor and the top are those of `holes_in`.
+    holes: Vec<usize>,
+    holes_in: (usize, usize),
+    /// For each `PushLocalFrame`: the segment under it, and the frame that was current.
+    pushed: Vec<(Segment, FramePointer)>,
+}
+
+/// What to go back to when a segment ends.
+#[derive(Clone, Copy)]
+#[must_use]
+pub struct Segment {
+    top: usize,
+    floor: usize,
+}
+
+const PUSHED: usize = 1;
+
+impl Rare {
+    fn first_slot(&mut self, index: usize) -> usize {
+        if index == self.chunks.len() {
+            self.chunks.push(Box::new(Chunk { index: index as u32, slots: std::array::from_fn(|_| Slot::null()) }));
+        }
+        std::ptr::from_ref(&*self.chunks[index]).expose_provenance() + SLOT_BYTES
+    }
+
+    /// The chunk that a floor or a top is in, and how many of its slots are before it.
+    fn position(address: usize) -> (usize, usize) {
+        let chunk = (address - 1) & !(CHUNK_BYTES - 1);
+        // SAFETY: a floor or a top is in a chunk or just past it, and a chunk is aligned to its size.
+        (unsafe { (*(chunk as *const Chunk)).index } as usize, (address - chunk) / SLOT_BYTES - 1)
+    }
+
+    fn slots(&self, from: (usize, usize), to: (usize, usize)) -> impl DoubleEndedIterator<Item = &Slot> {
+        (from.0..=to.0).flat_map(move |index| {
+            let slots = &self.chunks[index].slots;
+            &slots[if index == from.0 { from.1 } else { 0 }..if index == to.0 { to.1 } else { slots.len() }]
+        })
+    }
+}
+
+impl Locals {
+    pub fn new() -> Locals {
+        let mut rare = Rare::default();
+        let start = rare.first_slot(0);
+        Locals { top: start.into(), floor: start.into(), rare: rare.into() }
+    }
+
+    pub fn clear(&mut self) {
+        let rare = self.rare.get_mut();
+        *rare = Rare { chunks: rare.chunks.drain(..).take(1).collect(), ..Rare::default() };
+        self.top.set(rare.first_slot(0));
+        self.floor.set(self.top.get());
+    }
+
+    /// For a full chunk: a deleted slot of this segment, or else the start of the next chunk.
+    #[cold]
+    fn find_slot(&self) -> usize {
+        let rare = &mut *self.rare.borrow_mut();
+        let segment = (self.floor.get() & !PUSHED, self.top.get());
+        let (from, to) = (Rare::position(segment.0), Rare::position(segment.1));
+        if rare.holes_in != segment {
+            rare.holes.clear();
+        }
+        // Searching only when the segment has doubled keeps the cost of millions of live references linear.
+        if rare.holes.is_empty() && (to.0 - from.0 + 1).is_power_of_two() {
+            let mut holes = std::mem::take(&mut rare.holes);
+            holes.extend(rare.slots(from, to).rev().filter(|slot| slot.load().is_null()).map(Slot::address));
+            if 4 * holes.len() >= (to.0 - from.0) * CHUNK_BYTES / SLOT_BYTES {
+                (rare.holes, rare.holes_in) = (holes, segment);
+            }
+        }
+        // SAFETY: the holes are slots of this segment.
+        let is_free = |&hole: &usize| unsafe { Slot::at(hole) }.load().is_null();
+        std::iter::from_fn(|| rare.holes.pop()).find(is_free).unwrap_or_else(|| {
+            let slot = rare.first_slot(to.0 + 1);
+            self.top.set(slot + SLOT_BYTES);
+            slot
+        })
+    }
+
+    /// Visits the slots in use, and frees the chunks that a past peak has left.
+    pub fn for_each_slot(&self, visit: impl FnMut(&Slot)) {
+        let (mut rare, top) = (self.rare.borrow_mut(), Rare::position(self.top.get()));
+        // Some are kept, since C may delete a reference whose frame it has popped.
+        rare.chunks.truncate(top.0 + 16);
+        rare.slots((0, 0), top).for_each(visit);
+    }
+}
+
+impl Thread {
+    /// Roots `object` in the current segment.
+    #[inline(always)]
+    pub fn local(&self, object: ObjRef) -> Local {
+        self.local_of(object.compressed())
+    }
+
+    /// As [`Thread::local`], for a reference that is not null and has been read since the last safepoint.
+    #[inline(always)]
+    pub fn local_of(&self, reference: Ref) -> Local {
+        let mut address = self.locals.top.get();
+        if address.is_multiple_of(CHUNK_BYTES) {
+            address = self.locals.find_slot();
+        } else {
+            self.locals.top.set(address + SLOT_BYTES);
+        }
+        // SAFETY: a free slot in one of this thread's chunks.
+        let slot = unsafe { Slot::at(address) };
+        slot.store(reference);
+        Local(slot.into())
+    }
+
+    #[inline(always)]
+    pub fn local_or_null(&self, object: Option<ObjRef>) -> Option<Local> {
+        object.map(|object| self.local(object))
+    }
+
+    /// Gives up a local that this code made itself, without the cost of a scope.
+    #[inline(always)]
+    pub fn release(&self, local: Local) {
+        // SAFETY: a local is the address of a slot.
+        self.delete_local(unsafe { local.0.as_ref() });
+    }
+
+    /// Clears a slot of any segment, or an argument of a native call.
+    #[inline(always)]
+    pub fn delete_local(&self, slot: &Slot) {
+        slot.store(Ref::NULL);
+        if slot.address() + SLOT_BYTES == self.locals.top.get() {
+            let (floor, mut top) = (self.locals.floor.get() & !PUSHED, self.locals.top.get());
+            // SAFETY: the slot under a top that is not its chunk's first is in that chunk.
+            while top != floor
+                && top % CHUNK_BYTES != SLOT_BYTES
+                && unsafe { Slot::at(top - SLOT_BYTES) }.load().is_null()
+            {
+                top -= SLOT_BYTES;
+            }
+            self.locals.top.set(top);
+        }
+    }
+
+    #[inline(always)]
+    pub fn begin_segment(&self) -> Segment {
+        let top = self.locals.top.get();
+        Segment { top, floor: self.locals.floor.replace(top) }
+    }
+
+    /// Segments end in the opposite order to their beginning.
+    #[inline(always)]
+    pub fn end_segment(&self, segment: Segment) {
+        self.locals.top.set(segment.top);
+        self.locals.floor.set(segment.floor);
+    }
+
+    /// Runs `body`, and drops the locals that it made. Its result must not hold one.
+    #[inline(always)]
+    pub fn scope<T>(&mut self, body: impl FnOnce(&mut Thread) -> T) -> T {
+        let segment = self.begin_segment();
+        let result = body(self);
+        self.end_segment(segment);
+        result
+    }
+
+    /// As [`Thread::scope`], but the object that `body` gives is rooted again in the enclosing segment.
+    #[inline(always)]
+    pub fn scope_keeping<E>(&mut self, body: impl FnOnce(&mut Thread) -> Result<Local, E>) -> Result<Local, E> {
+        let kept = self.scope(|thread| body(thread).map(|local| local.get(thread).compressed()))?;
+        Ok(self.local_of(kept))
+    }
+
+    /// JNI's `PushLocalFrame`.
+    #[inline]
+    pub fn push_local_frame(&self) {
+        let (pushed, frame) = (&mut self.locals.rare.borrow_mut().pushed, self.jvm_stack.top());
+        if self.locals.floor.get() & PUSHED == 0 {
+            // These were left by native methods that have returned.
+            while pushed.pop_if(|(_, owner)| *owner <= frame).is_some() {}
+        }
+        pushed.push((self.begin_segment(), frame));
+        self.locals.floor.set(self.locals.floor.get() | PUSHED);
+    }
+
+    /// JNI's `PopLocalFrame`. Does nothing if the current native method has pushed none.
+    #[inline]
+    pub fn pop_local_frame(&self) {
+        if self.locals.floor.get() & PUSHED != 0 {
+            let (pushed, frame) = (&mut self.locals.rare.borrow_mut().pushed, self.jvm_stack.top());
+            if let Some((segment, _)) = std::iter::from_fn(|| pushed.pop()).find(|(_, owner)| *owner >= frame) {
+                self.end_segment(segment);
+            }
+        }
+    }
+}

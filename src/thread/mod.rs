@@ -1,0 +1,31 @@
+//! A thread of the VM: its three private data areas (JVMS 2.5), its handles, safepoints and monitors.
+//!
+//! Whatever can collect takes `&mut Thread`, and a raw reference borrows `&Thread`, so a reference that is
+//! kept across a collection without a root does not compile. A [`Local`] is that root.
+
+mod allocation;
+mod block;
+mod collection;
+mod doors;
+mod event;
+mod failure;
+mod frame;
+mod locals;
+mod monitor;
+mod safepoint;
+mod stacks;
+mod value;
+
+pub use allocation::Shortage;
+pub use block::{Peer, Thread};
+pub use collection::wait_for_pending_references;
+pub use doors::{Doors, Status, doors};
+pub(crate) use failure::throw;
+pub use failure::{Exception, Thrown, Throws};
+pub use frame::{Frame, FramePointer, Frames, Register};
+pub use locals::{Local, Segment};
+pub use monitor::Blocker;
+pub use safepoint::{World, use_membarrier};
+pub use stacks::PcRegister;
+pub use value::Value;
+pub(crate) use value::args;

@@ -1,0 +1,218 @@
+//! Thread states, and stopping the world without signals.
+//!
+//! A thread stores its state and then tests its requests, with no fence in between. The thread that stops the
+//! world stores the requests and then reads the states, and pays for both sides' fence with `membarrier`.
+//! Where that call is denied, a standing request sends every transition through a real fence.
+
+use super::{Peer, Thread};
+use crate::arch::membarrier;
+use parking_lot::{Mutex, MutexGuard};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{compiler_fence, fence};
+use std::time::Duration;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum State {
+    /// Waiting inside the VM. It leaves this state through a fence.
+    Blocked,
+    /// Running Java or the VM's own code, and free to touch the heap.
+    Java,
+    /// Running C.
+    Native,
+}
+
+const STOP: u32 = 1;
+const STRESS: u32 = 2;
+const FENCE: u32 = 4;
+
+/// Every attached thread. Whoever holds the lock may stop them, and they go on when it is released.
+struct Registry {
+    threads: Vec<Peer>,
+    /// The requests that stand at all times.
+    standing: u32,
+}
+
+static REGISTRY: Mutex<Registry> = Mutex::new(Registry { threads: Vec::new(), standing: FENCE });
+
+/// Proof that every other thread is blocked or in native code, and will stay so.
+pub struct World(MutexGuard<'static, Registry>);
+
+fn lock_registry(current: Option<&mut Thread>) -> MutexGuard<'static, Registry> {
+    let Some(thread) = current else { return REGISTRY.lock() };
+    thread.set_state(State::Blocked);
+    let registry = REGISTRY.lock();
+    thread.set_state(State::Java);
+    registry
+}
+
+fn request(thread: &Thread, requests: u32) {
+    let polls = requests & (STOP | STRESS) != 0;
+    thread.shared.frame_limit.store(if polls { usize::MAX } else { thread.jvm_stack.limit }, Relaxed);
+    thread.shared.requests.store(requests, Release);
+}
+
+impl Registry {
+    fn request_all(&self, requests: u32) {
+        // SAFETY: `request` touches only `Shared` and a limit that is fixed while the thread is registered.
+        self.threads.iter().for_each(|peer| request(unsafe { peer.into_thread() }, self.standing | requests));
+    }
+}
+
+pub(super) fn register(current: Option<&mut Thread>, new: &mut Thread) {
+    let mut registry = lock_registry(current);
+    new.set_state(State::Blocked);
+    request(new, registry.standing);
+    new.position.set(registry.threads.len());
+    registry.threads.push(new.peer());
+}
+
+pub(super) fn unregister(current: Option<&mut Thread>, old: &mut Thread) {
+    let threads = &mut lock_registry(current).threads;
+    threads.swap_remove(old.position.get());
+    if let Some(moved) = threads.get(old.position.get()) {
+        // SAFETY: a thread's position belongs to whoever holds the registry.
+        unsafe { moved.into_thread() }.position.set(old.position.get());
+    }
+}
+
+/// Takes the fence out of transitions, if the system allows. The current thread is not in the Java state.
+pub fn use_membarrier() {
+    if membarrier::register() {
+        let mut registry = REGISTRY.lock();
+        registry.standing &= !FENCE;
+        registry.request_all(0);
+    }
+}
+
+impl Thread {
+    #[inline(always)]
+    pub(super) fn set_state(&self, state: State) {
+        self.shared.state.store(state as u32, Release);
+    }
+
+    /// Whether the thread was in C when last seen.
+    pub fn is_in_native(&self) -> bool {
+        self.shared.state.load(Relaxed) == State::Native as u32
+    }
+
+    /// Lets the collector run while this thread is in C. No raw reference may be live.
+    #[inline(always)]
+    pub fn enter_native(&mut self) {
+        self.set_state(State::Native);
+    }
+
+    #[inline(always)]
+    pub fn leave_native(&mut self) {
+        if !self.try_leave_native() {
+            self.finish_leaving_native();
+        }
+    }
+
+    /// The fast path of [`Thread::leave_native`]. If false, [`Thread::finish_leaving_native`] must come next.
+    #[inline(always)]
+    pub fn try_leave_native(&mut self) -> bool {
+        self.shared.state.store(State::Java as u32, Relaxed);
+        compiler_fence(SeqCst);
+        self.shared.requests.load(Acquire) == 0
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub fn finish_leaving_native(&mut self) {
+        fence(SeqCst);
+        self.poll();
+    }
+
+    /// Whether a loop should call [`Thread::poll`].
+    #[inline(always)]
+    pub fn is_poll_requested(&self) -> bool {
+        self.shared.requests.load(Relaxed) & (STOP | STRESS) != 0
+    }
+
+    /// A new frame below this address has either overflowed the stack or should poll.
+    #[inline(always)]
+    pub fn frame_limit(&self) -> usize {
+        self.shared.frame_limit.load(Relaxed)
+    }
+
+    /// A safepoint.
+    pub fn poll(&mut self) {
+        let requests = self.shared.requests.load(Acquire);
+        if requests & STOP != 0 {
+            self.wait_for_world();
+        }
+        if requests & STRESS != 0 {
+            self.stress();
+        }
+    }
+
+    pub(super) fn is_stressed(&self) -> bool {
+        self.shared.requests.load(Relaxed) & STRESS != 0
+    }
+
+    /// From now on every safepoint of every thread collects.
+    pub fn start_stress(&mut self) {
+        let mut registry = lock_registry(Some(self));
+        registry.standing |= STRESS;
+        registry.request_all(0);
+    }
+
+    fn wait_for_world(&mut self) {
+        // Fair, so that a thread that stops the world again and again cannot starve the rest.
+        MutexGuard::unlock_fair(lock_registry(Some(self)));
+    }
+
+    /// Runs `wait` at a safepoint. It cannot touch the heap, and must hold no lock when it returns that a thread in
+    /// the Java state might want.
+    pub fn blocking<T>(&mut self, wait: impl FnOnce() -> T) -> T {
+        self.set_state(State::Blocked);
+        let result = wait();
+        self.unblock();
+        result
+    }
+
+    pub(super) fn unblock(&mut self) {
+        self.shared.state.store(State::Java as u32, SeqCst);
+        if self.shared.requests.load(SeqCst) & STOP != 0 {
+            self.wait_for_world();
+        }
+    }
+
+    /// Every attached thread, at this moment.
+    pub fn all(&mut self) -> Vec<Peer> {
+        lock_registry(Some(self)).threads.clone()
+    }
+
+    /// Runs `body` while no other thread can touch the heap or its own frames. It must not allocate or run Java.
+    pub fn stop_world<T>(&mut self, body: impl FnOnce(&Thread, &World) -> T) -> T {
+        let registry = lock_registry(Some(self));
+        registry.request_all(STOP);
+        fence(SeqCst);
+        let others = || registry.threads.iter().filter(|&&peer| peer != self.peer());
+        if registry.standing & FENCE == 0 && others().any(|peer| peer.state.load(Acquire) != State::Blocked as u32) {
+            assert!(membarrier::fence_all_threads(), "membarrier was denied after it had been registered");
+        }
+        for peer in others() {
+            for attempt in (0u32..).take_while(|_| peer.state.load(Acquire) == State::Java as u32) {
+                match attempt {
+                    ..200 => std::hint::spin_loop(),
+                    200..300 => std::thread::yield_now(),
+                    _ => std::thread::sleep(Duration::from_micros(50)),
+                }
+            }
+        }
+        let world = World(registry);
+        let result = body(self, &world);
+        world.0.request_all(0);
+        MutexGuard::unlock_fair(world.0);
+        result
+    }
+}
+
+impl World {
+    /// Every attached thread, the current one included.
+    pub fn threads(&self) -> impl Iterator<Item = &Thread> {
+        // SAFETY: a thread that is not in the Java state leaves its block alone.
+        self.0.threads.iter().map(|peer| &*unsafe { peer.into_thread() })
+    }
+}

@@ -1,0 +1,105 @@
+//! The three data areas that a thread has to itself: the PC register, the JVM stack and the native method stack.
+
+use super::FramePointer;
+use crate::arch::{self, PAGE, Region};
+use std::cell::Cell;
+use std::io;
+
+/// The address of the operation that the thread is executing (JVMS 2.5.1).
+///
+/// The interpreter keeps it in a machine register, and stores it here whenever anything else could look.
+#[derive(Default)]
+pub struct PcRegister(Cell<usize>);
+
+impl PcRegister {
+    pub const UNDEFINED: usize = 0;
+
+    /// `None` in a native method, and in a thread that is not running Java.
+    #[inline(always)]
+    pub fn get(&self) -> Option<usize> {
+        Some(self.raw()).filter(|&pc| pc != Self::UNDEFINED)
+    }
+
+    #[inline(always)]
+    pub fn raw(&self) -> usize {
+        self.0.get()
+    }
+
+    #[inline(always)]
+    pub fn set(&self, pc: usize) {
+        self.0.set(pc);
+    }
+}
+
+/// Holds the frames of Java methods (JVMS 2.5.2). It grows down, and never moves.
+#[derive(Default)]
+pub struct JvmStack {
+    /// The current frame, stored together with the PC.
+    top: Cell<FramePointer>,
+    /// A frame whose pointer is below this has overflowed.
+    pub(super) limit: usize,
+    region: Option<Region>,
+}
+
+impl JvmStack {
+    /// A frame up to this size needs only its pointer checked against the limit.
+    pub const SMALL_FRAME: usize = 4096;
+    /// Methods that finish a lock operation may go this far past the limit.
+    pub const RESERVED: usize = 16 << 10;
+    /// Below the limit: the reserved zone, a small frame, and the next one's arguments.
+    const SLACK: usize = Self::RESERVED + 4 * Self::SMALL_FRAME;
+
+    /// Empties the stack and gives it room for `bytes`.
+    pub(super) fn prepare(&mut self, bytes: usize) -> io::Result<()> {
+        let total = bytes.checked_next_multiple_of(PAGE).and_then(|bytes| bytes.checked_add(Self::SLACK));
+        let total = total.ok_or(io::ErrorKind::OutOfMemory)?;
+        let region = match self.region.take().filter(|region| region.end() - region.start() == total) {
+            Some(region) => region,
+            None => Region::reserve(total)?,
+        };
+        self.limit = region.start() + Self::SLACK;
+        // SAFETY: the top of a fresh stack has room for an entry frame.
+        self.top.set(unsafe { FramePointer::first(region.end()) });
+        self.region = Some(region);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn top(&self) -> FramePointer {
+        self.top.get()
+    }
+
+    #[inline(always)]
+    pub fn set_top(&self, frame: FramePointer) {
+        self.top.set(frame);
+    }
+
+    #[inline(always)]
+    pub fn limit(&self) -> usize {
+        self.limit
+    }
+}
+
+/// Holds the frames of C and of Rust, the interpreter's included (JVMS 2.5.6). It is the operating system's
+/// stack for the thread, and grows only when native code or the VM calls Java.
+#[derive(Default)]
+pub struct NativeStack {
+    limit: usize,
+    start: usize,
+}
+
+impl NativeStack {
+    /// What the VM and an ordinary native method need after the last check.
+    pub const MARGIN: usize = 128 << 10;
+
+    pub(super) fn measure(&mut self) {
+        let bounds = arch::stack::bounds();
+        (self.start, self.limit) = (bounds.start, bounds.start + Self::MARGIN.min(bounds.len() / 3));
+    }
+
+    /// Whether calling Java now would leave too little. False on a stack of the host's own making, such as a coroutine's.
+    #[inline(always)]
+    pub fn is_exhausted(&self) -> bool {
+        (self.start..self.limit).contains(&arch::stack::pointer())
+    }
+}

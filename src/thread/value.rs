@@ -1,0 +1,87 @@
+//! A Java value in the hands of Rust.
+
+use super::{Local, Thread};
+use crate::classfile::{Kind, Type};
+use crate::heap::Element;
+use crate::metadata::{NoSafepoint, Ref};
+
+/// `boolean`, `byte`, `char` and `short` are `Int`s, as on the operand stack.
+#[derive(Clone, Copy, Debug)]
+pub enum Value {
+    Void,
+    Int(i32),
+    Long(i64),
+    Float(f32),
+    Double(f64),
+    Object(Option<Local>),
+}
+
+/// The arguments of a call, from anything that converts to a [`Value`].
+macro_rules! args {
+    ($($value:expr),* $(,)?) => { &[$($crate::thread::Value::from($value)),*] };
+}
+pub(crate) use args;
+
+macro_rules! conversions {
+    ($($rust:ty => $variant:ident),*) => {$(
+        impl From<$rust> for Value {
+            #[inline]
+            fn from(value: $rust) -> Value {
+                Value::$variant(value.into())
+            }
+        }
+    )*};
+}
+
+conversions!(bool => Int, i8 => Int, u16 => Int, i16 => Int, i32 => Int, i64 => Long, f32 => Float, f64 => Double);
+conversions!(Local => Object, Option<Local> => Object);
+
+impl Value {
+    pub const NULL: Value = Value::Object(None);
+
+    /// `None` for null, and for anything but a reference.
+    pub fn object(self) -> Option<Local> {
+        if let Value::Object(object) = self { object } else { None }
+    }
+
+    /// 0 for anything but an `Int`.
+    pub fn int(self) -> i32 {
+        if let Value::Int(value) = self { value } else { 0 }
+    }
+
+    /// 0 for anything but a `Long`.
+    pub fn long(self) -> i64 {
+        if let Value::Long(value) = self { value } else { 0 }
+    }
+
+    /// How many local variables it takes.
+    pub fn slots(self) -> usize {
+        if matches!(self, Value::Long(_) | Value::Double(_)) { 2 } else { 1 }
+    }
+
+    /// As a frame's register holds it. A reference in that form is good only until the next safepoint.
+    #[inline]
+    pub fn to_register(self, token: &NoSafepoint) -> u64 {
+        match self {
+            Value::Void | Value::Object(None) => 0,
+            Value::Int(value) => value.to_register(),
+            Value::Long(value) => value.to_register(),
+            Value::Float(value) => value.to_register(),
+            Value::Double(value) => value.to_register(),
+            Value::Object(Some(local)) => local.get(token).compressed().0.into(),
+        }
+    }
+
+    /// If `ty` is a reference type, `bits` has been read since the last safepoint.
+    #[inline]
+    pub fn from_register(thread: &Thread, ty: Type, bits: u64) -> Value {
+        match ty.kind() {
+            None => Value::Void,
+            Some(Kind::Int) => Value::Int(Element::from_register(bits)),
+            Some(Kind::Long) => Value::Long(Element::from_register(bits)),
+            Some(Kind::Float) => Value::Float(Element::from_register(bits)),
+            Some(Kind::Double) => Value::Double(Element::from_register(bits)),
+            Some(Kind::Reference) => Value::Object((bits as u32 != 0).then(|| thread.local_of(Ref(bits as u32)))),
+        }
+    }
+}
