@@ -1,0 +1,52 @@
+//! Where the boot loader finds class files: patches, the JDK's module image, then the appended boot class path.
+
+use crate::classfile::Name;
+use crate::jdk::ClassPath;
+use crate::metadata::{Loader, Module, ModuleRef};
+use crate::settings::{jdk, options};
+use parking_lot::Mutex;
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::LazyLock;
+
+pub(super) struct Found {
+    pub bytes: Cow<'static, [u8]>,
+    /// `None` for the module image.
+    pub path: Option<&'static Path>,
+}
+
+static APPENDED: LazyLock<ClassPath> = LazyLock::new(|| ClassPath::new(&options().boot_append));
+static PATCHES: LazyLock<Vec<(&str, ClassPath)>> =
+    LazyLock::new(|| options().patches.iter().map(|(module, paths)| (&**module, ClassPath::new(paths))).collect());
+/// Where the first class of each package on the appended path came from.
+static APPENDED_PACKAGES: Mutex<BTreeMap<Vec<u8>, &Path>> = Mutex::new(BTreeMap::new());
+
+/// The boot loader's named module for a package. Until the JDK defines `java.base`, that has every package.
+pub(super) fn module_of(package: Name) -> Option<ModuleRef> {
+    if Module::base().object().is_none() { Some(Module::base()) } else { Loader::boot().module_of(package) }
+}
+
+pub(super) fn find(name: Name) -> Option<Found> {
+    let on_path = |(bytes, path): (Vec<u8>, _)| Found { bytes: bytes.into(), path: Some(path) };
+    let Some(module) = module_of(name.package()).and_then(|module| module.name.as_deref()) else {
+        let (bytes, path) = APPENDED.class(name.0)?;
+        APPENDED_PACKAGES.lock().entry(name.package().0.into()).or_insert(path);
+        return Some(on_path((bytes, path)));
+    };
+    let patched = PATCHES.iter().filter(|patch| patch.0 == module).find_map(|patch| patch.1.class(name.0));
+    patched.map(on_path).or_else(|| Some(Found { bytes: jdk().image.class(module.as_bytes(), name.0)?, path: None }))
+}
+
+/// The packages that the boot loader has loaded classes of, each with its module's location or its path.
+pub fn packages() -> BTreeMap<Vec<u8>, String> {
+    let mut packages = BTreeMap::new();
+    for class in Loader::boot().arena.classes().into_iter().filter(|class| !class.is_array() && !class.is_primitive()) {
+        if let Some(location) = class.module.location.get() {
+            packages.entry(class.name.package().0.into()).or_insert_with(|| location.clone());
+        }
+    }
+    packages.extend(APPENDED_PACKAGES.lock().iter().map(|(name, path)| (name.clone(), path.display().to_string())));
+    packages.remove(&b""[..]);
+    packages
+}

@@ -1,0 +1,103 @@
+//! Linking a class (JVMS 5.4): verifying it, and constraining the loaders of the methods that it overrides.
+
+use super::define::throw_format_error;
+use super::{constraints, load, resolve, select};
+use crate::classfile::{self, Access, Hierarchy, Name, VerifyFailure};
+use crate::metadata::{ClassRef, ClassState, MethodRef};
+use crate::mirror::throwable;
+use crate::thread::{Thread, Thrown, Throws, throw};
+use std::sync::OnceLock;
+
+/// The embedder's turn, just before a class counts as linked and so before any of its methods can run.
+pub static LINK_HOOK: OnceLock<fn(&mut Thread, ClassRef) -> Throws<()>> = OnceLock::new();
+
+/// Threads may link a class at the same time, since doing it twice changes nothing.
+pub fn link(thread: &mut Thread, class: ClassRef) -> Throws<()> {
+    if class.state() >= ClassState::Linked {
+        return Ok(());
+    }
+    throwable::check_native_stack(thread)?;
+    class.super_class.iter().chain(&class.interfaces).try_for_each(|parent| link(thread, parent))?;
+    if class.needs_verifying {
+        match classfile::verify(&class.file, &mut Loaded { thread, class }) {
+            Ok(()) => {}
+            Err(VerifyFailure::Invalid(error)) => return throw!(thread, Verify, "{error}"),
+            Err(VerifyFailure::Format(error)) => return Err(throw_format_error(thread, &error, class.name)),
+            Err(VerifyFailure::Lookup(thrown)) => return Err(thrown),
+        }
+    }
+    if !class.is_trusted && !class.is_interface() {
+        constrain_overrides(thread, class)?;
+    }
+    LINK_HOOK.get().map_or(Ok(()), |hook| hook(thread, class))?;
+    class.advance(ClassState::Linked);
+    Ok(())
+}
+
+/// JVMS 5.4.2.
+fn constrain_overrides(thread: &mut Thread, class: ClassRef) -> Throws<()> {
+    let inherited = class
+        .super_class
+        .into_iter()
+        .flat_map(|parent| parent.vtable.iter().copied().zip(class.vtable.iter().copied()));
+    // A class's own interfaces may be implemented by a method that it inherits from another loader's class.
+    let is_foreign = |interface: &ClassRef| {
+        class.ancestors().any(|class| class.loader != interface.loader && class.super_class.is_some())
+    };
+    let declared = class.all_interfaces().filter(is_foreign).flat_map(|interface| &interface.methods);
+    let declared = declared.filter(|method| !method.is_final() && mentions_application_class(method));
+    let implemented = declared.filter_map(|method| Some((method, select::implementation(class, method).ok()?)));
+    for (overridden, method) in inherited.chain(implemented).filter(|(overridden, method)| overridden != method) {
+        let action = || format!("selecting overriding method '{method}'");
+        constraints::require(thread, [method.holder(), overridden.holder()], method.descriptor().0, action)?;
+    }
+    Ok(())
+}
+
+fn mentions_application_class(method: MethodRef) -> bool {
+    let mut types = method.descriptor().parameters().chain([method.descriptor().result()]);
+    types.any(|ty| ty.element().class_name().is_some_and(|name| !name.starts_with("java/")))
+}
+
+struct Loaded<'a> {
+    thread: &'a mut Thread,
+    class: ClassRef,
+}
+
+impl Loaded<'_> {
+    fn get(&mut self, class: classfile::ClassRef) -> Throws<ClassRef> {
+        match class {
+            classfile::ClassRef::Current => Ok(self.class),
+            classfile::ClassRef::Named(name) => load(self.thread, self.class.loader, name),
+        }
+    }
+}
+
+impl Hierarchy for Loaded<'_> {
+    type Error = Thrown;
+
+    fn is_hidden(&self) -> bool {
+        self.class.is_hidden
+    }
+
+    fn is_interface(&mut self, class: Name) -> Throws<bool> {
+        Ok(self.get(classfile::ClassRef::Named(class))?.is_interface())
+    }
+
+    fn is_subclass(&mut self, class: classfile::ClassRef, superclass: classfile::ClassRef) -> Throws<bool> {
+        let superclass = self.get(superclass)?;
+        Ok(self.get(class)?.is_subtype_of(superclass))
+    }
+
+    fn is_protected_elsewhere(&mut self, class: Name, member: Name, descriptor: Name, is_method: bool) -> Throws<bool> {
+        let Some(named) = self.class.ancestors().skip(1).find(|ancestor| ancestor.name == class) else {
+            return Ok(false);
+        };
+        let found = match is_method {
+            true => named.inherited_method(member, descriptor).map(|method| (method.access, method.holder())),
+            false => resolve::look_up_field(named, member, descriptor).map(|field| (field.access, field.holder())),
+        };
+        Ok(found
+            .is_some_and(|(access, holder)| access.contains(Access::PROTECTED) && !holder.is_in_package_of(self.class)))
+    }
+}

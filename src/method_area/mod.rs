@@ -1,0 +1,22 @@
+//! The method area (JVMS 2.5.4) at work: loading, linking and initializing classes, and resolving what they name.
+//!
+//! The records themselves are in `metadata`. Everything here may run Java, and throws what JVMS 5 says.
+
+pub mod access;
+pub mod boot_source;
+pub mod call_sites;
+pub mod constants;
+mod constraints;
+mod define;
+mod initialize;
+mod link;
+mod load;
+pub mod member_names;
+pub mod reflect;
+pub mod resolve;
+pub mod select;
+
+pub use define::{Hidden, Origin, define};
+pub use initialize::{initialize, instantiable};
+pub use link::{LINK_HOOK, link};
+pub use load::{class_for, describe_loader, find, find_loaded, load, load_boot};

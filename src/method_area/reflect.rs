@@ -1,0 +1,167 @@
+//! `Field`, `Method` and `Constructor` objects, to and from the records that they stand for.
+
+use super::{class_for, resolve};
+use crate::classfile::Attributes;
+use crate::heap::ObjRef;
+use crate::metadata::{ClassRef, FieldRef, MethodRef};
+use crate::mirror::class::{self, mirror};
+use crate::mirror::{KnownClass, KnownField, Object, known_classes, known_fields, string};
+use crate::thread::{Local, Thread, Throws};
+
+known_classes! {
+    pub FIELD = "java/lang/reflect/Field";
+    pub METHOD = "java/lang/reflect/Method";
+    pub CONSTRUCTOR = "java/lang/reflect/Constructor";
+}
+
+known_fields! {
+    "java/lang/reflect/Field" { FIELD_NAME: Object = "name"; FIELD_TYPE: Object = "type"; TRUSTED_FINAL: u8 = "trustedFinal"; }
+    "java/lang/reflect/Method" { METHOD_NAME: Object = "name"; RETURN_TYPE: Object = "returnType"; DEFAULT: Object = "annotationDefault"; }
+}
+
+/// The fields that the three classes each declare for themselves. `Field` lacks the last three.
+struct Common {
+    holder: KnownField<Object>,
+    slot: KnownField<i32>,
+    modifiers: KnownField<i32>,
+    signature: KnownField<Object>,
+    annotations: KnownField<Object>,
+    parameters: KnownField<Object>,
+    exceptions: KnownField<Object>,
+    parameter_annotations: KnownField<Object>,
+}
+
+static OF_FIELD: Common = Common::new("java/lang/reflect/Field");
+static OF_METHOD: Common = Common::new("java/lang/reflect/Method");
+static OF_CONSTRUCTOR: Common = Common::new("java/lang/reflect/Constructor");
+
+impl Common {
+    const fn new(class: &'static str) -> Common {
+        Common {
+            holder: KnownField::new(class, "clazz"),
+            slot: KnownField::new(class, "slot"),
+            modifiers: KnownField::new(class, "modifiers"),
+            signature: KnownField::new(class, "signature"),
+            annotations: KnownField::new(class, "annotations"),
+            parameters: KnownField::new(class, "parameterTypes"),
+            exceptions: KnownField::new(class, "exceptionTypes"),
+            parameter_annotations: KnownField::new(class, "parameterAnnotations"),
+        }
+    }
+
+    fn make(
+        &self,
+        thread: &mut Thread,
+        class: &KnownClass,
+        (holder, slot): (ClassRef, u16),
+        modifiers: i32,
+        attributes: Attributes,
+    ) -> Throws<Local> {
+        let object = class.allocate(thread)?;
+        self.holder.store(thread, object, mirror(holder));
+        self.slot.set(object.get(thread), slot.into());
+        self.modifiers.set(object.get(thread), modifiers);
+        let signature = signature(thread, holder, attributes)?;
+        self.signature.store(thread, object, signature);
+        let annotations = attribute_bytes(thread, holder, attributes, "RuntimeVisibleAnnotations")?;
+        self.annotations.store(thread, object, annotations);
+        Ok(object)
+    }
+
+    fn place(&self, object: ObjRef) -> Option<(ClassRef, usize)> {
+        Some((self.holder.get(object)?.mirrored()?, self.slot.get(object) as usize))
+    }
+}
+
+/// The generic signature among the attributes of `holder` or of one of its members.
+pub fn signature(thread: &mut Thread, holder: ClassRef, attributes: Attributes) -> Throws<Option<Local>> {
+    let index = attributes.index(&holder.file.pool, "Signature").filter(|_| holder.file.recognizes("Signature"));
+    index.map(|index| string::from_name(thread, holder.file.pool.utf8(index))).transpose()
+}
+
+/// One of the attributes of `holder` or of one of its members, as a `byte[]`.
+pub fn attribute_bytes(
+    thread: &mut Thread,
+    holder: ClassRef,
+    attributes: Attributes,
+    name: &str,
+) -> Throws<Option<Local>> {
+    let bytes = attributes.find(&holder.file.pool, name).filter(|_| holder.file.version.major >= 49);
+    bytes.map(|bytes| class::byte_array(thread, bytes)).transpose()
+}
+
+pub fn field_modifiers(field: FieldRef) -> i32 {
+    (field.access.bits() & 0x50df).into()
+}
+
+pub fn method_modifiers(method: MethodRef) -> i32 {
+    (method.access.bits() & 0x1dff).into()
+}
+
+/// A new `Field`.
+pub fn field(thread: &mut Thread, field: FieldRef) -> Throws<Local> {
+    thread.scope_keeping(|thread| {
+        let holder = field.holder();
+        let (ty, name) =
+            (class_for(thread, holder.loader, field.descriptor)?, string::intern_name(thread, field.name)?);
+        let object =
+            OF_FIELD.make(thread, &FIELD, (holder, field.index), field_modifiers(field), field.attributes())?;
+        FIELD_NAME.store(thread, object, name);
+        FIELD_TYPE.store(thread, object, mirror(ty));
+        TRUSTED_FINAL.set(object.get(thread), field.is_trusted_final().into());
+        Ok(object)
+    })
+}
+
+/// A new `Method` or `Constructor`.
+pub fn method(thread: &mut Thread, method: MethodRef) -> Throws<Local> {
+    thread.scope_keeping(|thread| {
+        let (holder, attributes) = (method.holder(), method.attributes());
+        let (class, common) =
+            if method.is_constructor() { (&CONSTRUCTOR, &OF_CONSTRUCTOR) } else { (&METHOD, &OF_METHOD) };
+        let object = common.make(thread, class, (holder, method.index), method_modifiers(method), attributes)?;
+        let parameters = method
+            .descriptor()
+            .parameters()
+            .map(|ty| class_for(thread, holder.loader, ty))
+            .collect::<Throws<Vec<_>>>()?;
+        let exceptions =
+            attributes.indices(&holder.file.pool, "Exceptions").map(|index| resolve::class(thread, holder, index));
+        for (classes, field) in
+            [(parameters, &common.parameters), (exceptions.collect::<Throws<_>>()?, &common.exceptions)]
+        {
+            let array = class::mirrors_of(thread, &classes)?;
+            field.store(thread, object, array);
+        }
+        let annotations = attribute_bytes(thread, holder, attributes, "RuntimeVisibleParameterAnnotations")?;
+        common.parameter_annotations.store(thread, object, annotations);
+        if !method.is_constructor() {
+            let result = class_for(thread, holder.loader, method.descriptor().result())?;
+            let (name, default) = (
+                string::intern_name(thread, method.name())?,
+                attribute_bytes(thread, holder, attributes, "AnnotationDefault")?,
+            );
+            RETURN_TYPE.store(thread, object, mirror(result));
+            METHOD_NAME.store(thread, object, name);
+            DEFAULT.store(thread, object, default);
+        }
+        Ok(object)
+    })
+}
+
+/// `None` unless `object` is a `Field`.
+pub fn field_of(object: ObjRef) -> Option<FieldRef> {
+    let (holder, slot) = FIELD.is_instance(object).then(|| OF_FIELD.place(object))??;
+    holder.fields.get(slot)
+}
+
+/// `None` unless `object` is a `Method` or a `Constructor`.
+pub fn method_of(object: ObjRef) -> Option<MethodRef> {
+    let common = if METHOD.is_instance(object) {
+        &OF_METHOD
+    } else {
+        CONSTRUCTOR.is_instance(object).then_some(&OF_CONSTRUCTOR)?
+    };
+    let (holder, slot) = common.place(object)?;
+    holder.methods.get(slot)
+}

@@ -1,0 +1,133 @@
+//! Choosing the method that a call runs (JVMS 5.4.6, and `invokespecial` in 6.5).
+
+use super::access;
+use crate::classfile::{Access, Name};
+use crate::metadata::{ClassRef, MethodRef};
+use crate::thread::{Thread, Throws, throw};
+
+/// Why a class has no implementation of an interface's method.
+pub(super) enum Missing {
+    Abstract,
+    Conflict(MethodRef, MethodRef),
+}
+
+/// The selection, if it is already in the receiver's tables. It may be abstract.
+#[inline(always)]
+pub fn known(receiver: ClassRef, resolved: MethodRef) -> Option<MethodRef> {
+    match resolved.vtable_index() {
+        Some(index) => receiver.vtable.get(index).copied(),
+        None if resolved.is_final() => Some(resolved),
+        None => receiver.selected_for(resolved),
+    }
+}
+
+/// The method that a virtual or interface call of `resolved` runs on an instance of `receiver`.
+/// It reaches no safepoint unless it throws.
+#[inline]
+pub fn select(thread: &mut Thread, receiver: ClassRef, resolved: MethodRef) -> Throws<MethodRef> {
+    known(receiver, resolved)
+        .filter(|method| !method.is_abstract())
+        .map_or_else(|| search(thread, receiver, resolved), Ok)
+}
+
+fn search(thread: &mut Thread, receiver: ClassRef, resolved: MethodRef) -> Throws<MethodRef> {
+    check_receiver(thread, receiver, resolved.holder())?;
+    let found =
+        if resolved.holder().is_interface() { implementation(receiver, resolved) } else { Err(Missing::Abstract) };
+    let method = concrete(thread, receiver, resolved, found)?;
+    if !method.access.contains(Access::PUBLIC) {
+        return throw!(thread, IllegalAccess, "'{method}'");
+    }
+    receiver.remember_selection(resolved, method);
+    Ok(method)
+}
+
+/// The verifier lets any object pass for an interface, so calls have to check.
+pub fn check_receiver(thread: &mut Thread, receiver: ClassRef, interface: ClassRef) -> Throws<()> {
+    if receiver.is_subtype_of(interface) {
+        return Ok(());
+    }
+    throw!(thread, IncompatibleClassChange, "Class {receiver} does not implement the requested interface {interface}")
+}
+
+fn concrete(
+    thread: &mut Thread,
+    receiver: ClassRef,
+    resolved: MethodRef,
+    found: Result<MethodRef, Missing>,
+) -> Throws<MethodRef> {
+    match found {
+        Ok(method) if !method.is_abstract() => Ok(method),
+        Err(Missing::Conflict(first, second)) => {
+            let (first, second, name) = (first.holder().name, second.holder().name, first.name());
+            throw!(thread, IncompatibleClassChange, "Conflicting default methods: {first}.{name} {second}.{name}")
+        }
+        _ => {
+            let (descriptor, holder) = (resolved.descriptor(), resolved.holder());
+            let modifier = if resolved.is_abstract() { "abstract " } else { "" };
+            throw!(
+                thread,
+                AbstractMethod,
+                "Receiver class {receiver} does not define or inherit an implementation of the resolved method '{modifier}{} {}({})' of {} {holder}.",
+                descriptor.result(),
+                resolved.name(),
+                descriptor.parameter_list(),
+                access::kind(holder)
+            )
+        }
+    }
+}
+
+pub(super) fn implementation(class: ClassRef, resolved: MethodRef) -> Result<MethodRef, Missing> {
+    let (name, descriptor) = (resolved.name(), resolved.descriptor().0);
+    let mut declared = class.ancestors().filter_map(|class| class.method(name, descriptor));
+    declared
+        .find(|method| !method.is_static() && !method.is_private())
+        .map_or_else(|| default_method(class, name, descriptor), Ok)
+}
+
+fn default_method(class: ClassRef, name: Name, descriptor: Name) -> Result<MethodRef, Missing> {
+    let mut concrete = maximally_specific(class, name, descriptor).into_iter().filter(|method| !method.is_abstract());
+    match (concrete.next(), concrete.next()) {
+        (Some(first), Some(second)) => Err(Missing::Conflict(first, second)),
+        (first, _) => first.ok_or(Missing::Abstract),
+    }
+}
+
+/// The superinterfaces' methods with this name and descriptor that no subinterface overrides (JVMS 5.4.3.3).
+pub(super) fn maximally_specific(class: ClassRef, name: Name, descriptor: Name) -> Vec<MethodRef> {
+    let all = class.all_interfaces().filter_map(|interface| interface.method(name, descriptor));
+    let all: Vec<_> = all.filter(|method| !method.is_static() && !method.is_private()).collect();
+    let is_overridden =
+        |method: MethodRef| all.iter().any(|&other| other != method && other.holder().is_subtype_of(method.holder()));
+    all.iter().copied().filter(|method| !is_overridden(method)).collect()
+}
+
+/// The method that `invokespecial` in `from` runs, given what it resolved to through the class `named`.
+pub fn special(thread: &mut Thread, from: Option<ClassRef>, named: ClassRef, resolved: MethodRef) -> Throws<MethodRef> {
+    if resolved.is_constructor() {
+        return Ok(resolved);
+    }
+    if let Some(from) = from
+        .filter(|from| named.is_interface() && !from.is_trusted && *from != named && !from.interfaces.contains(&named))
+    {
+        return throw!(
+            thread,
+            IncompatibleClassChange,
+            "Interface method reference: '{resolved}', is in an indirect superinterface of {from}"
+        );
+    }
+    let is_super_call = |from: &ClassRef| !named.is_interface() && *from != named && from.is_subtype_of(named);
+    let start = from.filter(is_super_call).and_then(|from| from.super_class).unwrap_or(named);
+    let (name, descriptor) = (resolved.name(), resolved.descriptor().0);
+    let declared = start.ancestors().filter_map(|class| class.method(name, descriptor));
+    let mut declared = declared
+        .filter(|method| !start.is_interface() || method.holder() == start || method.access.contains(Access::PUBLIC));
+    let found = declared.find(|method| !method.is_static()).map_or_else(|| default_method(start, name, descriptor), Ok);
+    match found {
+        _ if resolved.is_polymorphic_form() => Ok(resolved),
+        Err(Missing::Abstract) => throw!(thread, AbstractMethod, "'{resolved}'"),
+        Ok(method) if method.is_abstract() => throw!(thread, AbstractMethod, "'{method}'"),
+        found => concrete(thread, start, resolved, found),
+    }
+}

@@ -1,0 +1,81 @@
+//! `java.lang.Thread`. From JDK 21 on, some of its fields are in a holder object.
+
+use super::{KnownField, Object, known_classes, known_fields};
+use crate::heap::{Element, ObjRef, Root};
+use crate::thread::{Peer, Status, Thread};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::fence;
+
+known_classes! { pub THREAD = "java/lang/Thread"; }
+
+known_fields! {
+    "java/lang/Thread" {
+        EETOP: i64 = "eetop";
+        INTERRUPTED: u8 = "interrupted";
+        HOLDER: Object = "holder";
+        GROUP: Object = "group";
+        pub NAME: Object = "name";
+        pub ID: i64 = "tid";
+    }
+    "java/lang/Thread$FieldHolder" { HELD_GROUP: Object = "group"; }
+}
+
+/// A field that is either in the thread or in its holder.
+pub struct Setting<T>(KnownField<T>, KnownField<T>);
+
+pub static STATUS: Setting<i32> = Setting::new("threadStatus");
+pub static DAEMON: Setting<u8> = Setting::new("daemon");
+pub static PRIORITY: Setting<i32> = Setting::new("priority");
+pub static STACK_SIZE: Setting<i64> = Setting::new("stackSize");
+
+impl<T: Element> Setting<T> {
+    const fn new(name: &'static str) -> Self {
+        Setting(KnownField::new("java/lang/Thread", name), KnownField::new("java/lang/Thread$FieldHolder", name))
+    }
+
+    /// `None` for a virtual thread, and for one whose constructor has not got that far.
+    fn place<'t>(&self, thread: ObjRef<'t>) -> Option<(&KnownField<T>, ObjRef<'t>)> {
+        if self.0.exists() { Some((&self.0, thread)) } else { Some((&self.1, HOLDER.get(thread)?)) }
+    }
+
+    pub fn get(&self, thread: ObjRef) -> T {
+        self.place(thread).map_or(T::default(), |(field, object)| field.get(object))
+    }
+
+    pub fn set(&self, thread: ObjRef, value: T) {
+        self.place(thread).inspect(|(field, object)| field.set(*object, value));
+    }
+}
+
+pub fn group(thread: ObjRef<'_>) -> Option<ObjRef<'_>> {
+    if GROUP.exists() { GROUP.get(thread) } else { HELD_GROUP.get(HOLDER.get(thread)?) }
+}
+
+/// The VM's side of a thread that is alive.
+pub fn peer(thread: ObjRef) -> Option<Peer> {
+    // SAFETY: only `set_peer` writes the field.
+    unsafe { Peer::at(EETOP.get(thread) as usize) }
+}
+
+pub fn set_peer(thread: ObjRef, peer: Option<Peer>) {
+    EETOP.set(thread, peer.map_or(0, Peer::address) as i64);
+    fence(SeqCst);
+}
+
+pub fn set_status(thread: &Thread, status: Status) {
+    thread.carrier.get(thread).inspect(|&object| STATUS.set(object, status as i32));
+}
+
+pub fn is_interrupted(thread: &Thread) -> bool {
+    thread.carrier.get(thread).is_some_and(|object| INTERRUPTED.get(object) != 0)
+}
+
+/// Clears the thread's interrupt, and says whether there was one.
+pub fn take_interrupt(thread: &Thread) -> bool {
+    let was_interrupted = is_interrupted(thread);
+    if let Some(object) = thread.carrier.get(thread).filter(|_| was_interrupted) {
+        INTERRUPTED.set(object, 0);
+        fence(SeqCst);
+    }
+    was_interrupted
+}

@@ -1,0 +1,219 @@
+//! Making and throwing `Throwable`s, and the backtraces that they carry.
+
+use super::{Object, class, known_classes, known_fields, known_methods, string};
+use crate::classfile::{Bci, Name};
+use crate::heap::{ObjRef, Root};
+use crate::metadata::{ClassRef, Code, Loader, MethodRef, Slot, Traits};
+use crate::settings::options;
+use crate::thread::{Exception, Local, Shortage, Thread, Thrown, Throws, args, doors, throw};
+use smallvec::SmallVec;
+use std::sync::OnceLock;
+
+known_classes! {
+    pub THROWABLE = "java/lang/Throwable";
+    STACK_OVERFLOW = "java/lang/StackOverflowError";
+    OUT_OF_MEMORY = "java/lang/OutOfMemoryError";
+}
+
+known_fields! {
+    "java/lang/Throwable" {
+        pub MESSAGE: Object = "detailMessage";
+        pub BACKTRACE: Object = "backtrace";
+        CAUSE: Object = "cause";
+        DEPTH: i32 = "depth";
+        STACK_TRACE: Object = "stackTrace";
+    }
+}
+
+known_methods! { "java/lang/Throwable" { INIT_CAUSE = "initCause" "(Ljava/lang/Throwable;)Ljava/lang/Throwable;"; } }
+
+/// Thrown when even the heap's reserve cannot hold an error. It has no stack trace.
+static LAST_OUT_OF_MEMORY: OnceLock<&Slot> = OnceLock::new();
+
+/// Readies the errors that are thrown when Java cannot run.
+pub fn prepare(thread: &mut Thread) -> Throws<()> {
+    STACK_OVERFLOW.initialized(thread)?;
+    let error = OUT_OF_MEMORY.allocate(thread)?;
+    let message = string::new(thread, Shortage::Heap.message())?;
+    MESSAGE.store(thread, error, message);
+    LAST_OUT_OF_MEMORY.get_or_init(|| Loader::boot().arena.add_root(error.get(thread).compressed()));
+    Ok(())
+}
+
+/// Constructs an instance of `class`, with the message if there is one.
+pub fn new(thread: &mut Thread, class: ClassRef, message: Option<Local>) -> Throws<Local> {
+    if !class.is_initialized() {
+        (doors().initialize)(thread, class)?;
+    }
+    let descriptor = if message.is_some() { "(Ljava/lang/String;)V" } else { "()V" };
+    match class.method("<init>".into(), descriptor.into()) {
+        Some(constructor) => class::construct(thread, constructor, &args![message][..message.iter().len()]),
+        None => throw!(thread, NoSuchMethod, "{class}.<init>{descriptor}"),
+    }
+}
+
+/// Throws what `make` makes, or else what making it threw.
+pub fn throw_made(thread: &mut Thread, make: impl FnOnce(&mut Thread) -> Throws<Local>) -> Thrown {
+    thread.clear_exception();
+    thread.scope(|thread| make(thread).map_or_else(|thrown| thrown, |made| thread.throw(made.get(thread))))
+}
+
+fn new_by_name(thread: &mut Thread, class: &str, message: Option<&str>) -> Throws<Local> {
+    // Until then, failing to load an error's class would only fail again in throwing about it.
+    if LAST_OUT_OF_MEMORY.get().is_none() {
+        eprintln!(
+            "Error occurred during initialization of VM\n{}: {}",
+            Name::new(class).dotted(),
+            message.unwrap_or("")
+        );
+        std::process::exit(1);
+    }
+    let class = (doors().load_boot_class)(thread, class.into())?;
+    let message = message.map(|message| string::new(thread, message)).transpose()?;
+    new(thread, class, message)
+}
+
+/// Throws a new instance of a class of the boot loader.
+pub fn throw_new(thread: &mut Thread, class: &str, message: Option<&str>) -> Thrown {
+    throw_made(thread, |thread| new_by_name(thread, class, message))
+}
+
+/// Throws a new exception whose cause is set by `initCause`.
+pub fn throw_with_cause(thread: &mut Thread, exception: Exception, message: Option<&str>, cause: Local) -> Thrown {
+    throw_made(thread, |thread| {
+        let made = new_by_name(thread, exception.class_name(), message)?;
+        INIT_CAUSE.call(thread, args![made, cause]).map(|_| made)
+    })
+}
+
+/// Throws a new exception that wraps `cause`, by the constructor that takes just that.
+pub fn throw_wrapping(thread: &mut Thread, exception: Exception, cause: Local) -> Thrown {
+    throw_made(thread, |thread| {
+        let class = (doors().load_boot_class)(thread, exception.class_name().into())?;
+        (doors().initialize)(thread, class)?;
+        let constructor = class.method("<init>".into(), "(Ljava/lang/Throwable;)V".into());
+        class::construct(thread, constructor.expect("the exception can wrap another"), args![cause])
+    })
+}
+
+/// Throws a new error with the class, the message and the cause of an earlier one.
+pub fn throw_again(thread: &mut Thread, earlier: Local) -> Thrown {
+    throw_made(thread, |thread| {
+        let (message, cause) = (MESSAGE.load(thread, earlier), thread.local_or_null(cause(earlier.get(thread))));
+        let again = without_constructor(thread, earlier.class(thread))?;
+        MESSAGE.store(thread, again, message);
+        CAUSE.store(thread, again, cause);
+        Ok(again)
+    })
+}
+
+fn without_constructor(thread: &mut Thread, class: ClassRef) -> Throws<Local> {
+    let error = thread.new_instance(class)?;
+    fill_in_stack_trace(thread, error).map(|()| error)
+}
+
+/// Needs no stack, since no constructor runs.
+#[cold]
+pub fn throw_stack_overflow(thread: &mut Thread) -> Thrown {
+    throw_made(thread, |thread| STACK_OVERFLOW.get(thread).and_then(|class| without_constructor(thread, class)))
+}
+
+/// For recursion in the VM: a `StackOverflowError` if the native stack is nearly full.
+#[inline]
+pub fn check_native_stack(thread: &mut Thread) -> Throws<()> {
+    if thread.native_stack.is_exhausted() { Err(throw_stack_overflow(thread)) } else { Ok(()) }
+}
+
+pub fn throw_out_of_memory(thread: &mut Thread, shortage: Shortage) -> Thrown {
+    let last = LAST_OUT_OF_MEMORY.get().and_then(|root| root.get(thread));
+    match last {
+        None => return throw_new(thread, Exception::OutOfMemory.class_name(), Some(shortage.message())),
+        Some(last) if thread.is_using_reserve() => return thread.throw(last),
+        Some(_) if options().exit_on_out_of_memory => {
+            println!("Terminating due to java.lang.OutOfMemoryError: {}", shortage.message());
+            std::process::exit(3);
+        }
+        Some(_) => {}
+    }
+    thread.with_reserve(|thread| {
+        throw_made(thread, |thread| {
+            let error = OUT_OF_MEMORY.get(thread).and_then(|class| without_constructor(thread, class))?;
+            let message = string::new(thread, shortage.message())?;
+            MESSAGE.store(thread, error, message);
+            Ok(error)
+        })
+    })
+}
+
+pub fn cause(throwable: ObjRef<'_>) -> Option<ObjRef<'_>> {
+    CAUSE.get(throwable).filter(|&cause| cause != throwable)
+}
+
+/// The class and the message, as `toString` usually gives them, without running Java.
+pub fn summary(throwable: ObjRef) -> String {
+    match MESSAGE.get(throwable) {
+        Some(message) => format!("{}: {}", throwable.class(), string::text(message)),
+        None => throwable.class().to_string(),
+    }
+}
+
+/// `Throwable.fillInStackTrace`.
+///
+/// A backtrace is a `long[]` with the code and the PC of each frame, and one more word if the innermost frame was
+/// hidden. If some of the classes can unload, it is an `Object[]` of that array and of their mirrors.
+pub fn fill_in_stack_trace(thread: &mut Thread, throwable: Local) -> Throws<()> {
+    let class = throwable.class(thread);
+    let is_own = |method: MethodRef, name| method.name() == name && class.is_subtype_of(method.holder());
+    let is_hidden = |method: MethodRef| method.traits().contains(Traits::HIDDEN);
+    let frames = thread.frames().skip_while(|frame| is_own(frame.method(), "fillInStackTrace"));
+    let mut frames = frames.skip_while(|frame| is_own(frame.method(), "<init>")).peekable();
+    let top_is_hidden = frames.peek().is_some_and(|frame| is_hidden(frame.method()));
+
+    let (mut words, mut kept) = (SmallVec::<[i64; 64]>::new(), Vec::<ClassRef>::new());
+    let limit = Some(options().max_trace_depth).filter(|&limit| limit != 0).unwrap_or(usize::MAX);
+    for frame in frames.filter(|frame| !is_hidden(frame.method())).take(limit) {
+        words.push(std::ptr::from_ref(frame.code).expose_provenance() as i64);
+        words.push(frame.pc as i64);
+        let holder = frame.method().holder();
+        if !holder.is_permanent() && kept.last().is_none_or(|last| !std::ptr::eq(last.arena, holder.arena)) {
+            kept.push(holder);
+        }
+    }
+    let depth = words.len() / 2;
+    words.extend(top_is_hidden.then_some(0));
+
+    let mut backtrace = class::primitive_array(thread, &words)?;
+    if !kept.is_empty() {
+        let items: Vec<_> = [backtrace].into_iter().chain(kept.into_iter().map(class::mirror)).map(Some).collect();
+        backtrace = class::OBJECT.array_of(thread, &items)?;
+    }
+    BACKTRACE.store(thread, throwable, backtrace);
+    STACK_TRACE.store(thread, throwable, None);
+    DEPTH.set(throwable.get(thread), depth as i32);
+    Ok(())
+}
+
+pub fn copy_backtrace(from: ObjRef, to: ObjRef) {
+    BACKTRACE.set(to, BACKTRACE.get(from));
+    DEPTH.set(to, DEPTH.get(from));
+}
+
+fn words(backtrace: ObjRef<'_>) -> &[i64] {
+    let words = backtrace.ref_array().map_or(Some(backtrace), |items| items.iter().next().flatten());
+    words.and_then(ObjRef::array).map_or(&[], |words| words.as_slice())
+}
+
+/// A backtrace's methods, innermost first, each with its instruction unless it is native.
+/// They stay loaded for as long as the backtrace is alive.
+pub fn frames(backtrace: ObjRef<'_>) -> impl ExactSizeIterator<Item = (MethodRef, Option<Bci>)> {
+    words(backtrace).as_chunks().0.iter().map(|&[code, pc]| {
+        // SAFETY: only `fill_in_stack_trace` makes backtraces, and it keeps the code's class loaded.
+        let code = unsafe { &*(code as *const Code) };
+        (code.method, code.bci(pc as usize))
+    })
+}
+
+/// Whether the frame that threw is left out of the backtrace.
+pub fn has_hidden_top(backtrace: ObjRef) -> bool {
+    words(backtrace).len() % 2 == 1
+}
