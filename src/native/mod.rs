@@ -1,0 +1,7 @@
+//! The native method interface: binding `native` methods to Rust or to C, calling them, and JNI.
+
+pub mod binding;
+pub mod boundary;
+pub mod intrinsic;
+pub mod jni;
+pub mod library;
