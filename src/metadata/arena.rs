@@ -117,6 +117,10 @@ impl Arena {
         self.contents.lock().classes.iter().map(|class| until_unloaded(&**class)).collect()
     }
 
+    pub fn has_module(&self, name: &str) -> bool {
+        self.contents.lock().modules.iter().any(|module| module.name.as_deref() == Some(name))
+    }
+
     pub fn statistics() -> Statistics {
         let [bytes, classes_loaded, classes_unloaded] = [&BYTES, &LOADED, &UNLOADED].map(|count| count.load(Relaxed));
         Statistics { bytes, classes_loaded, classes_unloaded }

@@ -61,6 +61,11 @@ pub fn entry(handle: ObjRef) -> Option<MethodRef> {
     target(VM_ENTRY.get(FORM.get(handle)?)?)
 }
 
+/// Whether a call through a resolved `MemberName` depends on the receiver's class.
+pub fn dispatches(member: ObjRef) -> bool {
+    matches!(FLAGS.get(member) >> KIND_SHIFT & 0xf, INVOKE_VIRTUAL | INVOKE_INTERFACE)
+}
+
 /// The offset of a resolved `MemberName`'s field.
 pub fn field_offset(member: ObjRef) -> i64 {
     member.get(VM_WORD)
