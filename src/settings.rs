@@ -3,15 +3,16 @@
 use crate::jdk::Jdk;
 use crate::options::Options;
 use std::sync::OnceLock;
+use std::time::Instant;
 
-static SETTINGS: OnceLock<(Options, Jdk)> = OnceLock::new();
+static SETTINGS: OnceLock<(Options, Jdk, Instant)> = OnceLock::new();
 
 /// Gives false if the process already has a VM.
 pub fn install(options: Options, jdk: Jdk) -> bool {
-    SETTINGS.set((options, jdk)).is_ok()
+    SETTINGS.set((options, jdk, Instant::now())).is_ok()
 }
 
-fn get() -> &'static (Options, Jdk) {
+fn get() -> &'static (Options, Jdk, Instant) {
     SETTINGS.get().expect("boot installs the settings first")
 }
 
@@ -21,4 +22,9 @@ pub fn options() -> &'static Options {
 
 pub fn jdk() -> &'static Jdk {
     &get().1
+}
+
+/// When the VM began to boot.
+pub fn started() -> Instant {
+    get().2
 }

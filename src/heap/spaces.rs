@@ -4,7 +4,7 @@ use super::cards::{self, ObjectStarts};
 use super::full::{self, MarkTable};
 use super::references::{self, SoftPolicy};
 use super::sizing::Sizes;
-use super::{Base, Roots, Tlab, minor, verify};
+use super::{Base, ObjRef, Roots, Tlab, minor, verify};
 use crate::arch::{PAGE, Region};
 use crate::metadata::{Class, NoSafepoint};
 use crate::options::HeapOptions;
@@ -32,6 +32,7 @@ pub(super) struct Spaces {
     /// For minor and for full collections: how many, and how long in all.
     totals: [(u64, Duration); 2],
     last_collection: Instant,
+    history: History,
 }
 
 pub(super) struct Space {
@@ -78,12 +79,23 @@ pub struct Usage {
     pub full: (u64, Duration),
 }
 
+/// What past collections have shown.
+#[derive(Default)]
+pub struct History {
+    /// The last minor and the last full collection.
+    pub last: [Option<Report>; 2],
+    /// The most that each of [`Usage::spaces`] has held at a collection.
+    pub peaks: [SpaceUsage; 3],
+}
+
 /// What one collection did.
+#[derive(Clone, Copy)]
 pub struct Report {
     pub is_full: bool,
     pub before: Usage,
     pub after: Usage,
     pub pause: Duration,
+    pub end: Instant,
 }
 
 static HEAP: OnceLock<Heap> = OnceLock::new();
@@ -117,7 +129,19 @@ impl Heap {
         });
         let (starts, marks) = (ObjectStarts::new(old_end)?, MarkTable::new(bytes)?);
         let (survivors, totals, last_collection) = ([first, second], Default::default(), Instant::now());
-        let spaces = Spaces { region, old, eden, survivors, from: 0, starts, marks, sizes, totals, last_collection };
+        let spaces = Spaces {
+            region,
+            old,
+            eden,
+            survivors,
+            from: 0,
+            starts,
+            marks,
+            sizes,
+            totals,
+            last_collection,
+            history: History::default(),
+        };
         HEAP.get_or_init(|| Heap { spaces: spaces.into(), options });
         Ok(())
     }
@@ -213,7 +237,32 @@ impl Heap {
         let pause = start.elapsed();
         (*count, *time) = (*count + 1, *time + pause);
         spaces.last_collection = Instant::now();
-        Report { is_full, before, after: spaces.usage(), pause }
+        let report = Report { is_full, before, after: spaces.usage(), pause, end: spaces.last_collection };
+        spaces.history.last[usize::from(is_full)] = Some(report);
+        for (index, peak) in spaces.history.peaks.iter_mut().enumerate() {
+            *peak = report.after.spaces()[index].peak_with(before.spaces()[index]).peak_with(*peak);
+        }
+        report
+    }
+
+    pub fn history<T>(&self, body: impl FnOnce(&mut History) -> T) -> T {
+        body(&mut self.spaces.lock().history)
+    }
+
+    /// Visits every object, including garbage that has not been collected yet.
+    ///
+    /// # Safety
+    /// Every other thread is at a safepoint.
+    pub unsafe fn for_each_object<'t>(&self, _: &'t NoSafepoint, mut visit: impl FnMut(ObjRef<'t>)) {
+        let occupied = self.spaces.lock().occupied();
+        for Range { mut start, end } in occupied {
+            while start < end {
+                // SAFETY: the spaces hold objects back to back, but for the unused ends of TLABs, which are zero.
+                let object = Some(unsafe { ObjRef::at(start) }).filter(|object| object.class_id().0 != 0);
+                start += object.map_or(8, ObjRef::bytes);
+                object.map(&mut visit);
+            }
+        }
     }
 
     pub fn usage(&self) -> Usage {
@@ -312,10 +361,22 @@ impl Space {
     }
 }
 
+impl SpaceUsage {
+    /// This, with the greater amounts of the two.
+    pub fn peak_with(self, other: SpaceUsage) -> SpaceUsage {
+        SpaceUsage { used: self.used.max(other.used), committed: self.committed.max(other.committed), ..self }
+    }
+}
+
 impl Usage {
+    /// Eden, the survivor space and the old generation.
+    pub fn spaces(&self) -> [SpaceUsage; 3] {
+        [self.eden, self.survivor, self.old]
+    }
+
     /// The three spaces together.
     pub fn total(&self) -> SpaceUsage {
-        let sum = |part: fn(&SpaceUsage) -> usize| [&self.eden, &self.survivor, &self.old].map(part).iter().sum();
+        let sum = |part: fn(&SpaceUsage) -> usize| self.spaces().iter().map(part).sum();
         SpaceUsage {
             initial: sum(|space| space.initial),
             used: sum(|space| space.used),

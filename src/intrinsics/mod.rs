@@ -1,5 +1,6 @@
 //! Natives written in Rust: what the JDK's class library expects of its VM.
 
+mod management;
 mod reflection;
 mod runtime;
 
@@ -9,5 +10,5 @@ use crate::native::intrinsic::Group;
 /// A function that the JDK's libraries import from `libjvm.so`.
 pub type Export = (&'static str, Function);
 
-pub static INTRINSICS: [&[&[Group]]; 2] = [reflection::INTRINSICS, runtime::INTRINSICS];
-pub static EXPORTS: [&[&[Export]]; 2] = [reflection::EXPORTS, runtime::EXPORTS];
+pub static INTRINSICS: [&[&[Group]]; 3] = [management::INTRINSICS, reflection::INTRINSICS, runtime::INTRINSICS];
+pub static EXPORTS: [&[&[Export]]; 3] = [management::EXPORTS, reflection::EXPORTS, runtime::EXPORTS];

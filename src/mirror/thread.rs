@@ -3,7 +3,7 @@
 use super::{KnownField, Object, known_classes, known_fields};
 use crate::heap::{Element, ObjRef, Root};
 use crate::thread::{Peer, Status, Thread};
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::fence;
 
 known_classes! { pub THREAD = "java/lang/Thread"; }
@@ -63,6 +63,11 @@ pub fn set_peer(thread: ObjRef, peer: Option<Peer>) {
 }
 
 pub fn set_status(thread: &Thread, status: Status) {
+    match status {
+        Status::Runnable | Status::Terminated => {}
+        Status::Blocked => _ = thread.shared.times_blocked.fetch_add(1, Relaxed),
+        _ => _ = thread.shared.times_waited.fetch_add(1, Relaxed),
+    }
     thread.carrier.get(thread).inspect(|&object| STATUS.set(object, status as i32));
 }
 

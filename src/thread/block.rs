@@ -19,7 +19,7 @@ use std::marker::PhantomPinned;
 use std::ops::Deref;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64, AtomicUsize};
 
 #[repr(C)]
 pub struct Thread {
@@ -72,6 +72,9 @@ pub struct Shared {
     pub signal: Event,
     /// `LockSupport`'s permit.
     pub permit: Event,
+    /// How often the thread has blocked on a monitor, and how often it has waited, slept or parked.
+    pub times_blocked: AtomicU64,
+    pub times_waited: AtomicU64,
 }
 
 /// Any thread, seen from any thread.
@@ -179,6 +182,8 @@ impl Thread {
         thread.tlab.retire();
         peer.is_daemon.store(false, Relaxed);
         peer.permit.reset();
+        peer.times_blocked.store(0, Relaxed);
+        peer.times_waited.store(0, Relaxed);
         let mut spare = SPARE.lock();
         spare.push(peer);
         if let Some(&older) = spare.iter().nth_back(SPARE_STACKS) {

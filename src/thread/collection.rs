@@ -4,7 +4,7 @@
 //! from starting and waits for the open ones, while other threads run on. A thread inside a section never waits.
 
 use super::{Thread, World};
-use crate::heap::{Collection, Report, Roots, SpaceUsage, Usage, heap, references};
+use crate::heap::{Collection, ObjRef, Report, Roots, SpaceUsage, Usage, heap, references};
 use crate::metadata::{Class, ClassRef, Slot};
 use crate::settings::options;
 use parking_lot::{Condvar, Mutex};
@@ -59,6 +59,12 @@ impl Roots for World {
 }
 
 impl World {
+    /// Visits every object in the heap, including garbage that has not been collected yet.
+    pub fn for_each_object<'t>(&self, current: &'t Thread, visit: impl FnMut(ObjRef<'t>)) {
+        // SAFETY: the world is stopped.
+        unsafe { heap().for_each_object(current, visit) }
+    }
+
     fn has_critical_section(&self) -> bool {
         self.threads().any(Thread::is_in_critical_section)
     }

@@ -30,9 +30,17 @@ struct Registry {
     threads: Vec<Peer>,
     /// The requests that stand at all times.
     standing: u32,
+    census: Census,
 }
 
-static REGISTRY: Mutex<Registry> = Mutex::new(Registry { threads: Vec::new(), standing: FENCE });
+/// How many threads have ever been attached, and the most at one time.
+pub struct Census {
+    pub started: u64,
+    pub peak: usize,
+}
+
+static REGISTRY: Mutex<Registry> =
+    Mutex::new(Registry { threads: Vec::new(), standing: FENCE, census: Census { started: 0, peak: 0 } });
 
 /// Proof that every other thread is blocked or in native code, and will stay so.
 pub struct World(MutexGuard<'static, Registry>);
@@ -64,6 +72,8 @@ pub(super) fn register(current: Option<&mut Thread>, new: &mut Thread) {
     request(new, registry.standing);
     new.position.set(registry.threads.len());
     registry.threads.push(new.peer());
+    registry.census.started += 1;
+    registry.census.peak = registry.census.peak.max(registry.threads.len());
 }
 
 pub(super) fn unregister(current: Option<&mut Thread>, old: &mut Thread) {
@@ -181,6 +191,10 @@ impl Thread {
     /// Every attached thread, at this moment.
     pub fn all(&mut self) -> Vec<Peer> {
         lock_registry(Some(self)).threads.clone()
+    }
+
+    pub fn census<T>(&mut self, body: impl FnOnce(&mut Census) -> T) -> T {
+        body(&mut lock_registry(Some(self)).census)
     }
 
     /// Runs `body` while no other thread can touch the heap or its own frames. It must not allocate or run Java.

@@ -1,0 +1,74 @@
+//! `java.lang.management`.
+//!
+//! The natives of libmanagement and libmanagement_ext only pass each call on to a table that the VM gives them.
+//! Sunda's intrinsics stand for the natives instead, so a call reaches the table only if it is not built.
+
+mod deadlocks;
+mod memory;
+mod threads;
+
+use super::Export;
+use crate::metadata::Arena;
+use crate::mirror::string;
+use crate::native::boundary::{Function, scoped};
+use crate::native::intrinsic::{Group, intrinsics};
+use crate::settings::{options, started};
+use crate::thread::{Thread, Throws, throw};
+use std::sync::atomic::AtomicI32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+pub const INTRINSICS: &[&[Group]] = &[RUNTIME, deadlocks::INTRINSICS, memory::INTRINSICS, threads::INTRINSICS];
+pub const EXPORTS: &[&[Export]] = &[&[("JVM_GetManagement", Function(table as *const ()))]];
+
+const RUNTIME: &[Group] = intrinsics! {
+    "sun/management/VMManagementImpl" {
+        leaf "getTotalClassCount" "" => |_: &Thread| Some(Arena::statistics().classes_loaded as i64);
+        leaf "getUnloadedClassCount" "" => |_: &Thread| Some(Arena::statistics().classes_unloaded as i64);
+        leaf "getVerboseClass" "" => |_: &Thread| Some(options().log.class);
+        leaf "getVerboseGC" "" => |_: &Thread| Some(options().log.gc);
+        leaf "getProcessId" "" => |_: &Thread| Some(std::process::id() as i32);
+        leaf "getUptime0" "" => |_: &Thread| Some(started().elapsed().as_millis() as i64);
+        leaf "getStartupTime" "" => start_time;
+    }
+    // Sunda shows none of its options as a HotSpot flag.
+    "com/sun/management/internal/Flag" {
+        leaf "getInternalFlagCount" "" => |_: &Thread| Some(0i32);
+        leaf "getFlags" "" => |_: &Thread| Some(0i32);
+        native "getAllFlagNames" "" => |thread: &mut Thread| string::array(thread, [""; 0]);
+    }
+};
+
+fn start_time(_: &Thread) -> Option<i64> {
+    Some((SystemTime::now() - started().elapsed()).duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i64)
+}
+
+/// The version that the libraries asked for. The slots that Sunda fills are alike in all.
+static VERSION: AtomicI32 = AtomicI32::new(0);
+
+static TABLE: [Function; 48] = {
+    let mut table = [scoped(&not_built); 48];
+    table[2] = scoped(&|_: &mut Thread| Ok(VERSION.load(Relaxed)));
+    table[3] = scoped(&optional_support);
+    table
+};
+
+extern "C" fn table(version: i32) -> *const Function {
+    VERSION.store(version, Relaxed);
+    TABLE.as_ptr()
+}
+
+fn not_built(thread: &mut Thread) -> Throws<i64> {
+    let native = thread.frames().next().map(|frame| format!("{}.{}", frame.method().holder(), frame.method().name()));
+    throw!(thread, UnsupportedOperation, "Sunda does not implement {}", native.as_deref().unwrap_or("this call"))
+}
+
+fn optional_support(_: &mut Thread, bits: *mut u32) -> Throws<i32> {
+    const OWN_CPU_TIME: u32 = 1 << 3;
+    const OTHERS_CPU_TIME: u32 = 1 << 4;
+    const MONITOR_USAGE: u32 = 1 << 5;
+    const SYNCHRONIZER_USAGE: u32 = 1 << 6;
+    // SAFETY: libmanagement passes a struct of 32 bit-fields.
+    unsafe { bits.write(OWN_CPU_TIME | OTHERS_CPU_TIME | MONITOR_USAGE | SYNCHRONIZER_USAGE) };
+    Ok(0)
+}
