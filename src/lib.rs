@@ -21,4 +21,5 @@ mod vm;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::cli::main;
+    pub use crate::vm::serve_as_libjvm;
 }

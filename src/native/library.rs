@@ -1,5 +1,100 @@
-//! PLACEHOLDER: native libraries.
+//! Native libraries: the JDK's `libjava.so`, which the VM loads itself, and what that needs to load the others.
+
+use super::boundary::{Function, Handle, enter_current};
+use super::jni::invocation;
+use super::shim::Export;
+use crate::mirror::string;
+use crate::settings::jdk;
+use crate::thread::{Exception, Local, Thread, Throws};
+use libloading::os::unix::{Library, RTLD_LAZY};
+use std::error::Error;
+use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
+use std::mem::ManuallyDrop;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::sync::OnceLock;
+
+pub const EXPORTS: &[Export] = &[
+    ("JVM_LoadLibrary", Function(load as _)),
+    ("JVM_LoadZipLibrary", Function(load_zip as _)),
+    ("JVM_UnloadLibrary", Function(unload as _)),
+    ("JVM_FindLibraryEntry", Function(find_entry as _)),
+    ("JVM_IsSupportedJNIVersion", Function(is_supported_version as _)),
+];
+
+static LIBJAVA: OnceLock<Library> = OnceLock::new();
+
+/// The error is the system loader's message.
+pub(super) fn open(path: &CStr, flags: c_int) -> Result<Library, String> {
+    // SAFETY: running a library's initializers is what the program asked for.
+    unsafe { Library::open(Some(OsStr::from_bytes(path.to_bytes())), RTLD_LAZY | flags) }
+        .map_err(|error| error.source().map_or_else(|| error.to_string(), ToString::to_string))
+}
+
+pub fn symbol(library: &Library, name: &CStr) -> Option<usize> {
+    // SAFETY: only the address is taken.
+    let symbol = unsafe { library.get::<*mut c_void>(name) };
+    symbol.ok().map(|symbol| symbol.into_raw().expose_provenance()).filter(|&address| address != 0)
+}
+
+fn open_in_jdk(name: &str) -> Result<Library, String> {
+    let path = CString::new(jdk().home.join("lib").join(name).into_os_string().into_vec());
+    open(&path.map_err(|error| error.to_string())?, 0)
+}
+
+/// Called once, after the shim is in place.
+pub fn load_libjava() -> Result<(), String> {
+    open_in_jdk("libjava.so").map(|library| _ = LIBJAVA.set(library))
+}
+
 /// A function of the JDK's `libjava.so`.
-pub fn in_libjava(_symbol: &[u8]) -> Option<usize> {
-    None
+pub fn in_libjava(name: &[u8]) -> Option<usize> {
+    symbol(LIBJAVA.get()?, &CString::new(name).ok()?)
+}
+
+/// Decodes text from the command line or the file system, as the JDK does. It ends at the first NUL.
+pub fn platform_string(thread: &mut Thread, text: &OsStr) -> Throws<Local> {
+    let bytes = text.as_bytes().split(|&byte| byte == 0).next().unwrap_or_default();
+    let decoder = if bytes.is_ascii() { None } else { in_libjava(b"JNU_NewStringPlatform") };
+    let Some(decoder) = decoder else { return string::from_latin1(thread, bytes) };
+    let terminated = [bytes, &[0]].concat();
+    thread.enter_native();
+    // SAFETY: that is the function's prototype, and it gets this thread's `JNIEnv` in the native state.
+    let result = unsafe {
+        let decode: unsafe extern "C" fn(*mut c_void, *const u8) -> Handle = std::mem::transmute(decoder);
+        decode(thread.env(), terminated.as_ptr())
+    };
+    thread.leave_native();
+    thread.check_exception()?;
+    let result = result.rooted(thread);
+    thread.non_null(result)
+}
+
+unsafe extern "C" fn load(path: *const c_char, should_throw: u8) -> *mut c_void {
+    // SAFETY: libjava passes a C string.
+    let path = unsafe { CStr::from_ptr(path) };
+    open(path, 0).map(Library::into_raw).unwrap_or_else(|reason| {
+        if should_throw != 0 {
+            let message = format!("{}: {reason}", path.to_string_lossy());
+            enter_current(|thread| -> Throws<()> { Err(thread.throw_new(Exception::UnsatisfiedLink, Some(&message))) });
+        }
+        std::ptr::null_mut()
+    })
+}
+
+extern "C" fn load_zip() -> *mut c_void {
+    open_in_jdk("libzip.so").map_or(std::ptr::null_mut(), Library::into_raw)
+}
+
+unsafe extern "C" fn unload(handle: *mut c_void) {
+    // SAFETY: the handle is from `load`, and libjava is done with it.
+    drop(unsafe { Library::from_raw(handle) });
+}
+
+unsafe extern "C" fn find_entry(handle: *mut c_void, name: *const c_char) -> usize {
+    // SAFETY: libjava passes a handle that is open, and a C string.
+    unsafe { symbol(&ManuallyDrop::new(Library::from_raw(handle)), CStr::from_ptr(name)) }.unwrap_or(0)
+}
+
+extern "C" fn is_supported_version(version: i32) -> bool {
+    invocation::is_supported_version(version)
 }

@@ -2,6 +2,10 @@
 
 pub mod binding;
 pub mod boundary;
+pub mod exit;
 pub mod intrinsic;
 pub mod jni;
 pub mod library;
+pub mod shim;
+pub mod signals;
+pub mod threads;

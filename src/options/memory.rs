@@ -29,3 +29,8 @@ pub fn limit(memberships: &str, mount: &Path) -> Option<usize> {
     };
     group.ancestors().filter_map(|group| read_to_string(mount.join(group).join(file)).ok()?.trim().parse().ok()).min()
 }
+
+/// Whether a control group gives this process less than the machine has.
+pub fn is_containerized() -> bool {
+    container_limit().is_some_and(|limit| limit < physical())
+}

@@ -25,6 +25,7 @@ use draft::Draft;
 pub use error::OptionError;
 pub use heap::HeapOptions;
 pub use log::Log;
+pub use memory::is_containerized;
 pub use syntax::split_words;
 
 /// What the user asked of the VM.

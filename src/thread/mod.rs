@@ -26,6 +26,6 @@ pub use frame::{Frame, FramePointer, Frames, Register};
 pub use locals::{Local, Segment};
 pub use monitor::Blocker;
 pub use safepoint::{World, use_membarrier};
-pub use stacks::PcRegister;
+pub use stacks::{JvmStack, NativeStack, PcRegister};
 pub use value::Value;
 pub(crate) use value::args;

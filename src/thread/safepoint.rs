@@ -199,6 +199,21 @@ impl Thread {
 
     /// Runs `body` while no other thread can touch the heap or its own frames. It must not allocate or run Java.
     pub fn stop_world<T>(&mut self, body: impl FnOnce(&Thread, &World) -> T) -> T {
+        let world = self.stop_others();
+        let result = body(self, &world);
+        world.0.request_all(0);
+        MutexGuard::unlock_fair(world.0);
+        result
+    }
+
+    /// Ends the VM: every other thread blocks for good when it next wants the heap. This one goes on as native code.
+    pub fn stop_world_for_ever(&mut self) {
+        std::mem::forget(self.stop_others());
+        request(self, 0);
+        self.enter_native();
+    }
+
+    fn stop_others(&mut self) -> World {
         let registry = lock_registry(Some(self));
         registry.request_all(STOP);
         fence(SeqCst);
@@ -215,11 +230,7 @@ impl Thread {
                 }
             }
         }
-        let world = World(registry);
-        let result = body(self, &world);
-        world.0.request_all(0);
-        MutexGuard::unlock_fair(world.0);
-        result
+        World(registry)
     }
 }
 

@@ -1,13 +1,12 @@
-//! Boot, shutdown, and the wiring of the VM's parts.
+//! Boot, and the wiring of the VM's parts, for the launcher, for hosts of `libjvm.so` and for Rust programs.
 
+mod boot;
+mod host;
+mod launch;
 mod request;
 
+pub use crate::native::exit::set_exit_hook;
+pub use boot::{StartError, start};
+pub use host::serve_as_libjvm;
+pub use launch::launch;
 pub use request::{Mode, Program, Request, Stream, Task};
-
-use crate::options::Options;
-
-/// Starts a VM, carries out `request`, and returns the process's exit status.
-pub fn launch(_options: Options, _request: Request) -> i32 {
-    eprintln!("Error: Sunda's VM is not built");
-    1
-}

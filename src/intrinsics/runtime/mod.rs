@@ -1,12 +1,53 @@
-//! PLACEHOLDER
-use super::Export;
-use crate::native::intrinsic::Group;
+//! The natives of objects, threads, memory and the process.
 
-pub const INTRINSICS: &[&[Group]] =
-    &[crate::native::intrinsic::intrinsics! { "x" { leaf "a" "" => |_: &crate::thread::Thread, a: i64| Some(a); } }];
-pub const EXPORTS: &[&[Export]] = &[&[(
-    "JVM_X",
-    crate::native::boundary::scoped(&|_: &mut crate::thread::Thread,
-                                      a: crate::thread::Local,
-                                      _: crate::classfile::Name<'static>| Ok(a)),
-)]];
+mod arraycopy;
+mod numbers;
+mod object;
+mod process;
+mod properties;
+mod references;
+mod threads;
+mod unsafe_access;
+mod unsafe_classes;
+mod unsafe_memory;
+
+use super::Export;
+use crate::jdk::Release;
+use crate::native::intrinsic::{Group, Parameter};
+use crate::settings::jdk;
+use crate::thread::{FramePointer, Register, Thread};
+
+pub const INTRINSICS: &[&[Group]] = &[
+    arraycopy::INTRINSICS,
+    numbers::INTRINSICS,
+    object::INTRINSICS,
+    process::INTRINSICS,
+    properties::INTRINSICS,
+    references::INTRINSICS,
+    threads::INTRINSICS,
+    unsafe_access::INTRINSICS,
+    unsafe_classes::INTRINSICS,
+    unsafe_memory::INTRINSICS,
+];
+
+pub const EXPORTS: &[&[Export]] = &[process::EXPORTS];
+
+/// Methods that are native in JDK 17, and in later releases are Java that calls a native of another name.
+pub fn of_release() -> &'static [&'static [Group]] {
+    if jdk().release == Release::Jdk17 { &[object::JDK_17, threads::JDK_17] } else { &[] }
+}
+
+/// A receiver that an intrinsic has no use for.
+struct Unused;
+
+impl Parameter for Unused {
+    #[inline(always)]
+    unsafe fn read(_: &Thread, _: FramePointer, _: Register) -> Option<Unused> {
+        Some(Unused)
+    }
+}
+
+/// For a method whose work Sunda does not need, such as registering natives that are intrinsics here.
+fn nothing(_: &Thread) -> Option<()> {
+    Some(())
+}

@@ -1,9 +1,86 @@
-//! PLACEHOLDER: the invocation interface.
+//! The functions of a `JavaVM`. Creating one is in `vm/host.rs`.
+
+use crate::classfile::Name;
+use crate::native::boundary::{Function, Handle};
+use crate::native::exit::{self, Phase};
+use crate::native::threads::{self, AttachError, Group};
+use crate::settings::jdk;
+use crate::thread::Thread;
+use jni_sys::{JNI_EDETACHED, JNI_ENOMEM, JNI_ERR, JNI_EVERSION, JNI_OK, JavaVMAttachArgs};
+use std::ffi::{CStr, c_void};
+
+/// Every version of JNI, oldest first.
+pub const VERSIONS: [i32; 11] =
+    [0x1_0001, 0x1_0002, 0x1_0004, 0x1_0006, 0x1_0008, 9 << 16, 10 << 16, 19 << 16, 20 << 16, 21 << 16, 24 << 16];
+
+const RESERVED: Function = Function(std::ptr::null());
+
+static FUNCTIONS: [Function; 8] = [
+    RESERVED,
+    RESERVED,
+    RESERVED,
+    Function(destroy as _),
+    Function(attach::<false> as _),
+    Function(detach as _),
+    Function(get_env as _),
+    Function(attach::<true> as _),
+];
+
+static JAVA_VM: &[Function; 8] = &FUNCTIONS;
+
 /// The `JavaVM` pointer.
-pub fn java_vm() -> *mut std::ffi::c_void {
-    std::ptr::null_mut()
+pub fn java_vm() -> *mut c_void {
+    (&raw const JAVA_VM).cast_mut().cast()
 }
+
+pub fn is_supported_version(version: i32) -> bool {
+    VERSIONS.contains(&version) && version <= jdk().release.jni_version()
+}
+
 /// JNI's `FatalError`.
-pub fn fatal_error(_thread: &mut crate::thread::Thread, _message: &str) -> ! {
-    std::process::abort()
+pub fn fatal_error(thread: &mut Thread, message: &str) -> ! {
+    let report = format!("FATAL ERROR in native method: {message}\n{}", threads::describe_frames(thread));
+    thread.enter_native();
+    exit::abort(&report)
+}
+
+extern "C" fn destroy(_: *mut c_void) -> i32 {
+    exit::destroy().map_or(JNI_ERR, |()| JNI_OK)
+}
+
+unsafe extern "C" fn attach<const DAEMON: bool>(
+    _: *mut c_void,
+    env: &mut usize,
+    arguments: Option<&JavaVMAttachArgs>,
+) -> i32 {
+    // As on HotSpot, a version that has no such record makes it count for nothing.
+    let arguments = arguments.filter(|given| given.version != VERSIONS[0] && is_supported_version(given.version));
+    // SAFETY: JNI says that the name is null or a C string, and that the group is null or a global reference.
+    let (name, group) = unsafe {
+        let name = arguments.filter(|given| !given.name.is_null()).map(|given| CStr::from_ptr(given.name));
+        (name, arguments.map_or(Group::Main, |given| Group::Given(Handle::from_bits(given.group.addr() as u64))))
+    };
+    let outcome = threads::attach_to(group, name.map(|name| Name(name.to_bytes())), DAEMON);
+    *env = outcome.as_ref().map_or(0, |peer| peer.address());
+    match outcome {
+        Ok(_) => JNI_OK,
+        Err(AttachError::Stack(_)) => JNI_ENOMEM,
+        Err(_) => JNI_ERR,
+    }
+}
+
+extern "C" fn detach(_: *mut c_void) -> i32 {
+    if threads::detach() { JNI_OK } else { JNI_ERR }
+}
+
+extern "C" fn get_env(_: *mut c_void, env: &mut usize, version: i32) -> i32 {
+    /// The bits that ask for another interface, such as the tool interface, which Sunda lacks.
+    const INTERFACE: i32 = 0x7000_0000;
+    let status;
+    (*env, status) = match Thread::current().filter(|_| Phase::current() != Phase::Ended) {
+        Some(peer) if is_supported_version(version) => (peer.address(), JNI_OK),
+        None if version & INTERFACE == 0 => (0, JNI_EDETACHED),
+        _ => (0, JNI_EVERSION),
+    };
+    status
 }

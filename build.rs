@@ -1,0 +1,43 @@
+//! Compiles the C in `native/`, and the shim that stands in for `libjvm.so` (see `src/native/shim.rs`).
+
+use std::error::Error;
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::{env, fs};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=native");
+    let mut sources = fs::read_dir("native")?.map(|file| Ok(file?.path())).collect::<std::io::Result<Vec<_>>>()?;
+    sources.retain(|path| path.extension().is_some_and(|extension| extension == "c"));
+    sources.sort();
+    cc::Build::new().files(sources).flags(["-Wall", "-Wextra", "-Werror"]).try_compile("sunda_native")?;
+    build_shim()?;
+
+    // Only an optimizing build turns the interpreter's calls in tail position into jumps.
+    println!("cargo::rustc-check-cfg=cfg(sibling_calls)");
+    if matches!(&*env::var("OPT_LEVEL")?, "2" | "3") && env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_none() {
+        println!("cargo::rustc-cfg=sibling_calls");
+    }
+    Ok(())
+}
+
+fn build_shim() -> Result<(), Box<dyn Error>> {
+    let names = fs::read_to_string("native/exports.txt")?;
+    let mut assembly = String::from(".intel_syntax noprefix\n.section .note.GNU-stack, \"\", @progbits\n.text\n");
+    for (index, name) in names.lines().enumerate() {
+        writeln!(assembly, ".globl {name}\n.type {name}, @function\n{name}:")?;
+        writeln!(assembly, "mov r11d, {index}\njmp [rip + .Ltable + 8 * {index}]")?;
+    }
+    let bytes = 8 * names.lines().count();
+    writeln!(assembly, ".data\n.balign 8\n.globl sunda_exports\nsunda_exports:\n.Ltable: .zero {bytes}")?;
+
+    let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("cargo sets OUT_DIR")?);
+    let (source, versions) = (out.join("shim.s"), out.join("shim.map"));
+    fs::write(&source, assembly)?;
+    fs::write(&versions, "SUNWprivate_1.1 { global: JVM_*; JNI_*; jio_*; sunda_exports; local: *; };\n")?;
+    let mut linker = std::process::Command::new(cc::Build::new().try_get_compiler()?.path());
+    linker.args(["-shared", "-nostdlib", "-s", "-Wl,-soname,libjvm.so,-z,noseparate-code,-z,norelro"]);
+    linker.args(["-Xlinker", "--version-script", "-Xlinker"]).arg(versions);
+    let status = linker.arg(source).arg("-o").arg(out.join("shim.so")).status()?;
+    if status.success() { Ok(()) } else { Err(format!("linking the shim failed: {status}").into()) }
+}

@@ -1,0 +1,109 @@
+//! `System.arraycopy`.
+
+use crate::classfile::Type;
+use crate::heap::ObjRef;
+use crate::metadata::ARRAY_ELEMENTS;
+use crate::native::intrinsic::{Group, intrinsics};
+use crate::thread::{Exception, Local, Thread, Throws};
+
+pub const INTRINSICS: &[Group] = intrinsics! {
+    "java/lang/System" {
+        leaf "arraycopy" "" => copy;
+        native "arraycopy" "" => copy_checking;
+    }
+};
+
+/// Copies if the bounds fit and no element needs a check.
+fn copy(thread: &Thread, from: Local, from_start: i32, to: Local, to_start: i32, count: i32) -> Option<()> {
+    let (from, to) = (from.get(thread), to.get(thread));
+    let element = from.class().element_type()?;
+    if from.class_id() != to.class_id() && !(to.class().is_array() && from.is_instance_of(to.class())) {
+        return None;
+    }
+    // SAFETY: both are arrays of `element`, and bytes are copied only within the bounds checked here.
+    unsafe {
+        if element == Type::Reference {
+            return to.array_unchecked().copy_from(to_start, from.array_unchecked(), from_start, count).then_some(());
+        }
+        let size = element.bytes();
+        let place = |array: ObjRef, start: i32| {
+            let (start, count) = (start as u32 as usize, count as u32 as usize);
+            (start + count <= array.length_unchecked()).then(|| array.address() + ARRAY_ELEMENTS + start * size)
+        };
+        std::ptr::copy(place(from, from_start)? as *const u8, place(to, to_start)? as *mut u8, count as usize * size);
+    }
+    Some(())
+}
+
+fn copy_checking(
+    thread: &mut Thread,
+    from: Local,
+    from_start: i32,
+    to: Local,
+    to_start: i32,
+    count: i32,
+) -> Throws<()> {
+    let (source, target) = (from.get(thread), to.get(thread));
+    let outcome = check_types(source, target)
+        .map_err(|message| (Exception::ArrayStore, message))
+        .and_then(|()| {
+            check_bounds([("source", source, from_start), ("destination", target, to_start)], count)
+                .map_err(|message| (Exception::ArrayIndexOutOfBounds, message))
+        })
+        .and_then(|()| match copy(thread, from, from_start, to, to_start, count) {
+            Some(()) => Ok(()),
+            None => copy_each(source, from_start as usize, target, to_start as usize, count as usize)
+                .map_err(|message| (Exception::ArrayStore, message)),
+        });
+    outcome.map_err(|(exception, message)| thread.throw_new(exception, Some(&format!("arraycopy: {message}"))))
+}
+
+fn kind(array: ObjRef) -> &'static str {
+    array.class().element_type().filter(|&ty| ty != Type::Reference).map_or("object array", Type::keyword)
+}
+
+fn check_types(from: ObjRef, to: ObjRef) -> Result<(), String> {
+    match (from.class().element_type(), to.class().element_type()) {
+        (None, _) => Err(format!("source type {} is not an array", from.class())),
+        (_, None) => Err(format!("destination type {} is not an array", to.class())),
+        (a, b) if a != b => Err(format!("type mismatch: can not copy {}[] into {}[]", kind(from), kind(to))),
+        _ => Ok(()),
+    }
+}
+
+fn check_bounds(sides: [(&str, ObjRef, i32); 2], count: i32) -> Result<(), String> {
+    let length = |array: ObjRef| array.length().unwrap_or(0) as i64;
+    let outside = |what: &str, side: &str, array, index: i64| {
+        Err(format!("{what}{side} index {index} out of bounds for {}[{}]", kind(array), length(array)))
+    };
+    if let Some(&(side, array, start)) = sides.iter().find(|side| side.2 < 0) {
+        return outside("", side, array, start.into());
+    }
+    if count < 0 {
+        return Err(format!("length {count} is negative"));
+    }
+    let ends = sides.map(|(side, array, start)| (side, array, i64::from(start) + i64::from(count)));
+    ends.into_iter()
+        .find(|&(_, array, end)| end > length(array))
+        .map_or(Ok(()), |(side, array, end)| outside("last ", side, array, end))
+}
+
+/// The arrays hold references and are of different classes, so they cannot overlap.
+fn copy_each(from: ObjRef, from_start: usize, to: ObjRef, to_start: usize, count: usize) -> Result<(), String> {
+    let arrays = from.ref_array().zip(to.ref_array()).zip(from.class().component.zip(to.class().component));
+    let ((from, to), (had, wanted)) = arrays.expect("`copy` takes all primitive arrays");
+    for index in 0..count {
+        match from.get(from_start + index) {
+            element if to.accepts(element) => to.set(to_start + index, element),
+            _ if !wanted.is_subtype_of(had) => {
+                return Err(format!("type mismatch: can not copy {had}[] into {wanted}[]"));
+            }
+            _ => {
+                let problem =
+                    format!("can not cast one of the elements of {had}[] to the type of the destination array");
+                return Err(format!("element type mismatch: {problem}, {wanted}"));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,50 @@
+//! Arithmetic that the machine does in an instruction or a few, with the very bits that the JDK's own code gives.
+
+use crate::native::intrinsic::{Group, intrinsics};
+use crate::thread::Thread;
+
+pub const INTRINSICS: &[Group] = intrinsics! {
+    "java/lang/Float" {
+        leaf "floatToRawIntBits" "" => |_: &Thread, x: f32| Some(x.to_bits() as i32);
+        leaf "floatToIntBits" "" => |_: &Thread, x: f32| (!x.is_nan()).then_some(x.to_bits() as i32);
+        leaf "intBitsToFloat" "" => |_: &Thread, bits: i32| Some(f32::from_bits(bits as u32));
+    }
+    "java/lang/Double" {
+        leaf "doubleToRawLongBits" "" => |_: &Thread, x: f64| Some(x.to_bits() as i64);
+        leaf "doubleToLongBits" "" => |_: &Thread, x: f64| (!x.is_nan()).then_some(x.to_bits() as i64);
+        leaf "longBitsToDouble" "" => |_: &Thread, bits: i64| Some(f64::from_bits(bits as u64));
+    }
+    "java/lang/Integer" {
+        leaf "numberOfLeadingZeros" "" => |_: &Thread, x: i32| Some(x.leading_zeros() as i32);
+        leaf "numberOfTrailingZeros" "" => |_: &Thread, x: i32| Some(x.trailing_zeros() as i32);
+        leaf "bitCount" "" => |_: &Thread, x: i32| Some(x.count_ones() as i32);
+        leaf "reverseBytes" "" => |_: &Thread, x: i32| Some(x.swap_bytes());
+        leaf "rotateLeft" "" => |_: &Thread, x: i32, by: i32| Some(x.rotate_left(by as u32));
+        leaf "rotateRight" "" => |_: &Thread, x: i32, by: i32| Some(x.rotate_right(by as u32));
+    }
+    "java/lang/Long" {
+        leaf "numberOfLeadingZeros" "" => |_: &Thread, x: i64| Some(x.leading_zeros() as i32);
+        leaf "numberOfTrailingZeros" "" => |_: &Thread, x: i64| Some(x.trailing_zeros() as i32);
+        leaf "bitCount" "" => |_: &Thread, x: i64| Some(x.count_ones() as i32);
+        leaf "reverseBytes" "" => |_: &Thread, x: i64| Some(x.swap_bytes());
+        leaf "rotateLeft" "" => |_: &Thread, x: i64, by: i32| Some(x.rotate_left(by as u32));
+        leaf "rotateRight" "" => |_: &Thread, x: i64, by: i32| Some(x.rotate_right(by as u32));
+    }
+    "java/lang/Math" {
+        leaf "sqrt" "" => sqrt;
+        leaf "floor" "" => |_: &Thread, x: f64| (!x.is_nan()).then(|| x.floor());
+        leaf "ceil" "" => |_: &Thread, x: f64| (!x.is_nan()).then(|| x.ceil());
+        leaf "rint" "" => |_: &Thread, x: f64| (!x.is_nan()).then(|| x.round_ties_even());
+        leaf "abs" "(D)D" => |_: &Thread, x: f64| (!x.is_nan()).then_some(x.abs());
+        leaf "abs" "(F)F" => |_: &Thread, x: f32| (!x.is_nan()).then_some(x.abs());
+        leaf "fma" "(DDD)D" => |_: &Thread, a: f64, b: f64, c: f64| Some(a.mul_add(b, c)).filter(|x| !x.is_nan());
+        leaf "fma" "(FFF)F" => |_: &Thread, a: f32, b: f32, c: f32| Some(a.mul_add(b, c)).filter(|x| !x.is_nan());
+        leaf "multiplyHigh" "" => |_: &Thread, a: i64, b: i64| Some(((i128::from(a) * i128::from(b)) >> 64) as i64);
+    }
+    "java/lang/StrictMath" { leaf "sqrt" "" => sqrt; }
+    "java/util/concurrent/atomic/AtomicLong" { leaf "VMSupportsCS8" "" => |_: &Thread| Some(true); }
+};
+
+fn sqrt(_: &Thread, x: f64) -> Option<f64> {
+    Some(x.sqrt())
+}

@@ -1,0 +1,185 @@
+//! `Runtime`, the clocks, and the small services that the JDK's C code gets from its VM.
+
+use super::{Unused, nothing};
+use crate::heap::{Collection, SpaceUsage, heap};
+use crate::intrinsics::Export;
+use crate::mirror::string;
+use crate::native::boundary::{Function, scoped};
+use crate::native::intrinsic::{Group, intrinsics};
+use crate::native::{exit, jni};
+use crate::options::is_containerized;
+use crate::settings::options;
+use crate::thread::{Local, Thread, Throws, throw};
+use parking_lot::{Condvar, Mutex};
+use std::ffi::c_char;
+use std::sync::LazyLock;
+
+pub const INTRINSICS: &[Group] = intrinsics! {
+    "java/lang/System" {
+        leaf "registerNatives" "" => nothing;
+        leaf "currentTimeMillis" "" => |_: &Thread| Some(current_time_millis());
+        leaf "nanoTime" "" => |_: &Thread| Some(nano_time());
+        native "implSetSecurityManager" "" => set_security_manager;
+    }
+    "java/lang/Runtime" {
+        leaf "availableProcessors" "" => |_: &Thread| Some(processors());
+        leaf "maxMemory" "" => |_: &Thread| Some(memory().max as i64);
+        leaf "totalMemory" "" => |_: &Thread| Some(memory().committed as i64);
+        leaf "freeMemory" "" => |_: &Thread| Some(memory()).map(|memory| (memory.committed - memory.used) as i64);
+        native "gc" "" => collect;
+    }
+    "java/lang/Shutdown" {
+        leaf "beforeHalt" "" => nothing;
+        native "halt0" "" => |thread: &mut Thread, status: i32| -> Throws<()> { exit::halt(thread, status) };
+    }
+    "jdk/internal/misc/VM" {
+        leaf "initialize" "" => nothing;
+        leaf "getNanoTimeAdjustment" "" => nano_time_adjustment;
+    }
+    "jdk/internal/perf/Perf" {
+        leaf "registerNatives" "" => nothing;
+        leaf "highResCounter" "" => |_: &Thread| Some(nano_time());
+        leaf "highResFrequency" "" => |_: &Thread| Some(NANOSECONDS);
+        leaf "detach" "" => nothing;
+        native "createLong" "" => create_counter;
+        native "createByteArray" "" => create_byte_counter;
+        native "attach0" "" => attach_to_counters;
+        native "attach" "(Ljava/lang/String;II)Ljava/nio/ByteBuffer;" => attach_to_counters;
+    }
+    // With no lanes, the vector API runs its plain Java.
+    "jdk/internal/vm/vector/VectorSupport" {
+        leaf "registerNatives" "" => |_: &Thread| Some(0);
+        leaf "getMaxLaneCount" "" => |_: &Thread| Some(-1);
+        native "getCPUFeatures" "" => |thread: &mut Thread| string::new(thread, "");
+    }
+};
+
+pub const EXPORTS: &[Export] = &[
+    ("JVM_CurrentTimeMillis", Function(current_time_millis as _)),
+    ("JVM_NanoTime", Function(nano_time as _)),
+    ("JVM_ActiveProcessorCount", Function(processors as _)),
+    ("JVM_MaxObjectInspectionAge", Function(time_since_collection as _)),
+    ("JVM_IsUseContainerSupport", Function(answer::<true> as _)),
+    ("JVM_IsContainerized", Function(is_in_container as _)),
+    ("JVM_IsStaticallyLinked", Function(answer::<false> as _)),
+    ("JVM_PrintWarningAtDynamicAgentLoad", Function(answer::<true> as _)),
+    ("JVM_NativePath", Function(native_path as _)),
+    ("JVM_RawMonitorCreate", Function(create_lock as _)),
+    ("JVM_RawMonitorDestroy", Function(destroy_lock as _)),
+    ("JVM_RawMonitorEnter", Function(lock as _)),
+    ("JVM_RawMonitorExit", Function(unlock as _)),
+    ("JVM_GetTemporaryDirectory", scoped(&|thread: &mut Thread| string::new(thread, "/tmp"))),
+    ("JVM_InitAgentProperties", scoped(&|_: &mut Thread, properties: Local| Ok(properties))),
+];
+
+const NANOSECONDS: i64 = 1_000_000_000;
+
+/// Seconds and nanoseconds.
+#[inline(always)]
+fn read_clock(clock: libc::clockid_t) -> (i64, i64) {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it writes only the record.
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    (time.tv_sec, time.tv_nsec)
+}
+
+pub extern "C" fn current_time_millis() -> i64 {
+    let (seconds, nanoseconds) = read_clock(libc::CLOCK_REALTIME);
+    seconds * 1000 + nanoseconds / 1_000_000
+}
+
+extern "C" fn nano_time() -> i64 {
+    let (seconds, nanoseconds) = read_clock(libc::CLOCK_MONOTONIC);
+    seconds * NANOSECONDS + nanoseconds
+}
+
+/// The nanoseconds since `offset` seconds of the epoch, or -1 if that is too far away.
+fn nano_time_adjustment(_: &Thread, offset: i64) -> Option<i64> {
+    let (seconds, nanoseconds) = read_clock(libc::CLOCK_REALTIME);
+    let seconds = seconds.checked_sub(offset).filter(|seconds| seconds.unsigned_abs() < 1 << 32);
+    Some(seconds.map_or(-1, |seconds| seconds * NANOSECONDS + nanoseconds))
+}
+
+extern "C" fn processors() -> i32 {
+    static AVAILABLE: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    options().active_processors.unwrap_or_else(|| *AVAILABLE).try_into().unwrap_or(i32::MAX)
+}
+
+fn memory() -> SpaceUsage {
+    heap().usage().total()
+}
+
+fn collect(thread: &mut Thread) -> Throws<()> {
+    if options().explicit_gc {
+        thread.collect(Collection::Explicit, "System.gc()");
+    }
+    Ok(())
+}
+
+extern "C" fn time_since_collection() -> i64 {
+    heap().time_since_collection().as_millis() as i64
+}
+
+fn set_security_manager(thread: &mut Thread, manager: Option<Local>) -> Throws<()> {
+    manager.map_or(Ok(()), |_| throw!(thread, UnsupportedOperation, "Sunda has no security manager"))
+}
+
+/// A counter is memory that only this process sees. The JDK makes a handful, and never frees one.
+fn create_counter(thread: &mut Thread, _: Unused, _name: Local, _kind: i32, _units: i32, value: i64) -> Throws<Local> {
+    jni::new_direct_buffer(thread, Box::into_raw(Box::new(value)).cast(), size_of::<i64>() as i64)
+}
+
+fn create_byte_counter(
+    thread: &mut Thread,
+    _: Unused,
+    _name: Local,
+    _kind: i32,
+    _units: i32,
+    value: Local,
+    length: i32,
+) -> Throws<Local> {
+    let mut bytes = value.get(thread).array::<i8>().map_or(&[][..], |array| array.as_bytes()).to_vec();
+    bytes.resize(thread.array_length(length)? + 1, 0);
+    let bytes = bytes.leak();
+    jni::new_direct_buffer(thread, bytes.as_mut_ptr(), bytes.len() as i64)
+}
+
+fn attach_to_counters(thread: &mut Thread) -> Throws<()> {
+    throw!(thread, IllegalArgument, "Sunda does not implement Perf.attach")
+}
+
+extern "C" fn answer<const ANSWER: bool>() -> bool {
+    ANSWER
+}
+
+extern "C" fn is_in_container() -> bool {
+    is_containerized()
+}
+
+extern "C" fn native_path(path: *mut c_char) -> *mut c_char {
+    path
+}
+
+/// A lock that is entered and left in separate calls, so that no guard can be kept.
+#[derive(Default)]
+struct RawMonitor {
+    is_held: Mutex<bool>,
+    released: Condvar,
+}
+
+extern "C" fn create_lock() -> Box<RawMonitor> {
+    Box::default()
+}
+
+extern "C" fn destroy_lock(_: Option<Box<RawMonitor>>) {}
+
+extern "C" fn lock(monitor: &RawMonitor) -> i32 {
+    monitor.released.wait_while(&mut monitor.is_held.lock(), |is_held| std::mem::replace(is_held, true));
+    0
+}
+
+extern "C" fn unlock(monitor: &RawMonitor) {
+    let mut is_held = monitor.is_held.lock();
+    *is_held = false;
+    monitor.released.notify_one();
+}

@@ -1,0 +1,49 @@
+//! What the VM tells the class library about itself and its options.
+
+use crate::jdk::default_library_path;
+use crate::mirror::string::STRING;
+use crate::native::intrinsic::{Group, intrinsics};
+use crate::native::library::platform_string;
+use crate::settings::{jdk, options};
+use crate::thread::{Local, Thread, Throws};
+use std::ffi::{OsStr, OsString};
+
+pub const INTRINSICS: &[Group] = intrinsics! {
+    "jdk/internal/util/SystemProps$Raw" { native "vmProperties" "" => properties; }
+    "jdk/internal/misc/VM" {
+        native "getRuntimeArguments" "" => |thread: &mut Thread| strings(thread, &options().arguments);
+    }
+    "jdk/internal/misc/PreviewFeatures" { leaf "isPreviewEnabled" "" => |_: &Thread| Some(options().enable_preview); }
+};
+
+fn strings(thread: &mut Thread, texts: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Throws<Local> {
+    let strings = texts.into_iter().map(|text| platform_string(thread, text.as_ref()).map(Some));
+    let strings = strings.collect::<Throws<Vec<_>>>()?;
+    STRING.array_of(thread, &strings)
+}
+
+/// Keys and values in turn. Of two with one key, the later counts.
+fn properties(thread: &mut Thread) -> Throws<Local> {
+    let defaults: [(&str, OsString); _] = [
+        ("java.class.path", "".into()),
+        ("java.library.path", default_library_path()),
+        ("java.vm.info", "interpreted mode".into()),
+    ];
+    let mut boot_libraries = jdk().home.join("lib").into_os_string();
+    boot_libraries
+        .extend(options().property("sun.boot.library.path").into_iter().flat_map(|more| [":".as_ref(), more]));
+    let fixed: [(&str, OsString); _] = [
+        ("java.home", jdk().home.clone().into()),
+        ("sun.boot.library.path", boot_libraries),
+        ("java.vm.name", "Sunda 64-Bit VM".into()),
+        ("java.vm.vendor", "Sunda".into()),
+        ("java.vm.version", format!("{}-sunda-{}", jdk().version, env!("CARGO_PKG_VERSION")).into()),
+        ("java.vm.specification.name", "Java Virtual Machine Specification".into()),
+        ("java.vm.specification.vendor", "Oracle Corporation".into()),
+        ("java.vm.specification.version", jdk().release.feature().to_string().into()),
+        ("jdk.debug", "release".into()),
+    ];
+    let [defaults, fixed] = [&defaults[..], &fixed].map(|own| own.iter().map(|(key, value)| [key.as_ref(), &**value]));
+    let given = options().properties.iter().map(|(key, value)| [&**key, &**value]);
+    strings(thread, defaults.chain(given).chain(fixed).flatten())
+}

@@ -1,0 +1,183 @@
+//! `Thread`, parking, and scoped values. Starting and ending a thread are in `native/threads.rs`.
+//!
+//! Sunda has no continuations, so the JDK runs each virtual thread on a platform thread of its own.
+
+use super::{Unused, nothing, process};
+use crate::heap::Root;
+use crate::intrinsics::reflection::stack_trace_elements;
+use crate::metadata::{Ref, Traits};
+use crate::mirror::thread::{PRIORITY, STATUS, THREAD, is_interrupted, peer, set_status};
+use crate::mirror::{class, known_classes, string};
+use crate::native::intrinsic::{Group, intrinsics};
+use crate::native::threads;
+use crate::settings::options;
+use crate::thread::{Local, Status, Thread, Throws, throw};
+use rustc_hash::FxHashMap;
+use std::time::{Duration, Instant};
+
+known_classes! {
+    VIRTUAL_THREAD = "java/lang/BaseVirtualThread";
+    TRACE = "[Ljava/lang/StackTraceElement;";
+}
+
+pub const INTRINSICS: &[Group] = intrinsics! {
+    "java/lang/Thread" {
+        leaf "currentThread" "" => |thread: &Thread| Some(thread.object.load());
+        leaf "currentCarrierThread" "" => |thread: &Thread| Some(thread.carrier.load());
+        leaf "setCurrentThread" "" => set_current;
+        leaf "scopedValueCache" "" => |thread: &Thread| Some(thread.scoped_value_cache.load());
+        leaf "setScopedValueCache" "" => set_scoped_value_cache;
+        leaf "findScopedValueBindings" "" => scoped_value_bindings;
+        leaf "ensureMaterializedForStackWalk" "" => nothing;
+        leaf "registerNatives" "" => nothing;
+        leaf "clearInterruptEvent" "" => nothing;
+        leaf "getNextThreadIdOffset" "" => |_: &Thread| Some(threads::NEXT_ID.as_ptr().expose_provenance() as i64);
+        leaf "holdsLock" "" => |thread: &Thread, object: Local| Some(thread.holds_lock(object.get(thread)));
+        native "holdsLock" "" => |thread: &mut Thread, object: Local| Ok(thread.holds_lock(object.get(thread)));
+        leaf "setPriority0" "" => set_priority;
+        leaf "interrupt0" "" => interrupt;
+        native "setNativeName" "" => set_name;
+        native "start0" "" => threads::start;
+        native "yield0" "" => give_way;
+        native "sleep0" "" => |thread: &mut Thread, time: i64| sleep(thread, time, Duration::from_nanos);
+        native "sleepNanos0" "" => |thread: &mut Thread, time: i64| sleep(thread, time, Duration::from_nanos);
+        native "getThreads" "" => all_threads;
+        native "dumpThreads" "" => dump_threads;
+        native "getStackTrace0" "" => |thread: &mut Thread, this: Local| Ok(stack_traces(thread, &[Some(this)])?[0]);
+        native "stop0" "" => |thread: &mut Thread| refuse(thread, "stop");
+        native "suspend0" "" => |thread: &mut Thread| refuse(thread, "suspend");
+        native "resume0" "" => |thread: &mut Thread| refuse(thread, "resume");
+    }
+    "jdk/internal/misc/Unsafe" {
+        native "park" "" => park;
+        leaf "unpark" "" => unpark;
+    }
+    "jdk/internal/vm/ContinuationSupport" { leaf "isSupported0" "" => |_: &Thread| Some(false); }
+};
+
+pub const JDK_17: &[Group] = intrinsics! {
+    "java/lang/Thread" {
+        leaf "isAlive" "" => |thread: &Thread, this: Local| Some(peer(this.get(thread)).is_some());
+        native "yield" "" => give_way;
+        native "sleep" "(J)V" => |thread: &mut Thread, time: i64| sleep(thread, time, Duration::from_millis);
+    }
+};
+
+fn set_current(thread: &Thread, _: Unused, current: Local) -> Option<()> {
+    thread.object.set(Some(current.get(thread)));
+    Some(())
+}
+
+fn set_scoped_value_cache(thread: &Thread, cache: Option<Local>) -> Option<()> {
+    thread.scoped_value_cache.set(cache.map(|cache| cache.get(thread)));
+    Some(())
+}
+
+/// The bindings that the innermost `runWith` was given.
+fn scoped_value_bindings(thread: &Thread) -> Option<Ref> {
+    const RUNNERS: [&str; 3] = ["java/lang/Thread", "java/lang/VirtualThread", "java/lang/ScopedValue$Carrier"];
+    let mut frames = thread.frames().filter(|frame| {
+        let (method, holder) = (frame.method(), frame.method().holder());
+        method.name() == "runWith" && holder.loader.is_boot() && RUNNERS.iter().any(|&name| holder.name == name)
+    });
+    Some(frames.find_map(|frame| frame.local_object(1, thread)).map_or(Ref::NULL, |bindings| bindings.compressed()))
+}
+
+/// As on HotSpot by default, the operating system does not hear of it.
+fn set_priority(thread: &Thread, this: Local, priority: i32) -> Option<()> {
+    PRIORITY.set(this.get(thread), priority);
+    Some(())
+}
+
+/// Java has set the flag, and the thread only needs waking.
+fn interrupt(thread: &Thread, this: Local) -> Option<()> {
+    if let Some(peer) = peer(this.get(thread)) {
+        peer.signal.set();
+        peer.permit.set();
+    }
+    Some(())
+}
+
+fn set_name(thread: &mut Thread, this: Local, name: Local) -> Throws<()> {
+    // A thread that attached is its host's to name. One that Java started has `run` as its first frame.
+    let is_ours = || thread.frames().last().is_some_and(|first| first.method().name() == "run");
+    if peer(this.get(thread)) == Some(thread.peer()) && is_ours() {
+        threads::set_system_name(&string::to_rust(name.get(thread)));
+    }
+    Ok(())
+}
+
+fn give_way(thread: &mut Thread) -> Throws<()> {
+    thread.blocking(std::thread::yield_now);
+    Ok(())
+}
+
+fn sleep(thread: &mut Thread, time: i64, unit: fn(u64) -> Duration) -> Throws<()> {
+    match time {
+        ..0 => throw!(thread, IllegalArgument, "timeout value is negative"),
+        0 if !is_interrupted(thread) => give_way(thread),
+        _ => thread.sleep(unit(time as u64)),
+    }
+}
+
+/// `time` is milliseconds of the epoch, or else nanoseconds from now, with 0 for no limit.
+fn park(thread: &mut Thread, _: Unused, is_absolute: bool, time: i64) -> Throws<()> {
+    let me = thread.peer();
+    if me.permit.reset() || is_interrupted(thread) || time < 0 {
+        return Ok(());
+    }
+    let timeout = match is_absolute {
+        true => Some(Duration::from_millis((time - process::current_time_millis()).max(0) as u64)),
+        false => (time != 0).then(|| Duration::from_nanos(time as u64)),
+    };
+    set_status(thread, if timeout.is_some() { Status::TimedParked } else { Status::Parked });
+    thread.blocking(|| me.permit.wait(timeout.and_then(|timeout| Instant::now().checked_add(timeout))));
+    set_status(thread, Status::Runnable);
+    Ok(())
+}
+
+fn unpark(thread: &Thread, _: Unused, target: Option<Local>) -> Option<()> {
+    target.and_then(|target| peer(target.get(thread))).inspect(|peer| peer.permit.set());
+    Some(())
+}
+
+fn refuse(thread: &mut Thread, method: &str) -> Throws<()> {
+    throw!(thread, UnsupportedOperation, "Sunda does not implement Thread.{method}")
+}
+
+/// The platform threads that are alive, oldest first.
+fn all_threads(thread: &mut Thread) -> Throws<Local> {
+    let mut objects: Vec<_> = thread.stop_world(|me, world| {
+        let objects = world.threads().filter_map(|other| other.carrier.get(me));
+        let alive = objects.filter(|&object| peer(object).is_some() && STATUS.get(object) != 0);
+        alive.filter(|&object| !VIRTUAL_THREAD.is_instance(object)).map(|object| Some(me.local(object))).collect()
+    });
+    objects.sort_by_key(|object| object.map(|object| crate::mirror::thread::ID.get(object.get(thread))));
+    THREAD.array_of(thread, &objects)
+}
+
+fn dump_threads(thread: &mut Thread, targets: Local) -> Throws<Local> {
+    let targets = targets.get(thread).ref_array().into_iter().flat_map(|targets| targets.iter());
+    let targets: Vec<_> = targets.map(|target| thread.local_or_null(target)).collect();
+    let traces = stack_traces(thread, &targets)?;
+    let trace_class = TRACE.get(thread)?;
+    class::array_of(thread, trace_class, &traces)
+}
+
+/// A `StackTraceElement[]` for each of the threads that is alive, all from one moment.
+fn stack_traces(thread: &mut Thread, targets: &[Option<Local>]) -> Throws<Vec<Option<Local>>> {
+    let stacks: Vec<Option<Vec<_>>> = thread.stop_world(|me, world| {
+        let running: FxHashMap<_, _> = world.threads().map(|other| (other.peer().address(), other)).collect();
+        let stack = |target: &Option<Local>| {
+            let frames = running.get(&peer((*target)?.get(me))?.address())?.frames();
+            let shown = frames.filter(|frame| !frame.method().traits().contains(Traits::HIDDEN));
+            Some(shown.take(options().max_trace_depth).map(|frame| (frame.method(), frame.bci())).collect::<Vec<_>>())
+        };
+        let stacks: Vec<_> = targets.iter().map(stack).collect();
+        // The threads go on, and their classes could unload while the elements are being made.
+        let holders = stacks.iter().flatten().flatten().map(|(method, _)| method.holder());
+        holders.filter(|holder| !holder.is_permanent()).for_each(|holder| _ = me.local(class::mirror(holder).get(me)));
+        stacks
+    });
+    stacks.iter().map(|stack| stack.as_ref().map(|stack| stack_trace_elements(thread, stack)).transpose()).collect()
+}

@@ -1,0 +1,92 @@
+//! `Unsafe`'s blocks of memory, and closing a scope of such memory.
+//!
+//! Java has checked the sizes, and its caller promises that the memory is there.
+
+use super::unsafe_access::Place;
+use super::{Unused, nothing};
+use crate::metadata::Traits;
+use crate::native::intrinsic::{Group, intrinsics};
+use crate::thread::{Local, Thread, Throws, throw};
+
+pub const INTRINSICS: &[Group] = intrinsics! {
+    "jdk/internal/misc/Unsafe" {
+        leaf "allocateMemory0" "" => |thread: &Thread, this: Unused, bytes: i64| reallocate(thread, this, 0, bytes);
+        leaf "reallocateMemory0" "" => reallocate;
+        leaf "freeMemory0" "" => free;
+        leaf "setMemory0" "" => fill;
+        leaf "copyMemory0" "" => copy;
+        leaf "copySwapMemory0" "" => copy_swapping;
+        leaf "getLoadAverage0" "" => load_average;
+        native "writeback0" "" => write_back;
+        native "writebackPreSync0" "" => write_back;
+        native "writebackPostSync0" "" => write_back;
+    }
+    "jdk/internal/misc/ScopedMemoryAccess" {
+        leaf "registerNatives" "" => nothing;
+        native "closeScope0" "" => close_scope;
+    }
+};
+
+fn reallocate(_: &Thread, _: Unused, address: i64, bytes: i64) -> Option<i64> {
+    // SAFETY: the address is 0, or from here.
+    Some(unsafe { libc::realloc(address as *mut _, bytes as usize) }.expose_provenance() as i64)
+}
+
+fn free(_: &Thread, _: Unused, address: i64) -> Option<()> {
+    // SAFETY: the address is from `reallocate`.
+    unsafe { libc::free(address as *mut _) };
+    Some(())
+}
+
+fn fill(_: &Thread, _: Unused, place: Place, bytes: i64, value: i8) -> Option<()> {
+    // SAFETY: see the top of the file.
+    unsafe { (place.address as *mut u8).write_bytes(value as u8, bytes as usize) };
+    Some(())
+}
+
+fn copy(_: &Thread, _: Unused, from: Place, to: Place, bytes: i64) -> Option<()> {
+    // SAFETY: see the top of the file.
+    unsafe { std::ptr::copy(from.address as *const u8, to.address as *mut u8, bytes as usize) };
+    Some(())
+}
+
+fn copy_swapping(thread: &Thread, this: Unused, from: Place, to: Place, bytes: i64, element: i64) -> Option<()> {
+    fn reverse_each<const SIZE: usize>(bytes: &mut [u8]) {
+        bytes.as_chunks_mut::<SIZE>().0.iter_mut().for_each(|element| element.reverse());
+    }
+    copy(thread, this, from, to, bytes)?;
+    // SAFETY: see the top of the file.
+    let copied = unsafe { std::slice::from_raw_parts_mut(to.address as *mut u8, bytes as usize) };
+    match element {
+        2 => reverse_each::<2>(copied),
+        4 => reverse_each::<4>(copied),
+        _ => reverse_each::<8>(copied),
+    }
+    Some(())
+}
+
+fn load_average(thread: &Thread, _: Unused, averages: Local, count: i32) -> Option<i32> {
+    let averages = averages.get(thread).array::<f64>()?.range(0, count)?;
+    // SAFETY: the array has room for that many.
+    Some(unsafe { libc::getloadavg(averages, count) })
+}
+
+/// Boot leaves the size of a cache line at 0, which tells Java not to call these.
+fn write_back(thread: &mut Thread) -> Throws<()> {
+    throw!(thread, UnsupportedOperation, "Sunda does not implement Unsafe.writebackMemory")
+}
+
+/// The scope is marked as closed already. Waits for the accesses that checked it before that.
+fn close_scope(thread: &mut Thread, _: Unused, scope: Local) -> Throws<bool> {
+    while thread.stop_world(|me, world| {
+        let (scope, mut is_in_use) = (scope.get(me).compressed(), false);
+        let frames = world.threads().filter(|other| other.peer() != me.peer()).flat_map(Thread::frames);
+        for access in frames.filter(|frame| frame.method().traits().contains(Traits::SCOPED)) {
+            access.for_each_slot(|_, slot| is_in_use |= slot.load() == scope);
+        }
+        is_in_use
+    }) {
+        thread.blocking(std::thread::yield_now);
+    }
+    Ok(true)
+}

@@ -1,0 +1,118 @@
+//! The `libjvm.so` that the JDK's libraries link against.
+//!
+//! It is a table of jumps, one for each name in `native/exports.txt`: all that JDK 17, 21 and 25 import, sorted.
+//! A jump leaves its index in `r11`. The launcher and the crate load a copy that `build.rs` made; the `libjvm`
+//! crate is such a table itself.
+
+use super::boundary::{Function, enter_current};
+use super::{exit, library};
+use crate::thread::{Throws, throw};
+use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
+use std::ffi::CString;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd};
+use std::path::Path;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// A function that the JDK's libraries import from `libjvm.so`.
+pub type Export = (&'static str, Function);
+
+const NAMES: &str = include_str!("../../native/exports.txt");
+const IMAGE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/shim.so"));
+
+/// The table of the library that serves this process.
+static TABLE: OnceLock<&[AtomicUsize]> = OnceLock::new();
+
+#[derive(Debug, thiserror::Error)]
+pub enum ShimError {
+    #[error("another Java VM's libjvm.so is already loaded in this process")]
+    OtherVm,
+    #[error("cannot load Sunda's stand-in for libjvm.so, from memory or from a temporary file: {0}")]
+    Load(#[from] io::Error),
+}
+
+/// Points each jump of `table` at its function.
+pub fn fill(table: &'static [AtomicUsize], exports: impl Iterator<Item = &'static Export>) {
+    let names: Vec<_> = NAMES.lines().collect();
+    table.iter().for_each(|entry| entry.store((unbuilt as *const ()).addr(), Relaxed));
+    for (name, function) in exports {
+        if let Ok(index) = names.binary_search(name) {
+            table[index].store(function.0.expose_provenance(), Relaxed);
+        }
+    }
+    TABLE.get_or_init(|| table);
+}
+
+/// Makes sure that the name `libjvm.so` leads to Sunda.
+pub fn install(exports: impl Iterator<Item = &'static Export>) -> Result<(), ShimError> {
+    if TABLE.get().is_none() {
+        let shim = load_from_memory().or_else(|_| load_from_file())?;
+        let table = library::symbol(&shim, c"sunda_exports").expect("build.rs exports the table");
+        shim.into_raw();
+        // SAFETY: `build.rs` made it with one word for each name, and the library stays loaded.
+        fill(unsafe { std::slice::from_raw_parts(table as *const AtomicUsize, NAMES.lines().count()) }, exports);
+    }
+    // The loader gives a name to the first library that had it.
+    // SAFETY: this loads nothing, so no initializer runs.
+    let first = unsafe { Library::open(Some("libjvm.so"), RTLD_LAZY | libc::RTLD_NOLOAD) };
+    let function = first.ok().and_then(|first| library::symbol(&first, c"JNI_CreateJavaVM"));
+    let ours = TABLE.get().and_then(|table| library_base(table.as_ptr().addr()));
+    if function.and_then(library_base) == ours { Ok(()) } else { Err(ShimError::OtherVm) }
+}
+
+fn library_base(address: usize) -> Option<usize> {
+    let mut found = std::mem::MaybeUninit::uninit();
+    // SAFETY: `dladdr` takes any address, and fills the record if it succeeds.
+    unsafe {
+        (libc::dladdr(address as *const _, found.as_mut_ptr()) != 0).then(|| found.assume_init().dli_fbase.addr())
+    }
+}
+
+fn load(path: &Path) -> io::Result<Library> {
+    // Global, as the JDK's launcher loads a VM: libraries look for `JNI_GetCreatedJavaVMs` without linking to it.
+    library::open(&CString::new(path.as_os_str().as_encoded_bytes())?, RTLD_GLOBAL).map_err(io::Error::other)
+}
+
+fn load_from_memory() -> io::Result<Library> {
+    // SAFETY: the name is a C string.
+    let descriptor = unsafe { libc::memfd_create(c"libjvm.so".as_ptr(), libc::MFD_CLOEXEC) };
+    if descriptor < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    // SAFETY: the descriptor is new, and ours alone.
+    let mut file = unsafe { File::from_raw_fd(descriptor) };
+    file.write_all(IMAGE)?;
+    let shim = load(format!("/proc/self/fd/{}", file.as_raw_fd()).as_ref())?;
+    // The loader remembers the path, and would take another file with this descriptor for the shim.
+    let _ = file.into_raw_fd();
+    Ok(shim)
+}
+
+fn load_from_file() -> io::Result<Library> {
+    let mut file = tempfile::NamedTempFile::with_suffix("-libjvm.so")?;
+    file.write_all(IMAGE)?;
+    load(file.path())
+}
+
+#[unsafe(naked)]
+extern "C" fn unbuilt() {
+    std::arch::naked_asm!("mov edi, r11d", "jmp {}", sym refuse)
+}
+
+/// Throws, and gives C the zero that most exports fail with.
+extern "C" fn refuse(index: u32) -> usize {
+    let message = format!("Sunda does not implement {}", NAMES.lines().nth(index as usize).unwrap_or_default());
+    enter_current(|thread| -> Throws<usize> { throw!(thread, UnsatisfiedLink, "{message}") })
+        .unwrap_or_else(|| exit::abort(&format!("{message}\n")))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_names_are_sorted() {
+        assert!(super::NAMES.lines().is_sorted_by(|a, b| a < b));
+    }
+}

@@ -1,0 +1,159 @@
+//! Signals that Java handles, and the thread dump on `SIGQUIT`.
+//!
+//! A handler only counts the signal and posts a semaphore. The thread that waits on that joins the VM when the
+//! first signal comes, so most programs never pay for its `java.lang.Thread`.
+
+use super::boundary::{Function, enter_current};
+use super::exit;
+use super::shim::Export;
+use super::threads::{self, Group};
+use crate::heap::Root;
+use crate::mirror::known_methods;
+use crate::settings::options;
+use crate::thread::{Thread, args};
+use libc::{SIG_DFL, SIG_ERR, SIG_IGN, SIGFPE, SIGHUP, SIGILL, SIGINT, SIGQUIT, SIGSEGV, SIGTERM, sighandler_t};
+use std::cell::UnsafeCell;
+use std::ffi::{CStr, c_char, c_int};
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::SeqCst;
+
+known_methods! { "jdk/internal/misc/Signal" { DISPATCH = "dispatch" "(I)V"; } }
+
+pub const EXPORTS: &[Export] = &[
+    ("JVM_RegisterSignal", Function(register as _)),
+    ("JVM_RaiseSignal", Function(raise as _)),
+    ("JVM_FindSignal", Function(find as _)),
+];
+
+/// How `JVM_RegisterSignal` names the handler that calls Java.
+const JAVA_HANDLER: sighandler_t = 2;
+const SHUTDOWN_SIGNALS: [c_int; 3] = [SIGHUP, SIGINT, SIGTERM];
+
+static PENDING: [AtomicU32; 65] = [const { AtomicU32::new(0) }; 65];
+
+struct Semaphore(UnsafeCell<libc::sem_t>);
+
+// SAFETY: a semaphore is made to be shared.
+unsafe impl Sync for Semaphore {}
+
+// SAFETY: it is plain bytes, and `sem_init` comes before any use.
+static ARRIVED: Semaphore = Semaphore(unsafe { std::mem::zeroed() });
+
+/// Sets the handlers that the VM has from the start. A host's own are left alone.
+pub fn install() {
+    // Children would inherit `SIG_IGN`, but not a handler.
+    extern "C" fn ignore(_: c_int) {}
+    for signal in [libc::SIGPIPE, libc::SIGXFSZ].into_iter().filter(|&signal| swap(signal, None) == SIG_DFL) {
+        swap(signal, Some((ignore as *const ()).addr()));
+    }
+    if !options().reduce_signals && matches!(swap(SIGQUIT, None), SIG_DFL | SIG_IGN) && start_dispatcher() {
+        swap(SIGQUIT, Some((note as *const ()).addr()));
+    }
+}
+
+/// Gives the signal's handler, or `SIG_ERR`, and sets a new one if there is one.
+fn swap(signal: c_int, handler: Option<sighandler_t>) -> sighandler_t {
+    // SAFETY: zeroes are a valid `sigaction`. A handler is one of this file's, or one that was there before.
+    unsafe {
+        let [mut new, mut old]: [libc::sigaction; 2] = std::mem::zeroed();
+        (new.sa_sigaction, new.sa_flags) = (handler.unwrap_or(SIG_DFL), libc::SA_RESTART | libc::SA_SIGINFO);
+        let new = if handler.is_some() { &raw const new } else { std::ptr::null() };
+        if libc::sigaction(signal, new, &mut old) == 0 { old.sa_sigaction } else { SIG_ERR }
+    }
+}
+
+extern "C" fn note(signal: c_int) {
+    if let Some(count) = PENDING.get(signal as usize) {
+        count.fetch_add(1, SeqCst);
+        // SAFETY: the semaphore is ready before this handler is set, and posting is safe in a handler.
+        unsafe { libc::sem_post(ARRIVED.0.get()) };
+    }
+}
+
+fn start_dispatcher() -> bool {
+    static STARTED: OnceLock<bool> = OnceLock::new();
+    *STARTED.get_or_init(|| {
+        // SAFETY: this runs once, before any other use.
+        unsafe { libc::sem_init(ARRIVED.0.get(), 0, 0) };
+        threads::with_stack(options().stack_size).spawn(dispatch).is_ok()
+    })
+}
+
+fn dispatch() {
+    const NAME: &str = "Signal Dispatcher";
+    // SAFETY: zeroes are an empty set. A parent may have left these blocked, and some thread has to take them.
+    unsafe {
+        let mut set = std::mem::zeroed();
+        SHUTDOWN_SIGNALS.into_iter().chain([SIGQUIT]).for_each(|signal| _ = libc::sigaddset(&mut set, signal));
+        if !options().reduce_signals {
+            libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, std::ptr::null_mut());
+        }
+    }
+    loop {
+        // SAFETY: `start_dispatcher` made the semaphore ready.
+        unsafe { libc::sem_wait(ARRIVED.0.get()) };
+        for (signal, count) in (0..).zip(&PENDING) {
+            for _ in 0..count.swap(0, SeqCst) {
+                match threads::attach_to(Group::System, Some(NAME.into()), true) {
+                    Ok(_) => _ = enter_current(|thread| Ok(handle(thread, signal))),
+                    // With no VM to run the hooks, a request to end the process still has to.
+                    Err(_) if SHUTDOWN_SIGNALS.contains(&signal) => _ = (swap(signal, Some(SIG_DFL)), raise(signal)),
+                    Err(_) => {}
+                }
+            }
+        }
+    }
+}
+
+fn handle(thread: &mut Thread, signal: c_int) {
+    if signal == SIGQUIT {
+        let dump = thread.stop_world(|me, world| {
+            let describe = |other: &Thread| {
+                let name = threads::name_of(other.carrier.get(me)?);
+                Some(format!("\"{name}\"\n{}\n", threads::describe_frames(other)))
+            };
+            world.threads().filter_map(describe).collect::<String>()
+        });
+        thread.blocking(|| exit::print(false, &format!("Full thread dump Sunda:\n\n{dump}")));
+    } else if let Err(thrown) = DISPATCH.call(thread, args![signal]) {
+        let class = thread.catch(thrown).class(thread);
+        thread.blocking(|| exit::print(true, &format!("Sunda warning: {class} in dispatching signal {signal}\n")));
+    }
+}
+
+extern "C" fn register(signal: c_int, handler: sighandler_t) -> sighandler_t {
+    let ours = (note as *const ()).addr();
+    let is_shutdown = SHUTDOWN_SIGNALS.contains(&signal);
+    if matches!(signal, SIGFPE | SIGILL | SIGSEGV | SIGQUIT) || is_shutdown && options().reduce_signals {
+        return SIG_ERR;
+    }
+    // As under `nohup`.
+    if is_shutdown && swap(signal, None) == SIG_IGN {
+        return SIG_IGN;
+    }
+    if handler == JAVA_HANDLER && !start_dispatcher() {
+        return SIG_ERR;
+    }
+    let old = swap(signal, Some(if handler == JAVA_HANDLER { ours } else { handler }));
+    if old == ours { JAVA_HANDLER } else { old }
+}
+
+extern "C" fn raise(signal: c_int) -> bool {
+    let is_shutdown = SHUTDOWN_SIGNALS.contains(&signal);
+    if options().reduce_signals && (is_shutdown || signal == SIGQUIT) || is_shutdown && swap(signal, None) == SIG_IGN {
+        return false;
+    }
+    // SAFETY: it takes any number.
+    unsafe { libc::raise(signal) == 0 }
+}
+
+unsafe extern "C" fn find(name: *const c_char) -> c_int {
+    const BY_NUMBER: &str = "HUP INT QUIT ILL TRAP ABRT/IOT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD/CLD \
+                             CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO/POLL PWR SYS";
+    // SAFETY: libjava passes a C string.
+    let name = unsafe { CStr::from_ptr(name) }.to_bytes();
+    let name = name.strip_prefix(b"SIG").unwrap_or(name);
+    let index = BY_NUMBER.split(' ').position(|names| names.split('/').any(|known| known.as_bytes() == name));
+    index.map_or(-1, |index| index as c_int + 1)
+}

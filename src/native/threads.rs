@@ -1,0 +1,267 @@
+//! How threads come and go: those that Java starts, and those that native code attaches.
+
+use super::boundary::Handle;
+use super::exit::Phase;
+use super::jni;
+use crate::classfile::{Bci, Name};
+use crate::heap::{ObjRef, Root};
+use crate::metadata::{Loader, MethodRef, Slot, Traits};
+use crate::mirror::thread::{DAEMON, ID, NAME, PRIORITY, STACK_SIZE, STATUS, THREAD};
+use crate::mirror::{self, known_methods, string, throwable};
+use crate::settings::options;
+use crate::thread::{Local, NativeStack, Peer, Status, Thread, Throws, args, throw};
+use parking_lot::{Condvar, Mutex};
+use std::io;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
+
+known_methods! {
+    "java/lang/Thread" {
+        NAMED = "<init>" "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V";
+        UNNAMED = "<init>" "(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;)V";
+        RUN = "run" "()V";
+        DISPATCH = "dispatchUncaughtException" "(Ljava/lang/Throwable;)V";
+        EXIT = "exit" "()V";
+    }
+    "java/lang/ThreadGroup" {
+        SYSTEM_GROUP = "<init>" "()V";
+        CHILD_GROUP = "<init>" "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V";
+        ADD = "add" "(Ljava/lang/Thread;)V";
+    }
+}
+
+const NORMAL_PRIORITY: i32 = 5;
+/// What a thread gets that asks for less.
+const SMALLEST_STACK: usize = 64 << 10;
+
+/// The counter that JDK 21 and later take thread IDs from.
+pub static NEXT_ID: AtomicI64 = AtomicI64::new(0);
+
+/// The system thread group, and "main".
+static GROUPS: OnceLock<[&Slot; 2]> = OnceLock::new();
+
+/// How many threads keep the VM alive.
+static NON_DAEMONS: Mutex<usize> = Mutex::new(0);
+static THREAD_ENDED: Condvar = Condvar::new();
+
+#[derive(Debug, thiserror::Error)]
+pub enum AttachError {
+    #[error("the VM is not running")]
+    NotRunning,
+    #[error("cannot make the thread's JVM stack: {0}")]
+    Stack(#[from] io::Error),
+    #[error("cannot make the thread's java.lang.Thread: {0}")]
+    Java(String),
+}
+
+fn count_in(peer: Peer, is_daemon: bool) {
+    peer.is_daemon.store(is_daemon, Relaxed);
+    if !is_daemon {
+        *NON_DAEMONS.lock() += 1;
+    }
+}
+
+fn count_out(peer: Peer) {
+    if !peer.is_daemon.load(Relaxed) {
+        *NON_DAEMONS.lock() -= 1;
+        THREAD_ENDED.notify_all();
+    }
+}
+
+/// Waits until every other thread is a daemon.
+pub(super) fn wait_for_others(thread: &mut Thread) {
+    let own = usize::from(!thread.shared.is_daemon.load(Relaxed));
+    thread.blocking(|| THREAD_ENDED.wait_while(&mut NON_DAEMONS.lock(), |count| *count > own));
+}
+
+fn bind(thread: &Thread, object: ObjRef) {
+    thread.object.set(Some(object));
+    thread.carrier.set(Some(object));
+    mirror::thread::set_peer(object, Some(thread.peer()));
+}
+
+/// Gives the current thread a block, in the Java state, with no `java.lang.Thread` yet.
+pub fn enter<'a>() -> io::Result<&'a mut Thread> {
+    assert!(Thread::current().is_none(), "the thread is already attached");
+    // SAFETY: the block is new, and the thread is not attached.
+    Thread::create(None, jni::functions(), options().stack_size).map(|peer| unsafe { Thread::adopt(peer) })
+}
+
+/// The constructor asks for the current thread, so the object is that before it runs.
+fn construct(thread: &mut Thread, group: Local, name: Option<Name>, is_daemon: bool) -> Throws<Local> {
+    let object = THREAD.allocate(thread)?;
+    bind(thread, object.get(thread));
+    PRIORITY.set(object.get(thread), NORMAL_PRIORITY);
+    let name = name.map(|name| string::from_name(thread, name)).transpose()?;
+    if name.is_some() { &NAMED } else { &UNNAMED }.call(thread, args![object, group, name])?;
+    DAEMON.set(object.get(thread), is_daemon.into());
+    if ADD.find(thread)?.is_some() {
+        ADD.call(thread, args![group, object])?;
+    }
+    mirror::thread::set_status(thread, Status::Runnable);
+    count_in(thread.peer(), is_daemon);
+    Ok(object)
+}
+
+/// Makes the first thread groups, and makes `thread` "main".
+pub fn become_main(thread: &mut Thread) -> Throws<()> {
+    let (system, name) = (SYSTEM_GROUP.construct(thread, &[])?, string::new(thread, "main")?);
+    let main = CHILD_GROUP.construct(thread, args![system, name])?;
+    GROUPS.get_or_init(|| [system, main].map(|group| Loader::boot().arena.add_root(group.get(thread).compressed())));
+    let object = construct(thread, main, Some("main".into()), false)?;
+    NEXT_ID.store(ID.get(object.get(thread)) + 1, Relaxed);
+    Ok(())
+}
+
+/// Attaches the current thread, unless it is attached already. It is left in the native state.
+pub fn attach(name: Option<&str>, daemon: bool) -> Result<Peer, AttachError> {
+    let name = name.map(simd_cesu8::mutf8::encode);
+    attach_to(Group::Main, name.as_deref().map(Name), daemon)
+}
+
+/// The thread group of a thread that attaches.
+#[derive(Clone, Copy)]
+pub enum Group {
+    System,
+    Main,
+    /// A global reference. Null stands for "main".
+    Given(Handle),
+}
+
+pub fn attach_to(group: Group, name: Option<Name>, is_daemon: bool) -> Result<Peer, AttachError> {
+    let groups = GROUPS.get().filter(|_| Phase::current() != Phase::Ended).ok_or(AttachError::NotRunning)?;
+    if let Some(peer) = Thread::current() {
+        return Ok(peer);
+    }
+    let thread = enter()?;
+    let outcome = thread.scope(|thread| {
+        let given = if let Group::Given(handle) = group { handle.rooted(thread) } else { None };
+        let group = given.or_else(|| Local::of_root(groups[usize::from(!matches!(group, Group::System))]));
+        let made = construct(thread, group.expect("boot made the groups"), name, is_daemon);
+        made.map(drop).map_err(|thrown| throwable::summary(thread.catch(thrown).get(thread)))
+    });
+    if let Err(reason) = outcome {
+        thread.carrier.get(thread).inspect(|&object| mirror::thread::set_peer(object, None));
+        // SAFETY: this is the current thread, and its last use.
+        unsafe { thread.detach() };
+        return Err(AttachError::Java(reason));
+    }
+    thread.enter_native();
+    Ok(thread.peer())
+}
+
+/// Detaches the current thread, which is in the native state or not attached. False if it is inside a Java call.
+/// A pending exception goes to the thread's handler.
+pub fn detach() -> bool {
+    let Some(peer) = Thread::current().filter(|_| Phase::current() != Phase::Ended) else { return true };
+    // SAFETY: it is the current thread.
+    let thread = unsafe { peer.into_thread() };
+    if thread.frames().next().is_some() {
+        return false;
+    }
+    thread.leave_native();
+    // SAFETY: it has no frames, and this is its last use.
+    unsafe { finish(thread) };
+    true
+}
+
+/// # Safety
+/// As for [`Thread::detach`].
+unsafe fn finish(thread: &mut Thread) {
+    if let Some(object) = thread.local_or_null(thread.carrier.get(thread)) {
+        if let Err(thrown) = thread.check_exception() {
+            let exception = thread.catch(thrown);
+            if let Err(thrown) = DISPATCH.call(thread, args![object, exception]) {
+                let (class, name) = (thread.catch(thrown).class(thread), name_of(object.get(thread)));
+                let place = format!("the UncaughtExceptionHandler in thread \"{name}\"");
+                super::exit::print(true, &format!("\nException: {class} thrown from {place}\n"));
+            }
+        }
+        if EXIT.call(thread, args![object]).is_err() {
+            thread.clear_exception();
+        }
+        count_out(thread.peer());
+        thread.synchronized(object, |thread| {
+            mirror::thread::set_status(thread, Status::Terminated);
+            mirror::thread::set_peer(object.get(thread), None);
+            thread.notify(object, true).expect("the thread owns the monitor");
+        });
+    }
+    // SAFETY: the caller's promise.
+    unsafe { thread.detach() };
+}
+
+pub fn name_of(object: ObjRef) -> String {
+    NAME.get(object).map(string::to_rust).unwrap_or_default()
+}
+
+/// Shows a name in `top` and in debuggers.
+pub fn set_system_name(name: &str) {
+    let mut bytes = [0u8; 16];
+    let length = name.floor_char_boundary(bytes.len() - 1);
+    bytes[..length].copy_from_slice(&name.as_bytes()[..length]);
+    // SAFETY: the last byte is still NUL.
+    unsafe { libc::prctl(libc::PR_SET_NAME, bytes.as_ptr()) };
+}
+
+/// A builder of threads on which native code has `bytes` of stack.
+pub fn with_stack(bytes: usize) -> std::thread::Builder {
+    std::thread::Builder::new().stack_size(bytes.saturating_add(NativeStack::MARGIN))
+}
+
+/// `Thread.start0`.
+pub fn start(thread: &mut Thread, object: Local) -> Throws<()> {
+    const REFUSAL: &str = "unable to create native thread: possibly out of memory or process/resource limits reached";
+    if mirror::thread::peer(object.get(thread)).is_some() {
+        return throw!(thread, IllegalThreadState);
+    }
+    let bytes = match STACK_SIZE.get(object.get(thread)) {
+        ..=0 => options().stack_size,
+        bytes => SMALLEST_STACK.max(bytes as usize),
+    };
+    let Ok(peer) = Thread::create(Some(thread), jni::functions(), bytes) else {
+        return throw!(thread, OutOfMemory, "{REFUSAL}");
+    };
+    // SAFETY: no thread is running on the block yet.
+    bind(unsafe { peer.into_thread() }, object.get(thread));
+    STATUS.set(object.get(thread), Status::Runnable as i32);
+    count_in(peer, DAEMON.get(object.get(thread)) != 0);
+    if thread.blocking(|| with_stack(bytes).spawn(move || run(peer))).is_ok() {
+        return Ok(());
+    }
+    STATUS.set(object.get(thread), 0);
+    mirror::thread::set_peer(object.get(thread), None);
+    count_out(peer);
+    // SAFETY: the thread that would have used the block did not start.
+    unsafe { Thread::discard(Some(thread), peer) };
+    throw!(thread, OutOfMemory, "{REFUSAL}")
+}
+
+fn run(peer: Peer) {
+    // SAFETY: `start` made the block for this new thread.
+    let thread = unsafe { Thread::adopt(peer) };
+    let object = thread.local(thread.carrier.get(thread).expect("`start` bound the thread"));
+    set_system_name(&name_of(object.get(thread)));
+    let _ = RUN.call(thread, args![object]);
+    // SAFETY: it has no frames, and this is its last use.
+    unsafe { finish(thread) };
+}
+
+/// The thread's Java frames, one to a line, as in a stack trace.
+pub fn describe_frames(thread: &Thread) -> String {
+    let frames = thread.frames().filter(|frame| !frame.method().traits().contains(Traits::HIDDEN));
+    frames.take(options().max_trace_depth).map(|frame| describe_frame((frame.method(), frame.bci()))).collect()
+}
+
+pub fn describe_frame((method, bci): (MethodRef, Option<Bci>)) -> String {
+    let file = &method.holder().file;
+    let source = file.attributes.index(&file.pool, "SourceFile").map(|index| file.pool.utf8(index));
+    let place = match (source, bci.and_then(|bci| method.line(bci))) {
+        _ if method.is_native() => "Native Method".to_owned(),
+        (Some(source), Some(line)) => format!("{source}:{line}"),
+        (Some(source), None) => source.to_string(),
+        (None, _) => "Unknown Source".to_owned(),
+    };
+    format!("\tat {}.{}({place})\n", method.holder(), method.name())
+}

@@ -1,0 +1,172 @@
+//! Starting the VM, in the order that the JDK's class library depends on.
+
+use super::host;
+use crate::arch::PAGE;
+use crate::heap::Heap;
+use crate::jdk::{Jdk, JdkError};
+use crate::mirror::{self, class, known_classes, known_fields, known_methods, string, throwable};
+use crate::native::exit::Phase;
+use crate::native::shim::{self, ShimError};
+use crate::native::{binding, library, signals, threads};
+use crate::options::Options;
+use crate::thread::{self, Doors, Thread, Thrown, Throws, args};
+use crate::{interpreter, intrinsics, method_area, settings};
+use libloading::os::unix::Library;
+use parking_lot::Mutex;
+use std::io;
+use std::sync::Once;
+
+known_classes! {
+    SYSTEM = "java/lang/System";
+    MODULE = "java/lang/Module";
+    UNSAFE_CONSTANTS = "jdk/internal/misc/UnsafeConstants";
+    METHOD = "java/lang/reflect/Method";
+    FINALIZER = "java/lang/ref/Finalizer";
+    METHOD_HANDLE = "java/lang/invoke/MethodHandle";
+    MEMBER_NAME = "java/lang/invoke/MemberName";
+    HANDLE_NATIVES = "java/lang/invoke/MethodHandleNatives";
+}
+
+known_fields! {
+    "jdk/internal/misc/UnsafeConstants" {
+        ADDRESS_SIZE: i32 = "ADDRESS_SIZE0";
+        PAGE_SIZE: i32 = "PAGE_SIZE";
+        UNALIGNED_ACCESS: u8 = "UNALIGNED_ACCESS";
+    }
+}
+
+known_methods! {
+    "java/lang/System" {
+        PHASE_1 = "initPhase1" "()V";
+        PHASE_2 = "initPhase2" "(ZZ)I";
+        PHASE_3 = "initPhase3" "()V";
+    }
+}
+
+/// Why the VM did not start.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("this process has already started a VM, and can have only one")]
+    AlreadyStarted,
+    #[error(transparent)]
+    Jdk(#[from] JdkError),
+    #[error(transparent)]
+    Shim(#[from] ShimError),
+    #[error("cannot load the JDK's libjava.so: {0}")]
+    LibJava(String),
+    #[error("Could not reserve enough space for object heap: {0}")]
+    Heap(io::Error),
+    #[error("cannot make the main thread's stack: {0}")]
+    Stack(io::Error),
+    /// The exception, with its stack trace.
+    #[error("{0}")]
+    Java(String),
+    /// The JDK has said why, on standard output.
+    #[error("the JDK could not make its boot layer of modules")]
+    BootLayer,
+}
+
+/// Boots the VM on the current thread, which stays attached as "main" and is left in the native state.
+pub fn start(options: Options) -> Result<(), StartError> {
+    static STARTING: Mutex<()> = Mutex::new(());
+    {
+        let _starting = STARTING.lock();
+        if Phase::current() != Phase::Absent {
+            return Err(StartError::AlreadyStarted);
+        }
+        let jdk = Jdk::find(options.property("java.home"))?;
+        shim::install(host::exports())?;
+        register_barrier(&options);
+        Phase::Booting.begin();
+        settings::install(options, jdk);
+    }
+    let outcome = boot();
+    if outcome.is_ok() { Phase::Running } else { Phase::Ended }.begin();
+    outcome
+}
+
+/// That takes microseconds in a process of one thread, and milliseconds in any other, which does not wait for it.
+pub(super) fn register_barrier(options: &Options) {
+    static ONCE: Once = Once::new();
+    if options.use_membarrier {
+        ONCE.call_once(|| {
+            let flag = library::symbol(&Library::this(), c"__libc_single_threaded");
+            // SAFETY: glibc declares it as a `char`.
+            if flag.is_some_and(|flag| unsafe { (flag as *const u8).read_volatile() } != 0) {
+                thread::use_membarrier();
+            } else {
+                // If that fails, transitions keep their fence.
+                let _ = std::thread::Builder::new().spawn(thread::use_membarrier);
+            }
+        });
+    }
+}
+
+fn boot() -> Result<(), StartError> {
+    library::load_libjava().map_err(StartError::LibJava)?;
+    Heap::create(&settings::options().heap).map_err(StartError::Heap)?;
+    Doors {
+        load_boot_class: method_area::load_boot,
+        initialize: method_area::initialize,
+        invoke: interpreter::invoke,
+        prepare: binding::prepare,
+        throw: throwable::throw_new,
+        out_of_memory: throwable::throw_out_of_memory,
+        set_status: mirror::thread::set_status,
+        take_interrupt: mirror::thread::take_interrupt,
+    }
+    .install();
+    binding::install_intrinsics(intrinsics::groups());
+
+    let thread = threads::enter().map_err(StartError::Stack)?;
+    let outcome = thread.scope(|thread| match start_library(thread) {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(StartError::BootLayer),
+        Err(thrown) => Err(StartError::Java(describe(thread, thrown))),
+    });
+    if outcome.is_ok() && settings::options().heap.stress.is_some() {
+        thread.start_stress();
+    }
+    thread.enter_native();
+    outcome
+}
+
+/// False if the module system has refused the options.
+fn start_library(thread: &mut Thread) -> Throws<bool> {
+    class::OBJECT.get(thread)?;
+    class::finish_bootstrap(thread)?;
+    for class in [&string::STRING, &SYSTEM, &class::CLASS, &UNSAFE_CONSTANTS] {
+        class.initialized(thread)?;
+    }
+    let constants = UNSAFE_CONSTANTS.statics(thread).expect("the class is initialized");
+    ADDRESS_SIZE.set(constants, size_of::<usize>() as i32);
+    PAGE_SIZE.set(constants, PAGE as i32);
+    UNALIGNED_ACCESS.set(constants, 1);
+    throwable::prepare(thread)?;
+
+    threads::become_main(thread)?;
+    for class in [&MODULE, &METHOD, &FINALIZER] {
+        class.initialized(thread)?;
+    }
+    signals::install();
+    PHASE_1.call(thread, &[])?;
+    // Their initializers need one another, so two threads that began with different ones would deadlock.
+    for class in [&METHOD_HANDLE, &MEMBER_NAME, &HANDLE_NATIVES] {
+        class.initialized(thread)?;
+    }
+    if PHASE_2.call(thread, args![false, false])?.int() != 0 {
+        return Ok(false);
+    }
+    PHASE_3.call(thread, &[]).map(|_| true)
+}
+
+/// The exception and its causes, without running Java, which may not work yet.
+fn describe(thread: &Thread, thrown: Thrown) -> String {
+    const MOST_CAUSES: usize = 16;
+    let chain = std::iter::successors(Some(thread.catch(thrown).get(thread)), |&exception| throwable::cause(exception));
+    let parts = chain.take(MOST_CAUSES).map(|exception| {
+        let frames = throwable::BACKTRACE.get(exception).into_iter().flat_map(throwable::frames);
+        throwable::summary(exception) + "\n" + &frames.map(threads::describe_frame).collect::<String>()
+    });
+    parts.collect::<Vec<_>>().join("Caused by: ").trim_end().to_owned()
+}

@@ -1,0 +1,139 @@
+//! What `libjvm.so` exports, and the three functions of it with which a host makes and finds the VM.
+
+use super::{StartError, start};
+use crate::intrinsics;
+use crate::native::boundary::Function;
+use crate::native::exit::{self, Phase};
+use crate::native::jni::invocation::{VERSIONS, java_vm};
+use crate::native::shim::{self, Export};
+use crate::native::{library, signals};
+use crate::options::Options;
+use crate::thread::{NativeStack, Thread};
+use jni_sys::{JNI_EEXIST, JNI_EINVAL, JNI_ENOMEM, JNI_ERR, JNI_EVERSION, JNI_OK, JavaVMOption};
+use std::ffi::{CStr, OsStr, OsString, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::sync::atomic::AtomicUsize;
+
+const EXPORTS: &[Export] = &[
+    ("JNI_CreateJavaVM", Function(create as _)),
+    ("JNI_GetCreatedJavaVMs", Function(created as _)),
+    ("JNI_GetDefaultJavaVMInitArgs", Function(default_arguments as _)),
+];
+
+pub(super) fn exports() -> impl Iterator<Item = &'static Export> {
+    [EXPORTS, exit::EXPORTS, library::EXPORTS, signals::EXPORTS].into_iter().flatten().chain(intrinsics::exports())
+}
+
+/// Fills the jump table of the `libjvm` crate, which then takes the place of the shim.
+pub fn serve_as_libjvm(table: &'static [AtomicUsize]) {
+    shim::fill(table, exports());
+}
+
+/// `JavaVMInitArgs`.
+#[repr(C)]
+struct Arguments {
+    version: i32,
+    count: i32,
+    options: *const JavaVMOption,
+    ignore_unrecognized: u8,
+}
+
+/// The start of JNI 1.1's record, with which the JDK's launcher asks how large a stack to give the main thread.
+#[repr(C)]
+struct OldArguments {
+    version: i32,
+    properties: *const c_void,
+    check_source: i32,
+    native_stack_size: i32,
+    java_stack_size: i32,
+}
+
+fn takes_arguments_of(version: i32) -> bool {
+    VERSIONS[1..].contains(&version)
+}
+
+unsafe extern "C" fn default_arguments(arguments: *mut OldArguments) -> i32 {
+    // SAFETY: both records start with their version, which tells them apart.
+    unsafe {
+        let version = (*arguments).version;
+        if version == VERSIONS[0] {
+            (*arguments).version = VERSIONS[1];
+            (*arguments).java_stack_size = (Options::default().stack_size + NativeStack::MARGIN) as i32;
+        }
+        if takes_arguments_of(version) { JNI_OK } else { JNI_ERR }
+    }
+}
+
+extern "C" fn created(vms: Option<&mut *mut c_void>, room: i32, count: Option<&mut i32>) -> i32 {
+    let exists = Phase::current() == Phase::Running;
+    if let Some(first) = vms.filter(|_| exists && room > 0) {
+        *first = java_vm();
+    }
+    if let Some(count) = count {
+        *count = exists.into();
+    }
+    JNI_OK
+}
+
+/// Sets the hook that `option` is, or else gives its text.
+///
+/// # Safety
+/// The option is as JNI specifies.
+unsafe fn read_option(option: &JavaVMOption) -> Option<OsString> {
+    use std::mem::transmute;
+    // SAFETY: the caller's promise: the text is a C string, and a hook comes with null or a function of its type.
+    unsafe {
+        match (!option.optionString.is_null()).then(|| CStr::from_ptr(option.optionString))?.to_bytes() {
+            b"vfprintf" => exit::set_print_hook(option.extraInfo),
+            b"abort" => exit::set_abort_hook(transmute::<*mut c_void, Option<extern "C" fn()>>(option.extraInfo)),
+            b"exit" => {
+                let hook = transmute::<*mut c_void, Option<extern "C" fn(i32)>>(option.extraInfo)?;
+                exit::set_exit_hook(move |status| hook(status));
+            }
+            text => return Some(OsStr::from_bytes(text).to_owned()),
+        }
+    }
+    None
+}
+
+unsafe extern "C" fn create(vm: &mut *mut c_void, env: &mut usize, arguments: Option<&Arguments>) -> i32 {
+    match (Phase::current(), arguments) {
+        (Phase::Booting | Phase::Running, _) => return JNI_EEXIST,
+        (Phase::Ended, _) => return JNI_ERR,
+        (_, Some(arguments)) if !takes_arguments_of(arguments.version) => return JNI_EVERSION,
+        (Phase::Absent, _) => (*vm, *env) = (std::ptr::null_mut(), 0),
+    }
+    let Some(arguments) = arguments else { return JNI_EINVAL };
+    // SAFETY: the host passes that many options.
+    let texts =
+        (0..arguments.count).filter_map(|index| unsafe { read_option(&*arguments.options.add(index as usize)) });
+    let options = match Options::parse(texts, arguments.ignore_unrecognized != 0) {
+        Ok(options) => options,
+        Err(error) => {
+            exit::print(true, &format!("{error}\n"));
+            return JNI_ERR;
+        }
+    };
+    match start(options) {
+        Ok(()) => {
+            (*vm, *env) = (java_vm(), Thread::current().map_or(0, |peer| peer.address()));
+            JNI_OK
+        }
+        Err(StartError::AlreadyStarted) => JNI_EEXIST,
+        Err(error) => {
+            report(&error);
+            if matches!(error, StartError::Heap(_) | StartError::Stack(_)) { JNI_ENOMEM } else { JNI_ERR }
+        }
+    }
+}
+
+/// Says why the VM did not start, on the stream that HotSpot would use.
+pub(super) fn report(error: &StartError) {
+    match error {
+        StartError::BootLayer => {}
+        StartError::Heap(_) | StartError::Stack(_) | StartError::Java(_) => {
+            exit::print(false, &format!("Error occurred during initialization of VM\n{error}\n"));
+        }
+        _ => exit::print(true, &format!("Error: {error}\n")),
+    }
+}
