@@ -12,3 +12,10 @@ mod va_list;
 
 pub use memory::{PAGE, Region};
 pub use va_list::VaList;
+
+/// Keeps the branch around it from becoming a conditional move, which would make what follows wait for the condition.
+#[inline(always)]
+pub fn keep_branch() {
+    // SAFETY: no instructions.
+    unsafe { std::arch::asm!("", options(nomem, nostack, preserves_flags)) };
+}

@@ -147,6 +147,12 @@ impl<'t> Array<'t, Ref> {
         unsafe { Base::get().decode(self.slots()[index].load()) }
     }
 
+    /// As [`Self::get`], without decoding.
+    #[inline(always)]
+    pub fn compressed(self, index: usize) -> Ref {
+        self.slots()[index].load()
+    }
+
     /// Panics if `index` is out of bounds. The caller has checked [`Self::accepts`], or knows the types.
     #[inline(always)]
     pub fn set(self, index: usize, value: Option<ObjRef>) {

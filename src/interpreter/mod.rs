@@ -1,28 +1,22 @@
-//! PLACEHOLDER: being written.
-use crate::metadata::MethodRef;
-use crate::thread::{FramePointer, Thread, Throws, Value, throw};
-pub type Leaf = unsafe fn(&Thread, FramePointer) -> Option<u64>;
-/// The `invoke` door: runs exactly this method. The receiver is the first argument.
-pub fn invoke(thread: &mut Thread, _method: MethodRef, _arguments: &[Value]) -> Throws<Value> {
-    throw!(thread, Internal)
-}
-/// A call of Java from outside it, with its arguments being put in place. No safepoint may come before [`Call::run`].
-pub struct Call(());
-impl Call {
-    /// Starts a call of exactly this method, whose class is linked. Reaches no safepoint unless it throws.
-    pub fn new(thread: &mut Thread, _method: MethodRef) -> Throws<Call> {
-        throw!(thread, Internal)
-    }
-    /// Adds the next argument, as a register holds it.
-    ///
-    /// # Safety
-    /// It has the type of the method's next parameter, which takes `slots` local variables.
-    pub unsafe fn push(&mut self, _bits: u64, _slots: usize) {}
-    /// Gives the result as a register holds it.
-    ///
-    /// # Safety
-    /// All the arguments have been pushed.
-    pub unsafe fn run(self, thread: &mut Thread) -> Throws<u64> {
-        throw!(thread, Internal)
-    }
-}
+//! The interpreter.
+//!
+//! On its first call a method is translated to a register form, in which local variables and operand-stack slots are
+//! both registers of the frame. Each operation starts with the address of its handler, and each handler ends by
+//! jumping to the next one's.
+//!
+//! - A Java call pushes a frame on the JVM stack and never recurses in Rust.
+//! - A handler does the common case only, and never reaches a safepoint. For anything else it stores the PC and
+//!   returns to the loop in `run`, naming a *slow path*. Slow paths resolve, patch operations, allocate and throw.
+//! - Only verified or trusted bytecode gets here, so handlers check what Java checks at run time and nothing more.
+
+mod link;
+mod machine;
+mod ops;
+mod run;
+mod translate;
+mod unwind;
+
+pub use machine::{Assembler, Handler, Machine, Pc, Resume, Step, handler};
+pub use ops::frames::{Leaf, emit_leaf, redirect};
+pub use run::{Call, invoke};
+pub use translate::translate;

@@ -312,13 +312,19 @@ impl Class {
     /// Whether an instance of this class is an instance of `other` (JVMS 6.5, `checkcast`).
     #[inline(always)]
     pub fn is_subtype_of(&'static self, other: &Class) -> bool {
-        self.is_shallow_subclass_of(other) || usize::from(other.depth) == DISPLAY && self.is_distant_subtype_of(other)
+        self.is_shallow_subclass_of(other) || !other.is_shallow() && self.is_distant_subtype_of(other)
     }
 
     /// The part of the subtype test that takes one comparison. False settles nothing.
     #[inline(always)]
     pub fn is_shallow_subclass_of(&self, other: &Class) -> bool {
         self.display.get(usize::from(other.depth)) == Some(&other.id)
+    }
+
+    /// Whether [`Class::is_shallow_subclass_of`] settles every test against this class.
+    #[inline(always)]
+    pub fn is_shallow(&self) -> bool {
+        usize::from(self.depth) < DISPLAY
     }
 
     fn is_distant_subtype_of(&'static self, other: &Class) -> bool {

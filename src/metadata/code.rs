@@ -38,6 +38,8 @@ pub struct FrameLayout {
     pub end: u16,
     /// The method runs outside the interpreter, with the PC undefined.
     pub is_native: bool,
+    /// What it runs is a closure of the embedder's.
+    pub is_embedders: bool,
 }
 
 /// Ties an operation to the bytecode that it is about to perform.

@@ -1,22 +1,34 @@
-//! PLACEHOLDER: being written.
-use super::intrinsic::Group;
+//! What a method runs. In order: the embedder's closure, a built-in intrinsic, a function from `RegisterNatives`,
+//! and a `Java_` symbol in a library of the class's loader.
+
+use super::call::{self, Target};
+use super::intrinsic::{Body, Group, NativeBody};
+use super::{library, symbols};
+use crate::classfile::Name;
+use crate::interpreter::{self, Leaf};
 use crate::metadata::{Code, MethodRef};
-use crate::thread::{Thread, Throws, throw};
-/// Installs the built-in intrinsics. Called once, before any Java runs.
-pub fn install_intrinsics(_groups: impl Iterator<Item = &'static Group>) {}
-/// The `prepare` door.
-pub fn prepare(thread: &mut Thread, _method: MethodRef) -> Throws<&'static Code> {
-    throw!(thread, Internal)
-}
+use crate::mirror::class::mirror;
+use crate::mirror::{known_methods, string};
+use crate::settings::options;
+use crate::thread::{FramePointer, Local, Thread, Throws, Value, args, throw};
+use rustc_hash::FxHashMap;
+use std::io::Write;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+
+known_methods! { "java/lang/ClassLoader" { FIND_NATIVE = "findNative" ""; } }
+
+static INTRINSICS: OnceLock<FxHashMap<&[u8], Vec<&Group>>> = OnceLock::new();
+
 /// An embedder's function, with the data that it captured. Both last for ever.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct Closure {
     /// Runs as a native intrinsic does, and gives the result as a register holds it.
-    pub body: unsafe fn(&mut Thread, crate::thread::FramePointer, data: *const ()) -> Throws<u64>,
+    pub body: unsafe fn(&mut Thread, FramePointer, data: *const ()) -> Throws<u64>,
     pub data: *const (),
 }
-/// Makes every later call of `method`, native or not, run `closure`.
-pub fn bind_closure(_method: MethodRef, _closure: Closure) {}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Binding {
     Bytecode,
@@ -26,7 +38,108 @@ pub enum Binding {
     Function(usize),
     Unbound,
 }
+
+/// Installs the built-in intrinsics. Called once, before any Java runs.
+pub fn install_intrinsics(groups: impl Iterator<Item = &'static Group>) {
+    let mut by_class = FxHashMap::<_, Vec<_>>::default();
+    groups.for_each(|group| by_class.entry(group.class.as_bytes()).or_default().push(group));
+    INTRINSICS.get_or_init(|| by_class);
+}
+
+fn built_in(method: MethodRef) -> (Option<Leaf>, Option<NativeBody>) {
+    let (holder, mut found) = (method.holder(), (None, None));
+    let groups = INTRINSICS.get().and_then(|all| all.get(holder.name.0)).filter(|_| holder.is_privileged);
+    for body in groups.into_iter().flatten().flat_map(|group| group.find(method.name(), method.descriptor().0)) {
+        match body {
+            Body::Leaf(leaf) => found.0 = found.0.or(Some(leaf)),
+            Body::Native(native) => found.1 = found.1.or(Some(native)),
+        }
+    }
+    found
+}
+
+/// Gives a method its code. Reaches no safepoint unless it throws.
+pub fn prepare(thread: &mut Thread, method: MethodRef) -> Throws<&'static Code> {
+    unsafe fn run_built_in(thread: &mut Thread, frame: FramePointer, body: *const ()) -> Throws<u64> {
+        // SAFETY: `body` is the intrinsic below, which was written for this frame's method.
+        unsafe { std::mem::transmute::<*const (), NativeBody>(body)(thread, frame) }
+    }
+    let parts = match built_in(method) {
+        _ if method.is_polymorphic_form() => interpreter::translate(thread, method, None)?,
+        (leaf, Some(body)) => {
+            call::assemble(method, leaf, Target::Rust(Closure { body: run_built_in, data: body as *const () }))
+        }
+        (leaf, None) if method.is_native() => call::assemble(method, leaf, Target::C),
+        (leaf, None) => interpreter::translate(thread, method, leaf)?,
+    };
+    Ok(method.install(parts))
+}
+
+/// Makes every later call of `method`, native or not, run `closure`.
+pub fn bind_closure(method: MethodRef, closure: Closure) {
+    let mut parts = call::assemble(method, None, Target::Rust(closure));
+    parts.frame.is_embedders = true;
+    interpreter::redirect(method, parts);
+}
+
 /// What a call of `method` would run. Looks for a native method's symbol if that has not been done.
-pub fn binding(_thread: &mut Thread, _method: MethodRef) -> Throws<Binding> {
-    Ok(Binding::Unbound)
+pub fn binding(thread: &mut Thread, method: MethodRef) -> Throws<Binding> {
+    Ok(match built_in(method) {
+        _ if method.code().is_some_and(|code| code.frame.is_embedders) => Binding::Closure,
+        (Some(_), _) | (_, Some(_)) => Binding::Intrinsic,
+        _ if method.is_native() => function(thread, method)?.map_or(Binding::Unbound, Binding::Function),
+        _ => Binding::Bytecode,
+    })
+}
+
+/// `RegisterNatives`, or with 0, `UnregisterNatives`. It does not displace an intrinsic.
+pub fn register(method: MethodRef, function: usize) {
+    method.native_function().store(function, Release);
+    if function != 0 {
+        log("Registering JNI native method", method);
+    }
+}
+
+/// The C function for a native method, or an `UnsatisfiedLinkError`.
+#[cold]
+#[inline(never)]
+pub(super) fn bind(thread: &mut Thread, method: MethodRef) -> Throws<usize> {
+    function(thread, method)?.map_or_else(|| throw!(thread, UnsatisfiedLink, "'{method}'"), Ok)
+}
+
+fn function(thread: &mut Thread, method: MethodRef) -> Throws<Option<usize>> {
+    let cell = method.native_function();
+    if cell.load(Acquire) == 0 {
+        let mut found = symbols::candidates(method)
+            .filter_map(|symbol| thread.scope(|thread| find(thread, method, &symbol)).transpose());
+        if let Some(address) = found.next().transpose()? {
+            // A registration that came meanwhile wins.
+            let _ = cell.compare_exchange(0, address, AcqRel, Acquire);
+            log("Dynamic-linking native method", method);
+        }
+    }
+    Ok(Some(cell.load(Acquire)).filter(|&address| address != 0))
+}
+
+fn find(thread: &mut Thread, method: MethodRef, symbol: &[u8]) -> Throws<Option<usize>> {
+    let holder = method.holder();
+    if let Some(address) = holder.loader.is_boot().then(|| library::in_libjava(symbol)).flatten() {
+        return Ok(Some(address));
+    }
+    let (loader, symbol) = (holder.loader.object.and_then(Local::of_root), string::from_name(thread, Name(symbol))?);
+    // JDK 25 also takes the class and the method's name, to check that its module may use native code.
+    let address: Value = if FIND_NATIVE.get(thread)?.descriptor().parameters().count() == 2 {
+        FIND_NATIVE.call(thread, args![loader, symbol])?
+    } else {
+        let name = string::from_name(thread, method.name())?;
+        FIND_NATIVE.call(thread, args![loader, mirror(holder), symbol, name])?
+    };
+    Ok(Some(address.long() as usize).filter(|&address| address != 0))
+}
+
+fn log(action: &str, method: MethodRef) {
+    if options().log.jni {
+        // A closed standard output is no reason to stop the program.
+        let _ = writeln!(std::io::stdout(), "[jni,resolve] [{action} {}.{}]", method.holder(), method.name());
+    }
 }

@@ -2,10 +2,13 @@
 
 pub mod binding;
 pub mod boundary;
+mod call;
 pub mod exit;
 pub mod intrinsic;
 pub mod jni;
 pub mod library;
 pub mod shim;
 pub mod signals;
+mod signature;
+mod symbols;
 pub mod threads;

@@ -36,6 +36,12 @@ impl Register {
         !self.0
     }
 
+    /// As an operation holds it.
+    #[inline(always)]
+    pub const fn bits(self) -> u16 {
+        self.0
+    }
+
     /// In bytes from the frame pointer.
     #[inline(always)]
     pub const fn offset(self) -> isize {

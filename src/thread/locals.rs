@@ -39,6 +39,13 @@ impl Local {
         unsafe { Base::get().decode(self.0.as_ref().load()).unwrap_unchecked() }
     }
 
+    /// Good until the next safepoint.
+    #[inline(always)]
+    pub fn compressed(self, _: &NoSafepoint) -> Ref {
+        // SAFETY: the slot is a root.
+        unsafe { self.0.as_ref() }.load()
+    }
+
     #[inline(always)]
     pub fn class(self, token: &NoSafepoint) -> ClassRef {
         self.get(token).class()

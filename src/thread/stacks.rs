@@ -78,6 +78,12 @@ impl JvmStack {
     pub fn limit(&self) -> usize {
         self.limit
     }
+
+    /// The end of the reserved zone.
+    #[inline(always)]
+    pub fn reserved_limit(&self) -> usize {
+        self.limit - Self::RESERVED
+    }
 }
 
 /// Holds the frames of C and of Rust, the interpreter's included (JVMS 2.5.6). It is the operating system's

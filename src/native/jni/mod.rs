@@ -1,14 +1,19 @@
-//! PLACEHOLDER: being written.
+//! The Java Native Interface: the functions behind a `JNIEnv`, and behind a `JavaVM`.
+//!
+//! Each is an ordinary Rust function, which `table` wraps for C. As on HotSpot they trust C to follow the
+//! specification, but a null where an object is needed throws `NullPointerException` and does not crash.
+
+mod arrays;
+mod buffers;
+mod calls;
+mod classes;
+mod exceptions;
+mod fields;
 pub mod invocation;
-/// The `JNINativeInterface_` table, for `Thread::create`.
-pub fn functions() -> *const std::ffi::c_void {
-    std::ptr::null()
-}
-/// A direct `ByteBuffer` over C memory.
-pub fn new_direct_buffer(
-    thread: &mut crate::thread::Thread,
-    _address: *mut u8,
-    _capacity: i64,
-) -> crate::thread::Throws<crate::thread::Local> {
-    crate::thread::throw!(thread, Internal)
-}
+mod members;
+mod references;
+mod strings;
+mod table;
+
+pub use buffers::new_direct_buffer;
+pub use table::functions;

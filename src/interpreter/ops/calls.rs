@@ -1,0 +1,154 @@
+//! Calls. A call copies its arguments from wherever they are straight into the callee's frame.
+//!
+//! | word | holds |
+//! | --- | --- |
+//! | 1 | the target's code |
+//! | 2 | what the [`Dispatch`] needs besides |
+//! | 3, and 4 for five or six | the register of each argument slot; for more, the first register and the count |
+//! | last | an inline cache's class, the caller's frame size in units of 16 bytes, and the register for the result |
+
+use super::{frames, null_pointer};
+use crate::interpreter::link;
+use crate::interpreter::machine::{Assembler, Handler, Machine, Pc, Step, handler, specialize};
+use crate::metadata::{Class, ClassId, Code, Method, Slot};
+use crate::thread::Register;
+use std::sync::atomic::Ordering::Relaxed;
+
+pub const TARGET: usize = 1;
+pub const EXTRA: usize = 2;
+const ARGUMENTS: isize = 24;
+
+/// How a call finds its target.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dispatch {
+    Static,
+    /// As `Static`, with a receiver that must not be null.
+    Direct,
+    /// As `Direct`, with a receiver that must implement the extra interface.
+    Checked,
+    /// As `Static`, with the object in the extra root as a last argument.
+    Appendix,
+    /// As `Direct`, with that last argument.
+    DirectAppendix,
+    /// As `Direct` while the receiver has the cached class. The extra word is the resolved method, as in the next two.
+    Cached,
+    Vtable,
+    Itable,
+    /// `Object.<init>`, which does nothing unless the object is finalized.
+    Nothing,
+}
+
+const DISPATCHES: [Dispatch; 9] = {
+    use Dispatch::*;
+    [Static, Direct, Checked, Appendix, DirectAppendix, Cached, Vtable, Itable, Nothing]
+};
+
+/// How a call lists its arguments: the number of slots, or [`Form::RANGE`].
+#[derive(Clone, Copy)]
+pub struct Form(usize);
+
+impl Form {
+    const RANGE: usize = 7;
+
+    pub fn of(slots: usize) -> Form {
+        Form(slots.min(Self::RANGE))
+    }
+
+    /// Whether the arguments have to be in consecutive registers.
+    pub fn is_range(self) -> bool {
+        self.0 == Self::RANGE
+    }
+
+    #[inline(always)]
+    pub fn words(self) -> usize {
+        if matches!(self.0, 5 | 6) { 6 } else { 5 }
+    }
+
+    #[inline(always)]
+    fn cache(self, pc: Pc) -> &'static std::sync::atomic::AtomicU32 {
+        pc.half_word(8 * self.words() - 8)
+    }
+
+    pub fn set_cache(self, pc: Pc, class: ClassId) {
+        self.cache(pc).store(class.0, Relaxed);
+    }
+
+    pub fn handler(self, dispatch: Dispatch) -> Handler {
+        specialize!(dispatch as usize, DISPATCH: usize [0, 1, 2, 3, 4, 5, 6, 7, 8] => {
+            specialize!(self.0, FORM: usize [0, 1, 2, 3, 4, 5, 6, 7] => handler(call::<DISPATCH, FORM>))
+        })
+    }
+
+    /// Pushes the callee's frame, with the arguments and then the appendix, and makes the machine's registers its.
+    #[inline(always)]
+    pub fn push_frame(self, m: &mut Machine, code: &'static Code, appendix: Option<&Slot>) {
+        let next = m.pc.after(self.words());
+        let callee = m.frame.below(16 * usize::from(next.operand::<u16>(-4)));
+        let count = if self.is_range() { m.pc.operand(ARGUMENTS + 2) } else { self.0 as u16 };
+        // SAFETY: the caller's frame has passed the stack check, and the stack's slack has room for any arguments.
+        unsafe {
+            for index in 0..count {
+                let from = match self.is_range() {
+                    true => Register::new(receiver(m.pc).index() + index),
+                    false => m.pc.operand(ARGUMENTS + 2 * index as isize),
+                };
+                // Volatile keeps the compiler from merging the copies into wide stores, which reads would stall on.
+                callee.register(Register::new(index)).write_volatile(m.bits(from));
+            }
+            appendix.inspect(|appendix| callee.set(Register::new(count), appendix.load().0.into()));
+            callee.link(m.frame, next.address(), Some(code));
+        }
+        (m.pc, m.frame) = (Pc::entry(code), callee);
+    }
+}
+
+#[inline(always)]
+pub fn receiver(pc: Pc) -> Register {
+    pc.operand(ARGUMENTS)
+}
+
+/// Writes a call that is not linked yet. There is a register for each argument slot.
+pub fn emit(out: &mut Assembler, arguments: &[Register], frame_bytes: u32, result: Register) {
+    let form = Form::of(arguments.len());
+    let mut listed = [0; 8];
+    listed.iter_mut().zip(arguments).for_each(|(bits, register)| *bits = register.bits());
+    if form.is_range() {
+        listed[1] = arguments.len() as u16;
+    }
+    out.words.extend([link::CALL as usize as u64, 0, 0]);
+    let pack = |four: &[u16]| four.iter().rev().fold(0, |word, &bits| word << 16 | u64::from(bits));
+    out.words.extend(listed.chunks(4).take(form.words() - 4).map(pack));
+    out.word(pack(&[0, 0, (frame_bytes / 16) as u16, result.bits()]));
+}
+
+#[inline(always)]
+fn call<const DISPATCH: usize, const FORM: usize>(mut m: Machine) -> Step {
+    let (dispatch, form, pc) = (DISPATCHES[DISPATCH], Form(FORM), m.pc);
+    let code = match dispatch {
+        Dispatch::Static | Dispatch::Appendix => Some(pc.pointer(TARGET)),
+        _ => {
+            let Some(receiver) = m.object(receiver(pc)) else { return m.slow(null_pointer) };
+            match dispatch {
+                Dispatch::Nothing if !receiver.class_id().has_finalizer() => return m.next(form.words()),
+                Dispatch::Nothing => return m.slow(link::register_finalizer),
+                Dispatch::Checked => {
+                    receiver.class().is_subtype_of(pc.pointer::<Class>(EXTRA)).then(|| pc.pointer(TARGET))
+                }
+                Dispatch::Cached => (receiver.class_id().0 == form.cache(pc).load(Relaxed)).then(|| pc.pointer(TARGET)),
+                Dispatch::Vtable => pc
+                    .pointer::<Method>(EXTRA)
+                    .vtable_index()
+                    .and_then(|index| receiver.class().vtable.get(index)?.code()),
+                Dispatch::Itable => receiver.class().selected_for(pc.pointer(EXTRA)).and_then(Method::code),
+                _ => Some(pc.pointer(TARGET)),
+            }
+        }
+    };
+    let Some(code) = code else { return m.slow(link::call) };
+    form.push_frame(
+        &mut m,
+        code,
+        matches!(dispatch, Dispatch::Appendix | Dispatch::DirectAppendix).then(|| pc.pointer(EXTRA)),
+    );
+    if m.frame.address() < m.thread.frame_limit() { m.slow(frames::check_entry) } else { m.next(0) }
+}

@@ -1,0 +1,88 @@
+//! Fields. `a` is the value and `k` the offset. `b` is the object or, for a static field, word 2 points at the root
+//! of its class's mirror.
+
+use super::null_pointer;
+use crate::classfile::{Access, Type};
+use crate::heap::{Element, ObjRef, mark_card};
+use crate::interpreter::machine::{Handler, Machine, Step, handler, specialize};
+use crate::metadata::{Field, FieldOffset, Slot};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::fence;
+
+#[inline(always)]
+fn holder<'m, const STATIC: bool>(m: &'m Machine) -> Option<ObjRef<'m>> {
+    // SAFETY: a class that has been initialized has its mirror.
+    if STATIC {
+        Some(unsafe { m.decode(m.pc.pointer::<Slot>(2).load()).unwrap_unchecked() })
+    } else {
+        m.object(m.pc.b())
+    }
+}
+
+/// Runs `$body` with `$T` as a Rust type that moves a value of `$type` between memory and a register.
+macro_rules! with_width {
+    ($type:expr, $T:ident => $body:expr) => {
+        match $type {
+            Type::Boolean => {
+                type $T = u8;
+                $body
+            }
+            Type::Byte => {
+                type $T = i8;
+                $body
+            }
+            Type::Char => {
+                type $T = u16;
+                $body
+            }
+            Type::Short => {
+                type $T = i16;
+                $body
+            }
+            Type::Long | Type::Double => {
+                type $T = i64;
+                $body
+            }
+            _ => {
+                type $T = i32;
+                $body
+            }
+        }
+    };
+}
+pub(super) use with_width;
+
+/// On x86-64 a volatile load is a plain one.
+pub fn getter(field: &Field) -> Handler {
+    with_width!(field.ty, T => if field.is_static() { handler(get::<T, true>) } else { handler(get::<T, false>) })
+}
+
+#[inline(always)]
+fn get<T: Element, const STATIC: bool>(m: Machine) -> Step {
+    let Some(object) = holder::<STATIC>(&m) else { return m.slow(null_pointer) };
+    m.set(m.pc.a(), object.get::<T>(FieldOffset(m.pc.k())));
+    m.next(2 + STATIC as usize)
+}
+
+pub fn setter(field: &Field) -> Handler {
+    specialize!(field.is_static(), STATIC: bool [false, true] => {
+        specialize!(field.access.contains(Access::VOLATILE), VOLATILE: bool [false, true] => match field.ty {
+            Type::Reference => handler(put::<i32, true, STATIC, VOLATILE>),
+            ty => with_width!(ty, T => handler(put::<T, false, STATIC, VOLATILE>)),
+        })
+    })
+}
+
+#[inline(always)]
+fn put<T: Element, const REFERENCE: bool, const STATIC: bool, const VOLATILE: bool>(m: Machine) -> Step {
+    let Some(object) = holder::<STATIC>(&m) else { return m.slow(null_pointer) };
+    let (offset, bits) = (FieldOffset(m.pc.k()), m.bits(m.pc.a()));
+    object.set(offset, T::from_register(if T::TYPE == Type::Boolean { bits & 1 } else { bits }));
+    if REFERENCE {
+        mark_card(m.base, object.slot(offset));
+    }
+    if VOLATILE {
+        fence(SeqCst);
+    }
+    m.next(2 + STATIC as usize)
+}

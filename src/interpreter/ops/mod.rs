@@ -1,0 +1,20 @@
+//! The handlers, by subject. Each file also says which handler an instruction gets.
+//!
+//! In the comments, `a`, `b` and `c` are registers, `k` is a 32-bit operand, and words are numbered from the handler.
+
+pub mod arithmetic;
+pub mod arrays;
+pub mod branches;
+pub mod calls;
+pub mod fields;
+pub mod frames;
+pub mod monitors;
+pub mod moves;
+pub mod objects;
+
+use super::{Machine, Resume};
+use crate::thread::{Throws, throw};
+
+fn null_pointer(m: &mut Machine) -> Throws<Resume> {
+    throw!(m.thread, NullPointer)
+}

@@ -1,0 +1,135 @@
+//! Calling Java from Rust or C, and the loop that takes the slow paths.
+
+use super::machine::{Decoded, Handler, Machine, Pc, Resume, Step, handler};
+use super::ops::frames;
+use super::unwind::unwind;
+use crate::heap::Base;
+use crate::metadata::{Code, MethodRef};
+use crate::mirror::throwable;
+use crate::thread::{FramePointer, Register, Thread, Throws, Value, doors};
+
+/// Runs exactly this method, whose class is linked. The receiver is the first argument.
+pub fn invoke(thread: &mut Thread, method: MethodRef, arguments: &[Value]) -> Throws<Value> {
+    debug_assert_eq!(
+        arguments.iter().map(|value| value.slots()).sum::<usize>(),
+        method.argument_slots().count(),
+        "{method}"
+    );
+    let mut call = Call::new(thread, method)?;
+    // SAFETY: the VM's own callers pass what the method declares.
+    let result = unsafe {
+        arguments.iter().for_each(|argument| call.push(argument.to_register(thread), argument.slots()));
+        call.run(thread)?
+    };
+    Ok(Value::from_register(thread, method.descriptor().result().erased(), result))
+}
+
+/// The method's code. Reaches no safepoint unless it throws.
+#[inline(always)]
+pub(super) fn code_of(thread: &mut Thread, method: MethodRef) -> Throws<&'static Code> {
+    method.code().map_or_else(|| (doors().prepare)(thread, method), Ok)
+}
+
+/// A call of Java from outside it, with its arguments being put in place. No safepoint may come before [`Call::run`].
+pub struct Call {
+    entry: FramePointer,
+    code: &'static Code,
+    next: *mut u64,
+}
+
+/// What a method returns to when Rust or C called it: the end of a call, and then an operation that leaves the loop.
+#[repr(C)]
+struct Exit {
+    result: [Register; 4],
+    handler: Handler,
+}
+
+const RESULT: Register = Register::new(0);
+
+#[inline(always)]
+fn leave(m: Machine) -> Step {
+    Step::finished(m.bits(RESULT))
+}
+
+static EXIT: Exit = Exit { result: [RESULT; 4], handler: handler(leave) };
+
+impl Call {
+    /// Starts a call of exactly this method, whose class is linked. Reaches no safepoint unless it throws.
+    #[inline(always)]
+    pub fn new(thread: &mut Thread, method: MethodRef) -> Throws<Call> {
+        // SAFETY: the top frame is this thread's own.
+        let entry = unsafe { thread.jvm_stack.top().next() };
+        if thread.native_stack.is_exhausted() || entry.address() < thread.jvm_stack.reserved_limit() {
+            return Err(throwable::throw_stack_overflow(thread));
+        }
+        Ok(Call { entry, code: code_of(thread, method)?, next: entry.below_entry().register(Register::new(0)) })
+    }
+
+    /// Adds the next argument, as a register holds it.
+    ///
+    /// # Safety
+    /// It has the type of the method's next parameter, which takes `slots` local variables.
+    #[inline(always)]
+    pub unsafe fn push(&mut self, bits: u64, slots: usize) {
+        // SAFETY: the stack's slack has room for any method's arguments.
+        unsafe {
+            self.next.write(bits);
+            self.next = self.next.sub(slots);
+        }
+    }
+
+    /// Gives the result as a register holds it.
+    ///
+    /// # Safety
+    /// All the arguments have been pushed.
+    #[inline(always)]
+    pub unsafe fn run(self, thread: &mut Thread) -> Throws<u64> {
+        let (entry, frame, pc) = (self.entry, self.entry.below_entry(), Pc::entry(self.code));
+        // SAFETY: both frames are in the stack, and the method's has its arguments.
+        unsafe {
+            entry.link(thread.jvm_stack.top(), thread.pc.raw(), None);
+            frame.link(
+                entry,
+                (&raw const EXIT).expose_provenance() + std::mem::offset_of!(Exit, handler),
+                Some(self.code),
+            );
+            let step = match frame.address() < thread.frame_limit() {
+                true => Machine { pc, frame, thread, base: Base::get() }.slow(frames::check_entry),
+                false => pc.handler()(pc, frame, thread, Base::get()),
+            };
+            let result = match step.decode() {
+                Decoded::Finished(result) => Ok(result),
+                other => run_on(thread, other),
+            };
+            thread.jvm_stack.set_top(entry.caller());
+            thread.pc.set(entry.return_address());
+            result
+        }
+    }
+}
+
+/// Runs until the method above the nearest entry frame returns or throws.
+#[inline(never)]
+fn run_on(thread: &mut Thread, mut step: Decoded) -> Throws<u64> {
+    let base = Base::get();
+    loop {
+        let (handler, pc, frame) = match step {
+            Decoded::Finished(result) => return Ok(result),
+            Decoded::Continue(pc, frame) => (pc.handler(), pc, frame),
+            Decoded::Slow(path) => {
+                // SAFETY: the handler stored its PC. That is undefined only for a path that does not read it.
+                let (pc, frame) = (unsafe { Pc::at(thread.pc.raw()) }, thread.jvm_stack.top());
+                let resume = thread.scope(|thread| {
+                    path(&mut Machine { pc, frame, thread, base })
+                        .or_else(|thrown| unwind(thread, thrown).map(Resume::At))
+                })?;
+                match resume {
+                    Resume::At(pc) => (pc.handler(), pc, thread.jvm_stack.top()),
+                    Resume::With(handler) => (handler, pc, frame),
+                }
+            }
+        };
+        // SAFETY: the operation is one of that frame's method.
+        step = unsafe { handler(pc, frame, thread, base) }.decode();
+    }
+}

@@ -1,0 +1,120 @@
+//! Translating jumps. Every value that stays on the stack is put in its own register first.
+
+use super::{Translator, UNUSED};
+use crate::classfile::{Bci, Instruction, Kind, Operator, Switch};
+use crate::interpreter::machine::Handler;
+use crate::interpreter::ops::arithmetic;
+use crate::interpreter::ops::branches::{self, Test};
+use crate::thread::Register;
+
+/// A distance that is filled in once every block has its place.
+pub(super) struct Jump {
+    /// The offsets of the operation, and of its 32-bit operand.
+    from: u32,
+    operand: u32,
+    target: Bci,
+}
+
+impl Translator<'_> {
+    pub(super) fn block_offset(&self, bci: Bci) -> u32 {
+        let index = self.blocks.binary_search_by_key(&bci, |block| block.0);
+        self.blocks[index.expect("the outline has every target")].1
+    }
+
+    pub(super) fn resolve_jumps(&mut self) {
+        for jump in &self.jumps {
+            let distance = self.block_offset(jump.target).wrapping_sub(jump.from);
+            self.out.words[jump.operand as usize / 8] |= u64::from(distance) << (jump.operand % 8 * 8);
+        }
+    }
+
+    /// Emits a jump that pops `pops` slots. `b` is the bits of a register, or a number.
+    fn jump(&mut self, handler: Handler, (a, b): (Register, u16), pops: usize, target: Bci) {
+        self.settle(0..self.stack.len() - pops);
+        self.begin_block_operation();
+        let from = self.out.offset();
+        self.out.raw(handler, a.bits(), b, 0);
+        self.jumps.push(Jump { from, operand: from + 12, target });
+        self.finish(pops, None);
+    }
+
+    pub(super) fn transfer(&mut self, instruction: Instruction) {
+        match instruction {
+            Instruction::If(kind, condition, target) => {
+                let handler = branches::conditional(Test { kind, condition, unordered: 0 }, true, target <= self.bci);
+                let value = self.register(1);
+                self.jump(handler, (value, 0), 1, target);
+            }
+            Instruction::IfCompare(kind, condition, target) => {
+                self.branch(Test { kind, condition, unordered: 0 }, target)
+            }
+            Instruction::Goto(target) => self.jump(branches::goto(target <= self.bci), (UNUSED, 0), 0, target),
+            Instruction::Jsr(target) => self.jump(branches::JSR, (self.own(self.stack.len()), 0), 0, target),
+            Instruction::Ret(local) => {
+                self.settle(0..self.stack.len());
+                self.emit(branches::RET, self.local(Kind::Reference, local), UNUSED, 0);
+            }
+            Instruction::Switch(switch) => self.switch(switch),
+            _ => unreachable!("{instruction:?} is not a jump"),
+        }
+    }
+
+    /// Branches on the two values at the top of the stack.
+    fn branch(&mut self, test: Test, target: Bci) {
+        let slots = test.kind.slots();
+        let immediate = self.immediate(slots, test.kind).and_then(|value| i16::try_from(value).ok());
+        let operands =
+            (self.register(2 * slots), immediate.map_or_else(|| self.register(slots).bits(), |value| value as u16));
+        self.jump(branches::conditional(test, immediate.is_some(), target <= self.bci), operands, 2 * slots, target);
+    }
+
+    pub(super) fn compare(&mut self, kind: Kind, unordered: i8) {
+        if let Some((Instruction::If(Kind::Int, condition, target), next)) = self.peek() {
+            (self.bci, self.next) = (self.next, next);
+            return self.branch(Test { kind, condition, unordered }, target);
+        }
+        let (left, right) = (self.register(2 * kind.slots()), self.register(kind.slots()));
+        self.compute(
+            (arithmetic::comparison(kind, unordered), false),
+            (left, right.bits().into()),
+            2 * kind.slots(),
+            Kind::Int,
+        );
+    }
+
+    /// Says whether what follows can be reached from here.
+    pub(super) fn increment(&mut self, local: u16, amount: i16) -> bool {
+        self.protect(Kind::Int, local, 0);
+        let register = self.local(Kind::Int, local);
+        if let Some((Instruction::Goto(target), next)) = self.peek()
+            && target <= self.bci
+        {
+            self.next = next;
+            self.jump(branches::INCREMENT_AND_LOOP, (register, amount as u16), 0, target);
+            return false;
+        }
+        self.emit(arithmetic::binary(Kind::Int, Operator::Add, true), register, register, i32::from(amount) as u32);
+        true
+    }
+
+    fn switch(&mut self, switch: Switch) {
+        let key = self.register(1);
+        self.settle(0..self.stack.len() - 1);
+        let (from, count) = (self.out.offset(), switch.cases().len());
+        self.emit(
+            if switch.low.is_some() { branches::TABLE_SWITCH } else { branches::LOOKUP_SWITCH },
+            key,
+            UNUSED,
+            count as u32,
+        );
+        self.out.word((switch.low.unwrap_or(0) as u32).into());
+        self.jumps.push(Jump { from, operand: from + 20, target: switch.default });
+        for (row, (key, target)) in (0..).zip(switch.cases()) {
+            let operand = from + 24 + if switch.low.is_some() { 4 * row } else { 8 * row + 4 };
+            if operand >= self.out.offset() {
+                self.out.word(if switch.low.is_some() { 0 } else { (key as u32).into() });
+            }
+            self.jumps.push(Jump { from, operand, target });
+        }
+    }
+}

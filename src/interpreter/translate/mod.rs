@@ -1,0 +1,338 @@
+//! Translating a method's bytecode to operations, in one pass.
+//!
+//! Loads and constants are *deferred*: they emit nothing, and whatever uses them reads the local variable or takes an
+//! immediate. A result goes straight to the local variable that is about to be stored. With fusing off, neither
+//! happens, and each instruction is translated alone.
+
+mod control;
+mod operands;
+
+use super::machine::{Assembler, Handler};
+use super::ops::{arithmetic, arrays, calls, frames, monitors, moves, objects};
+use super::{Leaf, emit_leaf, link};
+use crate::classfile::flow::Outline;
+use crate::classfile::{Access, Bci, Bytecode, Constant, ConstantPool, CpIndex, Instruction, Kind, Operator, Type};
+use crate::heap::Element;
+use crate::metadata::{CodeParts, FrameLayout, MethodRef, Site};
+use crate::settings::options;
+use crate::thread::{JvmStack, Register, Thread, Throws, throw};
+use operands::Operand;
+use smallvec::SmallVec;
+
+struct Translator<'a> {
+    method: MethodRef,
+    code: Bytecode<'a>,
+    pool: &'a ConstantPool<'a>,
+    outline: Outline,
+    frame: FrameLayout,
+    fuses: bool,
+    out: Assembler,
+    sites: Vec<Site>,
+    stack: SmallVec<[Operand; 16]>,
+    /// The instruction being translated, and the first one that has not been.
+    bci: Bci,
+    next: Bci,
+    /// Where the current block starts, until it has an operation.
+    empty_block: Option<Bci>,
+    /// The offset of each block that has been started, in order.
+    blocks: Vec<(Bci, u32)>,
+    jumps: Vec<control::Jump>,
+}
+
+/// An operand that an operation does not read.
+const UNUSED: Register = Register::new(0);
+
+/// The code of a method that has bytecode or that the engine performs itself. `leaf` is tried before it.
+pub fn translate(thread: &mut Thread, method: MethodRef, leaf: Option<Leaf>) -> Throws<CodeParts> {
+    if method.is_polymorphic_form() {
+        return polymorphic_form(thread, method);
+    }
+    let Some(code) = method.bytecode() else { return throw!(thread, AbstractMethod, "'{method}'") };
+    let pool = &method.holder().file.pool;
+    let outline = Outline::of(&code, pool);
+    let Some(frame) = lay_out(method, &code, &outline) else {
+        return throw!(
+            thread,
+            Internal,
+            "'{method}' needs more than 65,535 local variables and operand-stack slots together"
+        );
+    };
+    let mut translator = Translator {
+        method,
+        code,
+        pool,
+        outline,
+        frame,
+        fuses: options().fuse,
+        out: Assembler { words: Vec::with_capacity(code.bytes.len() + 8) },
+        sites: Vec::with_capacity(code.bytes.len() / 4 + 1),
+        stack: SmallVec::new(),
+        bci: Bci(0),
+        next: Bci(0),
+        empty_block: Some(Bci(0)),
+        blocks: Vec::new(),
+        jumps: Vec::new(),
+    };
+    translator.prologue(leaf);
+    translator.body();
+    translator.resolve_jumps();
+    let handlers = code.handlers().map(|row| translator.block_offset(row.target)).collect();
+    Ok(CodeParts { operations: translator.out.words, frame, sites: translator.sites, handlers })
+}
+
+fn lay_out(method: MethodRef, code: &Bytecode, outline: &Outline) -> Option<FrameLayout> {
+    let mut end = Some(code.max_locals);
+    let mut take = |count: u16, wanted: bool| {
+        let first = end.filter(|_| wanted)?;
+        end = first.checked_add(count);
+        Some(first)
+    };
+    let reference_locals = take(code.max_locals, outline.has_subroutines);
+    let (lock, monitors) = (take(1, method.access.contains(Access::SYNCHRONIZED)), take(1, outline.has_monitors));
+    // One more than the operand stack, for `swap` and for the result of a call that has none.
+    let (stack, _) = (take(code.max_stack, true)?, take(1, true));
+    Some(FrameLayout { reference_locals, lock, monitors, stack, ..FrameLayout::default() }.sized(end?))
+}
+
+fn polymorphic_form(thread: &mut Thread, method: MethodRef) -> Throws<CodeParts> {
+    let handler = match method.name().0 {
+        b"invokeBasic" => frames::INVOKE_BASIC,
+        b"linkToStatic" | b"linkToSpecial" => frames::LINK_TO_EXACT,
+        b"linkToVirtual" | b"linkToInterface" => frames::LINK_TO_VIRTUAL,
+        _ => {
+            return throw!(
+                thread,
+                UnsupportedOperation,
+                "MethodHandle.{} is not built: Sunda has no java.lang.foreign",
+                method.name()
+            );
+        }
+    };
+    let (mut out, slots) = (Assembler::default(), method.argument_slots().count() as u16);
+    out.op(handler, Register::new(slots.saturating_sub(1)), UNUSED, 0);
+    let frame = FrameLayout { stack: slots, ..FrameLayout::default() }.sized(slots);
+    Ok(CodeParts { operations: out.words, frame, ..CodeParts::default() })
+}
+
+impl Translator<'_> {
+    /// The first operation runs once for each call and sees only the arguments, so it must not be a jump's target.
+    fn prologue(&mut self, leaf: Option<Leaf>) {
+        let frame = self.frame;
+        if frame.bytes as usize > JvmStack::SMALL_FRAME {
+            self.emit(frames::CHECK_LARGE_FRAME, UNUSED, UNUSED, 0);
+        }
+        if let Some(leaf) = leaf.filter(|_| frame.lock.is_none()) {
+            self.begin_block_operation();
+            emit_leaf(&mut self.out, leaf);
+        }
+        if let Some(first) = frame.reference_locals {
+            let arguments = self.method.argument_slots().chain(std::iter::repeat(Type::Void));
+            for (local, ty) in (0..self.code.max_locals).zip(arguments) {
+                let handler = if ty == Type::Reference { moves::MOVE } else { moves::CONSTANT };
+                self.emit(handler, Register::new(first + local), Register::new(local), 0);
+            }
+        }
+        if let Some(count) = frame.monitors {
+            self.emit(moves::CONSTANT, Register::new(count), UNUSED, 0);
+        }
+        if let Some(lock) = frame.lock {
+            let handler =
+                if self.method.is_static() { monitors::ENTER_STATIC_METHOD } else { monitors::ENTER_INSTANCE_METHOD };
+            self.emit_leaving(handler, Register::new(lock), Register::new(0), 0);
+            self.out.pointer(self.method.holder().mirror);
+        }
+        if self.out.words.is_empty() && self.outline.target_depth(Bci(0)).is_some() {
+            self.emit(moves::NOP, UNUSED, UNUSED, 0);
+        }
+    }
+
+    fn body(&mut self) {
+        let mut is_reached = true;
+        while let Some((instruction, next)) = self.code.instruction(self.next) {
+            (self.bci, self.next) = (self.next, next);
+            if let Some(depth) = self.outline.target_depth(self.bci) {
+                if is_reached {
+                    self.settle(0..self.stack.len());
+                }
+                self.stack = smallvec::smallvec![Operand::Own; depth];
+                self.blocks.push((self.bci, self.out.offset()));
+                (self.empty_block, is_reached) = (Some(self.bci), true);
+            }
+            if is_reached {
+                is_reached = self.instruction(instruction);
+                if !self.fuses {
+                    self.settle(0..self.stack.len());
+                }
+            }
+        }
+    }
+
+    /// The next instruction and the one after it, if this one may be fused with it.
+    fn peek(&self) -> Option<(Instruction<'_>, Bci)> {
+        (self.fuses && self.outline.target_depth(self.next).is_none()).then(|| self.code.instruction(self.next))?
+    }
+
+    /// A jump back polls at its target, so a block's first operation needs a site even if it never leaves.
+    fn begin_block_operation(&mut self) {
+        if let Some(bci) = self.empty_block.take() {
+            self.sites.push(Site { offset: self.out.offset(), bci, deferred: 0 });
+        }
+    }
+
+    /// For an operation that has a slow path. Its operands must still be on the stack.
+    fn begin_leaving_operation(&mut self) {
+        self.empty_block = None;
+        self.sites.push(Site { offset: self.out.offset(), bci: self.bci, deferred: self.deferred() });
+    }
+
+    fn emit(&mut self, handler: Handler, a: Register, b: Register, k: u32) {
+        self.begin_block_operation();
+        self.out.op(handler, a, b, k);
+    }
+
+    fn emit_leaving(&mut self, handler: Handler, a: Register, b: Register, k: u32) {
+        self.begin_leaving_operation();
+        self.out.op(handler, a, b, k);
+    }
+
+    /// Emits `a = f(b, k)`, which replaces `pops` slots with a value of `kind`.
+    fn compute(&mut self, (handler, leaves): (Handler, bool), (b, k): (Register, u32), pops: usize, kind: Kind) {
+        let result = self.result(pops);
+        if leaves {
+            self.emit_leaving(handler, result, b, k)
+        } else {
+            self.emit(handler, result, b, k)
+        }
+        self.finish(pops, Some((result, kind)));
+    }
+
+    /// Emits an operation of three words that links on its first run. `b` is its operand, if it pops one.
+    fn linked(&mut self, pops: usize, kind: Option<Kind>, k: u32) {
+        let b = if pops == 0 { UNUSED } else { self.register(pops) };
+        self.compute((link::OPERAND, true), (b, k), pops, kind.unwrap_or(Kind::Reference));
+        self.out.word(0);
+    }
+
+    /// Says whether what follows can be reached from here.
+    fn instruction(&mut self, instruction: Instruction) -> bool {
+        use Instruction::*;
+        let (pops, pushes) = instruction.stack_effect(self.pool);
+        let kind = pushes.unwrap_or(Kind::Int);
+        match instruction {
+            Nop => {}
+            Null => self.push(Operand::Constant(0), kind),
+            Int(value) => self.push(Operand::Constant(value.to_register()), kind),
+            Long(value) => self.push(Operand::Constant(value.to_register()), kind),
+            Float(value) => self.push(Operand::Constant(value.to_register()), kind),
+            Double(value) => self.push(Operand::Constant(value.to_register()), kind),
+            Constant(index) | WideConstant(index) => match self.number(index) {
+                Some(bits) => self.push(Operand::Constant(bits), kind),
+                None => self.linked(0, pushes, 0),
+            },
+            Load(kind, local) => self.push(Operand::Copy(self.local(kind, local)), kind),
+            Store(kind, local) => self.store(kind, local),
+            Shuffle(shuffle) => self.shuffle(shuffle),
+            Increment(local, amount) => return self.increment(local, amount),
+            Arithmetic(kind, operator) => self.arithmetic(kind, operator, pops),
+            Negate(kind) => self.unary(arithmetic::negation(kind), pops, kind),
+            Convert(from, to) => self.unary(arithmetic::conversion(from, to), pops, kind),
+            Compare(compared, unordered) => self.compare(compared, unordered),
+            ArrayLength => {
+                let array = self.register(1);
+                self.compute((arrays::LENGTH, true), (array, 0), 1, kind);
+            }
+            ArrayLoad(element) => {
+                let (array, index) = (self.register(2), self.register(1));
+                self.compute((arrays::loader(element), true), (array, index.bits().into()), 2, kind);
+            }
+            ArrayStore(element) => {
+                let (array, index, value) = (self.register(pops), self.register(pops - 1), self.register(pops - 2));
+                self.emit_leaving(arrays::storer(element), value, array, index.bits().into());
+                self.finish(pops, None);
+            }
+            GetField(_) => {
+                let object = self.register(1);
+                self.compute((link::OPERAND, true), (object, 0), 1, kind);
+            }
+            PutField(_) => {
+                let (object, value) = (self.register(pops), self.register(pops - 1));
+                self.emit_leaving(link::OPERAND, value, object, 0);
+                self.finish(pops, None);
+            }
+            PutStatic(_) | CheckCast(_) => {
+                let value = self.register(pops);
+                self.emit_leaving(link::OPERAND, value, value, 0);
+                self.out.word(0);
+                self.finish(if pushes.is_some() { 0 } else { pops }, None);
+            }
+            GetStatic(_) | New(_) | NewArray(_) | NewReferenceArray(_) | InstanceOf(_) => self.linked(pops, pushes, 0),
+            NewMultiArray(..) => {
+                self.settle(self.stack.len() - pops..self.stack.len());
+                self.linked(pops, pushes, pops as u32);
+            }
+            Invoke(..) => self.call(pops, pushes),
+            MonitorEnter | MonitorExit => {
+                let (object, count) = (self.register(1), Register::new(self.frame.monitors.unwrap_or_default()));
+                let handler = if instruction == MonitorEnter { monitors::ENTER } else { monitors::EXIT };
+                self.emit_leaving(handler, object, count, self.frame.lock.is_some().into());
+                self.finish(1, None);
+            }
+            Throw => {
+                let throwable = self.register(1);
+                self.emit_leaving(objects::THROW, throwable, UNUSED, 0);
+            }
+            Return(_) => self.give(pops),
+            If(..) | IfCompare(..) | Goto(_) | Jsr(_) | Ret(_) | Switch(_) => self.transfer(instruction),
+        }
+        instruction.falls_through() && !matches!(instruction, Jsr(_))
+    }
+
+    fn number(&self, index: CpIndex) -> Option<u64> {
+        match self.pool.get(index)? {
+            Constant::Integer(value) => Some(value.to_register()),
+            Constant::Long(value) => Some(value.to_register()),
+            Constant::Float(value) => Some(value.to_register()),
+            Constant::Double(value) => Some(value.to_register()),
+            _ => None,
+        }
+    }
+
+    fn unary(&mut self, handler: Handler, pops: usize, kind: Kind) {
+        let operand = self.register(pops);
+        self.compute((handler, false), (operand, 0), pops, kind);
+    }
+
+    fn arithmetic(&mut self, kind: Kind, operator: Operator, pops: usize) {
+        let (mut left, mut right) = (pops, pops - kind.slots());
+        let commutes = matches!(operator, Operator::Add | Operator::Mul | Operator::And | Operator::Or | Operator::Xor);
+        if commutes && self.immediate(left, kind).is_some() {
+            (left, right) = (right, left);
+        }
+        let immediate = self.immediate(right, if operator.is_shift() { Kind::Int } else { kind });
+        let operands =
+            (self.register(left), immediate.map_or_else(|| self.register(right).bits().into(), |value| value as u32));
+        let divides = matches!(operator, Operator::Div | Operator::Rem);
+        self.compute((arithmetic::binary(kind, operator, immediate.is_some()), divides), operands, pops, kind);
+    }
+
+    fn call(&mut self, slots: usize, kind: Option<Kind>) {
+        if calls::Form::of(slots).is_range() {
+            self.settle(self.stack.len() - slots..self.stack.len());
+        }
+        let arguments: SmallVec<[Register; 8]> = (1..=slots).rev().map(|depth| self.register(depth)).collect();
+        let result = if kind.is_some() { self.result(slots) } else { self.own(self.stack.len() - slots) };
+        self.begin_leaving_operation();
+        calls::emit(&mut self.out, &arguments, self.frame.bytes, result);
+        self.finish(slots, kind.map(|kind| (result, kind)));
+    }
+
+    fn give(&mut self, slots: usize) {
+        let value = if slots == 0 { UNUSED } else { self.register(slots) };
+        for (handler, register) in
+            [(monitors::CHECK_BALANCE, self.frame.monitors), (monitors::EXIT_METHOD, self.frame.lock)]
+        {
+            register.inspect(|&register| self.emit_leaving(handler, Register::new(register), UNUSED, 0));
+        }
+        self.emit(frames::returner(self.method.descriptor().result().erased()), value, UNUSED, 0);
+    }
+}

@@ -1,0 +1,64 @@
+//! Finding the handler for an exception (JVMS 2.10).
+
+use super::Pc;
+use super::ops::monitors;
+use crate::classfile::CpIndex;
+use crate::metadata::{Class, Code};
+use crate::method_area::resolve;
+use crate::thread::{FramePointer, Register, Thread, Thrown, Throws};
+
+/// Pops frames until one catches the pending exception, and gives its handler. An entry frame passes it on.
+pub(super) fn unwind(thread: &mut Thread, thrown: Thrown) -> Throws<Pc> {
+    // SAFETY: the top frame is this thread's own.
+    while let Some(code) = unsafe { thread.jvm_stack.top().code() } {
+        let frame = thread.jvm_stack.top();
+        if !code.frame.is_native {
+            if code.has_handlers() || code.frame.monitors.is_some() {
+                // A call's arguments have been no roots while it ran, so they must not become roots again.
+                // SAFETY: the frame has these registers.
+                (code.frame.stack..code.frame.end).for_each(|index| unsafe { frame.set(Register::new(index), 0) });
+            }
+            if let Some(handler) = find_handler(thread, frame, code) {
+                return Ok(handler);
+            }
+            monitors::abandon(thread, frame, code);
+        }
+        pop_frame(thread);
+    }
+    Err(thrown)
+}
+
+/// Makes the caller of the top frame current, at its call.
+pub(super) fn pop_frame(thread: &Thread) {
+    let frame = thread.jvm_stack.top();
+    // SAFETY: the top frame is this thread's own, and a method's frame has a caller.
+    let (caller, return_address) = unsafe { (frame.caller(), frame.return_address()) };
+    thread.jvm_stack.set_top(caller);
+    thread.pc.set(return_address - 1);
+}
+
+fn find_handler(thread: &mut Thread, frame: FramePointer, code: &Code) -> Option<Pc> {
+    let (bytecode, bci) = code.has_handlers().then(|| code.method.bytecode().zip(code.bci(thread.pc.raw())))??;
+    let (row, _) =
+        bytecode.handlers().enumerate().find(|(_, row)| row.covers(bci) && catches(thread, code, row.class))?;
+    let exception = thread.pending_exception()?.compressed();
+    thread.clear_exception();
+    // SAFETY: a handler is an operation, and starts with just the exception on its operand stack.
+    unsafe {
+        frame.set(Register::new(code.frame.stack), exception.0.into());
+        Some(Pc::at(code.handler(row)))
+    }
+}
+
+/// If the class does not resolve, that error takes the exception's place.
+fn catches(thread: &mut Thread, code: &Code, class: CpIndex) -> bool {
+    let Some(index) = class.nonzero() else { return true };
+    let class = code.method.holder().resolved::<Class>(index).or_else(|| {
+        let exception = thread.local(thread.pending_exception()?);
+        thread.clear_exception();
+        let class = resolve::class(thread, code.method.holder(), index).ok()?;
+        let _ = thread.throw(exception.get(thread));
+        Some(class)
+    });
+    class.zip(thread.pending_exception()).is_some_and(|(class, exception)| exception.is_instance_of(class))
+}

@@ -1,0 +1,168 @@
+//! The operations that run a method outside the interpreter: a C function, or a Rust one.
+//!
+//! The method has a frame on the JVM stack like any other, which holds its arguments. While it runs, the PC is
+//! undefined, and it has a segment of local references of its own.
+//!
+//! In both operations `a` is the register for the class, `b` the one for a `synchronized` method's lock, and word 2
+//! points at the root of the class's mirror.
+
+use super::binding::{self, Closure};
+use super::boundary::Handle;
+use super::signature::Downcall;
+use crate::arch::stub::Stub;
+use crate::classfile::{Access, Type};
+use crate::heap::Element;
+use crate::interpreter::{Assembler, Handler, Leaf, Machine, Resume, Step, emit_leaf, handler};
+use crate::metadata::{CodeParts, FrameLayout, MethodRef, Slot};
+use crate::thread::{Local, PcRegister, Register, Thread, Throws};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Acquire;
+
+/// What a native frame's code calls.
+pub(super) enum Target {
+    Rust(Closure),
+    C,
+}
+
+pub(super) fn assemble(method: MethodRef, leaf: Option<Leaf>, target: Target) -> CodeParts {
+    let (slots, is_synchronized) =
+        (method.argument_slots().count() as u16, method.access.contains(Access::SYNCHRONIZED));
+    let lock = is_synchronized.then_some(slots + 1);
+    let frame = FrameLayout { class: Some(slots), lock, stack: slots + 2, is_native: true, ..FrameLayout::default() };
+    let mut out = Assembler::default();
+    leaf.inspect(|&leaf| emit_leaf(&mut out, leaf));
+    let mut start = |handler: Handler| {
+        // `k` is the register that holds what a `synchronized` method locks.
+        out.op(
+            handler,
+            Register::new(slots),
+            Register::new(slots + 1),
+            if method.is_static() { slots.into() } else { 0 },
+        );
+        out.pointer(method.holder().mirror);
+    };
+    match target {
+        Target::Rust(closure) => {
+            start(if is_synchronized { handler(call_rust::<true>) } else { handler(call_rust::<false>) });
+            out.words.extend([closure.body as usize as u64, closure.data.expose_provenance() as u64]);
+        }
+        Target::C => {
+            let (downcall, result) =
+                (Downcall::of(method, Register::new(slots)), method.descriptor().result().erased());
+            let stub = downcall.stub().filter(|stub| !stub.uses_stack() && !is_synchronized);
+            start(match (stub, is_synchronized) {
+                (Some(_), _) => c_handler::<true, false>(result),
+                (None, false) => c_handler::<false, false>(result),
+                (None, true) => c_handler::<false, true>(result),
+            });
+            out.pointer(method.native_function());
+            match stub {
+                Some(stub) => out.pointer(stub),
+                None => out.pointer(downcall),
+            }
+        }
+    }
+    CodeParts { operations: out.words, frame: frame.sized(slots + 2), ..CodeParts::default() }
+}
+
+fn c_handler<const IN_REGISTERS: bool, const SYNCHRONIZED: bool>(result: Type) -> Handler {
+    macro_rules! by_result {
+        ($($type:ident)*) => {
+            match result { $(Type::$type => handler(call_c::<{ Type::$type as u8 }, IN_REGISTERS, SYNCHRONIZED>),)* }
+        };
+    }
+    by_result!(Boolean Byte Char Short Int Long Float Double Reference Void)
+}
+
+/// Makes the frame the thread's current one, with the PC undefined.
+#[inline(always)]
+fn begin<const SYNCHRONIZED: bool>(m: &mut Machine) {
+    m.set_bits(m.pc.a(), m.pc.pointer::<Slot>(2).load().0.into());
+    m.thread.jvm_stack.set_top(m.frame);
+    m.thread.pc.set(PcRegister::UNDEFINED);
+    if SYNCHRONIZED {
+        // C may delete the reference that it is given, so the lock has a register of its own.
+        m.set_bits(m.pc.b(), m.bits(Register::new(m.pc.k() as u16)));
+        if !m.object(m.pc.b()).is_some_and(|object| m.thread.try_lock(object)) {
+            // SAFETY: the register is a root of this frame.
+            unsafe { Local::in_slot(m.frame.slot(m.pc.b())) }.inspect(|&object| m.thread.lock(object));
+        }
+    }
+}
+
+#[inline(always)]
+fn end<const SYNCHRONIZED: bool>(m: Machine, result: Throws<u64>) -> Step {
+    if SYNCHRONIZED {
+        m.object(m.pc.b()).inspect(|&object| _ = m.thread.unlock(object));
+    }
+    match result {
+        Ok(result) => m.finish(Some(result)),
+        Err(_) => Step::slow(rethrow),
+    }
+}
+
+fn rethrow(m: &mut Machine) -> Throws<Resume> {
+    Err(m.thread.check_exception().expect_err("the native method threw"))
+}
+
+/// Words 3 and 4 are a [`Closure`].
+#[inline(always)]
+fn call_rust<const SYNCHRONIZED: bool>(mut m: Machine) -> Step {
+    begin::<SYNCHRONIZED>(&mut m);
+    let (closure, frame) = (m.pc.operand::<Closure>(24), m.frame);
+    // SAFETY: the closure was bound to this frame's method.
+    let result = m.thread.scope(|thread| unsafe { (closure.body)(thread, frame, closure.data) });
+    end::<SYNCHRONIZED>(m, result)
+}
+
+/// Word 3 points at the function's address. Word 4 points at a [`Stub`] if all the arguments go `IN_REGISTERS`, and at
+/// a [`Downcall`] otherwise.
+#[inline(always)]
+fn call_c<const RESULT: u8, const IN_REGISTERS: bool, const SYNCHRONIZED: bool>(mut m: Machine) -> Step {
+    begin::<SYNCHRONIZED>(&mut m);
+    let mut function = m.pc.pointer::<AtomicUsize>(3).load(Acquire);
+    if function == 0 {
+        function = match binding::bind(m.thread, m.code().method) {
+            Ok(function) => function,
+            Err(thrown) => return end::<SYNCHRONIZED>(m, Err(thrown)),
+        };
+    }
+    let (env, frame, segment) = (m.thread.env(), m.frame.address() as *mut u64, m.thread.begin_segment());
+    m.thread.enter_native();
+    // SAFETY: the stub is for this method's signature. That the function has it too is the library's promise.
+    let returned = unsafe {
+        match IN_REGISTERS {
+            true => m.pc.pointer::<Stub>(4).call::<false>(env, frame, function),
+            false => m.pc.pointer::<Downcall>(4).call(env, frame, function),
+        }
+    };
+    let is_float = matches!(Type::of(RESULT), Type::Float | Type::Double);
+    let bits = widen(Type::of(RESULT), if is_float { returned.float.to_bits() } else { returned.integer });
+    m.thread.leave_native();
+    let result = m
+        .thread
+        .check_exception()
+        .map(|()| if Type::of(RESULT) == Type::Reference { unwrap(m.thread, bits) } else { bits });
+    m.thread.end_segment(segment);
+    end::<SYNCHRONIZED>(m, result)
+}
+
+/// A value from C as a register holds it. C leaves the upper bits of a narrow one unspecified.
+#[inline(always)]
+pub(super) fn widen(ty: Type, bits: u64) -> u64 {
+    match ty {
+        Type::Boolean => (bits as u8 != 0).into(),
+        Type::Byte => (bits as i8).to_register(),
+        Type::Char => (bits as u16).to_register(),
+        Type::Short => (bits as i16).to_register(),
+        Type::Int | Type::Float => (bits as u32).into(),
+        Type::Long | Type::Double | Type::Reference => bits,
+        Type::Void => 0,
+    }
+}
+
+#[inline(always)]
+fn unwrap(_: &Thread, handle: u64) -> u64 {
+    // SAFETY: JNI has a native method return null or a valid reference, unless it has thrown.
+    unsafe { Handle::from_bits(handle) }.load().0.into()
+}

@@ -1,0 +1,156 @@
+//! Arrays: making them, and reaching their elements by copy or in place.
+
+use crate::heap::{Array, Element, ObjRef};
+use crate::metadata::{ClassRef, Ref};
+use crate::method_area;
+use crate::mirror::class;
+use crate::native::boundary::Handle;
+use crate::thread::{Exception, Local, Thread, Thrown, Throws, throw};
+use jni_sys::{JNI_ABORT, JNI_COMMIT};
+use std::ffi::c_void;
+
+#[inline(always)]
+fn view<T>(thread: &Thread, array: Local) -> Array<'_, T> {
+    // SAFETY: JNI has C pass an array of the type in the function's name.
+    unsafe { array.get(thread).array_unchecked() }
+}
+
+/// Memory for C to borrow, from `malloc`, so that it can be released on any thread.
+#[inline]
+pub(super) fn allocate<T>(count: usize) -> Option<*mut T> {
+    // SAFETY: `malloc` has no preconditions.
+    Some(unsafe { libc::malloc(count * size_of::<T>()) }.cast::<T>()).filter(|memory| !memory.is_null())
+}
+
+#[inline(always)]
+pub(super) fn report_copy(is_copy: *mut u8, value: bool) {
+    // SAFETY: JNI has C pass null or a `jboolean` to write.
+    if let Some(is_copy) = unsafe { is_copy.as_mut() } {
+        *is_copy = value.into();
+    }
+}
+
+pub fn length(thread: &mut Thread, array: Local) -> Throws<i32> {
+    Ok(view::<u8>(thread, array).len() as i32)
+}
+
+pub fn new<T: Element>(thread: &mut Thread, length: i32) -> Throws<Local> {
+    let length = thread.array_length(length)?;
+    class::new_array(thread, class::primitive(T::TYPE), length)
+}
+
+pub fn new_of_objects(thread: &mut Thread, length: i32, component: ClassRef, initial: Option<Local>) -> Throws<Local> {
+    if component.is_primitive() {
+        return throw!(thread, IllegalArgument, "{component} is not a class of objects");
+    }
+    method_area::initialize(thread, component.element())?;
+    let length = thread.array_length(length)?;
+    let array = class::new_array(thread, component, length)?;
+    if let Some(initial) = initial {
+        (0..length).for_each(|index| view::<Ref>(thread, array).set(index, Some(initial.get(thread))));
+    }
+    Ok(array)
+}
+
+#[cold]
+fn bad_index(thread: &mut Thread, index: i32, length: usize) -> Thrown {
+    thread
+        .throw_new(Exception::ArrayIndexOutOfBounds, Some(&format!("Index {index} out of bounds for length {length}")))
+}
+
+#[inline(always)]
+fn check_index(thread: &mut Thread, array: Local, index: i32) -> Throws<usize> {
+    let length = view::<Ref>(thread, array).len();
+    if (index as u32 as usize) < length { Ok(index as u32 as usize) } else { Err(bad_index(thread, index, length)) }
+}
+
+pub fn object(thread: &mut Thread, array: Local, index: i32) -> Throws<Ref> {
+    check_index(thread, array, index).map(|index| view::<Ref>(thread, array).compressed(index))
+}
+
+pub fn set_object(thread: &mut Thread, array: Local, index: i32, value: Handle) -> Throws<()> {
+    let (index, elements, value) = (check_index(thread, array, index)?, view::<Ref>(thread, array), value.get(thread));
+    if let Some(class) = value.filter(|_| !elements.accepts(value)).map(ObjRef::class) {
+        let target = array.class(thread).source_name().replacen("[]", &format!("[{index}]"), 1);
+        return throw!(thread, ArrayStore, "type mismatch: can not store {class} to {target}");
+    }
+    elements.set(index, value);
+    Ok(())
+}
+
+#[cold]
+fn bad_region(thread: &mut Thread, start: i32, count: i32, length: usize) -> Thrown {
+    let message = match count {
+        ..0 => format!("Length {count} is negative"),
+        _ => format!("Array region {start}..{} out of bounds for length {length}", i64::from(start) + i64::from(count)),
+    };
+    thread.throw_new(Exception::ArrayIndexOutOfBounds, Some(&message))
+}
+
+/// Copies out to C's buffer or, if `SET`, in from it.
+pub fn region<T: Element, const SET: bool>(
+    thread: &mut Thread,
+    array: Local,
+    start: i32,
+    count: i32,
+    buffer: *mut T,
+) -> Throws<()> {
+    let array = view::<T>(thread, array);
+    let Some(elements) = array.range(start, count) else { return Err(bad_region(thread, start, count, array.len())) };
+    if count > 0 {
+        // SAFETY: the elements are in bounds, and JNI has C pass a buffer of that size. It need not be aligned.
+        unsafe {
+            let (elements, buffer, bytes) =
+                (elements.cast::<u8>(), buffer.cast::<u8>(), count as usize * size_of::<T>());
+            if SET { elements.copy_from(buffer, bytes) } else { elements.copy_to(buffer, bytes) }
+        }
+    }
+    Ok(())
+}
+
+/// Always a copy, which is what programs have come to expect. Null if there is no memory for it.
+pub fn elements<T: Element>(thread: &mut Thread, array: Local, is_copy: *mut u8) -> Throws<*mut T> {
+    let array = view::<T>(thread, array);
+    report_copy(is_copy, array.len() > 0);
+    if array.len() == 0 {
+        return Ok(std::ptr::dangling_mut());
+    }
+    let Some(copy) = allocate::<T>(array.len()) else { return Ok(std::ptr::null_mut()) };
+    // SAFETY: just allocated, with the array's size.
+    unsafe { copy.copy_from_nonoverlapping(array.elements(), array.len()) };
+    Ok(copy)
+}
+
+pub fn release<T: Element>(thread: &mut Thread, array: Local, copy: *mut T, mode: i32) -> Throws<()> {
+    let array = view::<T>(thread, array);
+    if array.len() == 0 {
+        return Ok(());
+    }
+    // SAFETY: JNI has C pass the copy that it was given of this array.
+    unsafe {
+        if matches!(mode, 0 | JNI_COMMIT) {
+            copy.copy_to_nonoverlapping(array.elements(), array.len());
+        }
+        if matches!(mode, 0 | JNI_ABORT) {
+            libc::free(copy.cast());
+        }
+    }
+    Ok(())
+}
+
+pub fn critical(thread: &mut Thread, array: Handle, is_copy: *mut u8) -> Throws<*mut c_void> {
+    thread.enter_critical_section();
+    let Some(array) = array.get(thread) else {
+        thread.leave_critical_section();
+        return throw!(thread, NullPointer);
+    };
+    report_copy(is_copy, false);
+    // SAFETY: JNI has C pass an array.
+    Ok(unsafe { array.array_unchecked::<u8>() }.elements().cast())
+}
+
+/// As on HotSpot the mode makes no difference, since nothing was copied.
+pub fn release_critical(thread: &mut Thread, _array: Handle, _elements: *mut c_void, _mode: i32) -> Throws<()> {
+    thread.leave_critical_section();
+    Ok(())
+}

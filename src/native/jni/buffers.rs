@@ -1,0 +1,38 @@
+//! Direct buffers: memory that C and Java share.
+
+use crate::heap::ObjRef;
+use crate::mirror::{known_classes, known_fields, known_methods};
+use crate::native::boundary::Handle;
+use crate::thread::{Local, Thread, Throws, args};
+
+known_classes! { DIRECT_BUFFER = "sun/nio/ch/DirectBuffer"; }
+known_fields! { "java/nio/Buffer" { ADDRESS: i64 = "address"; CAPACITY: i32 = "capacity"; } }
+
+known_methods! {
+    "java/nio/DirectByteBuffer" {
+        WITH_LONG_CAPACITY = "<init>" "(JJ)V";
+        WITH_INT_CAPACITY = "<init>" "(JI)V";
+    }
+}
+
+/// A direct `ByteBuffer` over C memory.
+pub fn new_direct_buffer(thread: &mut Thread, address: *mut u8, capacity: i64) -> Throws<Local> {
+    let address = address.expose_provenance() as i64;
+    match WITH_LONG_CAPACITY.find(thread)? {
+        Some(_) => WITH_LONG_CAPACITY.construct(thread, args![address, capacity]),
+        None => WITH_INT_CAPACITY.construct(thread, args![address, capacity as i32]),
+    }
+}
+
+#[inline(always)]
+fn direct(thread: &Thread, buffer: Handle) -> Option<ObjRef<'_>> {
+    buffer.get(thread).filter(|&buffer| DIRECT_BUFFER.is_instance(buffer))
+}
+
+pub fn address(thread: &mut Thread, buffer: Handle) -> Throws<*mut u8> {
+    Ok(direct(thread, buffer).map_or(0, |buffer| ADDRESS.get(buffer)) as *mut u8)
+}
+
+pub fn capacity(thread: &mut Thread, buffer: Handle) -> Throws<i64> {
+    Ok(direct(thread, buffer).map_or(-1, |buffer| CAPACITY.get(buffer).into()))
+}

@@ -1,0 +1,158 @@
+//! Calling Java: `Call<Type>Method` in its three kinds, and `NewObject`. Arguments go straight from C to the frame.
+
+use super::{classes, members};
+use crate::arch::VaList;
+use crate::classfile::Type;
+use crate::heap::Element;
+use crate::interpreter::Call;
+use crate::metadata::{ClassRef, MethodId, MethodRef, Ref};
+use crate::method_area::select;
+use crate::native::boundary::Handle;
+use crate::native::call::widen;
+use crate::thread::{Local, Thread, Throws};
+
+/// Where C has put a call's arguments.
+pub trait Arguments {
+    /// The bits of the next argument. Those beyond its type's width are unspecified.
+    ///
+    /// # Safety
+    /// There is one more, of that type.
+    unsafe fn next(&mut self, ty: Type) -> u64;
+}
+
+impl Arguments for *mut VaList {
+    #[inline(always)]
+    unsafe fn next(&mut self, ty: Type) -> u64 {
+        // SAFETY: the caller's promise. C passes a variadic `float` as a `double`.
+        unsafe {
+            match ty {
+                Type::Float => ((**self).double() as f32).to_register(),
+                Type::Double => (**self).double().to_register(),
+                _ => (**self).integer(),
+            }
+        }
+    }
+}
+
+/// An array of `jvalue`.
+impl Arguments for *const u64 {
+    #[inline(always)]
+    unsafe fn next(&mut self, _: Type) -> u64 {
+        // SAFETY: the caller's promise. Volatile, since C need not have written all of a union.
+        unsafe { std::mem::replace(self, self.add(1)).read_volatile() }
+    }
+}
+
+/// What a call gives to C.
+pub trait Returned {
+    fn from_result(bits: u64, id: &MethodId) -> Self;
+}
+
+impl<T: Element> Returned for T {
+    #[inline(always)]
+    fn from_result(bits: u64, _: &MethodId) -> T {
+        T::from_register(bits)
+    }
+}
+
+impl Returned for () {
+    #[inline(always)]
+    fn from_result(_: u64, _: &MethodId) {}
+}
+
+impl Returned for Ref {
+    /// Libraries do call a `void` method with `CallObjectMethod`, and no number may pass for a reference.
+    #[inline(always)]
+    fn from_result(bits: u64, id: &MethodId) -> Ref {
+        if id.result == Type::Reference { Ref(bits as u32) } else { Ref::NULL }
+    }
+}
+
+#[inline(always)]
+fn call<R: Returned>(
+    thread: &mut Thread,
+    method: MethodRef,
+    receiver: Option<Local>,
+    id: &MethodId,
+    mut from: impl Arguments,
+) -> Throws<R> {
+    let mut call = Call::new(thread, method)?;
+    // SAFETY: JNI has C pass the arguments that the method declares.
+    let result = unsafe {
+        receiver.inspect(|receiver| call.push(receiver.compressed(thread).0.into(), 1));
+        for &ty in &id.parameters {
+            // The commonest types come first, since comparing is quicker than a jump through a table.
+            if ty == Type::Int {
+                call.push(from.next(Type::Int) as u32 as u64, 1);
+            } else if ty == Type::Reference {
+                call.push(Handle::from_bits(from.next(Type::Reference)).load().0.into(), 1);
+            } else {
+                call.push(widen(ty, from.next(ty)), ty.slots());
+            }
+        }
+        call.run(thread)?
+    };
+    Ok(R::from_result(result, id))
+}
+
+#[inline(always)]
+pub fn virtually<R: Returned, A: Arguments>(
+    thread: &mut Thread,
+    receiver: Local,
+    id: &'static MethodId,
+    arguments: A,
+) -> Throws<R> {
+    let method = members::method(thread, id)?;
+    // HotSpot ignores the receiver of a static method, and some libraries count on that.
+    if method.is_static() {
+        return exactly(thread, None, id, arguments);
+    }
+    let method = select::select(thread, receiver.class(thread), method)?;
+    call(thread, method, Some(receiver), id, arguments)
+}
+
+#[inline(never)]
+fn exactly<R: Returned, A: Arguments>(
+    thread: &mut Thread,
+    receiver: Option<Local>,
+    id: &MethodId,
+    arguments: A,
+) -> Throws<R> {
+    let method = members::method(thread, id)?;
+    let receiver = if method.is_static() { None } else { Some(thread.non_null(receiver)?) };
+    call(thread, method, receiver, id, arguments)
+}
+
+pub fn nonvirtually<R: Returned, A: Arguments>(
+    thread: &mut Thread,
+    receiver: Local,
+    _class: Handle,
+    id: &'static MethodId,
+    arguments: A,
+) -> Throws<R> {
+    exactly(thread, Some(receiver), id, arguments)
+}
+
+#[inline(always)]
+pub fn statically<R: Returned, A: Arguments>(
+    thread: &mut Thread,
+    _class: Handle,
+    id: &'static MethodId,
+    arguments: A,
+) -> Throws<R> {
+    match id.method().filter(|method| method.is_static()) {
+        Some(method) => call(thread, method, None, id, arguments),
+        None => exactly(thread, None, id, arguments),
+    }
+}
+
+#[inline(always)]
+pub fn construct<A: Arguments>(
+    thread: &mut Thread,
+    class: ClassRef,
+    id: &'static MethodId,
+    arguments: A,
+) -> Throws<Local> {
+    let object = classes::allocate(thread, class)?;
+    exactly::<(), A>(thread, Some(object), id, arguments).map(|()| object)
+}

@@ -1,0 +1,90 @@
+//! Finding, defining and comparing classes, and making instances without a constructor.
+
+use crate::classfile::{FieldType, Name};
+use crate::metadata::{ClassRef, Loader, LoaderRef};
+use crate::method_area::{self, Origin};
+use crate::mirror::class::{self, mirror};
+use crate::mirror::{Object, known_classes, known_fields, known_methods};
+use crate::native::boundary::Handle;
+use crate::thread::{Exception, Local, Thread, Throws, throw};
+
+known_classes! {
+    CLASS_LOADER = "java/lang/ClassLoader";
+    VIRTUAL_THREAD = "java/lang/BaseVirtualThread";
+}
+
+known_fields! {
+    "java/lang/ClassLoader" { SYSTEM_LOADER: Object = "scl"; }
+    "java/lang/Class" { MODULE: Object = "module"; }
+}
+
+const NATIVE_LIBRARIES: &str = "jdk/internal/loader/NativeLibraries";
+known_methods! { "jdk/internal/loader/NativeLibraries" { LOADING_CLASS = "getFromClass" "()Ljava/lang/Class;"; } }
+
+pub fn find(thread: &mut Thread, name: Option<Name>) -> Throws<ClassRef> {
+    let Some(name) = name else { return throw!(thread, NoClassDefFound, "No class name given") };
+    let loader = context_loader(thread)?;
+    // Libraries do pass descriptors, and HotSpot takes them.
+    let class = method_area::load(thread, loader, FieldType(name).class_name().unwrap_or(name))?;
+    method_area::initialize(thread, class).map(|()| class)
+}
+
+/// The loader of the native method's class, or of the class that is loading a library. With neither, the system loader.
+fn context_loader(thread: &mut Thread) -> Throws<LoaderRef> {
+    Ok(match thread.frames().next().map(|frame| frame.method().holder()) {
+        Some(class) if class.loader.is_boot() && class.name == NATIVE_LIBRARIES => {
+            let loading = LOADING_CLASS.call(thread, &[])?.object().and_then(|mirror| mirror.get(thread).mirrored());
+            loading.map_or(Loader::boot(), |class| class.loader)
+        }
+        Some(class) => class.loader,
+        None => class::loader_of(CLASS_LOADER.statics(thread).and_then(|statics| SYSTEM_LOADER.get(statics))),
+    })
+}
+
+pub fn define(
+    thread: &mut Thread,
+    name: Option<Name>,
+    loader: Option<Local>,
+    bytes: *const u8,
+    length: i32,
+) -> Throws<ClassRef> {
+    // SAFETY: JNI has C pass that many bytes.
+    let bytes =
+        if bytes.is_null() || length < 0 { &[] } else { unsafe { std::slice::from_raw_parts(bytes, length as usize) } };
+    let loader = class::loader_of(loader.map(|loader| loader.get(thread)));
+    method_area::define(thread, bytes.to_vec().into(), Origin::new(loader, name))
+}
+
+pub fn superclass(_: &mut Thread, class: ClassRef) -> Throws<Option<ClassRef>> {
+    Ok(class.super_class.filter(|_| !class.is_interface()))
+}
+
+pub fn is_assignable(_: &mut Thread, from: ClassRef, to: ClassRef) -> Throws<bool> {
+    Ok(from.is_subtype_of(to))
+}
+
+pub fn of_object(thread: &mut Thread, object: Local) -> Throws<ClassRef> {
+    Ok(object.class(thread))
+}
+
+pub fn is_instance(thread: &mut Thread, object: Handle, class: ClassRef) -> Throws<bool> {
+    Ok(object.get(thread).is_none_or(|object| object.is_instance_of(class)))
+}
+
+pub fn is_virtual_thread(thread: &mut Thread, object: Handle) -> Throws<bool> {
+    Ok(object.get(thread).is_some_and(|object| VIRTUAL_THREAD.is_instance(object)))
+}
+
+pub fn module(thread: &mut Thread, class: Option<Local>) -> Throws<Option<Local>> {
+    match class.map(|class| class.get(thread).mirrored()) {
+        Some(Some(class)) => Ok(MODULE.load(thread, mirror(class))),
+        Some(None) => throw!(thread, IllegalArgument, "Invalid class"),
+        None => throw!(thread, NullPointer, "class is null"),
+    }
+}
+
+#[inline]
+pub fn allocate(thread: &mut Thread, class: ClassRef) -> Throws<Local> {
+    method_area::instantiable(thread, class, Exception::InstantiationException)?;
+    thread.new_instance(class)
+}

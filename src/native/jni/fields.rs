@@ -1,0 +1,70 @@
+//! Reading and writing fields.
+
+use super::members;
+use crate::classfile::Type;
+use crate::heap::{Element, ObjRef};
+use crate::metadata::{FieldId, Ref};
+use crate::mirror::class::mirror;
+use crate::native::boundary::Handle;
+use crate::thread::{Local, Thread, Throws};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::fence;
+
+/// The type of a field or of a result, as C has it.
+pub trait FieldValue: Sized {
+    /// What reading one gives.
+    type Read;
+
+    fn read(object: ObjRef, id: &FieldId) -> Self::Read;
+    fn write(self, thread: &Thread, object: ObjRef, id: &FieldId);
+}
+
+impl<T: Element> FieldValue for T {
+    type Read = T;
+
+    #[inline(always)]
+    fn read(object: ObjRef, id: &FieldId) -> T {
+        object.get(id.offset)
+    }
+
+    #[inline(always)]
+    fn write(self, _: &Thread, object: ObjRef, id: &FieldId) {
+        object.set(id.offset, if T::TYPE == Type::Boolean { T::from_register(self.to_register() & 1) } else { self });
+    }
+}
+
+impl FieldValue for Handle {
+    type Read = Ref;
+
+    #[inline(always)]
+    fn read(object: ObjRef, id: &FieldId) -> Ref {
+        object.slot(id.offset).load()
+    }
+
+    #[inline(always)]
+    fn write(self, thread: &Thread, object: ObjRef, id: &FieldId) {
+        object.set_ref(id.offset, self.get(thread));
+    }
+}
+
+#[inline(always)]
+pub fn get<T: FieldValue>(thread: &mut Thread, object: Local, id: &'static FieldId) -> Throws<T::Read> {
+    Ok(T::read(object.get(thread), id))
+}
+
+#[inline(always)]
+pub fn set<T: FieldValue>(thread: &mut Thread, object: Local, id: &'static FieldId, value: T) -> Throws<()> {
+    value.write(thread, object.get(thread), id);
+    if id.is_volatile {
+        fence(SeqCst);
+    }
+    Ok(())
+}
+
+pub fn get_static<T: FieldValue>(thread: &mut Thread, _class: Handle, id: &'static FieldId) -> Throws<T::Read> {
+    members::field(thread, id).and_then(|field| get::<T>(thread, mirror(field.holder()), id))
+}
+
+pub fn set_static<T: FieldValue>(thread: &mut Thread, _class: Handle, id: &'static FieldId, value: T) -> Throws<()> {
+    members::field(thread, id).and_then(|field| set(thread, mirror(field.holder()), id, value))
+}

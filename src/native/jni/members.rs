@@ -1,0 +1,129 @@
+//! Method and field IDs, their reflection objects, and `RegisterNatives`.
+
+use crate::classfile::{MethodDescriptor, Name};
+use crate::metadata::{ClassRef, FieldId, FieldRef, MethodId, MethodRef};
+use crate::method_area::{self, reflect, resolve};
+use crate::native::binding;
+use crate::native::boundary::{Argument, Handle, Status};
+use crate::thread::{Local, Thread, Throws, throw};
+use jni_sys::{JNI_OK, JNINativeMethod};
+
+pub fn method_id<const STATIC: bool>(
+    thread: &mut Thread,
+    class: ClassRef,
+    name: Option<Name>,
+    descriptor: Name,
+) -> Throws<Option<&'static MethodId>> {
+    let name = name.unwrap_or("<init>".into());
+    method_area::initialize(thread, class)?;
+    let found = match name.starts_with("<") {
+        true => class.method(name, descriptor),
+        false => class.inherited_method(name, descriptor).or_else(|| resolve::look_up_method(class, name, descriptor)),
+    };
+    if let Some(method) = found.filter(|method| method.is_static() == STATIC) {
+        return Ok(Some(method.id()));
+    }
+    let mut methods = class.ancestors().chain(class.all_interfaces()).flat_map(|class| &class.methods);
+    if methods.all(|method| method.name() != name) {
+        return throw!(thread, NoSuchMethod, "{name}");
+    }
+    throw!(
+        thread,
+        NoSuchMethod,
+        "{}{}.{name}{descriptor}",
+        if STATIC { "static " } else { "" },
+        Name(&class.descriptor())
+    )
+}
+
+pub fn field_id<const STATIC: bool>(
+    thread: &mut Thread,
+    class: ClassRef,
+    name: Name,
+    descriptor: Name,
+) -> Throws<Option<&'static FieldId>> {
+    method_area::initialize(thread, class)?;
+    // A field of the other kind does not hide the one that is wanted.
+    let mut fields = class.ancestors().filter_map(|class| resolve::look_up_field(class, name, descriptor));
+    match fields.find(|field| field.is_static() == STATIC) {
+        Some(field) => Ok(Some(field.id())),
+        None if STATIC => throw!(thread, NoSuchField, "{name}"),
+        None => throw!(thread, NoSuchField, "{class}.{name} {descriptor}"),
+    }
+}
+
+#[inline(always)]
+pub fn method(thread: &mut Thread, id: &MethodId) -> Throws<MethodRef> {
+    id.method().map_or_else(|| throw!(thread, NoSuchMethod, "the method's class has been unloaded"), Ok)
+}
+
+#[inline(always)]
+pub fn field(thread: &mut Thread, id: &FieldId) -> Throws<FieldRef> {
+    id.field().map_or_else(|| throw!(thread, NoSuchField, "the field's class has been unloaded"), Ok)
+}
+
+pub fn from_reflected_method(thread: &mut Thread, object: Local) -> Throws<Option<&'static MethodId>> {
+    let method = reflect::method_of(object.get(thread));
+    method.map(|method| method_area::initialize(thread, method.holder()).map(|()| method.id())).transpose()
+}
+
+pub fn from_reflected_field(thread: &mut Thread, object: Local) -> Throws<Option<&'static FieldId>> {
+    let field = reflect::field_of(object.get(thread));
+    field.map(|field| method_area::initialize(thread, field.holder()).map(|()| field.id())).transpose()
+}
+
+pub fn to_reflected_method(
+    thread: &mut Thread,
+    _class: Handle,
+    id: &'static MethodId,
+    _is_static: bool,
+) -> Throws<Local> {
+    method(thread, id).and_then(|method| reflect::method(thread, method))
+}
+
+pub fn to_reflected_field(
+    thread: &mut Thread,
+    _class: Handle,
+    id: &'static FieldId,
+    _is_static: bool,
+) -> Throws<Local> {
+    field(thread, id).and_then(|field| reflect::field(thread, field))
+}
+
+pub fn register_natives(
+    thread: &mut Thread,
+    class: ClassRef,
+    entries: *const JNINativeMethod,
+    count: i32,
+) -> Throws<Status> {
+    for index in 0..usize::try_from(count).unwrap_or(0) {
+        // SAFETY: JNI has C pass that many entries, each with two C strings.
+        let (entry, texts) = unsafe {
+            let entry = entries.add(index).read();
+            (entry, Name::decode::<true>(thread, entry.name).zip(Name::decode::<true>(thread, entry.signature)))
+        };
+        let (name, descriptor) = thread.non_null(texts)?;
+        let fault = match class.inherited_method(name, descriptor) {
+            Some(method) if method.is_native() => {
+                binding::register(method, entry.fnPtr.expose_provenance());
+                continue;
+            }
+            Some(_) => "is not declared as native",
+            None => "name or signature does not match",
+        };
+        let descriptor = MethodDescriptor(descriptor);
+        return throw!(
+            thread,
+            NoSuchMethod,
+            "Method '{} {class}.{name}({})' {fault}",
+            descriptor.result(),
+            descriptor.parameter_list()
+        );
+    }
+    Ok(Status(JNI_OK))
+}
+
+pub fn unregister_natives(_: &mut Thread, class: ClassRef) -> Throws<Status> {
+    class.methods.iter().filter(|method| method.is_native()).for_each(|method| binding::register(method, 0));
+    Ok(Status(JNI_OK))
+}

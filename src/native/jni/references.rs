@@ -1,0 +1,78 @@
+//! Local, global and weak references, and monitors.
+
+use crate::heap::Reach;
+use crate::metadata::Ref;
+use crate::native::boundary::{Handle, Status};
+use crate::thread::{Local, Thread, Throws, throw};
+use jni_sys::{JNI_ERR, JNI_OK, jobjectRefType};
+
+/// HotSpot refuses to promise more. Any number can be made all the same.
+const MAX_CAPACITY: i32 = 1 << 16;
+
+pub fn new_local(_: &mut Thread, handle: Handle) -> Throws<Ref> {
+    Ok(handle.load())
+}
+
+/// A global reference is ignored.
+pub fn delete_local(thread: &mut Thread, handle: Handle) -> Throws<()> {
+    handle.slot().filter(|_| handle.global().is_none()).inspect(|slot| thread.delete_local(slot));
+    Ok(())
+}
+
+pub fn new_global<const WEAK: bool>(thread: &mut Thread, handle: Handle) -> Throws<Handle> {
+    let reach = if WEAK { Reach::Weak } else { Reach::Strong };
+    Ok(handle.get(thread).map_or(Handle::NULL, |object| Handle::of_global(reach, thread.globals.create(reach, object))))
+}
+
+/// A reference of another kind is ignored.
+pub fn delete_global<const WEAK: bool>(thread: &mut Thread, handle: Handle) -> Throws<()> {
+    let reach = if WEAK { Reach::Weak } else { Reach::Strong };
+    handle.global().filter(|global| global.0 == reach).inspect(|global| thread.globals.delete(reach, global.1));
+    Ok(())
+}
+
+pub fn is_same(_: &mut Thread, first: Handle, second: Handle) -> Throws<bool> {
+    Ok(first.load() == second.load())
+}
+
+pub fn kind(_: &mut Thread, handle: Handle) -> Throws<i32> {
+    use jobjectRefType::*;
+    Ok(match handle.global() {
+        None if handle == Handle::NULL => JNIInvalidRefType,
+        None => JNILocalRefType,
+        Some((_, global)) if !global.is_in_use() => JNIInvalidRefType,
+        Some((Reach::Strong, _)) => JNIGlobalRefType,
+        Some((Reach::Weak, _)) => JNIWeakGlobalRefType,
+    } as i32)
+}
+
+pub fn ensure_capacity(_: &mut Thread, capacity: i32) -> Throws<Status> {
+    Ok(Status(if (0..=MAX_CAPACITY).contains(&capacity) { JNI_OK } else { JNI_ERR }))
+}
+
+pub fn push_frame(thread: &mut Thread, capacity: i32) -> Throws<Status> {
+    ensure_capacity(thread, capacity).inspect(|status| {
+        if status.0 == JNI_OK {
+            thread.push_local_frame()
+        }
+    })
+}
+
+pub fn pop_frame(thread: &mut Thread, result: Handle) -> Throws<Ref> {
+    let result = result.load();
+    thread.pop_local_frame();
+    Ok(result)
+}
+
+pub fn enter_monitor(thread: &mut Thread, object: Local) -> Throws<Status> {
+    thread.lock(object);
+    Ok(Status(JNI_OK))
+}
+
+pub fn exit_monitor(thread: &mut Thread, object: Local) -> Throws<Status> {
+    if thread.unlock(object.get(thread)) {
+        Ok(Status(JNI_OK))
+    } else {
+        throw!(thread, IllegalMonitorState, "current thread is not owner")
+    }
+}

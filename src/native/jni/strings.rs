@@ -1,0 +1,118 @@
+//! Strings, as UTF-16 and as modified UTF-8.
+
+use super::arrays::{allocate, report_copy};
+use crate::classfile::Name;
+use crate::mirror::{Text, string};
+use crate::native::boundary::Handle;
+use crate::thread::{Local, Thread, Throws, throw};
+use std::ffi::c_void;
+
+pub fn new(thread: &mut Thread, units: *const u16, length: i32) -> Throws<Local> {
+    let length = thread.array_length(length)?;
+    // SAFETY: JNI has C pass that many units. It may pass null for none.
+    string::from_utf16(thread, if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(units, length) } })
+}
+
+pub fn new_utf(thread: &mut Thread, bytes: Option<Name>) -> Throws<Option<Local>> {
+    bytes.map(|bytes| string::from_name(thread, bytes)).transpose()
+}
+
+pub fn length(thread: &mut Thread, string: Local) -> Throws<i32> {
+    Ok(string::text(string.get(thread)).len() as i32)
+}
+
+pub fn utf_length_as_long(thread: &mut Thread, string: Local) -> Throws<i64> {
+    Ok(string::text(string.get(thread)).encoded_len() as i64)
+}
+
+pub fn utf_length(thread: &mut Thread, string: Local) -> Throws<i32> {
+    utf_length_as_long(thread, string).map(|length| length.try_into().unwrap_or(i32::MAX - 1))
+}
+
+/// A copy that ends in a 0 unit. Null if there is no memory for it.
+pub fn chars(thread: &mut Thread, string: Local, is_copy: *mut u8) -> Throws<*mut u16> {
+    let text = string::text(string.get(thread));
+    let Some(copy) = allocate::<u16>(text.len() + 1) else { return Ok(std::ptr::null_mut()) };
+    report_copy(is_copy, true);
+    // SAFETY: just allocated, with one unit more than the text.
+    unsafe {
+        text.copy_to(std::slice::from_raw_parts_mut(copy, text.len()));
+        copy.add(text.len()).write(0);
+    }
+    Ok(copy)
+}
+
+pub fn utf_chars(thread: &mut Thread, string: Local, is_copy: *mut u8) -> Throws<*mut u8> {
+    let text = string::text(string.get(thread));
+    let plain = text.as_plain();
+    let length = plain.map_or_else(|| text.encoded_len(), <[u8]>::len);
+    let Some(copy) = allocate::<u8>(length + 1) else { return Ok(std::ptr::null_mut()) };
+    report_copy(is_copy, true);
+    // SAFETY: just allocated, with room for the encoding and a NUL.
+    unsafe { write_utf(text, plain, std::slice::from_raw_parts_mut(copy, length + 1)) };
+    Ok(copy)
+}
+
+/// `out` has room for exactly the encoding and a NUL.
+#[inline]
+fn write_utf(text: Text, plain: Option<&[u8]>, out: &mut [u8]) {
+    let Some((end, out)) = out.split_last_mut() else { return };
+    match plain {
+        Some(bytes) => out.copy_from_slice(bytes),
+        None => _ = text.encode_to(out),
+    }
+    *end = 0;
+}
+
+/// For the copies that `chars` and `utf_chars` make. It does not touch the heap, so it stays in the native state.
+pub unsafe extern "C" fn release(_env: *mut c_void, _string: Handle, copy: *mut c_void) {
+    // SAFETY: JNI has C pass what it was given, once.
+    unsafe { libc::free(copy) };
+}
+
+fn in_bounds(thread: &mut Thread, string: Local, start: i32, count: i32) -> Throws<std::ops::Range<usize>> {
+    let range = start as u32 as usize..start as u32 as usize + count as u32 as usize;
+    if range.end <= string::text(string.get(thread)).len() { Ok(range) } else { throw!(thread, StringIndexOutOfBounds) }
+}
+
+pub fn region(thread: &mut Thread, string: Local, start: i32, count: i32, out: *mut u16) -> Throws<()> {
+    let range = in_bounds(thread, string, start, count)?;
+    if let Some(text) = string::text(string.get(thread)).slice(range).filter(|_| count > 0) {
+        // SAFETY: JNI has C pass room for `count` units.
+        text.copy_to(unsafe { std::slice::from_raw_parts_mut(out, text.len()) });
+    }
+    Ok(())
+}
+
+/// As on HotSpot, a NUL follows the bytes.
+pub fn utf_region(thread: &mut Thread, string: Local, start: i32, count: i32, out: *mut u8) -> Throws<()> {
+    let range = in_bounds(thread, string, start, count)?;
+    if let Some(text) = string::text(string.get(thread)).slice(range).filter(|_| !out.is_null()) {
+        let plain = text.as_plain();
+        // SAFETY: JNI has C pass room for the encoding and a NUL.
+        write_utf(text, plain, unsafe {
+            std::slice::from_raw_parts_mut(out, 1 + plain.map_or_else(|| text.encoded_len(), <[u8]>::len))
+        });
+    }
+    Ok(())
+}
+
+/// A UTF-16 string is lent as it is. A Latin-1 one has to be copied.
+pub fn critical(thread: &mut Thread, string: Local, is_copy: *mut u8) -> Throws<*mut u16> {
+    if let Text::Latin1(_) = string::text(string.get(thread)) {
+        return chars(thread, string, is_copy);
+    }
+    thread.enter_critical_section();
+    report_copy(is_copy, false);
+    let Text::Utf16(units) = string::text(string.get(thread)) else { unreachable!("a string does not change") };
+    Ok(units.as_ptr().cast_mut())
+}
+
+pub fn release_critical(thread: &mut Thread, string: Local, units: *mut u16) -> Throws<()> {
+    match string::text(string.get(thread)) {
+        // SAFETY: JNI has C pass what it was given, which for such a string is a copy.
+        Text::Latin1(_) => unsafe { libc::free(units.cast()) },
+        Text::Utf16(_) => thread.leave_critical_section(),
+    }
+    Ok(())
+}
