@@ -96,7 +96,7 @@ fn primitive(thread: &mut Thread, name: Local) -> Throws<ClassRef> {
 }
 
 fn protection_domain(thread: &mut Thread, class: ClassRef) -> Throws<Option<Local>> {
-    Ok(thread.local_or_null(class::protection_domain(mirror(class.element()).get(thread))))
+    Ok(thread.local_or_null(class::protection_domain(mirror(class).get(thread))))
 }
 
 /// A mirror's own field for them, on the JDKs that declare one.
