@@ -1,11 +1,13 @@
 //! The natives of objects, threads, memory and the process.
 
 mod arraycopy;
+mod arrays;
 mod numbers;
 mod object;
 mod process;
 mod properties;
 mod references;
+mod strings;
 mod threads;
 mod unsafe_access;
 mod unsafe_classes;
@@ -19,11 +21,13 @@ use crate::thread::{FramePointer, Register, Thread};
 
 pub const INTRINSICS: &[&[Group]] = &[
     arraycopy::INTRINSICS,
+    arrays::INTRINSICS,
     numbers::INTRINSICS,
     object::INTRINSICS,
     process::INTRINSICS,
     properties::INTRINSICS,
     references::INTRINSICS,
+    strings::INTRINSICS,
     threads::INTRINSICS,
     unsafe_access::INTRINSICS,
     unsafe_classes::INTRINSICS,

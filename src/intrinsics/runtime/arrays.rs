@@ -1,0 +1,147 @@
+//! The JDK's loops over whole arrays. Each leaves a bad argument to the bytecode, which throws for it.
+
+use super::unsafe_access::Place;
+use crate::classfile::Type;
+use crate::heap::Element;
+use crate::native::intrinsic::{Group, intrinsics};
+use crate::thread::{Local, Thread};
+
+pub const INTRINSICS: &[Group] = intrinsics! {
+    "java/util/Arrays" {
+        leaf "fill" "([ZZ)V" => fill_all::<u8>;
+        leaf "fill" "([BB)V" => fill_all::<i8>;
+        leaf "fill" "([CC)V" => fill_all::<u16>;
+        leaf "fill" "([SS)V" => fill_all::<i16>;
+        leaf "fill" "([II)V" => fill_all::<i32>;
+        leaf "fill" "([JJ)V" => fill_all::<i64>;
+        leaf "fill" "([FF)V" => fill_all::<f32>;
+        leaf "fill" "([DD)V" => fill_all::<f64>;
+        leaf "fill" "([Ljava/lang/Object;Ljava/lang/Object;)V" => |thread: &Thread, array: Local, value: Option<Local>| {
+            fill_references(thread, array, 0, length(thread, array)?, value)
+        };
+        leaf "fill" "([ZIIZ)V" => fill::<u8>;
+        leaf "fill" "([BIIB)V" => fill::<i8>;
+        leaf "fill" "([CIIC)V" => fill::<u16>;
+        leaf "fill" "([SIIS)V" => fill::<i16>;
+        leaf "fill" "([IIII)V" => fill::<i32>;
+        leaf "fill" "([JIIJ)V" => fill::<i64>;
+        leaf "fill" "([FIIF)V" => fill::<f32>;
+        leaf "fill" "([DIID)V" => fill::<f64>;
+        leaf "fill" "([Ljava/lang/Object;IILjava/lang/Object;)V" => fill_references;
+        leaf "hashCode" "([B)I" => hash_all::<i8>;
+        leaf "hashCode" "([C)I" => hash_all::<u16>;
+        leaf "hashCode" "([S)I" => hash_all::<i16>;
+        leaf "hashCode" "([I)I" => hash_all::<i32>;
+    }
+    "jdk/internal/util/ArraysSupport" {
+        leaf "vectorizedMismatch" "(Ljava/lang/Object;JLjava/lang/Object;JII)I" => mismatch_at;
+        leaf "vectorizedHashCode" "(Ljava/lang/Object;IIII)I" => hash_as;
+    }
+    "java/util/Objects" { leaf "checkIndex" "(II)I" => check_index; }
+    "jdk/internal/util/Preconditions" { leaf "checkIndex" "(IILjava/util/function/BiFunction;)I" => check_index; }
+};
+
+fn check_index(_: &Thread, index: i32, length: i32) -> Option<i32> {
+    (0..length).contains(&index).then_some(index)
+}
+
+#[inline(always)]
+fn length(thread: &Thread, array: Local) -> Option<i32> {
+    array.get(thread).length().map(|length| length as i32)
+}
+
+/// `count` values from the one at `start`, in any array of primitives seen as an array of `T`.
+#[inline(always)]
+fn span<T: Element>(thread: &Thread, array: Local, start: i32, count: i32) -> Option<*mut [T]> {
+    let (array, start, count) = (array.get(thread), start as u32 as usize, count as u32 as usize);
+    let element = array.class().element_type().filter(|&element| element != Type::Reference)?;
+    // SAFETY: it is an array of primitives, of which only the bytes are used.
+    let array = unsafe { array.array_unchecked::<T>() };
+    let fits = (start + count) * size_of::<T>() <= array.len() * element.bytes();
+    fits.then(|| std::ptr::slice_from_raw_parts_mut(array.elements().wrapping_add(start), count))
+}
+
+/// Another Java thread may change the values meanwhile, so nothing unsafe may depend on their staying put.
+#[inline(always)]
+pub fn read<T: Element>(thread: &Thread, array: Local, start: i32, count: i32) -> Option<&[T]> {
+    // SAFETY: the span is inside the array, which cannot move while the thread is borrowed.
+    span(thread, array, start, count).map(|span| unsafe { &*span })
+}
+
+/// Lets `body` write a span. It may have no other view of that array.
+#[inline(always)]
+pub fn write<T: Element, R>(
+    thread: &Thread,
+    array: Local,
+    start: i32,
+    count: i32,
+    body: impl FnOnce(&mut [T]) -> R,
+) -> Option<R> {
+    // SAFETY: as in `read`.
+    span(thread, array, start, count).map(|span| body(unsafe { &mut *span }))
+}
+
+fn fill<T: Element>(thread: &Thread, array: Local, start: i32, end: i32, value: T) -> Option<()> {
+    write(thread, array, start, end.checked_sub(start)?, |span| span.fill(value))
+}
+
+fn fill_all<T: Element>(thread: &Thread, array: Local, value: T) -> Option<()> {
+    fill(thread, array, 0, length(thread, array)?, value)
+}
+
+fn fill_references(thread: &Thread, array: Local, start: i32, end: i32, value: Option<Local>) -> Option<()> {
+    let (array, value) = (array.get(thread).ref_array()?, value.map(|value| value.get(thread)));
+    array.range(start, end.checked_sub(start)?).filter(|_| array.accepts(value))?;
+    (start..end).for_each(|index| array.set(index as usize, value));
+    Some(())
+}
+
+/// The JDK's polynomial hash, in lanes that do not wait for one another.
+#[inline]
+pub fn hash<T: Copy + Into<i32>>(initial: i32, values: &[T]) -> i32 {
+    const LANES: usize = 8;
+    const STRIDE: i32 = 31i32.wrapping_pow(LANES as u32);
+    let step = |hash: i32, value: i32| hash.wrapping_mul(31).wrapping_add(value);
+    let (chunks, rest) = values.as_chunks::<LANES>();
+    let mut hash = initial;
+    if !chunks.is_empty() {
+        let mut lanes = [0; LANES];
+        lanes[LANES - 1] = initial;
+        for chunk in chunks {
+            lanes = std::array::from_fn(|lane| lanes[lane].wrapping_mul(STRIDE).wrapping_add(chunk[lane].into()));
+        }
+        hash = lanes.into_iter().fold(0, step);
+    }
+    rest.iter().map(|&value| value.into()).fold(hash, step)
+}
+
+fn hash_all<T: Element + Into<i32>>(thread: &Thread, array: Local) -> Option<i32> {
+    Some(hash(1, array.get(thread).array::<T>()?.as_slice()))
+}
+
+/// `kind` is an operand of `newarray`. That of `boolean` stands for bytes without a sign.
+fn hash_as(thread: &Thread, array: Local, start: i32, count: i32, initial: i32, kind: i32) -> Option<i32> {
+    match kind {
+        4 => Some(hash::<u8>(initial, read(thread, array, start, count)?)),
+        5 => Some(hash::<u16>(initial, read(thread, array, start, count)?)),
+        8 => Some(hash::<i8>(initial, read(thread, array, start, count)?)),
+        9 => Some(hash::<i16>(initial, read(thread, array, start, count)?)),
+        10 => Some(hash::<i32>(initial, read(thread, array, start, count)?)),
+        _ => None,
+    }
+}
+
+/// The first index at which both have values that differ.
+#[inline]
+pub fn mismatch<T: Element + PartialEq>(a: &[T], b: &[T]) -> Option<usize> {
+    let equal = 16 * a.as_chunks::<16>().0.iter().zip(b.as_chunks::<16>().0).take_while(|(a, b)| a == b).count();
+    a[equal..].iter().zip(&b[equal..]).position(|(a, b)| a != b).map(|index| equal + index)
+}
+
+/// The index of the first elements that differ, or else the complement of how many were not compared.
+fn mismatch_at(_: &Thread, a: Place, b: Place, count: i32, scale: i32) -> Option<i32> {
+    let bytes = usize::try_from(count).ok().filter(|&count| count > 0)? << scale;
+    // SAFETY: the JDK has checked the bounds, as it would before `Unsafe`.
+    let [a, b] = [a, b].map(|place| unsafe { std::slice::from_raw_parts(place.address as *const u8, bytes) });
+    Some(mismatch(a, b).map_or(!0, |index| (index >> scale) as i32))
+}
