@@ -172,7 +172,7 @@ fn has_polymorphic_methods(class: &Class) -> bool {
 /// `invokeBasic` and `linkTo*`, which the engine performs itself, get a form for each erased descriptor.
 fn look_up_polymorphic(class: ClassRef, name: Name, descriptor: Name) -> Option<MethodRef> {
     static FORMS: Mutex<BTreeMap<(u16, Vec<u8>), MethodRef>> = Mutex::new(BTreeMap::new());
-    let holder = class.ancestors().find(|class| has_polymorphic_methods(class))?;
+    let holder = Some(class).filter(|class| has_polymorphic_methods(class))?;
     let method = holder.methods.iter().find(|method| is_polymorphic(method) && method.name() == name)?;
     if name != "invokeBasic" && !name.starts_with("linkTo") {
         return Some(method);
