@@ -9,8 +9,10 @@ use crate::metadata::{Class, ClassRef, Slot};
 use crate::settings::options;
 use parking_lot::{Condvar, Mutex};
 use std::io::Write;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::SyncSender;
 
 /// The collections that critical sections are holding up.
 struct Due {
@@ -26,6 +28,9 @@ static DUE: Mutex<Due> = Mutex::new(Due { collectors: 0, deferred: None, closed:
 static DUE_CHANGED: Condvar = Condvar::new();
 /// Whether [`DUE`] holds anything. It is only ever set while the world is stopped.
 static IS_DUE: AtomicBool = AtomicBool::new(false);
+
+/// Is sent each collection's report and cause, unless it is full.
+pub static COLLECTION_OBSERVER: OnceLock<SyncSender<(Report, String)>> = OnceLock::new();
 
 static PENDING_LOCK: Mutex<()> = Mutex::new(());
 static PENDING_CHANGED: Condvar = Condvar::new();
@@ -74,6 +79,7 @@ impl World {
         self.threads().for_each(|thread| thread.tlab.retire());
         let log = options().log;
         let mut report = |report| {
+            COLLECTION_OBSERVER.get().inspect(|observer| _ = observer.try_send((report, cause.into())));
             if log.gc {
                 log_collection(&report, cause)
             }

@@ -18,7 +18,7 @@ mod value;
 
 pub use allocation::Shortage;
 pub use block::{Peer, Thread};
-pub use collection::wait_for_pending_references;
+pub use collection::{COLLECTION_OBSERVER, wait_for_pending_references};
 pub use doors::{Doors, Status, doors};
 pub(crate) use failure::throw;
 pub use failure::{Exception, Thrown, Throws};

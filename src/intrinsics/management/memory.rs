@@ -1,6 +1,6 @@
 //! Memory pools and collectors, named as those of HotSpot's Serial collector. Pools have no usage thresholds.
 
-use crate::heap::{SpaceUsage, Usage, heap};
+use crate::heap::{Report, SpaceUsage, Usage, heap};
 use crate::metadata::{Arena, Loader, Slot};
 use crate::method_area;
 use crate::mirror::{class, known_classes, known_methods, string};
@@ -33,6 +33,7 @@ pub const INTRINSICS: &[Group] = intrinsics! {
     }
     "com/sun/management/internal/GcInfoBuilder" {
         leaf "getNumGcExtAttributes" "" => |_: &Thread| Some(0i32);
+        leaf "fillGcAttributeInfo" "" => |_: &Thread| Some(());
         native "getLastGcInfo0" "" => last_collection;
     }
 };
@@ -195,9 +196,18 @@ fn totals(thread: &mut Thread, collector: Local) -> Throws<(u64, Duration)> {
 
 fn last_collection(thread: &mut Thread, builder: Local, collector: Local) -> Throws<Option<Local>> {
     let collector = index_of(thread, &MANAGER_BEANS, collector)?;
-    let Some(report) = heap().history(|history| history.last.get(collector).copied().flatten()) else {
-        return Ok(None);
-    };
+    let report = heap().history(|history| history.last.get(collector).copied().flatten());
+    report.map(|report| describe_collection(thread, Some(builder), &report)).transpose()
+}
+
+/// The bean and the name of the collector that a report is from.
+pub(super) fn collector_of(thread: &mut Thread, report: &Report) -> Throws<(Option<Local>, &'static str)> {
+    let index = usize::from(report.is_full);
+    Ok((bean(thread, &MANAGER_BEANS[index], |thread| create_manager(thread, index))?, MANAGERS[index].0))
+}
+
+/// A `GcInfo`.
+pub(super) fn describe_collection(thread: &mut Thread, builder: Option<Local>, report: &Report) -> Throws<Local> {
     let mut usages = |usage: &Usage| {
         let make = |pool| new_usage(thread, pool_usage(usage, pool)).map(Some);
         let usages = (0..POOLS.len()).map(make).collect::<Throws<Vec<_>>>()?;
@@ -207,5 +217,5 @@ fn last_collection(thread: &mut Thread, builder: Local, collector: Local) -> Thr
         (usages(&report.before)?, usages(&report.after)?, class::OBJECT.array_of(thread, &[])?);
     let number = if report.is_full { report.after.full.0 } else { report.after.minor.0 } as i64;
     let [start, end] = [report.end - report.pause, report.end].map(|at: Instant| (at - started()).as_millis() as i64);
-    NEW_INFO.construct(thread, args![builder, number, start, end, before, after, extra]).map(Some)
+    NEW_INFO.construct(thread, args![builder, number, start, end, before, after, extra])
 }

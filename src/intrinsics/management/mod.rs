@@ -5,6 +5,7 @@
 
 mod deadlocks;
 mod memory;
+mod notifications;
 mod threads;
 
 use super::Export;
@@ -18,7 +19,8 @@ use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-pub const INTRINSICS: &[&[Group]] = &[RUNTIME, deadlocks::INTRINSICS, memory::INTRINSICS, threads::INTRINSICS];
+pub const INTRINSICS: &[&[Group]] =
+    &[RUNTIME, deadlocks::INTRINSICS, memory::INTRINSICS, notifications::INTRINSICS, threads::INTRINSICS];
 pub const EXPORTS: &[&[Export]] = &[&[("JVM_GetManagement", Function(table as *const ()))]];
 
 const RUNTIME: &[Group] = intrinsics! {

@@ -2,6 +2,8 @@ import java.lang.management.*;
 import java.util.*;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.locks.ReentrantLock;
+import javax.management.NotificationEmitter;
+import javax.management.openmbean.CompositeData;
 
 public class Main extends Show {
     static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();
@@ -44,6 +46,16 @@ public class Main extends Show {
             memory.getNonHeapMemoryUsage().getUsed() > 0);
     }
 
+    static void notifications() throws Exception {
+        var heard = new java.util.concurrent.LinkedBlockingQueue<Object>();
+        for (GarbageCollectorMXBean bean : ManagementFactory.getGarbageCollectorMXBeans())
+            if (bean.getName().equals("MarkSweepCompact"))
+                ((NotificationEmitter) bean).addNotificationListener((note, unused) -> heard.add(note.getUserData()), null, null);
+        System.gc();
+        var note = com.sun.management.GarbageCollectionNotificationInfo.from((CompositeData) heard.take());
+        say("notified", note.getGcName(), note.getGcAction(), note.getGcCause());
+    }
+
     static void deadlocks() throws Exception {
         say("no deadlock", names(THREADS.findDeadlockedThreads()));
         Object monitor = new Object();
@@ -71,6 +83,7 @@ public class Main extends Show {
         say("unknown thread", THREADS.getThreadInfo(1L << 40), THREADS.getThreadCpuTime(1L << 40));
         long time = THREADS.getCurrentThreadCpuTime();
         say("time", time > 0, THREADS.getThreadCpuTime(Thread.currentThread().getId()) >= time);
+        notifications();
         RuntimeMXBean runtime = ManagementFactory.getRuntimeMXBean();
         say("runtime", runtime.getInputArguments().contains("-Dmark=1"), runtime.getPid() == ProcessHandle.current().pid(),
             Math.abs(runtime.getStartTime() + runtime.getUptime() - System.currentTimeMillis()) < 5000);
