@@ -15,7 +15,10 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     // Only an optimizing build turns the interpreter's calls in tail position into jumps.
     println!("cargo::rustc-check-cfg=cfg(sibling_calls)");
-    if matches!(&*env::var("OPT_LEVEL")?, "2" | "3") && env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_none() {
+    let flags = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
+    let is_instrumented = env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_some()
+        || ["sanitizer", "instrument-", "profile-generate", "opt-level"].iter().any(|flag| flags.contains(flag));
+    if matches!(&*env::var("OPT_LEVEL")?, "2" | "3") && !is_instrumented {
         println!("cargo::rustc-cfg=sibling_calls");
     }
     Ok(())

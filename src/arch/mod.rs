@@ -19,3 +19,11 @@ pub fn keep_branch() {
     // SAFETY: no instructions.
     unsafe { std::arch::asm!("", options(nomem, nostack, preserves_flags)) };
 }
+
+/// Hides a value from the optimizer. `black_box` would put it on the stack, which rules out a jump in place of a call.
+#[inline(always)]
+pub fn opaque(mut value: usize) -> usize {
+    // SAFETY: no instructions.
+    unsafe { std::arch::asm!("/* {} */", inout(reg) value, options(pure, nomem, nostack, preserves_flags)) };
+    value
+}

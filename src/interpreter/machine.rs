@@ -39,13 +39,15 @@ pub enum Resume {
     With(Handler),
 }
 
-/// What a handler gives to the loop: an operation and its frame, a slow path, or the result of the whole call.
-pub struct Step(usize, usize);
+/// What a handler gives to the loop. It is one word, since LLVM makes no jump of a call whose result is a pair.
+pub struct Step(usize);
 
 pub(super) enum Decoded {
-    Continue(Pc, FramePointer),
+    /// At the thread's stored PC.
+    Continue,
     Slow(SlowPath),
-    Finished(u64),
+    /// The method above the nearest entry frame has returned.
+    Finished,
 }
 
 /// The handler that runs `body`, which is marked `#[inline(always)]`.
@@ -64,29 +66,22 @@ pub const fn handler<F: Fn(Machine) -> Step + Copy>(_: F) -> Handler {
 }
 
 impl Step {
-    const SLOW: usize = 0;
-    const FINISHED: usize = 1;
+    pub(super) const FINISHED: Step = Step(0);
+    const CONTINUE: Step = Step(1);
 
     /// Takes a slow path from wherever the thread's stored PC and frame are.
     #[inline(always)]
     pub fn slow(path: SlowPath) -> Step {
-        Step(Self::SLOW, path as usize)
-    }
-
-    #[inline(always)]
-    pub(super) fn finished(result: u64) -> Step {
-        Step(Self::FINISHED, result as usize)
+        Step(path as usize)
     }
 
     #[inline(always)]
     pub(super) fn decode(self) -> Decoded {
-        // SAFETY: each second word is what the constructor for that first word put there.
-        unsafe {
-            match self.0 {
-                Self::FINISHED => Decoded::Finished(self.1 as u64),
-                Self::SLOW => Decoded::Slow(std::mem::transmute::<usize, SlowPath>(self.1)),
-                pc => Decoded::Continue(Pc(pc), std::mem::transmute::<usize, FramePointer>(self.1)),
-            }
+        match self.0 {
+            0 => Decoded::Finished,
+            1 => Decoded::Continue,
+            // SAFETY: only `slow` makes any other step.
+            path => Decoded::Slow(unsafe { std::mem::transmute::<usize, SlowPath>(path) }),
         }
     }
 }
@@ -240,10 +235,11 @@ impl Machine<'_> {
     #[inline(always)]
     pub(super) fn go(self, pc: Pc, frame: FramePointer) -> Step {
         if cfg!(sibling_calls) {
-            unsafe { pc.handler()(pc, frame, self.thread, self.base) }
-        } else {
-            Step(pc.0, frame.address())
+            return unsafe { pc.handler()(pc, frame, self.thread, self.base) };
         }
+        self.thread.pc.set(pc.0);
+        self.thread.jvm_stack.set_top(frame);
+        Step::CONTINUE
     }
 
     /// Goes on after this operation, which is `words` long.
@@ -256,7 +252,8 @@ impl Machine<'_> {
     /// Hands this operation to another handler. That keeps a rarer case's registers and calls out of the common one.
     #[inline(always)]
     pub(super) fn defer(self, handler: Handler) -> Step {
-        unsafe { std::hint::black_box(handler)(self.pc, self.frame, self.thread, self.base) }
+        let handler = unsafe { std::mem::transmute::<usize, Handler>(crate::arch::opaque(handler as usize)) };
+        unsafe { handler(self.pc, self.frame, self.thread, self.base) }
     }
 
     /// Pops the frame. The caller's call ends with the register for the result.

@@ -47,8 +47,8 @@ struct Exit {
 const RESULT: Register = Register::new(0);
 
 #[inline(always)]
-fn leave(m: Machine) -> Step {
-    Step::finished(m.bits(RESULT))
+fn leave(_: Machine) -> Step {
+    Step::FINISHED
 }
 
 static EXIT: Exit = Exit { result: [RESULT; 4], handler: handler(leave) };
@@ -98,27 +98,27 @@ impl Call {
                 false => pc.handler()(pc, frame, thread, Base::get()),
             };
             let result = match step.decode() {
-                Decoded::Finished(result) => Ok(result),
+                Decoded::Finished => Ok(()),
                 other => run_on(thread, other),
             };
             thread.jvm_stack.set_top(entry.caller());
             thread.pc.set(entry.return_address());
-            result
+            result.map(|()| entry.get(RESULT))
         }
     }
 }
 
 /// Runs until the method above the nearest entry frame returns or throws.
 #[inline(never)]
-fn run_on(thread: &mut Thread, mut step: Decoded) -> Throws<u64> {
+fn run_on(thread: &mut Thread, mut step: Decoded) -> Throws<()> {
     let base = Base::get();
     loop {
+        // SAFETY: the handler stored its PC. That is undefined only for a slow path that does not read it.
+        let (pc, frame) = (unsafe { Pc::at(thread.pc.raw()) }, thread.jvm_stack.top());
         let (handler, pc, frame) = match step {
-            Decoded::Finished(result) => return Ok(result),
-            Decoded::Continue(pc, frame) => (pc.handler(), pc, frame),
+            Decoded::Finished => return Ok(()),
+            Decoded::Continue => (pc.handler(), pc, frame),
             Decoded::Slow(path) => {
-                // SAFETY: the handler stored its PC. That is undefined only for a path that does not read it.
-                let (pc, frame) = (unsafe { Pc::at(thread.pc.raw()) }, thread.jvm_stack.top());
                 let resume = thread.scope(|thread| {
                     path(&mut Machine { pc, frame, thread, base })
                         .or_else(|thrown| unwind(thread, thrown).map(Resume::At))
