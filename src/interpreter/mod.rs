@@ -7,6 +7,8 @@
 //! - A Java call pushes a frame on the JVM stack and never recurses in Rust.
 //! - A handler does the common case only, and never reaches a safepoint. For anything else it stores the PC and
 //!   returns to the loop in `run`, naming a *slow path*. Slow paths resolve, patch operations, allocate and throw.
+//! - The optimizer makes a handler's last call a jump only if no local's address has escaped. So a handler passes
+//!   just numbers and pointers to whatever is not inlined, and `tests/handlers.rs` checks the machine code.
 //! - Only verified or trusted bytecode gets here, so handlers check what Java checks at run time and nothing more.
 
 mod link;

@@ -327,6 +327,7 @@ impl Class {
         usize::from(self.depth) < DISPLAY
     }
 
+    #[inline(never)]
     fn is_distant_subtype_of(&'static self, other: &Class) -> bool {
         match (self.component, other.component) {
             _ if self == other => true,

@@ -97,8 +97,15 @@ pub(super) fn itable(super_class: Option<ClassRef>, direct: &[ClassRef]) -> Box<
 
 impl Class {
     #[inline(always)]
+    #[expect(clippy::manual_find, reason = "the interpreter needs this inlined, and `find` may not be")]
     fn itable_row(&self, method: &Method) -> Option<&ItableRow> {
-        self.itable.iter().find(|row| row.interface == method.holder())
+        let interface = method.holder();
+        for row in &self.itable {
+            if row.interface == interface {
+                return Some(row);
+            }
+        }
+        None
     }
 
     /// What [`Class::remember_selection`] has stored for a method of an interface.

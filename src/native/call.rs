@@ -109,9 +109,10 @@ fn rethrow(m: &mut Machine) -> Throws<Resume> {
 #[inline(always)]
 fn call_rust<const SYNCHRONIZED: bool>(mut m: Machine) -> Step {
     begin::<SYNCHRONIZED>(&mut m);
-    let (closure, frame) = (m.pc.operand::<Closure>(24), m.frame);
+    let (closure, segment) = (m.pc.operand::<Closure>(24), m.thread.begin_segment());
     // SAFETY: the closure was bound to this frame's method.
-    let result = m.thread.scope(|thread| unsafe { (closure.body)(thread, frame, closure.data) });
+    let result = unsafe { (closure.body)(m.thread, m.frame, closure.data) };
+    m.thread.end_segment(segment);
     end::<SYNCHRONIZED>(m, result)
 }
 

@@ -93,7 +93,7 @@ impl Thread {
     }
 
     /// Enters the monitor if that needs no waiting.
-    #[inline(always)]
+    #[inline(never)] // Keeps the interpreter's handlers simple enough to end in a jump.
     pub fn try_lock(&self, object: ObjRef) -> bool {
         let is_outermost = try_acquire(object);
         let entered = is_outermost || self.holds_lock(object);
@@ -142,7 +142,7 @@ impl Thread {
     }
 
     /// Leaves the monitor once. False if this thread does not own it. Never reaches a safepoint.
-    #[inline(always)]
+    #[inline(never)] // As for `try_lock`.
     pub fn unlock(&self, object: ObjRef) -> bool {
         let reference = object.compressed();
         let last = self.locks.with(|list| list.pop_if(|held| held.object.load() == reference));

@@ -105,10 +105,13 @@ fn table_switch(m: Machine) -> Step {
 fn lookup_switch(m: Machine) -> Step {
     // SAFETY: the translator wrote that many rows.
     let rows = unsafe { std::slice::from_raw_parts(m.pc.after(3).address() as *const [i32; 2], m.pc.k() as usize) };
-    let key = m.get::<i32>(m.pc.a());
-    let row = rows.get(rows.partition_point(|row| row[0] < key)).filter(|row| row[0] == key);
-    let distance = row.map_or(m.pc.operand(20), |row| row[1]);
+    let distance = look_up(rows, m.get(m.pc.a()), m.pc.operand(20));
     jump(m, distance, distance <= 0)
+}
+
+#[inline(never)]
+fn look_up(rows: &[[i32; 2]], key: i32, default: i32) -> i32 {
+    rows.binary_search_by_key(&key, |row| row[0]).map_or(default, |index| rows[index][1])
 }
 
 /// `a` = the return address. That is in the upper half of the register, so the collector sees a null reference.
