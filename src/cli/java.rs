@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::class_path::expand_wildcards;
+use crate::jdk::expand_wildcards;
 use super::words::Words;
 use super::{LaunchError, assign};
 use crate::vm::{Mode, Program, Request, Stream, Task};

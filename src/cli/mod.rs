@@ -4,7 +4,7 @@
 #![forbid(unsafe_code)]
 
 mod argument_file;
-mod class_path;
+mod jar;
 mod error;
 mod home;
 mod java;
@@ -72,12 +72,12 @@ fn java(arguments: Vec<OsString>) -> Result<i32, LaunchError> {
 
 /// Adds what depends on the JDK or on the files named, and starts the VM.
 fn launch(mut options: Options, mut request: Request) -> Result<i32, LaunchError> {
-    set_property(&mut options, "sun.java.launcher", "SUN_STANDARD".into());
+    options.set_property("sun.java.launcher", "SUN_STANDARD".into());
     if let Task::Run(program) = &mut request.task {
         match program.mode {
-            Mode::Jar => class_path::check_jar(Path::new(&program.name))?,
+            Mode::Jar => jar::check_jar(Path::new(&program.name))?,
             Mode::Source => {
-                set_property(&mut options, "sun.java.launcher.mode", "source".into());
+                options.set_property("sun.java.launcher.mode", "source".into());
                 let launcher = Jdk::find(options.property("java.home"))?.release.source_launcher();
                 program.arguments.insert(0, std::mem::replace(&mut program.name, launcher.into()));
             }
@@ -85,14 +85,9 @@ fn launch(mut options: Options, mut request: Request) -> Result<i32, LaunchError
         }
         let mut command = program.name.clone();
         command.extend(program.arguments.iter().flat_map(|argument| [" ".as_ref(), argument.as_os_str()]));
-        set_property(&mut options, "sun.java.command", command);
+        options.set_property("sun.java.command", command);
     }
     Ok(vm::launch(options, request))
-}
-
-fn set_property(options: &mut Options, key: &str, value: OsString) {
-    options.properties.retain(|(name, _)| name != key);
-    options.properties.push((key.into(), value));
 }
 
 /// Prints, unless the stream is closed.

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::java::{self, Command};
 use super::words::Words;
-use super::{HELP, LaunchError, launch, say, set_property};
+use super::{HELP, LaunchError, launch, say};
 use crate::jdk::{self, Jdk};
 use crate::options::Options;
 use crate::testing::build::{Build, Built, Language};
@@ -51,10 +51,10 @@ pub fn run(arguments: &[OsString]) -> Result<i32, LaunchError> {
     program.arguments = arguments.to_vec();
     let join = |entries: Vec<&OsStr>| entries.join(OsStr::new(":"));
     let class_path = join(built.classes.iter().chain(&build.class_path).map(|path| path.as_os_str()).collect());
-    set_property(&mut options, "java.class.path", class_path);
+    options.set_property("java.class.path", class_path);
     let usual = options.property("java.library.path").map_or_else(jdk::default_library_path, OsStr::to_owned);
     let library_path = join(built.library_folders.iter().map(|path| path.as_os_str()).chain([&*usual]).collect());
-    set_property(&mut options, "java.library.path", library_path);
+    options.set_property("java.library.path", library_path);
     launch(options, request)
 }
 

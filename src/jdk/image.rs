@@ -78,6 +78,14 @@ impl ModuleImage {
         self.contents(&self.locate(module, name)?).ok()
     }
 
+    /// The package and the simple name of every class, in no order.
+    pub fn class_names(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
+        (0..self.slots as usize).filter_map(|slot| {
+            let location = self.location(word(&self.map, self.offsets + 4 * slot)? as usize)?;
+            self.string(location.parent).zip(self.string(location.base)).filter(|_| self.string(location.extension) == Some(b"class"))
+        })
+    }
+
     /// The whole file.
     pub fn bytes(&self) -> &[u8] {
         &self.map

@@ -6,6 +6,7 @@ mod release;
 mod search;
 #[cfg(test)]
 mod tests;
+mod wildcards;
 
 use std::ffi::{OsStr, OsString};
 use std::io;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 pub use class_path::ClassPath;
 pub use image::{ImageError, ModuleImage};
 pub use release::Release;
+pub use wildcards::expand_wildcards;
 
 /// A file that only a folder made by `sunda home` has.
 pub const HOME_MARKER: &str = "lib/sunda-home";

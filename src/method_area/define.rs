@@ -12,6 +12,7 @@ use crate::thread::{Local, Shortage, Thread, Thrown, Throws, args, doors, throw}
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::io::Write;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
@@ -143,7 +144,9 @@ fn load_supertypes(
     file: &ClassFile,
     loader: LoaderRef,
 ) -> Throws<(Option<ClassRef>, Box<[ClassRef]>)> {
-    thread_local!(static IN_PROGRESS: RefCell<Vec<(LoaderRef, Vec<u8>)>> = const { RefCell::new(Vec::new()) });
+    // It has no destructor, since a thread that detaches as it ends runs Java after those have run.
+    type Entries = ManuallyDrop<Vec<(LoaderRef, Vec<u8>)>>;
+    thread_local!(static IN_PROGRESS: RefCell<Entries> = const { RefCell::new(ManuallyDrop::new(Vec::new())) });
     let (name, pool) = (file.name(), &file.pool);
     let indices = || file.interfaces.iter().copied().chain(file.super_class.nonzero());
     let known: Option<Vec<_>> = indices().map(|index| loader.find(pool.class_name(index))).collect();
@@ -155,7 +158,10 @@ fn load_supertypes(
         None => {
             IN_PROGRESS.with_borrow_mut(|all| all.push((loader, name.0.into())));
             let loaded = indices().map(|index| load(thread, loader, pool.class_name(index))).collect::<Throws<_>>();
-            IN_PROGRESS.with_borrow_mut(Vec::pop);
+            IN_PROGRESS.with_borrow_mut(|all| {
+                all.pop();
+                all.shrink_to_fit();
+            });
             loaded?
         }
     };

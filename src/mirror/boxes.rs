@@ -75,15 +75,18 @@ pub fn write(thread: &Thread, object: ObjRef, offset: FieldOffset, ty: Type, val
         _ => object.set_ref(offset, value.object().map(|value| value.get(thread))));
 }
 
+/// The class of the boxes for `ty`. `None` for `void` and for references.
+pub fn class_of(ty: Type) -> Option<&'static KnownClass> {
+    Type::PRIMITIVES.into_iter().zip(BOXES).find_map(|(boxed, class)| (boxed == ty).then_some(class))
+}
+
 fn value_offset(class: ClassRef) -> FieldOffset {
     class.fields.iter().find(|field| !field.is_static()).expect("a box has one instance field").offset
 }
 
 /// A new box for a primitive of type `ty`. A reference stays as it is, and `void` gives null.
 pub fn wrap(thread: &mut Thread, ty: Type, value: Value) -> Throws<Option<Local>> {
-    let Some((_, class)) = Type::PRIMITIVES.into_iter().zip(BOXES).find(|&(boxed, _)| boxed == ty) else {
-        return Ok(value.object());
-    };
+    let Some(class) = class_of(ty) else { return Ok(value.object()) };
     let object = class.allocate(thread)?;
     write(thread, object.get(thread), value_offset(object.class(thread)), ty, value);
     Ok(Some(object))

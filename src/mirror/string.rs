@@ -31,7 +31,7 @@ pub fn text(string: ObjRef<'_>) -> Text<'_> {
 
 /// A `String` as Rust text. A lone surrogate becomes U+FFFD.
 pub fn to_rust(string: ObjRef) -> String {
-    text(string).to_string()
+    text(string).into()
 }
 
 /// A string of `length` units of type `T`, which `fill` writes.

@@ -113,14 +113,22 @@ impl<'a> Text<'a> {
     }
 }
 
-/// A lone surrogate shows as U+FFFD.
+/// A lone surrogate becomes U+FFFD.
+impl From<Text<'_>> for String {
+    fn from(text: Text) -> String {
+        match text {
+            Text::Latin1(bytes) => match str::from_utf8(bytes) {
+                Ok(ascii) if bytes.is_ascii() => ascii.into(),
+                _ => bytes.iter().map(|&byte| char::from(byte)).collect(),
+            },
+            Text::Utf16(units) => String::from_utf16_lossy(units),
+        }
+    }
+}
+
 impl fmt::Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Text::Latin1(bytes) if bytes.is_ascii() => f.write_str(&String::from_utf8_lossy(bytes)),
-            Text::Latin1(bytes) => f.write_str(&bytes.iter().map(|&byte| char::from(byte)).collect::<String>()),
-            Text::Utf16(units) => f.write_str(&String::from_utf16_lossy(units)),
-        }
+        f.write_str(&String::from(*self))
     }
 }
 

@@ -92,6 +92,12 @@ impl Options {
     pub fn property(&self, key: &str) -> Option<&OsStr> {
         self.properties.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_os_str())
     }
+
+    /// Sets a system property, in place of any value that it has.
+    pub fn set_property(&mut self, key: &str, value: OsString) {
+        self.properties.retain(|(name, _)| name != key);
+        self.properties.push((key.into(), value));
+    }
 }
 
 impl Default for Options {

@@ -45,7 +45,6 @@ impl Cache {
     }
 
     /// A file called `name` that holds `text`. It has the same path each time, so what is built from it is kept.
-    #[cfg_attr(not(test), expect(dead_code, reason = "the launcher builds only files"))]
     pub fn source(&self, name: &str, text: &str) -> Result<PathBuf, BuildError> {
         let folder = self.root.join(Recipe::default().add("source").add(name).add(text).name());
         let file = folder.join(name);

@@ -1,13 +1,9 @@
-//! What the launcher itself does with class paths: wildcards, and a first look at the jar of `-jar`.
+//! Wildcards in a class path, which the class library leaves to whoever starts the VM.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
-use std::io::BufReader;
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
-
-use super::LaunchError;
 
 /// Replaces each entry `folder/*` with the jars in that folder, sorted by name.
 pub fn expand_wildcards(class_path: &OsStr) -> OsString {
@@ -25,20 +21,4 @@ fn jars(entry: &OsStr) -> Option<Vec<OsString>> {
         names.filter(|name| is_jar(name.as_bytes())).map(|name| folder.join(name).into()).collect();
     jars.sort();
     (!jars.is_empty() && !Path::new(entry).exists()).then_some(jars)
-}
-
-/// The class library would report these two faults only as an unexpected error.
-pub fn check_jar(path: &Path) -> Result<(), LaunchError> {
-    let file = File::open(path).map_err(|_| LaunchError::MissingJar(path.to_owned()))?;
-    if ends_like_a_zip(&file).is_some() || zip::ZipArchive::new(BufReader::new(file)).is_ok() {
-        return Ok(());
-    }
-    Err(LaunchError::CorruptJar(path.to_owned()))
-}
-
-/// Without a comment, a zip ends in a record of 22 bytes. Finding that saves reading the whole directory.
-fn ends_like_a_zip(file: &File) -> Option<()> {
-    let mut signature = [0; 4];
-    file.read_exact_at(&mut signature, file.metadata().ok()?.len().checked_sub(22)?).ok()?;
-    (&signature == b"PK\x05\x06").then_some(())
 }

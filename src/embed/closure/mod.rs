@@ -1,0 +1,228 @@
+//! Rust closures as the bodies of Java methods.
+
+mod interface;
+pub mod intrinsic;
+mod parameter;
+
+pub use interface::Implementation;
+pub use parameter::Parameter;
+
+use super::convert::Shape;
+use super::error::{Attempt, Failure};
+use super::lookup::{Role, Signature, Wanted};
+use super::{Error, ToJava, entry, for_each_tuple};
+use crate::classfile::Type;
+use crate::metadata::{ClassRef, MethodRef};
+use crate::native::binding;
+use crate::thread::{FramePointer, Thread, Throws, Value};
+use parameter::Reader;
+use std::any::Any;
+use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+/// A Rust function that Java can call: an `Fn + Send + Sync + 'static` of up to 12 [`Parameter`]s that returns an
+/// [`Outcome`]. Write out the parameters' types, since they choose the Java method. `Types` is inferred.
+///
+/// Java calls it on any thread, so its state must be safe to share:
+///
+/// ```compile_fail,E0277
+/// let count = std::rc::Rc::new(std::cell::Cell::new(0));
+/// sunda::Vm::builder().intrinsic("Main.next", move || count.replace(count.get() + 1));
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "Java cannot call this function",
+    note = "it must be `Fn + Send + Sync + 'static`, with a `sunda::Parameter` type written for each parameter",
+    note = "it must return a `sunda::Outcome` that borrows nothing from its parameters"
+)]
+pub trait Closure<Types>: Send + Sync + 'static {
+    /// `None` for a parameter that is not one of Java's.
+    #[doc(hidden)]
+    const PARAMETERS: &'static [Option<Shape>];
+
+    #[doc(hidden)]
+    const RESULT: Shape;
+
+    /// Gives the result as a register holds it.
+    #[doc(hidden)]
+    fn run(&self, thread: &mut Thread, reader: Reader, result: ClassRef) -> Attempt<u64>;
+}
+
+/// What a [`Closure`] can return: `()`, a [`ToJava`] value, or a `Result` of either.
+///
+/// An `Err` throws. An [`Exception`](crate::Exception), also inside an [`Error`], is thrown as it is.
+/// [`Error::Null`] becomes a `NullPointerException` and [`Error::WrongType`] a `ClassCastException`. Any other error,
+/// and a panic, becomes a `RuntimeException` with its message.
+pub trait Outcome {
+    #[doc(hidden)]
+    const SHAPE: Shape;
+
+    /// It holds nothing of the user's, so it can be dropped in the Java state.
+    #[doc(hidden)]
+    type Success;
+
+    #[doc(hidden)]
+    fn settle(self) -> Attempt<Self::Success>;
+
+    #[doc(hidden)]
+    fn to_value(success: &Self::Success, thread: &mut Thread, target: ClassRef) -> Attempt<Value>;
+}
+
+impl Outcome for () {
+    const SHAPE: Shape = Shape::Primitive(Type::Void);
+    type Success = ();
+
+    #[inline(always)]
+    fn settle(self) -> Attempt<()> {
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn to_value((): &(), _: &mut Thread, _: ClassRef) -> Attempt<Value> {
+        Ok(Value::Void)
+    }
+}
+
+impl<T: ToJava> Outcome for T {
+    const SHAPE: Shape = T::SHAPE;
+    type Success = T;
+
+    #[inline(always)]
+    fn settle(self) -> Attempt<T> {
+        Ok(self)
+    }
+
+    #[inline(always)]
+    fn to_value(success: &T, thread: &mut Thread, target: ClassRef) -> Attempt<Value> {
+        success.to_java(thread, target)
+    }
+}
+
+impl<T: Outcome, E: Into<Box<dyn std::error::Error + Send + Sync>>> Outcome for Result<T, E> {
+    const SHAPE: Shape = T::SHAPE;
+    type Success = T::Success;
+
+    #[inline(always)]
+    fn settle(self) -> Attempt<T::Success> {
+        self.map_err(|error| Failure::of_user(error.into()))?.settle()
+    }
+
+    #[inline(always)]
+    fn to_value(success: &T::Success, thread: &mut Thread, target: ClassRef) -> Attempt<Value> {
+        T::to_value(success, thread, target)
+    }
+}
+
+/// Runs the user's code in the native state, and catches its panic.
+#[inline(always)]
+pub fn in_native<T>(thread: &mut Thread, body: impl FnOnce() -> Attempt<T>) -> Attempt<T> {
+    thread.enter_native();
+    let attempt = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| Err(panicked(payload)));
+    if entry::is_forked() {
+        end_forked_child();
+    }
+    thread.leave_native();
+    // The code may have thrown through the raw `JNIEnv`.
+    thread.check_exception()?;
+    attempt
+}
+
+/// The text of a panic.
+pub fn panic_message(payload: &(dyn Any + Send)) -> &str {
+    let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+    text.unwrap_or("(not a string)")
+}
+
+#[cold]
+fn panicked(payload: Box<dyn Any + Send>) -> Failure {
+    let message = format!("Rust panicked: {}", panic_message(&*payload));
+    // A payload's own `Drop` may panic, and that must not unwind into the interpreter either.
+    std::mem::forget(catch_unwind(AssertUnwindSafe(|| drop(payload))));
+    Error::Invalid(message).into()
+}
+
+#[cold]
+fn end_forked_child() -> ! {
+    eprintln!("error: a closure returned to Java in a child process: {}", Error::Forked);
+    // SAFETY: it has no preconditions.
+    unsafe { libc::_exit(1) }
+}
+
+macro_rules! closure {
+    ($($A:ident $a:ident)*) => {
+        impl<Function, R: Outcome, $($A: Parameter),*> Closure<fn($($A),*) -> R> for Function
+        where
+            // The first bound infers the types. The second keeps what is lent from outliving the call.
+            Function: Fn($($A),*) -> R + for<'a> Fn($($A::Lent<'a>),*) -> R + Send + Sync + 'static,
+        {
+            const PARAMETERS: &'static [Option<Shape>] = &[$($A::SHAPE),*];
+            const RESULT: Shape = R::SHAPE;
+
+            #[inline(always)]
+            #[allow(unused, clippy::too_many_arguments, reason = "there may be no parameters, or many")]
+            fn run(&self, thread: &mut Thread, mut reader: Reader, result: ClassRef) -> Attempt<u64> {
+                #[inline(always)]
+                fn call<R, $($A),*>(function: &impl Fn($($A),*) -> R, $($a: $A),*) -> R {
+                    function($($a),*)
+                }
+                reader.copies = false $(|| $A::SHAPE.is_none())*;
+                // Ending a loan may collect, so that comes before the result is a raw reference.
+                let success = {
+                    $(let mut $a = $A::hold(thread, &mut reader)?;)*
+                    in_native(thread, || call::<R, $($A::Lent<'_>),*>(self, $($A::lend(&mut $a)),*).settle())?
+                };
+                Ok(R::to_value(&success, thread, result)?.to_register(thread))
+            }
+        }
+    };
+}
+
+closure!();
+for_each_tuple!(closure);
+
+/// A [`Closure`] without its types.
+pub trait Body: Send + Sync {
+    /// The overload of `methods` that the closure's types stand for.
+    fn choose(&self, thread: &mut Thread, role: Role, class: ClassRef, methods: &[MethodRef]) -> Attempt<Signature>;
+
+    /// # Safety
+    /// `signature` is from [`Body::choose`], and `frame` is the current frame, with its arguments from `register` on.
+    unsafe fn run(&self, thread: &mut Thread, frame: FramePointer, register: u16, signature: &Signature) -> Throws<u64>;
+
+    /// Makes this the body of the method for good. `signature` is from [`Body::choose`], for [`Role::Intrinsic`].
+    fn bind(self: Arc<Self>, signature: Signature);
+}
+
+struct Typed<F, Types>(F, PhantomData<fn() -> Types>);
+
+pub fn erase<Types: 'static>(closure: impl Closure<Types>) -> Arc<dyn Body> {
+    Arc::new(Typed(closure, PhantomData))
+}
+
+impl<Types: 'static, F: Closure<Types>> Body for Typed<F, Types> {
+    fn choose(&self, thread: &mut Thread, role: Role, class: ClassRef, methods: &[MethodRef]) -> Attempt<Signature> {
+        let parameters: Vec<Shape> = F::PARAMETERS.iter().copied().flatten().collect();
+        Wanted { role, parameters: &parameters, classes: &[], result: F::RESULT }.choose(thread, class, methods)
+    }
+
+    #[inline(always)]
+    unsafe fn run(&self, thread: &mut Thread, frame: FramePointer, register: u16, signature: &Signature) -> Throws<u64> {
+        // SAFETY: the caller's promise.
+        let reader = unsafe { Reader::new(frame, register, &signature.parameters) };
+        self.0.run(thread, reader, signature.result).map_err(|failure| failure.throw(thread))
+    }
+
+    fn bind(self: Arc<Self>, signature: Signature) {
+        unsafe fn body<B: Body>(thread: &mut Thread, frame: FramePointer, data: *const ()) -> Throws<u64> {
+            // SAFETY: `data` is the pair below, and the frame is that of its signature's method.
+            unsafe {
+                let (body, signature) = &*data.cast::<(Arc<B>, Signature)>();
+                body.run(thread, frame, 0, signature)
+            }
+        }
+        // Another thread may be running an earlier binding, so none is ever freed.
+        let method = signature.method;
+        let data = Box::into_raw(Box::new((self, signature))).cast_const().cast();
+        binding::bind_closure(method, binding::Closure { body: body::<Self>, data });
+    }
+}

@@ -1,0 +1,267 @@
+//! A closure's parameters: read from the frame in the Java state, and lent to the closure in the native state.
+
+use crate::embed::convert::{Raw, Shape, null, text_of};
+use crate::embed::entry::peek;
+use crate::embed::error::Attempt;
+use crate::embed::loan::{Loan, overlap};
+use crate::embed::{FromJava, Object, Primitive, ToJava, Vm};
+use crate::metadata::ClassRef;
+use crate::mirror::Text;
+use crate::thread::{FramePointer, Local, Register, Thread};
+use smallvec::SmallVec;
+
+/// What a [`Closure`](crate::Closure) can take.
+///
+/// - Any [`FromJava`] type.
+/// - `&str`, `&Object`, `&[T]` and `&mut [T]` for a [`Primitive`] `T`, and an `Option` of each. They last for the call.
+/// - A [`Vm`], to call back into Java. It stands for no Java parameter, and can be anywhere in the list.
+///
+/// A slice is the array itself, lent as by [`Object::with_slice`]. But a closure that takes a `Vm` gets a copy, so
+/// that it can call Java and block; a mutable copy is written back when it returns.
+///
+/// ```compile_fail,E0521
+/// let (sender, _) = std::sync::mpsc::channel::<&[u8]>();
+/// sunda::Vm::builder().intrinsic("Main.send", move |bytes: &[u8]| sender.send(bytes).is_ok());
+/// ```
+///
+/// ```compile_fail
+/// sunda::Vm::builder().intrinsic("Main.keep", |text: &'static str| drop(text));
+/// ```
+pub trait Parameter {
+    #[doc(hidden)]
+    const SHAPE: Option<Shape>;
+
+    /// Made and dropped in the Java state.
+    #[doc(hidden)]
+    type Held;
+
+    /// `Self`, with the lifetime of the call.
+    #[doc(hidden)]
+    type Lent<'a>;
+
+    #[doc(hidden)]
+    fn hold(thread: &mut Thread, reader: &mut Reader) -> Attempt<Self::Held>;
+
+    /// Called once.
+    #[doc(hidden)]
+    fn lend(held: &mut Self::Held) -> Self::Lent<'_>;
+}
+
+/// Goes through the arguments in a frame.
+pub struct Reader<'a> {
+    frame: FramePointer,
+    register: u16,
+    types: &'a [ClassRef],
+    /// Whether arrays are copied, and not lent.
+    pub(super) copies: bool,
+}
+
+impl<'a> Reader<'a> {
+    /// # Safety
+    /// From `register` on, `frame` has arguments of `types`, which the parameters that read them fit. It outlives all
+    /// that is read.
+    #[inline(always)]
+    pub(super) unsafe fn new(frame: FramePointer, register: u16, types: &'a [ClassRef]) -> Self {
+        Reader { frame, register, types, copies: false }
+    }
+
+    #[inline(always)]
+    fn next<'t>(&mut self, thread: &'t Thread) -> Raw<'t> {
+        let (ty, register) = (self.types[0].ty(), Register::new(self.register));
+        (self.types, self.register) = (&self.types[1..], self.register + ty.slots() as u16);
+        // SAFETY: the promise made to `new`.
+        unsafe { Raw::of_register(thread, ty, self.frame.get(register)) }
+    }
+
+    /// The next argument, which is a reference.
+    #[inline(always)]
+    fn peek(&self) -> Option<Local> {
+        // SAFETY: the promise made to `new`. An argument's register is a root for the whole call.
+        unsafe { Local::in_slot(self.frame.slot(Register::new(self.register))) }
+    }
+
+    #[inline(always)]
+    fn next_local(&mut self, thread: &Thread, expected: Shape) -> Attempt<Local> {
+        let local = self.peek();
+        self.next(thread);
+        local.ok_or_else(|| null(expected))
+    }
+}
+
+impl<T: FromJava> Parameter for T {
+    const SHAPE: Option<Shape> = Some(T::SHAPE);
+    type Held = Option<T>;
+    type Lent<'a> = T;
+
+    #[inline(always)]
+    fn hold(thread: &mut Thread, reader: &mut Reader) -> Attempt<Option<T>> {
+        T::from_java(thread, reader.next(thread)).map(Some)
+    }
+
+    #[inline(always)]
+    fn lend(held: &mut Option<T>) -> T {
+        held.take().expect("a parameter is lent once")
+    }
+}
+
+impl Parameter for Vm {
+    const SHAPE: Option<Shape> = None;
+    type Held = ();
+    type Lent<'a> = Vm;
+
+    #[inline(always)]
+    fn hold(_: &mut Thread, _: &mut Reader) -> Attempt<()> {
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn lend((): &mut ()) -> Vm {
+        Vm::STARTED
+    }
+}
+
+impl Parameter for &Object {
+    const SHAPE: Option<Shape> = Some(Shape::Object);
+    type Held = Object;
+    type Lent<'a> = &'a Object;
+
+    #[inline(always)]
+    fn hold(thread: &mut Thread, reader: &mut Reader) -> Attempt<Object> {
+        // SAFETY: what is held is dropped before the frame is, and is lent only by shared reference.
+        reader.next_local(thread, Shape::Object).map(|local| unsafe { Object::lent(local) })
+    }
+
+    #[inline(always)]
+    fn lend(held: &mut Object) -> &Object {
+        held
+    }
+}
+
+impl Parameter for &str {
+    const SHAPE: Option<Shape> = Some(Shape::String);
+    /// UTF-8.
+    type Held = SmallVec<[u8; 64]>;
+    type Lent<'a> = &'a str;
+
+    #[inline]
+    fn hold(thread: &mut Thread, reader: &mut Reader) -> Attempt<Self::Held> {
+        Ok(match text_of(reader.next(thread))? {
+            Text::Latin1(bytes) if bytes.is_ascii() => SmallVec::from_slice(bytes),
+            text => String::from(text).into_bytes().into(),
+        })
+    }
+
+    #[inline]
+    fn lend(held: &mut Self::Held) -> &str {
+        // SAFETY: ASCII from a Java string, which never changes, or the bytes of a `String`.
+        unsafe { std::str::from_utf8_unchecked(held) }
+    }
+}
+
+pub enum Elements<T: Primitive> {
+    Lent(Loan<T>),
+    /// With the array to write them back to.
+    Copied(Vec<T>, Option<Local>),
+}
+
+impl<T: Primitive> Elements<T> {
+    #[inline]
+    fn hold(thread: &mut Thread, reader: &mut Reader, is_mutable: bool) -> Attempt<Self> {
+        let array = reader.next_local(thread, <[T]>::SHAPE)?;
+        if !reader.copies {
+            match Loan::begin(thread, array, is_mutable)? {
+                Some(loan) => return Ok(Elements::Lent(loan)),
+                // One array for both input and output is common enough, so one of the two is a copy.
+                None if is_mutable && Loan::<T>::is_lent_mutably(thread, array) => return Err(overlap()),
+                None => {}
+            }
+        }
+        Ok(Elements::Copied(T::vec_from_java(thread, array.get(thread))?, is_mutable.then_some(array)))
+    }
+
+    #[inline(always)]
+    fn get(&mut self) -> *mut [T] {
+        match self {
+            Elements::Lent(loan) => loan.elements(),
+            Elements::Copied(copy, _) => &raw mut **copy,
+        }
+    }
+}
+
+impl<T: Primitive> Drop for Elements<T> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Elements::Copied(copy, Some(array)) = self {
+            let _ = peek(|thread| {
+                let elements = Raw::Object(Some(array.get(thread))).elements::<T>();
+                // SAFETY: the array cannot move while the thread is borrowed, and the closure's slices are gone.
+                elements.map(|elements| unsafe { &mut *elements }.copy_from_slice(copy))
+            });
+        }
+    }
+}
+
+impl<T: Primitive> Parameter for &[T] {
+    const SHAPE: Option<Shape> = Some(<[T]>::SHAPE);
+    type Held = Elements<T>;
+    type Lent<'a> = &'a [T];
+
+    #[inline]
+    fn hold(thread: &mut Thread, reader: &mut Reader) -> Attempt<Elements<T>> {
+        Elements::hold(thread, reader, false)
+    }
+
+    #[inline(always)]
+    fn lend(held: &mut Elements<T>) -> &[T] {
+        // SAFETY: a copy, or a loan that no mutable one of this thread overlaps.
+        unsafe { &*held.get() }
+    }
+}
+
+impl<T: Primitive> Parameter for &mut [T] {
+    const SHAPE: Option<Shape> = Some(<[T]>::SHAPE);
+    type Held = Elements<T>;
+    type Lent<'a> = &'a mut [T];
+
+    #[inline]
+    fn hold(thread: &mut Thread, reader: &mut Reader) -> Attempt<Elements<T>> {
+        Elements::hold(thread, reader, true)
+    }
+
+    #[inline(always)]
+    fn lend(held: &mut Elements<T>) -> &mut [T] {
+        // SAFETY: a copy, or a loan that no other one of this thread overlaps.
+        unsafe { &mut *held.get() }
+    }
+}
+
+macro_rules! nullable {
+    ($([$($generics:tt)*] $type:ty: $owned:ty;)*) => {$(
+        impl<'r, $($generics)*> Parameter for Option<$type> {
+            const SHAPE: Option<Shape> = Some(<Option<$owned> as ToJava>::SHAPE);
+            type Held = Option<<$type as Parameter>::Held>;
+            type Lent<'a> = Option<<$type as Parameter>::Lent<'a>>;
+
+            #[inline]
+            fn hold(thread: &mut Thread, reader: &mut Reader) -> Attempt<Self::Held> {
+                if reader.peek().is_none() {
+                    reader.next(thread);
+                    return Ok(None);
+                }
+                <$type>::hold(thread, reader).map(Some)
+            }
+
+            #[inline]
+            fn lend(held: &mut Self::Held) -> Self::Lent<'_> {
+                held.as_mut().map(<$type>::lend)
+            }
+        }
+    )*};
+}
+
+nullable! {
+    [] &'r Object: Object;
+    [] &'r str: String;
+    [T: Primitive] &'r [T]: Vec<T>;
+    [T: Primitive] &'r mut [T]: Vec<T>;
+}
