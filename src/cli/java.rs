@@ -4,9 +4,9 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use crate::jdk::expand_wildcards;
 use super::words::Words;
 use super::{LaunchError, assign};
+use crate::jdk::expand_wildcards;
 use crate::vm::{Mode, Program, Request, Stream, Task};
 
 /// What a command line asks for.

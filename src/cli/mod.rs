@@ -4,9 +4,9 @@
 #![forbid(unsafe_code)]
 
 mod argument_file;
-mod jar;
 mod error;
 mod home;
+mod jar;
 mod java;
 mod run;
 #[cfg(test)]

@@ -149,6 +149,9 @@ fn prepend(options: &mut Options, key: &str, entries: &[PathBuf], default: Optio
 
 impl fmt::Debug for Builder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Builder").field("options", &self.options).field("class_path", &self.class_path).finish_non_exhaustive()
+        f.debug_struct("Builder")
+            .field("options", &self.options)
+            .field("class_path", &self.class_path)
+            .finish_non_exhaustive()
     }
 }

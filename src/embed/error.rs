@@ -34,7 +34,10 @@ pub enum Error {
         java: Vec<String>,
     },
     /// Several overloads match equally well.
-    #[error("several methods match; choose one by listing its parameters, as in \"name(int, String)\"\n  Rust: {rust}{}", lines(java))]
+    #[error(
+        "several methods match; choose one by listing its parameters, as in \"name(int, String)\"\n  Rust: {rust}{}",
+        lines(java)
+    )]
     Ambiguous {
         /// The Rust side, written in Java's types.
         rust: String,

@@ -3,9 +3,9 @@
 
 use super::error::{Attempt, Failure, invalid};
 use super::{Error, Frame, Object, lookup};
+use crate::method_area::instantiable;
 use crate::mirror::{KnownMethod, known_methods, string, throwable};
 use crate::thread::{self, Local, Thread, Thrown, args};
-use crate::method_area::instantiable;
 use std::fmt;
 
 known_methods! {

@@ -65,7 +65,12 @@ impl<T> fmt::Debug for Field<T> {
     }
 }
 
-pub(super) fn get<T: FromJava>(thread: &mut Thread, class: ClassRef, object: Option<&Object>, name: &str) -> Attempt<T> {
+pub(super) fn get<T: FromJava>(
+    thread: &mut Thread,
+    class: ClassRef,
+    object: Option<&Object>,
+    name: &str,
+) -> Attempt<T> {
     Variable::find(thread, class, name, T::SHAPE, false)?.get(thread, object)
 }
 
@@ -91,7 +96,9 @@ impl Variable {
         let field = lookup::field(class, name)?;
         let variable = Variable { field, ty: class_for(thread, field.holder().loader, field.descriptor)? };
         if !fits(thread, shape, variable.ty, may_widen)? {
-            return Err(Error::Mismatch { rust: format!("{shape} {class}.{name}"), java: vec![variable.to_string()] }.into());
+            return Err(
+                Error::Mismatch { rust: format!("{shape} {class}.{name}"), java: vec![variable.to_string()] }.into()
+            );
         }
         Ok(variable)
     }

@@ -90,7 +90,12 @@ impl Target {
 
     /// `A` and `R` fit the signature. `receiver` is an instance of the method's class, unless that is an argument.
     #[inline(always)]
-    fn call<A: Arguments, R: FromJava>(&self, thread: &mut Thread, receiver: Option<Local>, arguments: &A) -> Attempt<R> {
+    fn call<A: Arguments, R: FromJava>(
+        &self,
+        thread: &mut Thread,
+        receiver: Option<Local>,
+        arguments: &A,
+    ) -> Attempt<R> {
         let Signature { mut method, result, ref parameters } = self.signature;
         let values = arguments.to_values(thread, parameters)?;
         let (values, mut receiver) = (values.as_ref(), receiver);

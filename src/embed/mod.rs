@@ -25,8 +25,8 @@ mod vm;
 
 pub use builder::{Builder, Exit};
 pub use class::{AsClass, Class};
-pub use closure::{Closure, Implementation, Outcome, Parameter};
 pub(crate) use closure::panic_message;
+pub use closure::{Closure, Implementation, Outcome, Parameter};
 pub use convert::{Arguments, FromJava, Primitive, ToJava};
 pub use error::{Error, Result};
 pub use exception::Exception;

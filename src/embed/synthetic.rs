@@ -43,13 +43,19 @@ pub fn data(class: ClassRef) -> FieldOffset {
 fn file(name: Name, interface: Option<ClassRef>, methods: &[MethodRef]) -> Vec<u8> {
     const JAVA_17: u16 = 61;
     let mut pool = Pool::default();
-    let mut body = vec![(Access::FINAL | Access::SYNTHETIC).bits(), pool.class(name), pool.class("java/lang/Object".into())];
+    let mut body =
+        vec![(Access::FINAL | Access::SYNTHETIC).bits(), pool.class(name), pool.class("java/lang/Object".into())];
     body.push(interface.is_some().into());
     body.extend(interface.map(|interface| pool.class(interface.name)));
     body.extend([1, (Access::PRIVATE | Access::TRANSIENT).bits(), pool.text("data".into()), pool.text("J".into()), 0]);
     body.push(methods.len() as u16);
     for method in methods {
-        body.extend([(Access::PUBLIC | Access::NATIVE).bits(), pool.text(method.name()), pool.text(method.descriptor().0), 0]);
+        body.extend([
+            (Access::PUBLIC | Access::NATIVE).bits(),
+            pool.text(method.name()),
+            pool.text(method.descriptor().0),
+            0,
+        ]);
     }
     body.push(0);
     let header = [0xcafe, 0xbabe, 0, JAVA_17, pool.count + 1].map(u16::to_be_bytes).concat();

@@ -82,7 +82,9 @@ impl ModuleImage {
     pub fn class_names(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
         (0..self.slots as usize).filter_map(|slot| {
             let location = self.location(word(&self.map, self.offsets + 4 * slot)? as usize)?;
-            self.string(location.parent).zip(self.string(location.base)).filter(|_| self.string(location.extension) == Some(b"class"))
+            self.string(location.parent)
+                .zip(self.string(location.base))
+                .filter(|_| self.string(location.extension) == Some(b"class"))
         })
     }
 

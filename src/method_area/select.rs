@@ -89,7 +89,9 @@ pub(super) fn implementation(class: ClassRef, resolved: MethodRef) -> Result<Met
 /// Whether `interface` declares or inherits a default for the method with this one's name and descriptor.
 pub fn has_default(interface: ClassRef, method: MethodRef) -> bool {
     let (name, descriptor) = (method.name(), method.descriptor().0);
-    interface.method(name, descriptor).map_or_else(|| default_method(interface, name, descriptor).is_ok(), |own| !own.is_abstract())
+    interface
+        .method(name, descriptor)
+        .map_or_else(|| default_method(interface, name, descriptor).is_ok(), |own| !own.is_abstract())
 }
 
 fn default_method(class: ClassRef, name: Name, descriptor: Name) -> Result<MethodRef, Missing> {

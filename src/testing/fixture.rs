@@ -28,7 +28,11 @@ pub struct Fixture {
 impl Fixture {
     /// A fixture with no sources.
     pub fn new() -> Fixture {
-        Fixture { build: Build::default(), inline: Vec::new(), vm: Vm::builder().option("-ea").on_exit(|_| Exit::Refuse) }
+        Fixture {
+            build: Build::default(),
+            inline: Vec::new(),
+            vm: Vm::builder().option("-ea").on_exit(|_| Exit::Refuse),
+        }
     }
 
     /// Adds a Java source file.

@@ -62,7 +62,8 @@ fn assignment() -> Option<(usize, PathBuf)> {
 }
 
 fn run_here(body: impl FnOnce() -> Result<()>, file: PathBuf) -> ! {
-    let report = |verdict: String| fs::write(&file, verdict).unwrap_or_else(|error| eprintln!("{}: {error}", file.display()));
+    let report =
+        |verdict: String| fs::write(&file, verdict).unwrap_or_else(|error| eprintln!("{}: {error}", file.display()));
     // What was printed up to here is the harness's, or the parent has printed it too.
     let _ = io::stdout().flush();
     // SAFETY: neither call touches memory.

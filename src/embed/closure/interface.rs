@@ -115,7 +115,8 @@ fn abstract_methods(interface: ClassRef) -> Attempt<Methods> {
         of_object.is_none_or(|method| !method.access.contains(crate::classfile::Access::PUBLIC))
             && !select::has_default(interface, method)
     };
-    let methods: Methods = lookup::members(interface).filter(|method| method.is_abstract()).filter(is_missing).collect();
+    let methods: Methods =
+        lookup::members(interface).filter(|method| method.is_abstract()).filter(is_missing).collect();
     let outline = |method: MethodRef| (method.name(), method.descriptor().parameters().count());
     if methods.is_empty() || methods.iter().any(|method| outline(method) != outline(methods[0])) {
         let names: Vec<_> = methods.iter().map(|method| method.name().text()).collect();
@@ -135,7 +136,9 @@ fn class_for(thread: &mut Thread, interface: ClassRef, table: &Table) -> Attempt
     let place = |method| lookup::members(interface).position(|member| key(member) == key(method)).unwrap_or_default();
     let suffix: String = methods.iter().map(|&method| format!("${}", place(method))).collect();
     let name = [interface.name.0, b"$$Rust", suffix.as_bytes()].concat();
-    let bind = |index, method| bind_closure(method, binding::Closure { body: dispatch, data: std::ptr::without_provenance(index) });
+    let bind = |index, method| {
+        bind_closure(method, binding::Closure { body: dispatch, data: std::ptr::without_provenance(index) })
+    };
     synthetic::class(thread, interface.loader, Name(&name), Some(interface), &methods, bind)
 }
 
@@ -144,7 +147,8 @@ unsafe fn dispatch(thread: &mut Thread, frame: FramePointer, index: *const ()) -
     // SAFETY: the first register of an instance method holds the receiver.
     let receiver = unsafe { Local::read(thread, frame, Register::new(0)) }.expect("a receiver").get(thread);
     // SAFETY: the word is 0 or from `finish`. The table outlives the receiver, which the frame keeps alive.
-    let Some(table) = (unsafe { (receiver.get::<i64>(synthetic::data(receiver.class())) as *const Table).as_ref() }) else {
+    let Some(table) = (unsafe { (receiver.get::<i64>(synthetic::data(receiver.class())) as *const Table).as_ref() })
+    else {
         return throw!(thread, IllegalState, "a copy of a Rust closure cannot be called");
     };
     let (body, signature) = &table[index.addr()];

@@ -5,10 +5,10 @@ use super::Body;
 use crate::classfile::Name;
 use crate::embed::error::{Attempt, invalid};
 use crate::embed::lookup::{self, Role, Signature};
+use crate::heap::Root;
 use crate::metadata::{Arena, ClassRef};
 use crate::method_area::{LINK_HOOK, link};
 use crate::thread::{Thread, Throws, throw};
-use crate::heap::Root;
 use parking_lot::RwLock;
 use std::sync::Arc;
 
@@ -66,7 +66,10 @@ impl Intrinsic {
         }
         let signature = self.body.choose(thread, Role::Intrinsic, class, &methods)?;
         if signature.method.is_abstract() {
-            return invalid!("{} is abstract: name a class that implements it, or use `Vm::implement`", signature.method);
+            return invalid!(
+                "{} is abstract: name a class that implements it, or use `Vm::implement`",
+                signature.method
+            );
         }
         Ok(signature)
     }

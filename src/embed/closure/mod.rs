@@ -187,7 +187,8 @@ pub trait Body: Send + Sync {
 
     /// # Safety
     /// `signature` is from [`Body::choose`], and `frame` is the current frame, with its arguments from `register` on.
-    unsafe fn run(&self, thread: &mut Thread, frame: FramePointer, register: u16, signature: &Signature) -> Throws<u64>;
+    unsafe fn run(&self, thread: &mut Thread, frame: FramePointer, register: u16, signature: &Signature)
+    -> Throws<u64>;
 
     /// Makes this the body of the method for good. `signature` is from [`Body::choose`], for [`Role::Intrinsic`].
     fn bind(self: Arc<Self>, signature: Signature);
@@ -206,7 +207,13 @@ impl<Types: 'static, F: Closure<Types>> Body for Typed<F, Types> {
     }
 
     #[inline(always)]
-    unsafe fn run(&self, thread: &mut Thread, frame: FramePointer, register: u16, signature: &Signature) -> Throws<u64> {
+    unsafe fn run(
+        &self,
+        thread: &mut Thread,
+        frame: FramePointer,
+        register: u16,
+        signature: &Signature,
+    ) -> Throws<u64> {
         // SAFETY: the caller's promise.
         let reader = unsafe { Reader::new(frame, register, &signature.parameters) };
         self.0.run(thread, reader, signature.result).map_err(|failure| failure.throw(thread))

@@ -83,7 +83,11 @@ impl<'t> Raw<'t> {
     #[inline(always)]
     pub unsafe fn of_register(_: &'t Thread, ty: Type, bits: u64) -> Raw<'t> {
         // SAFETY: the caller's promise, and the borrow of the thread holds off the next safepoint.
-        if ty == Type::Reference { Raw::Object(unsafe { Base::get().decode(Ref(bits as u32)) }) } else { Raw::Bits(bits) }
+        if ty == Type::Reference {
+            Raw::Object(unsafe { Base::get().decode(Ref(bits as u32)) })
+        } else {
+            Raw::Bits(bits)
+        }
     }
 
     /// The object, for a Rust type that has no room for null.

@@ -84,7 +84,8 @@ fn supertypes(class: ClassRef) -> impl Iterator<Item = ClassRef> + Clone {
 
 /// The methods that a call through `class` can reach, nearest first.
 pub fn members(class: ClassRef) -> impl Iterator<Item = MethodRef> + Clone {
-    let is_inherited = |method: MethodRef| !(method.is_static() && method.holder().is_interface() || method.is_constructor());
+    let is_inherited =
+        |method: MethodRef| !(method.is_static() && method.holder().is_interface() || method.is_constructor());
     supertypes(class).flat_map(|holder| &holder.methods).filter(move |&method| {
         is_visible(method.holder(), method.access) && (method.holder() == class || is_inherited(method))
     })

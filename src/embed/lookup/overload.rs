@@ -131,7 +131,8 @@ impl Wanted<'_> {
     }
 
     fn describe(&self, class: ClassRef, method: MethodRef) -> String {
-        let show = |(index, shape): (usize, &Shape)| self.class_now(index).map_or(shape.to_string(), |c| c.source_name());
+        let show =
+            |(index, shape): (usize, &Shape)| self.class_now(index).map_or(shape.to_string(), |c| c.source_name());
         let parameters = self.parameters.iter().enumerate().map(show).collect::<Vec<_>>().join(", ");
         if method.is_constructor() {
             return format!("new {class}({parameters})");
