@@ -24,7 +24,7 @@
 //! Tests start much sooner if Sunda is optimized, which takes this in `Cargo.toml`:
 //!
 //! ```toml
-//! [profile.dev.package."*"]
+//! [profile.dev.package.sunda]
 //! opt-level = 3
 //! debug-assertions = false
 //! overflow-checks = false
