@@ -10,9 +10,8 @@ use std::ffi::{OsStr, OsString};
 
 pub const INTRINSICS: &[Group] = intrinsics! {
     "jdk/internal/util/SystemProps$Raw" { native "vmProperties" "" => properties; }
-    "jdk/internal/misc/VM" {
-        native "getRuntimeArguments" "" => |thread: &mut Thread| strings(thread, &options().arguments);
-    }
+    "jdk/internal/misc/VM" { native "getRuntimeArguments" "" => arguments; }
+    "sun/management/VMManagementImpl" { native "getVmArguments0" "" => arguments; }
     "jdk/internal/misc/PreviewFeatures" { leaf "isPreviewEnabled" "" => |_: &Thread| Some(options().enable_preview); }
 };
 
@@ -20,6 +19,10 @@ fn strings(thread: &mut Thread, texts: impl IntoIterator<Item = impl AsRef<OsStr
     let strings = texts.into_iter().map(|text| platform_string(thread, text.as_ref()).map(Some));
     let strings = strings.collect::<Throws<Vec<_>>>()?;
     STRING.array_of(thread, &strings)
+}
+
+fn arguments(thread: &mut Thread) -> Throws<Local> {
+    strings(thread, &options().arguments)
 }
 
 /// Keys and values in turn. Of two with one key, the later counts.
