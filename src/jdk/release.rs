@@ -38,6 +38,11 @@ impl Release {
         self >= Release::Jdk25
     }
 
+    /// Whether a `NoSuchFieldError` names the class and the type, as well as the field.
+    pub fn describes_missing_fields(self) -> bool {
+        self >= Release::Jdk21
+    }
+
     /// What JNI's `GetVersion` returns.
     pub fn jni_version(self) -> i32 {
         match self {

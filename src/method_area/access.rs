@@ -2,11 +2,14 @@
 
 use super::{describe_loader, resolve};
 use crate::classfile::Access;
-use crate::metadata::{Class, ClassRef, Module};
+use crate::heap::Root;
+use crate::metadata::{Class, ClassRef, FieldRef, MethodRef, Module};
+use crate::mirror::class::{PARENT, loader_of};
+use crate::mirror::throwable;
 use crate::thread::{Exception, Thread, Throws, throw};
 
 /// Why `from` may not name `class`, if it may not.
-fn refusal(from: &Class, class: ClassRef) -> Option<String> {
+fn refusal(thread: &Thread, from: &Class, class: ClassRef) -> Option<String> {
     let class = class.element();
     if from.is_trusted || class.is_primitive() || from.is_in_package_of(class) {
         return None;
@@ -16,26 +19,25 @@ fn refusal(from: &Class, class: ClassRef) -> Option<String> {
     }
     let (own, other) = (from.module, class.module);
     let package = class.loader.package(class.name.package()).filter(|_| own != other);
-    let [own_name, other_name] = [own, other].map(|module| module_name(module));
-    let reason = if !own.reads(other) {
-        format!("{own_name} does not read {other_name}")
-    } else if package.is_some_and(|package| !package.is_exported_to(own)) {
-        format!("{other_name} does not export {} to {own_name}", class.name.package().dotted())
-    } else {
+    let is_read = own.reads(other);
+    if is_read && package.is_none_or(|package| package.is_exported_to(own)) {
         return None;
+    }
+    let [own_name, other_name] = [own, other].map(|module| module_name(thread, module));
+    let reason = match is_read {
+        true => format!("{other_name} does not export {} to {own_name}", class.name.package().dotted()),
+        false => format!("{own_name} does not read {other_name}"),
     };
     Some(format!("class {from} (in {own_name}) cannot access class {class} (in {other_name}) because {reason}"))
 }
 
-fn module_name(module: &Module) -> String {
-    module.name.as_ref().map_or_else(
-        || format!("unnamed module @{:#x}", std::ptr::from_ref(module).addr() as u32),
-        |name| format!("module {name}"),
-    )
+fn module_name(thread: &Thread, module: &Module) -> String {
+    let hash = || module.object().and_then(|root| root.get(thread)).map_or(0, |object| thread.identity_hash(object));
+    module.name.as_ref().map_or_else(|| format!("unnamed module @{:#x}", hash()), |name| format!("module {name}"))
 }
 
 pub fn check_class(thread: &mut Thread, from: ClassRef, class: ClassRef) -> Throws<()> {
-    match refusal(from, class) {
+    match refusal(thread, from, class) {
         None => Ok(()),
         Some(reason) if reason.is_empty() => {
             let (class, whereabouts) = (class.element(), joint_whereabouts(thread, class.element(), from));
@@ -57,7 +59,21 @@ pub(super) fn check_supertypes(thread: &mut Thread, class: ClassRef) -> Throws<(
             };
             return throw!(thread, IncompatibleClassChange, "class {class} cannot {verb} {parent}");
         }
-        match refusal(class, parent) {
+        // Subclasses of some of these escape verification.
+        if parent.name.package() == "jdk/internal/reflect"
+            && parent.loader.is_boot()
+            && !parent.is_interface()
+            && !class.loader.is_boot()
+            && class.loader.stands_in_for.get().is_none()
+        {
+            let loader = describe_loader(thread, class.loader);
+            return throw!(
+                thread,
+                IllegalAccess,
+                "class {class} loaded by {loader} cannot access jdk/internal/reflect superclass {parent}"
+            );
+        }
+        match refusal(thread, class, parent) {
             None => {}
             Some(reason) if reason.is_empty() => {
                 let is_abstract = !parent.is_interface() && parent.access.contains(Access::ABSTRACT);
@@ -82,15 +98,45 @@ fn permits(sealed: &Class, class: &Class) -> bool {
         && sealed.file.attributes.indices(pool, "PermittedSubclasses").any(|index| pool.class_name(index) == class.name)
 }
 
-/// Whether `from` may use a member of `holder` that it names through the class `named`.
-pub fn may_use_member(
+/// Checks that `from` may use a field that it names through the class `named`.
+pub(super) fn check_field(thread: &mut Thread, from: ClassRef, named: ClassRef, field: FieldRef) -> Throws<()> {
+    let (holder, access) = (field.holder(), field.access - Access::ABSTRACT);
+    if may_use_member(thread, from, named, holder, access)? {
+        return Ok(());
+    }
+    refuse_member(thread, from, holder, access, format!("field {holder}.{}", field.name))
+}
+
+/// As [`check_field`]. An array's `clone` is public.
+pub(super) fn check_method(thread: &mut Thread, from: ClassRef, named: ClassRef, method: MethodRef) -> Throws<()> {
+    let (holder, is_array_clone) = (method.holder(), named.is_array() && method.name() == "clone");
+    if is_array_clone || may_use_member(thread, from, named, holder, method.access)? {
+        return Ok(());
+    }
+    refuse_member(thread, from, holder, method.access, format!("method '{method}'"))
+}
+
+fn refuse_member(thread: &mut Thread, from: ClassRef, holder: ClassRef, access: Access, member: String) -> Throws<()> {
+    let words = [(Access::ABSTRACT, "abstract "), (Access::PROTECTED, "protected "), (Access::PRIVATE, "private ")];
+    let adjectives: String =
+        words.into_iter().filter(|&(flag, _)| access.contains(flag)).map(|(_, word)| word).collect();
+    let mut faults = Vec::new();
+    for class in [from, holder].into_iter().filter(|class| access.contains(Access::PRIVATE) && !class.is_hidden) {
+        faults.extend(claimed_host(thread, class)?.err());
+    }
+    let faults = if faults.is_empty() { String::new() } else { format!(", ({})", faults.join(", ")) };
+    let whereabouts = joint_whereabouts(thread, from, holder);
+    throw!(thread, IllegalAccess, "class {from} tried to access {adjectives}{member} ({whereabouts}){faults}")
+}
+
+fn may_use_member(
     thread: &mut Thread,
     from: ClassRef,
     named: ClassRef,
     holder: ClassRef,
     access: Access,
 ) -> Throws<bool> {
-    if access.contains(Access::PUBLIC) || from == holder || from.is_trusted {
+    if access.contains(Access::PUBLIC) || from == holder {
         return Ok(true);
     }
     if access.contains(Access::PRIVATE) {
@@ -107,25 +153,35 @@ pub fn nest_host(thread: &mut Thread, class: ClassRef) -> Throws<ClassRef> {
     if let Some(&host) = class.nest_host.get() {
         return Ok(host);
     }
+    let host = claimed_host(thread, class)?.unwrap_or(class);
+    Ok(class.nest_host.get_or_init(|| host))
+}
+
+/// The nest host that the class's file names, or why that does not count.
+fn claimed_host(thread: &mut Thread, class: ClassRef) -> Throws<Result<ClassRef, String>> {
     let index = class.attribute("NestHost").and_then(|_| class.file.attributes.index(&class.file.pool, "NestHost"));
-    let host = match index.map(|index| resolve::class(thread, class, index)).transpose() {
+    let Some(index) = index else { return Ok(Ok(class)) };
+    let host = match resolve::class(thread, class, index) {
         Ok(host) => host,
         Err(thrown) if thread.pending_exception().is_some_and(|error| Exception::VirtualMachine.matches(error)) => {
             return Err(thrown);
         }
-        Err(_) => {
-            thread.clear_exception();
-            None
+        Err(thrown) => {
+            let (host, error) = (class.file.pool.class_name(index), thread.catch(thrown));
+            let error = throwable::summary(error.get(thread));
+            return Ok(Err(format!("Nest host resolution of {class} with host {host} failed: {error}")));
         }
     };
-    let lists_it = |host: &ClassRef| {
-        let (pool, has_members) = (&host.file.pool, host.attribute("NestMembers").is_some());
-        has_members
-            && host.file.attributes.indices(pool, "NestMembers").any(|index| pool.class_name(index) == class.name)
-    };
-    Ok(class
-        .nest_host
-        .get_or_init(|| host.filter(|host| host.is_in_package_of(class)).filter(lists_it).unwrap_or(class)))
+    let (pool, has_members) = (&host.file.pool, host.attribute("NestMembers").is_some());
+    let fault =
+        match host.file.attributes.indices(pool, "NestMembers").any(|index| pool.class_name(index) == class.name) {
+            _ if !host.is_in_package_of(class) => "types are in different packages",
+            _ if host.is_array() => "host is not an instance class",
+            true if has_members => return Ok(Ok(host)),
+            _ => "current type is not listed as a nest member",
+        };
+    let [own, other] = [class, host].map(|class| describe_loader(thread, class.loader));
+    Ok(Err(format!("Type {class} (loader: {own}) is not a nest member of type {host} (loader: {other}): {fault}")))
 }
 
 /// `class`, `interface` or `abstract class`.
@@ -153,6 +209,14 @@ fn home(thread: &Thread, class: ClassRef) -> String {
 /// `demo.Main is in unnamed module of loader 'app'`.
 pub fn whereabouts(thread: &Thread, class: ClassRef) -> String {
     format!("{class} is in {}", home(thread, class))
+}
+
+/// As [`whereabouts`], and names the loader's parent unless the loader is one of the JDK's.
+pub(super) fn whereabouts_with_parent(thread: &Thread, class: ClassRef) -> String {
+    let object = class.loader.object.and_then(|root| root.get(thread)).filter(|_| !class.loader.arena.is_pinned());
+    let parent =
+        object.map(|object| format!(", parent loader {}", describe_loader(thread, loader_of(PARENT.get(object)))));
+    whereabouts(thread, class) + parent.as_deref().unwrap_or_default()
 }
 
 /// As [`whereabouts`], for two classes.

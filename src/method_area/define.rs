@@ -193,7 +193,8 @@ fn publish(thread: &mut Thread, class: ClassRef, origin: &Origin) -> Throws<Clas
     }
     let recorded = constraints::record(thread, origin.loader, class)?;
     if recorded != class && !origin.is_found_by_vm {
-        let (loader, whereabouts) = (describe_loader(thread, origin.loader), access::whereabouts(thread, recorded));
+        let (loader, whereabouts) =
+            (describe_loader(thread, origin.loader), access::whereabouts_with_parent(thread, recorded));
         let kind = access::kind(class);
         return throw!(
             thread,

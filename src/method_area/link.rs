@@ -40,23 +40,18 @@ fn constrain_overrides(thread: &mut Thread, class: ClassRef) -> Throws<()> {
         .super_class
         .into_iter()
         .flat_map(|parent| parent.vtable.iter().copied().zip(class.vtable.iter().copied()));
-    // A class's own interfaces may be implemented by a method that it inherits from another loader's class.
-    let is_foreign = |interface: &ClassRef| {
-        class.ancestors().any(|class| class.loader != interface.loader && class.super_class.is_some())
-    };
+    // An interface's method may be implemented by one that the class inherits, from a class or another interface.
+    let suppliers = || class.ancestors().filter(|class| class.super_class.is_some()).chain(class.all_interfaces());
+    let is_foreign = |interface: &ClassRef| suppliers().any(|supplier| supplier.loader != interface.loader);
     let declared = class.all_interfaces().filter(is_foreign).flat_map(|interface| &interface.methods);
     let declared = declared.filter(|method| !method.is_final() && mentions_application_class(method));
     let implemented = declared.filter_map(|method| Some((method, select::implementation(class, method).ok()?)));
-    for (overridden, method) in inherited.chain(implemented).filter(|(overridden, method)| overridden != method) {
-        let action = || format!("selecting overriding method '{method}'");
-        constraints::require(thread, [method.holder(), overridden.holder()], method.descriptor().0, action)?;
-    }
-    Ok(())
+    let mut pairs = inherited.chain(implemented).filter(|(overridden, method)| overridden != method);
+    pairs.try_for_each(|(overridden, method)| constraints::for_override(thread, class, overridden, method))
 }
 
 fn mentions_application_class(method: MethodRef) -> bool {
-    let mut types = method.descriptor().parameters().chain([method.descriptor().result()]);
-    types.any(|ty| ty.element().class_name().is_some_and(|name| !name.starts_with("java/")))
+    constraints::types_in(method).any(|ty| ty.element().class_name().is_some_and(|name| !name.starts_with("java/")))
 }
 
 struct Loaded<'a> {

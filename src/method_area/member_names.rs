@@ -1,6 +1,6 @@
 //! `java.lang.invoke.MemberName`: how method handles name a field or a method, and the VM's part in resolving one.
 
-use super::{link, reflect, resolve, select};
+use super::{access, constraints, link, reflect, resolve, select};
 use crate::classfile::{Access, Name};
 use crate::heap::ObjRef;
 use crate::metadata::{ClassRef, FieldRef, INJECTED_REFERENCES, Method, MethodRef, Traits, VM_WORD};
@@ -172,7 +172,10 @@ fn descriptor(ty: ObjRef) -> Option<Vec<u8>> {
 }
 
 /// `MethodHandleNatives.resolve`: looks up what `member` names. Access is checked if there is a `caller`.
-pub fn resolve(thread: &mut Thread, member: Local, caller: Option<ClassRef>) -> Throws<()> {
+pub fn resolve(thread: &mut Thread, member: Local, caller: Option<ClassRef>, modes: i32) -> Throws<()> {
+    // The public lookup belongs to no class loader.
+    const UNCONDITIONAL: i32 = 0x20;
+    let constrained = caller.filter(|_| modes & UNCONDITIONAL == 0);
     let object = member.get(thread);
     if target(object).is_some() {
         return Ok(());
@@ -187,12 +190,8 @@ pub fn resolve(thread: &mut Thread, member: Local, caller: Option<ClassRef>) -> 
     link(thread, named)?;
     if flags & IS_FIELD != 0 {
         // Java checks a field's access itself.
-        let field = resolve::field_in(thread, None, named, name, descriptor)?;
-        if let Some(caller) = caller {
-            super::constraints::require(thread, [caller, field.holder()], descriptor, || {
-                format!("resolving field \"{name}\"")
-            })?;
-        }
+        let field = resolve::field_in(thread, named, name, descriptor)?;
+        constrained.map_or(Ok(()), |caller| constraints::for_field(thread, caller, field))?;
         set_field(thread, member, field, matches!(kind, PUT_FIELD | PUT_STATIC));
         return Ok(());
     }
@@ -200,7 +199,9 @@ pub fn resolve(thread: &mut Thread, member: Local, caller: Option<ClassRef>) -> 
         return throw!(thread, NoSuchMethod, "{named}.{name}{descriptor}");
     }
     let in_interface = if kind == INVOKE_VIRTUAL { false } else { kind == INVOKE_INTERFACE || named.is_interface() };
-    let mut method = resolve::method_in(thread, caller, named, (name, descriptor), in_interface)?;
+    let mut method = resolve::method_in(thread, named, (name, descriptor), in_interface)?;
+    caller.map_or(Ok(()), |caller| access::check_method(thread, caller, named, method))?;
+    constrained.map_or(Ok(()), |caller| constraints::for_method(thread, caller, named, method))?;
     if resolve::is_polymorphic(method) {
         return throw!(thread, NoSuchMethod, "method resolution failed");
     }
@@ -215,7 +216,10 @@ pub fn resolve(thread: &mut Thread, member: Local, caller: Option<ClassRef>) -> 
 pub fn check_static(thread: &mut Thread, method: MethodRef, expected: bool) -> Throws<()> {
     match (method.is_static(), expected) {
         (false, true) => throw!(thread, IncompatibleClassChange, "Expected static method '{method}'"),
-        (true, false) => throw!(thread, IncompatibleClassChange, "Expected instance not static method '{method}'"),
+        (true, false) if method.holder().is_interface() => {
+            throw!(thread, IncompatibleClassChange, "Expected instance not static method '{method}'")
+        }
+        (true, false) => throw!(thread, IncompatibleClassChange, "Expecting non-static method '{method}'"),
         _ => Ok(()),
     }
 }

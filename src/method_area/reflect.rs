@@ -76,7 +76,7 @@ impl Common {
 /// The generic signature among the attributes of `holder` or of one of its members.
 pub fn signature(thread: &mut Thread, holder: ClassRef, attributes: Attributes) -> Throws<Option<Local>> {
     let index = attributes.index(&holder.file.pool, "Signature").filter(|_| holder.file.recognizes("Signature"));
-    index.map(|index| string::from_name(thread, holder.file.pool.utf8(index))).transpose()
+    index.map(|index| string::intern_name(thread, holder.file.pool.utf8(index))).transpose()
 }
 
 /// One of the attributes of `holder` or of one of its members, as a `byte[]`.

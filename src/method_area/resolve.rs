@@ -1,9 +1,10 @@
 //! Resolving symbolic references to classes, fields and methods (JVMS 5.4.3).
 
 use super::{access, constraints, load, select};
-use crate::classfile::{Access, CpIndex, MethodDescriptor, Name, Type};
+use crate::classfile::{Access, CpIndex, FieldType, MethodDescriptor, Name, Type};
 use crate::metadata::{Class, ClassRef, Field, FieldRef, LinkKey, LinkedSite, Method, MethodRef};
 use crate::mirror::throwable;
+use crate::settings::jdk;
 use crate::thread::{Exception, Local, Thread, Thrown, Throws, throw};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
@@ -55,31 +56,23 @@ pub fn field(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<Fiel
     }
     let member = from.file.pool.member(index);
     let named = class(thread, from, member.class)?;
-    field_in(thread, Some(from), named, member.name, member.descriptor).map(|field| from.record(index, field))
+    let field = field_in(thread, named, member.name, member.descriptor)?;
+    if !from.is_trusted {
+        access::check_field(thread, from, named, field)?;
+        constraints::for_field(thread, from, field)?;
+    }
+    Ok(from.record(index, field))
 }
 
-/// JVMS 5.4.3.2. Access is checked if the reference is `from` a class.
-pub fn field_in(
-    thread: &mut Thread,
-    from: Option<ClassRef>,
-    named: ClassRef,
-    name: Name,
-    descriptor: Name,
-) -> Throws<FieldRef> {
-    let Some(field) = look_up_field(named, name, descriptor) else { return throw!(thread, NoSuchField, "{name}") };
-    if let Some(from) = from.filter(|from| !from.is_trusted) {
-        let holder = field.holder();
-        if !access::may_use_member(thread, from, named, holder, field.access)? {
-            let (adjectives, whereabouts) = (adjectives(field.access), access::joint_whereabouts(thread, from, holder));
-            return throw!(
-                thread,
-                IllegalAccess,
-                "class {from} tried to access {adjectives}field {holder}.{name} ({whereabouts})"
-            );
+/// JVMS 5.4.3.2, without the checks that depend on who asks.
+pub fn field_in(thread: &mut Thread, named: ClassRef, name: Name, descriptor: Name) -> Throws<FieldRef> {
+    match look_up_field(named, name, descriptor) {
+        Some(field) => Ok(field),
+        None if jdk().release.describes_missing_fields() => {
+            throw!(thread, NoSuchField, "Class {named} does not have member field '{} {name}'", FieldType(descriptor))
         }
-        constraints::require(thread, [from, holder], descriptor, || format!("resolving field \"{name}\""))?;
+        None => throw!(thread, NoSuchField, "{name}"),
     }
-    Ok(field)
 }
 
 pub fn look_up_field(class: ClassRef, name: Name, descriptor: Name) -> Option<FieldRef> {
@@ -90,11 +83,6 @@ pub fn look_up_field(class: ClassRef, name: Name, descriptor: Name) -> Option<Fi
     })
 }
 
-fn adjectives(access: Access) -> String {
-    let words = [(Access::ABSTRACT, "abstract "), (Access::PROTECTED, "protected "), (Access::PRIVATE, "private ")];
-    words.into_iter().filter(|&(flag, _)| access.contains(flag)).map(|(_, word)| word).collect()
-}
-
 /// The method that a constant of `from` names, and the class that it is named through.
 pub fn method(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<(ClassRef, MethodRef)> {
     let member = from.file.pool.member(index);
@@ -102,47 +90,43 @@ pub fn method(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<(Cl
     if let Some(method) = from.resolved::<Method>(index) {
         return Ok((named, method));
     }
-    let method = method_in(thread, Some(from), named, (member.name, member.descriptor), member.interface)?;
+    let method = method_in(thread, named, (member.name, member.descriptor), member.interface)?;
+    if !from.is_trusted {
+        access::check_method(thread, from, named, method)?;
+        constraints::for_method(thread, from, named, method)?;
+    }
     Ok((named, from.record(index, method)))
 }
 
-/// JVMS 5.4.3.3 and 5.4.3.4. Access is checked if the reference is `from` a class.
+/// A method as messages show it, but as a member of `class`, which may only inherit it.
+pub(super) fn as_member_of(class: ClassRef, name: Name, descriptor: MethodDescriptor) -> String {
+    format!("{} {class}.{name}({})", descriptor.result(), descriptor.parameter_list())
+}
+
+/// JVMS 5.4.3.3 and 5.4.3.4, without the checks that depend on who asks.
 pub fn method_in(
     thread: &mut Thread,
-    from: Option<ClassRef>,
     named: ClassRef,
     (name, descriptor): (Name, Name),
     in_interface: bool,
 ) -> Throws<MethodRef> {
-    if named.is_interface() != in_interface {
-        let (found, expected) = if in_interface { ("class", "interface") } else { ("interface", "class") };
-        return throw!(thread, IncompatibleClassChange, "Found {found} {named}, but {expected} was expected");
-    }
     let method = look_up_polymorphic(named, name, descriptor).or_else(|| look_up_method(named, name, descriptor));
-    let Some(method) = method.filter(|method| name != "<init>" || method.holder() == named) else {
-        let descriptor = MethodDescriptor(descriptor);
-        return throw!(
-            thread,
-            NoSuchMethod,
-            "'{} {named}.{name}({})'",
-            descriptor.result(),
-            descriptor.parameter_list()
-        );
-    };
-    if let Some(from) = from.filter(|from| !from.is_trusted) {
-        let (holder, is_array_clone) = (method.holder(), named.is_array() && name == "clone");
-        if !is_array_clone && !access::may_use_member(thread, from, named, holder, method.access)? {
-            let (adjectives, whereabouts) =
-                (adjectives(method.access), access::joint_whereabouts(thread, from, holder));
-            return throw!(
-                thread,
-                IllegalAccess,
-                "class {from} tried to access {adjectives}method '{method}' ({whereabouts})"
-            );
+    let descriptor = MethodDescriptor(descriptor);
+    match method {
+        Some(method) if named.is_interface() != in_interface && method.is_static() => {
+            let (shown, tag) = (as_member_of(named, name, descriptor), if in_interface { "" } else { "Interface" });
+            throw!(thread, IncompatibleClassChange, "Method '{shown}' must be {tag}Methodref constant")
         }
-        constraints::require(thread, [from, holder], method.descriptor().0, || format!("resolving method '{method}'"))?;
+        _ if named.is_interface() != in_interface => {
+            let (found, expected) = if in_interface { ("class", "interface") } else { ("interface", "class") };
+            throw!(thread, IncompatibleClassChange, "Found {found} {named}, but {expected} was expected")
+        }
+        Some(method) if name == "<init>" && method.holder() != named => {
+            throw!(thread, NoSuchMethod, "{named}: method 'void <init>({})' not found", descriptor.parameter_list())
+        }
+        Some(method) => Ok(method),
+        None => throw!(thread, NoSuchMethod, "'{}'", as_member_of(named, name, descriptor)),
     }
-    Ok(method)
 }
 
 /// Looks in the class, its superclasses, and then its superinterfaces.
@@ -177,7 +161,7 @@ fn look_up_polymorphic(class: ClassRef, name: Name, descriptor: Name) -> Option<
     if name != "invokeBasic" && !name.starts_with("linkTo") {
         return Some(method);
     }
-    let erase = |ty: crate::classfile::FieldType| match ty.erased() {
+    let erase = |ty: FieldType| match ty.erased() {
         Type::Reference => b"Ljava/lang/Object;".to_vec(),
         Type::Boolean | Type::Byte | Type::Char | Type::Short => vec![Type::Int as u8],
         other => vec![other as u8],

@@ -1,6 +1,7 @@
 //! Choosing the method that a call runs (JVMS 5.4.6, and `invokespecial` in 6.5).
 
-use super::access;
+use super::resolve::as_member_of;
+use super::{access, constraints};
 use crate::classfile::{Access, Name};
 use crate::metadata::{ClassRef, MethodRef};
 use crate::thread::{Thread, Throws, throw};
@@ -32,11 +33,13 @@ pub fn select(thread: &mut Thread, receiver: ClassRef, resolved: MethodRef) -> T
 
 fn search(thread: &mut Thread, receiver: ClassRef, resolved: MethodRef) -> Throws<MethodRef> {
     check_receiver(thread, receiver, resolved.holder())?;
-    let found =
-        if resolved.holder().is_interface() { implementation(receiver, resolved) } else { Err(Missing::Abstract) };
+    let found = match resolved.holder().is_interface() {
+        true => implementation(receiver, resolved),
+        false => known(receiver, resolved).ok_or(Missing::Abstract),
+    };
     let method = concrete(thread, receiver, resolved, found)?;
     if !method.access.contains(Access::PUBLIC) {
-        return throw!(thread, IllegalAccess, "'{method}'");
+        return throw!(thread, IllegalAccess, "'{}'", as_member_of(receiver, method.name(), method.descriptor()));
     }
     receiver.remember_selection(resolved, method);
     Ok(method)
@@ -62,17 +65,20 @@ fn concrete(
             let (first, second, name) = (first.holder().name, second.holder().name, first.name());
             throw!(thread, IncompatibleClassChange, "Conflicting default methods: {first}.{name} {second}.{name}")
         }
-        _ => {
+        found => {
+            let selected = found.ok().filter(|&selected| selected != resolved);
+            let selected = selected.map(|selected| format!(" Selected method is 'abstract {selected}'."));
             let (descriptor, holder) = (resolved.descriptor(), resolved.holder());
             let modifier = if resolved.is_abstract() { "abstract " } else { "" };
             throw!(
                 thread,
                 AbstractMethod,
-                "Receiver class {receiver} does not define or inherit an implementation of the resolved method '{modifier}{} {}({})' of {} {holder}.",
+                "Receiver class {receiver} does not define or inherit an implementation of the resolved method '{modifier}{} {}({})' of {} {holder}.{}",
                 descriptor.result(),
                 resolved.name(),
                 descriptor.parameter_list(),
-                access::kind(holder)
+                access::kind(holder),
+                selected.unwrap_or_default()
             )
         }
     }
@@ -135,7 +141,14 @@ pub fn special(thread: &mut Thread, from: Option<ClassRef>, named: ClassRef, res
     match found {
         _ if resolved.is_polymorphic_form() => Ok(resolved),
         Err(Missing::Abstract) => throw!(thread, AbstractMethod, "'{resolved}'"),
-        Ok(method) if method.is_abstract() => throw!(thread, AbstractMethod, "'{method}'"),
-        found => concrete(thread, start, resolved, found),
+        Ok(method) if method.is_abstract() => {
+            throw!(thread, AbstractMethod, "'{}'", as_member_of(named, name, method.descriptor()))
+        }
+        found => {
+            let method = concrete(thread, start, resolved, found)?;
+            // Resolution has constrained only the method that it found.
+            let from = from.filter(|from| method != resolved && !from.is_trusted);
+            from.map_or(Ok(()), |from| constraints::for_method(thread, from, named, method)).map(|()| method)
+        }
     }
 }

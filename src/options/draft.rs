@@ -212,7 +212,9 @@ fn refuse_properties(options: &Options) -> Result<(), OptionError> {
     for (key, value) in &options.properties {
         let reason = match key.as_bytes() {
             b"java.security.manager" if value != "allow" && value != "disallow" => "Sunda has no security manager",
-            b"java.ext.dirs" | b"java.endorsed.dirs" if !value.is_empty() => "the JDK dropped it; use the class path",
+            b"java.ext.dirs" | b"java.endorsed.dirs" if !value.is_empty() && value != "\"\"" => {
+                "the JDK dropped it; use the class path"
+            }
             b"com.sun.management.jmxremote" if value != "false" => "Sunda does not start the JMX agent",
             b"com.sun.management.jmxremote.port" | b"com.sun.management.config.file" => {
                 "Sunda does not start the JMX agent"

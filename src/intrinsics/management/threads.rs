@@ -5,7 +5,7 @@ use crate::classfile::Bci;
 use crate::heap::{ObjRef, Root};
 use crate::intrinsics::reflection::stack_trace_elements;
 use crate::metadata::MethodRef;
-use crate::mirror::thread::{DAEMON, ID, STATUS};
+use crate::mirror::thread::{DAEMON, ID, STATUS, THREAD};
 use crate::mirror::{class, known_classes, known_methods};
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::thread::{Local, Thread, Throws, World, args, throw};
@@ -25,6 +25,7 @@ pub const INTRINSICS: &[Group] = intrinsics! {
     }
     "sun/management/ThreadImpl" {
         leaf "setThreadCpuTimeEnabled0" "" => |_: &Thread, enabled: bool| Some(MEASURES_TIME.swap(enabled, Relaxed)).map(drop);
+        native "getThreads" "" => all;
         native "resetPeakThreadCount0" "" => reset_peak;
         native "getThreadTotalCpuTime0" "" => time::<TOTAL_CLOCK>;
         native "getThreadUserCpuTime0" "" => time::<USER_CLOCK>;
@@ -68,6 +69,12 @@ fn select<'w>(current: &'w Thread, world: &'w World, ids: Option<&[i64]>) -> Vec
 
 fn count(thread: &mut Thread, counts: fn(ObjRef) -> bool) -> i32 {
     thread.stop_world(|thread, world| living(thread, world).filter(|entry| counts(entry.1)).count() as i32)
+}
+
+fn all(thread: &mut Thread) -> Throws<Local> {
+    let objects: Vec<_> = thread
+        .stop_world(|thread, world| living(thread, world).map(|(_, object)| Some(thread.local(object))).collect());
+    THREAD.array_of(thread, &objects)
 }
 
 fn reset_peak(thread: &mut Thread) -> Throws<()> {

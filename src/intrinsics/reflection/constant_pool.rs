@@ -93,10 +93,10 @@ fn member(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<Local> 
     let member = from.file.pool.member(index);
     let named = resolve::class(thread, from, member.class)?;
     if member.descriptor.starts_with("(") {
-        let method = resolve::method_in(thread, None, named, (member.name, member.descriptor), member.interface)?;
+        let method = resolve::method_in(thread, named, (member.name, member.descriptor), member.interface)?;
         return reflect::method(thread, method);
     }
-    let field = resolve::field_in(thread, None, named, member.name, member.descriptor)?;
+    let field = resolve::field_in(thread, named, member.name, member.descriptor)?;
     reflect::field(thread, field)
 }
 

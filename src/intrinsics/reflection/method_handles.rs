@@ -41,11 +41,11 @@ fn resolve(
     thread: &mut Thread,
     member: Local,
     caller: Option<Local>,
-    _modes: i32,
+    modes: i32,
     is_speculative: bool,
 ) -> Throws<Option<Local>> {
     let caller: Option<ClassRef> = caller.and_then(|caller| caller.get(thread).mirrored());
-    match member_names::resolve(thread, member, caller) {
+    match member_names::resolve(thread, member, caller, modes) {
         Err(_) if is_speculative => {
             thread.clear_exception();
             Ok(None)

@@ -80,6 +80,8 @@ public class Main extends Show {
         deadlocks();
         say("counts", THREADS.getTotalStartedThreadCount() - started, THREADS.getThreadCount() - live,
             THREADS.getDaemonThreadCount() - daemons, THREADS.getPeakThreadCount() >= live + 2);
+        say("all", THREADS.getAllThreadIds().length == THREADS.getThreadCount(),
+            THREADS.dumpAllThreads(true, true).length == THREADS.getThreadCount());
         say("unknown thread", THREADS.getThreadInfo(1L << 40), THREADS.getThreadCpuTime(1L << 40));
         long time = THREADS.getCurrentThreadCpuTime();
         say("time", time > 0, THREADS.getThreadCpuTime(Thread.currentThread().getId()) >= time);
