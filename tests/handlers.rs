@@ -8,7 +8,8 @@ use std::process::Command;
 fn no_handler_calls_the_next() {
     let output = Command::new("objdump").args(["-d", "-C", "--no-show-raw-insn", env!("CARGO_BIN_EXE_sunda")]).output();
     let listing = String::from_utf8(output.expect("objdump runs").stdout).unwrap();
-    let is_handler = |function: &&str| function.lines().next().is_some_and(|name| name.contains("machine::handler::enter"));
+    let is_handler =
+        |function: &&str| function.lines().next().is_some_and(|name| name.contains("machine::handler::enter"));
     let handlers: Vec<&str> = listing.split("\n\n").filter(is_handler).collect();
     assert!(handlers.len() > 300, "found only {} handlers", handlers.len());
 

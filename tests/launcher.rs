@@ -190,3 +190,10 @@ fn the_demo_crosses_the_boundary_three_ways() {
         assert!(output.contains(text), "{output}");
     }
 }
+
+#[test]
+fn another_vm_in_the_process_is_refused() {
+    let project = Project::new();
+    let other = project.jdk.reference().libjvm;
+    finish(project.launcher().env("LD_PRELOAD", other).arg("-version")).fails_with(&["another Java VM's libjvm.so"]);
+}

@@ -1,7 +1,7 @@
 //! How threads come and go: those that Java starts, and those that native code attaches.
 
 use super::boundary::Handle;
-use super::exit::Phase;
+use super::exit::{self, Phase};
 use super::jni;
 use crate::classfile::{Bci, Name};
 use crate::heap::{ObjRef, Root};
@@ -9,7 +9,7 @@ use crate::metadata::{Loader, MethodRef, Slot, Traits};
 use crate::mirror::thread::{DAEMON, ID, NAME, PRIORITY, STACK_SIZE, STATUS, THREAD};
 use crate::mirror::{self, known_methods, string, throwable};
 use crate::settings::options;
-use crate::thread::{Local, NativeStack, Peer, Status, Thread, Throws, args, throw};
+use crate::thread::{Exception, Local, NativeStack, Peer, Status, Thread, Throws, args, throw};
 use parking_lot::{Condvar, Mutex};
 use std::io;
 use std::sync::OnceLock;
@@ -138,7 +138,11 @@ pub fn attach_to(group: Group, name: Option<Name>, is_daemon: bool) -> Result<Pe
     let outcome = thread.scope(|thread| {
         let given = if let Group::Given(handle) = group { handle.rooted(thread) } else { None };
         let group = given.or_else(|| Local::of_root(groups[usize::from(!matches!(group, Group::System))]));
-        let made = construct(thread, group.expect("boot made the groups"), name, is_daemon);
+        let make = |thread: &mut Thread| construct(thread, group.expect("boot made the groups"), name, is_daemon);
+        // A program that has filled its heap must still be able to end, and to hear a signal.
+        let made = make(thread).or_else(|thrown| {
+            thread.catch_only(thrown, Exception::OutOfMemory).and_then(|_| thread.with_reserve(make))
+        });
         made.map(drop).map_err(|thrown| throwable::summary(thread.catch(thrown).get(thread)))
     });
     if let Err(reason) = outcome {
@@ -175,7 +179,7 @@ unsafe fn finish(thread: &mut Thread) {
             if let Err(thrown) = DISPATCH.call(thread, args![object, exception]) {
                 let (class, name) = (thread.catch(thrown).class(thread), name_of(object.get(thread)));
                 let place = format!("the UncaughtExceptionHandler in thread \"{name}\"");
-                super::exit::print(true, &format!("\nException: {class} thrown from {place}\n"));
+                thread.blocking(|| exit::print(true, &format!("\nException: {class} thrown from {place}\n")));
             }
         }
         if EXIT.call(thread, args![object]).is_err() {
@@ -238,7 +242,9 @@ pub fn start(thread: &mut Thread, object: Local) -> Throws<()> {
     throw!(thread, OutOfMemory, "{REFUSAL}")
 }
 
-fn run(peer: Peer) {
+/// A panic here ends the process, which would otherwise wait for ever for this thread's next safepoint.
+#[expect(improper_ctypes_definitions, reason = "only Rust calls it")]
+extern "C" fn run(peer: Peer) {
     // SAFETY: `start` made the block for this new thread.
     let thread = unsafe { Thread::adopt(peer) };
     let object = thread.local(thread.carrier.get(thread).expect("`start` bound the thread"));

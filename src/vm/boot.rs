@@ -102,7 +102,16 @@ pub(super) fn register_barrier(options: &Options) {
     }
 }
 
+/// Off the first thread, glibc grows its heap by a page at a time: 500 calls of `mprotect` in the start-up benchmark.
+/// Once it has freed a block that it mapped apart, it takes the next of that size from the heap, and keeps the room.
+fn widen_malloc() {
+    for _ in 0..2 {
+        std::hint::black_box(Vec::<u8>::with_capacity(4 << 20));
+    }
+}
+
 fn boot() -> Result<(), StartError> {
+    widen_malloc();
     library::load_libjava().map_err(StartError::LibJava)?;
     Heap::create(&settings::options().heap).map_err(StartError::Heap)?;
     Doors {
