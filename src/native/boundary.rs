@@ -281,6 +281,15 @@ fn set_aside(thread: &Thread, thrown: crate::thread::Thrown) -> Local {
 
 pub trait Callable<A, const SCOPED: bool> {
     const ENTRY: Function;
+
+    #[cfg(test)]
+    fn c_types() -> Vec<&'static str>;
+}
+
+/// The types that C passes after the `JNIEnv`, and then the one that it gets.
+#[cfg(test)]
+pub fn c_types<A, F: Callable<A, SCOPED>, const SCOPED: bool>(_: &F) -> Vec<&'static str> {
+    F::c_types()
 }
 
 macro_rules! arities {
@@ -304,6 +313,11 @@ macro_rules! arities {
                 }
                 Function(entry::<Body, R, $($A,)* SCOPED> as *const ())
             };
+
+            #[cfg(test)]
+            fn c_types() -> Vec<&'static str> {
+                vec![$(std::any::type_name::<$A::Raw>(),)* std::any::type_name::<R::Raw>()]
+            }
         }
     )*};
 }

@@ -9,6 +9,8 @@ mod calls;
 mod classes;
 mod exceptions;
 mod fields;
+#[cfg(test)]
+mod header_test;
 pub mod invocation;
 mod members;
 mod references;

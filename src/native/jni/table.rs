@@ -42,6 +42,11 @@ macro_rules! jni_functions {
             $(table[$slot] = entry!($how $($function)*);)*
             table
         };
+
+        #[cfg(test)]
+        pub(super) fn declarations() -> Vec<(usize, &'static str, &'static str, Option<Vec<&'static str>>)> {
+            vec![$(($slot, stringify!($name), stringify!($how), super::header_test::signature!($how $($function)*))),*]
+        }
     };
 }
 

@@ -1,0 +1,82 @@
+//! Checks the function table against `bindgen`'s reading of each installed JDK's `jni.h`.
+
+use crate::jdk::Jdk;
+use std::collections::BTreeSet;
+use std::path::Path;
+
+/// The C types of a function's parameters after the `JNIEnv`, and then of its result. `None` if it has no wrapper.
+macro_rules! signature {
+    (scoped $function:expr) => {
+        Some($crate::native::boundary::c_types::<_, _, true>(&$function))
+    };
+    (direct $function:expr) => {
+        Some($crate::native::boundary::c_types::<_, _, false>(&$function))
+    };
+    ($other:ident $function:expr) => {
+        None
+    };
+}
+pub(super) use signature;
+
+/// Reduces a type, as Rust or as `bindgen` names it, to what the calling convention sees.
+fn abi(name: &str) -> &str {
+    match name.trim() {
+        "jboolean" => "u8",
+        "jbyte" => "i8",
+        "jchar" => "u16",
+        "jshort" => "i16",
+        "jint" | "jsize" | "jobjectRefType" => "i32",
+        "jlong" => "i64",
+        "jfloat" => "f32",
+        "jdouble" => "f64",
+        name @ ("u8" | "i8" | "u16" | "i16" | "i32" | "i64" | "f32" | "f64" | "()") => name,
+        _ => "pointer",
+    }
+}
+
+/// Each slot's name and types. A variadic function's end in `...` and its result.
+fn read_header(home: &Path) -> Vec<(String, Vec<String>)> {
+    let include = home.join("include");
+    let bindings = bindgen::Builder::default()
+        .header(include.join("jni.h").display().to_string())
+        .clang_args([include.clone(), include.join("linux")].map(|folder| format!("-I{}", folder.display())))
+        .allowlist_type("JNINativeInterface_")
+        .formatter(bindgen::Formatter::None)
+        .generate();
+    let text = bindings.expect("libclang reads jni.h").to_string();
+    let (_, fields) = text.split_once("pub struct JNINativeInterface_ {").expect("jni.h has the table");
+    let slots = fields.split_once('}').expect("the struct ends").0.split("pub ").skip(1).map(|field| {
+        let (name, ty) = field.split_once(':').expect("a field has a type");
+        let (parameters, rest) = ty.split_once("fn (").and_then(|(_, rest)| rest.split_once(')')).unwrap_or_default();
+        let parameters = parameters.split(',').skip(1).filter(|parameter| !parameter.trim().is_empty());
+        let parameters = parameters.map(|parameter| parameter.split_once(':').map_or("...", |(_, ty)| abi(ty)));
+        let result = rest.split_once("->").map_or("()", |(_, ty)| abi(ty.trim_end_matches([' ', ',', '>'])));
+        (name.trim().to_owned(), parameters.chain([result]).map(String::from).collect())
+    });
+    slots.collect()
+}
+
+#[test]
+fn the_table_agrees_with_jni_h() {
+    let others = std::fs::read_dir("/usr/lib/jvm").into_iter().flatten().flatten();
+    let jdks = others.filter_map(|entry| Jdk::find(Some(entry.path().as_os_str())).ok()).chain(Jdk::find(None));
+    let homes: BTreeSet<_> =
+        jdks.filter_map(|jdk| jdk.home.canonicalize().ok()).filter(|home| home.join("include").exists()).collect();
+    assert!(!homes.is_empty(), "no JDK has its headers");
+    let declared = super::table::declarations();
+    assert_eq!(declared.len(), 232);
+
+    for home in homes {
+        let header = read_header(&home);
+        assert!((234..=236).contains(&header.len()), "{} has {} slots", home.display(), header.len());
+        for ((slot, name, how, types), (index, (header_name, header_types))) in
+            declared.iter().zip(header.iter().enumerate().skip(4))
+        {
+            assert_eq!((*slot, *name), (index, &**header_name));
+            assert_eq!(*how == "variadic", header_types.iter().any(|ty| ty == "..."), "{name}");
+            if let Some(types) = types {
+                assert_eq!(types.iter().map(|ty| abi(ty)).collect::<Vec<_>>(), *header_types, "{name}");
+            }
+        }
+    }
+}
