@@ -57,6 +57,8 @@ pub struct Class {
     /// The class of arrays of this class, once something has needed it.
     pub array_class: OnceLock<ClassRef>,
     pub nest_host: OnceLock<ClassRef>,
+    /// What `Class.getModifiers` gives.
+    pub modifiers: OnceLock<u16>,
     /// Identifies the thread that is running the initializer.
     pub initializer: AtomicUsize,
     /// What `name` and `file` borrow.
@@ -138,6 +140,7 @@ impl Class {
             needs_verifying: false,
             array_class: OnceLock::new(),
             nest_host: OnceLock::new(),
+            modifiers: OnceLock::new(),
             initializer: AtomicUsize::new(0),
             owned: [name, Cow::default()],
         })

@@ -6,7 +6,7 @@ use crate::metadata::{Loader, Module, ModuleRef};
 use crate::settings::{jdk, options};
 use parking_lot::Mutex;
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -38,15 +38,20 @@ pub(super) fn find(name: Name) -> Option<Found> {
     patched.map(on_path).or_else(|| Some(Found { bytes: jdk().image.class(module.as_bytes(), name.0)?, path: None }))
 }
 
-/// The packages that the boot loader has loaded classes of, each with its module's location or its path.
-pub fn packages() -> BTreeMap<Vec<u8>, String> {
-    let mut packages = BTreeMap::new();
-    for class in Loader::boot().arena.classes().into_iter().filter(|class| !class.is_array() && !class.is_primitive()) {
-        if let Some(location) = class.module.location.get() {
-            packages.entry(class.name.package().0.into()).or_insert_with(|| location.clone());
-        }
-    }
-    packages.extend(APPENDED_PACKAGES.lock().iter().map(|(name, path)| (name.clone(), path.display().to_string())));
-    packages.remove(&b""[..]);
-    packages
+/// The packages that the boot loader has loaded classes of.
+pub fn packages() -> BTreeSet<Vec<u8>> {
+    let classes = Loader::boot().arena.classes().into_iter().filter(|class| !class.is_array());
+    let names: BTreeSet<_> =
+        classes.filter(|class| class.module.name.is_some()).map(|class| class.name.package().0).collect();
+    let appended = APPENDED_PACKAGES.lock();
+    names.into_iter().map(Vec::from).chain(appended.keys().cloned()).filter(|name| !name.is_empty()).collect()
+}
+
+/// If the boot loader has loaded a class of the package: its module's location, or its path.
+pub fn package_location(package: Name) -> Option<String> {
+    let Some(module) = module_of(package) else {
+        return APPENDED_PACKAGES.lock().get(package.0).map(|path| path.display().to_string());
+    };
+    let has_class = Loader::boot().arena.classes().iter().any(|class| class.name.package() == package);
+    module.location.get().filter(|_| has_class).cloned()
 }

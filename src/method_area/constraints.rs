@@ -89,10 +89,11 @@ pub(super) fn for_override(
     method: MethodRef,
 ) -> Throws<()> {
     let (parent, holder) = (overridden.holder(), method.holder());
-    let classes = if parent.is_interface() { [parent, holder] } else { [holder, parent] };
+    let is_new_interface = class.super_class.is_none_or(|super_class| !super_class.is_subtype_of(parent));
+    let classes = if is_new_interface { [parent, holder] } else { [holder, parent] };
     let violation = require(thread, classes, types_in(method));
     let Some(Violation { ty, loaders: [first, second], whereabouts }) = violation else { return Ok(()) };
-    let situation = match parent.is_interface() {
+    let situation = match is_new_interface {
         true => format!(
             "in interface itable initialization for class {class}: when selecting method '{overridden}' the class loader {first} for \
              super interface {parent}, and the class loader {second} of the selected method's {}, {holder}",

@@ -71,7 +71,12 @@ pub fn protection_domain(mirror: ObjRef<'_>) -> Option<ObjRef<'_>> {
 pub const SIGNERS: crate::metadata::FieldOffset = INJECTED_REFERENCES[1];
 
 /// What `Class.getModifiers` gives: a member class has its flags in the `InnerClasses` attribute.
+#[inline]
 pub fn modifiers(class: ClassRef) -> u16 {
+    *class.modifiers.get_or_init(|| read_modifiers(class))
+}
+
+fn read_modifiers(class: ClassRef) -> u16 {
     use crate::classfile::Access;
     if class.is_array() {
         let visibility = modifiers(class.element()) & (Access::PUBLIC | Access::PRIVATE | Access::PROTECTED).bits();

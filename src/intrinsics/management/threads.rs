@@ -24,7 +24,7 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         native "getDaemonThreadCount" "" => |thread: &mut Thread| Ok(count(thread, |object| DAEMON.get(object) != 0));
     }
     "sun/management/ThreadImpl" {
-        leaf "setThreadCpuTimeEnabled0" "" => |_: &Thread, enabled: bool| Some(MEASURES_TIME.swap(enabled, Relaxed)).map(drop);
+        leaf "setThreadCpuTimeEnabled0" "" => measure_time;
         native "getThreads" "" => all;
         native "resetPeakThreadCount0" "" => reset_peak;
         native "getThreadTotalCpuTime0" "" => time::<TOTAL_CLOCK>;
@@ -81,6 +81,11 @@ fn reset_peak(thread: &mut Thread) -> Throws<()> {
     let now = thread.all().len();
     thread.census(|census| census.peak = now);
     Ok(())
+}
+
+fn measure_time(_: &Thread, enabled: bool) -> Option<()> {
+    MEASURES_TIME.store(enabled, Relaxed);
+    Some(())
 }
 
 fn longs(thread: &Thread, array: Local) -> Vec<i64> {

@@ -1,22 +1,26 @@
 //! Natives that ask who is calling.
 
 use crate::heap::{ObjRef, Root};
+use crate::intrinsics::Export;
 use crate::metadata::{ClassRef, MethodRef, Traits};
 use crate::mirror::class::{self, mirror};
 use crate::mirror::{Object, known_classes, known_fields};
+use crate::native::boundary::scoped;
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::thread::{Local, Thread, Throws, throw};
 
 pub const INTRINSICS: &[Group] = intrinsics! {
     "jdk/internal/reflect/Reflection" { native "getCallerClass" "" => caller; }
     "jdk/internal/misc/VM" { native "latestUserDefinedLoader0" "" => latest_user_defined_loader; }
-    "java/lang/SecurityManager" { native "getClassContext" "" => class_context; }
     "java/security/AccessController" {
         native "getStackAccessControlContext" "" => stack_context;
         native "getInheritedAccessControlContext" "" => inherited_context;
         leaf "ensureMaterializedForStackWalk" "" => |_: &Thread| Some(());
     }
 };
+
+/// Not an intrinsic, since on JDK 25 `SecurityManager.getClassContext` is bytecode that means something else.
+pub const EXPORTS: &[Export] = &[("JVM_GetClassContext", scoped(&class_context))];
 
 known_classes! {
     METHOD_ACCESSOR = "jdk/internal/reflect/MethodAccessorImpl";

@@ -117,10 +117,10 @@ fn find_loaded(thread: &mut Thread, loader: Local, name: Option<Local>) -> Throw
 }
 
 fn package_names(thread: &mut Thread) -> Throws<Local> {
-    string::array(thread, boot_source::packages().keys().map(|name| Name(name).text()))
+    string::array(thread, boot_source::packages().iter().map(|name| Name(name).text()))
 }
 
 fn package_location(thread: &mut Thread, name: Local) -> Throws<Option<Local>> {
-    let location = boot_source::packages().remove(&string::text(name.get(thread)).encode());
+    let location = boot_source::package_location(Name(&string::text(name.get(thread)).encode()));
     location.map(|location| string::new(thread, &location)).transpose()
 }

@@ -38,4 +38,4 @@ pub const INTRINSICS: &[&[Group]] = &[
     stack_walker::INTRINSICS,
 ];
 
-pub const EXPORTS: &[&[Export]] = &[loaders::EXPORTS];
+pub const EXPORTS: &[&[Export]] = &[callers::EXPORTS, loaders::EXPORTS];

@@ -74,6 +74,11 @@ public class Main extends Show {
                 type.getDeclaringClass(), type.getEnclosingMethod(), type.getNestHost(), type.getPermittedSubclasses(),
                 type.getRecordComponents(), type.getSigners(), type.getProtectionDomain() == Main.class.getProtectionDomain());
         say("hidden", lambda.getClass().getNestHost(), lambda.getClass().arrayType().getName().contains("/0x"));
+        say("packages", Package.getPackage("java.util"), Package.getPackage("no.such"), Package.getPackage("javax.crypto.spec"),
+            List.of(Package.getPackages()).contains(String.class.getPackage()));
+        class Context extends SecurityManager { Class<?> top() { return getClassContext()[0]; } }
+        say("class context", new Context().top());
+        say("generic component", Box.class.getRecordComponents()[0].getGenericSignature());
         say("parameters", (Object[]) Box.class.getDeclaredConstructors()[0].getParameters());
         for (String missing : List.of("[V", "[Lnone;", "java/lang/String", "int", "[[", ""))
             attempt("forName " + missing, () -> Class.forName(missing));
