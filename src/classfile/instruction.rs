@@ -176,7 +176,7 @@ impl Instruction<'_> {
 
     /// How many slots this instruction pops, and what it pushes. A [`Shuffle`] pushes what it lists
     /// instead, and only the target of a `jsr` sees its return address.
-    #[inline]
+    #[inline(always)]
     pub fn stack_effect(&self, pool: &ConstantPool) -> (usize, Option<Kind>) {
         use Instruction::*;
         let field = |index| FieldType(pool.member(index).descriptor).erased();

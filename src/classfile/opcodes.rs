@@ -9,7 +9,7 @@ use super::{Bci, Bytecode, CpIndex, Kind as K, Type};
 
 macro_rules! opcodes {
     (|$reader:ident, $at:ident| $($code:literal $mnemonic:ident $decoded:expr;)*) => {
-        #[inline]
+        #[inline(always)]
         fn decode<'a>($reader: &mut Reader<'a>, $at: Bci) -> Option<Instruction<'a>> {
             Some(match $reader.u8()? {
                 $($code => $decoded,)*
@@ -233,7 +233,7 @@ opcodes! { |r, at|
 
 impl<'a> Bytecode<'a> {
     /// The instruction at `bci` and the index of the next one. `None` if it is malformed or cut short.
-    #[inline]
+    #[inline(always)] // The caller's `match` then merges with the decoder's, which start-up time shows.
     pub fn instruction(&self, bci: Bci) -> Option<(Instruction<'a>, Bci)> {
         let mut reader = Reader(self.bytes.get(bci.index()..)?);
         let instruction = decode(&mut reader, bci)?;
@@ -266,6 +266,7 @@ fn array_type(code: u8) -> Option<Type> {
     b"ZCFDBSIJ".get(usize::from(code.checked_sub(4)?)).map(|&letter| Type::of(letter))
 }
 
+#[inline(never)]
 fn wide(reader: &mut Reader) -> Option<Instruction<'static>> {
     let (opcode, local) = (reader.u8()?, reader.u16()?);
     Some(match decode(&mut Reader(&[opcode, 0, 0]), Bci(0))? {
@@ -277,6 +278,7 @@ fn wide(reader: &mut Reader) -> Option<Instruction<'static>> {
     })
 }
 
+#[inline(never)]
 fn switch<'a>(reader: &mut Reader<'a>, at: Bci, table: bool) -> Option<Instruction<'a>> {
     reader.take(3 - at.index() % 4)?;
     let default = far(reader, at)?;

@@ -247,13 +247,40 @@ pub unsafe fn enter<const SCOPED: bool, R: Reply>(
     body: impl FnOnce(&mut Thread) -> Throws<R>,
 ) -> R::Raw {
     // SAFETY: the caller's promise.
-    let thread = unsafe { Peer::at(env.addr()).unwrap_unchecked().into_thread() };
+    let thread = unsafe { thread_of(env) };
     thread.leave_native();
-    let settled = |thread: &mut Thread| body(thread).map(|reply| reply.settle(thread));
-    let outcome = if SCOPED { thread.scope(|thread| preserving_exception(thread, settled)) } else { settled(thread) };
+    reply::<SCOPED, R>(thread, body)
+}
+
+/// # Safety
+/// `env` is the current thread's `JNIEnv`.
+#[inline(always)]
+unsafe fn thread_of<'a>(env: *mut c_void) -> &'a mut Thread {
+    // SAFETY: the caller's promise.
+    unsafe { Peer::at(env.addr()).unwrap_unchecked().into_thread() }
+}
+
+/// Runs `body`, and goes back to the native state.
+#[inline(always)]
+fn reply<const SCOPED: bool, R: Reply>(thread: &mut Thread, body: impl FnOnce(&mut Thread) -> Throws<R>) -> R::Raw {
+    let outcome = if SCOPED {
+        let segment = thread.begin_segment();
+        let outcome = preserving_exception(thread, body).map(|reply| reply.settle(thread));
+        thread.end_segment(segment);
+        outcome
+    } else {
+        body(thread).map(|reply| reply.settle(thread))
+    };
     let raw = outcome.map_or(R::FAILURE, |settled| R::encode(settled, thread));
     thread.enter_native();
     raw
+}
+
+/// Ends a call that was given null where it needs something.
+#[cold]
+#[inline(never)]
+extern "C" fn refuse_null<R: Reply>(thread: &mut Thread) -> R::Raw {
+    reply::<false, R>(thread, |thread| Err(thread.throw_new(Exception::NullPointer, None)))
 }
 
 /// As [`enter`], for a C function that gets no `JNIEnv`. `None` if the current thread is not attached.
@@ -299,18 +326,52 @@ macro_rules! arities {
             Body: Fn(&mut Thread, $($A),*) -> Throws<R> + Copy,
         {
             const ENTRY: Function = {
+                // The rare cases end in calls of their own, so that a short function needs no stack frame.
                 unsafe extern "C" fn entry<Body, R: Reply, $($A: Argument,)* const SCOPED: bool>(env: *mut c_void, $($a: $A::Raw),*) -> R::Raw
                 where
                     Body: Fn(&mut Thread, $($A),*) -> Throws<R> + Copy,
                 {
                     // SAFETY: C calls this with its own `JNIEnv`, and with the arguments that JNI specifies.
                     unsafe {
-                        enter::<SCOPED, R>(env, |thread| {
-                            $(let Some($a) = $A::decode::<SCOPED>(thread, $a) else { return Err(thread.throw_new(Exception::NullPointer, None)) };)*
-                            conjure::<Body>()(thread, $($a),*)
-                        })
+                        let thread = thread_of(env);
+                        if SCOPED {
+                            thread.leave_native();
+                        } else if !thread.try_leave_native() {
+                            return delayed::<Body, R, $($A,)*>(thread, $($a),*);
+                        }
+                        run::<Body, R, $($A,)* SCOPED>(thread, $($a),*)
                     }
                 }
+
+                #[cold]
+                #[inline(never)]
+                unsafe extern "C" fn delayed<Body, R: Reply, $($A: Argument),*>(thread: &mut Thread, $($a: $A::Raw),*) -> R::Raw
+                where
+                    Body: Fn(&mut Thread, $($A),*) -> Throws<R> + Copy,
+                {
+                    thread.finish_leaving_native();
+                    // SAFETY: as in `entry`.
+                    unsafe { run::<Body, R, $($A,)* false>(thread, $($a),*) }
+                }
+
+                #[inline(always)]
+                #[allow(clippy::too_many_arguments, reason = "as many as the C function has")]
+                unsafe fn run<Body, R: Reply, $($A: Argument,)* const SCOPED: bool>(thread: &mut Thread, $($a: $A::Raw),*) -> R::Raw
+                where
+                    Body: Fn(&mut Thread, $($A),*) -> Throws<R> + Copy,
+                {
+                    if SCOPED {
+                        return reply::<true, R>(thread, |thread| {
+                            // SAFETY: as in `entry`.
+                            $(let $a = thread.non_null(unsafe { $A::decode::<true>(thread, $a) })?;)*
+                            conjure::<Body>()(thread, $($a),*)
+                        });
+                    }
+                    // SAFETY: as in `entry`.
+                    $(let Some($a) = (unsafe { $A::decode::<false>(thread, $a) }) else { return refuse_null::<R>(thread) };)*
+                    reply::<false, R>(thread, |thread| conjure::<Body>()(thread, $($a),*))
+                }
+
                 Function(entry::<Body, R, $($A,)* SCOPED> as *const ())
             };
 

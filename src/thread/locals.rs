@@ -67,12 +67,14 @@ struct Chunk {
     slots: [Slot; CHUNK_BYTES / SLOT_BYTES - 1],
 }
 
+/// `top` and `floor` are kept apart, or they would be saved with one wide load, which stalls on their two stores.
+#[repr(C)]
 pub(super) struct Locals {
     /// The next free slot, or the end of a full chunk.
     top: Cell<usize>,
+    rare: RefCell<Rare>,
     /// Where the current segment starts. The lowest bit is set if `PushLocalFrame` made it.
     floor: Cell<usize>,
-    rare: RefCell<Rare>,
 }
 
 #[derive(Default)]
