@@ -19,6 +19,9 @@ pub(super) fn unwind(thread: &mut Thread, thrown: Thrown) -> Throws<Pc> {
                 (code.frame.stack..code.frame.end).for_each(|index| unsafe { frame.set(Register::new(index), 0) });
             }
             if let Some(handler) = find_handler(thread, frame, code) {
+                // A handler can be before what threw, so this is a loop's only jump back.
+                thread.pc.set(handler.address());
+                thread.poll();
                 return Ok(handler);
             }
             monitors::abandon(thread, frame, code);

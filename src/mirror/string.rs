@@ -17,15 +17,20 @@ const UTF16: i8 = 1;
 /// The characters of a `String`.
 #[inline(always)]
 pub fn text(string: ObjRef<'_>) -> Text<'_> {
-    // A string has no array only if it was allocated without a constructor.
-    let Some(value) = VALUE.get(string) else { return Text::Latin1(&[]) };
+    constructed_text(string).unwrap_or(Text::Latin1(&[]))
+}
+
+/// `None` for a `String` on which no constructor has run.
+#[inline(always)]
+pub fn constructed_text(string: ObjRef<'_>) -> Option<Text<'_>> {
+    let value = VALUE.get(string)?;
     // SAFETY: `value` is a `byte[]`, whose elements are aligned to 8.
     unsafe {
         let bytes = value.array_unchecked::<u8>();
-        match CODER.get(string) {
+        Some(match CODER.get(string) {
             LATIN1 => Text::Latin1(bytes.as_slice()),
             _ => Text::Utf16(std::slice::from_raw_parts(bytes.elements().cast(), bytes.len() / 2)),
-        }
+        })
     }
 }
 

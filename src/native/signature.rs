@@ -49,7 +49,7 @@ impl Downcall {
         let shape = ([first].into_iter().chain(parameters).collect(), method.descriptor().result().erased());
         KNOWN.lock().entry(shape).or_insert_with_key(|(arguments, result)| {
             let sources: Box<[Source]> = arguments.iter().map(|argument| argument.1).collect();
-            let stub = (!options().use_libffi).then(|| Stub::generate(&sources).ok()).flatten();
+            let stub = if options().use_libffi { None } else { shared_stub(&sources) };
             Box::leak(Box::new(stub.map(Downcall::Stub).unwrap_or_else(|| {
                 let types = [Type::Reference].into_iter().chain(arguments.iter().map(|argument| argument.0));
                 let cif = Cif::new(types.map(c_type).collect::<Vec<_>>(), c_type(*result));
@@ -74,6 +74,12 @@ impl Downcall {
             }
         }
     }
+}
+
+/// Signatures that differ only in their result, or in the widths of their integers, have one stub.
+fn shared_stub(sources: &[Source]) -> Option<Stub> {
+    static STUBS: LazyLock<Mutex<FxHashMap<Vec<Source>, Option<Stub>>>> = LazyLock::new(Mutex::default);
+    *STUBS.lock().entry(sources.into()).or_insert_with(|| Stub::generate(sources).ok())
 }
 
 fn c_type(ty: Type) -> CType {

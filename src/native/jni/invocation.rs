@@ -70,7 +70,7 @@ unsafe extern "C" fn attach<const DAEMON: bool>(
 }
 
 extern "C" fn detach(_: *mut c_void) -> i32 {
-    if threads::detach() { JNI_OK } else { JNI_ERR }
+    if Phase::current() != Phase::Ended && threads::detach() { JNI_OK } else { JNI_ERR }
 }
 
 extern "C" fn get_env(_: *mut c_void, env: &mut usize, version: i32) -> i32 {

@@ -31,7 +31,7 @@ pub fn utf_length(thread: &mut Thread, string: Local) -> Throws<i32> {
 
 /// A copy that ends in a 0 unit. Null if there is no memory for it.
 pub fn chars(thread: &mut Thread, string: Local, is_copy: *mut u8) -> Throws<*mut u16> {
-    let text = string::text(string.get(thread));
+    let Some(text) = string::constructed_text(string.get(thread)) else { return Ok(std::ptr::null_mut()) };
     let Some(copy) = allocate::<u16>(text.len() + 1) else { return Ok(std::ptr::null_mut()) };
     report_copy(is_copy, true);
     // SAFETY: just allocated, with one unit more than the text.
@@ -43,7 +43,7 @@ pub fn chars(thread: &mut Thread, string: Local, is_copy: *mut u8) -> Throws<*mu
 }
 
 pub fn utf_chars(thread: &mut Thread, string: Local, is_copy: *mut u8) -> Throws<*mut u8> {
-    let text = string::text(string.get(thread));
+    let Some(text) = string::constructed_text(string.get(thread)) else { return Ok(std::ptr::null_mut()) };
     let plain = text.as_plain();
     let length = plain.map_or_else(|| text.encoded_len(), <[u8]>::len);
     let Some(copy) = allocate::<u8>(length + 1) else { return Ok(std::ptr::null_mut()) };
