@@ -43,6 +43,7 @@ const FLOAT_REGISTERS: u8 = 8;
 
 impl Stub {
     /// Fails where the system denies executable memory.
+    #[expect(clippy::useless_conversion, reason = "in what `dynasm!` expands to")]
     pub fn generate(sources: &[Source]) -> io::Result<Stub> {
         let mut code = VecAssembler::<X64Relocation>::new(0);
         let (mut integers, mut floats) = (INTEGER_REGISTERS.into_iter(), 0..FLOAT_REGISTERS);

@@ -21,13 +21,13 @@ mod pool;
 mod reader;
 mod verify;
 
-pub use attributes::{Attributes, Bytecode, Handler};
+pub use attributes::{Attributes, Bytecode};
 pub use class::{Access, ClassFile, Member, Version};
 pub use descriptor::{FieldType, Kind, MethodDescriptor, Type};
 pub use error::ClassFormatError;
-pub use format::{FormatRules, is_class_name, is_field_descriptor, is_method_descriptor};
+pub use format::FormatRules;
 pub use instruction::{Bci, Condition, Instruction, Invocation, Operator, Shuffle, Switch};
 pub use name::Name;
 pub use null_pointer::null_pointer_message;
 pub use pool::{Constant, ConstantPool, CpIndex, MemberRef};
-pub use verify::{ClassRef, Hierarchy, VerifyError, VerifyFailure, verify};
+pub use verify::{ClassRef, Hierarchy, VerifyFailure, verify};

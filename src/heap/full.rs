@@ -108,7 +108,7 @@ pub(super) fn collect(spaces: &mut Spaces, roots: &dyn Roots, soft: SoftPolicy, 
     marker.drain();
     references::process(&mut marker);
 
-    let mut marks = marker.marks;
+    let marks = marker.marks;
     let words = |range: Range<usize>| base.compress(range.start).0 as usize..base.compress(range.end).0 as usize;
     let occupied = spaces.occupied().map(words);
     let mut destination = occupied[0].start as u32;

@@ -88,7 +88,7 @@ impl ModuleImage {
         })
     }
 
-    /// The whole file.
+    #[cfg(test)]
     pub fn bytes(&self) -> &[u8] {
         &self.map
     }

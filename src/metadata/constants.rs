@@ -12,9 +12,12 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire};
 pub(super) struct RuntimePool {
     /// An address, with its kind in the two lowest bits; 0 until resolved.
     entries: OnceLock<Box<[AtomicUsize]>>,
-    bootstrap_methods: OnceLock<Box<[(CpIndex, Vec<CpIndex>)]>>,
+    bootstrap_methods: OnceLock<Box<[BootstrapMethod]>>,
     sites: Mutex<FxHashMap<LinkKey, Result<LinkedSite, &'static Slot>>>,
 }
+
+/// A method handle, and its static arguments.
+type BootstrapMethod = (CpIndex, Vec<CpIndex>);
 
 /// What a constant can resolve to.
 pub trait Resolved: 'static {
@@ -79,7 +82,7 @@ impl Class {
     }
 
     /// The handle and the arguments of a row of the `BootstrapMethods` attribute.
-    pub fn bootstrap_method(&self, row: u16) -> Option<&(CpIndex, Vec<CpIndex>)> {
+    pub fn bootstrap_method(&self, row: u16) -> Option<&BootstrapMethod> {
         let read = || self.file.attributes.bootstrap_methods(&self.file.pool).collect();
         self.constants.bootstrap_methods.get_or_init(read).get(usize::from(row))
     }

@@ -117,6 +117,7 @@ static CONSTRAINTS: LazyLock<Mutex<Constraints>> = LazyLock::new(Mutex::default)
 
 impl Constraints {
     /// Requires both loaders to give one class for `name`. False if they already differ.
+    #[expect(clippy::mutable_key_type, reason = "a loader is hashed by its address")]
     pub fn require(name: Name, loaders: [LoaderRef; 2]) -> bool {
         let mut constraints = CONSTRAINTS.lock();
         let loaded = loaders.map(|loader| loader.find(name));

@@ -20,7 +20,7 @@ mod reference_maps;
 mod slot;
 mod vtable;
 
-pub use arena::{Arena, Statistics};
+pub use arena::Arena;
 pub use class::{Class, ClassRef, ClassState, Definition};
 pub use class_table::ClassId;
 pub use code::{Code, CodeParts, FrameLayout, Site};

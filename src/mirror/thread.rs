@@ -13,11 +13,9 @@ known_fields! {
         EETOP: i64 = "eetop";
         INTERRUPTED: u8 = "interrupted";
         HOLDER: Object = "holder";
-        GROUP: Object = "group";
         pub NAME: Object = "name";
         pub ID: i64 = "tid";
     }
-    "java/lang/Thread$FieldHolder" { HELD_GROUP: Object = "group"; }
 }
 
 /// A field that is either in the thread or in its holder.
@@ -45,10 +43,6 @@ impl<T: Element> Setting<T> {
     pub fn set(&self, thread: ObjRef, value: T) {
         self.place(thread).inspect(|(field, object)| field.set(*object, value));
     }
-}
-
-pub fn group(thread: ObjRef<'_>) -> Option<ObjRef<'_>> {
-    if GROUP.exists() { GROUP.get(thread) } else { HELD_GROUP.get(HOLDER.get(thread)?) }
 }
 
 /// The VM's side of a thread that is alive.

@@ -96,7 +96,12 @@ fn dispatch() {
         for (signal, count) in (0..).zip(&PENDING) {
             for _ in 0..count.swap(0, SeqCst) {
                 match threads::attach_to(Group::System, Some(NAME.into()), true) {
-                    Ok(_) => _ = enter_current(|thread| Ok(handle(thread, signal))),
+                    Ok(_) => {
+                        enter_current(|thread| {
+                            handle(thread, signal);
+                            Ok(())
+                        });
+                    }
                     // With no VM to run the hooks, a request to end the process still has to.
                     Err(_) if SHUTDOWN_SIGNALS.contains(&signal) => _ = (swap(signal, Some(SIG_DFL)), raise(signal)),
                     Err(_) => {}

@@ -26,6 +26,7 @@ macro_rules! exceptions {
     ($($variant:ident $class:literal)*) => {
         /// The exceptions and errors that the VM throws.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[expect(clippy::enum_variant_names, reason = "two names have both an error and an exception")]
         pub enum Exception {
             $($variant,)*
         }

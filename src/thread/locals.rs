@@ -210,10 +210,8 @@ impl Thread {
         if slot.address() + SLOT_BYTES == self.locals.top.get() {
             let (floor, mut top) = (self.locals.floor.get() & !PUSHED, self.locals.top.get());
             // SAFETY: the slot under a top that is not its chunk's first is in that chunk.
-            while top != floor
-                && top % CHUNK_BYTES != SLOT_BYTES
-                && unsafe { Slot::at(top - SLOT_BYTES) }.load().is_null()
-            {
+            let is_on_deleted = |top: usize| unsafe { Slot::at(top - SLOT_BYTES) }.load().is_null();
+            while top != floor && top % CHUNK_BYTES != SLOT_BYTES && is_on_deleted(top) {
                 top -= SLOT_BYTES;
             }
             self.locals.top.set(top);

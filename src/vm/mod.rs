@@ -5,7 +5,6 @@ mod host;
 mod launch;
 mod request;
 
-pub use crate::native::exit::set_exit_hook;
 pub use boot::{StartError, start};
 pub use host::serve_as_libjvm;
 pub use launch::launch;

@@ -23,7 +23,6 @@ mod tests;
 
 use super::{ClassFile, ClassFormatError, Constant, ConstantPool, CpIndex, Version};
 use names::{Grammar, Roles};
-pub use names::{is_class_name, is_field_descriptor, is_method_descriptor};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FormatRules {

@@ -23,27 +23,13 @@ bitflags::bitflags! {
     }
 }
 
-enum Flaw {
+pub(super) enum Flaw {
     Syntax,
     ClassName,
     Dimensions,
 }
 
 type Parsed<T = ()> = std::result::Result<T, Flaw>;
-
-/// Whether a `Class` constant may hold `name`: a binary name in internal form, or an array's descriptor.
-pub fn is_class_name(name: Name) -> bool {
-    Grammar::Unqualified.class_or_array(name.0).is_ok()
-}
-
-pub fn is_field_descriptor(descriptor: Name) -> bool {
-    Grammar::Unqualified.field_descriptor(descriptor.0).is_ok()
-}
-
-/// The limit of 255 parameter slots is not part of the grammar, and is not checked.
-pub fn is_method_descriptor(descriptor: Name) -> bool {
-    Grammar::Unqualified.method_descriptor(descriptor.0).is_ok()
-}
 
 fn syntax(legal: bool) -> Parsed {
     if legal { Ok(()) } else { Err(Flaw::Syntax) }
@@ -90,7 +76,7 @@ impl Grammar {
         }
     }
 
-    fn class_or_array(self, name: &[u8]) -> Parsed {
+    pub(super) fn class_or_array(self, name: &[u8]) -> Parsed {
         if name.starts_with(b"[") { self.field_descriptor(name) } else { syntax(self.class_name(name)) }
     }
 
@@ -112,11 +98,11 @@ impl Grammar {
         }
     }
 
-    fn field_descriptor(self, bytes: &[u8]) -> Parsed {
+    pub(super) fn field_descriptor(self, bytes: &[u8]) -> Parsed {
         syntax(self.skip_type(bytes)?.is_empty())
     }
 
-    fn method_descriptor(self, bytes: &[u8]) -> Parsed {
+    pub(super) fn method_descriptor(self, bytes: &[u8]) -> Parsed {
         let mut rest = bytes.strip_prefix(b"(").ok_or(Flaw::Syntax)?;
         loop {
             match rest {

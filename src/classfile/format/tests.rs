@@ -75,6 +75,10 @@ fn modified_utf8() {
 
 #[test]
 fn names_and_descriptors() {
+    let grammar = super::names::Grammar::Unqualified;
+    let is_class_name = |name: Name| grammar.class_or_array(name.0).is_ok();
+    let is_field_descriptor = |descriptor: Name| grammar.field_descriptor(descriptor.0).is_ok();
+    let is_method_descriptor = |descriptor: Name| grammar.method_descriptor(descriptor.0).is_ok();
     for name in ["a", "a/b-c", "<a>", "[[I", "[La;"] {
         assert!(is_class_name(Name::new(name)), "{name}");
     }

@@ -11,12 +11,11 @@ use std::sync::atomic::fence;
 
 #[inline(always)]
 fn holder<'m, const STATIC: bool>(m: &'m Machine) -> Option<ObjRef<'m>> {
-    // SAFETY: a class that has been initialized has its mirror.
-    if STATIC {
-        Some(unsafe { m.decode(m.pc.pointer::<Slot>(2).load()).unwrap_unchecked() })
-    } else {
-        m.object(m.pc.b())
+    if !STATIC {
+        return m.object(m.pc.b());
     }
+    // SAFETY: a class that has been initialized has its mirror.
+    Some(unsafe { m.decode(m.pc.pointer::<Slot>(2).load()).unwrap_unchecked() })
 }
 
 /// Runs `$body` with `$T` as a Rust type that moves a value of `$type` between memory and a register.

@@ -48,9 +48,11 @@ pub fn define(
     bytes: *const u8,
     length: i32,
 ) -> Throws<ClassRef> {
-    // SAFETY: JNI has C pass that many bytes.
-    let bytes =
-        if bytes.is_null() || length < 0 { &[] } else { unsafe { std::slice::from_raw_parts(bytes, length as usize) } };
+    let bytes = match usize::try_from(length) {
+        // SAFETY: JNI has C pass that many bytes.
+        Ok(length) if !bytes.is_null() => unsafe { std::slice::from_raw_parts(bytes, length) },
+        _ => &[],
+    };
     let loader = class::loader_of(loader.map(|loader| loader.get(thread)));
     method_area::define(thread, bytes.to_vec().into(), Origin::new(loader, name))
 }
