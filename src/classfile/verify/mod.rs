@@ -39,7 +39,7 @@ mod types;
 use super::{Access, Bci, Bytecode, ClassFile, ConstantPool, Member};
 use constraints::Marks;
 use error::{Fault, Result};
-pub use error::{VerifyError, VerifyFailure};
+pub use error::VerifyFailure;
 use frame::Frame;
 use hierarchy::Erased;
 pub use hierarchy::{ClassRef, Hierarchy};
