@@ -5,7 +5,7 @@ use super::entry::enter;
 use super::error::{Attempt, invalid};
 use super::{Object, Result, Vm, cleanup};
 use crate::heap::ObjRef;
-use crate::mirror::{self, known_classes, known_fields, known_methods};
+use crate::mirror::{self, KnownMethod, known_classes, known_fields, known_methods};
 use crate::thread::args;
 
 known_classes! { BYTE_BUFFER = "java/nio/ByteBuffer"; }
@@ -27,16 +27,44 @@ known_methods! {
         WITH_INT_CAPACITY = "<init>" "(JI)V";
         WITH_LONG_CAPACITY = "<init>" "(JJ)V";
     }
+    "java/nio/Bits" {
+        RESERVE = "reserveMemory" "(JJ)V";
+        UNRESERVE = "unreserveMemory" "(JJ)V";
+    }
+}
+
+/// Bytes that count as the JDK's direct memory. It collects when that runs short, which is what frees them: the
+/// buffers themselves are too small to fill the heap.
+struct Reserved(Vec<u8>);
+
+impl Reserved {
+    fn new(bytes: Vec<u8>) -> Result<Reserved> {
+        Reserved::account(&RESERVE, &bytes).map(|()| Reserved(bytes))
+    }
+
+    fn account(method: &KnownMethod, bytes: &Vec<u8>) -> Result<()> {
+        let size = bytes.capacity() as i64;
+        enter(|thread| Ok(method.call(thread, args![size, size]).map(drop)?))
+    }
+}
+
+impl Drop for Reserved {
+    fn drop(&mut self) {
+        // It only subtracts from counters.
+        let _ = Reserved::account(&UNRESERVE, &self.0);
+    }
 }
 
 impl Vm {
     /// A direct `ByteBuffer` over `bytes`, which are not copied. They are freed when the buffer and all its views
-    /// have been collected. [`Object::with_slice`] borrows them again.
-    pub fn direct_buffer(self, mut bytes: Vec<u8>) -> Result<Object> {
+    /// have been collected, and count towards `-XX:MaxDirectMemorySize` until then.
+    /// [`Object::with_slice`] borrows them again.
+    pub fn direct_buffer(self, bytes: Vec<u8>) -> Result<Object> {
         let Ok(capacity) = i32::try_from(bytes.len()) else {
             return invalid!("a buffer holds at most {} bytes, not {}", i32::MAX, bytes.len());
         };
-        let address = bytes.as_mut_ptr().expose_provenance() as i64;
+        let mut bytes = Reserved::new(bytes)?;
+        let address = bytes.0.as_mut_ptr().expose_provenance() as i64;
         let buffer = enter(|thread| {
             let buffer = match WITH_INT_CAPACITY.find(thread)? {
                 Some(_) => WITH_INT_CAPACITY.construct(thread, args![address, capacity]),

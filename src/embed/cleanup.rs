@@ -41,5 +41,9 @@ unsafe fn clean(thread: &mut Thread, frame: FramePointer, _: *const ()) -> Throw
     action.set(synthetic::data(action.class()), 0i64);
     // SAFETY: the word is 0 or from `Box::into_raw` above, and has just been cleared.
     let value = (address != 0).then(|| unsafe { Box::from_raw(address as *mut Owned) });
-    in_native(thread, || Ok(drop(value))).map(|()| 0).map_err(|failure| failure.throw(thread))
+    let dropped = in_native(thread, || {
+        drop(value);
+        Ok(0)
+    });
+    dropped.map_err(|failure| failure.throw(thread))
 }

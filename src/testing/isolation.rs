@@ -34,7 +34,8 @@ const PANICKED: &str = "panicked\n";
 /// that the process printed, and other tests go on. If it panics, so does this function, with the same message.
 ///
 /// The new process runs the test from its start, so what comes before the call runs twice; it ends with `body`. A test
-/// can make several calls, from its own thread. In a program's `main`, the program is run again with its arguments.
+/// can make several calls, from its own thread: in the process of a later one, the earlier ones return `Ok` without
+/// running. In a program's `main`, the program is run again with its arguments.
 #[track_caller]
 pub fn isolated(body: impl FnOnce() -> Result<()>) -> Result<()> {
     isolated_within(DEFAULT_LIMIT, body)

@@ -29,6 +29,9 @@ fn a_closure_that_does_not_match_shows_both_signatures() -> Result<()> {
         );
         assert_fails(vm.call_static::<String>("Sample", "kind", ()), &["Rust: static", "Java: java.lang.String"]);
         assert_eq!(vm.call_static::<i32>("Sample", "calc", (1, 2))?, 3);
+        let handle: Object = vm.call_static("java.lang.invoke.MethodHandles", "identity", vm.class("int")?)?;
+        assert!(handle.call::<Object>("invoke", [Some(1)]).is_err());
+        assert_eq!(handle.call::<i32>("invokeWithArguments", [Some(1)])?, 1);
         Ok(())
     })
 }

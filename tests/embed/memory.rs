@@ -33,6 +33,8 @@ fn an_array_is_borrowed_in_place() -> Result<()> {
         assert_eq!(to.to::<Vec<i32>>()?, [1, 2, 3]);
         assert!(to.with_slice(|a: &[i32]| to.with_slice(|b| a.as_ptr() == b.as_ptr()))??);
         assert_fails(to.with_slice(|_: &[i32]| to.with_slice_mut(|_: &mut [i32]| ()))?, &["borrowed twice"]);
+        let elsewhere = || std::thread::scope(|scope| scope.spawn(|| to.with_slice(|_: &[i32]| ())).join().unwrap());
+        assert_fails(to.with_slice_mut(|_: &mut [i32]| elsewhere())?, &["borrowed twice"]);
         assert!(matches!(to.with_slice(|_: &[i32]| vm.collect_garbage())?, Err(Error::Borrowed)));
         assert_fails(to.with_slice(|_: &[f32]| ()), &["expected float[], found int[]"]);
         assert!(std::panic::catch_unwind(|| to.with_slice(|_: &[i32]| panic!("while borrowed"))).is_err());
@@ -84,6 +86,17 @@ fn a_direct_buffer_is_shared_with_java() -> Result<()> {
         let on_heap: Object = vm.call_static("java.nio.ByteBuffer", "allocate", 2)?;
         assert_fails(on_heap.with_slice(|_: &[u8]| ()), &["not direct"]);
         assert!(vm.direct_buffer(Vec::new())?.with_slice(<[u8]>::is_empty)?);
+        Ok(())
+    })
+}
+
+#[test]
+fn direct_buffers_are_freed_before_they_pile_up() -> Result<()> {
+    sunda::testing::isolated(|| {
+        let vm = Vm::builder().option("-XX:MaxDirectMemorySize=8m").start()?;
+        (0..40).try_for_each(|_| vm.direct_buffer(vec![0; 1 << 20]).map(drop))?;
+        assert!(vm.heap()?.full_collections >= 4);
+        assert_fails(vm.direct_buffer(vec![0; 9 << 20]), &["OutOfMemoryError", "direct buffer memory"]);
         Ok(())
     })
 }

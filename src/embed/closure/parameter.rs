@@ -3,7 +3,7 @@
 use crate::embed::convert::{Raw, Shape, null, text_of};
 use crate::embed::entry::peek;
 use crate::embed::error::Attempt;
-use crate::embed::loan::{Loan, overlap};
+use crate::embed::loan::Loan;
 use crate::embed::{FromJava, Object, Primitive, ToJava, Vm};
 use crate::metadata::ClassRef;
 use crate::mirror::Text;
@@ -170,10 +170,10 @@ impl<T: Primitive> Elements<T> {
         let array = reader.next_local(thread, <[T]>::SHAPE)?;
         if !reader.copies {
             match Loan::begin(thread, array, is_mutable)? {
-                Some(loan) => return Ok(Elements::Lent(loan)),
-                // One array for both input and output is common enough, so one of the two is a copy.
-                None if is_mutable && Loan::<T>::is_lent_mutably(thread, array) => return Err(overlap()),
-                None => {}
+                Ok(loan) => return Ok(Elements::Lent(loan)),
+                // A reader can always have a copy. A writer can if the array is free again when the call ends.
+                Err(conflict) if is_mutable && !conflict.is_own_reading => return Err(conflict.into()),
+                Err(_) => {}
             }
         }
         Ok(Elements::Copied(T::vec_from_java(thread, array.get(thread))?, is_mutable.then_some(array)))
@@ -213,7 +213,7 @@ impl<T: Primitive> Parameter for &[T] {
 
     #[inline(always)]
     fn lend(held: &mut Elements<T>) -> &[T] {
-        // SAFETY: a copy, or a loan that no mutable one of this thread overlaps.
+        // SAFETY: a copy, or a loan that no mutable one overlaps.
         unsafe { &*held.get() }
     }
 }
@@ -230,7 +230,7 @@ impl<T: Primitive> Parameter for &mut [T] {
 
     #[inline(always)]
     fn lend(held: &mut Elements<T>) -> &mut [T] {
-        // SAFETY: a copy, or a loan that no other one of this thread overlaps.
+        // SAFETY: a copy, or a loan that no other one overlaps.
         unsafe { &mut *held.get() }
     }
 }

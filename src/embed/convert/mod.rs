@@ -82,8 +82,8 @@ impl<'t> Raw<'t> {
     /// `bits` is a value of type `ty`, read since the last safepoint.
     #[inline(always)]
     pub unsafe fn of_register(_: &'t Thread, ty: Type, bits: u64) -> Raw<'t> {
-        // SAFETY: the caller's promise, and the borrow of the thread holds off the next safepoint.
         if ty == Type::Reference {
+            // SAFETY: the caller's promise, and the borrow of the thread holds off the next safepoint.
             Raw::Object(unsafe { Base::get().decode(Ref(bits as u32)) })
         } else {
             Raw::Bits(bits)

@@ -9,6 +9,7 @@ use crate::mirror::{Object, known_fields, known_methods, string};
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::thread::{Frames, Local, Thread, Throws, args, throw};
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 
 pub const INTRINSICS: &[Group] = intrinsics! {
@@ -55,7 +56,8 @@ const MEMBER_FLAGS: i32 = 0xff_ffff;
 
 thread_local! {
     /// What is left of each walk in progress, outermost first. A walk's anchor is its position here, plus one.
-    static WALKS: RefCell<Vec<Frames<'static>>> = const { RefCell::new(Vec::new()) };
+    /// It has no destructor, since a thread that detaches as it ends runs Java after those have run.
+    static WALKS: RefCell<ManuallyDrop<Vec<Frames<'static>>>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
 }
 
 /// Runs a walk whose first batch goes in `batch`. The callback is given `reported(count)` as that batch's size.
@@ -84,7 +86,10 @@ fn walk(
     let result = fill(thread, mode, anchor, buffer, batch.clone()).and_then(|count| {
         CALL_BACK.call(thread, args![walker, anchor, skipped, reported(count), batch.start, batch.start + count])
     });
-    WALKS.with_borrow_mut(Vec::pop);
+    WALKS.with_borrow_mut(|walks| {
+        walks.pop();
+        walks.shrink_to_fit();
+    });
     result.map(|value| value.object())
 }
 
