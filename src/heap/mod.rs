@@ -26,7 +26,7 @@ pub use array::{Array, Element};
 pub use cards::mark_card;
 pub use global::{Global, GlobalCache, Reach};
 pub use object::{Base, Mark, ObjRef, Root};
-pub use spaces::{Collection, Heap, Placement, Report, SpaceUsage, Usage, heap};
+pub use spaces::{Collection, Fill, Heap, Placement, Report, SpaceUsage, Usage, heap};
 pub use tlab::Tlab;
 
 use crate::metadata::{ClassRef, Slot};

@@ -6,7 +6,7 @@ use super::references::{self, SoftPolicy};
 use super::sizing::Sizes;
 use super::{Base, ObjRef, Roots, Tlab, minor, verify};
 use crate::arch::{PAGE, Region};
-use crate::metadata::{Class, NoSafepoint};
+use crate::metadata::{ARRAY_ELEMENTS, Class, NoSafepoint};
 use crate::options::HeapOptions;
 use parking_lot::Mutex;
 use std::io;
@@ -48,6 +48,14 @@ pub enum Placement {
     Old,
     /// In the old generation, past the usual limits: for a thread that cannot wait for a collection.
     Reserve,
+}
+
+/// How much of a new object has to be zero.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fill {
+    Zeros,
+    /// Only an array's header and its padding.
+    NotElements,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -146,9 +154,9 @@ impl Heap {
         Ok(())
     }
 
-    /// The address of `bytes` zeroed bytes, or `None` if a collection has to come first.
+    /// The address of `bytes` bytes, zeroed as `fill` says, or `None` if a collection has to come first.
     /// The caller makes it an object before its next safepoint.
-    pub fn allocate(&self, tlab: &Tlab, bytes: usize, placement: Placement) -> Option<usize> {
+    pub fn allocate(&self, tlab: &Tlab, bytes: usize, placement: Placement, fill: Fill) -> Option<usize> {
         let mut spaces = self.spaces.lock();
         let buffer = self.options.tlab_size.unwrap_or(tlab.next_size());
         let (memory, written) = match placement {
@@ -170,7 +178,13 @@ impl Heap {
         };
         drop(spaces);
         // SAFETY: the memory is this thread's alone, and no collection can start until it reaches a safepoint.
-        unsafe { (memory.start as *mut u8).write_bytes(0, written) };
+        let zero = |offset: usize, count| unsafe { ((memory.start + offset) as *mut u8).write_bytes(0, count) };
+        if fill == Fill::NotElements && memory.len() == bytes {
+            zero(0, ARRAY_ELEMENTS);
+            zero(bytes - 8, 8);
+        } else {
+            zero(0, written);
+        }
         if memory.len() > bytes {
             tlab.refill(memory.start + bytes..memory.end);
         }

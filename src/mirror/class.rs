@@ -136,6 +136,13 @@ pub fn new_array(thread: &mut Thread, component: ClassRef, length: usize) -> Thr
     thread.new_array(class, length)
 }
 
+/// An array of a primitive type, all of whose elements the caller is about to write.
+#[inline]
+pub fn array_to_fill(thread: &mut Thread, element: Type, length: usize) -> Throws<Local> {
+    let class = array_class(thread, primitive(element))?;
+    thread.new_array_to_fill(class, length)
+}
+
 /// An array of `component`, holding `items`, which are instances of it.
 pub fn array_of(thread: &mut Thread, component: ClassRef, items: &[Option<Local>]) -> Throws<Local> {
     let array = new_array(thread, component, items.len())?;
@@ -151,7 +158,7 @@ pub fn mirrors_of(thread: &mut Thread, classes: &[ClassRef]) -> Throws<Local> {
 
 #[inline]
 pub fn primitive_array<T: Element>(thread: &mut Thread, values: &[T]) -> Throws<Local> {
-    let array = new_array(thread, primitive(T::TYPE), values.len())?;
+    let array = array_to_fill(thread, T::TYPE, values.len())?;
     array.get(thread).array().expect("an array of T").write(0, values);
     Ok(array)
 }
@@ -159,7 +166,7 @@ pub fn primitive_array<T: Element>(thread: &mut Thread, values: &[T]) -> Throws<
 /// A `byte[]`.
 #[inline]
 pub fn byte_array(thread: &mut Thread, bytes: &[u8]) -> Throws<Local> {
-    let array = new_array(thread, primitive(Type::Byte), bytes.len())?;
+    let array = array_to_fill(thread, Type::Byte, bytes.len())?;
     array.get(thread).array::<i8>().expect("an array of bytes").write_bytes(0, bytes);
     Ok(array)
 }

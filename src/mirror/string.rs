@@ -47,7 +47,7 @@ fn build<T>(thread: &mut Thread, coder: i8, length: usize, fill: impl FnOnce(&mu
     }
     let class = STRING.get(thread)?;
     let string = thread.new_instance(class)?;
-    let value = class::new_array(thread, class::primitive(Type::Byte), length * size_of::<T>())?;
+    let value = class::array_to_fill(thread, Type::Byte, length * size_of::<T>())?;
     // SAFETY: a new array of that size, aligned to 8, which nothing else refers to yet.
     fill(unsafe {
         std::slice::from_raw_parts_mut(value.get(thread).array_unchecked::<u8>().elements().cast(), length)

@@ -1,7 +1,8 @@
 //! Making objects: from the TLAB, then from the heap, then after collecting, and only then an `OutOfMemoryError`.
 
 use super::{Local, Thread, Throws, doors, throw};
-use crate::heap::{Collection, ObjRef, Placement, heap};
+use crate::classfile::Type;
+use crate::heap::{Collection, Fill, ObjRef, Placement, heap};
 use crate::metadata::{ClassRef, VM_WORD};
 
 /// What an `OutOfMemoryError` says there was too little of.
@@ -29,7 +30,7 @@ impl Thread {
     #[inline]
     pub fn new_instance(&mut self, class: ClassRef) -> Throws<Local> {
         assert!(class.layout.instance_bytes != 0, "{class} has no plain instances");
-        let address = self.allocate(class.layout.instance_bytes as usize)?;
+        let address = self.allocate(class.layout.instance_bytes as usize, Fill::Zeros)?;
         // SAFETY: just allocated, with the class's size.
         Ok(self.local(unsafe { ObjRef::initialize(address, class.id, None) }))
     }
@@ -37,11 +38,24 @@ impl Thread {
     /// A zeroed array. `class` is an array class.
     #[inline]
     pub fn new_array(&mut self, class: ClassRef, length: usize) -> Throws<Local> {
+        self.allocate_array(class, length, Fill::Zeros)
+    }
+
+    /// An array of primitives, all of which the caller is about to write. Not zeroing a large one shows in
+    /// the 1 MiB rows of `benches/embed`.
+    #[inline]
+    pub fn new_array_to_fill(&mut self, class: ClassRef, length: usize) -> Throws<Local> {
+        assert!(class.element_type() != Some(Type::Reference), "the collector would read the elements");
+        self.allocate_array(class, length, Fill::NotElements)
+    }
+
+    #[inline(always)]
+    fn allocate_array(&mut self, class: ClassRef, length: usize, fill: Fill) -> Throws<Local> {
         let element = class.element_type().expect("an array class");
         if length > LONGEST_ARRAY {
             return Err((doors().out_of_memory)(self, Shortage::ArraySize));
         }
-        let address = self.allocate(ObjRef::array_bytes(element, length))?;
+        let address = self.allocate(ObjRef::array_bytes(element, length), fill)?;
         // SAFETY: just allocated, with that array's size.
         Ok(self.local(unsafe { ObjRef::initialize(address, class.id, Some(length as u32)) }))
     }
@@ -54,7 +68,7 @@ impl Thread {
 
     /// The `java.lang.Class` for `class`, with room for its static fields. It is old from the start.
     pub fn new_mirror(&mut self, class_class: ClassRef, class: ClassRef) -> Throws<Local> {
-        let address = self.allocate_slowly(class.layout.mirror_bytes as usize, Placement::Old)?;
+        let address = self.allocate_slowly(class.layout.mirror_bytes as usize, Placement::Old, Fill::Zeros)?;
         // SAFETY: just allocated, with the size that the word written here makes it have.
         let mirror = unsafe {
             ((address + VM_WORD.0 as usize) as *mut ClassRef).write(class);
@@ -76,16 +90,16 @@ impl Thread {
     }
 
     #[inline(always)]
-    fn allocate(&mut self, bytes: usize) -> Throws<usize> {
-        self.tlab.allocate(bytes).map_or_else(|| self.allocate_slowly(bytes, Placement::Young), Ok)
+    fn allocate(&mut self, bytes: usize, fill: Fill) -> Throws<usize> {
+        self.tlab.allocate(bytes).map_or_else(|| self.allocate_slowly(bytes, Placement::Young, fill), Ok)
     }
 
     #[inline(never)]
-    fn allocate_slowly(&mut self, bytes: usize, placement: Placement) -> Throws<usize> {
+    fn allocate_slowly(&mut self, bytes: usize, placement: Placement, fill: Fill) -> Throws<usize> {
         if self.is_stressed() {
             self.stress();
         }
-        let attempt = |thread: &Thread, placement| heap().allocate(&thread.tlab, bytes, placement);
+        let attempt = |thread: &Thread, placement| heap().allocate(&thread.tlab, bytes, placement, fill);
         let address = attempt(self, placement).or_else(|| {
             if self.uses_reserve.get() || self.is_in_critical_section() {
                 return attempt(self, Placement::Reserve);

@@ -55,12 +55,13 @@ impl Value {
     }
 
     /// How many local variables it takes.
+    #[inline]
     pub fn slots(self) -> usize {
         if matches!(self, Value::Long(_) | Value::Double(_)) { 2 } else { 1 }
     }
 
     /// As a frame's register holds it. A reference in that form is good only until the next safepoint.
-    #[inline]
+    #[inline(always)]
     pub fn to_register(self, token: &NoSafepoint) -> u64 {
         match self {
             Value::Void | Value::Object(None) => 0,

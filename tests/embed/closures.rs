@@ -24,6 +24,9 @@ fn types_choose_the_overload_and_convert() -> Result<()> {
         })?;
         assert_eq!(vm.call_static::<Vec<Vec<i32>>>("Sample", "table", (["a", "bcd"], [true], 8))?, [[1, 3], [1, 8]]);
 
+        vm.intrinsic("Sample.same", |boxed: i64| boxed + 1)?;
+        assert_eq!(vm.call_static::<i64>("Sample", "same", 1_i64)?, 2);
+
         vm.intrinsic("Sample.scaled", |this: &Object, factor: i32| this.get("count").map(|count: i32| count * factor))?;
         assert_eq!(vm.new_object("Sample", 6)?.call::<i32>("scaled", 7)?, 42);
         Ok(())

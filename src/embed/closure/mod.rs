@@ -206,7 +206,6 @@ impl<Types: 'static, F: Closure<Types>> Body for Typed<F, Types> {
         Wanted { role, parameters: &parameters, classes: &[], result: F::RESULT }.choose(thread, class, methods)
     }
 
-    #[inline(always)]
     unsafe fn run(
         &self,
         thread: &mut Thread,
@@ -215,21 +214,44 @@ impl<Types: 'static, F: Closure<Types>> Body for Typed<F, Types> {
         signature: &Signature,
     ) -> Throws<u64> {
         // SAFETY: the caller's promise.
-        let reader = unsafe { Reader::new(frame, register, &signature.parameters) };
-        self.0.run(thread, reader, signature.result).map_err(|failure| failure.throw(thread))
+        unsafe { self.run_as::<true>(thread, frame, register, signature) }
     }
 
     fn bind(self: Arc<Self>, signature: Signature) {
-        unsafe fn body<B: Body>(thread: &mut Thread, frame: FramePointer, data: *const ()) -> Throws<u64> {
-            // SAFETY: `data` is the pair below, and the frame is that of its signature's method.
-            unsafe {
-                let (body, signature) = &*data.cast::<(Arc<B>, Signature)>();
-                body.run(thread, frame, 0, signature)
-            }
-        }
+        let shapes = F::PARAMETERS.iter().flatten();
+        let unboxes = shapes
+            .zip(&signature.parameters)
+            .any(|(shape, java)| matches!(shape, Shape::Primitive(_)) && !java.is_primitive());
+        let body = if unboxes { Self::bound::<true> } else { Self::bound::<false> };
         // Another thread may be running an earlier binding, so none is ever freed.
         let method = signature.method;
         let data = Box::into_raw(Box::new((self, signature))).cast_const().cast();
-        binding::bind_closure(method, binding::Closure { body: body::<Self>, data });
+        binding::bind_closure(method, binding::Closure { body, data });
+    }
+}
+
+impl<Types, F: Closure<Types>> Typed<F, Types> {
+    /// # Safety
+    /// As for [`Body::run`] and [`Reader::new`].
+    #[inline(always)]
+    unsafe fn run_as<const UNBOXES: bool>(
+        &self,
+        thread: &mut Thread,
+        frame: FramePointer,
+        register: u16,
+        signature: &Signature,
+    ) -> Throws<u64> {
+        // SAFETY: the caller's promise.
+        let reader = unsafe { Reader::new(frame, register, &signature.parameters, UNBOXES) };
+        self.0.run(thread, reader, signature.result).map_err(|failure| failure.throw(thread))
+    }
+
+    /// The body of a method that [`Body::bind`] has bound.
+    unsafe fn bound<const UNBOXES: bool>(thread: &mut Thread, frame: FramePointer, data: *const ()) -> Throws<u64> {
+        // SAFETY: `data` is the pair that `bind` made, and the frame is that of its signature's method.
+        unsafe {
+            let (typed, signature) = &*data.cast::<(Arc<Self>, Signature)>();
+            typed.run_as::<UNBOXES>(thread, frame, 0, signature)
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! A closure's parameters: read from the frame in the Java state, and lent to the closure in the native state.
 
+use crate::classfile::Type;
 use crate::embed::convert::{Raw, Shape, null, text_of};
 use crate::embed::entry::peek;
 use crate::embed::error::Attempt;
@@ -51,24 +52,32 @@ pub trait Parameter {
 pub struct Reader<'a> {
     frame: FramePointer,
     register: u16,
+    index: usize,
     types: &'a [ClassRef],
     /// Whether arrays are copied, and not lent.
     pub(super) copies: bool,
+    /// Whether a primitive may be in a box. If this is the constant false, the registers are constants too.
+    unboxes: bool,
 }
 
 impl<'a> Reader<'a> {
     /// # Safety
     /// From `register` on, `frame` has arguments of `types`, which the parameters that read them fit. It outlives all
-    /// that is read.
+    /// that is read. `unboxes` is true if a parameter that is a primitive has a reference type.
     #[inline(always)]
-    pub(super) unsafe fn new(frame: FramePointer, register: u16, types: &'a [ClassRef]) -> Self {
-        Reader { frame, register, types, copies: false }
+    pub(super) unsafe fn new(frame: FramePointer, register: u16, types: &'a [ClassRef], unboxes: bool) -> Self {
+        Reader { frame, register, index: 0, types, copies: false, unboxes }
     }
 
     #[inline(always)]
-    fn next<'t>(&mut self, thread: &'t Thread) -> Raw<'t> {
-        let (ty, register) = (self.types[0].ty(), Register::new(self.register));
-        (self.types, self.register) = (&self.types[1..], self.register + ty.slots() as u16);
+    fn next<'t>(&mut self, thread: &'t Thread, shape: Shape) -> Raw<'t> {
+        let ty = match shape {
+            Shape::Primitive(ty) if !self.unboxes => ty,
+            Shape::Primitive(_) | Shape::Ignored => self.types[self.index].ty(),
+            _ => Type::Reference,
+        };
+        let register = Register::new(self.register);
+        (self.index, self.register) = (self.index + 1, self.register + ty.slots() as u16);
         // SAFETY: the promise made to `new`.
         unsafe { Raw::of_register(thread, ty, self.frame.get(register)) }
     }
@@ -83,7 +92,7 @@ impl<'a> Reader<'a> {
     #[inline(always)]
     fn next_local(&mut self, thread: &Thread, expected: Shape) -> Attempt<Local> {
         let local = self.peek();
-        self.next(thread);
+        self.next(thread, expected);
         local.ok_or_else(|| null(expected))
     }
 }
@@ -95,7 +104,7 @@ impl<T: FromJava> Parameter for T {
 
     #[inline(always)]
     fn hold(thread: &mut Thread, reader: &mut Reader) -> Attempt<Option<T>> {
-        T::from_java(thread, reader.next(thread)).map(Some)
+        T::from_java(thread, reader.next(thread, T::SHAPE)).map(Some)
     }
 
     #[inline(always)]
@@ -143,9 +152,9 @@ impl Parameter for &str {
     type Held = SmallVec<[u8; 64]>;
     type Lent<'a> = &'a str;
 
-    #[inline]
+    #[inline(always)]
     fn hold(thread: &mut Thread, reader: &mut Reader) -> Attempt<Self::Held> {
-        Ok(match text_of(reader.next(thread))? {
+        Ok(match text_of(reader.next(thread, Shape::String))? {
             Text::Latin1(bytes) if bytes.is_ascii() => SmallVec::from_slice(bytes),
             text => String::from(text).into_bytes().into(),
         })
@@ -165,7 +174,7 @@ pub enum Elements<T: Primitive> {
 }
 
 impl<T: Primitive> Elements<T> {
-    #[inline]
+    #[inline(always)]
     fn hold(thread: &mut Thread, reader: &mut Reader, is_mutable: bool) -> Attempt<Self> {
         let array = reader.next_local(thread, <[T]>::SHAPE)?;
         if !reader.copies {
@@ -206,7 +215,7 @@ impl<T: Primitive> Parameter for &[T] {
     type Held = Elements<T>;
     type Lent<'a> = &'a [T];
 
-    #[inline]
+    #[inline(always)]
     fn hold(thread: &mut Thread, reader: &mut Reader) -> Attempt<Elements<T>> {
         Elements::hold(thread, reader, false)
     }
@@ -223,7 +232,7 @@ impl<T: Primitive> Parameter for &mut [T] {
     type Held = Elements<T>;
     type Lent<'a> = &'a mut [T];
 
-    #[inline]
+    #[inline(always)]
     fn hold(thread: &mut Thread, reader: &mut Reader) -> Attempt<Elements<T>> {
         Elements::hold(thread, reader, true)
     }
@@ -245,7 +254,7 @@ macro_rules! nullable {
             #[inline]
             fn hold(thread: &mut Thread, reader: &mut Reader) -> Attempt<Self::Held> {
                 if reader.peek().is_none() {
-                    reader.next(thread);
+                    reader.next(thread, Shape::Object);
                     return Ok(None);
                 }
                 <$type>::hold(thread, reader).map(Some)

@@ -29,7 +29,7 @@ pub fn from_references<T: FromJava>(thread: &Thread, array: ObjRef) -> Attempt<V
 impl<T: ToJava> ToJava for [T] {
     const SHAPE: Shape = Shape::Array(&T::SHAPE);
 
-    #[inline]
+    #[inline(always)]
     fn to_java(&self, thread: &mut Thread, target: ClassRef) -> Attempt<Value> {
         let class = if target.is_array() { target } else { Self::SHAPE.class(thread)? };
         T::array_to_java(self, thread, class).map(Value::from)
@@ -39,7 +39,7 @@ impl<T: ToJava> ToJava for [T] {
 impl<T: ToJava, const N: usize> ToJava for [T; N] {
     const SHAPE: Shape = <[T]>::SHAPE;
 
-    #[inline]
+    #[inline(always)]
     fn to_java(&self, thread: &mut Thread, target: ClassRef) -> Attempt<Value> {
         self[..].to_java(thread, target)
     }
@@ -48,7 +48,7 @@ impl<T: ToJava, const N: usize> ToJava for [T; N] {
 impl<T: ToJava> ToJava for Vec<T> {
     const SHAPE: Shape = <[T]>::SHAPE;
 
-    #[inline]
+    #[inline(always)]
     fn to_java(&self, thread: &mut Thread, target: ClassRef) -> Attempt<Value> {
         self[..].to_java(thread, target)
     }

@@ -132,7 +132,7 @@ impl<T: ToJava + ?Sized> ToJava for &T {
 impl<T: ToJava> ToJava for Option<T> {
     const SHAPE: Shape = Shape::Nullable(&T::SHAPE);
 
-    #[inline]
+    #[inline(always)]
     fn to_java(&self, thread: &mut Thread, target: ClassRef) -> Attempt<Value> {
         self.as_ref().map_or(Ok(Value::NULL), |value| value.to_java(thread, target))
     }

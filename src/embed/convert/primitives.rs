@@ -7,7 +7,7 @@ use crate::heap::{Element, ObjRef};
 use crate::metadata::{ARRAY_ELEMENTS, ClassRef};
 use crate::method_area::initialize;
 use crate::mirror::boxes;
-use crate::thread::{Local, Thread, Value, doors};
+use crate::thread::{Local, Thread, Throws, Value, doors};
 
 /// A number type whose Java arrays can be borrowed as slices: `i8` or `u8`, `u16`, `i16`, `i32`, `i64`, `f32`, `f64`.
 pub trait Primitive: Copy + ToJava + FromJava + 'static {
@@ -33,31 +33,34 @@ impl Raw<'_> {
     }
 }
 
-/// Widens or boxes a value of type `ty`.
-#[cold]
-fn adapt(thread: &mut Thread, ty: Type, value: Value, target: Type) -> Attempt<Value> {
-    Ok(match (value, target) {
-        (_, Type::Reference) => {
-            // `valueOf` gives the shared boxes, as Java's own boxing does.
-            let class = Shape::Primitive(ty).class(thread)?;
-            initialize(thread, class)?;
-            let descriptor = [&[b'(', ty as u8, b')'], &*class.descriptor()].concat();
-            let value_of = class.method("valueOf".into(), Name(&descriptor)).expect("every box has valueOf");
-            (doors().invoke)(thread, value_of, &[value])?
-        }
+/// `valueOf` gives the shared boxes, as Java's own boxing does.
+#[inline(never)]
+fn boxed(thread: &mut Thread, ty: Type, bits: u64) -> Throws<Option<Local>> {
+    let class = Shape::Primitive(ty).class(thread)?;
+    initialize(thread, class)?;
+    let descriptor = [&[b'(', ty as u8, b')'], &*class.descriptor()].concat();
+    let value_of = class.method("valueOf".into(), Name(&descriptor)).expect("every box has valueOf");
+    (doors().invoke)(thread, value_of, &[Value::from_register(thread, ty, bits)]).map(Value::object)
+}
+
+/// Widens or boxes `value`, of type `ty`, if `target` needs that. No `Value` passes to or from a function that is
+/// not inlined: it would go through memory on every path, and slow every row of `benches/embed`.
+#[inline(always)]
+fn to_java(thread: &mut Thread, ty: Type, value: Value, target: ClassRef) -> Attempt<Value> {
+    if target.ty() == ty {
+        return Ok(value);
+    }
+    std::hint::cold_path();
+    Ok(match (value, target.ty()) {
         (Value::Int(value), Type::Long) => Value::Long(value.into()),
         (Value::Int(value), Type::Float) => Value::Float(value as f32),
         (Value::Int(value), Type::Double) => Value::Double(value.into()),
         (Value::Long(value), Type::Float) => Value::Float(value as f32),
         (Value::Long(value), Type::Double) => Value::Double(value as f64),
         (Value::Float(value), Type::Double) => Value::Double(value.into()),
+        (_, Type::Reference) => Value::Object(boxed(thread, ty, value.to_register(thread))?),
         _ => value,
     })
-}
-
-#[inline(always)]
-fn to_java(thread: &mut Thread, ty: Type, value: Value, target: ClassRef) -> Attempt<Value> {
-    if target.ty() == ty { Ok(value) } else { adapt(thread, ty, value, target.ty()) }
 }
 
 #[inline(always)]
@@ -88,7 +91,7 @@ macro_rules! numbers {
 
             #[inline]
             fn array_to_java(items: &[Self], thread: &mut Thread, class: ClassRef) -> Attempt<Local> {
-                let array = thread.new_array(class, items.len())?;
+                let array = thread.new_array_to_fill(class, items.len())?;
                 // SAFETY: a new array of this type and length, which nothing else refers to yet.
                 unsafe { &mut *elements(array.get(thread))? }.copy_from_slice(items);
                 Ok(array)

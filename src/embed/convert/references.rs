@@ -18,7 +18,7 @@ pub fn text_of(raw: Raw<'_>) -> Attempt<Text<'_>> {
 impl ToJava for str {
     const SHAPE: Shape = Shape::String;
 
-    #[inline]
+    #[inline(always)]
     fn to_java(&self, thread: &mut Thread, _: ClassRef) -> Attempt<Value> {
         Ok(string::new(thread, self)?.into())
     }
@@ -27,7 +27,7 @@ impl ToJava for str {
 impl ToJava for String {
     const SHAPE: Shape = Shape::String;
 
-    #[inline]
+    #[inline(always)]
     fn to_java(&self, thread: &mut Thread, target: ClassRef) -> Attempt<Value> {
         self.as_str().to_java(thread, target)
     }
@@ -44,7 +44,7 @@ impl FromJava for String {
 impl ToJava for Object {
     const SHAPE: Shape = Shape::Object;
 
-    #[inline]
+    #[inline(always)]
     fn to_java(&self, thread: &mut Thread, target: ClassRef) -> Attempt<Value> {
         self.checked(thread, target).map(Value::from)
     }
@@ -66,7 +66,7 @@ impl FromJava for Object {
 impl ToJava for Class {
     const SHAPE: Shape = Shape::Class;
 
-    #[inline]
+    #[inline(always)]
     fn to_java(&self, _: &mut Thread, _: ClassRef) -> Attempt<Value> {
         Ok(self.local().into())
     }
