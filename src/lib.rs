@@ -16,7 +16,7 @@
 //!
 //! let error = vm.call_static::<()>("java.util.Objects", "requireNonNull", (NULL, "no port")).unwrap_err();
 //! assert_eq!(error.to_string(), "java.lang.NullPointerException: no port");
-//! # sunda::Result::Ok(())
+//! # Ok::<(), sunda::Error>(())
 //! ```
 //!
 //! | To | See |
