@@ -10,11 +10,13 @@ use support::{Jdk, jdks};
 /// More runs on the oldest JDK: a name, the VM option, and the groups or cases.
 const VARIANTS: &[(&str, &str, &[&str])] = &[
     ("libffi", "-XX:+UseLibffi", &["jni"]),
-    ("gc-stress", "-XX:+StressGC", &["jni/first", "areas/calc"]),
+    ("fenced", "-XX:-UseSystemMemoryBarrier", &["jni/threads", "stress/threads-cross-gc", "stress/critical-vs-gc"]),
+    ("unfused", "-XX:-FuseInstructions", &["language/bytecodes-arithmetic", "language/bytecodes-control"]),
+    ("gc-stress", "-XX:+StressGC", &["jni/first", "jni/arrays", "jni/calls", "jni/fields", "areas/calc"]),
     (
         "gc-stress",
         "-XX:StressGCInterval=97",
-        &["jni/arrays", "jni/calls", "jni/critical", "jni/exceptions", "jni/fields", "jni/references", "jni/strings"],
+        &["jni/critical", "jni/exceptions", "jni/references", "jni/strings", "jni/threads", "language/handles"],
     ),
 ];
 

@@ -7,9 +7,8 @@
 //! - A *leaf* takes `&Thread`, so it cannot allocate, throw or block, and it must make no locals. It is tried first,
 //!   and gives `None` to leave the call to the method's bytecode or native binding.
 
-use crate::classfile::Name;
 use crate::heap::{Element, ObjRef};
-use crate::metadata::{ClassRef, Ref};
+use crate::metadata::{ClassRef, MethodRef, Ref};
 use crate::thread::{FramePointer, Local, Register, Thread, Throws, Value, throw};
 
 /// Gives the result as a register holds it.
@@ -25,16 +24,17 @@ pub enum Body {
 /// The intrinsics of one class of the boot loader.
 pub struct Group {
     pub class: &'static str,
-    /// Each with a name and a descriptor. An empty descriptor matches any.
+    /// Each with a name and a descriptor. An empty descriptor matches a native method, or one that has no overloads.
     pub methods: &'static [(&'static str, &'static str, Body)],
 }
 
 impl Group {
-    pub fn find(&self, name: Name, descriptor: Name) -> impl Iterator<Item = Body> {
-        self.methods
-            .iter()
-            .filter(move |entry| name == entry.0 && (entry.1.is_empty() || descriptor == entry.1))
-            .map(|entry| entry.2)
+    pub fn find(&self, method: MethodRef) -> impl Iterator<Item = Body> {
+        let (name, descriptor) = (method.name(), method.descriptor().0);
+        let is_only = move || method.holder().methods.iter().all(|other| other == method || other.name() != name);
+        let fits =
+            move |wanted: &str| if wanted.is_empty() { method.is_native() || is_only() } else { descriptor == wanted };
+        self.methods.iter().filter(move |entry| name == entry.0 && fits(entry.1)).map(|entry| entry.2)
     }
 }
 

@@ -38,8 +38,8 @@ mod types;
 
 use super::{Access, Bci, Bytecode, ClassFile, ConstantPool, Member};
 use constraints::Marks;
-use error::{Fault, Result};
 pub use error::VerifyFailure;
+use error::{Fault, Result};
 use frame::Frame;
 use hierarchy::Erased;
 pub use hierarchy::{ClassRef, Hierarchy};
