@@ -51,7 +51,8 @@ fn to_java(thread: &mut Thread, ty: Type, value: Value, target: ClassRef) -> Att
         return Ok(value);
     }
     std::hint::cold_path();
-    Ok(match (value, target.ty()) {
+    // Opaque, or the test above and this match become one jump table.
+    Ok(match (value, std::hint::black_box(target).ty()) {
         (Value::Int(value), Type::Long) => Value::Long(value.into()),
         (Value::Int(value), Type::Float) => Value::Float(value as f32),
         (Value::Int(value), Type::Double) => Value::Double(value.into()),
