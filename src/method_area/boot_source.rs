@@ -42,7 +42,7 @@ pub(super) fn find(name: Name) -> Option<Found> {
 pub fn packages() -> BTreeSet<Vec<u8>> {
     let classes = Loader::boot().arena.classes().into_iter().filter(|class| !class.is_array());
     let names: BTreeSet<_> =
-        classes.filter(|class| class.module.name.is_some()).map(|class| class.name.package().0).collect();
+        classes.filter(|class| class.module.location.get().is_some()).map(|class| class.name.package().0).collect();
     let appended = APPENDED_PACKAGES.lock();
     names.into_iter().map(Vec::from).chain(appended.keys().cloned()).filter(|name| !name.is_empty()).collect()
 }
