@@ -96,7 +96,16 @@ impl Generator {
             0 => format!("{} = {};", self.place(ty, 2), self.number(ty, 3)),
             1 => format!("note({});", self.number(ty, 3)),
             2 => format!("if ({}) {{ {} }} else {{ {} }}", self.condition(1), inner(self), inner(self)),
-            3 => format!("for (int i{depth} = 0; i{depth} < 3; i{depth}++) {{ {} }}", inner(self)),
+            3 => {
+                let head = self.pick(&[
+                    "int $ = 0; $ < 3; $++",
+                    "int $ = 4, $n = -1; $ > $n; $ -= 2",
+                    "long $ = 0; $ != 2; $++",
+                    "float $ = 0, $n = 2; !($ >= $n); $++",
+                ]);
+                let tail = self.pick(&["", "if (int0 % 2 == 0) continue; note(3);", "if (int1 > 0) break;"]);
+                format!("for ({}) {{ {} {tail} }}", head.replace('$', &format!("i{depth}")), inner(self))
+            }
             4 => format!(
                 "try {{ {} }} catch (RuntimeException e{depth}) {{ note(e{depth}.getClass().getName().length()); }}",
                 inner(self)

@@ -244,7 +244,7 @@ fn link_to(m: &Machine, form: Form, code: &'static Code, dispatch: Dispatch, int
     m.patch(|pc| {
         pc.set_pointer(TARGET, code);
         interface.inspect(|&interface| pc.set_pointer(EXTRA, interface));
-        Some(form.handler(dispatch))
+        Some(form.handler_for(dispatch, code))
     });
 }
 

@@ -256,10 +256,22 @@ impl Machine<'_> {
         unsafe { handler(self.pc, self.frame, self.thread, self.base) }
     }
 
-    /// Pops the frame. The caller's call ends with the register for the result.
+    /// Where the caller goes on, and its frame.
+    #[inline(always)]
+    pub(super) fn caller(&self) -> (Pc, FramePointer) {
+        unsafe { (Pc(self.frame.return_address()), self.frame.caller()) }
+    }
+
+    /// Pops the frame.
     #[inline(always)]
     pub fn finish(self, result: Option<u64>) -> Step {
-        let (pc, caller) = unsafe { (Pc(self.frame.return_address()), self.frame.caller()) };
+        let (pc, caller) = self.caller();
+        self.return_to(pc, caller, result)
+    }
+
+    /// As [`Machine::finish`], given what [`Machine::caller`] would give. A call ends with the register for its result.
+    #[inline(always)]
+    pub(super) fn return_to(self, pc: Pc, caller: FramePointer, result: Option<u64>) -> Step {
         if let Some(bits) = result {
             unsafe { caller.set(pc.operand(-2), bits) };
         }

@@ -18,7 +18,8 @@ mod run;
 mod translate;
 mod unwind;
 
-pub use machine::{Assembler, Handler, Machine, Pc, Resume, Step, handler};
-pub use ops::frames::{Leaf, emit_leaf, redirect};
+pub use machine::{Assembler, Handler, Machine, Pc, Step, handler};
+pub use ops::bodies::{Closure, Leaf, emit_leaf, rethrow};
+pub use ops::frames::redirect;
 pub use run::{Call, invoke};
 pub use translate::translate;

@@ -16,18 +16,11 @@ use std::io::Write;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
+pub use crate::interpreter::Closure;
+
 known_methods! { "java/lang/ClassLoader" { FIND_NATIVE = "findNative" ""; } }
 
 static INTRINSICS: OnceLock<FxHashMap<&[u8], Vec<&Group>>> = OnceLock::new();
-
-/// An embedder's function, with the data that it captured. Both last for ever.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Closure {
-    /// Runs as a native intrinsic does, and gives the result as a register holds it.
-    pub body: unsafe fn(&mut Thread, FramePointer, data: *const ()) -> Throws<u64>,
-    pub data: *const (),
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Binding {

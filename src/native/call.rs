@@ -1,4 +1,4 @@
-//! The operations that run a method outside the interpreter: a C function, or a Rust one.
+//! The operations that run a method outside the interpreter: a C function, or a `synchronized` Rust one.
 //!
 //! The method has a frame on the JVM stack like any other, which holds its arguments. While it runs, the PC is
 //! undefined, and it has a segment of local references of its own.
@@ -12,7 +12,7 @@ use super::signature::Downcall;
 use crate::arch::stub::Stub;
 use crate::classfile::{Access, Type};
 use crate::heap::Element;
-use crate::interpreter::{Assembler, Handler, Leaf, Machine, Resume, Step, emit_leaf, handler};
+use crate::interpreter::{Assembler, Handler, Leaf, Machine, Step, emit_leaf, handler, rethrow};
 use crate::metadata::{CodeParts, FrameLayout, MethodRef, Slot};
 use crate::thread::{Local, PcRegister, Register, Thread, Throws};
 use std::sync::atomic::AtomicUsize;
@@ -28,10 +28,11 @@ pub(super) fn assemble(method: MethodRef, leaf: Option<Leaf>, target: Target) ->
     let (slots, is_synchronized) =
         (method.argument_slots().count() as u16, method.access.contains(Access::SYNCHRONIZED));
     let lock = is_synchronized.then_some(slots + 1);
-    let frame = FrameLayout { class: Some(slots), lock, stack: slots + 2, is_native: true, ..FrameLayout::default() };
+    let mut frame =
+        FrameLayout { class: Some(slots), lock, stack: slots + 2, is_native: true, ..FrameLayout::default() };
     let mut out = Assembler::default();
     leaf.inspect(|&leaf| emit_leaf(&mut out, leaf));
-    let mut start = |handler: Handler| {
+    let start = |out: &mut Assembler, handler: Handler| {
         // `k` is the register that holds what a `synchronized` method locks.
         out.op(
             handler,
@@ -42,19 +43,26 @@ pub(super) fn assemble(method: MethodRef, leaf: Option<Leaf>, target: Target) ->
         out.pointer(method.holder().mirror);
     };
     match target {
+        Target::Rust(closure) if !is_synchronized => {
+            closure.emit(&mut out);
+            frame.class = None;
+        }
         Target::Rust(closure) => {
-            start(if is_synchronized { handler(call_rust::<true>) } else { handler(call_rust::<false>) });
-            out.words.extend([closure.body as usize as u64, closure.data.expose_provenance() as u64]);
+            start(&mut out, handler(call_synchronized_rust));
+            closure.emit_operands(&mut out);
         }
         Target::C => {
             let (downcall, result) =
                 (Downcall::of(method, Register::new(slots)), method.descriptor().result().erased());
             let stub = downcall.stub().filter(|stub| !stub.uses_stack() && !is_synchronized);
-            start(match (stub, is_synchronized) {
-                (Some(_), _) => c_handler::<true, false>(result),
-                (None, false) => c_handler::<false, false>(result),
-                (None, true) => c_handler::<false, true>(result),
-            });
+            start(
+                &mut out,
+                match (stub, is_synchronized) {
+                    (Some(_), _) => c_handler::<true, false>(result),
+                    (None, false) => c_handler::<false, false>(result),
+                    (None, true) => c_handler::<false, true>(result),
+                },
+            );
             out.pointer(method.native_function());
             match stub {
                 Some(stub) => out.pointer(stub),
@@ -101,19 +109,12 @@ fn end<const SYNCHRONIZED: bool>(m: Machine, result: Throws<u64>) -> Step {
     }
 }
 
-fn rethrow(m: &mut Machine) -> Throws<Resume> {
-    Err(m.thread.check_exception().expect_err("the native method threw"))
-}
-
 /// Words 3 and 4 are a [`Closure`].
 #[inline(always)]
-fn call_rust<const SYNCHRONIZED: bool>(mut m: Machine) -> Step {
-    begin::<SYNCHRONIZED>(&mut m);
-    let (closure, segment) = (m.pc.operand::<Closure>(24), m.thread.begin_segment());
-    // SAFETY: the closure was bound to this frame's method.
-    let result = unsafe { (closure.body)(m.thread, m.frame, closure.data) };
-    m.thread.end_segment(segment);
-    end::<SYNCHRONIZED>(m, result)
+fn call_synchronized_rust(mut m: Machine) -> Step {
+    begin::<true>(&mut m);
+    let result = m.pc.operand::<Closure>(24).call(&mut m);
+    end::<true>(m, result)
 }
 
 /// Word 3 points at the function's address. Word 4 points at a [`Stub`] if all the arguments go `IN_REGISTERS`, and at

@@ -45,7 +45,8 @@ pub struct Thread {
     pub(super) blocker: Cell<Blocker>,
     /// Allocate from the heap's reserve and never collect.
     pub(super) uses_reserve: Cell<bool>,
-    pub(super) stress_countdown: Cell<u32>,
+    /// How many the thread has passed since its last stress collection.
+    pub(super) safepoints: Cell<u32>,
     /// The thread's place in the list of threads.
     pub(super) position: Cell<usize>,
     pub globals: GlobalCache,
@@ -127,7 +128,7 @@ impl Thread {
             blocked_on: Slot::null(),
             blocker: Cell::default(),
             uses_reserve: Cell::new(false),
-            stress_countdown: Cell::new(0),
+            safepoints: Cell::new(0),
             position: Cell::new(0),
             globals: GlobalCache::default(),
             // SAFETY: it is lent only through `&Thread`, and reaching a safepoint takes `&mut Thread`.

@@ -170,10 +170,8 @@ impl Thread {
     #[cold]
     pub(super) fn stress(&mut self) {
         const FULL_EVERY: u64 = 128;
-        let remaining = self.stress_countdown.get().checked_sub(1);
-        self.stress_countdown
-            .set(remaining.unwrap_or(options().heap.stress.map_or(0, |interval| interval.saturating_sub(1))));
-        if remaining.is_none() && !self.uses_reserve.get() {
+        self.safepoints.set((self.safepoints.get() + 1) % options().heap.stress.unwrap_or(1).max(1));
+        if self.safepoints.get() == 0 && !self.uses_reserve.get() {
             self.stop_world(|_, world| {
                 if !world.has_critical_section() {
                     let is_full = heap().collections().is_multiple_of(FULL_EVERY);

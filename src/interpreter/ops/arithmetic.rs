@@ -158,6 +158,15 @@ fn apply<T: Number, const OPERATOR: u8, const IMMEDIATE: bool>(m: Machine) -> St
     m.next(2)
 }
 
+pub const ADD_INT_TO_LONG: Handler = handler(add_int_to_long);
+
+/// `a = b + (long) c`
+#[inline(always)]
+fn add_int_to_long(m: Machine) -> Step {
+    m.set(m.pc.a(), m.get::<i64>(m.pc.b()).wrapping_add(m.get::<i32>(m.pc.c()).into()));
+    m.next(2)
+}
+
 fn divide_by_zero(m: &mut Machine) -> Throws<Resume> {
     throw!(m.thread, Arithmetic, "/ by zero")
 }

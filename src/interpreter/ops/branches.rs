@@ -47,6 +47,13 @@ pub struct Test {
     pub unordered: i8,
 }
 
+impl Test {
+    pub fn negated(self) -> Test {
+        use Condition::*;
+        Test { condition: [Ne, Eq, Ge, Lt, Le, Gt][self.condition as usize], ..self }
+    }
+}
+
 const EQ: u8 = Condition::Eq as u8;
 const NE: u8 = Condition::Ne as u8;
 const LT: u8 = Condition::Lt as u8;
@@ -65,6 +72,25 @@ pub fn conditional(test: Test, immediate: bool, back: bool) -> Handler {
     with_number!(test.kind, T => specialize!(test.condition as u8, CONDITION: u8 [EQ, NE, LT, GE, GT, LE] => {
         choose::<T, CONDITION>(on_nan, immediate, back)
     }))
+}
+
+/// The end of a counted loop, whose test is of `int`s.
+pub fn counted(condition: Condition, immediate: bool) -> Handler {
+    specialize!(condition as u8, CONDITION: u8 [EQ, NE, LT, GE, GT, LE] => {
+        if immediate { handler(count::<CONDITION, true>) } else { handler(count::<CONDITION, false>) }
+    })
+}
+
+/// `a` += word 2, and then a branch back
+#[inline(always)]
+fn count<const CONDITION: u8, const IMMEDIATE: bool>(m: Machine) -> Step {
+    let counter = m.get::<i32>(m.pc.a()).wrapping_add(m.pc.operand(16));
+    m.set(m.pc.a(), counter);
+    if holds(CONDITION, counter, if IMMEDIATE { m.pc.small().into() } else { m.get(m.pc.b()) }) {
+        crate::arch::keep_branch();
+        return always::<true>(m);
+    }
+    m.next(3)
 }
 
 #[inline(always)]

@@ -7,6 +7,7 @@
 //! | 3, and 4 for five or six | the register of each argument slot; for more, the first register and the count |
 //! | last | an inline cache's class, the caller's frame size in units of 16 bytes, and the register for the result |
 
+use super::bodies::Body;
 use super::{frames, null_pointer};
 use crate::interpreter::link;
 use crate::interpreter::machine::{Assembler, Handler, Machine, Pc, Step, handler, specialize};
@@ -76,6 +77,17 @@ impl Form {
     pub fn handler(self, dispatch: Dispatch) -> Handler {
         specialize!(dispatch as usize, DISPATCH: usize [0, 1, 2, 3, 4, 5, 6, 7, 8] => {
             specialize!(self.0, FORM: usize [0, 1, 2, 3, 4, 5, 6, 7] => handler(call::<DISPATCH, FORM>))
+        })
+    }
+
+    /// As [`Form::handler`], for a call whose one target is `code`.
+    pub fn handler_for(self, dispatch: Dispatch, code: &Code) -> Handler {
+        let body = [Body::Leaf, Body::Closure].into_iter().find(|body| body.starts(code));
+        let Some(body) = body.filter(|_| dispatch != Dispatch::Checked) else { return self.handler(dispatch) };
+        specialize!(dispatch == Dispatch::Direct, DIRECT: bool [false, true] => {
+            specialize!(body == Body::Leaf, LEAF: bool [false, true] => {
+                specialize!(self.0, FORM: usize [0, 1, 2, 3, 4, 5, 6, 7] => handler(call_in_place::<DIRECT, LEAF, FORM>))
+            })
         })
     }
 
@@ -151,4 +163,23 @@ fn call<const DISPATCH: usize, const FORM: usize>(mut m: Machine) -> Step {
         matches!(dispatch, Dispatch::Appendix | Dispatch::DirectAppendix).then(|| pc.pointer(EXTRA)),
     );
     if m.frame.address() < m.thread.frame_limit() { m.slow(frames::check_entry) } else { m.next(0) }
+}
+
+/// A `Static` or `Direct` call that runs the target's [`Body`] itself, unless the target has been replaced since.
+#[inline(always)]
+fn call_in_place<const DIRECT: bool, const LEAF: bool, const FORM: usize>(mut m: Machine) -> Step {
+    if DIRECT && m.object(receiver(m.pc)).is_none() {
+        return m.slow(null_pointer);
+    }
+    let body = if LEAF { Body::Leaf } else { Body::Closure };
+    let (code, next, caller) = (m.pc.pointer(TARGET), m.pc.after(Form(FORM).words()), m.frame);
+    Form(FORM).push_frame(&mut m, code, None);
+    if m.frame.address() < m.thread.frame_limit() {
+        return m.slow(frames::check_entry);
+    }
+    if !body.starts(code) {
+        std::hint::cold_path();
+        return m.next(0);
+    }
+    body.run(m, next, caller)
 }

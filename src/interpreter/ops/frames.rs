@@ -1,8 +1,8 @@
-//! Starting and ending a frame: stack checks, returns, leaves, and operations that hand a frame to another method.
+//! Starting and ending a frame: stack checks, returns, and operations that hand a frame to another method.
 
 use crate::classfile::Type;
 use crate::heap::Element;
-use crate::interpreter::machine::{Assembler, Handler, Machine, PATCHING, Pc, Resume, Step, handler, specialize};
+use crate::interpreter::machine::{Handler, Machine, PATCHING, Pc, Resume, Step, handler, specialize};
 use crate::interpreter::{run, unwind};
 use crate::metadata::{Code, CodeParts, MethodRef, Traits};
 use crate::method_area::{member_names, select};
@@ -65,23 +65,6 @@ fn give<const TYPE: u8>(m: Machine) -> Step {
         _ => Some(bits()),
     };
     m.finish(result)
-}
-
-/// Does a whole method's work from the arguments in its frame, or gives `None` to leave it to the next operation.
-/// It reaches no safepoint.
-pub type Leaf = unsafe fn(&Thread, FramePointer) -> Option<u64>;
-
-pub fn emit_leaf(out: &mut Assembler, leaf: Leaf) {
-    out.words.extend([handler(try_leaf) as usize as u64, leaf as usize as u64]);
-}
-
-#[inline(always)]
-fn try_leaf(m: Machine) -> Step {
-    // SAFETY: this is the first operation of the method that the leaf is for. A call always has a result register.
-    match unsafe { m.pc.operand::<Leaf>(8)(m.thread, m.frame) } {
-        Some(result) => m.finish(Some(result)),
-        None => m.next(2),
-    }
 }
 
 /// Gives `method` new code. Calls that are linked to its old code are sent on to the new.

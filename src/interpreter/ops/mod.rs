@@ -4,6 +4,7 @@
 
 pub mod arithmetic;
 pub mod arrays;
+pub mod bodies;
 pub mod branches;
 pub mod calls;
 pub mod fields;
@@ -12,7 +13,7 @@ pub mod monitors;
 pub mod moves;
 pub mod objects;
 
-use super::{Machine, Resume};
+use super::machine::{Machine, Resume};
 use crate::thread::{Throws, throw};
 
 fn null_pointer(m: &mut Machine) -> Throws<Resume> {

@@ -15,6 +15,18 @@ pub(super) struct Jump {
     target: Bci,
 }
 
+/// A block that only tests variables and leaves if the test holds. A jump back to it makes the opposite test itself,
+/// and goes straight to what follows, which saves a loop one operation each time round.
+#[derive(Clone, Copy)]
+pub(super) struct LoopHead {
+    start: Bci,
+    test: Test,
+    operands: (Register, u16),
+    immediate: bool,
+    body: Bci,
+    exit: Bci,
+}
+
 impl Translator<'_> {
     pub(super) fn block_offset(&self, bci: Bci) -> u32 {
         let index = self.blocks.binary_search_by_key(&bci, |block| block.0);
@@ -41,14 +53,13 @@ impl Translator<'_> {
     pub(super) fn transfer(&mut self, instruction: Instruction) {
         match instruction {
             Instruction::If(kind, condition, target) => {
-                let handler = branches::conditional(Test { kind, condition, unordered: 0 }, true, target <= self.bci);
                 let value = self.register(1);
-                self.jump(handler, (value, 0), 1, target);
+                self.conditional(Test { kind, condition, unordered: 0 }, (value, 0), true, 1, target);
             }
             Instruction::IfCompare(kind, condition, target) => {
                 self.branch(Test { kind, condition, unordered: 0 }, target)
             }
-            Instruction::Goto(target) => self.jump(branches::goto(target <= self.bci), (UNUSED, 0), 0, target),
+            Instruction::Goto(target) => self.goto(target),
             Instruction::Jsr(target) => self.jump(branches::JSR, (self.own(self.stack.len()), 0), 0, target),
             Instruction::Ret(local) => {
                 self.settle(0..self.stack.len());
@@ -65,7 +76,34 @@ impl Translator<'_> {
         let immediate = self.immediate(slots, test.kind).and_then(|value| i16::try_from(value).ok());
         let operands =
             (self.register(2 * slots), immediate.map_or_else(|| self.register(slots).bits(), |value| value as u16));
-        self.jump(branches::conditional(test, immediate.is_some(), target <= self.bci), operands, 2 * slots, target);
+        self.conditional(test, operands, immediate.is_some(), 2 * slots, target);
+    }
+
+    fn conditional(&mut self, test: Test, operands: (Register, u16), immediate: bool, pops: usize, target: Bci) {
+        let start = self.empty_block.filter(|&start| self.fuses && self.outline.target_depth(start) == Some(0));
+        self.jump(branches::conditional(test, immediate, target <= self.bci), operands, pops, target);
+        if let Some(start) = start.filter(|_| self.stack.is_empty()) {
+            self.heads.push(LoopHead { start, test, operands, immediate, body: self.next, exit: target });
+            self.start_block(self.next);
+        }
+    }
+
+    fn head_at(&self, target: Bci) -> Option<LoopHead> {
+        self.heads.binary_search_by_key(&target, |head| head.start).ok().map(|index| self.heads[index])
+    }
+
+    fn goto(&mut self, target: Bci) {
+        let Some(head) = self.head_at(target) else {
+            return self.jump(branches::goto(target <= self.bci), (UNUSED, 0), 0, target);
+        };
+        self.jump(branches::conditional(head.test.negated(), head.immediate, true), head.operands, 0, head.body);
+        self.leave_loop(head);
+    }
+
+    fn leave_loop(&mut self, head: LoopHead) {
+        if head.exit != self.next {
+            self.jump(branches::goto(head.exit <= self.bci), (UNUSED, 0), 0, head.exit);
+        }
     }
 
     pub(super) fn compare(&mut self, kind: Kind, unordered: i8) {
@@ -90,7 +128,19 @@ impl Translator<'_> {
             && target <= self.bci
         {
             self.next = next;
-            self.jump(branches::INCREMENT_AND_LOOP, (register, amount as u16), 0, target);
+            match self.head_at(target).filter(|head| head.test.kind == Kind::Int && head.operands.0 == register) {
+                Some(head) => {
+                    self.jump(
+                        branches::counted(head.test.negated().condition, head.immediate),
+                        head.operands,
+                        0,
+                        head.body,
+                    );
+                    self.out.word((i32::from(amount) as u32).into());
+                    self.leave_loop(head);
+                }
+                None => self.jump(branches::INCREMENT_AND_LOOP, (register, amount as u16), 0, target),
+            }
             return false;
         }
         self.emit(arithmetic::binary(Kind::Int, Operator::Add, true), register, register, i32::from(amount) as u32);

@@ -37,6 +37,7 @@ struct Translator<'a> {
     /// The offset of each block that has been started, in order.
     blocks: Vec<(Bci, u32)>,
     jumps: Vec<control::Jump>,
+    heads: Vec<control::LoopHead>,
 }
 
 /// An operand that an operation does not read.
@@ -72,6 +73,7 @@ pub fn translate(thread: &mut Thread, method: MethodRef, leaf: Option<Leaf>) -> 
         empty_block: Some(Bci(0)),
         blocks: Vec::new(),
         jumps: Vec::new(),
+        heads: Vec::new(),
     };
     translator.prologue(leaf);
     translator.body();
@@ -155,8 +157,8 @@ impl Translator<'_> {
                     self.settle(0..self.stack.len());
                 }
                 self.stack = smallvec::smallvec![Operand::Own; depth];
-                self.blocks.push((self.bci, self.out.offset()));
-                (self.empty_block, is_reached) = (Some(self.bci), true);
+                self.start_block(self.bci);
+                is_reached = true;
             }
             if is_reached {
                 is_reached = self.instruction(instruction);
@@ -165,6 +167,11 @@ impl Translator<'_> {
                 }
             }
         }
+    }
+
+    fn start_block(&mut self, bci: Bci) {
+        self.blocks.push((bci, self.out.offset()));
+        self.empty_block = Some(bci);
     }
 
     /// The next instruction and the one after it, if this one may be fused with it.
@@ -235,7 +242,7 @@ impl Translator<'_> {
             Increment(local, amount) => return self.increment(local, amount),
             Arithmetic(kind, operator) => self.arithmetic(kind, operator, pops),
             Negate(kind) => self.unary(arithmetic::negation(kind), pops, kind),
-            Convert(from, to) => self.unary(arithmetic::conversion(from, to), pops, kind),
+            Convert(from, to) => self.convert(from, to, kind),
             Compare(compared, unordered) => self.compare(compared, unordered),
             ArrayLength => {
                 let array = self.register(1);
@@ -300,6 +307,17 @@ impl Translator<'_> {
     fn unary(&mut self, handler: Handler, pops: usize, kind: Kind) {
         let operand = self.register(pops);
         self.compute((handler, false), (operand, 0), pops, kind);
+    }
+
+    fn convert(&mut self, from: Kind, to: Type, result: Kind) {
+        let (Some((Instruction::Arithmetic(Kind::Long, Operator::Add), next)), Kind::Int, Type::Long) =
+            (self.peek(), from, to)
+        else {
+            return self.unary(arithmetic::conversion(from, to), from.slots(), result);
+        };
+        self.next = next;
+        let operands = (self.register(3), self.register(1).bits().into());
+        self.compute((arithmetic::ADD_INT_TO_LONG, false), operands, 3, Kind::Long);
     }
 
     fn arithmetic(&mut self, kind: Kind, operator: Operator, pops: usize) {

@@ -1,0 +1,91 @@
+//! Methods whose body is a Rust function. A call that is linked to one runs it in place, without a jump to the
+//! method's own operation and back: see "Java calls a closure" in `benches/embed`.
+
+use crate::interpreter::machine::{Assembler, Handler, Machine, Pc, Resume, Step, handler};
+use crate::metadata::Code;
+use crate::thread::{FramePointer, PcRegister, Thread, Throws};
+
+/// Does a whole method's work from the arguments in its frame, or gives `None` to leave it to the next operation.
+/// It reaches no safepoint.
+pub type Leaf = unsafe fn(&Thread, FramePointer) -> Option<u64>;
+
+/// A function, with the data that it captured. Both last for ever.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Closure {
+    /// Runs with the PC undefined, in its own segment of locals, and gives the result as a register holds it.
+    pub body: unsafe fn(&mut Thread, FramePointer, data: *const ()) -> Throws<u64>,
+    pub data: *const (),
+}
+
+/// What a method's first operation runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Body {
+    Leaf,
+    Closure,
+}
+
+/// By [`Body`]. A function can have several addresses, so these are the ones that are written and compared.
+static HANDLERS: [Handler; 2] = [handler(alone::<true>), handler(alone::<false>)];
+
+impl Body {
+    #[inline(always)]
+    pub fn starts(self, code: &Code) -> bool {
+        Pc::entry(code).handler() as usize == HANDLERS[self as usize] as usize
+    }
+
+    /// Runs the body in the machine's operation and frame, and returns to `next` in `caller`.
+    #[inline(always)]
+    pub fn run(self, mut m: Machine, next: Pc, caller: FramePointer) -> Step {
+        match self {
+            // SAFETY: this is the first operation of the method that the leaf is for.
+            Body::Leaf => match unsafe { m.pc.operand::<Leaf>(8)(m.thread, m.frame) } {
+                Some(result) => m.return_to(next, caller, Some(result)),
+                None => m.next(2),
+            },
+            Body::Closure => match m.pc.operand::<Closure>(8).call(&mut m) {
+                Ok(result) => m.return_to(next, caller, Some(result)),
+                Err(_) => Step::slow(rethrow),
+            },
+        }
+    }
+}
+
+#[inline(always)]
+fn alone<const LEAF: bool>(m: Machine) -> Step {
+    let (next, caller) = m.caller();
+    if LEAF { Body::Leaf } else { Body::Closure }.run(m, next, caller)
+}
+
+pub fn emit_leaf(out: &mut Assembler, leaf: Leaf) {
+    out.words.extend([HANDLERS[Body::Leaf as usize] as usize as u64, leaf as usize as u64]);
+}
+
+impl Closure {
+    /// Writes the operation that is the whole of a method that is not `synchronized`.
+    pub fn emit(self, out: &mut Assembler) {
+        out.word(HANDLERS[Body::Closure as usize] as usize as u64);
+        self.emit_operands(out);
+    }
+
+    pub fn emit_operands(self, out: &mut Assembler) {
+        out.words.extend([self.body as usize as u64, self.data.expose_provenance() as u64]);
+    }
+
+    /// The machine's frame is that of the method that this closure was bound to.
+    #[inline(always)]
+    pub fn call(self, m: &mut Machine) -> Throws<u64> {
+        m.thread.jvm_stack.set_top(m.frame);
+        m.thread.pc.set(PcRegister::UNDEFINED);
+        let segment = m.thread.begin_segment();
+        // SAFETY: the frame holds the arguments that the closure was bound for.
+        let result = unsafe { (self.body)(m.thread, m.frame, self.data) };
+        m.thread.end_segment(segment);
+        result
+    }
+}
+
+/// The slow path for a native method that has thrown.
+pub fn rethrow(m: &mut Machine) -> Throws<Resume> {
+    Err(m.thread.check_exception().expect_err("the native method threw"))
+}
