@@ -11,7 +11,7 @@ known_classes! { pub THREAD = "java/lang/Thread"; }
 known_fields! {
     "java/lang/Thread" {
         EETOP: i64 = "eetop";
-        INTERRUPTED: u8 = "interrupted";
+        pub INTERRUPTED: u8 = "interrupted";
         HOLDER: Object = "holder";
         pub NAME: Object = "name";
         pub ID: i64 = "tid";

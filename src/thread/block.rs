@@ -40,6 +40,8 @@ pub struct Thread {
     /// The `java.lang.Thread` of this operating-system thread, which differs while a virtual thread runs on it.
     pub carrier: Slot,
     pub scoped_value_cache: Slot,
+    /// What `Thread.stop` wants thrown.
+    pub(super) stop_with: Slot,
     /// What this thread is blocked or waiting on, and how.
     pub(super) blocked_on: Slot,
     pub(super) blocker: Cell<Blocker>,
@@ -67,6 +69,8 @@ pub struct Shared {
     /// How many JNI critical sections are open.
     pub(super) critical_depth: AtomicU32,
     pub is_daemon: AtomicBool,
+    pub(super) is_suspended: AtomicBool,
+    pub(super) resumed: Event,
     /// The operating system's ID of the thread.
     pub system_id: AtomicI32,
     /// Ends a sleep, or a wait for a monitor or for a notification.
@@ -125,6 +129,7 @@ impl Thread {
             object: Slot::null(),
             carrier: Slot::null(),
             scoped_value_cache: Slot::null(),
+            stop_with: Slot::null(),
             blocked_on: Slot::null(),
             blocker: Cell::default(),
             uses_reserve: Cell::new(false),
@@ -182,6 +187,7 @@ impl Thread {
         thread.locals.clear();
         thread.tlab.retire();
         peer.is_daemon.store(false, Relaxed);
+        peer.is_suspended.store(false, Relaxed);
         peer.permit.reset();
         peer.times_blocked.store(0, Relaxed);
         peer.times_waited.store(0, Relaxed);
@@ -221,7 +227,7 @@ impl Thread {
     }
 
     pub(super) fn for_each_own_root(&self, visit: impl FnMut(&Slot)) {
-        [&self.pending, &self.object, &self.carrier, &self.scoped_value_cache, &self.blocked_on]
+        [&self.pending, &self.object, &self.carrier, &self.scoped_value_cache, &self.blocked_on, &self.stop_with]
             .into_iter()
             .for_each(visit);
     }

@@ -6,6 +6,7 @@
 mod allocation;
 mod block;
 mod collection;
+mod control;
 mod doors;
 mod event;
 mod failure;

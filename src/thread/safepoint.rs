@@ -23,7 +23,10 @@ pub(super) enum State {
 
 const STOP: u32 = 1;
 const STRESS: u32 = 2;
-const FENCE: u32 = 4;
+/// Another thread has stopped or suspended this one.
+const ATTENTION: u32 = 4;
+const POLLS: u32 = STOP | STRESS | ATTENTION;
+const FENCE: u32 = 8;
 
 /// Every attached thread. Whoever holds the lock may stop them, and they go on when it is released.
 struct Registry {
@@ -54,7 +57,8 @@ fn lock_registry(current: Option<&mut Thread>) -> MutexGuard<'static, Registry> 
 }
 
 fn request(thread: &Thread, requests: u32) {
-    let polls = requests & (STOP | STRESS) != 0;
+    let requests = requests | if thread.needs_attention() { ATTENTION } else { 0 };
+    let polls = requests & POLLS != 0;
     thread.shared.frame_limit.store(if polls { usize::MAX } else { thread.jvm_stack.limit }, Relaxed);
     thread.shared.requests.store(requests, Release);
 }
@@ -136,7 +140,7 @@ impl Thread {
     /// Whether a loop should call [`Thread::poll`].
     #[inline(always)]
     pub fn is_poll_requested(&self) -> bool {
-        self.shared.requests.load(Relaxed) & (STOP | STRESS) != 0
+        self.shared.requests.load(Relaxed) & POLLS != 0
     }
 
     /// A new frame below this address has either overflowed the stack or should poll.
@@ -154,6 +158,12 @@ impl Thread {
         if requests & STRESS != 0 {
             self.stress();
         }
+        self.wait_while_suspended();
+    }
+
+    pub(super) fn renew_requests(&mut self) {
+        let registry = lock_registry(Some(self));
+        request(self, registry.standing);
     }
 
     pub(super) fn is_stressed(&self) -> bool {

@@ -64,8 +64,9 @@ pub trait Outcome {
     #[doc(hidden)]
     fn settle(self) -> Attempt<Self::Success>;
 
+    /// Unless it `converts`, a primitive is of just the `target` type.
     #[doc(hidden)]
-    fn to_value(success: &Self::Success, thread: &mut Thread, target: ClassRef) -> Attempt<Value>;
+    fn to_value(success: &Self::Success, thread: &mut Thread, target: ClassRef, converts: bool) -> Attempt<Value>;
 }
 
 impl Outcome for () {
@@ -78,7 +79,7 @@ impl Outcome for () {
     }
 
     #[inline(always)]
-    fn to_value((): &(), _: &mut Thread, _: ClassRef) -> Attempt<Value> {
+    fn to_value((): &(), _: &mut Thread, _: ClassRef, _: bool) -> Attempt<Value> {
         Ok(Value::Void)
     }
 }
@@ -93,8 +94,8 @@ impl<T: ToJava> Outcome for T {
     }
 
     #[inline(always)]
-    fn to_value(success: &T, thread: &mut Thread, target: ClassRef) -> Attempt<Value> {
-        success.to_java(thread, target)
+    fn to_value(success: &T, thread: &mut Thread, target: ClassRef, converts: bool) -> Attempt<Value> {
+        success.as_primitive().filter(|_| !converts).map_or_else(|| success.to_java(thread, target), Ok)
     }
 }
 
@@ -108,8 +109,8 @@ impl<T: Outcome, E: Into<Box<dyn std::error::Error + Send + Sync>>> Outcome for 
     }
 
     #[inline(always)]
-    fn to_value(success: &T::Success, thread: &mut Thread, target: ClassRef) -> Attempt<Value> {
-        T::to_value(success, thread, target)
+    fn to_value(success: &T::Success, thread: &mut Thread, target: ClassRef, converts: bool) -> Attempt<Value> {
+        T::to_value(success, thread, target, converts)
     }
 }
 
@@ -171,7 +172,7 @@ macro_rules! closure {
                     $(let mut $a = $A::hold(thread, &mut reader)?;)*
                     in_native(thread, || call::<R, $($A::Lent<'_>),*>(self, $($A::lend(&mut $a)),*).settle())?
                 };
-                Ok(R::to_value(&success, thread, result)?.to_register(thread))
+                Ok(R::to_value(&success, thread, result, reader.converts)?.to_register(thread))
             }
         }
     };
@@ -222,7 +223,8 @@ impl<Types: 'static, F: Closure<Types>> Body for Typed<F, Types> {
         let unboxes = shapes
             .zip(&signature.parameters)
             .any(|(shape, java)| matches!(shape, Shape::Primitive(_)) && !java.is_primitive());
-        let body = if unboxes { Self::bound::<true> } else { Self::bound::<false> };
+        let widens = matches!(F::RESULT, Shape::Primitive(ty) if ty != signature.result.ty());
+        let body = if unboxes || widens { Self::bound::<true> } else { Self::bound::<false> };
         // Another thread may be running an earlier binding, so none is ever freed.
         let method = signature.method;
         let data = Box::into_raw(Box::new((self, signature))).cast_const().cast();
@@ -234,7 +236,7 @@ impl<Types, F: Closure<Types>> Typed<F, Types> {
     /// # Safety
     /// As for [`Body::run`] and [`Reader::new`].
     #[inline(always)]
-    unsafe fn run_as<const UNBOXES: bool>(
+    unsafe fn run_as<const CONVERTS: bool>(
         &self,
         thread: &mut Thread,
         frame: FramePointer,
@@ -242,16 +244,16 @@ impl<Types, F: Closure<Types>> Typed<F, Types> {
         signature: &Signature,
     ) -> Throws<u64> {
         // SAFETY: the caller's promise.
-        let reader = unsafe { Reader::new(frame, register, &signature.parameters, UNBOXES) };
+        let reader = unsafe { Reader::new(frame, register, &signature.parameters, CONVERTS) };
         self.0.run(thread, reader, signature.result).map_err(|failure| failure.throw(thread))
     }
 
     /// The body of a method that [`Body::bind`] has bound.
-    unsafe fn bound<const UNBOXES: bool>(thread: &mut Thread, frame: FramePointer, data: *const ()) -> Throws<u64> {
+    unsafe fn bound<const CONVERTS: bool>(thread: &mut Thread, frame: FramePointer, data: *const ()) -> Throws<u64> {
         // SAFETY: `data` is the pair that `bind` made, and the frame is that of its signature's method.
         unsafe {
             let (typed, signature) = &*data.cast::<(Arc<Self>, Signature)>();
-            typed.run_as::<UNBOXES>(thread, frame, 0, signature)
+            typed.run_as::<CONVERTS>(thread, frame, 0, signature)
         }
     }
 }

@@ -56,23 +56,24 @@ pub struct Reader<'a> {
     types: &'a [ClassRef],
     /// Whether arrays are copied, and not lent.
     pub(super) copies: bool,
-    /// Whether a primitive may be in a box. If this is the constant false, the registers are constants too.
-    unboxes: bool,
+    /// Whether a primitive may be in a box, or a result may need widening. If this is the constant false, the
+    /// registers are constants too.
+    pub(super) converts: bool,
 }
 
 impl<'a> Reader<'a> {
     /// # Safety
     /// From `register` on, `frame` has arguments of `types`, which the parameters that read them fit. It outlives all
-    /// that is read. `unboxes` is true if a parameter that is a primitive has a reference type.
+    /// that is read. `converts` is true if a parameter that is a primitive has a reference type.
     #[inline(always)]
-    pub(super) unsafe fn new(frame: FramePointer, register: u16, types: &'a [ClassRef], unboxes: bool) -> Self {
-        Reader { frame, register, index: 0, types, copies: false, unboxes }
+    pub(super) unsafe fn new(frame: FramePointer, register: u16, types: &'a [ClassRef], converts: bool) -> Self {
+        Reader { frame, register, index: 0, types, copies: false, converts }
     }
 
     #[inline(always)]
     fn next<'t>(&mut self, thread: &'t Thread, shape: Shape) -> Raw<'t> {
         let ty = match shape {
-            Shape::Primitive(ty) if !self.unboxes => ty,
+            Shape::Primitive(ty) if !self.converts => ty,
             Shape::Primitive(_) | Shape::Ignored => self.types[self.index].ty(),
             _ => Type::Reference,
         };

@@ -38,6 +38,13 @@ pub trait ToJava {
     #[doc(hidden)]
     fn to_java(&self, thread: &mut Thread, target: ClassRef) -> Attempt<Value>;
 
+    /// The value as its own type, if that is primitive.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn as_primitive(&self) -> Option<Value> {
+        None
+    }
+
     /// The class of the object, if the value is one already.
     #[doc(hidden)]
     fn class_now(&self, _: &Thread) -> Option<ClassRef> {

@@ -90,6 +90,11 @@ macro_rules! numbers {
                 to_java(thread, <$element as Element>::TYPE, Value::from(*self as $element), target)
             }
 
+            #[inline(always)]
+            fn as_primitive(&self) -> Option<Value> {
+                Some(Value::from(*self as $element))
+            }
+
             #[inline]
             fn array_to_java(items: &[Self], thread: &mut Thread, class: ClassRef) -> Attempt<Local> {
                 let array = thread.new_array_to_fill(class, items.len())?;

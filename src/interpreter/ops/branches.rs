@@ -18,8 +18,7 @@ fn jump(mut m: Machine, distance: i32, polls: bool) -> Step {
 }
 
 fn poll(m: &mut Machine) -> Throws<Resume> {
-    m.thread.poll();
-    Ok(Resume::At(m.pc))
+    m.thread.poll_in_java().map(|()| Resume::At(m.pc))
 }
 
 pub fn goto(back: bool) -> Handler {

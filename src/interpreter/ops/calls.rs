@@ -93,19 +93,25 @@ impl Form {
 
     /// Pushes the callee's frame, with the arguments and then the appendix, and makes the machine's registers its.
     #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "an iterator might not be inlined")]
     pub fn push_frame(self, m: &mut Machine, code: &'static Code, appendix: Option<&Slot>) {
         let next = m.pc.after(self.words());
         let callee = m.frame.below(16 * usize::from(next.operand::<u16>(-4)));
         let count = if self.is_range() { m.pc.operand(ARGUMENTS + 2) } else { self.0 as u16 };
+        // All the arguments are read before any is written, since a load may have to wait for an earlier store's address.
+        let mut listed = [0; Self::RANGE];
+        for index in 0..if self.is_range() { 0 } else { self.0 } {
+            listed[index] = m.bits(m.pc.operand(ARGUMENTS + 2 * index as isize));
+        }
         // SAFETY: the caller's frame has passed the stack check, and the stack's slack has room for any arguments.
         unsafe {
             for index in 0..count {
-                let from = match self.is_range() {
-                    true => Register::new(receiver(m.pc).index() + index),
-                    false => m.pc.operand(ARGUMENTS + 2 * index as isize),
+                let bits = match self.is_range() {
+                    true => m.bits(Register::new(receiver(m.pc).index() + index)),
+                    false => listed[usize::from(index)],
                 };
                 // Volatile keeps the compiler from merging the copies into wide stores, which reads would stall on.
-                callee.register(Register::new(index)).write_volatile(m.bits(from));
+                callee.register(Register::new(index)).write_volatile(bits);
             }
             appendix.inspect(|appendix| callee.set(Register::new(count), appendix.load().0.into()));
             callee.link(m.frame, next.address(), Some(code));
@@ -157,12 +163,13 @@ fn call<const DISPATCH: usize, const FORM: usize>(mut m: Machine) -> Step {
         }
     };
     let Some(code) = code else { return m.slow(link::call) };
+    let limit = m.thread.frame_limit();
     form.push_frame(
         &mut m,
         code,
         matches!(dispatch, Dispatch::Appendix | Dispatch::DirectAppendix).then(|| pc.pointer(EXTRA)),
     );
-    if m.frame.address() < m.thread.frame_limit() { m.slow(frames::check_entry) } else { m.next(0) }
+    if m.frame.address() < limit { m.slow(frames::check_entry) } else { m.next(0) }
 }
 
 /// A `Static` or `Direct` call that runs the target's [`Body`] itself, unless the target has been replaced since.
@@ -173,11 +180,12 @@ fn call_in_place<const DIRECT: bool, const LEAF: bool, const FORM: usize>(mut m:
     }
     let body = if LEAF { Body::Leaf } else { Body::Closure };
     let (code, next, caller) = (m.pc.pointer(TARGET), m.pc.after(Form(FORM).words()), m.frame);
+    let (limit, is_current) = (m.thread.frame_limit(), body.starts(code));
     Form(FORM).push_frame(&mut m, code, None);
-    if m.frame.address() < m.thread.frame_limit() {
+    if m.frame.address() < limit {
         return m.slow(frames::check_entry);
     }
-    if !body.starts(code) {
+    if !is_current {
         std::hint::cold_path();
         return m.next(0);
     }

@@ -17,7 +17,7 @@ pub const LINK_TO_VIRTUAL: Handler = handler(hand_over::<VIRTUAL>);
 /// The slow path for a new frame under the thread's frame limit: either the stack is full, or a poll is due.
 pub fn check_entry(m: &mut Machine) -> Throws<Resume> {
     check_room(m.thread, m.frame)?;
-    m.thread.poll();
+    m.thread.poll_in_java().inspect_err(|_| unwind::pop_frame(m.thread))?;
     Ok(Resume::At(m.pc))
 }
 

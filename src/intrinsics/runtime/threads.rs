@@ -6,7 +6,7 @@ use super::{Unused, nothing, process};
 use crate::heap::Root;
 use crate::intrinsics::reflection::stack_trace_elements;
 use crate::metadata::{Ref, Traits};
-use crate::mirror::thread::{PRIORITY, STATUS, THREAD, is_interrupted, peer, set_status};
+use crate::mirror::thread::{INTERRUPTED, PRIORITY, STATUS, THREAD, is_interrupted, peer, set_status};
 use crate::mirror::{class, known_classes, string};
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::native::threads;
@@ -44,9 +44,9 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         native "getThreads" "" => all_threads;
         native "dumpThreads" "" => dump_threads;
         native "getStackTrace0" "" => |thread: &mut Thread, this: Local| Ok(stack_traces(thread, &[Some(this)])?[0]);
-        native "stop0" "" => |thread: &mut Thread| refuse(thread, "stop");
-        native "suspend0" "" => |thread: &mut Thread| refuse(thread, "suspend");
-        native "resume0" "" => |thread: &mut Thread| refuse(thread, "resume");
+        native "stop0" "" => stop;
+        native "suspend0" "" => suspend::<true>;
+        native "resume0" "" => suspend::<false>;
     }
     "jdk/internal/misc/Unsafe" {
         native "park" "" => park;
@@ -141,8 +141,21 @@ fn unpark(thread: &Thread, _: Unused, target: Option<Local>) -> Option<()> {
     Some(())
 }
 
-fn refuse(thread: &mut Thread, method: &str) -> Throws<()> {
-    throw!(thread, UnsupportedOperation, "Sunda does not implement Thread.{method}")
+/// As on HotSpot the thread is also interrupted, so that it comes out of any wait.
+fn stop(thread: &mut Thread, this: Local, throwable: Local) -> Throws<()> {
+    match peer(this.get(thread)) {
+        Some(target) if target == thread.peer() => return Err(thread.throw(throwable.get(thread))),
+        Some(target) => thread.stop(target, throwable),
+        None => return Ok(()),
+    }
+    INTERRUPTED.set(this.get(thread), 1);
+    interrupt(thread, this);
+    Ok(())
+}
+
+fn suspend<const SUSPENDED: bool>(thread: &mut Thread, this: Local) -> Throws<()> {
+    peer(this.get(thread)).inspect(|&target| thread.set_suspended(target, SUSPENDED));
+    Ok(())
 }
 
 /// The platform threads that are alive, oldest first.

@@ -1,0 +1,42 @@
+//! JDK 17's `Thread.stop`, `suspend` and `resume`. The target acts on them at its next poll.
+
+use super::{Local, Peer, Thread, Throws};
+use crate::heap::Root;
+use std::sync::atomic::Ordering::Relaxed;
+
+impl Thread {
+    /// Has `target` throw `throwable` from the Java that it is running, or next runs.
+    pub fn stop(&mut self, target: Peer, throwable: Local) {
+        self.stop_world(|me, world| {
+            world.threads().find(|thread| thread.peer() == target).map(|it| it.stop_with.set(Some(throwable.get(me))))
+        });
+    }
+
+    pub fn set_suspended(&mut self, target: Peer, is_suspended: bool) {
+        // Each thread's requests are worked out afresh when the world goes on.
+        self.stop_world(|_, _| target.is_suspended.store(is_suspended, Relaxed));
+        target.resumed.set();
+        self.poll();
+    }
+
+    pub(super) fn needs_attention(&self) -> bool {
+        self.shared.is_suspended.load(Relaxed) || !self.stop_with.load().is_null()
+    }
+
+    pub(super) fn wait_while_suspended(&mut self) {
+        let me = self.peer();
+        while me.is_suspended.load(Relaxed) {
+            self.blocking(|| me.resumed.wait(None));
+        }
+    }
+
+    /// A safepoint between two instructions, which is where a stopped thread throws.
+    pub fn poll_in_java(&mut self) -> Throws<()> {
+        self.poll();
+        let Some(throwable) = self.stop_with.get(self) else { return Ok(()) };
+        let thrown = self.throw(throwable);
+        self.stop_with.set(None);
+        self.renew_requests();
+        Err(thrown)
+    }
+}
