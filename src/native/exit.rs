@@ -8,8 +8,8 @@ use crate::thread::Thread;
 use parking_lot::Mutex;
 use std::ffi::{c_int, c_void};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicBool, AtomicU8};
 
 known_methods! { "java/lang/Shutdown" { SHUTDOWN = "shutdown" "()V"; } }
 
@@ -94,8 +94,16 @@ fn end(thread: &mut Thread) {
     Phase::Ended.begin();
 }
 
+static IS_HALTING: AtomicBool = AtomicBool::new(false);
+
+/// Whether Java is ending the process. The VM runs nothing more, but unlike one that was destroyed it still exists.
+pub fn is_halting() -> bool {
+    IS_HALTING.load(Acquire)
+}
+
 /// `Runtime.halt`.
 pub fn halt(thread: &mut Thread, status: i32) -> ! {
+    IS_HALTING.store(true, Release);
     end(thread);
     let hook = EXIT_HOOK.lock().clone();
     hook.inspect(|hook| hook(status));

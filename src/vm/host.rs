@@ -65,7 +65,7 @@ unsafe extern "C" fn default_arguments(arguments: *mut OldArguments) -> i32 {
 }
 
 extern "C" fn created(vms: Option<&mut *mut c_void>, room: i32, count: Option<&mut i32>) -> i32 {
-    let exists = Phase::current() == Phase::Running;
+    let exists = Phase::current() == Phase::Running || exit::is_halting();
     if let Some(first) = vms.filter(|_| exists && room > 0) {
         *first = java_vm();
     }
@@ -99,7 +99,7 @@ unsafe fn read_option(option: &JavaVMOption) -> Option<OsString> {
 unsafe extern "C" fn create(vm: &mut *mut c_void, env: &mut usize, arguments: Option<&Arguments>) -> i32 {
     match (Phase::current(), arguments) {
         (Phase::Booting | Phase::Running, _) => return JNI_EEXIST,
-        (Phase::Ended, _) => return JNI_ERR,
+        (Phase::Ended, _) => return if exit::is_halting() { JNI_EEXIST } else { JNI_ERR },
         (_, Some(arguments)) if !takes_arguments_of(arguments.version) => return JNI_EVERSION,
         (Phase::Absent, _) => (*vm, *env) = (std::ptr::null_mut(), 0),
     }

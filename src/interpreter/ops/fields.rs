@@ -20,34 +20,14 @@ fn holder<'m, const STATIC: bool>(m: &'m Machine) -> Option<ObjRef<'m>> {
 
 /// Runs `$body` with `$T` as a Rust type that moves a value of `$type` between memory and a register.
 macro_rules! with_width {
-    ($type:expr, $T:ident => $body:expr) => {
-        match $type {
-            Type::Boolean => {
-                type $T = u8;
-                $body
-            }
-            Type::Byte => {
-                type $T = i8;
-                $body
-            }
-            Type::Char => {
-                type $T = u16;
-                $body
-            }
-            Type::Short => {
-                type $T = i16;
-                $body
-            }
-            Type::Long | Type::Double => {
-                type $T = i64;
-                $body
-            }
-            _ => {
-                type $T = i32;
-                $body
-            }
-        }
-    };
+    ($type:expr, $T:ident => $body:expr) => {{
+        let integer = match $type {
+            Type::Double => Type::Long,
+            Type::Float | Type::Reference | Type::Void => Type::Int,
+            other => other,
+        };
+        $crate::mirror::boxes::with_element!(integer, $T => $body, _ => unreachable!("it is an integer type"))
+    }};
 }
 pub(super) use with_width;
 

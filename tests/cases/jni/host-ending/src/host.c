@@ -10,7 +10,13 @@ static void *look(void *who) {
     return NULL;
 }
 
-static void at_exit(void) { look("exit handler"); }
+static void at_exit(void) {
+    jint (*created)(JavaVM **, jsize, jsize *) = dlsym(dlopen(getenv("LIBJVM"), RTLD_NOW), "JNI_GetCreatedJavaVMs");
+    jsize count;
+    look("exit handler");
+    created(&(JavaVM *){NULL}, 1, &count);
+    SAY("exit handler: %d VMs, detach %d", count, (*vm)->DetachCurrentThread(vm));
+}
 
 static void *destroy(void *unused) {
     SAY("destroyed from another thread %d", (*vm)->DestroyJavaVM(vm));
