@@ -15,7 +15,7 @@ static void at_exit(void) {
     jsize count;
     look("exit handler");
     created(&(JavaVM *){NULL}, 1, &count);
-    SAY("exit handler: %d VMs, detach %d", count, (*vm)->DetachCurrentThread(vm));
+    SAY("exit handler: %d VMs", count);
 }
 
 static void *destroy(void *unused) {
@@ -39,6 +39,7 @@ int main(int argc, char **argv) {
     pthread_create(&thread, NULL, destroy, NULL);
     pthread_join(thread, NULL);
     look("afterwards");
+    SAY("detach %d", (*vm)->DetachCurrentThread(vm));
     SAY("attach %d", (*vm)->AttachCurrentThread(vm, (void **)&env, NULL));
     SAY("destroy again %d", (*vm)->DestroyJavaVM(vm));
     SAY("create again %d", create(&(JavaVM *){NULL}, (void **)&env, &args));
