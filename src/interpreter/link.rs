@@ -244,12 +244,12 @@ fn link_to(m: &Machine, form: Form, code: &'static Code, dispatch: Dispatch, int
     m.patch(|pc| {
         pc.set_pointer(TARGET, code);
         interface.inspect(|&interface| pc.set_pointer(EXTRA, interface));
-        Some(form.handler_for(dispatch, code))
+        Some(form.handler_for(pc, dispatch, code))
     });
 }
 
 fn enter(m: &mut Machine, form: Form, code: &'static Code, appendix: Option<&crate::metadata::Slot>) -> Throws<Resume> {
-    form.push_frame(m, code, appendix);
+    form.push_frame::<false>(m, code, appendix);
     m.thread.jvm_stack.set_top(m.frame);
     m.thread.pc.set(m.pc.address());
     frames::check_entry(m)

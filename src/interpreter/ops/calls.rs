@@ -6,6 +6,8 @@
 //! | 2 | what the [`Dispatch`] needs besides |
 //! | 3, and 4 for five or six | the register of each argument slot; for more, the first register and the count |
 //! | last | an inline cache's class, the caller's frame size in units of 16 bytes, and the register for the result |
+//!
+//! A static call has no use for a cache, so a constant that is its last argument goes there, and word 2 says so.
 
 use super::bodies::Body;
 use super::{frames, null_pointer};
@@ -18,6 +20,7 @@ use std::sync::atomic::Ordering::Relaxed;
 pub const TARGET: usize = 1;
 pub const EXTRA: usize = 2;
 const ARGUMENTS: isize = 24;
+const HAS_CONSTANT: usize = 1;
 
 /// How a call finds its target.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -76,17 +79,24 @@ impl Form {
 
     pub fn handler(self, dispatch: Dispatch) -> Handler {
         specialize!(dispatch as usize, DISPATCH: usize [0, 1, 2, 3, 4, 5, 6, 7, 8] => {
-            specialize!(self.0, FORM: usize [0, 1, 2, 3, 4, 5, 6, 7] => handler(call::<DISPATCH, FORM>))
+            specialize!(self.0, FORM: usize [0, 1, 2, 3, 4, 5, 6, 7] => handler(call::<DISPATCH, FORM, false>))
         })
     }
 
     /// As [`Form::handler`], for a call whose one target is `code`.
-    pub fn handler_for(self, dispatch: Dispatch, code: &Code) -> Handler {
+    pub fn handler_for(self, pc: Pc, dispatch: Dispatch, code: &Code) -> Handler {
         let body = [Body::Leaf, Body::Closure].into_iter().find(|body| body.starts(code));
+        if dispatch == Dispatch::Static && pc.word(EXTRA).load(Relaxed) == HAS_CONSTANT {
+            return specialize!(self.0, FORM: usize [1, 2, 3, 4, 5, 6] => match body {
+                Some(Body::Leaf) => handler(call_in_place::<false, true, FORM, true>),
+                Some(Body::Closure) => handler(call_in_place::<false, false, FORM, true>),
+                None => handler(call::<{ Dispatch::Static as usize }, FORM, true>),
+            });
+        }
         let Some(body) = body.filter(|_| dispatch != Dispatch::Checked) else { return self.handler(dispatch) };
         specialize!(dispatch == Dispatch::Direct, DIRECT: bool [false, true] => {
             specialize!(body == Body::Leaf, LEAF: bool [false, true] => {
-                specialize!(self.0, FORM: usize [0, 1, 2, 3, 4, 5, 6, 7] => handler(call_in_place::<DIRECT, LEAF, FORM>))
+                specialize!(self.0, FORM: usize [0, 1, 2, 3, 4, 5, 6, 7] => handler(call_in_place::<DIRECT, LEAF, FORM, false>))
             })
         })
     }
@@ -94,14 +104,17 @@ impl Form {
     /// Pushes the callee's frame, with the arguments and then the appendix, and makes the machine's registers its.
     #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "an iterator might not be inlined")]
-    pub fn push_frame(self, m: &mut Machine, code: &'static Code, appendix: Option<&Slot>) {
+    pub fn push_frame<const CONSTANT: bool>(self, m: &mut Machine, code: &'static Code, appendix: Option<&Slot>) {
         let next = m.pc.after(self.words());
         let callee = m.frame.below(16 * usize::from(next.operand::<u16>(-4)));
         let count = if self.is_range() { m.pc.operand(ARGUMENTS + 2) } else { self.0 as u16 };
         // All the arguments are read before any is written, since a load may have to wait for an earlier store's address.
         let mut listed = [0; Self::RANGE];
         for index in 0..if self.is_range() { 0 } else { self.0 } {
-            listed[index] = m.bits(m.pc.operand(ARGUMENTS + 2 * index as isize));
+            listed[index] = match CONSTANT && index + 1 == self.0 {
+                true => self.cache(m.pc).load(Relaxed).into(),
+                false => m.bits(m.pc.operand(ARGUMENTS + 2 * index as isize)),
+            };
         }
         // SAFETY: the caller's frame has passed the stack check, and the stack's slack has room for any arguments.
         unsafe {
@@ -125,22 +138,27 @@ pub fn receiver(pc: Pc) -> Register {
     pc.operand(ARGUMENTS)
 }
 
-/// Writes a call that is not linked yet. There is a register for each argument slot.
-pub fn emit(out: &mut Assembler, arguments: &[Register], frame_bytes: u32, result: Register) {
+/// Writes a call that is not linked yet. There is a register for each argument slot, though the last one is
+/// not read if there is a `constant`.
+pub fn emit(out: &mut Assembler, arguments: &[Register], constant: Option<u32>, frame_bytes: u32, result: Register) {
     let form = Form::of(arguments.len());
     let mut listed = [0; 8];
     listed.iter_mut().zip(arguments).for_each(|(bits, register)| *bits = register.bits());
     if form.is_range() {
         listed[1] = arguments.len() as u16;
     }
-    out.words.extend([link::CALL as usize as u64, 0, 0]);
+    let unlinked = match constant {
+        Some(_) => specialize!(form.0, FORM: usize [1, 2, 3, 4, 5, 6] => handler(unlinked_with_constant::<FORM>)),
+        None => link::CALL,
+    };
+    out.words.extend([unlinked as usize as u64, 0, constant.map_or(0, |_| HAS_CONSTANT as u64)]);
     let pack = |four: &[u16]| four.iter().rev().fold(0, |word, &bits| word << 16 | u64::from(bits));
     out.words.extend(listed.chunks(4).take(form.words() - 4).map(pack));
-    out.word(pack(&[0, 0, (frame_bytes / 16) as u16, result.bits()]));
+    out.word(pack(&[0, 0, (frame_bytes / 16) as u16, result.bits()]) | u64::from(constant.unwrap_or(0)));
 }
 
 #[inline(always)]
-fn call<const DISPATCH: usize, const FORM: usize>(mut m: Machine) -> Step {
+fn call<const DISPATCH: usize, const FORM: usize, const CONSTANT: bool>(mut m: Machine) -> Step {
     let (dispatch, form, pc) = (DISPATCHES[DISPATCH], Form(FORM), m.pc);
     let code = match dispatch {
         Dispatch::Static | Dispatch::Appendix => Some(pc.pointer(TARGET)),
@@ -164,7 +182,7 @@ fn call<const DISPATCH: usize, const FORM: usize>(mut m: Machine) -> Step {
     };
     let Some(code) = code else { return m.slow(link::call) };
     let limit = m.thread.frame_limit();
-    form.push_frame(
+    form.push_frame::<CONSTANT>(
         &mut m,
         code,
         matches!(dispatch, Dispatch::Appendix | Dispatch::DirectAppendix).then(|| pc.pointer(EXTRA)),
@@ -174,14 +192,16 @@ fn call<const DISPATCH: usize, const FORM: usize>(mut m: Machine) -> Step {
 
 /// A `Static` or `Direct` call that runs the target's [`Body`] itself, unless the target has been replaced since.
 #[inline(always)]
-fn call_in_place<const DIRECT: bool, const LEAF: bool, const FORM: usize>(mut m: Machine) -> Step {
+fn call_in_place<const DIRECT: bool, const LEAF: bool, const FORM: usize, const CONSTANT: bool>(
+    mut m: Machine,
+) -> Step {
     if DIRECT && m.object(receiver(m.pc)).is_none() {
         return m.slow(null_pointer);
     }
     let body = if LEAF { Body::Leaf } else { Body::Closure };
     let (code, next, caller) = (m.pc.pointer(TARGET), m.pc.after(Form(FORM).words()), m.frame);
     let (limit, is_current) = (m.thread.frame_limit(), body.starts(code));
-    Form(FORM).push_frame(&mut m, code, None);
+    Form(FORM).push_frame::<CONSTANT>(&mut m, code, None);
     if m.frame.address() < limit {
         return m.slow(frames::check_entry);
     }
@@ -190,4 +210,11 @@ fn call_in_place<const DIRECT: bool, const LEAF: bool, const FORM: usize>(mut m:
         return m.next(0);
     }
     body.run(m, next, caller)
+}
+
+/// The slow path reads every argument from a register.
+#[inline(always)]
+fn unlinked_with_constant<const FORM: usize>(m: Machine) -> Step {
+    m.set_bits(m.pc.operand(ARGUMENTS + 2 * (FORM as isize - 1)), Form(FORM).cache(m.pc).load(Relaxed).into());
+    m.slow(link::call)
 }

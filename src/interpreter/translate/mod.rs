@@ -11,7 +11,9 @@ use super::machine::{Assembler, Handler};
 use super::ops::{arithmetic, arrays, calls, frames, monitors, moves, objects};
 use super::{Leaf, emit_leaf, link};
 use crate::classfile::flow::Outline;
-use crate::classfile::{Access, Bci, Bytecode, Constant, ConstantPool, CpIndex, Instruction, Kind, Operator, Type};
+use crate::classfile::{
+    Access, Bci, Bytecode, Constant, ConstantPool, CpIndex, Instruction, Invocation, Kind, Operator, Type,
+};
 use crate::heap::Element;
 use crate::metadata::{CodeParts, FrameLayout, MethodRef, Site};
 use crate::settings::options;
@@ -277,7 +279,7 @@ impl Translator<'_> {
                 self.settle(self.stack.len() - pops..self.stack.len());
                 self.linked(pops, pushes, pops as u32);
             }
-            Invoke(..) => self.call(pops, pushes),
+            Invoke(invocation, _) => self.call(invocation, pops, pushes),
             MonitorEnter | MonitorExit => {
                 let (object, count) = (self.register(1), Register::new(self.frame.monitors.unwrap_or_default()));
                 let handler = if instruction == MonitorEnter { monitors::ENTER } else { monitors::EXIT };
@@ -333,14 +335,21 @@ impl Translator<'_> {
         self.compute((arithmetic::binary(kind, operator, immediate.is_some()), divides), operands, pops, kind);
     }
 
-    fn call(&mut self, slots: usize, kind: Option<Kind>) {
+    fn call(&mut self, invocation: Invocation, slots: usize, kind: Option<Kind>) {
         if calls::Form::of(slots).is_range() {
             self.settle(self.stack.len() - slots..self.stack.len());
         }
-        let arguments: SmallVec<[Register; 8]> = (1..=slots).rev().map(|depth| self.register(depth)).collect();
+        let constant = match self.stack.last() {
+            Some(&Operand::Constant(bits)) if invocation == Invocation::Static && slots > 0 => u32::try_from(bits).ok(),
+            _ => None,
+        };
+        let register = |depth| {
+            if depth == 1 && constant.is_some() { self.own(self.stack.len() - 1) } else { self.register(depth) }
+        };
+        let arguments: SmallVec<[Register; 8]> = (1..=slots).rev().map(register).collect();
         let result = if kind.is_some() { self.result(slots) } else { self.own(self.stack.len() - slots) };
         self.begin_leaving_operation();
-        calls::emit(&mut self.out, &arguments, self.frame.bytes, result);
+        calls::emit(&mut self.out, &arguments, constant, self.frame.bytes, result);
         self.finish(slots, kind.map(|kind| (result, kind)));
     }
 
