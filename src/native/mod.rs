@@ -10,5 +10,7 @@ pub mod library;
 pub mod shim;
 pub mod signals;
 mod signature;
+#[allow(dead_code, unused_imports, reason = "its users are on their way")]
+pub mod source;
 mod symbols;
 pub mod threads;

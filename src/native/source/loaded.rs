@@ -1,0 +1,88 @@
+//! The libraries that the system loader has put in this process.
+
+use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::ops::{ControlFlow, Range};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+/// A library, or the program.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Loaded {
+    pub path: PathBuf,
+    pub addresses: Range<usize>,
+    /// What the loader added to the addresses in the file.
+    pub(super) bias: usize,
+}
+
+impl Loaded {
+    pub fn at(address: usize) -> Option<Loaded> {
+        let mut found = None;
+        for_each(|library| {
+            if !span(library).contains(&address) {
+                return ControlFlow::Continue(());
+            }
+            found = Some(Loaded::of(library));
+            ControlFlow::Break(())
+        });
+        found
+    }
+
+    /// The program first, and then its libraries in the order of loading.
+    pub fn all() -> Vec<Loaded> {
+        let mut all = Vec::new();
+        for_each(|library| {
+            all.push(Loaded::of(library));
+            ControlFlow::Continue(())
+        });
+        all
+    }
+
+    /// The one that holds the VM: the launcher, `libjvm.so`, or a program that uses the crate.
+    pub fn sunda() -> &'static Loaded {
+        static SUNDA: OnceLock<Loaded> = OnceLock::new();
+        SUNDA.get_or_init(|| Loaded::at((Loaded::sunda as *const ()).addr()).expect("this code is loaded"))
+    }
+
+    fn of(library: &libc::dl_phdr_info) -> Loaded {
+        // SAFETY: the loader gives a C string, which is empty for the program.
+        let path = match unsafe { CStr::from_ptr(library.dlpi_name) }.to_bytes() {
+            [] => std::env::current_exe().unwrap_or_default(),
+            name => OsStr::from_bytes(name).into(),
+        };
+        Loaded { path, addresses: span(library), bias: library.dlpi_addr as usize }
+    }
+
+    /// The exported symbol that holds `address`, and its start. This works without the library's file.
+    pub(super) fn export_at(address: usize) -> Option<(String, usize)> {
+        // SAFETY: zeroes are a valid `Dl_info`, and `dladdr` leaves the name null or makes it a C string.
+        unsafe {
+            let mut found: libc::Dl_info = std::mem::zeroed();
+            libc::dladdr(address as *const c_void, &mut found);
+            let name = (!found.dli_sname.is_null()).then(|| CStr::from_ptr(found.dli_sname))?;
+            Some((name.to_string_lossy().into_owned(), found.dli_saddr.addr()))
+        }
+    }
+}
+
+fn span(library: &libc::dl_phdr_info) -> Range<usize> {
+    // SAFETY: the loader keeps a library's headers mapped while it lends this record.
+    let headers = unsafe { std::slice::from_raw_parts(library.dlpi_phdr, library.dlpi_phnum.into()) };
+    let segments = headers.iter().filter(|header| header.p_type == libc::PT_LOAD);
+    let start = segments.clone().map(|segment| segment.p_vaddr).min().unwrap_or(0);
+    let end = segments.map(|segment| segment.p_vaddr + segment.p_memsz).max().unwrap_or(0);
+    library.dlpi_addr.wrapping_add(start) as usize..library.dlpi_addr.wrapping_add(end) as usize
+}
+
+fn for_each<F: FnMut(&libc::dl_phdr_info) -> ControlFlow<()>>(mut visit: F) {
+    unsafe extern "C" fn step<F: FnMut(&libc::dl_phdr_info) -> ControlFlow<()>>(
+        library: *mut libc::dl_phdr_info,
+        _: usize,
+        visit: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the loader passes a record, and the pointer that it was given below.
+        unsafe { (*visit.cast::<F>())(&*library) }.is_break().into()
+    }
+    // SAFETY: `step` takes the pointer for what it is.
+    unsafe { libc::dl_iterate_phdr(Some(step::<F>), (&raw mut visit).cast()) };
+}

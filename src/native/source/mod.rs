@@ -1,0 +1,82 @@
+//! From a machine address to a library, a function and a source line.
+//!
+//! Nothing here runs, or holds memory, until the first question.
+
+mod elf;
+mod loaded;
+mod symbolizer;
+mod walk;
+
+pub use elf::Elf;
+pub use loaded::Loaded;
+pub use walk::{CFrame, walk};
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+/// What is known of an address in machine code.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Place {
+    /// The library or the program. `None` in generated code, and for a wild address.
+    pub library: Option<PathBuf>,
+    /// The demangled name of the function, or of the one inlined there.
+    pub symbol: Option<String>,
+    /// From the symbol's start, or else from the library's. With neither, it is the address.
+    pub offset: usize,
+    pub line: Option<Line>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Line {
+    pub file: PathBuf,
+    pub number: u32,
+}
+
+/// The innermost place at `address` that is not in a wrapper from `jni.h`, so that C++ gets its own line.
+/// For a call, pass the return address less 1.
+pub fn locate(address: usize) -> Place {
+    let mut places = locate_inlined(address);
+    places.swap_remove(places.iter().position(|place| !place.is_jni_wrapper()).unwrap_or(0))
+}
+
+/// One place for each function that is inlined at `address`, innermost first, and then the function that holds them.
+pub fn locate_inlined(address: usize) -> Vec<Place> {
+    match Loaded::at(address) {
+        Some(library) => symbolizer::places(&library, address),
+        None => vec![Place { offset: address, ..Place::default() }],
+    }
+}
+
+impl Place {
+    /// Whether this is one of the C++ members of `JNIEnv` or `JavaVM`, which only pass a call on.
+    pub fn is_jni_wrapper(&self) -> bool {
+        self.symbol.as_ref().is_some_and(|name| name.starts_with("JNIEnv_::") || name.starts_with("JavaVM_::"))
+            || self.line.as_ref().is_some_and(|line| line.file.ends_with("jni.h"))
+    }
+}
+
+/// The last part of a path.
+pub fn file_name(path: &Path) -> impl fmt::Display {
+    path.file_name().unwrap_or(path.as_os_str()).display()
+}
+
+/// `native.c:10`, or else `decode+0x1f (libcodec.so)`, `libcodec.so+0x112f` or the bare address.
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (&self.line, &self.symbol, &self.library) {
+            (Some(line), ..) => line.fmt(f),
+            (_, Some(symbol), Some(library)) => write!(f, "{symbol}+{:#x} ({})", self.offset, file_name(library)),
+            (_, _, Some(library)) => write!(f, "{}+{:#x}", file_name(library), self.offset),
+            _ => write!(f, "{:#x}", self.offset),
+        }
+    }
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:{}", file_name(&self.file), self.number)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,89 @@
+//! Looks an address up in a library's symbols and DWARF, which are read once for each file.
+#![forbid(unsafe_code)]
+
+use super::elf::{Elf, Reader};
+use super::{Line, Loaded, Place};
+use addr2line::Context;
+use object::{Object, ObjectSymbol, SymbolKind};
+use parking_lot::Mutex;
+use std::borrow::Cow;
+use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
+use std::time::{Duration, SystemTime};
+
+struct Symbolizer {
+    /// Sorted by address.
+    functions: Vec<(Range<u64>, &'static str)>,
+    lines: Option<Context<Reader>>,
+}
+
+/// A file's device, inode and time of change: a path may hold another library the next time that it is loaded.
+type Identity = (u64, u64, Option<SystemTime>);
+
+static KNOWN: Mutex<Vec<(Identity, Option<Symbolizer>)>> = Mutex::new(Vec::new());
+
+/// Never empty.
+pub(super) fn places(library: &Loaded, address: usize) -> Vec<Place> {
+    let in_file = address.wrapping_sub(library.bias);
+    let (function, frames) = look_up(library, in_file as u64).unwrap_or_default();
+    let (symbol, offset) = function
+        .or_else(|| Loaded::export_at(address).map(|(name, start)| (name, address - start)))
+        .map_or((None, in_file), |(name, offset)| (Some(demangle(&name)), offset));
+    let place = |(name, line): Inlined| {
+        let symbol = name.or_else(|| symbol.clone());
+        Place { library: Some(library.path.clone()), symbol, offset, line }
+    };
+    if frames.is_empty() { vec![place((None, None))] } else { frames.into_iter().map(place).collect() }
+}
+
+pub fn demangle(symbol: &str) -> String {
+    // The demangler would read a plain C name such as `f` as a type.
+    let is_mangled = symbol.starts_with("_Z") || symbol.starts_with("_R");
+    if is_mangled { addr2line::demangle_auto(Cow::Borrowed(symbol), None).into_owned() } else { symbol.to_owned() }
+}
+
+type Inlined = (Option<String>, Option<Line>);
+/// A symbol, and an offset from it.
+type Function = (String, usize);
+
+fn look_up(library: &Loaded, address: u64) -> Option<(Option<Function>, Vec<Inlined>)> {
+    let file = library.path.metadata().ok()?;
+    let identity = (file.dev(), file.ino(), file.modified().ok());
+    // A crash report must not wait for ever for a thread that crashed in here.
+    let mut known = KNOWN.try_lock_for(Duration::from_secs(5))?;
+    let index = known.iter().position(|(other, _)| *other == identity).unwrap_or_else(|| {
+        known.push((identity, Elf::open(&library.path).ok().map(|file| Symbolizer::read(&file))));
+        known.len() - 1
+    });
+    let symbolizer = known[index].1.as_ref()?;
+    Some((symbolizer.function(address), symbolizer.frames(address).unwrap_or_default()))
+}
+
+impl Symbolizer {
+    fn read(library: &Elf) -> Symbolizer {
+        let separate = library.separate_debug_file();
+        let debug = separate.as_ref().unwrap_or(library);
+        // Of several names for one function the last wins, and the shortest is the best known.
+        let mut functions: Vec<_> = (debug.file.symbols().chain(library.file.dynamic_symbols()))
+            .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() != 0)
+            .filter_map(|it| Some((it.address()..it.address().saturating_add(it.size()), it.name().ok()?)))
+            .collect();
+        functions.sort_by_key(|(addresses, name)| (addresses.start, std::cmp::Reverse(name.len())));
+        Symbolizer { functions, lines: Context::from_dwarf(debug.dwarf()).ok() }
+    }
+
+    fn function(&self, address: u64) -> Option<Function> {
+        let before = &self.functions[..self.functions.partition_point(|(addresses, _)| addresses.start <= address)];
+        let (addresses, name) = before.last().filter(|(addresses, _)| addresses.contains(&address))?;
+        Some((name.to_string(), (address - addresses.start) as usize))
+    }
+
+    fn frames(&self, address: u64) -> Option<Vec<Inlined>> {
+        let mut frames = self.lines.as_ref()?.find_frames(address).skip_all_loads().ok()?;
+        let frames = std::iter::from_fn(|| frames.next().ok()?).map(|frame| {
+            let name = frame.function.and_then(|function| Some(demangle(&function.raw_name().ok()?)));
+            (name, frame.location.and_then(|at| Some(Line { file: at.file?.into(), number: at.line? })))
+        });
+        Some(frames.collect())
+    }
+}
