@@ -3,6 +3,8 @@
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
 compile_error!("Sunda runs on x86-64 Linux only");
 
+mod ascii;
+mod bytes;
 mod executable;
 pub mod membarrier;
 mod memory;
@@ -10,6 +12,8 @@ pub mod stack;
 pub mod stub;
 mod va_list;
 
+pub use ascii::Unit;
+pub use bytes::{copy_bytes, ends, move_bytes, prefetch, same_bytes};
 pub use memory::{PAGE, Region};
 pub use va_list::VaList;
 

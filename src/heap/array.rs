@@ -1,6 +1,7 @@
 //! Typed views of arrays.
 
 use super::{Base, ObjRef, Root, cards};
+use crate::arch::move_bytes;
 use crate::classfile::Type;
 use crate::metadata::{ARRAY_ELEMENTS, Ref, Slot};
 use std::marker::PhantomData;
@@ -117,7 +118,7 @@ impl<'t, T: Element> Array<'t, T> {
     pub fn write(self, start: usize, values: &[T]) {
         assert!(start + values.len() <= self.len());
         // SAFETY: checked above.
-        unsafe { self.elements().add(start).copy_from(values.as_ptr(), values.len()) };
+        unsafe { move_bytes(values.as_ptr().cast(), self.elements().add(start).cast(), size_of_val(values)) };
     }
 }
 
@@ -170,12 +171,47 @@ impl<'t> Array<'t, Ref> {
         (0..self.len()).map(move |index| self.get(index))
     }
 
-    /// Copies without checking types. The ranges may overlap. False if either is out of bounds.
+    /// Stores without checking the type. False if the range is out of bounds.
     #[inline]
+    pub fn fill(self, start: i32, count: i32, value: Option<ObjRef>) -> bool {
+        let Some(to) = self.range(start, count) else { return false };
+        // SAFETY: the range is in bounds. On x86-64, wide stores do not tear aligned four-byte elements.
+        unsafe { std::slice::from_raw_parts_mut(to, count as usize) }.fill(ObjRef::encode(value));
+        if value.is_some() {
+            cards::mark_range(to.addr()..to.addr() + 4 * count as usize);
+        }
+        true
+    }
+
+    /// Copies from another array until an element does not fit. False if one does not, or if a range is out of bounds.
+    pub fn copy_checking(self, start: i32, source: Self, source_start: i32, count: i32) -> bool {
+        let Some((to, component)) = self.range(start, count).zip(self.0.class().component) else { return false };
+        let Some(from) = source.slots().get(source_start as u32 as usize..).and_then(|rest| rest.get(..count as usize))
+        else {
+            return false;
+        };
+        cards::mark_range(to.addr()..to.addr() + 4 * from.len());
+        let (base, mut accepted) = (Base::get(), component.id);
+        for (from, to) in from.iter().zip(&self.slots()[start as usize..]) {
+            let reference = from.load();
+            // SAFETY: read just now, from an array that is good for `'t`.
+            if let Some(element) = unsafe { base.decode(reference) }.filter(|element| element.class_id() != accepted) {
+                if !element.is_instance_of(component) {
+                    return false;
+                }
+                accepted = element.class_id();
+            }
+            to.store(reference);
+        }
+        true
+    }
+
+    /// Copies without checking types. The ranges may overlap. False if either is out of bounds.
+    #[inline(always)]
     pub fn copy_from(self, start: i32, source: Self, source_start: i32, count: i32) -> bool {
         let Some((to, from)) = self.range(start, count).zip(source.range(source_start, count)) else { return false };
-        // SAFETY: both ranges are in bounds. On x86-64, `memmove` does not tear aligned four-byte elements.
-        unsafe { to.copy_from(from, count as usize) };
+        // SAFETY: both ranges are in bounds.
+        unsafe { move_bytes(from.cast(), to.cast(), 4 * count as usize) };
         cards::mark_range(to.addr()..to.addr() + 4 * count as usize);
         true
     }

@@ -25,14 +25,15 @@ pub fn mark_card(base: Base, slot: &Slot) {
     unsafe { card(base, slot.address()).write_volatile(DIRTY) };
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn mark_range(addresses: Range<usize>) {
     if !addresses.is_empty() {
         let (first, last) = (card(Base::get(), addresses.start), card(Base::get(), addresses.end - 1));
         // SAFETY: as in `mark_card`.
         unsafe {
             first.write_volatile(DIRTY);
-            if last != first {
+            last.write_volatile(DIRTY);
+            if last.addr() - first.addr() > 1 {
                 first.write_bytes(DIRTY, last.addr() - first.addr() + 1);
             }
         }

@@ -4,12 +4,11 @@
 //! before it, so one pass both updates references and moves objects, and headers are left alone.
 
 use super::global::{self, Reach};
-use super::minor::move_words;
 use super::object::EVERYWHERE;
 use super::references::{self, Discovered, SoftPolicy, Tracer};
 use super::spaces::Spaces;
 use super::{Base, ObjRef, Roots, cards};
-use crate::arch::Region;
+use crate::arch::{Region, move_bytes, prefetch};
 use crate::metadata::{Arena, Class, Loader, Ref, Shape, Slot, VM_WORD};
 use std::ops::Range;
 
@@ -126,24 +125,7 @@ pub(super) fn collect(spaces: &mut Spaces, roots: &dyn Roots, soft: SoftPolicy, 
         |slot| if marks.is_set(slot.load()) { marks.forward(slot) } else { slot.store(Ref::NULL) },
     );
 
-    let mut top = spaces.old.start;
-    for mut range in occupied {
-        while let Some(word) = marks.next_set(range.clone()) {
-            // SAFETY: the first live word after an object's end starts an object. Objects only move down, and in
-            // order, so this one is still intact.
-            let object = unsafe { ObjRef::at(base.address(Ref(word as u32))) };
-            let bytes = object.bytes();
-            object.for_each_slot(EVERYWHERE, |slot| marks.forward(slot));
-            references::referent(object).into_iter().for_each(|slot| marks.forward(slot));
-            if top != object.address() {
-                // SAFETY: as above.
-                unsafe { move_words(object.address(), top, bytes) };
-                spaces.starts.record(base, top..top + bytes);
-            }
-            top += bytes;
-            range.start = word + bytes / 8;
-        }
-    }
+    let top = slide(&marks, occupied, &mut spaces.starts, spaces.old.start);
 
     cards::clean(spaces.old.start..spaces.old.top);
     spaces.marks.clear();
@@ -151,6 +133,35 @@ pub(super) fn collect(spaces: &mut Spaces, roots: &dyn Roots, soft: SoftPolicy, 
     spaces.empty_young();
     // SAFETY: only marked objects are left, all of them old, and each marked its class's arena.
     unsafe { Arena::unload_unmarked(unloaded) };
+}
+
+/// Updates the live objects and moves them to `top`. Gives the end of the last.
+#[multiversion::multiversion(targets("x86_64+popcnt+bmi1+bmi2"))]
+fn slide(marks: &Marks, occupied: [Range<usize>; 4], starts: &mut cards::ObjectStarts, mut top: usize) -> usize {
+    let base = Base::get();
+    for mut range in occupied {
+        while let Some(word) = marks.next_set(range.clone()) {
+            // SAFETY: the first live word after an object's end starts an object. Objects only move down, and in
+            // order, so this one is still intact.
+            let object = unsafe { ObjRef::at(base.address(Ref(word as u32))) };
+            let bytes = object.bytes();
+            prefetch(object.address() + 512);
+            object.for_each_slot(
+                EVERYWHERE,
+                #[inline(always)]
+                |slot| marks.forward(slot),
+            );
+            references::referent(object).into_iter().for_each(|slot| marks.forward(slot));
+            if top != object.address() {
+                // SAFETY: as above.
+                unsafe { move_bytes(object.address() as *const u8, top as *mut u8, bytes) };
+                starts.record(base, top..top + bytes);
+            }
+            top += bytes;
+            range.start = word + bytes / 8;
+        }
+    }
+    top
 }
 
 pub(super) fn for_each_strong_root(roots: &dyn Roots, visit: &mut dyn FnMut(&Slot)) {
@@ -166,6 +177,7 @@ impl Marker<'_> {
         let reference = slot.load();
         if !reference.is_null() && !self.marks.is_set(reference) {
             self.marks.set(reference, 1);
+            prefetch(self.base.address(reference));
             self.work.push(reference);
         }
     }
@@ -184,7 +196,15 @@ impl Marker<'_> {
                 let object = unsafe { ObjRef::at(self.base.address(reference)) };
                 self.marks.set(reference, object.bytes() / 8);
                 self.reach_arena(object.class().arena);
-                object.for_each_slot(EVERYWHERE, |slot| self.reach(slot));
+                prefetch(object.address() + 256);
+                let before = self.work.len();
+                object.for_each_slot(
+                    EVERYWHERE,
+                    #[inline(always)]
+                    |slot| self.reach(slot),
+                );
+                // A minor collection lays objects out with the first field's next, so this walks up the addresses.
+                self.work[before..].reverse();
                 if !matches!(object.class().layout.shape, Shape::Plain | Shape::Array(_)) {
                     self.trace_special(object);
                 }

@@ -6,11 +6,16 @@ use super::object::EVERYWHERE;
 use super::references::{self, Discovered, SoftPolicy, Tracer};
 use super::spaces::Spaces;
 use super::{Base, Mark, ObjRef, Roots};
-use crate::metadata::{Arena, Ref, Slot};
+use crate::arch::{move_bytes, prefetch};
+use crate::classfile::Type;
+use crate::metadata::{Arena, Ref, Shape, Slot};
 use std::ops::Range;
 
 /// The bytes that survived, by age.
 pub(super) type Ages = [usize; Mark::AGE_MAX as usize + 1];
+
+/// Marks an item of work as an object, and not a field.
+const WHOLE: usize = 1;
 
 struct Scavenger<'a> {
     base: Base,
@@ -23,7 +28,7 @@ struct Scavenger<'a> {
     starts: &'a mut ObjectStarts,
     threshold: u32,
     ages: Ages,
-    /// Copied, but not yet scanned.
+    /// The fields of copies that still point at condemned objects, and the copies of arrays and reference objects.
     work: Vec<usize>,
     discovered: Discovered,
 }
@@ -93,7 +98,10 @@ impl Scavenger<'_> {
     fn update(&mut self, slot: &Slot) -> bool {
         let mut reference = slot.load();
         if self.is_condemned(reference) {
-            reference = self.survivor_of(reference).unwrap_or_else(|| self.copy(reference));
+            reference = match self.survivor_of(reference) {
+                Some(copy) => copy,
+                None => self.copy(reference),
+            };
             slot.store(reference);
         }
         self.is_young(reference)
@@ -113,6 +121,7 @@ impl Scavenger<'_> {
         // checked, and the old generation has room for the whole heap.
         unsafe {
             let object = ObjRef::at(from);
+            let layout = &object.class().layout;
             let (bytes, mut mark) = (object.bytes(), *object.mark().as_ptr());
             let age = mark >> Mark::AGE_SHIFT & Mark::AGE_MAX;
             let to;
@@ -126,25 +135,53 @@ impl Scavenger<'_> {
                 self.old_top += bytes;
                 self.starts.record(self.base, to..to + bytes);
             }
-            move_words(from, to, bytes);
+            prefetch(from + 256);
+            prefetch(from - 256);
+            prefetch(to + 512);
+            move_bytes(from as *const u8, to as *mut u8, bytes);
             *ObjRef::at(to).mark().as_ptr() = mark;
             let copy = self.base.compress(to);
             (from as *mut [u32; 2]).write([0, copy.0]);
-            self.work.push(to);
+            if let Shape::Plain | Shape::Loader = layout.shape {
+                // The first field is followed first, since that is the order in which programs tend to read them.
+                for offset in layout.references.iter().rev() {
+                    let field = Slot::at(to + offset.0 as usize);
+                    if self.is_condemned(field.load()) {
+                        prefetch(self.base.address(field.load()));
+                        self.work.push(field.address());
+                    }
+                }
+            } else if !matches!(layout.shape, Shape::Array(element) if element != Type::Reference) {
+                self.work.push(to | WHOLE);
+            }
             copy
         }
     }
 
     fn drain(&mut self) {
-        while let Some(address) = self.work.pop() {
-            // SAFETY: a finished copy.
-            let object = unsafe { ObjRef::at(address) };
-            object.for_each_slot(EVERYWHERE, |slot| self.update_field(slot));
-            if let Some(referent) = references::referent(object)
-                && (self.survivor_of(referent.load()).is_some() || !self.discovered.put_aside(object, SoftPolicy::Keep))
-            {
-                self.update_field(referent);
+        while let Some(item) = self.work.pop() {
+            // SAFETY: an item is a finished copy, or a field of one.
+            unsafe {
+                if item & WHOLE == 0 {
+                    self.update_field(Slot::at(item));
+                } else {
+                    self.scan(ObjRef::at(item - WHOLE));
+                }
             }
+        }
+    }
+
+    #[inline(never)]
+    fn scan(&mut self, object: ObjRef) {
+        object.for_each_slot(
+            EVERYWHERE,
+            #[inline(always)]
+            |slot| self.update_field(slot),
+        );
+        if let Some(referent) = references::referent(object)
+            && (self.survivor_of(referent.load()).is_some() || !self.discovered.put_aside(object, SoftPolicy::Keep))
+        {
+            self.update_field(referent);
         }
     }
 
@@ -156,7 +193,11 @@ impl Scavenger<'_> {
             while address < dirty.end {
                 // SAFETY: as above.
                 let object = unsafe { ObjRef::at(address) };
-                object.for_each_slot(dirty.clone(), |slot| self.update_field(slot));
+                object.for_each_slot(
+                    dirty.clone(),
+                    #[inline(always)]
+                    |slot| self.update_field(slot),
+                );
                 references::referent(object).into_iter().for_each(|slot| self.update_field(slot));
                 address += object.bytes();
             }
@@ -177,23 +218,5 @@ impl Tracer for Scavenger<'_> {
     fn revive(&mut self, slot: &Slot) {
         self.update_field(slot);
         self.drain();
-    }
-}
-
-/// Moves an object down, or to somewhere apart.
-///
-/// # Safety
-/// `bytes` is the size of the object at `from`, and `to` has room for it.
-#[inline(always)]
-pub(super) unsafe fn move_words(from: usize, to: usize, bytes: usize) {
-    let (from, to) = (from as *const u64, to as *mut u64);
-    // SAFETY: the caller's promise. Volatile keeps the short loop from becoming a call of `memmove`.
-    unsafe {
-        if bytes > 64 {
-            return to.copy_from(from, bytes / 8);
-        }
-        for word in 0..bytes / 8 {
-            to.add(word).write(from.add(word).read_volatile());
-        }
     }
 }

@@ -4,6 +4,7 @@
 //! superclass; debug builds check that they are inside the object.
 
 use super::Element;
+use crate::arch::move_bytes;
 use crate::classfile::Type;
 use crate::metadata::{ARRAY_ELEMENTS, ARRAY_LENGTH, Class, ClassId, ClassRef, FieldOffset};
 use crate::metadata::{MIRROR_BYTES, NoSafepoint, Ref, Shape, Slot, VM_WORD};
@@ -72,7 +73,15 @@ impl Base {
     #[inline(always)]
     pub unsafe fn decode<'t>(self, reference: Ref) -> Option<ObjRef<'t>> {
         // SAFETY: the caller's promise.
-        (!reference.is_null()).then(|| unsafe { ObjRef::at(self.address(reference)) })
+        (!reference.is_null()).then(|| unsafe { self.decode_non_null(reference) })
+    }
+
+    /// # Safety
+    /// As for [`Base::decode`], and `reference` is not null.
+    #[inline(always)]
+    pub unsafe fn decode_non_null<'t>(self, reference: Ref) -> ObjRef<'t> {
+        // SAFETY: the caller's promise.
+        unsafe { ObjRef::at(self.address(reference)) }
     }
 }
 
@@ -261,9 +270,7 @@ impl<'t> ObjRef<'t> {
     pub fn copy_contents(self, from: ObjRef) {
         assert!(self.class_id() == from.class_id() && self.bytes() == from.bytes());
         // SAFETY: two objects of one size, as just checked.
-        unsafe {
-            std::ptr::copy((from.address() + 8) as *const u64, (self.address() + 8) as *mut u64, self.bytes() / 8 - 1)
-        };
+        unsafe { move_bytes((from.address() + 8) as *const u8, (self.address() + 8) as *mut u8, self.bytes() - 8) };
         if self.class().element_type().is_none_or(|element| element == Type::Reference) {
             super::cards::mark_range(self.address()..self.address() + self.bytes());
         }

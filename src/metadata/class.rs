@@ -359,11 +359,14 @@ impl Class {
     #[inline]
     pub(super) fn method_by_key(&self, key: u32, name: Name, descriptor: Name) -> Option<MethodRef> {
         // `contains` compares many keys at a time.
-        let blocks = self.method_keys.chunks(32).zip(self.methods.chunks(32)).filter(|(keys, _)| keys.contains(&key));
-        let (_, method) = blocks
-            .flat_map(|(keys, methods)| keys.iter().zip(methods))
-            .find(|&(&other, method)| other == key && method.name() == name && method.descriptor().0 == descriptor)?;
-        Some(&method.holder().methods[usize::from(method.index)])
+        for (block, keys) in self.method_keys.chunks(32).enumerate().filter(|(_, keys)| keys.contains(&key)) {
+            for (&other, method) in keys.iter().zip(&self.methods[32 * block..]) {
+                if other == key && method.name() == name && method.descriptor().0 == descriptor {
+                    return Some(&method.holder().methods[usize::from(method.index)]);
+                }
+            }
+        }
+        None
     }
 
     /// A field that this class itself declares.

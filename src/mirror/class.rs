@@ -87,15 +87,16 @@ fn read_modifiers(class: ClassRef) -> u16 {
     own.map_or(class.access, |row| row.access).bits() & 0x761f
 }
 
-static PRIMITIVES: [OnceLock<ClassRef>; 9] = [const { OnceLock::new() }; 9];
+/// By the letter of the type's descriptor.
+static PRIMITIVES: [OnceLock<ClassRef>; 26] = [const { OnceLock::new() }; 26];
 
-#[inline]
+#[inline(always)]
 fn primitive_cell(ty: Type) -> &'static OnceLock<ClassRef> {
-    &PRIMITIVES[Type::PRIMITIVES.iter().position(|&primitive| primitive == ty).expect("a primitive type")]
+    &PRIMITIVES[usize::from(ty as u8 - b'A')]
 }
 
 /// The class of a primitive type or of `void`.
-#[inline]
+#[inline(always)]
 pub fn primitive(ty: Type) -> ClassRef {
     primitive_cell(ty).get().expect("boot makes the primitive classes")
 }
@@ -115,11 +116,12 @@ fn refuse(thread: &mut Thread, _: DefineError) -> crate::thread::Thrown {
 }
 
 /// The class of arrays of `component`, which is not `void`.
-#[inline]
+#[inline(always)]
 pub fn array_class(thread: &mut Thread, component: ClassRef) -> Throws<ClassRef> {
     component.array_class.get().copied().map_or_else(|| create_array_class(thread, component), Ok)
 }
 
+#[cold]
 fn create_array_class(thread: &mut Thread, component: ClassRef) -> Throws<ClassRef> {
     if component.is_array() && crate::classfile::FieldType(component.name).dimensions() >= 255 {
         return throw!(thread, IllegalArgument, "an array type has at most 255 dimensions");

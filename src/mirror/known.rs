@@ -225,6 +225,8 @@ impl KnownMethod {
 /// Makes an instance of the constructor's class, which is initialized and concrete.
 pub(super) fn construct(thread: &mut Thread, constructor: MethodRef, arguments: &[Value]) -> Throws<Local> {
     let object = thread.new_instance(constructor.holder())?;
-    let all: SmallVec<[Value; 6]> = [object.into()].into_iter().chain(arguments.iter().copied()).collect();
+    let mut all = SmallVec::<[Value; 6]>::new();
+    all.push(object.into());
+    arguments.iter().for_each(|&argument| all.push(argument));
     (doors().invoke)(thread, constructor, &all).map(|_| object)
 }

@@ -1,10 +1,11 @@
 //! `java.lang.String`.
 
 use super::{Object, Text, class, known_classes, known_fields, text};
+use crate::arch::copy_bytes;
 use crate::classfile::{Name, Type};
 use crate::heap::ObjRef;
-use crate::thread::{Local, Shortage, Thread, Throws, doors};
-use smallvec::{SmallVec, smallvec};
+use crate::thread::{Local, Thread, Throws};
+use smallvec::SmallVec;
 
 pub use super::intern::{intern, intern_name};
 
@@ -42,47 +43,82 @@ pub fn to_rust(string: ObjRef) -> String {
 /// A string of `length` units of type `T`, which `fill` writes.
 #[inline(always)]
 fn build<T>(thread: &mut Thread, coder: i8, length: usize, fill: impl FnOnce(&mut [T])) -> Throws<Local> {
-    if length > i32::MAX as usize >> coder {
-        return Err((doors().out_of_memory)(thread, Shortage::ArraySize));
-    }
-    let class = STRING.get(thread)?;
-    let string = thread.new_instance(class)?;
-    let value = class::array_to_fill(thread, Type::Byte, length * size_of::<T>())?;
-    // SAFETY: a new array of that size, aligned to 8, which nothing else refers to yet.
-    fill(unsafe {
-        std::slice::from_raw_parts_mut(value.get(thread).array_unchecked::<u8>().elements().cast(), length)
-    });
-    VALUE.store(thread, string, value);
+    let (string, value) = allocate(thread, length * size_of::<T>())?;
+    // SAFETY: a new array of that size, aligned to 8, which only the new string refers to. No safepoint has come since.
+    fill(unsafe { std::slice::from_raw_parts_mut(value.cast(), length) });
     CODER.set(string.get(thread), coder);
-    thread.release(value);
     Ok(string)
 }
 
-#[inline]
+/// A string with an array of `bytes`, and the address of those. One piece of the TLAB usually serves for both objects.
+#[inline(always)]
+fn allocate(thread: &mut Thread, bytes: usize) -> Throws<(Local, *mut u8)> {
+    let (class, array_class) = (STRING.get(thread)?, class::array_class(thread, class::primitive(Type::Byte))?);
+    let offset = class.layout.instance_bytes as usize;
+    let Some(address) = thread.tlab.allocate(offset + ObjRef::array_bytes(Type::Byte, bytes)) else {
+        return allocate_apart(thread, bytes);
+    };
+    // SAFETY: just allocated, with room for both. A young object needs no card marked.
+    unsafe {
+        let string = ObjRef::initialize(address, class.id, None);
+        let value = ObjRef::initialize(address + offset, array_class.id, Some(bytes as u32));
+        string.slot(VALUE.offset()).store(value.compressed());
+        Ok((thread.local(string), value.array_unchecked().elements()))
+    }
+}
+
+#[cold]
+fn allocate_apart(thread: &mut Thread, bytes: usize) -> Throws<(Local, *mut u8)> {
+    let class = STRING.get(thread)?;
+    let string = thread.new_instance(class)?;
+    let value = class::array_to_fill(thread, Type::Byte, bytes)?;
+    VALUE.store(thread, string, value);
+    // SAFETY: it is a `byte[]`.
+    let elements = unsafe { value.get(thread).array_unchecked() }.elements();
+    thread.release(value);
+    Ok((string, elements))
+}
+
+#[inline(always)]
 pub fn from_latin1(thread: &mut Thread, bytes: &[u8]) -> Throws<Local> {
-    build(thread, LATIN1, bytes.len(), |out| out.copy_from_slice(bytes))
+    build(thread, LATIN1, bytes.len(), |out| copy_bytes(bytes, out))
+}
+
+/// The JDK compares strings by their bytes, so whatever fits Latin-1 must be stored that way.
+fn fits_latin1(units: &[u16]) -> bool {
+    units.chunks(64).all(|chunk| chunk.iter().fold(0, |bits, unit| bits | unit) < 0x100)
 }
 
 pub fn from_utf16(thread: &mut Thread, units: &[u16]) -> Throws<Local> {
-    // The JDK compares strings by their bytes, so whatever fits Latin-1 must be stored that way.
-    if units.chunks(64).all(|chunk| chunk.iter().fold(0, |bits, unit| bits | unit) < 0x100) {
-        build(thread, LATIN1, units.len(), |out: &mut [u8]| {
-            out.iter_mut().zip(units).for_each(|(to, &from)| *to = from as u8)
-        })
+    if fits_latin1(units) {
+        build(thread, LATIN1, units.len(), |out| _ = Text::narrow(units, 0xff, out))
     } else {
         build(thread, UTF16, units.len(), |out| out.copy_from_slice(units))
     }
 }
 
 /// From modified UTF-8. Malformed bytes give some string, never an error.
-#[inline]
+#[inline(always)]
 pub fn from_name(thread: &mut Thread, name: Name) -> Throws<Local> {
-    if name.0.is_ascii() {
-        return from_latin1(thread, name.0);
+    if text::is_plain(name.0) { from_latin1(thread, name.0) } else { decode(thread, name.0) }
+}
+
+#[inline(never)]
+fn decode(thread: &mut Thread, bytes: &[u8]) -> Throws<Local> {
+    let (length, highest) = text::survey(bytes);
+    if highest < text::FIRST_WIDE_LEAD {
+        return build(thread, LATIN1, length, |out| text::decode::<u8>(bytes, out));
     }
-    let mut units: SmallVec<[u16; 128]> = smallvec![0; text::decoded_len(name.0)];
-    text::decode(name.0, &mut units);
-    from_utf16(thread, &units)
+    let string = build(thread, UTF16, length, |out| text::decode::<u16>(bytes, out))?;
+    match text(string.get(thread)) {
+        // Only malformed bytes come to this.
+        Text::Utf16(units) if fits_latin1(units) => {
+            let units = SmallVec::<[u16; 32]>::from_slice(units);
+            thread.release(string);
+            from_utf16(thread, &units)
+        }
+        _ => Ok(string),
+    }
 }
 
 pub fn new(thread: &mut Thread, text: &str) -> Throws<Local> {

@@ -1,6 +1,7 @@
 //! Making and throwing `Throwable`s, and the backtraces that they carry.
 
 use super::{Object, class, known_classes, known_fields, known_methods, string};
+use crate::arch::same_bytes;
 use crate::classfile::{Bci, Name};
 use crate::heap::{ObjRef, Root};
 use crate::metadata::{ClassRef, Code, Loader, MethodRef, Slot, Traits};
@@ -46,10 +47,15 @@ pub fn new(thread: &mut Thread, class: ClassRef, message: Option<Local>) -> Thro
         (doors().initialize)(thread, class)?;
     }
     let descriptor = if message.is_some() { "(Ljava/lang/String;)V" } else { "()V" };
-    match class.method("<init>".into(), descriptor.into()) {
-        Some(constructor) => class::construct(thread, constructor, &args![message][..message.iter().len()]),
-        None => throw!(thread, NoSuchMethod, "{class}.<init>{descriptor}"),
+    let (name, descriptor) = (Name::new("<init>"), Name::new(descriptor));
+    let known = thread.lookups.methods.get(class, name, descriptor);
+    let Some(constructor) = known.or_else(|| class.method(name, descriptor)) else {
+        return throw!(thread, NoSuchMethod, "{class}.<init>{descriptor}");
+    };
+    if known.is_none() && class.is_initialized() {
+        thread.lookups.methods.put(class, name, descriptor, constructor);
     }
+    class::construct(thread, constructor, &args![message][..message.iter().len()])
 }
 
 /// Throws what `make` makes, or else what making it threw.
@@ -163,26 +169,37 @@ pub fn summary(throwable: ObjRef) -> String {
 /// hidden. If some of the classes can unload, it is an `Object[]` of that array and of their mirrors.
 pub fn fill_in_stack_trace(thread: &mut Thread, throwable: Local) -> Throws<()> {
     let class = throwable.class(thread);
-    let is_own = |method: MethodRef, name| method.name() == name && class.is_subtype_of(method.holder());
     let is_hidden = |method: MethodRef| method.traits().contains(Traits::HIDDEN);
-    let frames = thread.frames().skip_while(|frame| is_own(frame.method(), "fillInStackTrace"));
-    let mut frames = frames.skip_while(|frame| is_own(frame.method(), "<init>")).peekable();
-    let top_is_hidden = frames.peek().is_some_and(|frame| is_hidden(frame.method()));
+    let mut frames = thread.frames();
+    let mut top = frames.next();
+    for own in ["fillInStackTrace", "<init>"] {
+        while let Some(method) = top.map(|frame| frame.method())
+            && class.is_subtype_of(method.holder())
+            && same_bytes(method.name().0, own.as_bytes())
+        {
+            top = frames.next();
+        }
+    }
+    let top_is_hidden = top.is_some_and(|frame| is_hidden(frame.method()));
 
-    let (mut words, mut kept) = (SmallVec::<[i64; 64]>::new(), Vec::<ClassRef>::new());
+    let (mut words, mut kept) = (SmallVec::<[[i64; 2]; 32]>::new(), Vec::<ClassRef>::new());
     let limit = Some(options().max_trace_depth).filter(|&limit| limit != 0).unwrap_or(usize::MAX);
-    for frame in frames.filter(|frame| !is_hidden(frame.method())).take(limit) {
-        words.push(std::ptr::from_ref(frame.code).expose_provenance() as i64);
-        words.push(frame.pc as i64);
+    while let Some(frame) = top.filter(|_| words.len() < limit) {
+        top = frames.next();
+        if is_hidden(frame.method()) {
+            continue;
+        }
+        words.push([std::ptr::from_ref(frame.code).expose_provenance() as i64, frame.pc as i64]);
         let holder = frame.method().holder();
         if !holder.is_permanent() && kept.last().is_none_or(|last| !std::ptr::eq(last.arena, holder.arena)) {
             kept.push(holder);
         }
     }
-    let depth = words.len() / 2;
-    words.extend(top_is_hidden.then_some(0));
+    let depth = words.len();
+    words.push([0; 2]);
 
-    let mut backtrace = class::primitive_array(thread, &words)?;
+    let mut backtrace =
+        class::primitive_array(thread, &words.as_flattened()[..2 * depth + usize::from(top_is_hidden)])?;
     if !kept.is_empty() {
         let items: Vec<_> = [backtrace].into_iter().chain(kept.into_iter().map(class::mirror)).map(Some).collect();
         backtrace = class::OBJECT.array_of(thread, &items)?;

@@ -129,11 +129,20 @@ pub enum Group {
     Given(Handle),
 }
 
+#[inline]
 pub fn attach_to(group: Group, name: Option<Name>, is_daemon: bool) -> Result<Peer, AttachError> {
     let groups = GROUPS.get().filter(|_| Phase::current() != Phase::Ended).ok_or(AttachError::NotRunning)?;
-    if let Some(peer) = Thread::current() {
-        return Ok(peer);
-    }
+    // Callbacks often attach only to get their `JNIEnv`.
+    Thread::current().map_or_else(|| attach_anew(groups, group, name, is_daemon), Ok)
+}
+
+#[inline(never)]
+fn attach_anew(
+    groups: &[&'static Slot; 2],
+    group: Group,
+    name: Option<Name>,
+    is_daemon: bool,
+) -> Result<Peer, AttachError> {
     let thread = enter()?;
     let outcome = thread.scope(|thread| {
         let given = if let Group::Given(handle) = group { handle.rooted(thread) } else { None };

@@ -52,6 +52,8 @@ pub struct Thread {
     /// The thread's place in the list of threads.
     pub(super) position: Cell<usize>,
     pub globals: GlobalCache,
+    pub loans: super::loans::Loans,
+    pub lookups: super::lookups::Lookups,
     token: NoSafepoint,
     /// Keeps `&mut Thread` from claiming that nothing else points here.
     _aliased: PhantomPinned,
@@ -136,6 +138,8 @@ impl Thread {
             safepoints: Cell::new(0),
             position: Cell::new(0),
             globals: GlobalCache::default(),
+            loans: Default::default(),
+            lookups: Default::default(),
             // SAFETY: it is lent only through `&Thread`, and reaching a safepoint takes `&mut Thread`.
             token: unsafe { NoSafepoint::new() },
             _aliased: PhantomPinned,

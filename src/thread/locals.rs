@@ -36,7 +36,7 @@ impl Local {
     #[inline(always)]
     pub fn get(self, _: &NoSafepoint) -> ObjRef<'_> {
         // SAFETY: the slot is a root that is not null, and the token holds off collection.
-        unsafe { Base::get().decode(self.0.as_ref().load()).unwrap_unchecked() }
+        unsafe { Base::get().decode_non_null(self.0.as_ref().load()) }
     }
 
     /// Good until the next safepoint.

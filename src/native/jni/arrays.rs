@@ -1,5 +1,6 @@
 //! Arrays: making them, and reaching their elements by copy or in place.
 
+use crate::arch::move_bytes;
 use crate::heap::{Array, Element, ObjRef};
 use crate::metadata::{ClassRef, Ref};
 use crate::method_area;
@@ -13,13 +14,6 @@ use std::ffi::c_void;
 fn view<T>(thread: &Thread, array: Local) -> Array<'_, T> {
     // SAFETY: JNI has C pass an array of the type in the function's name.
     unsafe { array.get(thread).array_unchecked() }
-}
-
-/// Memory for C to borrow, from `malloc`, so that it can be released on any thread.
-#[inline]
-pub(super) fn allocate<T>(count: usize) -> Option<*mut T> {
-    // SAFETY: `malloc` has no preconditions.
-    Some(unsafe { libc::malloc(count * size_of::<T>()) }.cast::<T>()).filter(|memory| !memory.is_null())
 }
 
 #[inline(always)]
@@ -64,8 +58,13 @@ fn check_index(thread: &mut Thread, array: Local, index: i32) -> Throws<usize> {
     if (index as u32 as usize) < length { Ok(index as u32 as usize) } else { Err(bad_index(thread, index, length)) }
 }
 
+#[inline(always)]
 pub fn object(thread: &mut Thread, array: Local, index: i32) -> Throws<Ref> {
-    check_index(thread, array, index).map(|index| view::<Ref>(thread, array).compressed(index))
+    let elements = view::<Ref>(thread, array);
+    match elements.len() {
+        length if (index as u32 as usize) < length => Ok(elements.compressed(index as u32 as usize)),
+        length => Err(bad_index(thread, index, length)),
+    }
 }
 
 pub fn set_object(thread: &mut Thread, array: Local, index: i32, value: Handle) -> Throws<()> {
@@ -88,6 +87,7 @@ fn bad_region(thread: &mut Thread, start: i32, count: i32, length: usize) -> Thr
 }
 
 /// Copies out to C's buffer or, if `SET`, in from it.
+#[inline(always)]
 pub fn region<T: Element, const SET: bool>(
     thread: &mut Thread,
     array: Local,
@@ -97,30 +97,27 @@ pub fn region<T: Element, const SET: bool>(
 ) -> Throws<()> {
     let array = view::<T>(thread, array);
     let Some(elements) = array.range(start, count) else { return Err(bad_region(thread, start, count, array.len())) };
-    if count > 0 {
-        // SAFETY: the elements are in bounds, and JNI has C pass a buffer of that size. It need not be aligned.
-        unsafe {
-            let (elements, buffer, bytes) =
-                (elements.cast::<u8>(), buffer.cast::<u8>(), count as usize * size_of::<T>());
-            if SET { elements.copy_from(buffer, bytes) } else { elements.copy_to(buffer, bytes) }
-        }
-    }
+    let (elements, buffer, bytes) = (elements.cast::<u8>(), buffer.cast::<u8>(), count as usize * size_of::<T>());
+    // SAFETY: the elements are in bounds, and JNI has C pass a buffer of that size. It need not be aligned.
+    unsafe { if SET { move_bytes(buffer, elements, bytes) } else { move_bytes(elements, buffer, bytes) } }
     Ok(())
 }
 
 /// Always a copy, which is what programs have come to expect. Null if there is no memory for it.
+#[inline(always)]
 pub fn elements<T: Element>(thread: &mut Thread, array: Local, is_copy: *mut u8) -> Throws<*mut T> {
     let array = view::<T>(thread, array);
     report_copy(is_copy, array.len() > 0);
     if array.len() == 0 {
         return Ok(std::ptr::dangling_mut());
     }
-    let Some(copy) = allocate::<T>(array.len()) else { return Ok(std::ptr::null_mut()) };
+    let Some(copy) = thread.loans.lend::<T>(array.len()) else { return Ok(std::ptr::null_mut()) };
     // SAFETY: just allocated, with the array's size.
-    unsafe { copy.copy_from_nonoverlapping(array.elements(), array.len()) };
+    unsafe { move_bytes(array.elements().cast(), copy.cast(), array.len() * size_of::<T>()) };
     Ok(copy)
 }
 
+#[inline(always)]
 pub fn release<T: Element>(thread: &mut Thread, array: Local, copy: *mut T, mode: i32) -> Throws<()> {
     let array = view::<T>(thread, array);
     if array.len() == 0 {
@@ -129,15 +126,16 @@ pub fn release<T: Element>(thread: &mut Thread, array: Local, copy: *mut T, mode
     // SAFETY: JNI has C pass the copy that it was given of this array.
     unsafe {
         if matches!(mode, 0 | JNI_COMMIT) {
-            copy.copy_to_nonoverlapping(array.elements(), array.len());
+            move_bytes(copy.cast(), array.elements().cast(), array.len() * size_of::<T>());
         }
         if matches!(mode, 0 | JNI_ABORT) {
-            libc::free(copy.cast());
+            thread.loans.take_back(copy.cast());
         }
     }
     Ok(())
 }
 
+#[inline(always)]
 pub fn critical(thread: &mut Thread, array: Handle, is_copy: *mut u8) -> Throws<*mut c_void> {
     thread.enter_critical_section();
     let Some(array) = array.get(thread) else {
@@ -150,6 +148,7 @@ pub fn critical(thread: &mut Thread, array: Handle, is_copy: *mut u8) -> Throws<
 }
 
 /// As on HotSpot the mode makes no difference, since nothing was copied.
+#[inline(always)]
 pub fn release_critical(thread: &mut Thread, _array: Handle, _elements: *mut c_void, _mode: i32) -> Throws<()> {
     thread.leave_critical_section();
     Ok(())

@@ -4,6 +4,8 @@ use crate::heap::ObjRef;
 use crate::mirror::{known_classes, known_fields, known_methods};
 use crate::native::boundary::Handle;
 use crate::thread::{Local, Thread, Throws, args};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 known_classes! { DIRECT_BUFFER = "sun/nio/ch/DirectBuffer"; }
 known_fields! { "java/nio/Buffer" { ADDRESS: i64 = "address"; CAPACITY: i32 = "capacity"; } }
@@ -24,15 +26,31 @@ pub fn new_direct_buffer(thread: &mut Thread, address: *mut u8, capacity: i64) -
     }
 }
 
+/// The ID of the first class that turned out to be a direct buffer. Searching the interfaces takes much longer.
+static USUAL_CLASS: AtomicU32 = AtomicU32::new(0);
+
 #[inline(always)]
 fn direct(thread: &Thread, buffer: Handle) -> Option<ObjRef<'_>> {
-    buffer.get(thread).filter(|&buffer| DIRECT_BUFFER.is_instance(buffer))
+    let buffer = buffer.get(thread)?;
+    (buffer.class_id().0 == USUAL_CLASS.load(Relaxed) || is_direct(buffer)).then_some(buffer)
 }
 
+#[cold]
+#[inline(never)]
+fn is_direct(buffer: ObjRef) -> bool {
+    let is_direct = DIRECT_BUFFER.is_instance(buffer);
+    if is_direct && USUAL_CLASS.load(Relaxed) == 0 {
+        USUAL_CLASS.store(buffer.class_id().0, Relaxed);
+    }
+    is_direct
+}
+
+#[inline(always)]
 pub fn address(thread: &mut Thread, buffer: Handle) -> Throws<*mut u8> {
     Ok(direct(thread, buffer).map_or(0, |buffer| ADDRESS.get(buffer)) as *mut u8)
 }
 
+#[inline(always)]
 pub fn capacity(thread: &mut Thread, buffer: Handle) -> Throws<i64> {
     Ok(direct(thread, buffer).map_or(-1, |buffer| CAPACITY.get(buffer).into()))
 }

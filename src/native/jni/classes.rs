@@ -21,17 +21,33 @@ known_fields! {
 const NATIVE_LIBRARIES: &str = "jdk/internal/loader/NativeLibraries";
 known_methods! { "jdk/internal/loader/NativeLibraries" { LOADING_CLASS = "getFromClass" "()Ljava/lang/Class;"; } }
 
+#[inline(always)]
 pub fn find(thread: &mut Thread, name: Option<Name>) -> Throws<ClassRef> {
     let Some(name) = name else { return throw!(thread, NoClassDefFound, "No class name given") };
-    let loader = context_loader(thread)?;
+    let caller = thread.frames().next().map(|frame| frame.method().holder());
+    if let Some(caller) = caller
+        && let Some(class) = thread.lookups.classes.get(caller, name, Name::default())
+    {
+        return Ok(class);
+    }
+    load(thread, caller, name)
+}
+
+#[inline(never)]
+fn load(thread: &mut Thread, caller: Option<ClassRef>, name: Name) -> Throws<ClassRef> {
+    let loader = context_loader(thread, caller)?;
     // Libraries do pass descriptors, and HotSpot takes them.
     let class = method_area::load(thread, loader, FieldType(name).class_name().unwrap_or(name))?;
-    method_area::initialize(thread, class).map(|()| class)
+    method_area::initialize(thread, class)?;
+    if let Some(caller) = caller.filter(|caller| caller.name != NATIVE_LIBRARIES && class.is_initialized()) {
+        thread.lookups.classes.put(caller, class.name, Name::default(), class);
+    }
+    Ok(class)
 }
 
 /// The loader of the native method's class, or of the class that is loading a library. With neither, the system loader.
-fn context_loader(thread: &mut Thread) -> Throws<LoaderRef> {
-    Ok(match thread.frames().next().map(|frame| frame.method().holder()) {
+fn context_loader(thread: &mut Thread, caller: Option<ClassRef>) -> Throws<LoaderRef> {
+    Ok(match caller {
         Some(class) if class.loader.is_boot() && class.name == NATIVE_LIBRARIES => {
             let loading = LOADING_CLASS.call(thread, &[])?.object().and_then(|mirror| mirror.get(thread).mirrored());
             loading.map_or(Loader::boot(), |class| class.loader)

@@ -8,6 +8,7 @@ use crate::native::boundary::{Argument, Handle, Status};
 use crate::thread::{Local, Thread, Throws, throw};
 use jni_sys::{JNI_OK, JNINativeMethod};
 
+#[inline(always)]
 pub fn method_id<const STATIC: bool>(
     thread: &mut Thread,
     class: ClassRef,
@@ -15,13 +16,31 @@ pub fn method_id<const STATIC: bool>(
     descriptor: Name,
 ) -> Throws<Option<&'static MethodId>> {
     let name = name.unwrap_or("<init>".into());
+    match thread.lookups.methods.get(class, name, descriptor) {
+        Some(method) if method.is_static() == STATIC => Ok(method),
+        _ => find_method(thread, class, name, descriptor, STATIC),
+    }
+    .map(|method| Some(method.id()))
+}
+
+#[inline(never)]
+fn find_method(
+    thread: &mut Thread,
+    class: ClassRef,
+    name: Name,
+    descriptor: Name,
+    is_static: bool,
+) -> Throws<MethodRef> {
     method_area::initialize(thread, class)?;
     let found = match name.starts_with("<") {
         true => class.method(name, descriptor),
         false => class.inherited_method(name, descriptor).or_else(|| resolve::look_up_method(class, name, descriptor)),
     };
-    if let Some(method) = found.filter(|method| method.is_static() == STATIC) {
-        return Ok(Some(method.id()));
+    if let Some(method) = found.filter(|method| method.is_static() == is_static) {
+        if class.is_initialized() {
+            thread.lookups.methods.put(class, method.name(), method.descriptor().0, method);
+        }
+        return Ok(method);
     }
     let mut methods = class.ancestors().chain(class.all_interfaces()).flat_map(|class| &class.methods);
     if methods.all(|method| method.name() != name) {
@@ -31,23 +50,38 @@ pub fn method_id<const STATIC: bool>(
         thread,
         NoSuchMethod,
         "{}{}.{name}{descriptor}",
-        if STATIC { "static " } else { "" },
+        if is_static { "static " } else { "" },
         Name(&class.descriptor())
     )
 }
 
+#[inline(always)]
 pub fn field_id<const STATIC: bool>(
     thread: &mut Thread,
     class: ClassRef,
     name: Name,
     descriptor: Name,
 ) -> Throws<Option<&'static FieldId>> {
+    match thread.lookups.fields.get(class, name, descriptor) {
+        Some(field) if field.is_static() == STATIC => Ok(field),
+        _ => find_field(thread, class, name, descriptor, STATIC),
+    }
+    .map(|field| Some(field.id()))
+}
+
+#[inline(never)]
+fn find_field(thread: &mut Thread, class: ClassRef, name: Name, descriptor: Name, is_static: bool) -> Throws<FieldRef> {
     method_area::initialize(thread, class)?;
     // A field of the other kind does not hide the one that is wanted.
     let mut fields = class.ancestors().filter_map(|class| resolve::look_up_field(class, name, descriptor));
-    match fields.find(|field| field.is_static() == STATIC) {
-        Some(field) => Ok(Some(field.id())),
-        None if STATIC => throw!(thread, NoSuchField, "{name}"),
+    match fields.find(|field| field.is_static() == is_static) {
+        Some(field) => {
+            if class.is_initialized() {
+                thread.lookups.fields.put(class, field.name, field.descriptor.0, field);
+            }
+            Ok(field)
+        }
+        None if is_static => throw!(thread, NoSuchField, "{name}"),
         None => throw!(thread, NoSuchField, "{class}.{name} {descriptor}"),
     }
 }

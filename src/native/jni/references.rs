@@ -50,6 +50,7 @@ pub fn ensure_capacity(_: &mut Thread, capacity: i32) -> Throws<Status> {
     Ok(Status(if (0..=MAX_CAPACITY).contains(&capacity) { JNI_OK } else { JNI_ERR }))
 }
 
+#[inline(always)]
 pub fn push_frame(thread: &mut Thread, capacity: i32) -> Throws<Status> {
     ensure_capacity(thread, capacity).inspect(|status| {
         if status.0 == JNI_OK {
@@ -58,6 +59,7 @@ pub fn push_frame(thread: &mut Thread, capacity: i32) -> Throws<Status> {
     })
 }
 
+#[inline(always)]
 pub fn pop_frame(thread: &mut Thread, result: Handle) -> Throws<Ref> {
     let result = result.load();
     thread.pop_local_frame();

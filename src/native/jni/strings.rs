@@ -1,6 +1,7 @@
 //! Strings, as UTF-16 and as modified UTF-8.
 
-use super::arrays::{allocate, report_copy};
+use super::arrays::report_copy;
+use crate::arch::copy_bytes;
 use crate::classfile::Name;
 use crate::mirror::{Text, string};
 use crate::native::boundary::Handle;
@@ -13,8 +14,10 @@ pub fn new(thread: &mut Thread, units: *const u16, length: i32) -> Throws<Local>
     string::from_utf16(thread, if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(units, length) } })
 }
 
+#[inline(always)]
 pub fn new_utf(thread: &mut Thread, bytes: Option<Name>) -> Throws<Option<Local>> {
-    bytes.map(|bytes| string::from_name(thread, bytes)).transpose()
+    let Some(bytes) = bytes else { return Ok(None) };
+    string::from_name(thread, bytes).map(Some)
 }
 
 pub fn length(thread: &mut Thread, string: Local) -> Throws<i32> {
@@ -32,7 +35,7 @@ pub fn utf_length(thread: &mut Thread, string: Local) -> Throws<i32> {
 /// A copy that ends in a 0 unit. Null if there is no memory for it.
 pub fn chars(thread: &mut Thread, string: Local, is_copy: *mut u8) -> Throws<*mut u16> {
     let Some(text) = string::constructed_text(string.get(thread)) else { return Ok(std::ptr::null_mut()) };
-    let Some(copy) = allocate::<u16>(text.len() + 1) else { return Ok(std::ptr::null_mut()) };
+    let Some(copy) = thread.loans.lend::<u16>(text.len() + 1) else { return Ok(std::ptr::null_mut()) };
     report_copy(is_copy, true);
     // SAFETY: just allocated, with one unit more than the text.
     unsafe {
@@ -42,11 +45,12 @@ pub fn chars(thread: &mut Thread, string: Local, is_copy: *mut u8) -> Throws<*mu
     Ok(copy)
 }
 
+#[inline(always)]
 pub fn utf_chars(thread: &mut Thread, string: Local, is_copy: *mut u8) -> Throws<*mut u8> {
     let Some(text) = string::constructed_text(string.get(thread)) else { return Ok(std::ptr::null_mut()) };
     let plain = text.as_plain();
     let length = plain.map_or_else(|| text.encoded_len(), <[u8]>::len);
-    let Some(copy) = allocate::<u8>(length + 1) else { return Ok(std::ptr::null_mut()) };
+    let Some(copy) = thread.loans.lend::<u8>(length + 1) else { return Ok(std::ptr::null_mut()) };
     report_copy(is_copy, true);
     // SAFETY: just allocated, with room for the encoding and a NUL.
     unsafe { write_utf(text, plain, std::slice::from_raw_parts_mut(copy, length + 1)) };
@@ -54,20 +58,20 @@ pub fn utf_chars(thread: &mut Thread, string: Local, is_copy: *mut u8) -> Throws
 }
 
 /// `out` has room for exactly the encoding and a NUL.
-#[inline]
+#[inline(always)]
 fn write_utf(text: Text, plain: Option<&[u8]>, out: &mut [u8]) {
     let Some((end, out)) = out.split_last_mut() else { return };
     match plain {
-        Some(bytes) => out.copy_from_slice(bytes),
+        Some(bytes) => copy_bytes(bytes, out),
         None => _ = text.encode_to(out),
     }
     *end = 0;
 }
 
 /// For the copies that `chars` and `utf_chars` make. It does not touch the heap, so it stays in the native state.
-pub unsafe extern "C" fn release(_env: *mut c_void, _string: Handle, copy: *mut c_void) {
-    // SAFETY: JNI has C pass what it was given, once.
-    unsafe { libc::free(copy) };
+pub unsafe extern "C" fn release(env: *mut c_void, _string: Handle, copy: *mut c_void) {
+    // SAFETY: JNI has C pass its `JNIEnv`, which is a thread, and what it was given, once.
+    unsafe { (*env.cast::<Thread>()).loans.take_back(copy) };
 }
 
 fn in_bounds(thread: &mut Thread, string: Local, start: i32, count: i32) -> Throws<std::ops::Range<usize>> {
@@ -111,7 +115,7 @@ pub fn critical(thread: &mut Thread, string: Local, is_copy: *mut u8) -> Throws<
 pub fn release_critical(thread: &mut Thread, string: Local, units: *mut u16) -> Throws<()> {
     match string::text(string.get(thread)) {
         // SAFETY: JNI has C pass what it was given, which for such a string is a copy.
-        Text::Latin1(_) => unsafe { libc::free(units.cast()) },
+        Text::Latin1(_) => unsafe { thread.loans.take_back(units.cast()) },
         Text::Utf16(_) => thread.leave_critical_section(),
     }
     Ok(())
