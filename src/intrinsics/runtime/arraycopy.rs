@@ -1,5 +1,6 @@
 //! `System.arraycopy`.
 
+use crate::arch::move_bytes;
 use crate::classfile::Type;
 use crate::heap::ObjRef;
 use crate::metadata::ARRAY_ELEMENTS;
@@ -13,12 +14,13 @@ pub const INTRINSICS: &[Group] = intrinsics! {
     }
 };
 
-/// Copies if the bounds fit and no element needs a check.
+/// Copies if the bounds and the types fit.
+#[inline(always)]
 fn copy(thread: &Thread, from: Local, from_start: i32, to: Local, to_start: i32, count: i32) -> Option<()> {
     let (from, to) = (from.get(thread), to.get(thread));
     let element = from.class().element_type()?;
-    if from.class_id() != to.class_id() && !(to.class().is_array() && from.is_instance_of(to.class())) {
-        return None;
+    if from.class_id() != to.class_id() {
+        return copy_between_classes(from, from_start, to, to_start, count);
     }
     // SAFETY: both are arrays of `element`, and bytes are copied only within the bounds checked here.
     unsafe {
@@ -30,9 +32,22 @@ fn copy(thread: &Thread, from: Local, from_start: i32, to: Local, to_start: i32,
             let (start, count) = (start as u32 as usize, count as u32 as usize);
             (start + count <= array.length_unchecked()).then(|| array.address() + ARRAY_ELEMENTS + start * size)
         };
-        std::ptr::copy(place(from, from_start)? as *const u8, place(to, to_start)? as *mut u8, count as usize * size);
+        move_bytes(place(from, from_start)? as *const u8, place(to, to_start)? as *mut u8, count as usize * size);
     }
     Some(())
+}
+
+/// The arrays cannot overlap. So if an element does not fit, `copy_checking` may copy those before it again.
+#[inline(never)]
+fn copy_between_classes(from: ObjRef, from_start: i32, to: ObjRef, to_start: i32, count: i32) -> Option<()> {
+    let is_safe = from.is_instance_of(to.class());
+    let (from, to) = from.ref_array().zip(to.ref_array())?;
+    if is_safe {
+        to.copy_from(to_start, from, from_start, count)
+    } else {
+        to.copy_checking(to_start, from, from_start, count)
+    }
+    .then_some(())
 }
 
 fn copy_checking(
@@ -50,10 +65,9 @@ fn copy_checking(
             check_bounds([("source", source, from_start), ("destination", target, to_start)], count)
                 .map_err(|message| (Exception::ArrayIndexOutOfBounds, message))
         })
-        .and_then(|()| match copy(thread, from, from_start, to, to_start, count) {
-            Some(()) => Ok(()),
-            None => copy_each(source, from_start as usize, target, to_start as usize, count as usize)
-                .map_err(|message| (Exception::ArrayStore, message)),
+        .and_then(|()| {
+            copy(thread, from, from_start, to, to_start, count)
+                .ok_or_else(|| (Exception::ArrayStore, misfit(source, target)))
         });
     outcome.map_err(|(exception, message)| thread.throw_new(exception, Some(&format!("arraycopy: {message}"))))
 }
@@ -88,22 +102,12 @@ fn check_bounds(sides: [(&str, ObjRef, i32); 2], count: i32) -> Result<(), Strin
         .map_or(Ok(()), |(side, array, end)| outside("last ", side, array, end))
 }
 
-/// The arrays hold references and are of different classes, so they cannot overlap.
-fn copy_each(from: ObjRef, from_start: usize, to: ObjRef, to_start: usize, count: usize) -> Result<(), String> {
-    let arrays = from.ref_array().zip(to.ref_array()).zip(from.class().component.zip(to.class().component));
-    let ((from, to), (had, wanted)) = arrays.expect("`copy` takes all primitive arrays");
-    for index in 0..count {
-        match from.get(from_start + index) {
-            element if to.accepts(element) => to.set(to_start + index, element),
-            _ if !wanted.is_subtype_of(had) => {
-                return Err(format!("type mismatch: can not copy {had}[] into {wanted}[]"));
-            }
-            _ => {
-                let problem =
-                    format!("can not cast one of the elements of {had}[] to the type of the destination array");
-                return Err(format!("element type mismatch: {problem}, {wanted}"));
-            }
-        }
+/// Why an element of one array of references could not be stored in another.
+fn misfit(from: ObjRef, to: ObjRef) -> String {
+    let (had, wanted) = from.class().component.zip(to.class().component).expect("both are arrays");
+    if !wanted.is_subtype_of(had) {
+        return format!("type mismatch: can not copy {had}[] into {wanted}[]");
     }
-    Ok(())
+    let problem = format!("can not cast one of the elements of {had}[] to the type of the destination array");
+    format!("element type mismatch: {problem}, {wanted}")
 }

@@ -1,6 +1,7 @@
 //! The JDK's loops over whole arrays. Each leaves a bad argument to the bytecode, which throws for it.
 
 use super::unsafe_access::Place;
+use crate::arch::same_bytes;
 use crate::classfile::Type;
 use crate::heap::Element;
 use crate::native::intrinsic::{Group, intrinsics};
@@ -28,6 +29,12 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         leaf "fill" "([FIIF)V" => fill::<f32>;
         leaf "fill" "([DIID)V" => fill::<f64>;
         leaf "fill" "([Ljava/lang/Object;IILjava/lang/Object;)V" => fill_references;
+        leaf "equals" "([Z[Z)Z" => equal::<u8>;
+        leaf "equals" "([B[B)Z" => equal::<i8>;
+        leaf "equals" "([C[C)Z" => equal::<u16>;
+        leaf "equals" "([S[S)Z" => equal::<i16>;
+        leaf "equals" "([I[I)Z" => equal::<i32>;
+        leaf "equals" "([J[J)Z" => equal::<i64>;
         leaf "hashCode" "([B)I" => hash_all::<i8>;
         leaf "hashCode" "([C)I" => hash_all::<u16>;
         leaf "hashCode" "([S)I" => hash_all::<i16>;
@@ -82,7 +89,14 @@ pub fn write<T: Element, R>(
 }
 
 fn fill<T: Element>(thread: &Thread, array: Local, start: i32, end: i32, value: T) -> Option<()> {
-    write(thread, array, start, end.checked_sub(start)?, |span| span.fill(value))
+    write(thread, array, start, end.checked_sub(start)?, |span| {
+        if size_of_val(span) < 256 { span.fill(value) } else { fill_long(span, value) }
+    })
+}
+
+#[multiversion::multiversion(targets("x86_64+avx2"))]
+fn fill_long<T: Copy>(span: &mut [T], value: T) {
+    span.fill(value);
 }
 
 fn fill_all<T: Element>(thread: &Thread, array: Local, value: T) -> Option<()> {
@@ -91,28 +105,38 @@ fn fill_all<T: Element>(thread: &Thread, array: Local, value: T) -> Option<()> {
 
 fn fill_references(thread: &Thread, array: Local, start: i32, end: i32, value: Option<Local>) -> Option<()> {
     let (array, value) = (array.get(thread).ref_array()?, value.map(|value| value.get(thread)));
-    array.range(start, end.checked_sub(start)?).filter(|_| array.accepts(value))?;
-    (start..end).for_each(|index| array.set(index as usize, value));
-    Some(())
+    (array.accepts(value) && array.fill(start, end.checked_sub(start)?, value)).then_some(())
 }
 
-/// The JDK's polynomial hash, in lanes that do not wait for one another.
-#[inline]
+/// The JDK's polynomial hash.
+#[inline(always)]
 pub fn hash<T: Copy + Into<i32>>(initial: i32, values: &[T]) -> i32 {
-    const LANES: usize = 8;
-    const STRIDE: i32 = 31i32.wrapping_pow(LANES as u32);
-    let step = |hash: i32, value: i32| hash.wrapping_mul(31).wrapping_add(value);
-    let (chunks, rest) = values.as_chunks::<LANES>();
-    let mut hash = initial;
-    if !chunks.is_empty() {
-        let mut lanes = [0; LANES];
-        lanes[LANES - 1] = initial;
-        for chunk in chunks {
-            lanes = std::array::from_fn(|lane| lanes[lane].wrapping_mul(STRIDE).wrapping_add(chunk[lane].into()));
-        }
-        hash = lanes.into_iter().fold(0, step);
+    if values.len() >= 16 {
+        return hash_in_lanes(initial, values);
     }
-    rest.iter().map(|&value| value.into()).fold(hash, step)
+    values.iter().fold(initial, |hash, &value| hash.wrapping_mul(31).wrapping_add(value.into()))
+}
+
+/// A block adds its values times falling powers of 31, which is a sum of products that do not wait for one another.
+#[multiversion::multiversion(targets("x86_64+avx2"))]
+fn hash_in_lanes<T: Copy + Into<i32>>(mut hash: i32, values: &[T]) -> i32 {
+    const BLOCK: usize = 512;
+    static POWERS: [i32; BLOCK + 1] = {
+        let (mut powers, mut index) = ([1i32; BLOCK + 1], BLOCK);
+        while index > 0 {
+            powers[index - 1] = powers[index].wrapping_mul(31);
+            index -= 1;
+        }
+        powers
+    };
+    for block in values.chunks(BLOCK) {
+        let powers = &POWERS[BLOCK - block.len()..];
+        hash = hash.wrapping_mul(powers[0]);
+        for (&value, power) in block.iter().zip(&powers[1..]) {
+            hash = hash.wrapping_add(power.wrapping_mul(value.into()));
+        }
+    }
+    hash
 }
 
 fn hash_all<T: Element + Into<i32>>(thread: &Thread, array: Local) -> Option<i32> {
@@ -131,11 +155,50 @@ fn hash_as(thread: &Thread, array: Local, start: i32, count: i32, initial: i32, 
     }
 }
 
-/// The first index at which both have values that differ.
-#[inline]
-pub fn mismatch<T: Element + PartialEq>(a: &[T], b: &[T]) -> Option<usize> {
-    let equal = 16 * a.as_chunks::<16>().0.iter().zip(b.as_chunks::<16>().0).take_while(|(a, b)| a == b).count();
-    a[equal..].iter().zip(&b[equal..]).position(|(a, b)| a != b).map(|index| equal + index)
+#[inline(always)]
+pub fn bytes_of<T: Element>(values: &[T]) -> &[u8] {
+    // SAFETY: an element has no padding.
+    unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) }
+}
+
+fn equal<T: Element>(thread: &Thread, a: Local, b: Local) -> Option<bool> {
+    let (a, b) = a.get(thread).array::<T>().zip(b.get(thread).array::<T>())?;
+    Some(same_bytes(bytes_of(a.as_slice()), bytes_of(b.as_slice())))
+}
+
+/// The first index at which both have values whose bits differ.
+#[inline(always)]
+pub fn mismatch<T: Element>(a: &[T], b: &[T]) -> Option<usize> {
+    let length = size_of_val(a).min(size_of_val(b));
+    let (a, b) = (&bytes_of(a)[..length], &bytes_of(b)[..length]);
+    let Some(last) = length.checked_sub(8) else {
+        return a.iter().zip(b).position(|(a, b)| a != b).map(|index| index / size_of::<T>());
+    };
+    let word = |bytes: &[u8], at: usize| bytes[at..].first_chunk().map_or(0, |&word| u64::from_le_bytes(word));
+    let mut at = 0;
+    loop {
+        // The last word may overlap the one before it.
+        at = last.min(at);
+        match word(a, at) ^ word(b, at) {
+            0 if at == last => return None,
+            0 if at == 0 && length > 96 => at = equal_blocks(a, b).max(8),
+            0 => at += 8,
+            bits => return Some((at + bits.trailing_zeros() as usize / 8) / size_of::<T>()),
+        }
+    }
+}
+
+/// How many bytes at the start are equal, in whole blocks.
+#[multiversion::multiversion(targets("x86_64+avx2"))]
+fn equal_blocks(a: &[u8], b: &[u8]) -> usize {
+    let mut equal = 0;
+    for (a, b) in a.as_chunks::<64>().0.iter().zip(b.as_chunks::<64>().0) {
+        if (0..64).fold(0, |bits, index| bits | a[index] ^ b[index]) != 0 {
+            break;
+        }
+        equal += 64;
+    }
+    equal
 }
 
 /// The index of the first elements that differ, or else the complement of how many were not compared.

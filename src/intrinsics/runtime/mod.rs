@@ -2,6 +2,8 @@
 
 mod arraycopy;
 mod arrays;
+mod big_integers;
+mod checksums;
 mod numbers;
 mod object;
 mod process;
@@ -22,6 +24,8 @@ use crate::thread::{FramePointer, Register, Thread};
 pub const INTRINSICS: &[&[Group]] = &[
     arraycopy::INTRINSICS,
     arrays::INTRINSICS,
+    big_integers::INTRINSICS,
+    checksums::INTRINSICS,
     numbers::INTRINSICS,
     object::INTRINSICS,
     process::INTRINSICS,

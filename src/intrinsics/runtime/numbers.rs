@@ -1,4 +1,5 @@
-//! Arithmetic that the machine does in an instruction or a few, with the very bits that the JDK's own code gives.
+//! Arithmetic that the machine does in an instruction or a few, with the very bits that the JDK's own code gives;
+//! and the functions of `Math` that may be off by an ulp, which the C library has faster and closer than `StrictMath`.
 
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::thread::Thread;
@@ -32,6 +33,13 @@ pub const INTRINSICS: &[Group] = intrinsics! {
     }
     "java/lang/Math" {
         leaf "sqrt" "" => sqrt;
+        leaf "sin" "" => |_: &Thread, x: f64| number(x.sin());
+        leaf "cos" "" => |_: &Thread, x: f64| number(x.cos());
+        leaf "tan" "" => |_: &Thread, x: f64| number(x.tan());
+        leaf "exp" "" => |_: &Thread, x: f64| number(x.exp());
+        leaf "log" "" => |_: &Thread, x: f64| number(x.ln());
+        // C has 1 for some powers that are NaN in Java.
+        leaf "pow" "" => |_: &Thread, x: f64, y: f64| y.is_finite().then(|| number(if y == 2.0 { x * x } else { x.powf(y) }))?;
         leaf "floor" "" => |_: &Thread, x: f64| (!x.is_nan()).then(|| x.floor());
         leaf "ceil" "" => |_: &Thread, x: f64| (!x.is_nan()).then(|| x.ceil());
         leaf "rint" "" => |_: &Thread, x: f64| (!x.is_nan()).then(|| x.round_ties_even());
@@ -40,10 +48,17 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         leaf "fma" "(DDD)D" => |_: &Thread, a: f64, b: f64, c: f64| Some(a.mul_add(b, c)).filter(|x| !x.is_nan());
         leaf "fma" "(FFF)F" => |_: &Thread, a: f32, b: f32, c: f32| Some(a.mul_add(b, c)).filter(|x| !x.is_nan());
         leaf "multiplyHigh" "" => |_: &Thread, a: i64, b: i64| Some(((i128::from(a) * i128::from(b)) >> 64) as i64);
+        leaf "unsignedMultiplyHigh" "" => |_: &Thread, a: i64, b: i64| Some((a as u64).carrying_mul(b as u64, 0).1 as i64);
     }
     "java/lang/StrictMath" { leaf "sqrt" "" => sqrt; }
     "java/util/concurrent/atomic/AtomicLong" { leaf "VMSupportsCS8" "" => |_: &Thread| Some(true); }
 };
+
+/// The bytecode decides which NaN a function gives.
+#[inline(always)]
+fn number(x: f64) -> Option<f64> {
+    (!x.is_nan()).then_some(x)
+}
 
 fn sqrt(_: &Thread, x: f64) -> Option<f64> {
     Some(x.sqrt())

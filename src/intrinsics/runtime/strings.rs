@@ -2,7 +2,8 @@
 //!
 //! The JDK keeps a string in Latin-1 whenever it can, so two in different forms are never equal.
 
-use super::arrays::{hash, mismatch, read, write};
+use super::arrays::{bytes_of, hash, mismatch, read, write};
+use crate::arch::{copy_bytes, same_bytes};
 use crate::heap::Element;
 use crate::mirror::string::text;
 use crate::mirror::{Text, known_fields};
@@ -27,12 +28,16 @@ pub const INTRINSICS: &[Group] = intrinsics! {
     "java/lang/StringLatin1" {
         leaf "indexOfChar" "([BIII)I" => index_of_byte;
         leaf "indexOf" "([BI[BII)I" => index_of_bytes;
+        leaf "compareTo" "([B[BII)I" => compare_starts::<u8>;
         leaf "inflate" "([BI[CII)V" => inflate;
         leaf "inflate" "([BI[BII)V" => inflate;
     }
     "java/lang/StringUTF16" {
         leaf "getChar" "([BI)C" => |thread: &Thread, array: Local, at: i32| Some(read::<u16>(thread, array, at, 1)?[0]);
         leaf "putChar" "([BII)V" => |thread: &Thread, array: Local, at: i32, unit: u16| write(thread, array, at, 1, |to| to[0] = unit);
+        leaf "compareTo" "([B[BII)I" => compare_starts::<u16>;
+        leaf "indexOfUnsafe" "([BI[BII)I" => index_of_units::<u16>;
+        leaf "indexOfLatin1Unsafe" "([BI[BII)I" => index_of_units::<u8>;
         leaf "getChars" "([BII[CI)V" => get_chars;
         leaf "compress" "([CI[BII)I" => compress;
         leaf "compress" "([BI[BII)I" => compress;
@@ -62,7 +67,15 @@ fn char_at(thread: &Thread, this: Local, index: i32) -> Option<u16> {
 
 fn equals(thread: &Thread, this: Local, other: Option<Local>) -> Option<bool> {
     let (this, other) = (this.get(thread), other.map(|other| other.get(thread)));
-    Some(other.is_some_and(|other| this == other || this.class_id() == other.class_id() && text(this) == text(other)))
+    let Some(other) = other.filter(|other| other.class_id() == this.class_id()) else { return Some(false) };
+    Some(
+        this == other
+            || match (text(this), text(other)) {
+                (Text::Latin1(a), Text::Latin1(b)) => same_bytes(a, b),
+                (Text::Utf16(a), Text::Utf16(b)) => same_bytes(bytes_of(a), bytes_of(b)),
+                _ => false,
+            },
+    )
 }
 
 fn hash_code(thread: &Thread, this: Local) -> Option<i32> {
@@ -84,19 +97,46 @@ fn hash_code(thread: &Thread, this: Local) -> Option<i32> {
 }
 
 fn compare(thread: &Thread, this: Local, other: Local) -> Option<i32> {
-    let (this, other) = (text(this.get(thread)), text(other.get(thread)));
-    let difference = match (this, other) {
-        (Text::Latin1(a), Text::Latin1(b)) => mismatch(a, b).map(|at| i32::from(a[at]) - i32::from(b[at])),
-        (Text::Utf16(a), Text::Utf16(b)) => mismatch(a, b).map(|at| i32::from(a[at]) - i32::from(b[at])),
-        _ => return None,
-    };
-    Some(difference.unwrap_or(this.len() as i32 - other.len() as i32))
+    Some(match (text(this.get(thread)), text(other.get(thread))) {
+        (Text::Latin1(a), Text::Latin1(b)) => order(a, b, mismatch(a, b)),
+        (Text::Utf16(a), Text::Utf16(b)) => order(a, b, mismatch(a, b)),
+        (Text::Latin1(a), Text::Utf16(b)) => order(a, b, mixed_mismatch(a, b)),
+        (Text::Utf16(a), Text::Latin1(b)) => order(a, b, mixed_mismatch(b, a)),
+    })
 }
 
+#[inline(always)]
+fn mixed_mismatch<T: Copy + Into<u16>>(a: &[T], units: &[u16]) -> Option<usize> {
+    a.iter().zip(units).position(|(&a, &unit)| a.into() != unit)
+}
+
+/// What `compareTo` gives for texts that first differ at `mismatch`.
+#[inline(always)]
+fn order<A: Copy + Into<i32>, B: Copy + Into<i32>>(a: &[A], b: &[B], mismatch: Option<usize>) -> i32 {
+    mismatch.map_or(a.len() as i32 - b.len() as i32, |at| a[at].into() - b[at].into())
+}
+
+fn compare_starts<T: Element + Into<i32>>(
+    thread: &Thread,
+    a: Local,
+    b: Local,
+    a_count: i32,
+    b_count: i32,
+) -> Option<i32> {
+    let (a, b) = (read::<T>(thread, a, 0, a_count)?, read::<T>(thread, b, 0, b_count)?);
+    Some(order(a, b, mismatch(a, b)))
+}
+
+#[inline(always)]
+fn has_at<T: Element>(text: &[T], start: usize, part: &[T]) -> bool {
+    text.get(start..start + part.len()).is_some_and(|there| same_bytes(bytes_of(there), bytes_of(part)))
+}
+
+#[inline(always)]
 fn starts_with(thread: &Thread, this: Local, prefix: Local, start: i32) -> Option<bool> {
     match (text(this.get(thread)), text(prefix.get(thread))) {
-        (Text::Latin1(bytes), Text::Latin1(prefix)) => Some(bytes.get(start as u32 as usize..)?.starts_with(prefix)),
-        (Text::Utf16(units), Text::Utf16(prefix)) => Some(units.get(start as u32 as usize..)?.starts_with(prefix)),
+        (Text::Latin1(bytes), Text::Latin1(prefix)) => Some(has_at(bytes, start as u32 as usize, prefix)),
+        (Text::Utf16(units), Text::Utf16(prefix)) => Some(has_at(units, start as u32 as usize, prefix)),
         _ => None,
     }
 }
@@ -127,14 +167,59 @@ fn index_of_byte(thread: &Thread, array: Local, byte: i32, start: i32, end: i32)
 
 fn index_of_bytes(thread: &Thread, array: Local, end: i32, wanted: Local, count: i32, start: i32) -> Option<i32> {
     let wanted = read(thread, wanted, 0, count).filter(|wanted| !wanted.is_empty())?;
-    index(start, memchr::memmem::find(read(thread, array, start, end.checked_sub(start)?)?, wanted))
+    let bytes = read(thread, array, start, end.checked_sub(start)?)?;
+    // Setting up a searcher pays only for a long text.
+    if bytes.len() > 256 {
+        return index(start, memchr::memmem::find(bytes, wanted));
+    }
+    index(start, search(bytes, wanted.len(), wanted[0], wanted[wanted.len() - 1], |at| has_at(bytes, at, wanted)))
+}
+
+fn index_of_units<T: Element + Into<u16>>(
+    thread: &Thread,
+    array: Local,
+    end: i32,
+    wanted: Local,
+    count: i32,
+    start: i32,
+) -> Option<i32> {
+    let (units, wanted) = (read(thread, array, start, end.checked_sub(start)?)?, read::<T>(thread, wanted, 0, count)?);
+    let (&first, &last) = wanted.first().zip(wanted.last())?;
+    let is_match = |at: usize| mixed_mismatch(wanted, &units[at..]).is_none();
+    index(start, search(units, wanted.len(), first.into(), last.into(), is_match))
+}
+
+/// Finds a part of `length` values. Whole blocks are passed over in which no place has its first and its last value.
+#[inline(always)]
+fn search<T: Copy + Eq>(
+    values: &[T],
+    length: usize,
+    first: T,
+    last: T,
+    is_match: impl Fn(usize) -> bool,
+) -> Option<usize> {
+    const BLOCK: usize = 16;
+    let lasts = values.get(length - 1..)?;
+    let is_at = |at: &usize| values[*at] == first && lasts[*at] == last && is_match(*at);
+    let Some(last_block) = lasts.len().checked_sub(BLOCK) else { return (0..lasts.len()).find(is_at) };
+    // The last block may overlap the one before it.
+    for start in (0..lasts.len()).step_by(BLOCK).map(|start| start.min(last_block)) {
+        let (a, b) = values[start..].first_chunk::<BLOCK>().zip(lasts[start..].first_chunk::<BLOCK>())?;
+        if (0..BLOCK).fold(false, |any, at| any | (a[at] == first) & (b[at] == last))
+            && let Some(at) = (start..start + BLOCK).find(is_at)
+        {
+            return Some(at);
+        }
+    }
+    None
 }
 
 /// How many values at the start pass `test`. Whole blocks are tested with no early exit, which vectorizes.
 #[inline(always)]
 fn count_leading<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> usize {
-    let blocks = values.as_chunks::<32>().0.iter();
-    let passed = 32 * blocks.take_while(|block| block.iter().fold(true, |all, &value| all & test(value))).count();
+    let passes = |block: &[T]| block.iter().fold(true, |all, &value| all & test(value));
+    let mut passed = 32 * values.as_chunks::<32>().0.iter().take_while(|block| passes(*block)).count();
+    passed += 8 * values[passed..].as_chunks::<8>().0.iter().take_while(|block| passes(*block)).count();
     passed + values[passed..].iter().take_while(|&&value| test(value)).count()
 }
 
@@ -146,14 +231,12 @@ fn source<T: Element>(thread: &Thread, from: Local, start: i32, count: i32, to: 
 
 fn inflate(thread: &Thread, from: Local, from_start: i32, to: Local, to_start: i32, count: i32) -> Option<()> {
     let bytes = source::<u8>(thread, from, from_start, count, to)?;
-    write(thread, to, to_start, count, |units: &mut [u16]| {
-        units.iter_mut().zip(bytes).for_each(|(to, &from)| *to = from.into())
-    })
+    write(thread, to, to_start, count, |units| Text::Latin1(bytes).copy_to(units))
 }
 
 fn get_chars(thread: &Thread, from: Local, start: i32, end: i32, to: Local, to_start: i32) -> Option<()> {
     let units = source::<u16>(thread, from, start, end.checked_sub(start)?, to)?;
-    write(thread, to, to_start, end - start, |to| to.copy_from_slice(units))
+    write(thread, to, to_start.checked_mul(2)?, (end - start).checked_mul(2)?, |to| copy_bytes(bytes_of(units), to))
 }
 
 /// Copies units to bytes until one is above `MOST`, and says how many.
@@ -166,11 +249,7 @@ fn narrow<const MOST: u16>(
     count: i32,
 ) -> Option<i32> {
     let units = source::<u16>(thread, from, from_start, count, to)?;
-    let units = &units[..count_leading(units, |unit| unit <= MOST)];
-    write(thread, to, to_start, count, |bytes: &mut [u8]| {
-        bytes.iter_mut().zip(units).for_each(|(to, &from)| *to = from as u8)
-    })?;
-    Some(units.len() as i32)
+    write(thread, to, to_start, count, |bytes| Text::narrow(units, MOST, bytes) as i32)
 }
 
 /// Updates of the JDK differ in what they give when a unit does not fit, so that is left to them.

@@ -4,6 +4,7 @@
 
 use super::unsafe_access::Place;
 use super::{Unused, nothing};
+use crate::arch::move_bytes;
 use crate::metadata::Traits;
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::thread::{Local, Thread, Throws, throw};
@@ -46,7 +47,7 @@ fn fill(_: &Thread, _: Unused, place: Place, bytes: i64, value: i8) -> Option<()
 
 fn copy(_: &Thread, _: Unused, from: Place, to: Place, bytes: i64) -> Option<()> {
     // SAFETY: see the top of the file.
-    unsafe { std::ptr::copy(from.address as *const u8, to.address as *mut u8, bytes as usize) };
+    unsafe { move_bytes(from.address as *const u8, to.address as *mut u8, bytes as usize) };
     Some(())
 }
 

@@ -43,7 +43,7 @@ public class Main {
     }
 
     static void strings() {
-        String a = text(100), b = random.nextBoolean() ? text(100) : text(4);
+        String a = text(random.nextInt(4) == 0 ? 600 : 100), b = random.nextBoolean() ? text(100) : text(4);
         int i = index(a.length()), j = index(a.length());
         int unit = new int[] {'a', 'b', 0, 0xe9, 0x100, 0x161, 0xffff, 0x1f600, -1}[random.nextInt(9)];
         note("charAt", () -> a.charAt(i));
@@ -53,6 +53,12 @@ public class Main {
         note("startsWith", () -> List.of(a.startsWith(b), a.startsWith(b, i), a.endsWith(b)));
         note("indexOf", () -> List.of(a.indexOf(unit), a.indexOf(unit, i), a.lastIndexOf(unit), a.indexOf(b), a.indexOf(b, i)));
         note("builder", () -> new StringBuilder(a).append(b).append((char) unit).indexOf(b, i));
+        String part = a.substring(a.length() * 3 / 4, a.length() * 7 / 8), twin = a.replace('b', 'c');
+        note("indexOf", () -> List.of(a.indexOf(part), a.indexOf(part, j), (a + "\u0100").indexOf(part), twin.indexOf(part, i)));
+        note("compareTo", () -> List.of(a.compareTo(twin), a.equals(twin), new StringBuilder(a).compareTo(new StringBuilder(twin))));
+        note("Arrays.equals", () -> List.of(Arrays.equals(a.toCharArray(), twin.toCharArray()),
+                Arrays.equals(a.getBytes(UTF_8), twin.getBytes(UTF_8)), Arrays.equals(a.chars().toArray(), null),
+                Arrays.mismatch(a.chars().asLongStream().toArray(), twin.chars().asLongStream().toArray())));
         note("substring", () -> a.substring(i, j).concat(b));
         note("getChars", () -> {
             char[] out = new char[100];
