@@ -112,10 +112,16 @@ fn widen_long(bytes: &[u8], out: &mut [u16]) {
 fn narrow_blocks<const BLOCK: usize>(units: &[u16], most: u16, out: &mut [u8]) -> usize {
     let mut done = 0;
     for (from, to) in units.as_chunks::<BLOCK>().0.iter().zip(out.as_chunks_mut::<BLOCK>().0) {
-        if (0..BLOCK).fold(0, |bits, index| bits | from[index]) > most {
+        let mut bits = 0;
+        for unit in from {
+            bits |= unit;
+        }
+        if bits > most {
             break;
         }
-        (0..BLOCK).for_each(|index| to[index] = from[index] as u8);
+        for index in 0..BLOCK {
+            to[index] = from[index] as u8;
+        }
         done += BLOCK;
     }
     done

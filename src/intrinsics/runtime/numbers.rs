@@ -1,5 +1,6 @@
 //! Arithmetic that the machine does in an instruction or a few, with the very bits that the JDK's own code gives;
-//! and the functions of `Math` that may be off by an ulp, which the C library has faster and closer than `StrictMath`.
+//! and the functions of `Math` that may be off by an ulp, which are rounded correctly here. That keeps them
+//! monotonic, as the specification demands, and spares every process the loading of the C library's `libm`.
 
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::thread::Thread;
@@ -33,13 +34,13 @@ pub const INTRINSICS: &[Group] = intrinsics! {
     }
     "java/lang/Math" {
         leaf "sqrt" "" => sqrt;
-        leaf "sin" "" => |_: &Thread, x: f64| number(x.sin());
-        leaf "cos" "" => |_: &Thread, x: f64| number(x.cos());
-        leaf "tan" "" => |_: &Thread, x: f64| number(x.tan());
-        leaf "exp" "" => |_: &Thread, x: f64| number(x.exp());
-        leaf "log" "" => |_: &Thread, x: f64| number(x.ln());
-        // C has 1 for some powers that are NaN in Java.
-        leaf "pow" "" => |_: &Thread, x: f64, y: f64| y.is_finite().then(|| number(if y == 2.0 { x * x } else { x.powf(y) }))?;
+        leaf "sin" "" => |_: &Thread, x: f64| number(pxfm::f_sin(x));
+        leaf "cos" "" => |_: &Thread, x: f64| number(pxfm::f_cos(x));
+        leaf "tan" "" => |_: &Thread, x: f64| number(pxfm::f_tan(x));
+        leaf "exp" "" => |_: &Thread, x: f64| number(pxfm::f_exp(x));
+        leaf "log" "" => |_: &Thread, x: f64| number(pxfm::f_log(x));
+        // IEEE 754 has 1 for some powers that are NaN in Java.
+        leaf "pow" "" => |_: &Thread, x: f64, y: f64| y.is_finite().then(|| number(if y == 2.0 { x * x } else { pxfm::f_pow(x, y) }))?;
         leaf "floor" "" => |_: &Thread, x: f64| (!x.is_nan()).then(|| x.floor());
         leaf "ceil" "" => |_: &Thread, x: f64| (!x.is_nan()).then(|| x.ceil());
         leaf "rint" "" => |_: &Thread, x: f64| (!x.is_nan()).then(|| x.round_ties_even());

@@ -205,9 +205,11 @@ fn search<T: Copy + Eq>(
     // The last block may overlap the one before it.
     for start in (0..lasts.len()).step_by(BLOCK).map(|start| start.min(last_block)) {
         let (a, b) = values[start..].first_chunk::<BLOCK>().zip(lasts[start..].first_chunk::<BLOCK>())?;
-        if (0..BLOCK).fold(false, |any, at| any | (a[at] == first) & (b[at] == last))
-            && let Some(at) = (start..start + BLOCK).find(is_at)
-        {
+        let mut any = false;
+        for at in 0..BLOCK {
+            any |= (a[at] == first) & (b[at] == last);
+        }
+        if any && let Some(at) = (start..start + BLOCK).find(is_at) {
             return Some(at);
         }
     }
