@@ -1,4 +1,5 @@
-/* The JNI functions that take `...`, which stable Rust cannot define. Each passes a va_list to the next slot of the table. */
+/* The JNI functions that take `...`, which stable Rust cannot define. A plain one passes a va_list to the next slot of
+ * the table. A checked one passes it to the checker, with its own slot and where its return address is. */
 #include <stdarg.h>
 
 /* Returned in both the integer and the float register, so one wrapper serves every result type. */
@@ -9,26 +10,35 @@ struct result {
 
 typedef struct result (*with_two)(void *env, void *target, void *method, va_list);
 typedef struct result (*with_three)(void *env, void *object, void *class, void *method, va_list);
+typedef struct result (*checker)(void *env, void *const arguments[4], unsigned long slot, void *return_slot);
 
-#define HIDDEN __attribute__((visibility("hidden"), no_stack_protector))
+#define HIDDEN __attribute__((visibility("hidden")))
+#define WRAPPER HIDDEN __attribute__((no_stack_protector)) struct result
+#define RETURN_SLOT ((void **)__builtin_dwarf_cfa() - 1)
+
+/* Set before any checked function is called. */
+HIDDEN checker sunda_check_variadic;
+
+#define FORWARD(call) \
+    { \
+        va_list arguments; \
+        va_start(arguments, method); \
+        struct result result = call; \
+        va_end(arguments); \
+        return result; \
+    }
 
 #define TWO(slot) \
-    HIDDEN struct result sunda_variadic_##slot(with_two **env, void *target, void *method, ...) { \
-        va_list arguments; \
-        va_start(arguments, method); \
-        struct result result = (*env)[slot + 1](env, target, method, arguments); \
-        va_end(arguments); \
-        return result; \
-    }
+    WRAPPER sunda_variadic_##slot(with_two **env, void *target, void *method, ...) \
+        FORWARD((*env)[slot + 1](env, target, method, arguments)) \
+    WRAPPER sunda_checked_variadic_##slot(void *env, void *target, void *method, ...) \
+        FORWARD(sunda_check_variadic(env, (void *[4]){target, method, arguments}, slot, RETURN_SLOT))
 
 #define THREE(slot) \
-    HIDDEN struct result sunda_variadic_##slot(with_three **env, void *object, void *class, void *method, ...) { \
-        va_list arguments; \
-        va_start(arguments, method); \
-        struct result result = (*env)[slot + 1](env, object, class, method, arguments); \
-        va_end(arguments); \
-        return result; \
-    }
+    WRAPPER sunda_variadic_##slot(with_three **env, void *object, void *class, void *method, ...) \
+        FORWARD((*env)[slot + 1](env, object, class, method, arguments)) \
+    WRAPPER sunda_checked_variadic_##slot(void *env, void *object, void *class, void *method, ...) \
+        FORWARD(sunda_check_variadic(env, (void *[4]){object, class, method, arguments}, slot, RETURN_SLOT))
 
 /* NewObject */
 TWO(28)

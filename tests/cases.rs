@@ -10,6 +10,11 @@ use support::{Jdk, jdks};
 /// More runs on the oldest JDK: a name, the VM option, and the groups or cases.
 const VARIANTS: &[(&str, &str, &[&str])] = &[
     ("libffi", "-XX:+UseLibffi", &["jni"]),
+    (
+        "checked",
+        "-Xcheck:jni",
+        &["jni", "libraries", "hosts/rust-invocation", "stress/critical-vs-gc", "stress/attach-churn"],
+    ),
     ("fenced", "-XX:-UseSystemMemoryBarrier", &["jni/threads", "stress/threads-cross-gc", "stress/critical-vs-gc"]),
     ("unfused", "-XX:-FuseInstructions", &["language/bytecodes-arithmetic", "language/bytecodes-control"]),
     ("gc-stress", "-XX:+StressGC", &["jni/first", "jni/arrays", "jni/calls", "jni/fields", "areas/calc"]),
@@ -29,7 +34,8 @@ fn main() {
                 trials.push(Trial::test(format!("{label}::{}", case.name), move || Ok(case.check(jdk, option)?)));
             }
         };
-        for jdk in jdks() {
+        // The checker is the same on every JDK.
+        for jdk in jdks().iter().take(if case.name.starts_with("misuse/") { 1 } else { usize::MAX }) {
             add(&format!("jdk{}", jdk.feature), jdk, None);
         }
         for (label, option, names) in VARIANTS {

@@ -25,7 +25,7 @@ pub use attributes::{Attributes, Bytecode};
 pub use class::{Access, ClassFile, Member, Version};
 pub use descriptor::{FieldType, Kind, MethodDescriptor, Type};
 pub use error::ClassFormatError;
-pub use format::FormatRules;
+pub use format::{FormatRules, Syntax, is_modified_utf8};
 pub use instruction::{Bci, Condition, Instruction, Invocation, Operator, Shuffle, Switch};
 pub use name::Name;
 pub use null_pointer::null_pointer_message;

@@ -21,7 +21,7 @@ pub fn run(arguments: &[OsString]) -> Result<i32, LaunchError> {
     let (mut build, mut options) = sort_words(ours)?;
 
     // The main class is known only after the build, which needs the options. Until then a name stands in for it.
-    options.splice(..0, ["-cp".into(), env::var_os("CLASSPATH").unwrap_or_default()]);
+    options.splice(..0, ["-Xcheck:jni".into(), "-cp".into(), env::var_os("CLASSPATH").unwrap_or_default()]);
     options.push("Main".into());
     let (mut options, mut request) = match java::parse(Words::new(None, options)?, None)? {
         Command::Launch(options, request) => (options, request),

@@ -120,7 +120,8 @@ impl Object {
     pub unsafe fn from_raw(_: Vm, raw: *mut c_void) -> Result<Option<Object>> {
         // SAFETY: the caller's promise.
         let handle = unsafe { Handle::from_bits(raw.expose_provenance() as u64) };
-        peek(|thread| handle.get(thread).map(|object| Object::new(thread, object)))
+        let copy = |thread: &mut Thread| handle.rooted(thread).map(|local| Object::new(thread, local.get(thread)));
+        peek(|thread| thread.scope(copy))
     }
 }
 

@@ -146,6 +146,12 @@ impl Global {
         Global(unsafe { &*(address as *const Entry) })
     }
 
+    /// Whether a cell has this address.
+    pub fn exists(reach: Reach, address: usize) -> bool {
+        let is_in = |page: &&Page| page.entries.as_ptr_range().contains(&(address as *const Entry));
+        TABLES[reach as usize].lock().pages.iter().any(is_in)
+    }
+
     pub fn is_in_use(self) -> bool {
         self.0.in_use.load(Relaxed)
     }

@@ -33,6 +33,8 @@ pub const fn direct<A, F: Callable<A, false>>(_: &F) -> Function {
 }
 
 /// A `jobject`: the address of a slot, with its kind in the two lowest bits. 0 is null.
+///
+/// The checker hands C references of its own, which have both bits set. Only [`Handle::rooted`] takes those.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Handle(usize);
@@ -110,7 +112,13 @@ impl Handle {
     /// A local that stays good across safepoints.
     #[inline(always)]
     pub fn rooted(self, thread: &Thread) -> Option<Local> {
-        if self.0 & WEAK == 0 { self.borrowed() } else { thread.local_or_null(self.get(thread)) }
+        if self.0 & WEAK == 0 { self.borrowed() } else { self.copied(thread) }
+    }
+
+    #[cold]
+    fn copied(self, thread: &Thread) -> Option<Local> {
+        let plain = if self.0 & KIND == KIND { super::check::plain_handle(thread, self.bits()) } else { self };
+        thread.local_or_null(plain.get(thread))
     }
 }
 

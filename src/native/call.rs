@@ -8,6 +8,7 @@
 
 use super::binding::{self, Closure};
 use super::boundary::Handle;
+use super::check;
 use super::signature::Downcall;
 use crate::arch::stub::Stub;
 use crate::classfile::{Access, Type};
@@ -51,6 +52,10 @@ pub(super) fn assemble(method: MethodRef, leaf: Option<Leaf>, target: Target) ->
             start(&mut out, handler(call_synchronized_rust));
             closure.emit_operands(&mut out);
         }
+        Target::C if check::watches(method) => {
+            start(&mut out, check::downcall_handler(is_synchronized));
+            out.pointer(check::Plan::of(method, Register::new(slots)));
+        }
         Target::C => {
             let (downcall, result) =
                 (Downcall::of(method, Register::new(slots)), method.descriptor().result().erased());
@@ -84,7 +89,7 @@ fn c_handler<const IN_REGISTERS: bool, const SYNCHRONIZED: bool>(result: Type) -
 
 /// Makes the frame the thread's current one, with the PC undefined.
 #[inline(always)]
-fn begin<const SYNCHRONIZED: bool>(m: &mut Machine) {
+pub(super) fn begin<const SYNCHRONIZED: bool>(m: &mut Machine) {
     m.set_bits(m.pc.a(), m.pc.pointer::<Slot>(2).load().0.into());
     m.thread.jvm_stack.set_top(m.frame);
     m.thread.pc.set(PcRegister::UNDEFINED);
@@ -99,7 +104,7 @@ fn begin<const SYNCHRONIZED: bool>(m: &mut Machine) {
 }
 
 #[inline(always)]
-fn end<const SYNCHRONIZED: bool>(m: Machine, result: Throws<u64>) -> Step {
+pub(super) fn end<const SYNCHRONIZED: bool>(m: Machine, result: Throws<u64>) -> Step {
     if SYNCHRONIZED {
         m.object(m.pc.b()).inspect(|&object| _ = m.thread.unlock(object));
     }

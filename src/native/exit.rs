@@ -91,6 +91,7 @@ pub fn abort(report: &str) -> ! {
 
 fn end(thread: &mut Thread) {
     thread.stop_world_for_ever();
+    super::check::report_leaks();
     Phase::Ended.begin();
 }
 

@@ -3,6 +3,7 @@
 pub mod binding;
 pub mod boundary;
 mod call;
+pub mod check;
 pub mod exit;
 pub mod intrinsic;
 pub mod jni;

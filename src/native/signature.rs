@@ -35,7 +35,6 @@ type Shape = (Vec<(Type, Source)>, Type);
 impl Downcall {
     /// `class` is the register that holds the class, for a static method.
     pub fn of(method: &Method, class: Register) -> &'static Downcall {
-        static KNOWN: LazyLock<Mutex<FxHashMap<Shape, &Downcall>>> = LazyLock::new(Mutex::default);
         let offset = |register: Register| register.offset() as i32;
         let first =
             (Type::Reference, Source::Address(offset(if method.is_static() { class } else { Register::new(0) })));
@@ -46,7 +45,11 @@ impl Downcall {
             (Type::Reference, offset) => Some((ty, Source::Handle(offset))),
             (_, offset) => Some((ty, Source::Integer(offset))),
         });
-        let shape = ([first].into_iter().chain(parameters).collect(), method.descriptor().result().erased());
+        Downcall::of_shape(([first].into_iter().chain(parameters).collect(), method.descriptor().result().erased()))
+    }
+
+    pub fn of_shape(shape: Shape) -> &'static Downcall {
+        static KNOWN: LazyLock<Mutex<FxHashMap<Shape, &Downcall>>> = LazyLock::new(Mutex::default);
         KNOWN.lock().entry(shape).or_insert_with_key(|(arguments, result)| {
             let sources: Box<[Source]> = arguments.iter().map(|argument| argument.1).collect();
             let stub = if options().use_libffi { None } else { shared_stub(&sources) };

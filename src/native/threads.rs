@@ -2,7 +2,7 @@
 
 use super::boundary::Handle;
 use super::exit::{self, Phase};
-use super::jni;
+use super::{check, jni};
 use crate::classfile::{Bci, Name};
 use crate::heap::{ObjRef, Root};
 use crate::metadata::{Loader, MethodRef, Slot, Traits};
@@ -182,6 +182,7 @@ pub fn detach() -> bool {
 /// # Safety
 /// As for [`Thread::detach`].
 unsafe fn finish(thread: &mut Thread) {
+    check::detaching(thread);
     if let Some(object) = thread.local_or_null(thread.carrier.get(thread)) {
         if let Err(thrown) = thread.check_exception() {
             let exception = thread.catch(thrown);

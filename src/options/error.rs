@@ -25,6 +25,8 @@ pub enum OptionError {
     Finalization(String),
     #[error("Value specified to --sun-misc-unsafe-memory-access not recognized: '{0}'")]
     UnsafeMemoryAccess(String),
+    #[error("Invalid -Xcheck:jni:{setting}: {reason}")]
+    Check { setting: String, reason: String },
     #[error("Missing '=' in --patch-module specification")]
     PatchWithoutPath,
     #[error("Unmatched quote in {0}")]

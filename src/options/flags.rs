@@ -107,6 +107,11 @@ pub const FLAGS: &[(&str, Effect)] = &[
     ("-Xrs", Plain(|d| d.options.reduce_signals = true)),
     ("ReduceSignalUsage", Switch(|d, on| d.options.reduce_signals = on)),
 
+    // The JNI checker
+    ("-Xcheck:jni", Plain(|d| d.options.check.is_on = true)),
+    ("-Xcheck:jni:*", Text(|d, setting| d.options.check.configure(setting))),
+    ("CheckJNICalls", Switch(|d, on| d.options.check.is_on = on)),
+
     // Logs
     ("-verbose -verbose:class", Plain(|d| d.options.log.class = true)),
     ("-verbose:gc", Plain(|d| d.options.log.gc = true)),
@@ -147,7 +152,6 @@ pub const FLAGS: &[(&str, Effect)] = &[
         Text(|_, _| Ok(()))),
 
     // Accepted with a notice
-    ("-Xcheck:jni CheckJNICalls", Notice("the JNI checker is not built, so calls are not checked")),
     ("HeapDumpOnOutOfMemoryError", Notice("Sunda writes no heap dumps")),
     ("-Xloggc:* -verbose:* NativeMemoryTracking PrintCommandLineFlags PrintCompilation",
         Notice("Sunda does not write this log")),

@@ -6,12 +6,14 @@
 #![forbid(unsafe_code)]
 
 mod assertions;
+mod check;
 mod draft;
 mod error;
 mod flags;
 mod heap;
 mod log;
 mod memory;
+mod rules;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -21,11 +23,13 @@ use std::io::Write;
 use std::path::PathBuf;
 
 pub use assertions::Assertions;
+pub use check::CheckOptions;
 use draft::Draft;
 pub use error::OptionError;
 pub use heap::HeapOptions;
 pub use log::Log;
 pub use memory::is_containerized;
+pub use rules::{Level, Rule};
 pub use syntax::split_words;
 
 /// What the user asked of the VM.
@@ -51,6 +55,7 @@ pub struct Options {
     /// Whether the interpreter fuses common sequences of instructions.
     pub fuse: bool,
     pub log: Log,
+    pub check: CheckOptions,
     /// Whether `System.gc()` collects.
     pub explicit_gc: bool,
     pub helpful_null_pointers: bool,
@@ -118,6 +123,7 @@ impl Default for Options {
             use_membarrier: true,
             fuse: true,
             log: Log::default(),
+            check: CheckOptions::default(),
             explicit_gc: true,
             helpful_null_pointers: true,
             max_trace_depth: 1024,

@@ -39,6 +39,9 @@ fn bad_options_name_their_fault() {
         ("-XX:+IgnoreUnrecognizedVMOptions -javaagent:a.jar", "-javaagent:a.jar is not supported"),
         ("-XX:StartFlightRecording:filename=x", "no flight recorder"),
         ("-Djava.security.manager", "no security manager"),
+        ("-Xcheck:jni:allow=stale-locals", "there is no rule 'stale-locals'; the nearest is 'stale-local'"),
+        ("-Xcheck:jni:fail=0", "Invalid -Xcheck:jni:fail=0: it takes a number from 1"),
+        ("-Xcheck:jni:json", "the settings are"),
     ] {
         let error = read(line).expect_err(line).to_string();
         assert!(error.contains(message), "{line}: {error}");
@@ -134,4 +137,29 @@ fn the_lowest_limit_of_the_control_groups_counts() {
     assert_eq!(memory::limit("0::/a/b\n", mount.path()), Some(700));
     assert_eq!(memory::limit("0::/\n", mount.path()), None);
     assert_eq!(memory::limit("4:memory:/docker/1\n0::/\n", mount.path()), Some(9));
+}
+
+#[test]
+fn the_last_choice_for_a_rule_and_its_library_wins() {
+    let check =
+        options("-Xcheck:jni:deny=warnings -Xcheck:jni:allow=bad-name,stale-local@codec -Xcheck:jni:warn=all@jna*")
+            .check;
+    for (rule, library, level) in [
+        (Rule::BadName, "/lib/libcodec.so.1", Level::Allow),
+        (Rule::BadName, "/lib/libcodec2.so", Level::Error),
+        (Rule::BadSize, "/lib/libcodec.so", Level::Error),
+        (Rule::StaleLocal, "/tmp/jna123.tmp", Level::Warning),
+    ] {
+        assert_eq!(check.level(rule, Some(library.as_ref())), level, "{rule:?} in {library}");
+    }
+    assert!(check.is_on && !options("-Xcheck:jni -Xcheck:jni:off").check.is_on);
+}
+
+#[test]
+fn the_reference_has_each_rule_at_its_level() {
+    let page = include_str!("../../docs/rules.md");
+    for rule in Rule::ALL {
+        let level = if rule.default_level() == Level::Error { "error" } else { "warning" };
+        assert!(page.contains(&format!("| `{}` | {level} |", rule.name())), "{rule:?}");
+    }
 }

@@ -14,8 +14,8 @@ use std::path::{Path, PathBuf};
 /// include the headers of `javac -h`, and is loaded at the start, so `System.loadLibrary` is optional. The output is
 /// kept by content in `~/.cache/sunda`, which tests can share while they run in parallel.
 ///
-/// Java's assertions are on, and `System.exit` is refused with a `SecurityException`. Relative paths start from the
-/// current folder, which in a test is the package's root.
+/// Java's assertions and the JNI checker are on, and `System.exit` is refused with a `SecurityException`. Relative
+/// paths start from the current folder, which in a test is the package's root.
 #[derive(Clone, Debug)]
 #[must_use = "`start` builds the fixture and starts the VM"]
 pub struct Fixture {
@@ -31,7 +31,7 @@ impl Fixture {
         Fixture {
             build: Build::default(),
             inline: Vec::new(),
-            vm: Vm::builder().option("-ea").on_exit(|_| Exit::Refuse),
+            vm: Vm::builder().option("-ea").option("-Xcheck:jni").on_exit(|_| Exit::Refuse),
         }
     }
 

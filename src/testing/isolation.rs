@@ -4,6 +4,8 @@
 //! body, writes a verdict to a file and exits. A child that ends without a verdict has failed, whatever its status.
 
 use crate::embed::panic_message;
+use crate::native::check;
+use crate::options::Rule;
 use crate::{Error, Result};
 use std::cell::Cell;
 use std::fs::{self, File};
@@ -44,10 +46,25 @@ pub fn isolated(body: impl FnOnce() -> Result<()>) -> Result<()> {
 /// As [`isolated`], with another time limit. It includes any time that fixtures take to compile.
 #[track_caller]
 pub fn isolated_within(limit: Duration, body: impl FnOnce() -> Result<()>) -> Result<()> {
+    isolate(limit, None, body)
+}
+
+/// As [`isolated`], for a `body` that has to break a rule of the JNI checker, such as `"stale-local"`.
+///
+/// It passes if the checker reports `rule` as an error, which ends `body` there, or as a warning in a `body` that
+/// succeeds. If the checker does not report it, the result is [`Error::Isolated`].
+#[track_caller]
+pub fn expect_finding(rule: &str, body: impl FnOnce() -> Result<()>) -> Result<()> {
+    let rule = Rule::named(rule).ok_or_else(|| Error::Invalid(format!("the JNI checker has no rule \"{rule}\"")))?;
+    isolate(DEFAULT_LIMIT, Some(rule), body)
+}
+
+#[track_caller]
+fn isolate(limit: Duration, expected: Option<Rule>, body: impl FnOnce() -> Result<()>) -> Result<()> {
     thread_local!(static CALLS: Cell<usize> = const { Cell::new(0) });
     let call = CALLS.replace(CALLS.get() + 1);
     match assignment() {
-        None => supervise(call, limit),
+        None => supervise(call, limit, expected),
         // The parent has the results of the calls before this child's.
         Some((own, _)) if call < own => Ok(()),
         Some((own, verdict)) if call == own => run_here(body, verdict),
@@ -82,7 +99,7 @@ fn run_here(body: impl FnOnce() -> Result<()>, file: PathBuf) -> ! {
 }
 
 #[track_caller]
-fn supervise(call: usize, limit: Duration) -> Result<()> {
+fn supervise(call: usize, limit: Duration, expected: Option<Rule>) -> Result<()> {
     let mut command = Command::new(env::current_exe()?);
     // The test harness names a test's thread after it.
     match thread::current().name() {
@@ -97,11 +114,22 @@ fn supervise(call: usize, limit: Duration) -> Result<()> {
     let (output, verdict) = (tail(&mut log)?, fs::read_to_string(&verdict)?);
 
     let (kind, message) = verdict.split_at(verdict.find('\n').map_or(0, |end| end + 1));
+    let is_stopped = status.and_then(|status| status.code()) == Some(check::ERROR_STATUS);
+    let error = output.lines().find_map(|line| Some(&line[line.find("error[jni::")?..])).filter(|_| is_stopped);
+    let is_reported = |rule: Rule| output.contains(&format!("[jni::{}]", rule.name()));
+    let ends_as_expected = expected.is_some_and(|rule| {
+        is_stopped && matches!(kind, STARTED | PASSED) && output.contains(&format!("error[jni::{}]", rule.name()))
+    });
+    let has_passed = ends_as_expected || kind == PASSED && status.is_some_and(|status| status.success());
     let reason = match (status, kind) {
-        (Some(status), PASSED) if status.success() => {
-            print!("{output}");
-            return Ok(());
-        }
+        _ if has_passed => match expected.filter(|&rule| !is_reported(rule)) {
+            Some(rule) => format!("the JNI checker did not report {}", rule.name()),
+            None => {
+                print!("{output}");
+                return Ok(());
+            }
+        },
+        (_, STARTED | PASSED) if let Some(error) = error => format!("the JNI checker ended the test: {error}"),
         (_, PANICKED) => {
             print!("{output}");
             panic!("{message}");

@@ -35,4 +35,4 @@ mod fixture;
 mod isolation;
 
 pub use fixture::Fixture;
-pub use isolation::{isolated, isolated_within};
+pub use isolation::{expect_finding, isolated, isolated_within};

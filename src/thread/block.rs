@@ -54,6 +54,8 @@ pub struct Thread {
     pub globals: GlobalCache,
     pub loans: super::loans::Loans,
     pub lookups: super::lookups::Lookups,
+    /// The JNI checker's record of this block, once it has one.
+    pub checker: Cell<*mut ()>,
     token: NoSafepoint,
     /// Keeps `&mut Thread` from claiming that nothing else points here.
     _aliased: PhantomPinned,
@@ -140,6 +142,7 @@ impl Thread {
             globals: GlobalCache::default(),
             loans: Default::default(),
             lookups: Default::default(),
+            checker: Cell::default(),
             // SAFETY: it is lent only through `&Thread`, and reaching a safepoint takes `&mut Thread`.
             token: unsafe { NoSafepoint::new() },
             _aliased: PhantomPinned,

@@ -218,6 +218,12 @@ impl Thread {
         }
     }
 
+    /// Whether `address` is that of a slot for this thread's locals, in use or not.
+    pub fn has_local_slot(&self, address: usize) -> bool {
+        let is_in = |slots: &[Slot]| slots.as_ptr_range().contains(&(address as *const Slot));
+        address.is_multiple_of(SLOT_BYTES) && self.locals.rare.borrow().chunks.iter().any(|chunk| is_in(&chunk.slots))
+    }
+
     #[inline(always)]
     pub fn begin_segment(&self) -> Segment {
         let top = self.locals.top.get();

@@ -15,6 +15,7 @@ mod loans;
 mod locals;
 mod lookups;
 mod monitor;
+mod moving;
 mod safepoint;
 mod stacks;
 mod value;

@@ -7,7 +7,7 @@ use crate::jdk::{Jdk, JdkError};
 use crate::mirror::{self, class, known_classes, known_fields, known_methods, string, throwable};
 use crate::native::exit::Phase;
 use crate::native::shim::{self, ShimError};
-use crate::native::{binding, library, signals, threads};
+use crate::native::{binding, check, library, signals, threads};
 use crate::options::Options;
 use crate::thread::{self, Doors, Thread, Thrown, Throws, args};
 use crate::{interpreter, intrinsics, method_area, settings};
@@ -144,6 +144,7 @@ fn boot() -> Result<(), StartError> {
 fn start_library(thread: &mut Thread) -> Throws<bool> {
     class::OBJECT.get(thread)?;
     class::finish_bootstrap(thread)?;
+    check::start(thread)?;
     for class in [&string::STRING, &SYSTEM, &class::CLASS, &UNSAFE_CONSTANTS] {
         class.initialized(thread)?;
     }

@@ -38,6 +38,7 @@ pub struct Spec {
     status: i32,
     timeout: Option<u32>,
     stderr: Vec<String>,
+    finding: Option<String>,
 }
 
 impl Case {
@@ -56,6 +57,9 @@ impl Case {
     /// Runs the case with one more of Sunda's options, if any. The error says how it differed from the JDK's own VM.
     pub fn check(&self, jdk: &Jdk, option: Option<&str>) -> Result<(), String> {
         let built = Built::new(self, jdk)?;
+        if let Some(label) = &self.spec.finding {
+            return self.check_finding(&built, label, option);
+        }
         let expected = self.expected_output(&built)?;
         let vm = jdk.under_test();
         let got = self.run(&built, &vm, option.filter(|_| vm.is_sunda));
@@ -73,6 +77,25 @@ impl Case {
         let diff = TextDiff::from_lines(&expected, &got.stdout).unified_diff().context_radius(1).to_string();
         let hint = if vm.libjvm.exists() { "" } else { "\nnote: there is no libjvm.so; `make test` builds it" };
         Err(format!("{fault}\n{}\n{}\n{}{hint}", self.spec.about, excerpt(&diff), excerpt(&got.stderr)))
+    }
+
+    /// The checker has to report `label` once, and nothing else. The JDK's own VM has no say.
+    fn check_finding(&self, built: &Built, label: &str, option: Option<&str>) -> Result<(), String> {
+        let vm = built.jdk.under_test();
+        if !vm.is_sunda {
+            return Ok(());
+        }
+        let (got, status) = (self.run(built, &vm, option), if label.starts_with("error") { 70 } else { 0 });
+        let fault = if got.status != status {
+            format!("status {}, expected {status}", got.status)
+        } else if !got.stderr.contains(label) || got.stderr.matches("[jni::").count() != 1 {
+            format!("expected one {label} and no other finding")
+        } else if let Some(text) = self.spec.stderr.iter().find(|text| !got.stderr.contains(*text)) {
+            format!("standard error lacks {text:?}")
+        } else {
+            return Ok(());
+        };
+        Err(format!("{fault}\n{}\n{}", self.spec.about, excerpt(&got.stderr)))
     }
 
     /// `expected.txt`, or else what the JDK's own VM prints, which is kept with the build.

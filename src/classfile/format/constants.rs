@@ -126,7 +126,7 @@ impl Checker<'_> {
 }
 
 /// JVMS 4.4.7. Surrogates need not come in pairs, and up to version 47 a character may take more bytes than it needs.
-fn is_modified_utf8(mut bytes: &[u8], major: u16) -> bool {
+pub fn is_modified_utf8(mut bytes: &[u8], major: u16) -> bool {
     if bytes.iter().fold(true, |ascii, byte| ascii & (1..0x80).contains(byte)) {
         return true;
     }

@@ -22,6 +22,8 @@ mod names;
 mod tests;
 
 use super::{ClassFile, ClassFormatError, Constant, ConstantPool, CpIndex, Version};
+pub use constants::is_modified_utf8;
+pub use names::Syntax;
 use names::{Grammar, Roles};
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -23,6 +23,25 @@ bitflags::bitflags! {
     }
 }
 
+/// A kind of name, for checking one that is not in a class file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Syntax {
+    ClassName,
+    FieldDescriptor,
+    MethodDescriptor,
+}
+
+impl Syntax {
+    pub fn allows(self, name: Name) -> bool {
+        let check = match self {
+            Syntax::ClassName => Grammar::class_or_array,
+            Syntax::FieldDescriptor => Grammar::field_descriptor,
+            Syntax::MethodDescriptor => Grammar::method_descriptor,
+        };
+        check(Grammar::Unqualified, name.0).is_ok()
+    }
+}
+
 pub(super) enum Flaw {
     Syntax,
     ClassName,

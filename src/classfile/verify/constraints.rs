@@ -191,7 +191,7 @@ impl<'a> Verifier<'_, 'a> {
         match (invocation, self.code.bytes.get(self.bci.index() + 3..)) {
             (Invocation::Interface, Some(&[count, zero, ..])) => {
                 let slots = self.types.member_signature(index)?.slots + 1;
-                require!(slots == count.into(), "Inconsistent args count operand in invokeinterface");
+                require!(slots == u32::from(count), "Inconsistent args count operand in invokeinterface");
                 require!(zero == 0, "Fourth operand byte of invokeinterface must be zero");
             }
             (Invocation::Dynamic, Some(&[third, fourth, ..])) => {

@@ -6,12 +6,14 @@ use super::unsafe_access::Place;
 use super::{Unused, nothing};
 use crate::arch::move_bytes;
 use crate::metadata::Traits;
+use crate::native::check;
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::thread::{Local, Thread, Throws, throw};
 
 pub const INTRINSICS: &[Group] = intrinsics! {
     "jdk/internal/misc/Unsafe" {
-        leaf "allocateMemory0" "" => |thread: &Thread, this: Unused, bytes: i64| reallocate(thread, this, 0, bytes);
+        leaf "allocateMemory0" "" => allocate;
+        native "allocateMemory0" "" => allocate_watched;
         leaf "reallocateMemory0" "" => reallocate;
         leaf "freeMemory0" "" => free;
         leaf "setMemory0" "" => fill;
@@ -28,14 +30,26 @@ pub const INTRINSICS: &[Group] = intrinsics! {
     }
 };
 
+fn allocate(thread: &Thread, this: Unused, bytes: i64) -> Option<i64> {
+    if check::is_on() { None } else { reallocate(thread, this, 0, bytes) }
+}
+
+/// The checker gives a direct buffer pages of its own, to see C use them after they are freed.
+fn allocate_watched(thread: &mut Thread, this: Unused, bytes: i64) -> Throws<i64> {
+    let pages = check::allocate_buffer(thread, bytes as usize).map(|address| address as i64);
+    Ok(pages.or_else(|| reallocate(thread, this, 0, bytes)).unwrap_or(0))
+}
+
 fn reallocate(_: &Thread, _: Unused, address: i64, bytes: i64) -> Option<i64> {
     // SAFETY: the address is 0, or from here.
     Some(unsafe { libc::realloc(address as *mut _, bytes as usize) }.expose_provenance() as i64)
 }
 
 fn free(_: &Thread, _: Unused, address: i64) -> Option<()> {
-    // SAFETY: the address is from `reallocate`.
-    unsafe { libc::free(address as *mut _) };
+    if !(check::is_on() && check::free_buffer(address as usize)) {
+        // SAFETY: the address is from `reallocate`.
+        unsafe { libc::free(address as *mut _) };
+    }
     Some(())
 }
 

@@ -1,5 +1,7 @@
 //! Checks the function table against `bindgen`'s reading of each installed JDK's `jni.h`.
 
+use super::declaration::{CType, Declaration};
+use super::table::DECLARATIONS;
 use crate::jdk::Jdk;
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -12,7 +14,7 @@ macro_rules! signature {
     (direct $function:expr) => {
         Some($crate::native::boundary::c_types::<_, _, false>(&$function))
     };
-    ($other:ident $function:expr) => {
+    ($other:ident $($function:expr)?) => {
         None
     };
 }
@@ -31,6 +33,16 @@ fn abi(name: &str) -> &str {
         "jdouble" => "f64",
         name @ ("u8" | "i8" | "u16" | "i16" | "i32" | "i64" | "f32" | "f64" | "()") => name,
         _ => "pointer",
+    }
+}
+
+fn declared_abi(ty: CType) -> String {
+    match ty {
+        CType::Nothing => "()".into(),
+        CType::Variadic => "...".into(),
+        CType::Size | CType::Capacity | CType::Status => "i32".into(),
+        CType::Value(ty) => abi(&format!("j{}", ty.keyword())).into(),
+        _ => "pointer".into(),
     }
 }
 
@@ -63,16 +75,19 @@ fn the_table_agrees_with_jni_h() {
     let homes: BTreeSet<_> =
         jdks.filter_map(|jdk| jdk.home.canonicalize().ok()).filter(|home| home.join("include").exists()).collect();
     assert!(!homes.is_empty(), "no JDK has its headers");
-    let declared = super::table::declarations();
+    let declared = super::table::bodies();
     assert_eq!(declared.len(), 232);
 
     for home in homes {
         let header = read_header(&home);
         assert!((234..=236).contains(&header.len()), "{} has {} slots", home.display(), header.len());
-        for ((slot, name, how, types), (index, (header_name, header_types))) in
+        for ((slot, how, types), (index, (header_name, header_types))) in
             declared.iter().zip(header.iter().enumerate().skip(4))
         {
-            assert_eq!((*slot, *name), (index, &**header_name));
+            let Declaration { name, parameters, result, .. } = DECLARATIONS[*slot];
+            assert_eq!((*slot, name), (index, &**header_name));
+            let declared: Vec<_> = parameters.iter().chain([&result]).map(|&ty| declared_abi(ty)).collect();
+            assert_eq!(declared, *header_types, "{name}");
             assert_eq!(*how == "variadic", header_types.iter().any(|ty| ty == "..."), "{name}");
             if let Some(types) = types {
                 assert_eq!(types.iter().map(|ty| abi(ty)).collect::<Vec<_>>(), *header_types, "{name}");

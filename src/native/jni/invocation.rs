@@ -2,6 +2,7 @@
 
 use crate::classfile::Name;
 use crate::native::boundary::{Function, Handle};
+use crate::native::check;
 use crate::native::exit::{self, Phase};
 use crate::native::threads::{self, AttachError, Group};
 use crate::settings::jdk;
@@ -48,11 +49,19 @@ extern "C" fn destroy(_: *mut c_void) -> i32 {
     exit::destroy().map_or(JNI_ERR, |()| JNI_OK)
 }
 
-unsafe extern "C" fn attach<const DAEMON: bool>(
+/// Passes on where the return address is, from which the checker knows the caller's line.
+#[unsafe(naked)]
+unsafe extern "C" fn attach<const DAEMON: bool>() {
+    std::arch::naked_asm!(".cfi_startproc", "mov rcx, rsp", "jmp {}", ".cfi_endproc", sym attach_from::<DAEMON>)
+}
+
+unsafe extern "C" fn attach_from<const DAEMON: bool>(
     _: *mut c_void,
     env: &mut usize,
     arguments: Option<&JavaVMAttachArgs>,
+    caller: check::ReturnSlot,
 ) -> i32 {
+    let is_new = Thread::current().is_none();
     // As on HotSpot, a version that has no such record makes it count for nothing.
     let arguments = arguments.filter(|given| given.version != VERSIONS[0] && is_supported_version(given.version));
     // SAFETY: JNI says that the name is null or a C string, and that the group is null or a global reference.
@@ -62,6 +71,9 @@ unsafe extern "C" fn attach<const DAEMON: bool>(
     };
     let outcome = threads::attach_to(group, name.map(|name| Name(name.to_bytes())), DAEMON);
     *env = outcome.as_ref().map_or(0, |peer| peer.address());
+    if is_new && outcome.is_ok() {
+        check::attached(caller, DAEMON);
+    }
     match outcome {
         Ok(_) => JNI_OK,
         Err(AttachError::Stack(_)) => JNI_ENOMEM,

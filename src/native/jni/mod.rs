@@ -5,8 +5,9 @@
 
 mod arrays;
 mod buffers;
-mod calls;
+pub mod calls;
 mod classes;
+pub mod declaration;
 mod exceptions;
 mod fields;
 #[cfg(test)]
@@ -15,7 +16,7 @@ pub mod invocation;
 mod members;
 mod references;
 mod strings;
-mod table;
+pub mod table;
 
 pub use buffers::new_direct_buffer;
 pub use table::functions;

@@ -1,0 +1,69 @@
+//! Threads that C attaches: seeing one end without detaching, and clearing up after one that detaches.
+
+use super::call::Call;
+use super::finding::{name_of, with_current_thread};
+use super::site::{ReturnSlot, Site};
+use super::state::{Activation, State};
+use crate::native::exit::Phase;
+use crate::native::threads;
+use crate::options::Rule;
+use crate::thread::Thread;
+use std::ffi::c_void;
+use std::sync::LazyLock;
+
+/// Destructors of keys run in up to four rounds. Others get two to detach in; sanitizers take the last for their own.
+const LAST_ROUND: usize = 3;
+
+static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
+    let mut key = 0;
+    // SAFETY: `key` is writable.
+    (unsafe { libc::pthread_key_create(&raw mut key, Some(thread_ending)) } == 0).then_some(key)
+});
+
+fn await_round(round: usize) {
+    // SAFETY: the key is valid, and the value is never read through.
+    KEY.inspect(|&key| _ = unsafe { libc::pthread_setspecific(key, round as *const c_void) });
+}
+
+/// C has just attached the current thread, which is in the native state.
+pub fn attached(caller: ReturnSlot, is_daemon: bool) {
+    let Some(peer) = Thread::current().filter(|_| super::is_on()) else { return };
+    // SAFETY: it is the current thread's block.
+    let thread = unsafe { peer.into_thread() };
+    let callee = if is_daemon { ("AttachCurrentThreadAsDaemon", 2) } else { ("AttachCurrentThread", 1) };
+    let site = State::of(thread).sites.find(caller, callee, None);
+    State::of(thread).attached_by = Some(site);
+    await_round(1);
+}
+
+extern "C" fn thread_ending(round: *mut c_void) {
+    if Thread::current().is_none() || Phase::current() == Phase::Ended {
+        return;
+    } else if round.addr() < LAST_ROUND {
+        return await_round(round.addr() + 1);
+    }
+    with_current_thread(|thread| {
+        let (thread, site) = thread.and_then(|thread| Some((thread, State::of(thread).attached_by?)))?;
+        site.report(thread, Rule::ThreadExitAttached, |it| {
+            it.saying(format!("thread \"{}\" ends while it is attached", name_of(thread))).labelled("attached")
+        });
+        Some(())
+    });
+    threads::detach();
+}
+
+/// The current thread, in the Java state, is about to leave the VM.
+#[inline]
+pub fn detaching(thread: &mut Thread) {
+    if !thread.checker.get().is_null() {
+        let site = State::of(thread).attached_by.take().unwrap_or_else(|| Site::at(0));
+        let mut call = Call::new(thread, site, false);
+        call.abandon_sections("the thread detaches");
+        call.forget_holds();
+        let state = call.state();
+        state.ledger.end_activation(state.native.number);
+        state.activations += 1;
+        state.native = Activation { number: state.activations, ..Activation::default() };
+        state.locals.reset();
+    }
+}

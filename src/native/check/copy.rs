@@ -1,0 +1,128 @@
+//! The memory that C borrows in place of an array's or a string's own.
+//!
+//! ```text
+//! canary | contents | canary | the contents as they were lent
+//! ```
+//!
+//! A *guarded* copy has pages of its own and wide canaries, and goes into quarantine when it is released. That costs
+//! some microseconds, so only a site's first loans and a sample of its others are guarded.
+
+use super::quarantine;
+use super::site::Site;
+use crate::arch::Region;
+use crate::options::Rule;
+use std::sync::atomic::Ordering::Relaxed;
+
+const NARROW: usize = 64;
+const WIDE: usize = 2048;
+/// No two neighbours are equal, so that moving the contents by an element shows. None is 0, -1 or ASCII.
+static CANARY: [u8; WIDE] = {
+    let (mut bytes, mut index) = ([0; WIDE], 0);
+    while index < WIDE {
+        bytes[index] = 0x81 + (index * 37 % 113) as u8;
+        index += 1;
+    }
+    bytes
+};
+
+const FIRST_GUARDED: u32 = 16;
+const THEN_ONE_IN: u32 = 2048;
+
+pub struct Copy {
+    /// Of the first canary.
+    start: usize,
+    length: usize,
+    /// `None` for memory from `malloc`.
+    pages: Option<Region>,
+}
+
+/// Counts a loan from `site`, and says whether it is to be guarded.
+#[inline]
+pub fn next_is_guarded(site: &Site) -> bool {
+    // A lost count does no harm.
+    let earlier = site.loans.load(Relaxed);
+    site.loans.store(earlier.wrapping_add(1), Relaxed);
+    earlier < FIRST_GUARDED || earlier.is_multiple_of(THEN_ONE_IN)
+}
+
+impl Copy {
+    /// `fill` writes all `length` bytes. `None` if there is no memory.
+    #[inline]
+    pub fn new(length: usize, is_guarded: bool, fill: impl FnOnce(&mut [u8])) -> Option<Copy> {
+        let pages = is_guarded.then(|| Region::reserve(2 * (WIDE + length)).ok()).flatten();
+        // SAFETY: `malloc` has no preconditions.
+        let start = pages.as_ref().map_or_else(|| unsafe { libc::malloc(2 * (NARROW + length)) }.addr(), Region::start);
+        let mut copy = (start != 0).then(|| Copy { start, length, pages })?;
+        let [before, contents, after, original] = copy.parts();
+        before.copy_from_slice(&CANARY[..before.len()]);
+        after.copy_from_slice(&CANARY[..after.len()]);
+        fill(contents);
+        original.copy_from_slice(contents);
+        Some(copy)
+    }
+
+    #[inline(always)]
+    fn canary_bytes(&self) -> usize {
+        if self.pages.is_some() { WIDE } else { NARROW }
+    }
+
+    #[inline(always)]
+    fn parts(&mut self) -> [&mut [u8]; 4] {
+        let (canary, mut next) = (self.canary_bytes(), self.start);
+        [canary, self.length, canary, self.length].map(|length| {
+            next += length;
+            // SAFETY: the four are the whole allocation, and C leaves it alone during a get or a release.
+            unsafe { std::slice::from_raw_parts_mut((next - length) as *mut u8, length) }
+        })
+    }
+
+    /// What C gets.
+    #[inline(always)]
+    pub fn address(&self) -> usize {
+        self.start + self.canary_bytes()
+    }
+
+    pub fn len(&self) -> usize {
+        self.length
+    }
+
+    /// The contents as they are now, and as they were lent.
+    #[inline(always)]
+    pub fn contents(&mut self) -> (&[u8], &mut [u8]) {
+        let [_, contents, _, original] = self.parts();
+        (contents, original)
+    }
+
+    /// The offset from the contents of the nearest byte outside them that has been written.
+    #[inline]
+    pub fn overrun(&mut self) -> Option<isize> {
+        let [before, contents, after, _] = self.parts();
+        let canary = &CANARY[..before.len()];
+        if before == canary && after == canary {
+            return None;
+        }
+        let is_changed = |(byte, expected): (&u8, &u8)| byte != expected;
+        let past = after.iter().zip(canary).position(is_changed).map(|index| (contents.len() + index) as isize);
+        past.or_else(|| {
+            before.iter().zip(canary).rposition(is_changed).map(|index| index as isize - canary.len() as isize)
+        })
+    }
+
+    #[inline]
+    pub fn retire(mut self, obtained: &'static Site, released: &'static Site) {
+        if let Some(pages) = self.pages.take() {
+            self.start = 0;
+            quarantine::admit(pages, Rule::UseAfterRelease, obtained, Some(released));
+        }
+    }
+}
+
+impl Drop for Copy {
+    #[inline]
+    fn drop(&mut self) {
+        if self.pages.is_none() {
+            // SAFETY: it is null, or from `malloc`.
+            unsafe { libc::free(self.start as *mut _) };
+        }
+    }
+}

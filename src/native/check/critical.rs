@@ -1,0 +1,169 @@
+//! Critical sections. C gets a copy, which behaves as the object's own memory does on HotSpot:
+//!
+//! - Nested sections on one array share their copy.
+//! - Changes count whatever the mode, and only they are written back, since other threads may work on other parts.
+//! - A large array is lent in place unless the loan is guarded, or work on a slice would take the time of the whole.
+
+use super::call::{Arguments, Call, handle};
+use super::copy::next_is_guarded;
+use super::loans::{Loan, bytes_of, report_copy};
+use super::site::Site;
+use crate::classfile::Type;
+use crate::mirror::{Text, string};
+use crate::native::jni::declaration::{Declaration, Lent};
+use crate::options::Rule;
+use jni_sys::{JNI_ABORT, JNI_COMMIT};
+
+const LARGE: usize = 64 << 10;
+
+/// One thread's.
+#[derive(Default)]
+pub struct Sections {
+    open: Vec<Section>,
+    /// `JNI_COMMIT` ends a section on HotSpot and keeps the loan by the specification, so a release may still come.
+    committed: Option<Section>,
+    /// The last release, by address, to explain a second one.
+    pub released: Option<(usize, &'static Site)>,
+}
+
+struct Section {
+    address: usize,
+    site: &'static Site,
+    memory: Memory,
+}
+
+enum Memory {
+    Copied(Loan),
+    /// That of an outer section.
+    Shared,
+    InPlace,
+}
+
+impl Sections {
+    #[inline(always)]
+    pub fn count(&self) -> u32 {
+        self.open.len() as u32
+    }
+
+    pub fn innermost(&self) -> Option<&'static Site> {
+        self.open.last().map(|section| section.site)
+    }
+
+    pub fn loans(&self) -> impl Iterator<Item = &Loan> {
+        self.open
+            .iter()
+            .filter_map(|section| if let Memory::Copied(loan) = &section.memory { Some(loan) } else { None })
+    }
+}
+
+/// Writes the bytes that differ from `original` to it and to `elements`. False if there are none.
+fn write_changes(contents: &[u8], original: &mut [u8], elements: &mut [u8]) -> bool {
+    const PARTS: usize = 16;
+    if contents == original {
+        return false;
+    }
+    if contents.len() > PARTS {
+        let size = contents.len().div_ceil(PARTS).next_multiple_of(PARTS);
+        for ((contents, original), elements) in
+            contents.chunks(size).zip(original.chunks_mut(size)).zip(elements.chunks_mut(size))
+        {
+            write_changes(contents, original, elements);
+        }
+    } else {
+        let bytes = contents.iter().zip(original).zip(elements);
+        bytes.filter(|((new, old), _)| new != old).for_each(|((&new, old), element)| (*old, *element) = (new, new));
+    }
+    true
+}
+
+impl Call<'_> {
+    #[inline(never)]
+    pub fn open_section(&mut self, function: &Declaration, lent: Lent, plain: Arguments) -> Option<u64> {
+        let (site, (thread, state)) = (self.site, self.parts());
+        let Some(object) = handle(plain[0]).get(thread) else { return self.refuse_null() };
+        let is_guarded = next_is_guarded(site);
+        // SAFETY: the thread is borrowed.
+        let elements = lent.is_of_array().then(|| unsafe { bytes_of(object) });
+        let is_in_place = elements.is_some_and(|elements| {
+            let own = elements.as_ptr().addr();
+            elements.len() > LARGE && (!is_guarded || state.sections.open.iter().any(|it| it.address == own))
+        });
+        report_copy(plain[1], !lent.is_of_array() && matches!(string::text(object), Text::Latin1(_)));
+        let outer = state.sections.loans().find(|loan| loan.object.get(thread) == Some(object));
+        let (address, memory) = match outer {
+            Some(loan) => (loan.copy.address(), Memory::Shared),
+            None if is_in_place => (self.forward(function.slot, plain, 0.0).integer as usize, Memory::InPlace),
+            None => {
+                Loan::new(thread, lent, object, site, is_guarded).map(|it| (it.copy.address(), Memory::Copied(it)))?
+            }
+        };
+        self.state().sections.open.push(Section { address, site, memory });
+        Some(address as u64)
+    }
+
+    #[inline(never)]
+    pub fn close_section(&mut self, function: &Declaration, lent: Lent, plain: Arguments) -> Option<()> {
+        let ([object, address, mode, _], site) = (plain, self.site);
+        let (address, mode, sections) = (address as usize, mode as i32, &mut self.state().sections);
+        let index = sections.open.iter().rposition(|section| section.address == address);
+        let section = index.map(|index| sections.open.remove(index));
+        let Some(mut section) = section.or_else(|| sections.committed.take_if(|it| it.address == address)) else {
+            return self.report_unknown(address);
+        };
+        sections.released = Some((address, site));
+        match &mut section.memory {
+            Memory::Shared => {}
+            Memory::InPlace => {
+                self.forward(function.slot, plain, 0.0);
+                section.memory = Memory::Shared;
+            }
+            Memory::Copied(loan) => {
+                if self.check_release(loan, lent, object).is_some() && lent.is_of_array() {
+                    self.keep_changes(loan, mode);
+                }
+            }
+        }
+        let ended = if mode == JNI_COMMIT { self.state().sections.committed.replace(section) } else { Some(section) };
+        if let Some(Section { memory: Memory::Copied(loan), .. }) = ended {
+            loan.end(self.thread, site);
+        }
+        Some(())
+    }
+
+    fn keep_changes(&self, loan: &mut Loan, mode: i32) {
+        let (obtained, Some(array)) = (loan.site, loan.object.get(self.thread)) else { return };
+        let (contents, original) = loan.copy.contents();
+        // SAFETY: the thread is borrowed.
+        if write_changes(contents, original, unsafe { bytes_of(array) }) {
+            if array.class().element_type() == Some(Type::Boolean) {
+                self.check_booleans(contents);
+            }
+            if mode == JNI_ABORT {
+                let message =
+                    "elements that were changed are released with JNI_ABORT, so a VM that copies drops the changes";
+                self.report_discarded(obtained, message);
+            }
+        }
+    }
+
+    /// Reports and closes the sections of the current activation, which is ending because of `event`.
+    #[cold]
+    pub fn abandon_sections(&mut self, event: &str) {
+        while self.state().is_in_critical_section() {
+            let Some(Section { site, memory, .. }) = self.state().sections.open.pop() else { return };
+            site.report(self.thread, Rule::CriticalNotReleased, |it| {
+                it.saying(format!("{event} in the critical section that {} opened", site.function)).labelled("opened")
+            });
+            match memory {
+                Memory::Copied(mut loan) => {
+                    if loan.lent.is_of_array() {
+                        self.keep_changes(&mut loan, 0);
+                    }
+                    loan.end(self.thread, site);
+                }
+                Memory::InPlace => self.thread.leave_critical_section(),
+                Memory::Shared => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! The operation that calls a native method under the checker, and the rules on how such a method returns.
+
+use super::arguments::describe;
+use super::call::Call;
+use super::expected::Expected;
+use super::site::{self, Owner, Site};
+use super::state::{Activation, State};
+use crate::arch::stub::{Returned, Source};
+use crate::classfile::Type;
+use crate::interpreter::{Handler, Machine, Step, handler};
+use crate::metadata::MethodRef;
+use crate::native::binding;
+use crate::native::boundary::Handle;
+use crate::native::call::{begin, end, widen};
+use crate::native::signature::Downcall;
+use crate::options::Rule;
+use crate::thread::{FramePointer, Local, Register, Thread, Throws};
+use smallvec::SmallVec;
+use std::ffi::c_void;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
+
+/// Its native methods run `JNI_OnLoad` and `JNI_OnUnload`.
+pub const LIBRARY_LOADER: &str = "jdk/internal/loader/NativeLibraries";
+
+/// Whether calls of a method that is written in C are checked.
+pub fn watches(method: MethodRef) -> bool {
+    super::is_on() && (!method.holder().is_trusted || method.holder().name == LIBRARY_LOADER)
+}
+
+/// All that a checked call of one method needs.
+pub struct Plan {
+    method: MethodRef,
+    function: &'static AtomicUsize,
+    /// It takes the arguments from an array, not from the frame, since references are replaced.
+    downcall: &'static Downcall,
+    /// The register of each argument after the `JNIEnv`, and whether it is a reference.
+    arguments: Box<[(Register, bool)]>,
+    result: Type,
+    returned: Expected,
+    /// The start of the function that the method was last bound to, whose prototype has been checked.
+    start: AtomicPtr<Site>,
+}
+
+/// Word 3 points at a [`Plan`].
+pub fn downcall_handler(is_synchronized: bool) -> Handler {
+    #[inline(always)]
+    fn call<const SYNCHRONIZED: bool>(mut m: Machine) -> Step {
+        begin::<SYNCHRONIZED>(&mut m);
+        let result = m.pc.pointer::<Plan>(3).run(m.thread, m.frame);
+        end::<SYNCHRONIZED>(m, result)
+    }
+    if is_synchronized { handler(call::<true>) } else { handler(call::<false>) }
+}
+
+/// Stands in for a native method, and stores its return address through the `JNIEnv`.
+#[unsafe(naked)]
+unsafe extern "C" fn probe() {
+    std::arch::naked_asm!("mov rax, [rsp]", "mov [rdi], rax", "ret")
+}
+
+/// In one place, so that all native methods of one signature return to one address.
+#[inline(never)]
+unsafe fn invoke(downcall: &Downcall, env: *mut c_void, values: *mut u64, function: usize) -> Returned {
+    // SAFETY: the caller passes a value for each of the function's parameters.
+    unsafe { downcall.call(env, values, function) }
+}
+
+impl Plan {
+    /// `class` is the register that holds the class, for a static method.
+    pub fn of(method: MethodRef, class: Register) -> &'static Plan {
+        let parameters = (0..).map(Register::new).zip(method.argument_slots()).filter(|(_, ty)| *ty != Type::Void);
+        let all: Vec<_> =
+            method.is_static().then_some((class, Type::Reference)).into_iter().chain(parameters).collect();
+        let sources = (0..).step_by(8).zip(&all).map(|(offset, &(_, ty))| match ty {
+            Type::Float | Type::Double => (ty, Source::Float(offset)),
+            _ => (ty, Source::Integer(offset)),
+        });
+        let result = method.descriptor().result().erased();
+        let downcall = Downcall::of_shape((sources.collect(), result));
+
+        // A function that ends with a jump to JNI leaves this as the return address.
+        let (mut returns_to, mut values) = (0usize, vec![0; all.len()]);
+        // SAFETY: the probe suits any signature, and writes only to the word.
+        unsafe { invoke(downcall, (&raw mut returns_to).cast(), values.as_mut_ptr(), (probe as *const ()).addr()) };
+        site::note_downcall_return(returns_to);
+
+        Box::leak(Box::new(Plan {
+            method,
+            function: method.native_function(),
+            downcall,
+            arguments: all.iter().map(|&(register, ty)| (register, ty == Type::Reference)).collect(),
+            result,
+            returned: Expected::default(),
+            start: AtomicPtr::default(),
+        }))
+    }
+
+    #[inline(never)]
+    fn run(&self, thread: &mut Thread, frame: FramePointer) -> Throws<u64> {
+        // SAFETY: it is null or a site, and those are never freed.
+        let start = match unsafe { self.start.load(Acquire).as_ref() } {
+            Some(start) if start.address == self.function.load(Acquire) => start,
+            _ => self.bind(thread)?,
+        };
+        let mut call = Call::new(thread, start, start.owner != Owner::Jdk);
+        if call.state().provokes {
+            call.move_objects();
+        }
+        let (tracks_locals, state) = (call.tracks_locals, call.state());
+        let outer = state.begin_activation(frame, start);
+        let mut values = SmallVec::<[u64; 16]>::new();
+        values.extend(self.arguments.iter().map(|&(register, is_reference)| {
+            if !is_reference {
+                // SAFETY: it is a register of this frame.
+                return unsafe { frame.get(register) };
+            }
+            // SAFETY: such a register is a root until the frame is popped.
+            let plain = Handle::of_local(unsafe { Local::in_slot(frame.slot(register)) });
+            if plain == Handle::NULL || !tracks_locals {
+                plain.bits()
+            } else {
+                state.locals.add_uncounted(plain, start)
+            }
+        }));
+
+        let segment = call.thread.begin_segment();
+        call.thread.enter_native();
+        // SAFETY: the call is for this method's signature. That the function has it too is the library's promise.
+        let returned = unsafe { invoke(self.downcall, call.thread.env(), values.as_mut_ptr(), start.address) };
+        call.thread.leave_native();
+
+        let state = call.state();
+        if state.native.may_owe || state.is_in_critical_section() || state.provokes {
+            call.settle_activation();
+        }
+        let result = call.thread.check_exception().map(|()| self.check_result(&mut call, returned));
+        if let Some(pushed) = call.state().locals.end_call() {
+            pushed.report(call.thread, Rule::UnbalancedFrame, |it| {
+                it.saying("the native method returns with a local frame still pushed").labelled("pushed")
+            });
+        }
+        call.state().native = outer;
+        call.thread.end_segment(segment);
+        result
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn bind(&self, thread: &mut Thread) -> Throws<&'static Site> {
+        let function = binding::bind(thread, self.method)?;
+        // Reading debug information takes a while, and the system loader's lock.
+        thread.enter_native();
+        let start = Site::of_native(function, std::ptr::from_ref(self).addr());
+        let disagreement = super::signature::compare(self.method, start);
+        thread.leave_native();
+        if let Some((rule, message)) = disagreement {
+            start.report(thread, rule, |it| it.saying(message));
+        }
+        self.start.store(std::ptr::from_ref(start).cast_mut(), Release);
+        Ok(start)
+    }
+
+    /// Gives the result as a register holds it.
+    #[inline(always)]
+    fn check_result(&self, call: &mut Call, returned: Returned) -> u64 {
+        match self.result {
+            Type::Void => 0,
+            Type::Int => (returned.integer as u32).into(),
+            Type::Reference => self.check_object(call, returned.integer),
+            ty @ (Type::Float | Type::Double) => widen(ty, returned.float.to_bits()),
+            ty => {
+                if ty == Type::Boolean {
+                    call.check_range(ty, (returned.integer as u8).into());
+                }
+                widen(ty, returned.integer)
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn check_object(&self, call: &mut Call, bits: u64) -> u64 {
+        let Some(object) = call.resolve(bits).and_then(|plain| plain.get(call.thread)) else { return 0 };
+        let declared = || self.method.descriptor().result();
+        if !self.returned.accepts(object, || (declared(), self.method.holder())) {
+            call.report(Rule::WrongReturnType, |it| {
+                let message = format!("{} {}, where it declares {}", call.given(), describe(object), declared());
+                it.saying(message).after("created", super::references::Ticket::of(bits).and_then(|it| it.site()))
+            });
+        }
+        object.compressed().0.into()
+    }
+}
+
+impl State {
+    /// Gives the one to go back to.
+    #[inline(always)]
+    fn begin_activation(&mut self, frame: FramePointer, start: &'static Site) -> Activation {
+        self.activations += 1;
+        self.locals.begin_call();
+        let (number, outer_sections) = (self.activations, self.sections.count());
+        let new = Activation { frame, start: Some(start), number, unchecked: None, outer_sections, may_owe: false };
+        std::mem::replace(&mut self.native, new)
+    }
+}
+
+impl Call<'_> {
+    #[inline(never)]
+    fn settle_activation(&mut self) {
+        if self.state().is_in_critical_section() {
+            self.abandon_sections("the native method returns");
+        }
+        self.check_holds();
+        let state = self.state();
+        state.ledger.end_activation(state.native.number);
+        if state.provokes {
+            self.move_objects();
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! The functions of the checked table. There is one body, which the compiler specializes for each declaration.
+
+use super::call::{Arguments, Call, call_plain, handle};
+use super::finding::{self, Finding};
+use super::site::{Owner, ReturnSlot, SiteCache};
+use super::state::State;
+use crate::arch::stub::Returned;
+use crate::native::exit::Phase;
+use crate::native::jni::declaration::{CType, Declaration, Dispatch, Role};
+use crate::native::jni::table::DECLARATIONS;
+use crate::options::Rule;
+use crate::thread::Thread;
+use std::ffi::c_void;
+
+/// No JNI function has a sixth integer argument, so that register can say where the return address is.
+#[unsafe(naked)]
+pub unsafe extern "C" fn entry<const SLOT: usize>() {
+    std::arch::naked_asm!(".cfi_startproc", "mov r9, rsp", "jmp {}", ".cfi_endproc", sym specialized::<SLOT>)
+}
+
+unsafe extern "C" fn specialized<const SLOT: usize>(
+    env: *mut c_void,
+    a: u64,
+    b: u64,
+    c: u64,
+    d: u64,
+    caller: ReturnSlot,
+    real: f64,
+) -> Returned {
+    let function = const { &DECLARATIONS[SLOT] };
+    // SAFETY: C has called the function of this slot.
+    unsafe {
+        match const { matches!(DECLARATIONS[SLOT].role, Role::Call(_)) } {
+            true => upcall(env, &[a, b, c, d], SLOT, caller),
+            false => run(env, function, [a, b, c, d], real, caller),
+        }
+    }
+}
+
+/// The many functions that call Java share their code. `native/variadics.c` comes here too.
+#[inline(never)]
+unsafe extern "C" fn upcall(env: *mut c_void, raw: &Arguments, slot: usize, caller: ReturnSlot) -> Returned {
+    let function = &DECLARATIONS[slot];
+    let Role::Call(dispatch) = function.role else { unreachable!("only calls come here") };
+    // A `va_list` is for the next slot.
+    let unchecked = slot + usize::from(function.parameters.last() == Some(&CType::Variadic));
+    // SAFETY: C has called this function, with these arguments.
+    let Some(mut call) = (unsafe { begin(env, function, caller) }) else {
+        // SAFETY: as above.
+        return unsafe { call_plain(env, unchecked, *raw, 0.0) };
+    };
+    call.check_context(&Declaration { role: Role::Call(dispatch), ..*function });
+    let had_exception = call.has_exception();
+    let returned = match call.state().provokes && call.provoke(function) {
+        true => None,
+        false => call.call_java(function, dispatch, raw),
+    };
+    // A constructor's failure shows in the result.
+    if dispatch != Dispatch::New && call.tracks_locals {
+        call.state().native.unchecked = Some(call.site);
+    }
+    end(call, function.result, returned, had_exception)
+}
+
+pub fn install() {
+    unsafe extern "C" {
+        static mut sunda_check_variadic: *const ();
+    }
+    // SAFETY: no C has run yet, and the function has the type that C declares.
+    unsafe { sunda_check_variadic = upcall as *const () };
+}
+
+#[inline(always)]
+unsafe fn run(env: *mut c_void, function: &Declaration, raw: Arguments, real: f64, caller: ReturnSlot) -> Returned {
+    // SAFETY: C has called this function, with these arguments.
+    let Some(mut call) = (unsafe { begin(env, function, caller) }) else {
+        // SAFETY: as above.
+        let returned = unsafe { call_plain(env, function.slot, raw, real) };
+        super::ids::remember(function.result, returned.integer);
+        return returned;
+    };
+    call.check_context(function);
+    let had_exception = call.has_exception();
+    let returned = match call.state().provokes && call.provoke(function) {
+        true => None,
+        false => perform(&mut call, function, raw, real),
+    };
+    end(call, function.result, returned, had_exception)
+}
+
+/// Leaves the native state, unless this is a call of the JDK's that is not checked.
+#[inline(always)]
+unsafe fn begin<'t>(env: *mut c_void, function: &Declaration, caller: ReturnSlot) -> Option<Call<'t>> {
+    let callee = (function.name, function.slot);
+    let peer = match Thread::current() {
+        Some(peer) if peer.address() == env.addr() => peer,
+        _ => wrong_thread(callee, caller),
+    };
+    // SAFETY: it is the current thread's block.
+    let thread = unsafe { peer.into_thread() };
+    let native = State::of(thread).native.start;
+    let site = State::of(thread).sites.find(caller, callee, native);
+    let is_watched = State::of(thread).native.frame == thread.jvm_stack.top() || is_outside_java(thread);
+    if !is_watched && site.owner != Owner::Library && is_in_jdk(thread) && peer.address() == env.addr() {
+        return None;
+    }
+    thread.leave_native();
+    Some(Call::new(thread, site, is_watched && site.owner != Owner::Jdk))
+}
+
+/// If the thread has no Java frames, makes its first activation the current one.
+#[inline(never)]
+fn is_outside_java(thread: &Thread) -> bool {
+    let is_outside = thread.frames().next().is_none();
+    if is_outside {
+        State::of(thread).native.frame = thread.jvm_stack.top();
+    }
+    is_outside
+}
+
+/// After the VM has ended, a host's exit handlers run under the frame of `Shutdown.halt0`.
+#[inline(never)]
+fn is_in_jdk(thread: &Thread) -> bool {
+    let is_jdks =
+        thread.frames().next().is_some_and(|it| it.method().holder().is_trusted && !it.code.frame.is_embedders);
+    is_jdks && Phase::current() != Phase::Ended
+}
+
+/// If the rule is allowed, the call goes on with the thread's own `JNIEnv`, which it cannot do without.
+#[cold]
+#[inline(never)]
+fn wrong_thread(callee: (&'static str, usize), caller: ReturnSlot) -> crate::thread::Peer {
+    let site = SiteCache::new().find(caller, callee, None);
+    let function = callee.0;
+    finding::with_current_thread(|thread| match thread {
+        Some(thread) => {
+            let message = format!("{function} was called through the JNIEnv of another thread");
+            let native = State::of(thread).native.start;
+            SiteCache::new().find(caller, callee, native).report(thread, Rule::WrongThreadEnv, |it| it.saying(message));
+            thread.peer()
+        }
+        None => {
+            let message = format!("{function} was called on a thread that has detached, or was never attached");
+            Finding::new(Rule::WrongThreadEnv, site).saying(message).publish();
+            finding::stop()
+        }
+    })
+}
+
+/// `None` if the call was skipped.
+#[inline(always)]
+fn perform(call: &mut Call, function: &Declaration, raw: Arguments, real: f64) -> Option<Returned> {
+    let plain = [
+        call.check_argument(function, 0, &raw)?,
+        call.check_argument(function, 1, &raw)?,
+        call.check_argument(function, 2, &raw)?,
+        call.check_argument(function, 3, &raw)?,
+    ];
+    let integer = |integer: u64| Returned { integer, float: 0.0 };
+    match function.role {
+        Role::Lend(lent) if lent.is_critical() => return call.open_section(function, lent, plain).map(integer),
+        Role::Lend(lent) => return call.lend(lent, plain).map(integer),
+        Role::Release(lent) => return call.release(function, lent, plain).map(|()| integer(0)),
+        Role::Field => call.check_field(function, plain)?,
+        Role::Reflect => call.check_reflected(function.parameters[1], plain[1])?,
+        Role::Register => call.check_registrations(plain[1], plain[2] as i32)?,
+        Role::Delete(reach) => call.delete(raw[0], handle(plain[0]), reach)?,
+        Role::Unlock => call.unlocking(plain[0]),
+        Role::FillObjects => call.check_initial_element(plain[1], plain[2]),
+        Role::FillBooleans => call.check_boolean_region(plain),
+        Role::WrapMemory => call.check_memory(plain[0], plain[1] as i64),
+        _ => {}
+    }
+    let returned = call.forward(function.slot, plain, real);
+    let (site, has_succeeded) = (call.site, returned.integer as i32 == 0);
+    match function.role {
+        Role::PushFrame if has_succeeded && call.tracks_locals => call.state().locals.push(plain[0] as u32, site),
+        Role::PopFrame if call.tracks_locals && !call.state().locals.pop(site) => call
+            .report(Rule::UnbalancedFrame, |it| {
+                it.saying("PopLocalFrame was called with no frame of this call to pop")
+            }),
+        Role::Reserve if has_succeeded && call.tracks_locals => call.state().locals.reserve(plain[0] as u32),
+        Role::Lock if has_succeeded => call.locked(plain[0]),
+        Role::ShowMemory => call.note_buffer(returned.integer as usize),
+        _ => {}
+    }
+    Some(returned)
+}
+
+#[inline(always)]
+fn end(mut call: Call, result: CType, returned: Option<Returned>, had_exception: bool) -> Returned {
+    let failure = Returned { integer: if result == CType::Status { -1i64 as u64 } else { 0 }, float: 0.0 };
+    let mut returned = returned.unwrap_or(failure);
+    match result {
+        CType::Local => returned.integer = call.new_local(handle(returned.integer)),
+        CType::Global(reach) => returned.integer = call.new_global(handle(returned.integer), reach),
+        CType::MethodId | CType::FieldId => call.state().ids.remember(result, returned.integer),
+        _ => {}
+    }
+    if call.has_exception() && !had_exception {
+        call.state().raised_by = Some(call.site);
+    }
+    call.thread.enter_native();
+    returned
+}

@@ -1,0 +1,76 @@
+//! The JNI checker, `-Xcheck:jni`. `docs/rules.md` is the user's view.
+//!
+//! - The checked table wraps the plain one: it checks, turns its own references into plain ones, and calls that.
+//! - Native methods of the JDK are not checked. Their calls go straight on to the plain table.
+//! - Every check happens at a call site, which is looked up by return address and remembers what it has reported.
+//! - Where an error has been allowed and the call has no meaning, it is skipped and gives zero.
+
+mod arguments;
+mod attachment;
+mod buffers;
+mod call;
+mod copy;
+mod critical;
+mod downcall;
+mod entry;
+mod expected;
+mod finding;
+mod globals;
+mod ids;
+mod loans;
+mod locals;
+mod members;
+mod monitors;
+mod provoke;
+mod quarantine;
+mod references;
+mod signature;
+mod site;
+mod state;
+
+pub use attachment::{attached, detaching};
+pub use buffers::{allocate_buffer, free_buffer};
+pub(super) use downcall::{Plan, downcall_handler, watches};
+pub(super) use entry::entry;
+pub use finding::ERROR_STATUS;
+pub(super) use references::plain_handle;
+pub use site::ReturnSlot;
+
+use crate::settings::options;
+use crate::thread::{Thread, Throws};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// The process that has yet to report its leaks, which the child of a `fork` is not.
+static OWES_LEAKS: AtomicU32 = AtomicU32::new(0);
+
+#[inline]
+pub fn is_on() -> bool {
+    options().check.is_on
+}
+
+/// Called once, before any C runs and before anything is in the old generation.
+pub fn start(thread: &mut Thread) -> Throws<()> {
+    /// For a host that exits with the VM still running.
+    extern "C" fn at_exit() {
+        report_leaks();
+    }
+    if is_on() {
+        entry::install();
+        quarantine::install();
+        provoke::prepare(thread)?;
+        OWES_LEAKS.store(std::process::id(), Relaxed);
+        // SAFETY: the function stays loaded.
+        unsafe { libc::atexit(at_exit) };
+    }
+    Ok(())
+}
+
+/// Reports what C still holds as the VM ends. It does not touch the heap.
+pub fn report_leaks() {
+    if OWES_LEAKS.swap(0, Relaxed) == std::process::id() {
+        let mut findings = loans::leaks();
+        findings.extend(globals::leaks());
+        finding::publish_all(findings);
+    }
+}

@@ -1,0 +1,66 @@
+//! Making rare things certain: moving every object at each crossing, and making a JNI call run out of memory.
+
+use super::call::Call;
+use super::finding::{Finding, append_line};
+use super::site::Owner;
+use crate::classfile::Type;
+use crate::metadata::{Loader, Slot};
+use crate::mirror::class;
+use crate::native::exit::Phase;
+use crate::native::jni::declaration::Declaration;
+use crate::settings::options;
+use crate::thread::{Exception, Local, Thread, Throws};
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+static BALLAST: OnceLock<&Slot> = OnceLock::new();
+static FALLIBLE_CALLS: AtomicU64 = AtomicU64::new(0);
+static HAS_FAILED_AT_SITE: AtomicBool = AtomicBool::new(false);
+
+pub fn prepare(thread: &mut Thread) -> Throws<()> {
+    /// Each lasts for one collection, so for an hour or so in all.
+    const WORDS: usize = 1 << 19;
+    if options().check.moves_objects {
+        let words = WORDS.min(options().heap.max / 64);
+        // What comes from the reserve is old from the start.
+        let ballast = thread.with_reserve(|thread| class::new_array(thread, class::primitive(Type::Long), words))?;
+        BALLAST.get_or_init(|| Loader::boot().arena.add_root(ballast.compressed(thread)));
+    }
+    Ok(())
+}
+
+impl Call<'_> {
+    #[cold]
+    #[inline(never)]
+    pub fn move_objects(&mut self) {
+        let is_wanted = self.site.owner != Owner::Jdk && Phase::current() == Phase::Running;
+        if let Some(ballast) = BALLAST.get().copied().and_then(Local::of_root).filter(|_| is_wanted) {
+            self.thread.move_every_object(ballast);
+        }
+    }
+
+    /// True if the call has been made to fail.
+    #[cold]
+    #[inline(never)]
+    pub fn provoke(&mut self, function: &Declaration) -> bool {
+        self.move_objects();
+        let (site, check) = (self.site, &options().check);
+        if !function.role.is_fallible() || site.owner == Owner::Jdk || self.has_exception() {
+            return false;
+        }
+        let mut fails = check.fail == Some(FALLIBLE_CALLS.fetch_add(1, Relaxed) + 1);
+        if !site.has_been_fallible.swap(true, Relaxed) {
+            let (name, place) = (site.name(), site.place().to_string());
+            check.sites.as_ref().inspect(|file| append_line(file, format_args!("{name}\t{place}")));
+            let is_named = check.fail_at.as_ref().is_some_and(|wanted| [&name, &place].contains(&wanted));
+            fails |= is_named && !HAS_FAILED_AT_SITE.swap(true, Relaxed);
+        }
+        if fails {
+            let message = format!("{} was made to fail", function.name);
+            Finding::new(None, site).saying(format!("{message} with OutOfMemoryError")).on(self.thread).publish();
+            let _ = self.thread.scope(|thread| thread.throw_new(Exception::OutOfMemory, Some(&message)));
+        }
+        fails
+    }
+}

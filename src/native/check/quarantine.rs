@@ -1,0 +1,99 @@
+//! Pages that C must not touch any more. They stay mapped for a while, with no access, so that a use faults.
+
+use super::finding::{Finding, with_current_thread};
+use super::site::{Site, is_system_code};
+use crate::arch::Region;
+use crate::native::source;
+use crate::options::Rule;
+use parking_lot::Mutex;
+use std::collections::VecDeque;
+use std::ops::ControlFlow;
+
+const MOST_REGIONS: usize = 1024;
+const MOST_BYTES: usize = 64 << 20;
+
+struct Retired {
+    pages: Region,
+    rule: Rule,
+    obtained: &'static Site,
+    released: Option<&'static Site>,
+}
+
+/// Oldest first, and their size.
+static RETIRED: Mutex<(VecDeque<Retired>, usize)> = Mutex::new((VecDeque::new(), 0));
+
+fn size(pages: &Region) -> usize {
+    pages.end() - pages.start()
+}
+
+fn protect(pages: &Region, access: i32) -> bool {
+    // SAFETY: the pages are ours, and no Rust reference leads into them.
+    unsafe { libc::mprotect(pages.start() as *mut _, size(pages), access) == 0 }
+}
+
+/// Touching the pages will break `rule`.
+pub fn admit(pages: Region, rule: Rule, obtained: &'static Site, released: Option<&'static Site>) {
+    if obtained.minds(rule) {
+        protect(&pages, libc::PROT_NONE);
+    }
+    let (retired, bytes) = &mut *RETIRED.lock();
+    while retired.len() >= MOST_REGIONS || *bytes > MOST_BYTES {
+        *bytes -= retired.pop_front().map_or(*bytes, |oldest| size(&oldest.pages));
+    }
+    *bytes += size(&pages);
+    retired.push_back(Retired { pages, rule, obtained, released });
+}
+
+/// For the handler of `SIGSEGV`: reports a fault at `address` if it is in quarantine. True if the thread may go on.
+pub fn explain_fault(address: usize) -> bool {
+    let found = RETIRED.try_lock_for(std::time::Duration::from_secs(1)).and_then(|retired| {
+        let it = retired.0.iter().find(|it| (it.pages.start()..it.pages.end()).contains(&address))?;
+        protect(&it.pages, libc::PROT_READ | libc::PROT_WRITE).then_some((it.rule, it.obtained, it.released))
+    });
+    let Some((rule, obtained, released)) = found else { return false };
+    let site = Site::at(faulting_instruction());
+    if site.claim(rule) {
+        let message = match rule {
+            Rule::DanglingBuffer => "the memory of a direct buffer was used after the buffer had freed it".into(),
+            _ => format!("memory from {} was used after its release", obtained.function),
+        };
+        let finding = Finding::new(rule, site).saying(message).labelled("used");
+        let finding = finding.after("released", released).after("obtained", obtained);
+        with_current_thread(|thread| thread.into_iter().fold(finding, Finding::on)).publish();
+    }
+    true
+}
+
+/// In the innermost of the interrupted frames that is the library's own.
+fn faulting_instruction() -> usize {
+    let mut interrupted = Vec::new();
+    source::walk(|frame| {
+        if frame.is_interrupted || !interrupted.is_empty() {
+            interrupted.push(frame.address);
+        }
+        if interrupted.len() < 64 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    // JNI functions read C's memory too. A Rust program is in the same file as they are.
+    let is_in_vm = |address: &usize| source::Loaded::sunda().addresses.contains(address);
+    let own = || interrupted.iter().copied().filter(|&address| !is_system_code(address));
+    let outside_vm = interrupted.iter().copied().filter(|it| !is_in_vm(it)).find(|&it| !is_system_code(it));
+    outside_vm.or_else(|| own().next()).or(interrupted.first().copied()).unwrap_or(0)
+}
+
+/// A fault that is not in quarantine comes again, to the default action.
+pub fn install() {
+    extern "C" fn handle(signal: i32, info: &libc::siginfo_t) {
+        // SAFETY: a fault has an address, and the default is a valid handler.
+        unsafe {
+            if !explain_fault(info.si_addr().addr()) {
+                libc::signal(signal, libc::SIG_DFL);
+            }
+        }
+    }
+    // SAFETY: zeroes are a valid `sigaction`, and the handler has the type that the flag says.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        (action.sa_sigaction, action.sa_flags) = ((handle as *const ()).addr(), libc::SA_SIGINFO);
+        libc::sigaction(libc::SIGSEGV, &action, std::ptr::null_mut());
+    }
+}
