@@ -4,6 +4,7 @@ mod bad_input;
 mod calls;
 mod closures;
 mod examples;
+mod findings;
 mod inspection;
 mod interfaces;
 mod isolation;
