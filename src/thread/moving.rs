@@ -3,11 +3,20 @@
 //! A full collection slides objects down, and leaves those that are packed already. So the first object of the old
 //! generation is an array of ballast, which gets a word shorter each time.
 
-use super::{Local, Thread};
-use crate::heap::Collection;
-use crate::metadata::ARRAY_LENGTH;
+use super::{Local, Thread, Throws};
+use crate::classfile::Type;
+use crate::heap::{Collection, Fill, ObjRef, Placement, heap};
+use crate::metadata::{ARRAY_LENGTH, ClassRef};
 
 impl Thread {
+    /// For an empty heap and its only thread. `class` gives that of `long[]`, whose making takes objects itself.
+    pub fn new_ballast(&mut self, words: usize, class: impl FnOnce(&mut Thread) -> Throws<ClassRef>) -> Throws<Local> {
+        let address =
+            heap().allocate(&self.tlab, ObjRef::array_bytes(Type::Long, words), Placement::Reserve, Fill::Zeros);
+        let class = self.with_reserve(class)?;
+        // SAFETY: it was allocated with this size, and the reserve has kept any collection from running since.
+        Ok(self.local(unsafe { ObjRef::initialize(address.expect("the heap is empty"), class.id, Some(words as u32)) }))
+    }
     /// `ballast` is a `long[]` that nothing else uses. Once that is used up, this is an ordinary full collection.
     /// It does nothing while a critical section is open on this thread.
     pub fn move_every_object(&mut self, ballast: Local) {

@@ -143,8 +143,7 @@ fn boot() -> Result<(), StartError> {
 /// False if the module system has refused the options.
 fn start_library(thread: &mut Thread) -> Throws<bool> {
     class::OBJECT.get(thread)?;
-    class::finish_bootstrap(thread)?;
-    check::start(thread)?;
+    check::start(thread, class::finish_bootstrap)?;
     for class in [&string::STRING, &SYSTEM, &class::CLASS, &UNSAFE_CONSTANTS] {
         class.initialized(thread)?;
     }

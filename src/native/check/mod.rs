@@ -49,8 +49,8 @@ pub fn is_on() -> bool {
     options().check.is_on
 }
 
-/// Called once, before any C runs and before anything is in the old generation.
-pub fn start(thread: &mut Thread) -> Throws<()> {
+/// Called once, before any C runs. It runs `bootstrap`, which makes the first objects, after any that has to come first.
+pub fn start(thread: &mut Thread, bootstrap: fn(&mut Thread) -> Throws<()>) -> Throws<()> {
     /// For a host that exits with the VM still running.
     extern "C" fn at_exit() {
         report_leaks();
@@ -58,12 +58,12 @@ pub fn start(thread: &mut Thread) -> Throws<()> {
     if is_on() {
         entry::install();
         quarantine::install();
-        provoke::prepare(thread)?;
+
         OWES_LEAKS.store(std::process::id(), Relaxed);
         // SAFETY: the function stays loaded.
         unsafe { libc::atexit(at_exit) };
     }
-    Ok(())
+    if is_on() && options().check.moves_objects { provoke::lay_ballast(thread, bootstrap) } else { bootstrap(thread) }
 }
 
 /// Reports what C still holds as the VM ends. It does not touch the heap.

@@ -18,15 +18,13 @@ static BALLAST: OnceLock<&Slot> = OnceLock::new();
 static FALLIBLE_CALLS: AtomicU64 = AtomicU64::new(0);
 static HAS_FAILED_AT_SITE: AtomicBool = AtomicBool::new(false);
 
-pub fn prepare(thread: &mut Thread) -> Throws<()> {
-    /// Each lasts for one collection, so for an hour or so in all.
+pub fn lay_ballast(thread: &mut Thread, bootstrap: fn(&mut Thread) -> Throws<()>) -> Throws<()> {
+    /// Each lasts for one collection.
     const WORDS: usize = 1 << 19;
-    if options().check.moves_objects {
-        let words = WORDS.min(options().heap.max / 64);
-        // What comes from the reserve is old from the start.
-        let ballast = thread.with_reserve(|thread| class::new_array(thread, class::primitive(Type::Long), words))?;
-        BALLAST.get_or_init(|| Loader::boot().arena.add_root(ballast.compressed(thread)));
-    }
+    let ballast = thread.new_ballast(WORDS.min(options().heap.max / 64), |thread| {
+        bootstrap(thread).and_then(|()| class::array_class(thread, class::primitive(Type::Long)))
+    })?;
+    BALLAST.get_or_init(|| Loader::boot().arena.add_root(ballast.compressed(thread)));
     Ok(())
 }
 
