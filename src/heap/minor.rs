@@ -9,6 +9,7 @@ use super::{Base, Mark, ObjRef, Roots};
 use crate::arch::{move_bytes, prefetch};
 use crate::classfile::Type;
 use crate::metadata::{Arena, Ref, Shape, Slot};
+use std::collections::VecDeque;
 use std::ops::Range;
 
 /// The bytes that survived, by age.
@@ -16,6 +17,9 @@ pub(super) type Ages = [usize; Mark::AGE_MAX as usize + 1];
 
 /// Marks an item of work as an object, and not a field.
 const WHOLE: usize = 1;
+
+/// How many slots wait while their objects are fetched.
+const LOOKAHEAD: usize = 12;
 
 struct Scavenger<'a> {
     base: Base,
@@ -30,6 +34,8 @@ struct Scavenger<'a> {
     ages: Ages,
     /// The fields of copies that still point at condemned objects, and the copies of arrays and reference objects.
     work: Vec<usize>,
+    /// Slots of arrays and of dirty cards, whose objects are likely to be scattered.
+    waiting: VecDeque<&'a Slot>,
     discovered: Discovered,
 }
 
@@ -49,6 +55,7 @@ pub(super) fn collect(spaces: &mut Spaces, roots: &dyn Roots) -> Ages {
         threshold: spaces.sizes.tenuring_threshold,
         ages: Ages::default(),
         work: Vec::new(),
+        waiting: VecDeque::with_capacity(LOOKAHEAD + 1),
         discovered: Discovered::default(),
     };
     scavenger.scan_dirty_cards(old);
@@ -71,7 +78,7 @@ pub(super) fn collect(spaces: &mut Spaces, roots: &dyn Roots) -> Ages {
     ages
 }
 
-impl Scavenger<'_> {
+impl<'a> Scavenger<'a> {
     #[inline(always)]
     fn is_condemned(&self, reference: Ref) -> bool {
         reference.0.wrapping_sub(self.condemned.start) < self.condemned.end - self.condemned.start
@@ -145,10 +152,11 @@ impl Scavenger<'_> {
             if let Shape::Plain | Shape::Loader = layout.shape {
                 // The first field is followed first, since that is the order in which programs tend to read them.
                 for offset in layout.references.iter().rev() {
-                    let field = Slot::at(to + offset.0 as usize);
-                    if self.is_condemned(field.load()) {
-                        prefetch(self.base.address(field.load()));
-                        self.work.push(field.address());
+                    // Reading the copy would wait for the stores that made it.
+                    let target = Slot::at(from + offset.0 as usize).load();
+                    if self.is_condemned(target) {
+                        prefetch(self.base.address(target));
+                        self.work.push(to + offset.0 as usize);
                     }
                 }
             } else if !matches!(layout.shape, Shape::Array(element) if element != Type::Reference) {
@@ -158,25 +166,51 @@ impl Scavenger<'_> {
         }
     }
 
-    fn drain(&mut self) {
-        while let Some(item) = self.work.pop() {
-            // SAFETY: an item is a finished copy, or a field of one.
-            unsafe {
-                if item & WHOLE == 0 {
-                    self.update_field(Slot::at(item));
-                } else {
-                    self.scan(ObjRef::at(item - WHOLE));
-                }
+    /// Updates a field, and then the fields of the objects that this copies.
+    #[inline(never)]
+    fn follow(&mut self, mut slot: &Slot) {
+        loop {
+            self.update_field(slot);
+            let Some(item) = self.work.pop_if(|item| *item & WHOLE == 0) else { return };
+            // SAFETY: a field of a finished copy.
+            slot = unsafe { Slot::at(item) };
+        }
+    }
+
+    #[inline(always)]
+    fn follow_soon(&mut self, slot: &'a Slot) {
+        if self.is_young(slot.load()) {
+            prefetch(self.base.address(slot.load()));
+            prefetch(self.base.address(slot.load()) + 48);
+            self.waiting.push_back(slot);
+            if self.waiting.len() > LOOKAHEAD
+                && let Some(first) = self.waiting.pop_front()
+            {
+                self.follow(first);
             }
         }
     }
 
-    #[inline(never)]
-    fn scan(&mut self, object: ObjRef) {
+    fn drain(&mut self) {
+        loop {
+            match self.work.pop() {
+                // SAFETY: a field of a finished copy.
+                Some(item) if item & WHOLE == 0 => self.follow(unsafe { Slot::at(item) }),
+                // SAFETY: a finished copy.
+                Some(item) => self.scan(unsafe { ObjRef::at(item - WHOLE) }),
+                None => match self.waiting.pop_front() {
+                    Some(slot) => self.follow(slot),
+                    None => return,
+                },
+            }
+        }
+    }
+
+    fn scan(&mut self, object: ObjRef<'a>) {
         object.for_each_slot(
             EVERYWHERE,
             #[inline(always)]
-            |slot| self.update_field(slot),
+            |slot| self.follow_soon(slot),
         );
         if let Some(referent) = references::referent(object)
             && (self.survivor_of(referent.load()).is_some() || !self.discovered.put_aside(object, SoftPolicy::Keep))
@@ -196,13 +230,15 @@ impl Scavenger<'_> {
                 object.for_each_slot(
                     dirty.clone(),
                     #[inline(always)]
-                    |slot| self.update_field(slot),
+                    |slot| self.follow_soon(slot),
                 );
-                references::referent(object).into_iter().for_each(|slot| self.update_field(slot));
+                references::referent(object).into_iter().for_each(|slot| self.follow_soon(slot));
                 address += object.bytes();
             }
             old.start = dirty.end.next_multiple_of(cards::CARD_BYTES).min(old.end);
         }
+        // The first object promoted meanwhile may have marked the last card before that was cleaned.
+        cards::mark_range(old.end..self.old_top.min(old.end + 1));
     }
 }
 

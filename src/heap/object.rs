@@ -266,13 +266,20 @@ impl<'t> ObjRef<'t> {
         unsafe { ((self.address() + ARRAY_LENGTH.0 as usize) as *const u32).read() as usize }
     }
 
-    /// Copies everything after the header from an object of the same class and size.
-    pub fn copy_contents(self, from: ObjRef) {
-        assert!(self.class_id() == from.class_id() && self.bytes() == from.bytes());
-        // SAFETY: two objects of one size, as just checked.
-        unsafe { move_bytes((from.address() + 8) as *const u8, (self.address() + 8) as *mut u8, self.bytes() - 8) };
+    /// Makes a new object with this one's class and contents.
+    ///
+    /// # Safety
+    /// `address` was just allocated, with a zeroed header, and `bytes` is the size of both.
+    #[inline(always)]
+    pub unsafe fn copy_to(self, address: usize, bytes: usize) -> Self {
+        // The copy is old if it is large, or came from the heap's reserve.
         if self.class().element_type().is_none_or(|element| element == Type::Reference) {
-            super::cards::mark_range(self.address()..self.address() + self.bytes());
+            super::cards::mark_range(address..address + bytes);
+        }
+        // SAFETY: the caller's promise.
+        unsafe {
+            move_bytes((self.address() + 8) as *const u8, (address + 8) as *mut u8, bytes - 8);
+            Self::initialize(address, self.class_id(), None)
         }
     }
 

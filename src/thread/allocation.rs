@@ -3,7 +3,7 @@
 use super::{Local, Thread, Throws, doors, throw};
 use crate::classfile::Type;
 use crate::heap::{Collection, Fill, ObjRef, Placement, heap};
-use crate::metadata::{ClassRef, VM_WORD};
+use crate::metadata::{ARRAY_ELEMENTS, ClassRef, VM_WORD};
 
 /// What an `OutOfMemoryError` says there was too little of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +58,15 @@ impl Thread {
         let address = self.allocate(ObjRef::array_bytes(element, length), fill)?;
         // SAFETY: just allocated, with that array's size.
         Ok(self.local(unsafe { ObjRef::initialize(address, class.id, Some(length as u32)) }))
+    }
+
+    /// An object with the class and the contents of `original`, which is not a `java.lang.Class`.
+    #[inline(always)]
+    pub fn new_copy(&mut self, original: Local) -> Throws<Local> {
+        let bytes = original.get(self).bytes();
+        let address = self.allocate(bytes, if bytes >= ARRAY_ELEMENTS { Fill::NotElements } else { Fill::Zeros })?;
+        // SAFETY: just allocated, with the original's size.
+        Ok(self.local(unsafe { original.get(self).copy_to(address, bytes) }))
     }
 
     /// A length that Java code has given, or a `NegativeArraySizeException`.

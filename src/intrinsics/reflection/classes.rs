@@ -108,10 +108,7 @@ fn signers(thread: &mut Thread, class: ClassRef) -> Throws<Option<Local>> {
     let Some(signers) = thread.local_or_null(mirror(class).get(thread).get_ref(signers_offset())) else {
         return Ok(None);
     };
-    let (array_class, length) = (signers.class(thread), signers.get(thread).length().unwrap_or(0));
-    let copy = thread.new_array(array_class, length)?;
-    copy.get(thread).copy_contents(signers.get(thread));
-    Ok(Some(copy))
+    thread.new_copy(signers).map(Some)
 }
 
 fn set_signers(thread: &mut Thread, class: ClassRef, signers: Option<Local>) -> Throws<()> {

@@ -30,14 +30,13 @@ fn hash_code(thread: &Thread, object: Option<Local>) -> Option<i32> {
     Some(object.map_or(0, |object| thread.identity_hash(object.get(thread))))
 }
 
+#[inline(always)]
 fn clone(thread: &mut Thread, this: Local) -> Throws<Local> {
     let class = this.class(thread);
-    let copy = match this.get(thread).length() {
-        Some(length) => thread.new_array(class, length)?,
-        None if class::CLONEABLE.is_instance(this.get(thread)) => thread.new_instance(class)?,
-        None => return throw!(thread, CloneNotSupported, "{class}"),
-    };
-    copy.get(thread).copy_contents(this.get(thread));
+    if !class.is_array() && !class::CLONEABLE.is_instance(this.get(thread)) {
+        return throw!(thread, CloneNotSupported, "{class}");
+    }
+    let copy = thread.new_copy(this)?;
     if class.id.has_finalizer() && options().finalization {
         REGISTER.call(thread, args![copy])?;
     }
