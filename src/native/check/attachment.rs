@@ -61,9 +61,10 @@ pub fn detaching(thread: &mut Thread) {
         call.abandon_sections("the thread detaches");
         call.forget_holds();
         let state = call.state();
-        state.ledger.end_activation(state.native.number);
+        let number = state.native().number;
+        state.ledger.end_activation(number);
         state.activations += 1;
-        state.native = Activation { number: state.activations, ..Activation::default() };
+        *state.native() = Activation { number: state.activations, ..Activation::default() };
         state.locals.reset();
     }
 }

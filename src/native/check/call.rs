@@ -6,7 +6,7 @@ use super::state::State;
 use crate::arch::stub::Returned;
 use crate::heap::ObjRef;
 use crate::native::boundary::Handle;
-use crate::native::jni::declaration::{Declaration, Role};
+use crate::native::jni::declaration::Role;
 use crate::native::jni::table::PLAIN;
 use crate::options::Rule;
 use crate::thread::Thread;
@@ -90,16 +90,15 @@ impl<'t> Call<'t> {
 
     /// Checks that the function may be called now.
     #[inline(always)]
-    pub fn check_context(&mut self, function: &Declaration) {
-        if !function.role.is_safe_in_critical_section() && self.state().is_in_critical_section() {
-            self.report_in_critical_section(function.role);
+    pub fn check_context(&mut self, role: Role) {
+        if !role.is_safe_in_critical_section() && self.state().is_in_critical_section() {
+            self.report_in_critical_section(role);
         }
-        if function.role == Role::Examine {
-            self.state().native.unchecked = None;
-        } else if !function.role.is_safe_with_exception()
-            && (self.has_exception() || self.state().native.unchecked.is_some())
+        if role == Role::Examine {
+            self.state().native().unchecked = None;
+        } else if !role.is_safe_with_exception() && (self.has_exception() || self.state().native().unchecked.is_some())
         {
-            self.report_exception(function.role);
+            self.report_exception(role);
         }
     }
 
@@ -117,7 +116,7 @@ impl<'t> Call<'t> {
     #[inline(never)]
     fn report_exception(&mut self, role: Role) {
         let (function, unchecked, raised) =
-            (self.site.function, self.state().native.unchecked.take(), self.state().raised_by);
+            (self.site.function, self.state().native().unchecked.take(), self.state().raised_by);
         match self.thread.pending_exception() {
             Some(exception) => {
                 let rule =

@@ -37,7 +37,7 @@ pub struct Copy {
 }
 
 /// Counts a loan from `site`, and says whether it is to be guarded.
-#[inline]
+#[inline(always)]
 pub fn next_is_guarded(site: &Site) -> bool {
     // A lost count does no harm.
     let earlier = site.loans.load(Relaxed);
@@ -45,17 +45,28 @@ pub fn next_is_guarded(site: &Site) -> bool {
     earlier < FIRST_GUARDED || earlier.is_multiple_of(THEN_ONE_IN)
 }
 
+#[inline(always)]
+fn is_narrow_canary(bytes: &[u8]) -> bool {
+    bytes[..NARROW].iter().zip(&CANARY).fold(0, |changes, (byte, expected)| changes | byte ^ expected) == 0
+}
+
 impl Copy {
     /// `fill` writes all `length` bytes. `None` if there is no memory.
-    #[inline]
+    #[inline(always)]
     pub fn new(length: usize, is_guarded: bool, fill: impl FnOnce(&mut [u8])) -> Option<Copy> {
         let pages = is_guarded.then(|| Region::reserve(2 * (WIDE + length)).ok()).flatten();
         // SAFETY: `malloc` has no preconditions.
         let start = pages.as_ref().map_or_else(|| unsafe { libc::malloc(2 * (NARROW + length)) }.addr(), Region::start);
         let mut copy = (start != 0).then(|| Copy { start, length, pages })?;
         let [before, contents, after, original] = copy.parts();
-        before.copy_from_slice(&CANARY[..before.len()]);
-        after.copy_from_slice(&CANARY[..after.len()]);
+        for canary in [before, after] {
+            // A length that the compiler knows saves a call.
+            if canary.len() == NARROW {
+                canary.copy_from_slice(&CANARY[..NARROW])
+            } else {
+                canary.copy_from_slice(&CANARY)
+            }
+        }
         fill(contents);
         original.copy_from_slice(contents);
         Some(copy)
@@ -94,11 +105,12 @@ impl Copy {
     }
 
     /// The offset from the contents of the nearest byte outside them that has been written.
-    #[inline]
+    #[inline(always)]
     pub fn overrun(&mut self) -> Option<isize> {
         let [before, contents, after, _] = self.parts();
         let canary = &CANARY[..before.len()];
-        if before == canary && after == canary {
+        let is_intact = |bytes: &[u8]| if bytes.len() == NARROW { is_narrow_canary(bytes) } else { bytes == CANARY };
+        if is_intact(before) && is_intact(after) {
             return None;
         }
         let is_changed = |(byte, expected): (&u8, &u8)| byte != expected;
@@ -108,7 +120,7 @@ impl Copy {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn retire(mut self, obtained: &'static Site, released: &'static Site) {
         if let Some(pages) = self.pages.take() {
             self.start = 0;
@@ -118,7 +130,7 @@ impl Copy {
 }
 
 impl Drop for Copy {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         if self.pages.is_none() {
             // SAFETY: it is null, or from `malloc`.

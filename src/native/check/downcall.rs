@@ -4,7 +4,7 @@ use super::arguments::describe;
 use super::call::Call;
 use super::expected::Expected;
 use super::site::{self, Owner, Site};
-use super::state::{Activation, State};
+use super::state::Activation;
 use crate::arch::stub::{Returned, Source};
 use crate::classfile::Type;
 use crate::interpreter::{Handler, Machine, Step, handler};
@@ -15,8 +15,7 @@ use crate::native::call::{begin, end, widen};
 use crate::native::signature::Downcall;
 use crate::options::Rule;
 use crate::thread::{FramePointer, Local, Register, Thread, Throws};
-use smallvec::SmallVec;
-use std::ffi::c_void;
+
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
@@ -34,8 +33,10 @@ pub struct Plan {
     function: &'static AtomicUsize,
     /// It takes the arguments from an array, not from the frame, since references are replaced.
     downcall: &'static Downcall,
-    /// The register of each argument after the `JNIEnv`, and whether it is a reference.
-    arguments: Box<[(Register, bool)]>,
+    /// Of the arguments after the `JNIEnv`.
+    registers: Box<[Register]>,
+    /// Those that are references, each with its place among them all.
+    references: Box<[(u8, Register)]>,
     result: Type,
     returned: Expected,
     /// The start of the function that the method was last bound to, whose prototype has been checked.
@@ -59,13 +60,6 @@ unsafe extern "C" fn probe() {
     std::arch::naked_asm!("mov rax, [rsp]", "mov [rdi], rax", "ret")
 }
 
-/// In one place, so that all native methods of one signature return to one address.
-#[inline(never)]
-unsafe fn invoke(downcall: &Downcall, env: *mut c_void, values: *mut u64, function: usize) -> Returned {
-    // SAFETY: the caller passes a value for each of the function's parameters.
-    unsafe { downcall.call(env, values, function) }
-}
-
 impl Plan {
     /// `class` is the register that holds the class, for a static method.
     pub fn of(method: MethodRef, class: Register) -> &'static Plan {
@@ -79,17 +73,22 @@ impl Plan {
         let result = method.descriptor().result().erased();
         let downcall = Downcall::of_shape((sources.collect(), result));
 
-        // A function that ends with a jump to JNI leaves this as the return address.
+        // A function that ends with a jump to JNI leaves this as the return address. It is the same for every call of
+        // one `Downcall`, which makes its calls from assembly or from `libffi`.
         let (mut returns_to, mut values) = (0usize, vec![0; all.len()]);
         // SAFETY: the probe suits any signature, and writes only to the word.
-        unsafe { invoke(downcall, (&raw mut returns_to).cast(), values.as_mut_ptr(), (probe as *const ()).addr()) };
+        unsafe { downcall.call((&raw mut returns_to).cast(), values.as_mut_ptr(), (probe as *const ()).addr()) };
         site::note_downcall_return(returns_to);
 
         Box::leak(Box::new(Plan {
             method,
             function: method.native_function(),
             downcall,
-            arguments: all.iter().map(|&(register, ty)| (register, ty == Type::Reference)).collect(),
+            registers: all.iter().map(|argument| argument.0).collect(),
+            references: (0..=u8::MAX)
+                .zip(all)
+                .filter_map(|(index, it)| (it.1 == Type::Reference).then_some((index, it.0)))
+                .collect(),
             result,
             returned: Expected::default(),
             start: AtomicPtr::default(),
@@ -108,30 +107,33 @@ impl Plan {
             call.move_objects();
         }
         let (tracks_locals, state) = (call.tracks_locals, call.state());
-        let outer = state.begin_activation(frame, start);
-        let mut values = SmallVec::<[u64; 16]>::new();
-        values.extend(self.arguments.iter().map(|&(register, is_reference)| {
-            if !is_reference {
-                // SAFETY: it is a register of this frame.
-                return unsafe { frame.get(register) };
-            }
+        state.activations += 1;
+        let (number, outer_sections) = (state.activations, state.sections.count());
+        let mut own = Activation { frame, start: Some(start), number, unchecked: None, outer_sections, may_owe: false };
+        // SAFETY: the outer one is put back below.
+        let outer = unsafe { state.switch_to(&raw mut own) };
+        state.locals.begin_call();
+        for (value, &register) in state.values.iter_mut().zip(&self.registers) {
+            // SAFETY: it is a register of this frame.
+            *value = unsafe { frame.get(register) };
+        }
+        for &(index, register) in &self.references {
             // SAFETY: such a register is a root until the frame is popped.
             let plain = Handle::of_local(unsafe { Local::in_slot(frame.slot(register)) });
-            if plain == Handle::NULL || !tracks_locals {
-                plain.bits()
-            } else {
-                state.locals.add_uncounted(plain, start)
-            }
-        }));
+            let is_tracked = plain != Handle::NULL && tracks_locals;
+            state.values[usize::from(index)] =
+                if is_tracked { state.locals.add_uncounted(plain, start) } else { plain.bits() };
+        }
+        let values = state.values.as_mut_ptr();
 
         let segment = call.thread.begin_segment();
         call.thread.enter_native();
         // SAFETY: the call is for this method's signature. That the function has it too is the library's promise.
-        let returned = unsafe { invoke(self.downcall, call.thread.env(), values.as_mut_ptr(), start.address) };
+        let returned = unsafe { self.downcall.call(call.thread.env(), values, start.address) };
         call.thread.leave_native();
 
         let state = call.state();
-        if state.native.may_owe || state.is_in_critical_section() || state.provokes {
+        if state.native().may_owe || state.is_in_critical_section() || state.provokes {
             call.settle_activation();
         }
         let result = call.thread.check_exception().map(|()| self.check_result(&mut call, returned));
@@ -140,7 +142,8 @@ impl Plan {
                 it.saying("the native method returns with a local frame still pushed").labelled("pushed")
             });
         }
-        call.state().native = outer;
+        // SAFETY: it was current, and its call is still running.
+        unsafe { call.state().switch_to(outer) };
         call.thread.end_segment(segment);
         result
     }
@@ -192,18 +195,6 @@ impl Plan {
     }
 }
 
-impl State {
-    /// Gives the one to go back to.
-    #[inline(always)]
-    fn begin_activation(&mut self, frame: FramePointer, start: &'static Site) -> Activation {
-        self.activations += 1;
-        self.locals.begin_call();
-        let (number, outer_sections) = (self.activations, self.sections.count());
-        let new = Activation { frame, start: Some(start), number, unchecked: None, outer_sections, may_owe: false };
-        std::mem::replace(&mut self.native, new)
-    }
-}
-
 impl Call<'_> {
     #[inline(never)]
     fn settle_activation(&mut self) {
@@ -212,7 +203,8 @@ impl Call<'_> {
         }
         self.check_holds();
         let state = self.state();
-        state.ledger.end_activation(state.native.number);
+        let number = state.native().number;
+        state.ledger.end_activation(number);
         if state.provokes {
             self.move_objects();
         }

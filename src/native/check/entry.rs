@@ -28,6 +28,13 @@ unsafe extern "C" fn specialized<const SLOT: usize>(
     real: f64,
 ) -> Returned {
     let function = const { &DECLARATIONS[SLOT] };
+    if const { matches!(DECLARATIONS[SLOT].name.as_bytes(), b"ExceptionCheck") } {
+        if let Some(answer) = check_for_exception(env) {
+            return Returned { integer: answer.into(), float: 0.0 };
+        }
+        // SAFETY: C has called this function.
+        return unsafe { run_apart::<SLOT>(env, caller) };
+    }
     // SAFETY: C has called the function of this slot.
     unsafe {
         match const { matches!(DECLARATIONS[SLOT].role, Role::Call(_)) } {
@@ -35,6 +42,24 @@ unsafe extern "C" fn specialized<const SLOT: usize>(
             false => run(env, function, [a, b, c, d], real, caller),
         }
     }
+}
+
+/// Correct code asks after nearly every call, and mostly there is nothing to check: see `checked/exception-check`.
+#[inline(always)]
+fn check_for_exception(env: *mut c_void) -> Option<bool> {
+    // SAFETY: it is the current thread's block.
+    let thread = unsafe { Thread::current().filter(|peer| peer.address() == env.addr())?.into_thread() };
+    let state = (!thread.checker.get().is_null()).then(|| State::of(thread))?;
+    (!state.provokes && state.sections.count() == 0 && state.native().frame == thread.jvm_stack.top()).then(|| {
+        state.native().unchecked = None;
+        thread.check_exception().is_err()
+    })
+}
+
+#[inline(never)]
+unsafe extern "C" fn run_apart<const SLOT: usize>(env: *mut c_void, caller: ReturnSlot) -> Returned {
+    // SAFETY: the caller's promise that C has called this function, which takes no arguments.
+    unsafe { run(env, const { &DECLARATIONS[SLOT] }, [0; 4], 0.0, caller) }
 }
 
 /// The many functions that call Java share their code. `native/variadics.c` comes here too.
@@ -49,7 +74,7 @@ unsafe extern "C" fn upcall(env: *mut c_void, raw: &Arguments, slot: usize, call
         // SAFETY: as above.
         return unsafe { call_plain(env, unchecked, *raw, 0.0) };
     };
-    call.check_context(&Declaration { role: Role::Call(dispatch), ..*function });
+    call.check_context(Role::Call(dispatch));
     let had_exception = call.has_exception();
     let returned = match call.state().provokes && call.provoke(function) {
         true => None,
@@ -57,7 +82,7 @@ unsafe extern "C" fn upcall(env: *mut c_void, raw: &Arguments, slot: usize, call
     };
     // A constructor's failure shows in the result.
     if dispatch != Dispatch::New && call.tracks_locals {
-        call.state().native.unchecked = Some(call.site);
+        call.state().native().unchecked = Some(call.site);
     }
     end(call, function.result, returned, had_exception)
 }
@@ -79,7 +104,7 @@ unsafe fn run(env: *mut c_void, function: &Declaration, raw: Arguments, real: f6
         super::ids::remember(function.result, returned.integer);
         return returned;
     };
-    call.check_context(function);
+    call.check_context(function.role);
     let had_exception = call.has_exception();
     let returned = match call.state().provokes && call.provoke(function) {
         true => None,
@@ -98,9 +123,9 @@ unsafe fn begin<'t>(env: *mut c_void, function: &Declaration, caller: ReturnSlot
     };
     // SAFETY: it is the current thread's block.
     let thread = unsafe { peer.into_thread() };
-    let native = State::of(thread).native.start;
+    let native = State::of(thread).native().start;
     let site = State::of(thread).sites.find(caller, callee, native);
-    let is_watched = State::of(thread).native.frame == thread.jvm_stack.top() || is_outside_java(thread);
+    let is_watched = State::of(thread).native().frame == thread.jvm_stack.top() || is_outside_java(thread);
     if !is_watched && site.owner != Owner::Library && is_in_jdk(thread) && peer.address() == env.addr() {
         return None;
     }
@@ -113,7 +138,7 @@ unsafe fn begin<'t>(env: *mut c_void, function: &Declaration, caller: ReturnSlot
 fn is_outside_java(thread: &Thread) -> bool {
     let is_outside = thread.frames().next().is_none();
     if is_outside {
-        State::of(thread).native.frame = thread.jvm_stack.top();
+        State::of(thread).native().frame = thread.jvm_stack.top();
     }
     is_outside
 }
@@ -135,7 +160,7 @@ fn wrong_thread(callee: (&'static str, usize), caller: ReturnSlot) -> crate::thr
     finding::with_current_thread(|thread| match thread {
         Some(thread) => {
             let message = format!("{function} was called through the JNIEnv of another thread");
-            let native = State::of(thread).native.start;
+            let native = State::of(thread).native().start;
             SiteCache::new().find(caller, callee, native).report(thread, Rule::WrongThreadEnv, |it| it.saying(message));
             thread.peer()
         }

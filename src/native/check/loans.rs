@@ -55,7 +55,7 @@ impl Ledger {
         self.0.lock().running.pop_if(|running| *running == number);
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&self, loan: Loan, borrower: Borrower, is_running: bool) {
         let entries = &mut *self.0.lock();
         if is_running && entries.running.last() != Some(&borrower.0) {
@@ -64,7 +64,7 @@ impl Ledger {
         entries.loans.insert(loan.copy.address(), (loan, borrower));
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(&self, address: usize, site: &'static Site) -> Option<(Loan, Borrower)> {
         let entries = &mut *self.0.lock();
         entries.loans.remove(&address).inspect(|_| entries.released = Some((address, site)))
@@ -86,7 +86,7 @@ pub unsafe fn bytes_of<'a>(array: ObjRef) -> &'a mut [u8] {
 
 impl Loan {
     /// `object` is of the type that is lent. `None` if there is no memory.
-    #[inline]
+    #[inline(always)]
     pub fn new(thread: &Thread, lent: Lent, object: ObjRef, site: &'static Site, is_guarded: bool) -> Option<Loan> {
         let (unit, copy) = match lent {
             Lent::Elements | Lent::CriticalElements => {
@@ -102,20 +102,25 @@ impl Loan {
     }
 
     /// The message for memory outside the loan that has been written.
-    #[inline]
+    #[inline(always)]
     fn overrun(&mut self) -> Option<String> {
-        let offset = self.copy.overrun()?;
-        let (index, length) = (offset.div_euclid(self.unit as isize), self.copy.len() / self.unit);
-        Some(format!("index {index} was written, but {} lent only {length} elements", self.site.function))
+        self.copy.overrun().map(|offset| self.describe_overrun(offset))
     }
 
-    #[inline]
+    #[cold]
+    fn describe_overrun(&self, offset: isize) -> String {
+        let (index, length) = (offset.div_euclid(self.unit as isize), self.copy.len() / self.unit);
+        format!("index {index} was written, but {} lent only {length} elements", self.site.function)
+    }
+
+    #[inline(always)]
     pub fn end(self, thread: &Thread, site: &'static Site) {
         thread.globals.delete(Reach::Weak, self.object);
         self.copy.retire(self.site, site);
     }
 }
 
+#[inline(always)]
 fn copy_utf(text: Text, is_guarded: bool) -> Option<Copy> {
     let plain = text.as_plain();
     let length = plain.map_or_else(|| text.encoded_len(), <[u8]>::len);
@@ -159,8 +164,8 @@ impl Call<'_> {
         let loan = Loan::new(self.thread, lent, object, self.site, next_is_guarded(self.site))?;
         report_copy(is_copy, loan.copy.len() > 0);
         let (address, state) = (loan.copy.address(), self.state());
-        state.native.may_owe = true;
-        state.ledger.add(loan, (state.native.number, state.native.start), true);
+        state.native().may_owe = true;
+        state.ledger.add(loan, (state.native().number, state.native().start), true);
         Some(address as u64)
     }
 
@@ -232,7 +237,7 @@ impl Call<'_> {
     }
 
     /// Checks all that holds for every kind of release. `None` if this is not the loan's.
-    #[inline]
+    #[inline(always)]
     pub fn check_release(&self, loan: &mut Loan, lent: Lent, object: u64) -> Option<()> {
         let (obtained, is_same) = (loan.site, loan.object.get(self.thread) == self.object(object));
         let report = |rule, message: &dyn Fn() -> String| {
@@ -258,7 +263,7 @@ impl Call<'_> {
         Some(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn write_back(&self, loan: &mut Loan, array: u64, mode: i32) {
         let (obtained, Some(array)) = (loan.site, handle(array).get(self.thread)) else { return };
         // SAFETY: the thread is borrowed.

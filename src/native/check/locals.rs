@@ -15,9 +15,8 @@ const NONE: u32 = u32::MAX;
 
 pub struct Locals {
     records: Vec<Record>,
-    top: Frame,
-    /// The frames under the top one.
-    outer: Vec<Frame>,
+    /// Never empty.
+    frames: Vec<Frame>,
     /// This thread's number, where a stamp has it.
     thread: u32,
     serial: u32,
@@ -56,16 +55,22 @@ fn next_thread() -> u32 {
 
 impl Locals {
     pub fn new() -> Locals {
-        let (records, outer) = (Vec::new(), Vec::new());
-        Locals { records, top: Frame::new(0), outer, thread: next_thread(), serial: 0, last_popped: None }
+        let (records, frames) = (Vec::new(), vec![Frame::new(0)]);
+        Locals { records, frames, thread: next_thread(), serial: 0, last_popped: None }
     }
 
     /// For the next thread that uses the block.
     pub fn reset(&mut self) {
         self.records.clear();
         self.records.shrink_to(1024);
-        self.outer.clear();
-        (self.top, self.thread, self.last_popped) = (Frame::new(0), next_thread(), None);
+        self.frames.clear();
+        self.frames.push(Frame::new(0));
+        (self.thread, self.last_popped) = (next_thread(), None);
+    }
+
+    #[inline(always)]
+    fn top(&mut self) -> &mut Frame {
+        self.frames.last_mut().expect("the first frame stays")
     }
 
     #[inline(always)]
@@ -80,17 +85,16 @@ impl Locals {
     /// Gives the reference for C, which is the plain one if there are too many, and whether the frame is crowded.
     #[inline(always)]
     pub fn add(&mut self, plain: Handle, site: &Site) -> (u64, bool) {
-        self.top.live += 1;
-        let bits = match self.records.get(self.top.free as usize) {
-            Some(free) => {
-                let index = std::mem::replace(&mut self.top.free, free.ticket.0 as u32) as usize;
-                let ticket = self.ticket(index, site);
-                self.records[index] = Record { ticket, plain };
-                ticket.0
-            }
-            None => self.add_uncounted(plain, site),
+        let top = self.frames.last_mut().expect("the first frame stays");
+        top.live += 1;
+        let is_crowded = top.live > top.asked + TOLERATED;
+        let Some(free) = self.records.get(top.free as usize) else {
+            return (self.add_uncounted(plain, site), is_crowded);
         };
-        (bits, self.top.live > self.top.asked + TOLERATED)
+        let index = std::mem::replace(&mut top.free, free.ticket.0 as u32) as usize;
+        let ticket = self.ticket(index, site);
+        self.records[index] = Record { ticket, plain };
+        (ticket.0, is_crowded)
     }
 
     /// For an argument, which takes none of the frame's capacity.
@@ -114,33 +118,30 @@ impl Locals {
     #[inline(always)]
     pub fn remove(&mut self, ticket: Ticket) {
         let index = ticket.index() as u32;
-        let frame = match index >= self.top.start {
-            true => &mut self.top,
-            false => self.outer.iter_mut().rfind(|frame| index >= frame.start).expect("the first frame starts at 0"),
-        };
+        let frame = self.frames.iter_mut().rfind(|frame| index >= frame.start).expect("the first frame starts at 0");
         frame.live = frame.live.saturating_sub(1);
         self.records[index as usize].ticket = Ticket(std::mem::replace(&mut frame.free, index).into());
     }
 
     /// How many references the top frame holds, and how many it has asked for.
-    pub fn usage(&self) -> (u32, u32) {
-        (self.top.live, self.top.asked)
+    pub fn usage(&mut self) -> (u32, u32) {
+        (self.top().live, self.top().asked)
     }
 
     pub fn reserve(&mut self, count: u32) {
-        self.top.asked = self.top.asked.max(self.top.live + count);
+        self.top().asked = self.top().asked.max(self.top().live + count);
     }
 
     #[inline(always)]
     pub fn begin_call(&mut self) {
-        self.outer.push(std::mem::replace(&mut self.top, Frame::new(self.records.len())));
+        self.frames.push(Frame::new(self.records.len()));
     }
 
     /// Gives the site of a `PushLocalFrame` that was never undone.
     #[inline(always)]
     pub fn end_call(&mut self) -> Option<&'static Site> {
-        let pushed = self.top.pushed;
-        while self.top.pushed.is_some() {
+        let pushed = self.top().pushed;
+        while self.top().pushed.is_some() {
             self.drop_top();
         }
         self.drop_top();
@@ -149,20 +150,22 @@ impl Locals {
 
     #[inline(always)]
     fn drop_top(&mut self) {
-        self.records.truncate(self.top.start as usize);
-        self.top = self.outer.pop().expect("a frame was begun");
+        self.records.truncate(self.frames.pop().map_or(0, |top| top.start as usize));
     }
 
     #[inline(always)]
     pub fn push(&mut self, capacity: u32, site: &'static Site) {
-        self.begin_call();
-        (self.top.asked, self.top.pushed) = (capacity, Some((site, self.serial)));
+        self.frames.push(Frame {
+            asked: capacity,
+            pushed: Some((site, self.serial)),
+            ..Frame::new(self.records.len())
+        });
     }
 
     /// False if the native method has pushed no frame.
     #[inline(always)]
     pub fn pop(&mut self, site: &'static Site) -> bool {
-        let Some((_, first)) = self.top.pushed else { return false };
+        let Some((_, first)) = self.top().pushed else { return false };
         self.last_popped = Some((first, self.serial.wrapping_sub(first), site));
         self.drop_top();
         true

@@ -134,13 +134,15 @@ impl Call<'_> {
     /// Checks a call of a method or a constructor, and makes it through the function that takes an array.
     #[inline(always)]
     pub fn call_java(&mut self, function: &Declaration, dispatch: Dispatch, raw: &Arguments) -> Option<Returned> {
-        let mut plain = *raw;
+        // C has just stored these one by one, so a wide copy would stall.
+        let mut plain = [0; 4];
         let is_of_class = matches!(dispatch, Dispatch::Static | Dispatch::New);
         plain[0] = match is_of_class {
             true => self.check_object(CType::Class, raw[0])?,
             false => self.check_object(CType::Object, raw[0])?,
         };
         let last = if dispatch == Dispatch::Nonvirtual { 3 } else { 2 };
+        plain[last - 1] = raw[last - 1];
         let (member, id, method) = self.method(raw[last - 1])?;
         if member.is_static != (dispatch == Dispatch::Static) || dispatch == Dispatch::New && !member.is_constructor {
             self.report_kind(member, dispatch == Dispatch::New);

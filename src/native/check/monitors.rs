@@ -19,8 +19,9 @@ impl Call<'_> {
             return;
         };
         let (site, state) = (self.site, self.state());
-        state.holds.push(Hold { object, site, activation: state.native.number });
-        state.native.may_owe = true;
+        let activation = state.native().number;
+        state.holds.push(Hold { object, site, activation });
+        state.native().may_owe = true;
     }
 
     pub fn unlocking(&mut self, plain: u64) {
@@ -38,8 +39,9 @@ impl Call<'_> {
     /// Reports those that the current activation took, and is returning with.
     pub fn check_holds(&mut self) {
         let (thread, state) = self.parts();
-        let since = state.holds.iter().rev().take_while(|hold| hold.activation >= state.native.number);
-        for hold in since.filter(|hold| hold.activation == state.native.number) {
+        let current = state.native().number;
+        let since = state.holds.iter().rev().take_while(|hold| hold.activation >= current);
+        for hold in since.filter(|hold| hold.activation == current) {
             hold.site.report(thread, Rule::MonitorHeld, |it| {
                 let object = hold.object.get(thread).map(describe).unwrap_or_default();
                 it.saying(format!("the native method returns holding the monitor of {object}")).labelled("entered")

@@ -202,8 +202,8 @@ impl Call<'_> {
         if plain == Handle::NULL || site.owner == Owner::Jdk {
             return plain.bits();
         }
-        let state = self.state();
-        state.globals.add(plain, reach, site, state.native.start)
+        let start = self.state().native().start;
+        self.state().globals.add(plain, reach, site, start)
     }
 
     /// Ends a reference that has been resolved to `plain`, if it is of the kind that the function deletes.

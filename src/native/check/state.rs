@@ -12,7 +12,9 @@ use crate::settings::options;
 use crate::thread::{FramePointer, Thread};
 
 pub struct State {
-    pub native: Activation,
+    /// `first`, or one on the native stack, in the checked downcall. Not copying it shows in `checked/static-void`.
+    native: *mut Activation,
+    first: Activation,
     /// Whether an option asks for more than checks.
     pub provokes: bool,
     /// The last number that an activation got.
@@ -30,6 +32,8 @@ pub struct State {
     pub deletions: Deletions,
     pub ids: IdCache,
     pub sites: SiteCache,
+    /// The arguments of a native method, for the moment until it starts.
+    pub values: [u64; 256],
 }
 
 /// One call of a native method. A thread that C has attached starts with one that is of no method.
@@ -64,7 +68,8 @@ impl State {
     fn create(thread: &Thread) {
         let check = &options().check;
         let state = State {
-            native: Activation::default(),
+            native: std::ptr::null_mut(),
+            first: Activation::default(),
             provokes: check.moves_objects || check.fail.is_some() || check.fail_at.is_some() || check.sites.is_some(),
             activations: 0,
             locals: Locals::new(),
@@ -78,12 +83,31 @@ impl State {
             deletions: Deletions::new(),
             ids: IdCache::new(),
             sites: SiteCache::new(),
+            values: [0; _],
         };
-        thread.checker.set(Box::into_raw(Box::new(state)).cast());
+        let state = Box::into_raw(Box::new(state));
+        // SAFETY: it has just been made, and never moves.
+        unsafe { (*state).native = &raw mut (*state).first };
+        thread.checker.set(state.cast());
     }
 
     #[inline(always)]
-    pub fn is_in_critical_section(&self) -> bool {
-        self.sections.count() > self.native.outer_sections
+    pub fn native(&mut self) -> &mut Activation {
+        // SAFETY: whoever made it current keeps it alive, and uses it only through here.
+        unsafe { &mut *self.native }
+    }
+
+    /// Gives the one that was current.
+    ///
+    /// # Safety
+    /// `activation` lives, and is not used otherwise, until another takes its place.
+    #[inline(always)]
+    pub unsafe fn switch_to(&mut self, activation: *mut Activation) -> *mut Activation {
+        std::mem::replace(&mut self.native, activation)
+    }
+
+    #[inline(always)]
+    pub fn is_in_critical_section(&mut self) -> bool {
+        self.sections.count() != 0 && self.sections.count() > self.native().outer_sections
     }
 }
