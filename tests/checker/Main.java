@@ -23,6 +23,7 @@ public class Main {
     static native void releaseTwice(int[] values);
     static native void overrunLate(int[] values, boolean overrun);
     static native void useEnvUnattached();
+    static native void useEnvDetached();
     static native int fragile(String text);
     static native void watch(Object object);
     static native boolean isGone();
@@ -51,6 +52,7 @@ public class Main {
             case "twice" -> releaseTwice(new int[4]);
             case "late-overrun" -> { for (int i = 0; i <= 100; i++) overrunLate(new int[4], i == 100); }
             case "unattached" -> useEnvUnattached();
+            case "detached" -> useEnvDetached();
             case "wrappers" -> throughWrappers();
             case "fragile" -> {
                 for (int i = 0; i < 2; i++) {

@@ -69,6 +69,7 @@ fn errors_name_the_lines_that_explain_them() {
         ("in-libc", &["use-after-release", "used     @STRLEN,", "released @RELEASE,", "obtained @LEND,"]),
         ("twice", &["bad-release", "@TWICE,", "released @ONCE,"]),
         ("late-overrun", &["elements-overrun]: index 5 was written", "only 4 elements", "obtained @FOUR,"]),
+        ("detached", &["wrong-thread-env", "after thread \"worker\" had detached", "@DETACHED,"]),
         ("unattached", &["wrong-thread-env", "@UNATTACHED,"]),
     ] {
         check(&run(scenario, &[]), 70, 1, texts);

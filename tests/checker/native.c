@@ -136,6 +136,16 @@ static void *use_env(void *argument) {
 
 NATIVE(void, useEnvUnattached) { on_thread(use_env, env); }
 
+static void *outlive_env(void *unused) {
+    JNIEnv *env;
+    (*vm)->AttachCurrentThread(vm, (void **)&env, &(JavaVMAttachArgs){JNI_VERSION_1_8, "worker", NULL});
+    (*vm)->DetachCurrentThread(vm);
+    JNI(ExceptionCheck); /* DETACHED */
+    return NULL;
+}
+
+NATIVE(void, useEnvDetached) { on_thread(outlive_env, NULL); }
+
 NATIVE(jint, fragile, jstring text) {
     const char *chars = JNI(GetStringUTFChars, text, NULL); /* CHARS */
     if (!chars) return 0;

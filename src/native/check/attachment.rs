@@ -8,7 +8,9 @@ use crate::native::exit::Phase;
 use crate::native::threads;
 use crate::options::Rule;
 use crate::thread::Thread;
+use std::cell::Cell;
 use std::ffi::c_void;
+use std::io::Write;
 use std::sync::LazyLock;
 
 /// Destructors of keys run in up to four rounds. Others get two to detach in; sanitizers take the last for their own.
@@ -19,6 +21,15 @@ static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
     // SAFETY: `key` is writable.
     (unsafe { libc::pthread_key_create(&raw mut key, Some(thread_ending)) } == 0).then_some(key)
 });
+
+// The start of the name that this thread had when it last detached. It has no destructor, since one may be running.
+thread_local!(static FORMER_NAME: Cell<([u8; 64], usize)> = const { Cell::new(([0; _], 0)) });
+
+/// For a thread that is not attached.
+pub fn former_name() -> Option<String> {
+    let (bytes, length) = FORMER_NAME.get();
+    (length > 0).then(|| String::from_utf8_lossy(&bytes[..length]).into_owned())
+}
 
 fn await_round(round: usize) {
     // SAFETY: the key is valid, and the value is never read through.
@@ -56,6 +67,9 @@ extern "C" fn thread_ending(round: *mut c_void) {
 #[inline]
 pub fn detaching(thread: &mut Thread) {
     if !thread.checker.get().is_null() {
+        let (name, mut bytes) = (name_of(thread), [0; _]);
+        let length = (&mut bytes[..]).write(name.as_bytes()).unwrap_or(0);
+        FORMER_NAME.set((bytes, length));
         let site = State::of(thread).attached_by.take().unwrap_or_else(|| Site::at(0));
         let mut call = Call::new(thread, site, false);
         call.abandon_sections("the thread detaches");

@@ -14,8 +14,11 @@ use std::sync::atomic::Ordering::Relaxed;
 /// Any more come from `malloc`, since each takes a page at the least, and perhaps one of the process's mappings.
 const MOST_BUFFERS: usize = 8192;
 
-/// By address, each with the last call that gave C an address in it.
-static BUFFERS: Mutex<BTreeMap<usize, (Region, Option<&Site>)>> = Mutex::new(BTreeMap::new());
+/// Any of the calls that gave C an address in a buffer may be the one whose result was kept.
+const MOST_SITES: usize = 4;
+
+/// By address, each with the latest of those calls.
+static BUFFERS: Mutex<BTreeMap<usize, (Region, Vec<&Site>)>> = Mutex::new(BTreeMap::new());
 static FREED: AtomicU64 = AtomicU64::new(0);
 
 /// For `Unsafe.allocateMemory`. `None` leaves it to `malloc`.
@@ -25,7 +28,7 @@ pub fn allocate_buffer(thread: &Thread, bytes: usize) -> Option<usize> {
     let mut buffers = Some(BUFFERS.lock()).filter(|buffers| buffers.len() < MOST_BUFFERS)?;
     let pages = Region::reserve(bytes).ok()?;
     let address = pages.start();
-    buffers.insert(address, (pages, None));
+    buffers.insert(address, (pages, Vec::new()));
     Some(address)
 }
 
@@ -33,7 +36,7 @@ pub fn allocate_buffer(thread: &Thread, bytes: usize) -> Option<usize> {
 pub fn free_buffer(address: usize) -> bool {
     let Some((pages, obtained)) = BUFFERS.lock().remove(&address) else { return false };
     FREED.fetch_add(1, Relaxed);
-    if let Some(obtained) = obtained {
+    if !obtained.is_empty() {
         quarantine::admit(pages, Rule::DanglingBuffer, obtained, None);
     }
     true
@@ -43,12 +46,14 @@ impl Call<'_> {
     /// C has been given `address`.
     #[inline]
     pub fn note_buffer(&mut self, address: usize) {
-        let seen = (address, FREED.load(Relaxed));
+        let seen = (address, self.site.address, FREED.load(Relaxed));
         if std::mem::replace(&mut self.state().last_buffer, seen) != seen
             && let Some((_, (pages, obtained))) = BUFFERS.lock().range_mut(..=address).next_back()
             && address < pages.end()
         {
-            *obtained = Some(self.site);
+            obtained.retain(|site| site.address != self.site.address);
+            obtained.insert(0, self.site);
+            obtained.truncate(MOST_SITES);
         }
     }
 }

@@ -124,7 +124,7 @@ impl Copy {
     pub fn retire(mut self, obtained: &'static Site, released: &'static Site) {
         if let Some(pages) = self.pages.take() {
             self.start = 0;
-            quarantine::admit(pages, Rule::UseAfterRelease, obtained, Some(released));
+            quarantine::admit(pages, Rule::UseAfterRelease, vec![obtained], Some(released));
         }
     }
 }

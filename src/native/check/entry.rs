@@ -165,7 +165,10 @@ fn wrong_thread(callee: (&'static str, usize), caller: ReturnSlot) -> crate::thr
             thread.peer()
         }
         None => {
-            let message = format!("{function} was called on a thread that has detached, or was never attached");
+            let message = match super::attachment::former_name() {
+                Some(name) => format!("{function} was called after thread \"{name}\" had detached"),
+                None => format!("{function} was called on a thread that is not attached"),
+            };
             Finding::new(Rule::WrongThreadEnv, site).saying(message).publish();
             finding::stop()
         }

@@ -15,7 +15,8 @@ const MOST_BYTES: usize = 64 << 20;
 struct Retired {
     pages: Region,
     rule: Rule,
-    obtained: &'static Site,
+    /// Never empty.
+    obtained: Vec<&'static Site>,
     released: Option<&'static Site>,
 }
 
@@ -32,8 +33,8 @@ fn protect(pages: &Region, access: i32) -> bool {
 }
 
 /// Touching the pages will break `rule`.
-pub fn admit(pages: Region, rule: Rule, obtained: &'static Site, released: Option<&'static Site>) {
-    if obtained.minds(rule) {
+pub fn admit(pages: Region, rule: Rule, obtained: Vec<&'static Site>, released: Option<&'static Site>) {
+    if obtained.iter().any(|site| site.minds(rule)) {
         protect(&pages, libc::PROT_NONE);
     }
     let (retired, bytes) = &mut *RETIRED.lock();
@@ -48,17 +49,18 @@ pub fn admit(pages: Region, rule: Rule, obtained: &'static Site, released: Optio
 pub fn explain_fault(address: usize) -> bool {
     let found = RETIRED.try_lock_for(std::time::Duration::from_secs(1)).and_then(|retired| {
         let it = retired.0.iter().find(|it| (it.pages.start()..it.pages.end()).contains(&address))?;
-        protect(&it.pages, libc::PROT_READ | libc::PROT_WRITE).then_some((it.rule, it.obtained, it.released))
+        protect(&it.pages, libc::PROT_READ | libc::PROT_WRITE).then_some((it.rule, it.obtained.clone(), it.released))
     });
     let Some((rule, obtained, released)) = found else { return false };
     let site = Site::at(faulting_instruction());
     if site.claim(rule) {
         let message = match rule {
             Rule::DanglingBuffer => "the memory of a direct buffer was used after the buffer had freed it".into(),
-            _ => format!("memory from {} was used after its release", obtained.function),
+            _ => format!("memory from {} was used after its release", obtained[0].function),
         };
         let finding = Finding::new(rule, site).saying(message).labelled("used");
-        let finding = finding.after("released", released).after("obtained", obtained);
+        let finding =
+            obtained.into_iter().fold(finding.after("released", released), |it, site| it.after("obtained", site));
         with_current_thread(|thread| thread.into_iter().fold(finding, Finding::on)).publish();
     }
     true

@@ -27,8 +27,8 @@ pub struct State {
     /// The call that raised the pending exception, if there is one.
     pub raised_by: Option<&'static Site>,
     pub attached_by: Option<&'static Site>,
-    /// The last address from `GetDirectBufferAddress`, and how many buffers had been freed by then.
-    pub last_buffer: (usize, u64),
+    /// The last address from `GetDirectBufferAddress`, that of the call, and how many buffers had been freed by then.
+    pub last_buffer: (usize, usize, u64),
     pub deletions: Deletions,
     pub ids: IdCache,
     pub sites: SiteCache,
@@ -79,7 +79,7 @@ impl State {
             ledger: Ledger::new(),
             raised_by: None,
             attached_by: None,
-            last_buffer: (0, 0),
+            last_buffer: (0, 0, 0),
             deletions: Deletions::new(),
             ids: IdCache::new(),
             sites: SiteCache::new(),
