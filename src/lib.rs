@@ -59,6 +59,7 @@ pub use embed::{
 /// For Sunda's own binaries. Not part of the API.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::arch::memcheck::Allocator;
     pub use crate::cli::main;
     pub use crate::vm::serve_as_libjvm;
 }

@@ -6,6 +6,9 @@
 
 use std::ffi::c_int;
 
+#[global_allocator]
+static ALLOCATOR: sunda::internal::Allocator = sunda::internal::Allocator;
+
 #[unsafe(no_mangle)]
 extern "C" fn main() -> c_int {
     std::process::exit(sunda::internal::main(std::env::args_os().collect()))

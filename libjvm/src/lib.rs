@@ -16,6 +16,9 @@ macro_rules! exports {
 
 include!(concat!(env!("OUT_DIR"), "/exports.rs"));
 
+#[global_allocator]
+static ALLOCATOR: sunda::internal::Allocator = sunda::internal::Allocator;
+
 static TABLE: [AtomicUsize; COUNT] = [const { AtomicUsize::new(0) }; COUNT];
 
 #[used]

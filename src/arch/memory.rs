@@ -1,5 +1,6 @@
 //! Address space that costs nothing until it is touched.
 
+use super::memcheck::Stack;
 use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
 use std::io;
 use std::ops::Range;
@@ -7,11 +8,18 @@ use std::ops::Range;
 pub const PAGE: usize = 4096;
 
 /// Zeroed, readable and writable pages, unmapped on drop.
-pub struct Region(MmapRaw);
+pub struct Region(MmapRaw, Option<Stack>);
 
 impl Region {
     pub fn reserve(bytes: usize) -> io::Result<Region> {
-        MmapOptions::new().len(bytes).no_reserve_swap().map_anon().map(|map| Region(map.into()))
+        MmapOptions::new().len(bytes).no_reserve_swap().map_anon().map(|map| Region(map.into(), None))
+    }
+
+    /// Likewise, and tells valgrind and LeakSanitizer that it is a stack.
+    pub fn reserve_stack(bytes: usize) -> io::Result<Region> {
+        let mut region = Region::reserve(bytes)?;
+        region.1 = Stack::register(region.start()..region.end());
+        Ok(region)
     }
 
     pub fn start(&self) -> usize {

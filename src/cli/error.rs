@@ -41,6 +41,22 @@ pub enum LaunchError {
     HomeOccupied(PathBuf),
     #[error("cannot make {}: {source}", path.display())]
     Home { path: PathBuf, source: io::Error },
+    #[error("cannot read {}: {source}", path.display())]
+    Unreadable { path: PathBuf, source: io::Error },
+    #[error("no class in {} has a native method", .0.display())]
+    NoNatives(PathBuf),
+    #[error("cannot write {}: {source}", path.display())]
+    Unwritable { path: PathBuf, source: io::Error },
+    #[error("{} is no source file, jar or library, and no folder with those or with classes", .0.display())]
+    NothingToTest(PathBuf),
+    #[error("no test class has {0:?} in its name; --list names them")]
+    NoSuchTest(String),
+    #[error("the tests need {0} on the class path, of the same release as the rest of JUnit")]
+    NoJUnit(&'static str),
+    #[error("the C compiler has no libasan.so; install GCC's, or set CC")]
+    NoSanitizer,
+    #[error("cannot run {test}: {source}")]
+    Spawn { test: String, source: io::Error },
     #[error(transparent)]
     Option(#[from] OptionError),
     #[error(transparent)]

@@ -1,14 +1,17 @@
 //! The launcher, which takes `java`'s command line, and its tools. `docs/options.md` is the user's view.
 //!
-//! The launcher starts no thread, so the VM finds a process of one.
+//! The launcher starts no thread before a VM, which so finds a process of one.
 #![forbid(unsafe_code)]
 
 mod argument_file;
+mod classes;
 mod error;
 mod home;
 mod jar;
 mod java;
+mod link;
 mod run;
+mod test;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -34,6 +37,8 @@ pub fn main(mut arguments: Vec<OsString>) -> i32 {
     let outcome = match arguments.split_first() {
         Some((tool, rest)) if tool == "run" && !is_java => run::run(rest),
         Some((tool, rest)) if tool == "home" && !is_java => home::make(rest),
+        Some((tool, _)) if tool == "link" && !is_java => with_arguments(arguments, link::run),
+        Some((tool, _)) if tool == "test" && !is_java => test::run(arguments),
         _ => java(arguments),
     };
     outcome.unwrap_or_else(|error| {
@@ -46,6 +51,21 @@ pub fn main(mut arguments: Vec<OsString>) -> i32 {
         }
         1
     })
+}
+
+/// Runs a tool, or prints its help. `words` start with its name.
+fn with_arguments<A: clap::Parser>(
+    words: Vec<OsString>,
+    tool: impl FnOnce(A) -> Result<i32, LaunchError>,
+) -> Result<i32, LaunchError> {
+    let name = std::iter::once(A::command().get_name().into());
+    A::try_parse_from(name.chain(words.into_iter().skip(1))).map_or_else(
+        |error| {
+            say(if error.use_stderr() { Stream::Error } else { Stream::Output }, error.to_string());
+            Ok(error.exit_code())
+        },
+        tool,
+    )
 }
 
 fn java(arguments: Vec<OsString>) -> Result<i32, LaunchError> {
@@ -97,6 +117,11 @@ fn say(stream: Stream, text: impl AsRef<str>) {
         Stream::Output => stdout().write_all(text),
         Stream::Error => stderr().write_all(text),
     };
+}
+
+/// `1 test` or `2 tests`.
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// `-Dkey=value` or `--option=value`, from the part before the `=` and the part after it.

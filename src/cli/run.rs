@@ -83,7 +83,7 @@ fn sort_words(words: &[OsString]) -> Result<(Build, Vec<OsString>), LaunchError>
 }
 
 /// The VM options that the compiler needs too.
-fn javac_flags(options: &Options, jdk: &Jdk) -> Vec<OsString> {
+pub fn javac_flags(options: &Options, jdk: &Jdk) -> Vec<OsString> {
     let shared = ["--add-modules=", "--add-exports=", "--module-path="];
     let is_shared = |option: &&OsString| shared.iter().any(|name| option.as_bytes().starts_with(name.as_bytes()));
     let mut flags: Vec<_> = options.arguments.iter().filter(is_shared).cloned().collect();

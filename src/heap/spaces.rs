@@ -283,6 +283,12 @@ impl Heap {
         self.spaces.lock().usage()
     }
 
+    /// All of the heap's addresses, and those that are in use, in order.
+    pub fn extent(&self) -> (Range<usize>, [Range<usize>; 4]) {
+        let spaces = self.spaces.lock();
+        (spaces.region.start()..spaces.region.end(), spaces.occupied())
+    }
+
     pub fn collections(&self) -> u64 {
         self.spaces.lock().totals.iter().map(|(count, _)| count).sum()
     }

@@ -88,7 +88,6 @@ impl ModuleImage {
         })
     }
 
-    #[cfg(test)]
     pub fn bytes(&self) -> &[u8] {
         &self.map
     }

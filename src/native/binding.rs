@@ -10,7 +10,7 @@ use crate::metadata::{Code, MethodRef};
 use crate::mirror::class::mirror;
 use crate::mirror::{known_methods, string};
 use crate::settings::options;
-use crate::thread::{FramePointer, Local, Thread, Throws, Value, args, throw};
+use crate::thread::{FramePointer, Local, Thread, Throws, Value, args};
 use rustc_hash::FxHashMap;
 use std::io::Write;
 use std::sync::OnceLock;
@@ -97,7 +97,7 @@ pub fn register(method: MethodRef, function: usize) {
 #[cold]
 #[inline(never)]
 pub(super) fn bind(thread: &mut Thread, method: MethodRef) -> Throws<usize> {
-    function(thread, method)?.map_or_else(|| throw!(thread, UnsatisfiedLink, "'{method}'"), Ok)
+    function(thread, method)?.ok_or_else(|| super::link::hints::throw_unbound(thread, method))
 }
 
 fn function(thread: &mut Thread, method: MethodRef) -> Throws<Option<usize>> {

@@ -135,6 +135,7 @@ fn call_c<const RESULT: u8, const IN_REGISTERS: bool, const SYNCHRONIZED: bool>(
         };
     }
     let (env, frame, segment) = (m.thread.env(), m.frame.address() as *mut u64, m.thread.begin_segment());
+    crate::arch::stop_cpp_exceptions();
     m.thread.enter_native();
     // SAFETY: the stub is for this method's signature. That the function has it too is the library's promise.
     let returned = unsafe {

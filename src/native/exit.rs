@@ -83,13 +83,29 @@ pub fn print(is_error: bool, text: &str) {
 
 /// Prints `report` and ends the process with `SIGABRT`.
 pub fn abort(report: &str) -> ! {
-    print(false, report);
-    let hook = *ABORT_HOOK.lock();
-    hook.inspect(|hook| hook());
+    IS_ABORTING.store(true, Release);
+    if !report.is_empty() {
+        print(false, report);
+    }
+    run_abort_hook();
     std::process::abort()
 }
 
+static IS_ABORTING: AtomicBool = AtomicBool::new(false);
+
+/// Whether [`abort`] has said why the process is ending.
+pub fn is_aborting() -> bool {
+    IS_ABORTING.load(Acquire)
+}
+
+/// Runs the host's hook, at most once.
+pub fn run_abort_hook() {
+    ABORT_HOOK.try_lock().and_then(|mut hook| hook.take()).inspect(|hook| hook());
+}
+
 fn end(thread: &mut Thread) {
+    super::crash::wait_for_report();
+    super::leaks::survey(thread);
     thread.stop_world_for_ever();
     super::check::report_leaks();
     Phase::Ended.begin();

@@ -2,15 +2,19 @@
 
 use super::boundary::{Function, Handle, enter_current};
 use super::jni::invocation;
+use super::link::hints;
 use super::shim::Export;
+use super::source::kept;
 use crate::mirror::string;
 use crate::settings::jdk;
-use crate::thread::{Exception, Local, Thread, Throws};
-use libloading::os::unix::{Library, RTLD_LAZY};
+use crate::thread::{Local, Thread, Throws};
+use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
+use object::{Object, ObjectSymbol};
 use std::error::Error;
 use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
 use std::sync::OnceLock;
 
 pub const EXPORTS: &[Export] = &[
@@ -72,13 +76,32 @@ pub fn platform_string(thread: &mut Thread, text: &OsStr) -> Throws<Local> {
 unsafe extern "C" fn load(path: *const c_char, should_throw: u8) -> *mut c_void {
     // SAFETY: libjava passes a C string.
     let path = unsafe { CStr::from_ptr(path) };
-    open(path, 0).map(Library::into_raw).unwrap_or_else(|reason| {
-        if should_throw != 0 {
-            let message = format!("{}: {reason}", path.to_string_lossy());
-            enter_current(|thread| -> Throws<()> { Err(thread.throw_new(Exception::UnsatisfiedLink, Some(&message))) });
+    let file = Path::new(OsStr::from_bytes(path.to_bytes()));
+    let map = (!file.starts_with(&jdk().home)).then(|| kept::map(file).ok()).flatten();
+    map.iter().for_each(|bytes| provide_libm(bytes));
+    match open(path, 0).map(Library::into_raw) {
+        Ok(handle) => {
+            map.into_iter().for_each(|map| kept::keep(handle.addr(), file, map));
+            handle
         }
-        std::ptr::null_mut()
-    })
+        Err(reason) => {
+            if should_throw != 0 {
+                enter_current(|thread| -> Throws<()> { Err(hints::throw_unloadable(thread, file, &reason)) });
+            }
+            std::ptr::null_mut()
+        }
+    }
+}
+
+/// HotSpot brings `libm` into the process, so a library that was linked without `-lm` works there.
+/// Loading it takes time, which a library that imports nothing new is spared.
+fn provide_libm(library: &[u8]) {
+    let Ok(file) = object::File::parse(library) else { return };
+    let imports = file.dynamic_symbols().filter(|symbol| symbol.is_undefined() && !symbol.is_weak());
+    let (program, mut names) = (Library::this(), imports.filter_map(|it| CString::new(it.name_bytes().ok()?).ok()));
+    if names.any(|name| !name.is_empty() && symbol(&program, &name).is_none()) {
+        let _ = open(c"libm.so.6", RTLD_GLOBAL).map(Library::into_raw);
+    }
 }
 
 extern "C" fn load_zip() -> *mut c_void {
@@ -86,6 +109,7 @@ extern "C" fn load_zip() -> *mut c_void {
 }
 
 unsafe extern "C" fn unload(handle: *mut c_void) {
+    kept::forget(handle.addr());
     // SAFETY: the handle is from `load`, and libjava is done with it.
     drop(unsafe { Library::from_raw(handle) });
 }

@@ -4,14 +4,16 @@ pub mod binding;
 pub mod boundary;
 mod call;
 pub mod check;
+pub mod crash;
 pub mod exit;
 pub mod intrinsic;
 pub mod jni;
+pub mod leaks;
 pub mod library;
+pub mod link;
 pub mod shim;
 pub mod signals;
 mod signature;
-#[allow(dead_code, unused_imports, reason = "its users are on their way")]
 pub mod source;
 mod symbols;
 pub mod threads;

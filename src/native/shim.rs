@@ -85,7 +85,9 @@ fn load_from_memory() -> io::Result<Library> {
     // SAFETY: the descriptor is new, and ours alone.
     let mut file = unsafe { File::from_raw_fd(descriptor) };
     file.write_all(IMAGE)?;
-    let shim = load(format!("/proc/self/fd/{}", file.as_raw_fd()).as_ref())?;
+    // A debugger opens the same path, and under `self` would find a pipe of its own and wait on it.
+    let process = Path::new("/proc").join(std::fs::read_link("/proc/self")?);
+    let shim = load(&process.join(format!("fd/{}", file.as_raw_fd())))?;
     // The loader remembers the path, and would take another file with this descriptor for the shim.
     let _ = file.into_raw_fd();
     Ok(shim)

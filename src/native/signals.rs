@@ -1,12 +1,12 @@
 //! Signals that Java handles, and the thread dump on `SIGQUIT`.
 //!
 //! A handler only counts the signal and posts a semaphore. The thread that waits on that joins the VM when the
-//! first signal comes, so most programs never pay for its `java.lang.Thread`.
+//! first signal comes, so most programs never pay for its `java.lang.Thread`. It also words crash reports.
 
 use super::boundary::{Function, enter_current};
-use super::exit;
 use super::shim::Export;
 use super::threads::{self, Group};
+use super::{crash, exit};
 use crate::heap::Root;
 use crate::mirror::known_methods;
 use crate::settings::options;
@@ -40,14 +40,19 @@ unsafe impl Sync for Semaphore {}
 // SAFETY: it is plain bytes, and `sem_init` comes before any use.
 static ARRIVED: Semaphore = Semaphore(unsafe { std::mem::zeroed() });
 
-/// Sets the handlers that the VM has from the start. A host's own are left alone.
+/// The process that has the dispatcher's thread, if that could start. A child of `fork` has none.
+static DISPATCHER: OnceLock<Option<u32>> = OnceLock::new();
+
+/// Sets the handlers that the VM has from the start. A host's own are left alone, or called after a crash.
 pub fn install() {
+    let has_dispatcher = start_dispatcher();
+    crash::install();
     // Children would inherit `SIG_IGN`, but not a handler.
     extern "C" fn ignore(_: c_int) {}
     for signal in [libc::SIGPIPE, libc::SIGXFSZ].into_iter().filter(|&signal| swap(signal, None) == SIG_DFL) {
         swap(signal, Some((ignore as *const ()).addr()));
     }
-    if !options().reduce_signals && matches!(swap(SIGQUIT, None), SIG_DFL | SIG_IGN) && start_dispatcher() {
+    if !options().reduce_signals && matches!(swap(SIGQUIT, None), SIG_DFL | SIG_IGN) && has_dispatcher {
         swap(SIGQUIT, Some((note as *const ()).addr()));
     }
 }
@@ -72,16 +77,23 @@ extern "C" fn note(signal: c_int) {
 }
 
 fn start_dispatcher() -> bool {
-    static STARTED: OnceLock<bool> = OnceLock::new();
-    *STARTED.get_or_init(|| {
+    let process = DISPATCHER.get_or_init(|| {
         // SAFETY: this runs once, before any other use.
         unsafe { libc::sem_init(ARRIVED.0.get(), 0, 0) };
-        threads::with_stack(options().stack_size).spawn(dispatch).is_ok()
-    })
+        threads::with_stack(options().stack_size).spawn(dispatch).ok().map(|_| std::process::id())
+    });
+    process.is_some()
+}
+
+/// False if there is none. It is safe in a handler.
+pub(super) fn wake_dispatcher() -> bool {
+    // SAFETY: the semaphore is ready once there is a dispatcher.
+    DISPATCHER.get() == Some(&Some(std::process::id())) && unsafe { libc::sem_post(ARRIVED.0.get()) } == 0
 }
 
 fn dispatch() {
     const NAME: &str = "Signal Dispatcher";
+    crate::arch::memcheck::keep_thread_vector();
     // SAFETY: zeroes are an empty set. A parent may have left these blocked, and some thread has to take them.
     unsafe {
         let mut set = std::mem::zeroed();
@@ -93,6 +105,7 @@ fn dispatch() {
     loop {
         // SAFETY: `start_dispatcher` made the semaphore ready.
         unsafe { libc::sem_wait(ARRIVED.0.get()) };
+        crash::serve();
         for (signal, count) in (0..).zip(&PENDING) {
             for _ in 0..count.swap(0, SeqCst) {
                 match threads::attach_to(Group::System, Some(NAME.into()), true) {

@@ -10,7 +10,7 @@ pub(super) fn candidates(method: MethodRef) -> impl Iterator<Item = Vec<u8>> {
     names(method.holder().name, method.name(), method.descriptor())
 }
 
-fn names(class: Name, method: Name, descriptor: MethodDescriptor) -> impl Iterator<Item = Vec<u8>> + use<> {
+pub(super) fn names(class: Name, method: Name, descriptor: MethodDescriptor) -> impl Iterator<Item = Vec<u8>> + use<> {
     let short = mangle(class).zip(mangle(method)).map(|(class, method)| [b"Java_", &class[..], b"_", &method].concat());
     let parameters: Vec<u8> = descriptor.parameters().flat_map(|parameter| parameter.0.0).copied().collect();
     let long = short

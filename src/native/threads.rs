@@ -2,7 +2,7 @@
 
 use super::boundary::Handle;
 use super::exit::{self, Phase};
-use super::{check, jni};
+use super::{check, crash, jni};
 use crate::classfile::{Bci, Name};
 use crate::heap::{ObjRef, Root};
 use crate::metadata::{Loader, MethodRef, Slot, Traits};
@@ -84,6 +84,7 @@ fn bind(thread: &Thread, object: ObjRef) {
 /// Gives the current thread a block, in the Java state, with no `java.lang.Thread` yet.
 pub fn enter<'a>() -> io::Result<&'a mut Thread> {
     assert!(Thread::current().is_none(), "the thread is already attached");
+    crash::prepare_thread();
     // SAFETY: the block is new, and the thread is not attached.
     Thread::create(None, jni::functions(), options().stack_size).map(|peer| unsafe { Thread::adopt(peer) })
 }
@@ -255,6 +256,7 @@ pub fn start(thread: &mut Thread, object: Local) -> Throws<()> {
 /// A panic here ends the process, which would otherwise wait for ever for this thread's next safepoint.
 #[expect(improper_ctypes_definitions, reason = "only Rust calls it")]
 extern "C" fn run(peer: Peer) {
+    crash::prepare_thread();
     // SAFETY: `start` made the block for this new thread.
     let thread = unsafe { Thread::adopt(peer) };
     let object = thread.local(thread.carrier.get(thread).expect("`start` bound the thread"));
@@ -271,13 +273,17 @@ pub fn describe_frames(thread: &Thread) -> String {
 }
 
 pub fn describe_frame((method, bci): (MethodRef, Option<Bci>)) -> String {
+    format!("\tat {}.{}({})\n", method.holder(), method.name(), place_of(method, bci))
+}
+
+/// What a stack trace has in parentheses.
+pub fn place_of(method: MethodRef, bci: Option<Bci>) -> String {
     let file = &method.holder().file;
     let source = file.attributes.index(&file.pool, "SourceFile").map(|index| file.pool.utf8(index));
-    let place = match (source, bci.and_then(|bci| method.line(bci))) {
+    match (source, bci.and_then(|bci| method.line(bci))) {
         _ if method.is_native() => "Native Method".to_owned(),
         (Some(source), Some(line)) => format!("{source}:{line}"),
         (Some(source), None) => source.to_string(),
         (None, _) => "Unknown Source".to_owned(),
-    };
-    format!("\tat {}.{}({place})\n", method.holder(), method.name())
+    }
 }

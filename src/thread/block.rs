@@ -74,6 +74,8 @@ pub struct Shared {
     pub(super) critical_depth: AtomicU32,
     pub is_daemon: AtomicBool,
     pub(super) is_suspended: AtomicBool,
+    /// `Unsafe` has touched memory that nothing backs, and the error has yet to be thrown.
+    pub(super) has_faulted: AtomicBool,
     pub(super) resumed: Event,
     /// The operating system's ID of the thread.
     pub system_id: AtomicI32,
@@ -195,6 +197,7 @@ impl Thread {
         thread.tlab.retire();
         peer.is_daemon.store(false, Relaxed);
         peer.is_suspended.store(false, Relaxed);
+        peer.has_faulted.store(false, Relaxed);
         peer.permit.reset();
         peer.times_blocked.store(0, Relaxed);
         peer.times_waited.store(0, Relaxed);

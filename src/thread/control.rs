@@ -1,6 +1,6 @@
-//! JDK 17's `Thread.stop`, `suspend` and `resume`. The target acts on them at its next poll.
+//! What a thread acts on at its next poll: JDK 17's `Thread.stop`, `suspend` and `resume`, and a fault in `Unsafe`.
 
-use super::{Local, Peer, Thread, Throws};
+use super::{Local, Peer, Thread, Throws, throw};
 use crate::heap::Root;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -19,8 +19,16 @@ impl Thread {
         self.poll();
     }
 
+    /// Has the current thread throw `InternalError`. It is safe in a signal handler.
+    pub fn note_unsafe_fault(&self) {
+        self.shared.has_faulted.store(true, Relaxed);
+        self.request_attention();
+    }
+
     pub(super) fn needs_attention(&self) -> bool {
-        self.shared.is_suspended.load(Relaxed) || !self.stop_with.load().is_null()
+        self.shared.is_suspended.load(Relaxed)
+            || self.shared.has_faulted.load(Relaxed)
+            || !self.stop_with.load().is_null()
     }
 
     pub(super) fn wait_while_suspended(&mut self) {
@@ -33,6 +41,10 @@ impl Thread {
     /// A safepoint between two instructions, which is where a stopped thread throws.
     pub fn poll_in_java(&mut self) -> Throws<()> {
         self.poll();
+        if self.shared.has_faulted.swap(false, Relaxed) {
+            self.renew_requests();
+            return throw!(self, Internal, "a fault occurred in an unsafe memory access operation");
+        }
         let Some(throwable) = self.stop_with.get(self) else { return Ok(()) };
         let thrown = self.throw(throwable);
         self.stop_with.set(None);

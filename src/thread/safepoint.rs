@@ -161,6 +161,12 @@ impl Thread {
         self.wait_while_suspended();
     }
 
+    /// Makes the current thread poll, without taking a lock.
+    pub(super) fn request_attention(&self) {
+        self.shared.requests.fetch_or(ATTENTION, Relaxed);
+        self.shared.frame_limit.store(usize::MAX, Relaxed);
+    }
+
     pub(super) fn renew_requests(&mut self) {
         let registry = lock_registry(Some(self));
         request(self, registry.standing);

@@ -55,7 +55,7 @@ impl JvmStack {
         let total = total.ok_or(io::ErrorKind::OutOfMemory)?;
         let region = match self.region.take().filter(|region| region.end() - region.start() == total) {
             Some(region) => region,
-            None => Region::reserve(total)?,
+            None => Region::reserve_stack(total)?,
         };
         self.limit = region.start() + Self::SLACK;
         // SAFETY: the top of a fresh stack has room for an entry frame.

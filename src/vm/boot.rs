@@ -7,7 +7,7 @@ use crate::jdk::{Jdk, JdkError};
 use crate::mirror::{self, class, known_classes, known_fields, known_methods, string, throwable};
 use crate::native::exit::Phase;
 use crate::native::shim::{self, ShimError};
-use crate::native::{binding, check, library, signals, threads};
+use crate::native::{binding, check, leaks, library, signals, threads};
 use crate::options::Options;
 use crate::thread::{self, Doors, Thread, Thrown, Throws, args};
 use crate::{interpreter, intrinsics, method_area, settings};
@@ -158,6 +158,7 @@ fn start_library(thread: &mut Thread) -> Throws<bool> {
         class.initialized(thread)?;
     }
     signals::install();
+    leaks::install();
     PHASE_1.call(thread, &[])?;
     // Their initializers need one another, so two threads that began with different ones would deadlock.
     for class in [&METHOD_HANDLE, &MEMBER_NAME, &HANDLE_NATIVES] {

@@ -127,6 +127,7 @@ impl Plan {
         let values = state.values.as_mut_ptr();
 
         let segment = call.thread.begin_segment();
+        crate::arch::stop_cpp_exceptions();
         call.thread.enter_native();
         // SAFETY: the call is for this method's signature. That the function has it too is the library's promise.
         let returned = unsafe { self.downcall.call(call.thread.env(), values, start.address) };

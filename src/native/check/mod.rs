@@ -33,6 +33,7 @@ pub use buffers::{allocate_buffer, free_buffer};
 pub(super) use downcall::{Plan, downcall_handler, watches};
 pub(super) use entry::entry;
 pub use finding::ERROR_STATUS;
+pub use quarantine::explain_fault;
 pub(super) use references::plain_handle;
 pub use site::ReturnSlot;
 
@@ -57,8 +58,6 @@ pub fn start(thread: &mut Thread, bootstrap: fn(&mut Thread) -> Throws<()>) -> T
     }
     if is_on() {
         entry::install();
-        quarantine::install();
-
         OWES_LEAKS.store(std::process::id(), Relaxed);
         // SAFETY: the function stays loaded.
         unsafe { libc::atexit(at_exit) };

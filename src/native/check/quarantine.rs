@@ -81,21 +81,3 @@ fn faulting_instruction() -> usize {
     let outside_vm = interrupted.iter().copied().filter(|it| !is_in_vm(it)).find(|&it| !is_system_code(it));
     outside_vm.or_else(|| own().next()).or(interrupted.first().copied()).unwrap_or(0)
 }
-
-/// A fault that is not in quarantine comes again, to the default action.
-pub fn install() {
-    extern "C" fn handle(signal: i32, info: &libc::siginfo_t) {
-        // SAFETY: a fault has an address, and the default is a valid handler.
-        unsafe {
-            if !explain_fault(info.si_addr().addr()) {
-                libc::signal(signal, libc::SIG_DFL);
-            }
-        }
-    }
-    // SAFETY: zeroes are a valid `sigaction`, and the handler has the type that the flag says.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        (action.sa_sigaction, action.sa_flags) = ((handle as *const ()).addr(), libc::SA_SIGINFO);
-        libc::sigaction(libc::SIGSEGV, &action, std::ptr::null_mut());
-    }
-}

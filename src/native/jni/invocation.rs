@@ -40,9 +40,8 @@ pub fn is_supported_version(version: i32) -> bool {
 
 /// JNI's `FatalError`.
 pub fn fatal_error(thread: &mut Thread, message: &str) -> ! {
-    let report = format!("FATAL ERROR in native method: {message}\n{}", threads::describe_frames(thread));
     thread.enter_native();
-    exit::abort(&report)
+    crate::native::crash::fatal_error(message)
 }
 
 extern "C" fn destroy(_: *mut c_void) -> i32 {

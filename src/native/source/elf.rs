@@ -1,14 +1,16 @@
 //! An ELF file on disk, and the debug information that belongs to it.
 
+use super::kept;
 use gimli::{Dwarf, EndianSlice, LittleEndian};
-use memmap2::Mmap;
 use object::{Object, ObjectSection};
+use parking_lot::Mutex;
+use std::any::Any;
 use std::borrow::Cow;
 use std::ffi::OsStr;
-use std::fs::File;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub type Reader = EndianSlice<'static, LittleEndian>;
 
@@ -21,11 +23,14 @@ pub struct Elf {
 
 impl Elf {
     pub fn open(path: &Path) -> io::Result<Elf> {
-        // SAFETY: a library that changes under us is as fatal to the system loader's own mapping of it.
-        let map = unsafe { Mmap::map(&File::open(path)?) }?;
-        object::File::parse(&*map).map_err(io::Error::other)?;
-        let bytes: &[u8] = Box::leak(Box::new(map));
-        Ok(Elf { path: path.canonicalize()?, file: object::File::parse(bytes).map_err(io::Error::other)?, bytes })
+        let map = kept::find(path).map_or_else(|| kept::map(path).map(Arc::new), Ok)?;
+        object::File::parse(&**map).map_err(io::Error::other)?;
+        let bytes: &[u8] = retain(map);
+        Ok(Elf {
+            path: path.canonicalize().unwrap_or_else(|_| path.into()),
+            file: object::File::parse(bytes).map_err(io::Error::other)?,
+            bytes,
+        })
     }
 
     /// The file that its debug information was moved to, looked for where gdb looks.
@@ -63,7 +68,7 @@ impl Elf {
         let Ok(dwarf) = Dwarf::load(|id| {
             let bytes = match self.file.section_by_name(id.name()).map(|section| section.uncompressed_data()) {
                 Some(Ok(Cow::Borrowed(bytes))) => bytes,
-                Some(Ok(Cow::Owned(bytes))) => bytes.leak(),
+                Some(Ok(Cow::Owned(bytes))) => retain(bytes),
                 _ => &[],
             };
             Ok::<_, std::convert::Infallible>(EndianSlice::new(bytes, LittleEndian))
@@ -74,6 +79,14 @@ impl Elf {
     fn has_build_id(&self, id: &[u8]) -> bool {
         self.file.build_id() == Ok(Some(id))
     }
+}
+
+/// Keeps `value` for good, where a leak checker can see that it is wanted.
+fn retain<T: Any + Sync>(value: T) -> &'static T {
+    static RETAINED: Mutex<Vec<&(dyn Any + Sync)>> = Mutex::new(Vec::new());
+    let value = &*Box::leak(Box::new(value));
+    RETAINED.lock().push(value);
+    value
 }
 
 fn debug_folders() -> Vec<PathBuf> {

@@ -17,15 +17,22 @@ pub struct Loaded {
 
 impl Loaded {
     pub fn at(address: usize) -> Option<Loaded> {
-        let mut found = None;
-        for_each(|library| {
-            if !span(library).contains(&address) {
-                return ControlFlow::Continue(());
-            }
-            found = Some(Loaded::of(library));
-            ControlFlow::Break(())
-        });
-        found
+        with_library_at(address, Loaded::of)
+    }
+
+    /// Whether `address` is in a library or in the program. Like the next two, it does not allocate.
+    pub fn holds(address: usize) -> bool {
+        with_library_at(address, |_| ()).is_some()
+    }
+
+    /// Whether both addresses are in one library.
+    pub fn is_same(first: usize, second: usize) -> bool {
+        with_library_at(first, |library| span(library).contains(&second)) == Some(true)
+    }
+
+    /// Lends the path of the library at `address`, which is empty for the program, and the address in its file.
+    pub fn with_offset<T>(address: usize, mut body: impl FnMut(&[u8], usize) -> T) -> Option<T> {
+        with_library_at(address, |library| body(name(library), address.wrapping_sub(library.dlpi_addr as usize)))
     }
 
     /// The program first, and then its libraries in the order of loading.
@@ -45,8 +52,7 @@ impl Loaded {
     }
 
     fn of(library: &libc::dl_phdr_info) -> Loaded {
-        // SAFETY: the loader gives a C string, which is empty for the program.
-        let path = match unsafe { CStr::from_ptr(library.dlpi_name) }.to_bytes() {
+        let path = match name(library) {
             [] => std::env::current_exe().unwrap_or_default(),
             name => OsStr::from_bytes(name).into(),
         };
@@ -63,6 +69,20 @@ impl Loaded {
             Some((name.to_string_lossy().into_owned(), found.dli_saddr.addr()))
         }
     }
+}
+
+fn with_library_at<T>(address: usize, mut body: impl FnMut(&libc::dl_phdr_info) -> T) -> Option<T> {
+    let mut found = None;
+    for_each(|library| {
+        found = span(library).contains(&address).then(|| body(library));
+        if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    found
+}
+
+fn name(library: &libc::dl_phdr_info) -> &[u8] {
+    // SAFETY: the loader gives a C string, which is empty for the program.
+    unsafe { CStr::from_ptr(library.dlpi_name) }.to_bytes()
 }
 
 fn span(library: &libc::dl_phdr_info) -> Range<usize> {

@@ -3,13 +3,15 @@
 //! Nothing here runs, or holds memory, until the first question.
 
 mod elf;
+pub mod kept;
 mod loaded;
 mod symbolizer;
 mod walk;
 
-pub use elf::Elf;
+pub use elf::{Elf, Reader};
 pub use loaded::Loaded;
-pub use walk::{CFrame, walk};
+pub use symbolizer::demangle;
+pub use walk::walk;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -32,14 +34,8 @@ pub struct Line {
     pub number: u32,
 }
 
-/// The innermost place at `address` that is not in a wrapper from `jni.h`, so that C++ gets its own line.
-/// For a call, pass the return address less 1.
-pub fn locate(address: usize) -> Place {
-    let mut places = locate_inlined(address);
-    places.swap_remove(places.iter().position(|place| !place.is_jni_wrapper()).unwrap_or(0))
-}
-
 /// One place for each function that is inlined at `address`, innermost first, and then the function that holds them.
+/// For a call, pass the return address less 1.
 pub fn locate_inlined(address: usize) -> Vec<Place> {
     match Loaded::at(address) {
         Some(library) => symbolizer::places(&library, address),

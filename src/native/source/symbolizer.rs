@@ -2,7 +2,7 @@
 #![forbid(unsafe_code)]
 
 use super::elf::{Elf, Reader};
-use super::{Line, Loaded, Place};
+use super::{Line, Loaded, Place, kept};
 use addr2line::Context;
 use object::{Object, ObjectSymbol, SymbolKind};
 use parking_lot::Mutex;
@@ -17,18 +17,24 @@ struct Symbolizer {
     lines: Option<Context<Reader>>,
 }
 
-/// A file's device, inode and time of change: a path may hold another library the next time that it is loaded.
-type Identity = (u64, u64, Option<SystemTime>);
+/// A path may hold another library the next time that it is loaded.
+#[derive(PartialEq)]
+enum Identity {
+    /// The address of its mapping.
+    Kept(usize),
+    /// Its device, its inode and its time of change.
+    File(u64, u64, Option<SystemTime>),
+}
 
 static KNOWN: Mutex<Vec<(Identity, Option<Symbolizer>)>> = Mutex::new(Vec::new());
 
 /// Never empty.
 pub(super) fn places(library: &Loaded, address: usize) -> Vec<Place> {
     let in_file = address.wrapping_sub(library.bias);
-    let (function, frames) = look_up(library, in_file as u64).unwrap_or_default();
-    let (symbol, offset) = function
-        .or_else(|| Loaded::export_at(address).map(|(name, start)| (name, address - start)))
-        .map_or((None, in_file), |(name, offset)| (Some(demangle(&name)), offset));
+    // Asking the loader takes its lock, which a thread that crashed in a library's initializer holds.
+    let from_loader = || (Loaded::export_at(address).map(|(name, start)| (name, address - start)), Vec::new());
+    let (function, frames) = look_up(library, in_file as u64).unwrap_or_else(from_loader);
+    let (symbol, offset) = function.map_or((None, in_file), |(name, offset)| (Some(demangle(&name)), offset));
     let place = |(name, line): Inlined| {
         let symbol = name.or_else(|| symbol.clone());
         Place { library: Some(library.path.clone()), symbol, offset, line }
@@ -47,8 +53,12 @@ type Inlined = (Option<String>, Option<Line>);
 type Function = (String, usize);
 
 fn look_up(library: &Loaded, address: u64) -> Option<(Option<Function>, Vec<Inlined>)> {
-    let file = library.path.metadata().ok()?;
-    let identity = (file.dev(), file.ino(), file.modified().ok());
+    let identity = match kept::find(&library.path) {
+        Some(map) => Identity::Kept(map.as_ptr().addr()),
+        None => {
+            library.path.metadata().map(|file| Identity::File(file.dev(), file.ino(), file.modified().ok())).ok()?
+        }
+    };
     // A crash report must not wait for ever for a thread that crashed in here.
     let mut known = KNOWN.try_lock_for(Duration::from_secs(5))?;
     let index = known.iter().position(|(other, _)| *other == identity).unwrap_or_else(|| {

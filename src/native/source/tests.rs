@@ -40,7 +40,6 @@ fn check(before: &str, after: &str, expected: &[&str]) {
     let describe = |place: &Place| format!("{} at {place}", place.symbol.as_ref().unwrap());
     let found = places.iter().map(|place| describe(place).replace(&format!("{:#x}", place.offset), "N"));
     assert_eq!(found.collect::<Vec<_>>(), expected);
-    assert_eq!(locate(address), places[0]);
 }
 
 const LINES: &[&str] = &["inner at a.c:2", "outer at a.c:5"];
@@ -68,5 +67,5 @@ fn a_stripped_or_deleted_library_gives_its_exported_symbol() {
 
 #[test]
 fn a_wild_address_is_itself() {
-    assert_eq!(locate(16).to_string(), "0x10");
+    assert_eq!(locate_inlined(16)[0].to_string(), "0x10");
 }

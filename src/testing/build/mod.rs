@@ -17,6 +17,7 @@ use std::{fs, io};
 use crate::classfile::{ClassFile, Name};
 use crate::jdk::Jdk;
 pub use cache::Cache;
+pub use native::runtime_library;
 
 /// What to build. [`Cache::source`] makes a file of inline text.
 #[derive(Clone, Debug, Default)]

@@ -48,6 +48,14 @@ pub fn compile(
     })
 }
 
+/// A library that comes with the C compiler, such as `libasan.so`.
+pub fn runtime_library(name: &str) -> Option<PathBuf> {
+    let scratch = tempfile::tempdir().ok()?;
+    let mut command = compiler(Path::new("a.c"), scratch.path()).ok()?.to_command();
+    let answer = command.arg(format!("-print-file-name={name}")).output().ok()?.stdout;
+    Some(PathBuf::from(OsString::from_vec(answer.trim_ascii_end().into()))).filter(|path| path.is_absolute())
+}
+
 fn steers_compiler(name: &str) -> bool {
     let name = name.trim_start_matches("HOST_").trim_end_matches(TARGET).trim_end_matches("x86_64_unknown_linux_gnu");
     VARIABLES.contains(&name.trim_end_matches('_'))

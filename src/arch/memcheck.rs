@@ -1,0 +1,212 @@
+//! Talking to valgrind and to LeakSanitizer, which is part of ASan. Without them, each call here does nothing.
+
+use parking_lot::Mutex;
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::ffi::{CStr, c_void};
+use std::ops::Range;
+use std::ptr::null_mut;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
+
+// The numbers of valgrind's client requests.
+const RUNNING_ON_VALGRIND: usize = 0x1001;
+const STACK_REGISTER: usize = 0x1501;
+const STACK_DEREGISTER: usize = 0x1502;
+const MAKE_MEM_NOACCESS: usize = 0x4d43_0000;
+
+/// 0 on a real processor.
+fn ask_valgrind(request: usize, first: usize, second: usize) -> usize {
+    let (words, mut answer) = ([request, first, second, 0, 0, 0], 0);
+    // SAFETY: the rotations add up to two whole turns, and the exchange changes nothing.
+    unsafe {
+        std::arch::asm!(
+            "rol rdi, 3", "rol rdi, 13", "rol rdi, 61", "rol rdi, 51", "xchg rbx, rbx",
+            in("rax") words.as_ptr(), inout("rdx") answer, options(nostack),
+        );
+    }
+    answer
+}
+
+fn global_symbol(name: &CStr) -> *mut c_void {
+    // SAFETY: the name is a C string. A failure's message is cleared, or a host would take it for its own.
+    unsafe {
+        Some(libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr())).filter(|it| !it.is_null()).unwrap_or_else(|| {
+            libc::dlerror();
+            null_mut()
+        })
+    }
+}
+
+const REGISTER_ROOTS: &CStr = c"__lsan_register_root_region";
+
+/// Whether one of the two is there. The answer never changes.
+#[inline(always)]
+pub fn is_watching() -> bool {
+    const ABSENT: u8 = 1;
+    static ANSWER: AtomicU8 = AtomicU8::new(0);
+    #[cold]
+    fn look() -> bool {
+        if ANSWER.load(Relaxed) == 0 {
+            let is_there = ask_valgrind(RUNNING_ON_VALGRIND, 0, 0) != 0 || !global_symbol(REGISTER_ROOTS).is_null();
+            ANSWER.store(ABSENT + u8::from(is_there), Relaxed);
+        }
+        ANSWER.load(Relaxed) != ABSENT
+    }
+    ANSWER.load(Relaxed) != ABSENT && look()
+}
+
+/// Has LeakSanitizer look for pointers there. Valgrind looks in every mapping.
+pub fn add_roots(addresses: Range<usize>) {
+    // SAFETY: that is the function's prototype, and it takes any range.
+    unsafe {
+        let register: Option<extern "C" fn(usize, usize)> = std::mem::transmute(global_symbol(REGISTER_ROOTS));
+        register.filter(|_| !addresses.is_empty()).inspect(|register| register(addresses.start, addresses.len()));
+    }
+}
+
+/// Tells valgrind that nothing will touch `addresses` again, so it does not look for pointers there.
+pub fn retire(addresses: Range<usize>) {
+    // It warns of a larger range.
+    const MOST: usize = 128 << 20;
+    for start in addresses.clone().step_by(MOST) {
+        ask_valgrind(MAKE_MEM_NOACCESS, start, MOST.min(addresses.end - start));
+    }
+}
+
+/// A stack of Sunda's own making, which valgrind knows of until this is dropped.
+pub struct Stack(usize);
+
+/// With valgrind's ID of each.
+static STACKS: Mutex<Vec<(usize, Range<usize>)>> = Mutex::new(Vec::new());
+
+impl Stack {
+    pub fn register(addresses: Range<usize>) -> Option<Stack> {
+        is_watching().then(|| {
+            STACKS.lock().push((ask_valgrind(STACK_REGISTER, addresses.start, addresses.end), addresses.clone()));
+            Stack(addresses.start)
+        })
+    }
+
+    pub fn all() -> Vec<Range<usize>> {
+        STACKS.lock().iter().map(|(_, addresses)| addresses.clone()).collect()
+    }
+}
+
+impl Drop for Stack {
+    fn drop(&mut self) {
+        for (id, _) in STACKS.lock().extract_if(.., |(_, addresses)| addresses.start == self.0) {
+            ask_valgrind(STACK_DEREGISTER, id, 0);
+        }
+    }
+}
+
+/// The system's allocator, for the launcher and `libjvm.so`. Under a leak checker it keeps every block in a list.
+///
+/// A hash table points only into the middle of its block, which valgrind calls "possibly lost". With the list,
+/// whatever a checker reports is the program's.
+pub struct Allocator;
+
+/// It is at the start of a block, so that the list points there.
+#[repr(C)]
+struct Links {
+    previous: *mut Links,
+    next: *mut Links,
+}
+
+/// The address of the newest block.
+static NEWEST: std::sync::Mutex<usize> = std::sync::Mutex::new(0);
+
+/// The layout with the links, and where the caller's part starts.
+fn linked(layout: Layout) -> Option<(Layout, usize)> {
+    Layout::new::<Links>().extend(layout).ok()
+}
+
+#[cold]
+unsafe fn allocate_linked(layout: Layout) -> *mut u8 {
+    keep_thread_vector();
+    let Some((whole, offset)) = linked(layout) else { return null_mut() };
+    // SAFETY: the layout is not empty, and the list's blocks belong to whoever holds the lock.
+    unsafe {
+        let block = System.alloc(whole).cast::<Links>();
+        if block.is_null() {
+            return null_mut();
+        }
+        let mut newest = NEWEST.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        block.write(Links { previous: null_mut(), next: *newest as *mut Links });
+        if let Some(next) = (*block).next.as_mut() {
+            next.previous = block;
+        }
+        *newest = block.expose_provenance();
+        block.cast::<u8>().add(offset)
+    }
+}
+
+#[cold]
+unsafe fn free_linked(pointer: *mut u8, layout: Layout) {
+    let Some((whole, offset)) = linked(layout) else { return };
+    // SAFETY: the block is from `allocate_linked`, and the list's blocks belong to whoever holds the lock.
+    unsafe {
+        let (block, mut newest) = (pointer.sub(offset), NEWEST.lock().unwrap_or_else(|poisoned| poisoned.into_inner()));
+        let Links { previous, next } = block.cast::<Links>().read();
+        match previous.as_mut() {
+            Some(previous) => previous.next = next,
+            None => *newest = next.expose_provenance(),
+        }
+        if let Some(next) = next.as_mut() {
+            next.previous = previous;
+        }
+        System.dealloc(block, whole);
+    }
+}
+
+/// glibc points only into the middle of a thread's vector of thread-local blocks, and the VM's threads outlive `main`.
+/// Allocating does this too.
+pub fn keep_thread_vector() {
+    thread_local!(static START: Cell<usize> = const { Cell::new(0) });
+    let second_entry: usize;
+    // SAFETY: the second word of a thread's control block is that pointer.
+    unsafe { std::arch::asm!("mov {}, fs:[8]", out(reg) second_entry, options(nostack, readonly, preserves_flags)) };
+    START.with(|start| std::hint::black_box(start).set(second_entry - 16));
+}
+
+// SAFETY: `is_watching` never changes, so a block is freed in the way that it was allocated.
+#[expect(clippy::undocumented_unsafe_blocks, reason = "each passes its caller's promise on")]
+unsafe impl GlobalAlloc for Allocator {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        unsafe { if is_watching() { allocate_linked(layout) } else { System.alloc(layout) } }
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        unsafe { if is_watching() { free_linked(pointer, layout) } else { System.dealloc(pointer, layout) } }
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        if !is_watching() {
+            return unsafe { System.alloc_zeroed(layout) };
+        }
+        let pointer = unsafe { allocate_linked(layout) };
+        if !pointer.is_null() {
+            unsafe { pointer.write_bytes(0, layout.size()) };
+        }
+        pointer
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, old: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        if !is_watching() {
+            return unsafe { System.realloc(old, layout, size) };
+        }
+        let new = unsafe { allocate_linked(Layout::from_size_align_unchecked(size, layout.align())) };
+        if !new.is_null() {
+            unsafe {
+                new.copy_from_nonoverlapping(old, size.min(layout.size()));
+                free_linked(old, layout);
+            }
+        }
+        new
+    }
+}

@@ -1,0 +1,66 @@
+package sunda.test;
+
+import java.util.Arrays;
+import java.util.List;
+import org.junit.platform.engine.FilterResult;
+import org.junit.platform.engine.TestDescriptor;
+import org.junit.platform.engine.TestExecutionResult;
+import org.junit.platform.engine.TestSource;
+import org.junit.platform.engine.discovery.DiscoverySelectors;
+import org.junit.platform.engine.support.descriptor.MethodSource;
+import org.junit.platform.launcher.PostDiscoveryFilter;
+import org.junit.platform.launcher.TestExecutionListener;
+import org.junit.platform.launcher.TestIdentifier;
+import org.junit.platform.launcher.core.LauncherDiscoveryRequestBuilder;
+import org.junit.platform.launcher.core.LauncherFactory;
+
+/** Takes the log's file, a class, and the methods to run if not all. */
+public final class JUnit5 implements TestExecutionListener, PostDiscoveryFilter {
+    private final Log log;
+    private final List<String> methods;
+
+    private JUnit5(Log log, List<String> methods) {
+        this.log = log;
+        this.methods = methods;
+    }
+
+    public static void main(String[] args) throws Exception {
+        JUnit5 runner = new JUnit5(new Log(args[0]), Arrays.asList(args).subList(2, args.length));
+        LauncherDiscoveryRequestBuilder request = LauncherDiscoveryRequestBuilder.request();
+        request.selectors(DiscoverySelectors.selectClass(args[1])).filters(runner);
+        LauncherFactory.create().execute(request.build(), runner);
+        runner.log.finish();
+    }
+
+    @Override
+    public FilterResult apply(TestDescriptor test) {
+        TestSource source = test.getSource().orElse(null);
+        if (methods.isEmpty() || !(source instanceof MethodSource)) return FilterResult.includedIf(true);
+        return FilterResult.includedIf(methods.contains(((MethodSource) source).getMethodName()));
+    }
+
+    private void write(String kind, TestIdentifier test, String detail) {
+        log.write(kind, test.getUniqueId(), test.getLegacyReportingName().replace("()", ""), detail);
+    }
+
+    @Override
+    public void executionStarted(TestIdentifier test) {
+        if (test.isTest()) write("start", test, "");
+    }
+
+    @Override
+    public void executionSkipped(TestIdentifier test, String reason) {
+        write("skip", test, reason);
+    }
+
+    @Override
+    public void executionFinished(TestIdentifier test, TestExecutionResult result) {
+        Throwable thrown = result.getThrowable().orElse(null);
+        if (result.getStatus() == TestExecutionResult.Status.FAILED) {
+            write("fail", test, thrown == null ? "failed" : Log.trace(thrown));
+        } else if (result.getStatus() == TestExecutionResult.Status.ABORTED) {
+            write("skip", test, thrown == null ? "aborted" : thrown.getMessage());
+        }
+        if (test.isTest()) write("end", test, "");
+    }
+}

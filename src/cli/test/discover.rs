@@ -1,0 +1,121 @@
+//! Which classes are tests. Their files are read, and none is loaded.
+
+use std::collections::BTreeMap;
+
+use super::project::Project;
+use crate::classfile::{Access, ClassFile, Name};
+use crate::cli::{LaunchError, classes};
+
+pub struct Test {
+    pub class: String,
+    pub kind: Kind,
+    /// All, if this is empty.
+    pub methods: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Main,
+    JUnit4,
+    JUnit5,
+}
+
+/// What a class's own file says. Names are dotted.
+struct Outline {
+    /// Its supertypes, the annotations on it and on its methods, and its `@Nested` classes. Each may make it a test.
+    leads: Vec<String>,
+    can_run: bool,
+    has_main: bool,
+}
+
+const NESTED: &str = "org.junit.jupiter.api.Nested";
+
+fn marker(name: &str) -> Option<Kind> {
+    match name {
+        "org.junit.Test" | "org.junit.runner.RunWith" | "junit.framework.TestCase" => Some(Kind::JUnit4),
+        "org.junit.jupiter.params.ParameterizedTest" => Some(Kind::JUnit5),
+        _ => matches!(
+            name.strip_prefix("org.junit.jupiter.api.")?,
+            "Test" | "RepeatedTest" | "TestFactory" | "TestTemplate"
+        )
+        .then_some(Kind::JUnit5),
+    }
+}
+
+/// Sorted by name.
+pub fn find(project: &Project) -> Result<Vec<Test>, LaunchError> {
+    let (mut outlines, short_mains) = (BTreeMap::new(), project.jdk.release.feature() >= 25);
+    for root in &project.roots {
+        classes::for_each(root, |class, _| {
+            outlines.entry(class.name().dotted()).or_insert_with(|| outline(class, short_mains));
+        })?;
+    }
+    let nested = outlines.iter().filter(|(_, outline)| outline.leads.iter().any(|lead| lead == NESTED));
+    for name in nested.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
+        outlines.entry(name.clone()).and_modify(|inner| inner.can_run = false);
+        if let Some(outer) = name.rsplit_once('$').and_then(|(outer, _)| outlines.get_mut(outer)) {
+            outer.leads.push(name);
+        }
+    }
+    // A base class with the tests may be elsewhere on the class path.
+    let elsewhere = crate::jdk::ClassPath::new(&project.class_path);
+    let runnable: Vec<_> = outlines.iter().map(|(name, it)| (name.clone(), it.can_run, it.has_main)).collect();
+    let mut tests = Vec::new();
+    for (class, can_run, has_main) in runnable {
+        let (mut reached, mut next) = (Vec::from_iter(can_run.then(|| class.clone())), 0);
+        while let Some(name) = reached.get(next).cloned() {
+            if !outlines.contains_key(&name) && marker(&name).is_none() {
+                let file = elsewhere.class(&simd_cesu8::mutf8::encode(&name.replace('.', "/")));
+                let read = |(bytes, _): (Vec<u8>, _)| Some(outline(&ClassFile::parse(&bytes, u16::MAX).ok()?, false));
+                outlines.extend(file.and_then(read).map(|outline| (name.clone(), outline)));
+            }
+            let leads = outlines.get(&name).into_iter().flat_map(|outline| &outline.leads);
+            reached.append(&mut leads.filter(|lead| !reached.contains(lead)).cloned().collect());
+            next += 1;
+        }
+        let kind = reached.iter().filter_map(|name| marker(name)).max().or(has_main.then_some(Kind::Main));
+        tests.extend(kind.map(|kind| Test { class, kind, methods: Vec::new() }));
+    }
+    Ok(tests)
+}
+
+fn outline(class: &ClassFile, short_mains: bool) -> Outline {
+    let pool = &class.pool;
+    let supertypes = class.super_class.nonzero().into_iter().chain(class.interfaces.iter().copied());
+    let attributes = class.methods.iter().map(|method| method.attributes).chain([class.attributes]);
+    let annotations = attributes.flat_map(|attributes| attributes.annotations(pool));
+    let annotations =
+        annotations.filter_map(|descriptor| Some(Name(descriptor.0.strip_prefix(b"L")?.strip_suffix(b";")?)));
+    let mut leads: Vec<_> =
+        supertypes.map(|index| pool.class_name(index)).chain(annotations).map(Name::dotted).collect();
+    leads.retain(|lead| !lead.starts_with("java."));
+    leads.sort();
+    leads.dedup();
+    let has_main = class.methods.iter().filter(|method| pool.utf8(method.name) == "main").any(|main| {
+        let descriptor = pool.utf8(main.descriptor);
+        let takes_arguments = descriptor == "([Ljava/lang/String;)V";
+        takes_arguments && main.access.contains(Access::PUBLIC | Access::STATIC)
+            || short_mains && (takes_arguments || descriptor == "()V") && !main.access.contains(Access::PRIVATE)
+    });
+    let is_local = class.attributes.enclosing_method(pool).is_some();
+    Outline { leads, can_run: !is_local && !class.access.intersects(Access::ABSTRACT | Access::INTERFACE), has_main }
+}
+
+/// The tests that one of `filters` names, or all if there are none.
+pub fn select(mut tests: Vec<Test>, filters: &[String]) -> Result<Vec<Test>, LaunchError> {
+    if tests.is_empty() {
+        return Err(LaunchError::Usage("found no test: a JUnit 4 or 5 class, or a class with a main method"));
+    }
+    let filters: Vec<_> = filters.iter().map(|filter| filter.split_once('#').unwrap_or((filter, ""))).collect();
+    if let Some((text, _)) = filters.iter().find(|(text, _)| !tests.iter().any(|test| test.class.contains(text))) {
+        return Err(LaunchError::NoSuchTest(text.to_string()));
+    }
+    tests.retain_mut(|test| {
+        let methods: Vec<_> = filters.iter().filter(|(text, _)| test.class.contains(text)).map(|(_, it)| *it).collect();
+        if !methods.contains(&"") {
+            test.methods = methods.iter().map(|method| method.to_string()).collect();
+        }
+        filters.is_empty() || methods.iter().any(|method| test.kind != Kind::Main || matches!(*method, "" | "main"))
+    });
+    Ok(tests)
+}

@@ -1,0 +1,172 @@
+//! Runs one test in a process of its own, and gathers what it left.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::arguments::{Arguments, Sanitizer};
+use super::discover::{Kind, Test};
+use super::junit;
+use super::project::Project;
+use crate::cli::{LaunchError, assign, say};
+use crate::testing::build;
+use crate::vm::Stream;
+
+/// Of a test's output, this much of the end is kept.
+const KEPT_OUTPUT: u64 = 1 << 20;
+/// A test that prints more is stopped, before it fills the disk.
+const MOST_OUTPUT: u64 = 1 << 30;
+
+pub struct Launcher<'a> {
+    project: &'a Project,
+    arguments: &'a Arguments,
+    runners: BTreeMap<Kind, (&'static str, Vec<PathBuf>)>,
+    /// What to preload: in all runs, or else in those of a sweep.
+    sanitizer: Vec<PathBuf>,
+    leak_checker: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    Test,
+    /// Every leak is reported, and the call site fails if there is one.
+    Sweep(Option<&'a str>),
+}
+
+/// What one process left.
+pub struct Run {
+    /// The error says why it was stopped.
+    pub status: Result<ExitStatus, String>,
+    pub time: Duration,
+    /// Both streams.
+    pub output: String,
+    /// What `Log.java` wrote.
+    pub events: String,
+    pub findings: Vec<serde_json::Value>,
+    /// The call sites that may fail, each with its place. Only a sweep asks for them.
+    pub sites: Vec<(String, String)>,
+}
+
+impl<'a> Launcher<'a> {
+    pub fn new(project: &'a Project, arguments: &'a Arguments, tests: &[Test]) -> Result<Self, LaunchError> {
+        let mut runners = BTreeMap::new();
+        for kind in [Kind::JUnit4, Kind::JUnit5].into_iter().filter(|&kind| tests.iter().any(|it| it.kind == kind)) {
+            runners.insert(kind, junit::runner(kind, project)?);
+        }
+        // A sanitizer has to be the first library, and looks for C++'s as it starts.
+        let (mut sanitizer, mut leak_checker) = (Vec::new(), Vec::new());
+        if arguments.sanitize.contains(&Sanitizer::Address) {
+            sanitizer.push(build::runtime_library("libasan.so").ok_or(LaunchError::NoSanitizer)?);
+            sanitizer.extend(build::runtime_library("libstdc++.so"));
+        } else if arguments.sweep && env::var_os("LD_PRELOAD").is_none() {
+            leak_checker.extend(build::runtime_library("liblsan.so"));
+            if leak_checker.is_empty() {
+                say(Stream::Error, "warning: the C compiler has no liblsan.so, so leaks from malloc are not found\n");
+            }
+        }
+        Ok(Launcher { project, arguments, runners, sanitizer, leak_checker })
+    }
+
+    pub fn run(&self, test: &Test, purpose: Purpose) -> Result<Run, LaunchError> {
+        self.try_run(test, purpose).map_err(|source| LaunchError::Spawn { test: test.class.clone(), source })
+    }
+
+    fn try_run(&self, test: &Test, purpose: Purpose) -> io::Result<Run> {
+        let folder = tempfile::tempdir()?;
+        let [events, findings, sites] = ["events", "findings", "sites"].map(|name| folder.path().join(name));
+        let (mut settings, mut preloaded) = (Vec::new(), Vec::from_iter(&self.sanitizer));
+        if let Purpose::Sweep(failing) = purpose {
+            settings.extend(["-Xcheck:jni:leak-limit=1", "-Xcheck:jni:warn=global-leak"].map(OsString::from));
+            settings.push(failing.map_or(assign("-Xcheck:jni:sites", &sites), |it| assign("-Xcheck:jni:fail-at", it)));
+            preloaded.extend(&self.leak_checker);
+        }
+        // Any setting turns the checker on.
+        if self.project.check.is_on || !settings.is_empty() {
+            settings.push(assign("-Xcheck:jni:json", &findings));
+        }
+        let mut output = tempfile::tempfile()?;
+        let mut command = self.command(test, &settings, &events)?;
+        if !preloaded.is_empty() {
+            let inherited = env::var_os("LD_PRELOAD").map(PathBuf::from);
+            command.env("LD_PRELOAD", join(preloaded.into_iter().chain(&inherited)));
+        }
+        let start = Instant::now();
+        let child = command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?).spawn()?;
+        let (status, time) = (wait(child, self.arguments.timeout, &output)?, start.elapsed());
+
+        let (skipped, mut bytes) = (output.metadata()?.len().saturating_sub(KEPT_OUTPUT), Vec::new());
+        output.seek(SeekFrom::Start(skipped))?;
+        output.take(KEPT_OUTPUT).read_to_end(&mut bytes)?;
+        let cut = if skipped > 0 { format!("[{skipped} bytes left out]\n") } else { String::new() };
+        let text = |file: &Path| String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).into_owned();
+        let findings = text(&findings);
+        if let (Some(file), Purpose::Test) = (&self.project.check.json, purpose) {
+            io::Write::write_all(&mut File::options().create(true).append(true).open(file)?, findings.as_bytes())?;
+        }
+        Ok(Run {
+            status,
+            time,
+            output: cut + &String::from_utf8_lossy(&bytes),
+            events: text(&events),
+            findings: findings.lines().filter_map(|line| serde_json::from_str(line).ok()).collect(),
+            sites: text(&sites)
+                .lines()
+                .filter_map(|line| line.split_once('\t'))
+                .map(|(a, b)| (a.into(), b.into()))
+                .collect(),
+        })
+    }
+
+    fn command(&self, test: &Test, settings: &[OsString], events: &Path) -> io::Result<Command> {
+        let (project, runner) = (self.project, self.runners.get(&test.kind));
+        let mut command = Command::new(env::current_exe()?);
+        command.args(&project.vm_options).args(settings);
+        command.arg(assign("-Djava.library.path", join(project.library_path.iter())));
+        let class_path = project.class_path.iter().chain(runner.into_iter().flat_map(|(_, more)| more));
+        // One argument holds at most 128 KiB, which a large project's class path exceeds.
+        let (file, class_path) = (events.with_file_name("arguments"), join(class_path));
+        let escaped = class_path.as_encoded_bytes().iter().flat_map(|byte| match byte {
+            b'\\' => b"\\\\",
+            b'"' => b"\\\"",
+            b'\n' => b"\\n",
+            _ => std::slice::from_ref(byte),
+        });
+        fs::write(&file, Vec::from_iter(b"-cp \"".iter().chain(escaped).chain(b"\"").copied()))?;
+        command.arg([OsStr::new("@"), file.as_os_str()].join(OsStr::new("")));
+        if let Some((main, _)) = runner {
+            command.arg(main).arg(events);
+        }
+        command.arg(&test.class).args(runner.into_iter().flat_map(|_| &test.methods));
+        Ok(command)
+    }
+}
+
+fn join<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> OsString {
+    Vec::from_iter(paths.map(|path| path.as_os_str())).join(OsStr::new(":"))
+}
+
+fn wait(mut child: Child, limit: Duration, output: &File) -> io::Result<Result<ExitStatus, String>> {
+    let start = Instant::now();
+    let reason = loop {
+        if let Some(status) = child.try_wait()? {
+            return Ok(Ok(status));
+        } else if output.metadata()?.len() > MOST_OUTPUT {
+            break "printed more than 1 GiB".to_owned();
+        } else if start.elapsed() > limit {
+            // The VM answers with a dump of its threads, which shows where it is stuck.
+            kill_process(Pid::from_child(&child), Signal::QUIT)?;
+            thread::sleep(Duration::from_millis(500));
+            break format!("timed out after {} s", limit.as_secs_f64());
+        }
+        thread::sleep((start.elapsed() / 50).clamp(Duration::from_micros(500), Duration::from_millis(20)));
+    };
+    child.kill()?;
+    child.wait().map(|_| Err(reason))
+}

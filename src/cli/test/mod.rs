@@ -1,0 +1,77 @@
+//! `sunda test PATH...`: build what is given, and run each test class in a checked VM of its own.
+
+mod arguments;
+mod discover;
+mod junit;
+mod launch;
+mod project;
+mod report;
+mod sweep;
+mod verdict;
+mod xml;
+
+use std::ffi::OsString;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use super::{LaunchError, say, with_arguments};
+use crate::vm::Stream;
+use arguments::Arguments;
+use launch::{Launcher, Purpose};
+use project::Project;
+use report::Progress;
+use verdict::Verdict;
+
+/// `words` start with the tool's name.
+pub fn run(words: Vec<OsString>) -> Result<i32, LaunchError> {
+    let (own, vm_options, c_flags) = arguments::sort_words(words);
+    with_arguments(own, |arguments| test(Arguments { vm_options, c_flags, ..arguments }))
+}
+
+fn test(arguments: Arguments) -> Result<i32, LaunchError> {
+    let start = Instant::now();
+    let project = Project::build(&arguments)?;
+    let mut tests = discover::select(discover::find(&project)?, &arguments.filter)?;
+    if let Some((index, count)) = arguments.shard {
+        tests = tests.into_iter().skip(index - 1).step_by(count).collect();
+    }
+    if arguments.list {
+        tests.iter().for_each(|test| say(Stream::Output, format!("{}\n", test.class)));
+        return Ok(0);
+    }
+    let launcher = Launcher::new(&project, &arguments, &tests)?;
+    let progress = Progress::new(tests.len(), arguments.verbose);
+    let verdicts = in_parallel(arguments.jobs(), &tests, |test| {
+        let verdict = Verdict::of(test, launcher.run(test, Purpose::Test)?);
+        progress.show(&verdict);
+        Ok(verdict)
+    });
+    let mut verdicts = verdicts.into_iter().collect::<Result<Vec<_>, LaunchError>>()?;
+    if arguments.sweep {
+        sweep::run(&launcher, &mut verdicts, &arguments)?;
+    }
+    if let Some(path) = &arguments.junit_xml {
+        xml::write(path, &verdicts).map_err(|source| LaunchError::Unwritable { path: path.clone(), source })?;
+    }
+    report::summarize(&verdicts, start.elapsed());
+    if arguments.shard.is_none() && verdicts.iter().all(|verdict| verdict.cases.is_empty()) {
+        return Err(LaunchError::Usage("no test ran; a filter's METHOD has to be a method's whole name"));
+    }
+    Ok(verdicts.iter().any(Verdict::is_failure).into())
+}
+
+/// The results are in the order of `items`.
+fn in_parallel<'a, T: Sync, R: Send>(jobs: usize, items: &'a [T], work: impl Fn(&'a T) -> R + Sync) -> Vec<R> {
+    let next = AtomicUsize::new(0);
+    let worker = || {
+        let indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+        indices.map_while(|index| Some((index, work(items.get(index)?)))).collect::<Vec<_>>()
+    };
+    let mut results: Vec<_> = std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..jobs.min(items.len())).map(|_| scope.spawn(worker)).collect();
+        workers.into_iter().flat_map(|worker| worker.join().expect("a worker does not panic")).collect()
+    });
+    results.sort_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
+}

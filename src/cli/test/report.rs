@@ -1,0 +1,91 @@
+//! What `sunda test` prints: a line for each test as it ends, what went wrong, and a summary.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::verdict::{Outcome, Verdict};
+use crate::cli::{counted, say};
+use crate::vm::Stream;
+
+/// Of a failed test's output, these many lines of the end are shown.
+const MOST_LINES: usize = 100;
+
+pub struct Progress {
+    total: usize,
+    is_verbose: bool,
+    /// How many have ended, and the warnings that have been shown.
+    state: Mutex<(usize, HashSet<String>)>,
+}
+
+impl Progress {
+    pub fn new(total: usize, is_verbose: bool) -> Progress {
+        Progress { total, is_verbose, state: Mutex::default() }
+    }
+
+    pub fn show(&self, verdict: &Verdict) {
+        let (Verdict { test, run, cases }, total) = (verdict, self.total);
+        let (ended, shown) = &mut *self.state.lock();
+        *ended += 1;
+        let is_skipped = cases.iter().all(|case| matches!(case.outcome, Outcome::Skipped(_)));
+        let word = if verdict.is_failure() {
+            "FAIL"
+        } else if is_skipped {
+            "skip"
+        } else {
+            "ok"
+        };
+        let (width, size, seconds) = (total.to_string().len(), counted(cases.len(), "test"), run.time.as_secs_f64());
+        let mut text = format!("[{ended:width$}/{total}] {word:4} {} ({size}, {seconds:.2} s)\n", test.class);
+        for (name, failure) in verdict.failures() {
+            text += &indented(&format!("{name}: {failure}"), "    ");
+        }
+        if verdict.is_failure() || self.is_verbose {
+            text += &excerpt(&run.output, self.is_verbose);
+        } else {
+            let warnings = run.findings_of("warning").filter(|finding| shown.insert(identity(finding)));
+            text.extend(warnings.map(|finding| indented(finding["text"].as_str().unwrap_or_default(), "    ")));
+        }
+        say(Stream::Output, text);
+    }
+}
+
+/// A finding's rule and its place, which are the same in every run.
+pub fn identity(finding: &serde_json::Value) -> String {
+    format!("{} {}", finding["rule"], finding["places"][0]["place"])
+}
+
+pub fn indented(text: &str, margin: &str) -> String {
+    text.trim_end().lines().map(|line| format!("{}\n", format!("{margin}{line}").trim_end())).collect()
+}
+
+pub fn excerpt(output: &str, is_verbose: bool) -> String {
+    let lines: Vec<_> = output.lines().collect();
+    let skipped = if is_verbose { 0 } else { lines.len().saturating_sub(MOST_LINES) };
+    let note = if skipped > 0 {
+        format!("[{} before these; -v shows all]\n", counted(skipped, "line"))
+    } else {
+        String::new()
+    };
+    indented(&(note + &lines[skipped..].join("\n")), "    | ")
+}
+
+pub fn summarize(verdicts: &[Verdict], time: Duration) {
+    let mut text = String::from("\n");
+    for verdict in verdicts {
+        for (name, failure) in verdict.failures() {
+            text += &format!("failed: {}#{name}: {}\n", verdict.test.class, failure.lines().next().unwrap_or_default());
+        }
+    }
+    let outcomes = || verdicts.iter().flat_map(|verdict| &verdict.cases).map(|case| &case.outcome);
+    let passed = outcomes().filter(|outcome| matches!(outcome, Outcome::Passed)).count();
+    let skipped = outcomes().filter(|outcome| matches!(outcome, Outcome::Skipped(_))).count();
+    let failed = outcomes().count() - passed - skipped;
+    let warnings: HashSet<_> = verdicts.iter().flat_map(|it| it.run.findings_of("warning")).map(identity).collect();
+    let (warnings, seconds) = (counted(warnings.len(), "JNI warning"), time.as_secs_f64());
+    say(
+        Stream::Output,
+        text + &format!("{passed} passed, {failed} failed, {skipped} skipped, {warnings} ({seconds:.2} s)\n"),
+    );
+}

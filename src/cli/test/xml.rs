@@ -1,0 +1,68 @@
+//! The results as JUnit XML: a `testsuite` for each class, and a `testcase` for each method.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use quick_xml::Writer;
+use quick_xml::events::{BytesDecl, BytesText, Event};
+
+use super::verdict::{Case, Outcome, Verdict};
+
+pub fn write(path: &Path, verdicts: &[Verdict]) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let mut xml = Writer::new_with_indent(BufWriter::new(File::create(path)?), ' ', 2);
+    xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
+    xml.create_element("testsuites").write_inner_content(|xml| verdicts.iter().try_for_each(|it| suite(xml, it)))?;
+    xml.get_mut().write_all(b"\n")?;
+    xml.get_mut().flush()
+}
+
+fn suite(xml: &mut Writer<impl Write>, Verdict { test, run, cases }: &Verdict) -> io::Result<()> {
+    let count =
+        |tag| cases.iter().filter(|case| element(&case.outcome).is_some_and(|it| it.0 == tag)).count().to_string();
+    let attributes = [
+        ("name", legal(&test.class)),
+        ("tests", cases.len().to_string()),
+        ("failures", count("failure")),
+        ("errors", count("error")),
+        ("skipped", count("skipped")),
+        ("time", format!("{:.3}", run.time.as_secs_f64())),
+    ];
+    let suite = xml.create_element("testsuite").with_attributes(attributes.iter().map(|(key, value)| (*key, &**value)));
+    suite.write_inner_content(|xml| {
+        cases.iter().try_for_each(|it| case(xml, &test.class, it))?;
+        xml.create_element("system-out").write_text_content(BytesText::new(&legal(&run.output))).map(drop)
+    })?;
+    Ok(())
+}
+
+fn case(xml: &mut Writer<impl Write>, class: &str, case: &Case) -> io::Result<()> {
+    let (class, name, time) = (legal(class), legal(&case.name), format!("{:.3}", case.time.as_secs_f64()));
+    let start =
+        xml.create_element("testcase").with_attributes([("classname", &*class), ("name", &name), ("time", &time)]);
+    let Some((tag, text)) = element(&case.outcome) else { return start.write_empty().map(drop) };
+    let text = legal(text);
+    start.write_inner_content(|xml| {
+        let detail = xml.create_element(tag).with_attribute(("message", text.lines().next().unwrap_or_default()));
+        detail.write_text_content(BytesText::new(&text)).map(drop)
+    })?;
+    Ok(())
+}
+
+fn element(outcome: &Outcome) -> Option<(&'static str, &str)> {
+    match outcome {
+        Outcome::Passed => None,
+        Outcome::Skipped(reason) => Some(("skipped", reason)),
+        Outcome::Failed(text) => Some(("failure", text)),
+        Outcome::Broke(text) => Some(("error", text)),
+    }
+}
+
+/// XML has no way to write most control characters.
+fn legal(text: &str) -> String {
+    text.replace(
+        |c| matches!(c, '\0'..='\u{8}' | '\u{b}' | '\u{c}' | '\u{e}'..='\u{1f}' | '\u{fffe}' | '\u{ffff}'),
+        "\u{fffd}",
+    )
+}

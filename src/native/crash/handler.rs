@@ -1,0 +1,110 @@
+//! The handler of the signals that mean a crash, and how it shares them with the host's.
+
+use super::cause::{Cause, SIGNALS};
+use super::{record, signal_stack, truncated};
+use crate::native::source::Loaded;
+use crate::native::{check, exit};
+use libc::{SA_NODEFER, SA_ONSTACK, SA_RESETHAND, SA_SIGINFO, SIG_DFL, SIG_IGN, sigaction, siginfo_t, ucontext_t};
+use std::ffi::c_int;
+use std::ptr::{null, null_mut};
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+
+/// What each of [`SIGNALS`] did before.
+static EARLIER: [OnceLock<sigaction>; SIGNALS.len()] = [const { OnceLock::new() }; SIGNALS.len()];
+/// If a fault comes after that, the host is one that recovers from faults.
+static HOST_HAS_RUN: AtomicBool = AtomicBool::new(false);
+
+pub fn install() {
+    for ((signal, _), earlier) in SIGNALS.into_iter().zip(&EARLIER) {
+        earlier.get_or_init(|| action_of(signal));
+        set(signal, (handle as *const ()).addr());
+    }
+}
+
+fn action_of(signal: c_int) -> sigaction {
+    // SAFETY: zeroes are a valid `sigaction`.
+    unsafe {
+        let mut action = std::mem::zeroed();
+        sigaction(signal, null(), &mut action);
+        action
+    }
+}
+
+fn set(signal: c_int, handler: usize) {
+    // SAFETY: zeroes are a valid `sigaction`, and the handler is this file's or the default.
+    unsafe {
+        let mut action: sigaction = std::mem::zeroed();
+        // Walking a damaged stack may fault again.
+        (action.sa_sigaction, action.sa_flags) = (handler, SA_SIGINFO | SA_ONSTACK | SA_NODEFER | libc::SA_RESTART);
+        sigaction(signal, &action, null_mut());
+    }
+}
+
+extern "C" fn handle(signal: c_int, info: &mut siginfo_t, context: &mut ucontext_t) {
+    if let Some(first) = record::resume_after_second_fault() {
+        return die(first.signal());
+    }
+    let thread = signal_stack::attached_thread();
+    if thread.is_some_and(|thread| truncated::recover(thread, info, context)) {
+        return;
+    }
+    let (cause, is_sent) = (Cause::of(info, context, thread), info.si_code <= 0);
+    if matches!(cause, Cause::Access { address, .. } if check::is_on() && check::explain_fault(address)) {
+        return;
+    }
+    let earlier = SIGNALS.iter().zip(&EARLIER).find(|((known, _), _)| *known == signal).and_then(|(_, it)| it.get());
+    let mut is_reported = cause == Cause::Abort && record::is_reported();
+    match earlier.map(|host| (host.sa_sigaction, host)) {
+        Some((SIG_IGN, _)) if is_sent => return,
+        None | Some((SIG_DFL | SIG_IGN, _)) => {}
+        Some((handler, host)) => {
+            // A host may recover from a fault, or end the process without returning. Which is more likely decides
+            // who goes first: a fault in a native method, outside the host's own code, is taken to be a crash.
+            let pc = context.uc_mcontext.gregs[libc::REG_RIP as usize] as usize;
+            let is_in_java_call = thread.is_some_and(|it| !it.is_in_native() || it.frames().next().is_some());
+            let is_crash = !HOST_HAS_RUN.swap(true, SeqCst) && !is_sent && !Loaded::is_same(pc, handler);
+            if !is_reported && is_in_java_call && (is_crash || cause == Cause::Abort) {
+                record::report(cause, Some(context));
+                record::release();
+                is_reported = true;
+            }
+            call(host, info, context);
+            // Putting the default back and returning is how a handler declines a fault.
+            if action_of(signal).sa_sigaction != SIG_DFL {
+                return;
+            }
+        }
+    }
+    if !is_reported {
+        record::report(cause, Some(context));
+        exit::run_abort_hook();
+    }
+    // A fault comes again, so that a debugger or a core file shows it as it was.
+    if is_sent { die(signal) } else { set(signal, SIG_DFL) }
+}
+
+/// Runs a host's handler as the system would have.
+fn call(host: &sigaction, info: &mut siginfo_t, context: &mut ucontext_t) {
+    let (signal, mut mask) = (info.si_signo, host.sa_mask);
+    if host.sa_flags & SA_RESETHAND != 0 {
+        set(signal, SIG_DFL);
+    }
+    // SAFETY: the host gave the system this function. One that takes only the signal ignores the other arguments.
+    // The return from the signal puts the mask back.
+    unsafe {
+        if host.sa_flags & SA_NODEFER == 0 {
+            libc::sigaddset(&mut mask, signal);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, &mask, null_mut());
+        let handler: extern "C" fn(c_int, &mut siginfo_t, &mut ucontext_t) = std::mem::transmute(host.sa_sigaction);
+        handler(signal, info, context);
+    }
+}
+
+fn die(signal: c_int) {
+    set(signal, SIG_DFL);
+    // SAFETY: it takes any number.
+    unsafe { libc::raise(signal) };
+}

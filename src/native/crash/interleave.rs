@@ -1,0 +1,69 @@
+//! Puts the frames of a thread's two stacks in the order of their calls.
+//!
+//! The native stack alternates between runs of Sunda's frames and runs of C's. The JVM stack has a run of frames
+//! for each call into Java. A run of C belongs just above the native method that called it.
+#![forbid(unsafe_code)]
+
+use crate::classfile::Bci;
+use crate::metadata::{MethodRef, Traits};
+use crate::native::source::Loaded;
+use crate::thread::Thread;
+use std::sync::atomic::Ordering::Relaxed;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Entry {
+    C(usize),
+    /// One of Sunda's own, or of a Rust program that embeds it.
+    Vm(usize),
+    Java(MethodRef, Option<Bci>),
+}
+
+/// A damaged JVM stack may have no end.
+const MOST_JAVA_FRAMES: usize = 1 << 20;
+/// Of a crash in the VM itself.
+const MOST_VM_FRAMES: usize = 4;
+
+/// Innermost first, like `machine`, which has the native stack's code addresses.
+pub fn interleave(machine: &[usize], thread: Option<&Thread>) -> Vec<Entry> {
+    let is_sunda = |address: &usize| Loaded::sunda().addresses.contains(address);
+    let mut entries = Vec::new();
+    let mut runs = machine.chunk_by(|a, b| is_sunda(a) == is_sunda(b)).peekable();
+    // Sunda's frames matter only where it crashed, or the C library did on its behalf.
+    let system = runs.next_if(|run| run.iter().all(|&address| is_system(address)));
+    entries.extend(system.into_iter().flatten().copied().map(Entry::C));
+    let own = runs.next_if(|run| is_sunda(&run[0]));
+    entries.extend(own.into_iter().flatten().take(MOST_VM_FRAMES).copied().map(Entry::Vm));
+    let runs: Vec<_> = runs.filter(|run| !is_sunda(&run[0])).collect();
+
+    let frames: Vec<_> = thread.into_iter().flat_map(Thread::frames).take(MOST_JAVA_FRAMES).collect();
+    let calls: Vec<_> = frames.chunk_by(|_, outer| outer.is_calling).collect();
+    let function_of = |method: MethodRef| Some(method.native_function().load(Relaxed)).filter(|&it| it != 0);
+    let mut functions = calls.iter().filter_map(|call| function_of(call[0].method())).count();
+    let mut runs = &runs[..];
+    for call in calls {
+        if let Some(function) = function_of(call[0].method()) {
+            // Sunda also calls C that is no native method, such as `dlopen`. But a method that ended in a jump to
+            // another library has no frame, and must not take the run of a method further out.
+            let spare = runs.len().saturating_sub(functions + 1);
+            let is_its_own = |run: &&[usize]| Loaded::is_same(run[run.len() - 1], function);
+            let count = runs.iter().take(spare + 1).position(is_its_own).unwrap_or(0) + 1;
+            entries.extend(runs.split_off(..count).unwrap_or_default().concat().into_iter().map(Entry::C));
+            functions -= 1;
+        }
+        let is_plumbing = |it: MethodRef| {
+            it.traits().contains(Traits::HIDDEN) || it.holder().name.starts_with("jdk/internal/reflect/")
+        };
+        let shown = call.iter().filter(|frame| !is_plumbing(frame.method()));
+        entries.extend(shown.map(|frame| Entry::Java(frame.method(), frame.bci())));
+    }
+    entries.extend(runs.concat().into_iter().map(Entry::C));
+    entries
+}
+
+/// Whether `address` is in the C or C++ run-time system, whose inner workings say little.
+pub fn is_system(address: usize) -> bool {
+    const NAMES: [&str; 6] = ["libc.so", "libpthread.so", "libstdc++.so", "libc++abi.so", "libgcc_s.so", "ld-linux"];
+    let library = Loaded::at(address);
+    let name = library.as_ref().and_then(|library| library.path.file_name()?.to_str());
+    name.is_some_and(|name| NAMES.iter().any(|known| name.starts_with(known)))
+}

@@ -1,0 +1,25 @@
+//! Crash reports: what went wrong, with the C and the Java frames, on standard error.
+//!
+//! - The thread that crashed may hold any lock, `malloc`'s included. So it only records its frames, and the signal
+//!   dispatcher's thread makes the text. If that fails too, the report is bare addresses.
+//! - A report changes nothing else: the host's handler still runs, and the process dies of the same signal.
+
+mod cause;
+mod handler;
+mod interleave;
+mod record;
+mod signal_stack;
+mod text;
+mod truncated;
+
+pub use handler::install;
+pub use record::{serve, wait_for_report};
+pub use signal_stack::prepare_thread;
+
+use cause::Cause;
+
+/// Reports the current thread's frames under `message`, and ends the process with `SIGABRT`.
+pub fn fatal_error(message: &str) -> ! {
+    record::report(Cause::Fatal(message.to_owned().leak()), None);
+    super::exit::abort("")
+}

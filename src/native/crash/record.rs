@@ -1,0 +1,223 @@
+//! One crash at a time: the thread that crashed records it, the dispatcher's thread words it, and the first prints it.
+//!
+//! Only [`serve`] may allocate or take a lock.
+
+use super::cause::Cause;
+use super::{signal_stack, text};
+use crate::arch::Region;
+use crate::native::exit;
+use crate::native::signals;
+use crate::native::source::{self, Loaded};
+use crate::thread::{Peer, Thread};
+use libc::{REG_RIP, REG_RSP, ucontext_t};
+use std::cell::UnsafeCell;
+use std::fmt::{self, Write};
+use std::mem::ManuallyDrop;
+use std::ops::ControlFlow;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU8, AtomicUsize};
+use std::time::{Duration, Instant};
+
+/// The system's ID of the thread whose crash this is, or 0.
+static OWNER: AtomicI32 = AtomicI32::new(0);
+static REPORTER: AtomicI32 = AtomicI32::new(0);
+static STAGE: AtomicU8 = AtomicU8::new(Stage::Idle as u8);
+static CRASH: Shared = Shared(UnsafeCell::new(None));
+/// How many of the crash's frames have been recorded.
+static DEPTH: AtomicUsize = AtomicUsize::new(0);
+/// The best text so far.
+static TEXT: AtomicPtr<String> = AtomicPtr::new(std::ptr::null_mut());
+static IS_REPORTED: AtomicBool = AtomicBool::new(false);
+
+/// As many as an 8 MiB stack holds.
+const MOST_FRAMES: usize = 1 << 19;
+
+#[derive(Clone, Copy)]
+enum Stage {
+    Idle,
+    Walking,
+    Recorded,
+    Wording,
+    Worded,
+}
+
+#[derive(Clone, Copy)]
+struct Crash {
+    cause: Cause,
+    thread: Option<Peer>,
+    /// Room for [`MOST_FRAMES`] code addresses, or null.
+    frames: *mut usize,
+}
+
+struct Shared(UnsafeCell<Option<Crash>>);
+
+// SAFETY: only the owner writes it, before the stage in which the reporter reads it.
+unsafe impl Sync for Shared {}
+
+impl Stage {
+    fn begin(self) {
+        STAGE.store(self as u8, SeqCst);
+    }
+
+    fn is_current(self) -> bool {
+        STAGE.load(SeqCst) == self as u8
+    }
+}
+
+impl Crash {
+    fn current() -> Option<Crash> {
+        // SAFETY: see `Shared`.
+        unsafe { *CRASH.0.get() }
+    }
+
+    fn frames(&self) -> &[usize] {
+        // SAFETY: that many have been written, and the memory is never unmapped.
+        if self.frames.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(self.frames, DEPTH.load(SeqCst)) } }
+    }
+
+    fn push(&self, address: usize) -> ControlFlow<()> {
+        let depth = DEPTH.load(SeqCst);
+        if self.frames.is_null() || depth == MOST_FRAMES {
+            return ControlFlow::Break(());
+        }
+        // SAFETY: there is room, and only the owner writes.
+        unsafe { self.frames.add(depth).write_volatile(address) };
+        DEPTH.store(depth + 1, SeqCst);
+        ControlFlow::Continue(())
+    }
+}
+
+fn system_id() -> i32 {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::gettid() }
+}
+
+fn wait(limit: Duration, is_done: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !is_done() && start.elapsed() < limit {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// Prints a report on the current thread. Until [`release`], any other thread that crashes waits.
+pub fn report(cause: Cause, context: Option<&mut ucontext_t>) {
+    let me = system_id();
+    wait(Duration::MAX, || OWNER.load(SeqCst) == me || OWNER.compare_exchange(0, me, SeqCst, SeqCst).is_ok());
+    let room = Region::reserve(MOST_FRAMES * size_of::<usize>()).map(ManuallyDrop::new);
+    let frames = room.map_or(std::ptr::null_mut(), |room| room.start() as *mut usize);
+    let crash = Crash { cause, thread: signal_stack::attached_thread().map(Thread::peer), frames };
+    // SAFETY: this thread is the owner, and no stage has begun.
+    unsafe { *CRASH.0.get() = Some(crash) };
+    DEPTH.store(0, SeqCst);
+    TEXT.store(std::ptr::null_mut(), SeqCst);
+    Stage::Walking.begin();
+    match context {
+        Some(context) => walk_from_signal(&crash, context),
+        None => source::walk(|frame| crash.push(frame.address)),
+    }
+    print(&crash);
+}
+
+fn walk_from_signal(crash: &Crash, context: &mut ucontext_t) {
+    let before = context.uc_mcontext.gregs;
+    if let Cause::Jump(target) = crash.cause {
+        // The unwinder reads the same context, and would stop at the target. It was most likely called.
+        let _ = crash.push(target);
+        // SAFETY: the word at the stack pointer is in the stack, or else this is a second fault.
+        context.uc_mcontext.gregs[REG_RIP as usize] = unsafe { (before[REG_RSP as usize] as *const i64).read() } - 1;
+        context.uc_mcontext.gregs[REG_RSP as usize] += 8;
+        std::hint::black_box(&mut *context);
+    }
+    let mut signals = 0;
+    source::walk(|frame| {
+        signals += usize::from(frame.is_interrupted);
+        // A handler that came first, such as Python's, passes a fault on by raising it.
+        if frame.is_interrupted && signals == 2 && matches!(crash.cause, Cause::Sent(_, None)) {
+            DEPTH.store(0, SeqCst);
+        }
+        if signals == 0 { ControlFlow::Continue(()) } else { crash.push(frame.address) }
+    });
+    context.uc_mcontext.gregs = before;
+}
+
+fn print(crash: &Crash) {
+    Stage::Recorded.begin();
+    if signals::wake_dispatcher() {
+        wait(Duration::from_secs(5), || !Stage::Recorded.is_current());
+        wait(Duration::from_secs(20), || !Stage::Wording.is_current());
+    }
+    Stage::Idle.begin();
+    // SAFETY: it is null, or a text that `serve` leaked.
+    match unsafe { TEXT.load(SeqCst).as_ref() } {
+        Some(text) if matches!(crash.cause, Cause::Fatal(_)) => exit::print(true, text),
+        Some(text) => _ = StandardError.write_str(text),
+        None => _ = print_bare(crash),
+    }
+    IS_REPORTED.store(true, SeqCst);
+}
+
+fn print_bare(crash: &Crash) -> fmt::Result {
+    writeln!(StandardError, "error[crash]: {}", crash.cause)?;
+    crash.frames().iter().take(text::MOST_LINES).try_for_each(|&address| {
+        let line = |library: &[u8], offset| writeln!(StandardError, "  C     {}+{offset:#x}", library.escape_ascii());
+        Loaded::with_offset(address, line).unwrap_or_else(|| writeln!(StandardError, "  C     {address:#x}"))
+    })
+}
+
+/// Unlike Rust's and C's, it has no lock.
+struct StandardError;
+
+impl Write for StandardError {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        // SAFETY: the file is never dropped, so it does not close the descriptor.
+        let mut file = ManuallyDrop::new(unsafe { <std::fs::File as std::os::fd::FromRawFd>::from_raw_fd(2) });
+        std::io::Write::write_all(&mut *file, text.as_bytes()).map_err(|_| fmt::Error)
+    }
+}
+
+/// Words the crash that is waiting, if there is one. The dispatcher's thread calls this each time that it wakes.
+pub fn serve() {
+    let advance = |from: Stage, to: Stage| STAGE.compare_exchange(from as u8, to as u8, SeqCst, SeqCst).is_ok();
+    if !advance(Stage::Recorded, Stage::Wording) {
+        return;
+    }
+    REPORTER.store(system_id(), SeqCst);
+    let crash = Crash::current().expect("it has been recorded");
+    // SAFETY: the thread is waiting for this text.
+    let thread = crash.thread.map(|peer| &*unsafe { peer.into_thread() });
+    // The JVM stack may be damaged too, so there is a text without it first.
+    for thread in [None].into_iter().chain(thread.map(Some)) {
+        TEXT.store(Box::leak(Box::new(text::describe(crash.cause, crash.frames(), thread))), SeqCst);
+    }
+    REPORTER.store(0, SeqCst);
+    advance(Stage::Wording, Stage::Worded);
+}
+
+/// If the current thread has faulted in making a report, prints what there is and gives the first crash's cause.
+pub fn resume_after_second_fault() -> Option<Cause> {
+    let is_me = |id: &AtomicI32| Some(id.load(SeqCst)).is_some_and(|id| id != 0 && id == system_id());
+    if is_me(&REPORTER) {
+        Stage::Worded.begin();
+        wait(Duration::MAX, || false);
+    }
+    let crash = is_me(&OWNER).then(Crash::current)??;
+    if Stage::Walking.is_current() {
+        print(&crash);
+    }
+    Some(crash.cause)
+}
+
+/// The process may go on after all.
+pub fn release() {
+    OWNER.store(0, SeqCst);
+}
+
+/// Whether a report has been printed, so that an `abort` that follows needs none.
+pub fn is_reported() -> bool {
+    IS_REPORTED.load(SeqCst) || exit::is_aborting()
+}
+
+/// Keeps a thread that is about to exit from hiding another's crash.
+pub fn wait_for_report() {
+    wait(Duration::MAX, || OWNER.load(SeqCst) == 0);
+}

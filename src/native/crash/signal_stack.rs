@@ -1,0 +1,70 @@
+//! The stack on which a thread handles a crash, since its own may be full.
+//!
+//! A thread gets one when it first attaches and keeps it until it ends, when the next new thread takes it over.
+
+use crate::arch::Region;
+use crate::thread::Thread;
+use parking_lot::Mutex;
+use std::ffi::c_void;
+use std::ptr::{null, null_mut};
+use std::sync::OnceLock;
+
+/// The host's handlers run here too, and the checker's. Only the pages that they touch cost memory.
+const BYTES: usize = 256 << 10;
+/// A host's own stack of this size stays in place.
+const ENOUGH: usize = 32 << 10;
+
+/// Rust's `thread_local!` would take the system loader's lock, and is gone while other keys' destructors run.
+/// The value is the stack's start, or [`HOSTS`].
+static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
+const HOSTS: usize = 1;
+
+static SPARE: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+
+/// Gives the current thread a stack for signals. If the system has none, an overflow goes unreported.
+pub fn prepare_thread() {
+    let key = KEY.get_or_init(|| {
+        let mut key = 0;
+        // SAFETY: `release` takes the values that are set below.
+        (unsafe { libc::pthread_key_create(&mut key, Some(release)) } == 0).then_some(key)
+    });
+    let Some(key) = key.filter(|_| !is_prepared()) else { return };
+    let start = if current().ss_size >= ENOUGH { None } else { SPARE.lock().pop().or_else(map) };
+    // SAFETY: the key exists, and the stack stays mapped and is this thread's alone.
+    unsafe {
+        if let Some(start) = start {
+            libc::sigaltstack(&libc::stack_t { ss_sp: start as _, ss_flags: 0, ss_size: BYTES }, null_mut());
+        }
+        libc::pthread_setspecific(key, start.unwrap_or(HOSTS) as _);
+    }
+}
+
+fn map() -> Option<usize> {
+    Some(std::mem::ManuallyDrop::new(Region::reserve(BYTES).ok()?).start())
+}
+
+fn is_prepared() -> bool {
+    // SAFETY: the key exists.
+    KEY.get().copied().flatten().is_some_and(|key| !unsafe { libc::pthread_getspecific(key) }.is_null())
+}
+
+fn current() -> libc::stack_t {
+    let mut stack = libc::stack_t { ss_sp: null_mut(), ss_flags: 0, ss_size: 0 };
+    // SAFETY: this only asks.
+    unsafe { libc::sigaltstack(null(), &mut stack) };
+    stack
+}
+
+unsafe extern "C" fn release(start: *mut c_void) {
+    let none = libc::stack_t { ss_sp: null_mut(), ss_flags: libc::SS_DISABLE, ss_size: BYTES };
+    // SAFETY: this only takes the stack out of use. It fails while a handler is running there.
+    if start.addr() != HOSTS && unsafe { libc::sigaltstack(&none, null_mut()) } == 0 {
+        SPARE.lock().push(start.addr());
+    }
+}
+
+/// The current thread, for a signal handler: in `libjvm.so`, a thread's first look at its block calls `malloc`.
+pub fn attached_thread<'a>() -> Option<&'a Thread> {
+    // SAFETY: it is the current thread, which the signal has stopped.
+    is_prepared().then(Thread::current).flatten().map(|peer| &*unsafe { peer.into_thread() })
+}

@@ -1,0 +1,65 @@
+//! Shows a leak checker which C pointers Java still holds when the process exits.
+//!
+//! Those are the `long`s in live objects and in live frames. One that only garbage holds has leaked.
+
+use super::exit::Phase;
+use super::threads::{self, Group};
+use crate::arch::memcheck::{self, Stack};
+use crate::heap::{Collection, heap};
+use crate::thread::Thread;
+use parking_lot::Mutex;
+use std::ops::Range;
+
+/// The parts of JVM stacks that had frames when the VM ended.
+static FRAMES: Mutex<Vec<Range<usize>>> = Mutex::new(Vec::new());
+
+/// Called once, when the heap exists. The checker's own handler is older than this one, so it runs later.
+pub fn install() {
+    if memcheck::is_watching() {
+        // SAFETY: it takes any function.
+        unsafe { libc::atexit(at_exit) };
+    }
+}
+
+/// Collects the garbage, and notes where the frames are. Called as the VM ends.
+pub fn survey(thread: &mut Thread) {
+    /// For the registers of the innermost frame, which is a native method's.
+    const INNERMOST: usize = 256;
+    if !memcheck::is_watching() {
+        return;
+    }
+    thread.collect(Collection::Full, "Leak Check");
+    let (stacks, mut frames) = (Stack::all(), Vec::new());
+    thread.stop_world(|_, world| {
+        let running = world.threads().filter(|thread| thread.frames().next().is_some());
+        for top in running.map(|thread| thread.jvm_stack.top().address()) {
+            frames.extend(stacks.iter().find(|stack| stack.contains(&top)).map(|stack| top - INNERMOST..stack.end));
+        }
+    });
+    *FRAMES.lock() = frames;
+}
+
+extern "C" fn at_exit() {
+    // SAFETY: it is the current thread.
+    let is_in_c = Thread::current().is_none_or(|peer| unsafe { peer.into_thread() }.is_in_native());
+    // A host need not end the VM.
+    if Phase::current() == Phase::Running && is_in_c && threads::attach_to(Group::System, None, true).is_ok() {
+        super::boundary::enter_current(|thread| {
+            survey(thread);
+            Ok(())
+        });
+    }
+    let (all, occupied) = heap().extent();
+    let live: Vec<_> = occupied.into_iter().chain(FRAMES.lock().iter().cloned()).collect();
+    live.iter().cloned().for_each(memcheck::add_roots);
+    if Phase::current() == Phase::Ended {
+        for area in Stack::all().into_iter().chain([all]) {
+            let mut start = area.start;
+            for part in live.iter().filter(|part| !part.is_empty() && area.contains(&part.start)) {
+                memcheck::retire(start..part.start);
+                start = part.end;
+            }
+            memcheck::retire(start..area.end);
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Compares a set of `native` methods with a set of libraries.
+
+use super::exports::{self, Exports};
+use super::prototype::{self, Prototype};
+use super::{Declaration, Finding, Level, dependencies, near_miss};
+use crate::classfile::{FieldType, Name};
+use crate::native::source::{Elf, file_name, kept};
+use object::{Object, ObjectSection};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+#[derive(Default)]
+pub struct Audit {
+    /// The gravest first.
+    pub findings: Vec<Finding>,
+    /// How many methods have a function, and how many of those had its prototype checked.
+    pub linked: usize,
+    pub compared: usize,
+}
+
+/// `jdk` is the home of the JDK whose own libraries these may need.
+pub fn audit(methods: &BTreeSet<Declaration>, paths: &[PathBuf], jdk: Option<&Path>) -> Audit {
+    let mut audit = Audit::default();
+    let libraries: Vec<_> =
+        paths.iter().filter_map(|path| open(path).map_err(|it| audit.findings.push(it)).ok()).collect();
+    let (mut exports, mut prototypes) = (Exports::default(), BTreeMap::new());
+    for library in &libraries {
+        exports.add(&library.path, &library.file);
+    }
+    let own: Vec<_> = exports.0.keys().filter(|it| it.starts_with("Java_") && exports.has(it)).cloned().collect();
+    for library in libraries.iter().rev() {
+        prototypes.append(&mut prototype::read(library));
+        // A lookup in a library goes on to those that it needs.
+        for path in dependencies::resolve(library, &libraries, jdk, &mut audit.findings) {
+            let Ok(bytes) = kept::map(&path) else { continue };
+            exports::parse(&path, &bytes).iter().for_each(|file| exports.add(&path, file));
+        }
+    }
+
+    let (mut users, mut unbound) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+    for method in methods {
+        match method.symbols().into_iter().find(|symbol| exports.has(symbol)) {
+            Some(symbol) => users.entry(symbol).or_default().push(method),
+            None => unbound.push(method),
+        }
+    }
+    users.iter().for_each(|(symbol, methods)| audit.check_function(symbol, methods, prototypes.get(symbol)));
+    // Were a library unreadable, each of its methods would only say so again.
+    if libraries.len() == paths.len() {
+        let mut taken = users.into_keys().collect();
+        audit.explain_unbound(&unbound, &libraries, &exports, &mut taken);
+        let unused: Vec<_> = own.into_iter().filter(|symbol| !taken.contains(symbol)).collect();
+        audit.list(Level::Warning, "unused-symbol", "no native method has these functions' names", unused);
+    }
+    audit.findings.sort_by_key(|finding| finding.level);
+    audit
+}
+
+fn open(path: &Path) -> Result<Elf, Finding> {
+    let unreadable = |error| Finding::new(Level::Error, "not-a-library", format!("{}: {error}", path.display()));
+    exports::parse(path, &kept::map(path).map_err(unreadable)?)?;
+    Elf::open(path).map_err(unreadable)
+}
+
+impl Audit {
+    fn check_function(&mut self, symbol: &str, methods: &[&Declaration], prototype: Option<&Prototype>) {
+        self.linked += methods.len();
+        if let [first, _, ..] = methods {
+            let shape = |method: &Declaration| {
+                let types = method.descriptor().parameters().chain([method.descriptor().result()]);
+                types.map(FieldType::erased).collect::<Vec<_>>()
+            };
+            let level = if methods.iter().all(|it| shape(it) == shape(first)) { Level::Warning } else { Level::Error };
+            let finding = Finding::new(level, "shared-symbol", format!("{} methods all run {symbol}", methods.len()));
+            let wanted = methods.iter().filter_map(|method| Some(format!("{}, for {method}", method.symbols().pop()?)));
+            let finding = wanted.fold(finding, |finding, wanted| finding.detail("wanted", wanted));
+            self.findings.push(finding.help("overloads need the long names, and no function with the short one"));
+        } else if let Some(prototype) = prototype {
+            self.compared += 1;
+            self.findings.extend(prototype.compare(methods[0]));
+        }
+    }
+
+    fn explain_unbound(
+        &mut self,
+        methods: &[&Declaration],
+        all: &[Elf],
+        exports: &Exports,
+        taken: &mut BTreeSet<String>,
+    ) {
+        let (mut likely, mut possible) = (Vec::new(), Vec::new());
+        let stray = exports.0.iter().find(|(name, _)| name.contains("10JNI_OnLoad") || *name == "JNI_OnLoad");
+        let stray = stray.filter(|_| !exports.has("JNI_OnLoad"));
+        if let Some((symbol, function)) = stray {
+            let finding = Finding::new(Level::Error, "hidden-symbol", "JNI_OnLoad will not be called".to_owned());
+            let finding = finding.detail("found", format!("{symbol}, in {}", function.library));
+            self.findings
+                .push(finding.help("declare it as jni.h does, with extern \"C\" and JNIEXPORT, and export it"));
+        }
+        for &method in methods {
+            if method.uses_jna || all.iter().any(|library| names_method(library, method)) {
+                likely.push(method.to_string());
+                continue;
+            }
+            match near_miss::explain(method, exports, taken) {
+                (_, None) if exports.has("JNI_OnLoad") => possible.push(method.to_string()),
+                (finding, None) => {
+                    let names: Vec<_> = all.iter().map(|library| file_name(&library.path).to_string()).collect();
+                    self.findings.push(finding.detail("searched", names.join(", ")));
+                }
+                (finding, Some(symbol)) => {
+                    self.findings.push(finding);
+                    taken.insert(symbol.to_owned());
+                }
+            }
+        }
+        self.list(Level::Note, "registered", "these have no symbol, but RegisterNatives may bind them", likely);
+        let message = "these have no symbol; JNI_OnLoad may call RegisterNatives, but no library spells them out";
+        self.list(Level::Warning, "missing-symbol", message, possible);
+    }
+
+    fn list(&mut self, level: Level, rule: &'static str, message: &str, items: Vec<String>) {
+        if !items.is_empty() {
+            let finding = Finding::new(level, rule, message.to_owned());
+            self.findings.push(items.into_iter().fold(finding, |finding, item| finding.detail("", item)));
+        }
+    }
+}
+
+/// Whether the library has the two strings that `RegisterNatives` takes for the method.
+fn names_method(library: &Elf, method: &Declaration) -> bool {
+    let data = [".rodata", ".data"].map(|name| library.file.section_by_name(name).and_then(|it| it.data().ok()));
+    let has = |text: Name| data.iter().flatten().any(|it| memchr::memmem::find(it, &[text.0, &[0]].concat()).is_some());
+    has(Name(&method.name)) && has(Name(&method.descriptor))
+}

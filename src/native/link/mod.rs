@@ -1,0 +1,92 @@
+//! Why a `native` method will not link, read from the libraries' files without running them.
+//!
+//! `sunda link` asks about a whole jar, and an `UnsatisfiedLinkError` about one method or one library.
+#![forbid(unsafe_code)]
+
+mod audit;
+mod dependencies;
+mod exports;
+pub mod hints;
+mod near_miss;
+mod prototype;
+
+pub use audit::audit;
+
+use super::symbols;
+use crate::classfile::{MethodDescriptor, Name};
+use std::fmt;
+
+/// A `native` method.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Declaration {
+    pub class: Vec<u8>,
+    pub name: Vec<u8>,
+    pub descriptor: Vec<u8>,
+    pub is_static: bool,
+    /// Its class uses JNA, which registers functions of its own making.
+    pub uses_jna: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// A definite fault.
+    Error,
+    Warning,
+    Note,
+}
+
+pub struct Finding {
+    pub level: Level,
+    pub rule: &'static str,
+    pub message: String,
+    /// Each is a label and a text.
+    pub details: Vec<(&'static str, String)>,
+    pub help: Option<String>,
+}
+
+impl Declaration {
+    fn descriptor(&self) -> MethodDescriptor<'_> {
+        MethodDescriptor(Name(&self.descriptor))
+    }
+
+    /// The short name, then the one with the parameter types.
+    fn symbols(&self) -> Vec<String> {
+        let names = symbols::names(Name(&self.class), Name(&self.name), self.descriptor());
+        names.map(|name| Name(&name).to_string()).collect()
+    }
+}
+
+impl fmt::Display for Declaration {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (class, name, descriptor) = (Name(&self.class).dotted(), Name(&self.name), self.descriptor());
+        write!(f, "{} {class}.{name}({})", descriptor.result(), descriptor.parameter_list())
+    }
+}
+
+impl Finding {
+    fn new(level: Level, rule: &'static str, message: String) -> Finding {
+        Finding { level, rule, message, details: Vec::new(), help: None }
+    }
+
+    fn detail(mut self, label: &'static str, text: impl fmt::Display) -> Finding {
+        self.details.push((label, text.to_string()));
+        self
+    }
+
+    fn help(self, help: impl Into<String>) -> Finding {
+        Finding { help: Some(help.into()), ..self }
+    }
+
+    /// The lines after the first.
+    fn explanation(&self) -> String {
+        let details = self.details.iter().map(|(label, text)| format!("\n  {label:8} {text}"));
+        details.chain(self.help.iter().map(|help| format!("\n  help: {help}"))).collect()
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let level = ["error", "warning", "note"][self.level as usize];
+        writeln!(f, "{level}[link::{}]: {}{}", self.rule, self.message, self.explanation())
+    }
+}

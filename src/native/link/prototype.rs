@@ -1,0 +1,185 @@
+//! The prototypes of a library's `Java_` functions, from its DWARF, and whether they suit their methods.
+
+use super::{Declaration, Finding, Level};
+use crate::classfile::{FieldType, Name, Type};
+use crate::native::source::{Elf, Line, Reader};
+use gimli::{AttributeValue, DebuggingInformationEntry, Dwarf, Unit, constants as dw};
+use std::collections::BTreeMap;
+
+pub struct Prototype {
+    result: CType,
+    parameters: Vec<CType>,
+    place: Option<Line>,
+}
+
+struct CType {
+    /// As the source has it.
+    spelling: String,
+    shape: Shape,
+    /// The name from `jni.h`, if it is a reference.
+    reference: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Shape {
+    Void,
+    Integer(usize),
+    Float(usize),
+    Pointer,
+    /// Such as a wrapper in Rust or C++. It is taken on trust.
+    Other,
+}
+
+type Entry = DebuggingInformationEntry<Reader>;
+
+/// Empty without debug information.
+pub fn read(library: &Elf) -> BTreeMap<String, Prototype> {
+    let dwarf = library.separate_debug_file().as_ref().unwrap_or(library).dwarf();
+    let (mut headers, mut found) = (dwarf.units(), BTreeMap::new());
+    while let Ok(Some(header)) = headers.next() {
+        let Ok(unit) = dwarf.unit(header) else { continue };
+        let (source, mut entries) = (Source { dwarf: &dwarf, unit: &unit }, unit.entries());
+        while let Ok(Some(entry)) = entries.next_dfs() {
+            if entry.tag() == dw::DW_TAG_subprogram && entry.attr_value(dw::DW_AT_declaration).is_none() {
+                let name = source.name(entry).filter(|name| name.starts_with("Java_"));
+                found.extend(name.and_then(|name| Some((name, source.prototype(entry)?))));
+            }
+        }
+    }
+    found
+}
+
+struct Source<'a> {
+    dwarf: &'a Dwarf<Reader>,
+    unit: &'a Unit<Reader>,
+}
+
+impl Source<'_> {
+    fn text(&self, value: AttributeValue<Reader>) -> Option<String> {
+        Some(self.dwarf.attr_string(self.unit, value).ok()?.to_string_lossy().into_owned())
+    }
+
+    fn name(&self, entry: &Entry) -> Option<String> {
+        self.text(entry.attr_value(dw::DW_AT_name)?)
+    }
+
+    fn prototype(&self, function: &Entry) -> Option<Prototype> {
+        let mut tree = self.unit.entries_tree(Some(function.offset())).ok()?;
+        let (mut children, mut parameters) = (tree.root().ok()?.children(), Vec::new());
+        while let Some(child) = children.next().ok()? {
+            match child.entry().tag() {
+                dw::DW_TAG_formal_parameter => parameters.push(self.type_of(child.entry(), 0)),
+                dw::DW_TAG_unspecified_parameters => return None,
+                _ => {}
+            }
+        }
+        // Debug information of lines alone shows every function as taking nothing.
+        (!parameters.is_empty()).then(|| Prototype {
+            result: self.type_of(function, 0),
+            parameters,
+            place: self.place(function),
+        })
+    }
+
+    fn place(&self, function: &Entry) -> Option<Line> {
+        let AttributeValue::FileIndex(index) = function.attr_value(dw::DW_AT_decl_file)? else { return None };
+        let file = self.text(self.unit.line_program.as_ref()?.header().file(index)?.path_name())?.into();
+        Some(Line { file, number: function.attr_value(dw::DW_AT_decl_line)?.udata_value()? as u32 })
+    }
+
+    fn type_of(&self, user: &Entry, depth: usize) -> CType {
+        let plain = |spelling: &str, shape| CType { spelling: spelling.to_owned(), shape, reference: None };
+        let entry = match user.attr_value(dw::DW_AT_type) {
+            None => return plain("void", Shape::Void),
+            Some(AttributeValue::UnitRef(offset)) if depth < 32 => self.unit.entry(offset).ok(),
+            Some(_) => None,
+        };
+        let Some(entry) = entry else { return plain("?", Shape::Other) };
+        let (name, inner) = (self.name(&entry).unwrap_or_default(), || self.type_of(&entry, depth + 1));
+        let size = entry.attr_value(dw::DW_AT_byte_size).and_then(|size| size.udata_value()).unwrap_or(0) as usize;
+        match entry.tag() {
+            dw::DW_TAG_typedef => {
+                let (inner, is_jni) = (inner(), REFERENCES.split(' ').any(|known| known == name));
+                CType { reference: if is_jni { Some(name.clone()) } else { inner.reference }, spelling: name, ..inner }
+            }
+            dw::DW_TAG_const_type | dw::DW_TAG_volatile_type | dw::DW_TAG_restrict_type => inner(),
+            dw::DW_TAG_pointer_type | dw::DW_TAG_reference_type => plain(&(inner().spelling + " *"), Shape::Pointer),
+            dw::DW_TAG_base_type | dw::DW_TAG_enumeration_type => {
+                let is_float = entry.attr_value(dw::DW_AT_encoding) == Some(AttributeValue::Encoding(dw::DW_ATE_float));
+                plain(&name, if is_float { Shape::Float(size) } else { Shape::Integer(size) })
+            }
+            _ => plain(&name, Shape::Other),
+        }
+    }
+}
+
+const REFERENCES: &str = "jobject jclass jstring jthrowable jweak jarray jobjectArray jbooleanArray jbyteArray \
+                          jcharArray jshortArray jintArray jlongArray jfloatArray jdoubleArray";
+
+/// The name that `javac -h` gives a type.
+fn c_name(java: FieldType) -> String {
+    match (java.erased(), java.component().map(FieldType::erased)) {
+        (Type::Void, _) => "void".to_owned(),
+        (_, Some(component)) => format!("j{}Array", component.keyword()),
+        _ if java.0 == "Ljava/lang/String;" => "jstring".to_owned(),
+        _ if java.0 == "Ljava/lang/Class;" => "jclass".to_owned(),
+        (other, _) => format!("j{}", other.keyword()),
+    }
+}
+
+impl CType {
+    /// An error where a value would be garbled, and a warning where it gets through all the same.
+    fn against(&self, java: FieldType, is_result: bool) -> Option<Level> {
+        let (wanted, bytes) = (c_name(java), java.erased().bytes());
+        match (self.shape, java.erased()) {
+            (Shape::Other, _) | (Shape::Void, Type::Void) => None,
+            (_, Type::Void) => Some(Level::Warning),
+            (Shape::Pointer, Type::Reference) => match self.reference.as_deref() {
+                Some("jobject" | "jweak") => None,
+                Some("jarray") if java.dimensions() > 0 => None,
+                Some(name) => (name != wanted && wanted != "jobject").then_some(Level::Error),
+                None => (self.spelling == "char *").then_some(Level::Error),
+            },
+            // A pointer in a `long` is everyday practice.
+            (Shape::Pointer, Type::Long) if self.reference.is_none() => None,
+            (Shape::Float(size), Type::Float | Type::Double) if size == bytes => None,
+            (Shape::Integer(_), Type::Float | Type::Double | Type::Reference) => Some(Level::Error),
+            (Shape::Integer(size), _) if size == bytes => None,
+            (Shape::Integer(size), _) if size > bytes && (is_result || size == 4) => Some(Level::Warning),
+            _ => Some(Level::Error),
+        }
+    }
+}
+
+impl Prototype {
+    pub fn compare(&self, method: &Declaration) -> Option<Finding> {
+        let receiver = FieldType(Name::new(if method.is_static { "Ljava/lang/Class;" } else { "Ljava/lang/Object;" }));
+        let java: Vec<_> = [receiver].into_iter().chain(method.descriptor().parameters()).collect();
+        let (env, rest) = self.parameters.split_first()?;
+        let mut faults = Vec::new();
+        if env.reference.is_some() || !matches!(env.shape, Shape::Pointer | Shape::Other) {
+            faults.push((Level::Error, format!("parameter 1 is {}, not JNIEnv *", env.spelling)));
+        }
+        for (number, (c, &java)) in (2..).zip(rest.iter().zip(&java)) {
+            let level = c.against(java, false);
+            faults.extend(level.map(|it| (it, format!("parameter {number} is {}, not {}", c.spelling, c_name(java)))));
+        }
+        if rest.len() != java.len() {
+            // Nothing is lost if C leaves out only a receiver that it does not use.
+            let level = if rest.is_empty() && java.len() == 1 { Level::Warning } else { Level::Error };
+            faults.push((level, format!("it takes {} parameters, not {}", rest.len() + 1, java.len() + 1)));
+        }
+        let result = method.descriptor().result();
+        let level = self.result.against(result, true);
+        faults.extend(level.map(|it| (it, format!("it returns {}, not {}", self.result.spelling, c_name(result)))));
+
+        let (level, fault) = faults.into_iter().min_by_key(|(level, _)| *level)?;
+        let wanted: Vec<_> = java.into_iter().map(c_name).collect();
+        let found: Vec<_> = self.parameters.iter().map(|parameter| &*parameter.spelling).collect();
+        let place = self.place.as_ref().map(|place| format!(", at {place}")).unwrap_or_default();
+        let finding = Finding::new(level, "wrong-prototype", format!("the function of {method} disagrees: {fault}"))
+            .detail("wanted", format!("{} (JNIEnv *, {})", c_name(result), wanted.join(", ")))
+            .detail("found", format!("{} ({}){place}", self.result.spelling, found.join(", ")));
+        Some(finding.help("include the header that javac -h writes, and the C compiler checks this"))
+    }
+}

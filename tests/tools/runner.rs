@@ -1,0 +1,124 @@
+//! `sunda test`, on the project in `fixtures/suite`.
+
+use crate::support::{Outcome, Project, jdks, kept};
+use crate::{assert_in_order, shell};
+
+/// `suite` runs the tool on the project's sources. The builds outlast the run.
+fn run_in(project: &Project, script: &str) -> Outcome {
+    let cache = kept("cache");
+    shell(
+        project,
+        &format!(
+            "export XDG_CACHE_HOME='{}'; suite() {{ \"$SUNDA\" test \"$FIXTURES/suite\" \"$@\"; }}\n{script}",
+            cache.display()
+        ),
+    )
+}
+
+fn run(script: &str) -> Outcome {
+    run_in(&Project::new(), script)
+}
+
+#[test]
+fn tests_are_found_filtered_and_sharded() {
+    let mains =
+        ["Asserts", "Careless", "Exits", "Hangs", "Overruns", "Passes", "Stale"].map(|it| format!("Mains${it}\n"));
+    let all = format!("Five\nFour\n{}", mains.concat());
+    assert_eq!(run("suite --list").success(), all);
+    assert_eq!(run("for k in 1 2 3 4; do suite --list --shard $k/4; done | sort").success(), all);
+    assert_eq!(run("suite --list -f Fi --filter Pass").success(), "Five\nMains$Passes\n");
+    run("suite -f Six").fails_with(&["no test class has \"Six\""]);
+    run("suite -f Four#absent").fails_with(&["no test ran"]);
+}
+
+#[test]
+fn junit_4_and_5_give_each_methods_result_also_as_xml() {
+    let read_xml = r#"import sys, xml.etree.ElementTree as tree
+for case in sorted(tree.parse("out/r.xml").iter("testcase"), key=lambda case: case.get("name")):
+    print(case.get("classname"), case.get("name"), *[f"{it.tag}: {it.get('message')}" for it in case])"#;
+    for jdk in jdks() {
+        let project = Project::on(jdk);
+        project.write("read.py", read_xml);
+        let outcome =
+            run_in(&project, "suite -j1 -f Five -f Four --junit-xml out/r.xml || echo status $?; python3 read.py");
+        #[rustfmt::skip]
+        assert_in_order(&outcome.success(), &[
+            "[1/2] FAIL Five (5 tests", "expected: <5> but was: <4>\n \tat Five.wrong(Five.java:9)\n[2/2] FAIL Four",
+            "zCrashes: error[crash]: SIGSEGV", "codec.c:9", "failed: Five#wrong", "failed: Four#zCrashes",
+            "4 passed, 2 failed, 2 skipped, 1 JNI warning", "status 1",
+            "Five doubles(int)[1]\n", "Four ignored skipped", "Five inside\n", "Five later skipped: not yet",
+            "Five wrong failure: org.opentest4j.AssertionFailedError: <&\u{fffd}\">", "Four zCrashes error: error[crash]",
+        ]);
+    }
+}
+
+#[test]
+fn a_warning_is_shown_and_can_be_denied() {
+    let report = run("suite -f Four#warns -f Five#doubles -Xcheck:jni:json=found; wc -l <found").success();
+    assert_in_order(
+        &report,
+        &["warning[jni::unchecked-exception]", "3 passed, 0 failed, 0 skipped, 1 JNI warning", "\n1\n"],
+    );
+    run("suite -f Four#warns -Xcheck:jni:deny=warnings").fails_with(&["Four#warns: error[jni::unchecked-exception]"]);
+}
+
+#[test]
+fn each_way_to_fail_is_named() {
+    run("suite -f Asserts -f Exits -f Passes -f Stale").fails_with(&[
+        "Mains$Asserts#main: java.lang.AssertionError: not fine",
+        "Mains$Exits#early: the VM ended with status 0 before JUnit had finished",
+        "Mains$Stale#main: error[jni::stale-local]",
+        "1 passed, 3 failed",
+    ]);
+    run("suite -f Hangs --timeout 2").fails_with(&["timed out after 2 s", "at Mains$Hangs.main(Four.java:20)"]);
+    assert_in_order(&run("suite -f Asserts -Dfine=true").success(), &["1 passed, 0 failed"]);
+}
+
+#[test]
+fn it_takes_what_another_build_made() {
+    let script = r#"jars=/usr/share/java; cp=$jars/junit-jupiter-api.jar:$jars/junit-jupiter-params.jar:$jars/opentest4j.jar
+        cp=$cp:$jars/junit-platform-commons.jar:$jars/apiguardian-api.jar:$jars/univocity-parsers.jar
+        "$JAVA_HOME/bin/javac" -cp $cp -h . -d 'my "classes"' "$FIXTURES"/suite/{Codec,Five}.java
+        mkdir build; jni_cc -I. -shared -fPIC "$FIXTURES/suite/codec.c" -o build/libcodec.so
+        "$SUNDA" test build -cp "my \"classes\":$cp" -f '#doubles'"#;
+    assert_in_order(&run(script).success(), &["ok Five", "2 passed"]);
+}
+
+#[test]
+fn asan_finds_an_overrun_and_nothing_else() {
+    let outcome = run("suite --sanitize address -f Overruns -f Passes -f Five#doubles -f Four#inherited");
+    outcome.fails_with(&[
+        "Overruns#main: SUMMARY: AddressSanitizer: heap-buffer-overflow",
+        "codec.c:23",
+        "4 passed, 1 failed",
+    ]);
+}
+
+#[test]
+fn a_sweep_finds_each_bad_error_path() {
+    let outcome = run("suite --sweep -j1 -f Careless");
+    #[rustfmt::skip]
+    assert_in_order(&outcome.stdout, &[
+        "sweeping 6 call sites", "ok Mains$Careless, failing NewGlobalRef at codec.c:28",
+        "FAIL Mains$Careless, failing GetByteArrayElements at codec.c:29", "SIGSEGV", "codec.c:30", "-Xcheck:jni:fail-at=",
+        "failing NewStringUTF at codec.c:31", "never-released", "failing NewStringUTF at codec.c:34", "77 byte(s) leaked",
+        "ok Mains$Careless, failing NewGlobalRef at codec.c:38", "failing NewIntArray at codec.c:39", "global-leak",
+        "3 passed, 4 failed",
+    ]);
+    assert_eq!(outcome.status, 1);
+}
+
+#[test]
+fn bad_input_is_named() {
+    let project = Project::new();
+    project.write("notes.txt", "").write("A.java", "class A {}").write("B.java", "class B {");
+    project.launch("test absent").fails_with(&["cannot read absent"]);
+    project.launch("test notes.txt").fails_with(&["notes.txt is no source file"]);
+    project.launch("test A.java").fails_with(&["found no test"]);
+    project.launch("test B.java").fails_with(&["B.java did not compile"]);
+    project.launch("test A.java -Xnothing").fails_with(&["-Xnothing"]);
+    for arguments in ["test", "test . --shard 3/2", "test . --timeout 0", "test . -j0", "test . --sanitize thread"] {
+        assert_eq!(project.launch(arguments).status, 2, "{arguments}");
+    }
+    assert!(project.launch("test --help").success().contains("Examples:"));
+}
