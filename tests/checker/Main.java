@@ -29,6 +29,8 @@ public class Main {
     static native boolean isGone();
     static native void churn(Object object, String text, int[] values, ByteBuffer buffer);
     static native void throughWrappers();
+    static native void bindTo(int which);
+    static native int registered(long value);
 
     static void called(byte small, Object any) {}
 
@@ -61,6 +63,12 @@ public class Main {
                     } catch (OutOfMemoryError error) {
                         System.out.println(error.getMessage());
                     }
+                }
+            }
+            case "registered" -> {
+                for (int which = 0; which < 3; which++) {
+                    bindTo(which);
+                    System.out.println(registered(1));
                 }
             }
             case "move" -> move();

@@ -83,6 +83,18 @@ fn each_call_site_is_reported_once() {
 }
 
 #[test]
+fn each_registered_function_has_its_prototype_checked() {
+    let outcome = run("registered", &[]);
+    check(
+        &outcome,
+        70,
+        2,
+        &["drift]: Members::narrow(", "takes jshort as parameter 3", "@NARROW,", "returns void", "@VOID,"],
+    );
+    assert_eq!(outcome.stdout, "2\n3\n");
+}
+
+#[test]
 fn a_rule_is_allowed_or_denied_for_all_code_or_one_library() {
     check(&run("warnings", &["off"]), 0, 0, &[]);
     check(&run("warnings", &["allow=invalid-utf8"]), 0, 0, &[]);

@@ -10,3 +10,21 @@ extern "C" JNIEXPORT void JNICALL Java_Main_throughWrappers(JNIEnv *env, jclass 
     env->NewStringUTF("\xff"); /* THIRD */
     env->ExceptionCheck();
 }
+
+// The definition of a member does not repeat its result type in the DWARF.
+struct Members {
+    static jint right(JNIEnv *, jclass, jlong value);
+    static jint narrow(JNIEnv *, jclass, jshort value);
+};
+
+jint Members::right(JNIEnv *, jclass, jlong value) { return value + 1; }
+
+jint Members::narrow(JNIEnv *, jclass, jshort value) { return value + 2; /* NARROW */ }
+
+static void without_result(JNIEnv *, jclass, jlong) { /* VOID */ }
+
+extern "C" JNIEXPORT void JNICALL Java_Main_bindTo(JNIEnv *env, jclass cls, jint which) {
+    void *functions[] = {(void *)Members::right, (void *)Members::narrow, (void *)without_result};
+    JNINativeMethod method = {(char *)"registered", (char *)"(J)I", functions[which]};
+    env->RegisterNatives(cls, &method, 1);
+}

@@ -8,7 +8,7 @@ mod dependencies;
 mod exports;
 pub mod hints;
 mod near_miss;
-mod prototype;
+pub(super) mod prototype;
 
 pub use audit::audit;
 

@@ -2,26 +2,26 @@
 
 use super::{Declaration, Finding, Level};
 use crate::classfile::{FieldType, Name, Type};
-use crate::native::source::{Elf, Line, Reader};
+use crate::native::source::{self, Elf, Line, Reader};
 use gimli::{AttributeValue, DebuggingInformationEntry, Dwarf, Unit, constants as dw};
 use std::collections::BTreeMap;
 
 pub struct Prototype {
-    result: CType,
-    parameters: Vec<CType>,
+    pub result: CType,
+    pub parameters: Vec<CType>,
     place: Option<Line>,
 }
 
-struct CType {
+pub struct CType {
     /// As the source has it.
-    spelling: String,
-    shape: Shape,
+    pub spelling: String,
+    pub shape: Shape,
     /// The name from `jni.h`, if it is a reference.
     reference: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Shape {
+pub enum Shape {
     Void,
     Integer(usize),
     Float(usize),
@@ -47,6 +47,31 @@ pub fn read(library: &Elf) -> BTreeMap<String, Prototype> {
         }
     }
     found
+}
+
+/// That of the loaded function that starts at `address`, whatever its name.
+pub fn at(address: usize) -> Option<Prototype> {
+    source::with_unit(address, |unit, address| {
+        let (source, mut entries, mut found) =
+            (Source { dwarf: unit.dwarf, unit: unit.unit }, unit.entries(), Vec::new());
+        while let Ok(Some(entry)) = entries.next_dfs() {
+            if let Some(mut ranges) =
+                Some(entry).filter(|it| it.tag() == dw::DW_TAG_subprogram).and_then(|it| unit.die_ranges(it).ok())
+                && std::iter::from_fn(|| ranges.next().ok()?).any(|range| range.begin == address)
+            {
+                found.push(entry.clone());
+            }
+        }
+        // A linker may fold functions whose code is the same.
+        let [function] = &found[..] else { return None };
+        // A function that is inlined somewhere, or that is a member in C++, is described by another entry.
+        let follow = |entry: &Entry, link| match entry.attr_value(link) {
+            None => Some(entry.clone()),
+            Some(AttributeValue::UnitRef(offset)) => unit.entry(offset).ok(),
+            Some(_) => None,
+        };
+        source.prototype(&follow(&follow(function, dw::DW_AT_abstract_origin)?, dw::DW_AT_specification)?)
+    })
 }
 
 struct Source<'a> {
@@ -117,7 +142,7 @@ const REFERENCES: &str = "jobject jclass jstring jthrowable jweak jarray jobject
                           jcharArray jshortArray jintArray jlongArray jfloatArray jdoubleArray";
 
 /// The name that `javac -h` gives a type.
-fn c_name(java: FieldType) -> String {
+pub fn c_name(java: FieldType) -> String {
     match (java.erased(), java.component().map(FieldType::erased)) {
         (Type::Void, _) => "void".to_owned(),
         (_, Some(component)) => format!("j{}Array", component.keyword()),

@@ -10,7 +10,7 @@ mod walk;
 
 pub use elf::{Elf, Reader};
 pub use loaded::Loaded;
-pub use symbolizer::demangle;
+pub use symbolizer::{demangle, with_unit};
 pub use walk::walk;
 
 use std::fmt;

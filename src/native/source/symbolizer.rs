@@ -4,6 +4,7 @@
 use super::elf::{Elf, Reader};
 use super::{Line, Loaded, Place, kept};
 use addr2line::Context;
+use gimli::UnitRef;
 use object::{Object, ObjectSymbol, SymbolKind};
 use parking_lot::Mutex;
 use std::borrow::Cow;
@@ -53,6 +54,17 @@ type Inlined = (Option<String>, Option<Line>);
 type Function = (String, usize);
 
 fn look_up(library: &Loaded, address: u64) -> Option<(Option<Function>, Vec<Inlined>)> {
+    with_symbolizer(library, |it| Some((it.function(address), it.frames(address).unwrap_or_default())))
+}
+
+/// Gives `read` the DWARF unit that covers `address`, and that address as the unit has it.
+pub fn with_unit<T>(address: usize, read: impl FnOnce(UnitRef<Reader>, u64) -> Option<T>) -> Option<T> {
+    let library = Loaded::at(address)?;
+    let in_file = address.wrapping_sub(library.bias) as u64;
+    with_symbolizer(&library, |it| read(it.lines.as_ref()?.find_dwarf_and_unit(in_file).skip_all_loads()?, in_file))
+}
+
+fn with_symbolizer<T>(library: &Loaded, read: impl FnOnce(&Symbolizer) -> Option<T>) -> Option<T> {
     let identity = match kept::find(&library.path) {
         Some(map) => Identity::Kept(map.as_ptr().addr()),
         None => {
@@ -65,8 +77,7 @@ fn look_up(library: &Loaded, address: u64) -> Option<(Option<Function>, Vec<Inli
         known.push((identity, Elf::open(&library.path).ok().map(|file| Symbolizer::read(&file))));
         known.len() - 1
     });
-    let symbolizer = known[index].1.as_ref()?;
-    Some((symbolizer.function(address), symbolizer.frames(address).unwrap_or_default()))
+    read(known[index].1.as_ref()?)
 }
 
 impl Symbolizer {
