@@ -3,7 +3,6 @@
 use parking_lot::Mutex;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
-use std::ffi::{CStr, c_void};
 use std::ops::Range;
 use std::ptr::null_mut;
 use std::sync::atomic::AtomicU8;
@@ -28,17 +27,18 @@ fn ask_valgrind(request: usize, first: usize, second: usize) -> usize {
     answer
 }
 
-fn global_symbol(name: &CStr) -> *mut c_void {
-    // SAFETY: the name is a C string. A failure's message is cleared, or a host would take it for its own.
+/// LeakSanitizer's function that takes a range of roots, if that is loaded.
+fn root_registrar() -> Option<extern "C" fn(usize, usize)> {
+    let function;
+    // SAFETY: the loader fills the entry of a weak symbol with null or its address, and that is its prototype.
     unsafe {
-        Some(libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr())).filter(|it| !it.is_null()).unwrap_or_else(|| {
-            libc::dlerror();
-            null_mut()
-        })
+        std::arch::asm!(
+            ".weak __lsan_register_root_region", "mov {}, [rip + __lsan_register_root_region@GOTPCREL]",
+            out(reg) function, options(pure, nomem, nostack, preserves_flags),
+        );
+        std::mem::transmute::<*const (), Option<extern "C" fn(usize, usize)>>(function)
     }
 }
-
-const REGISTER_ROOTS: &CStr = c"__lsan_register_root_region";
 
 /// Whether one of the two is there. The answer never changes.
 #[inline(always)]
@@ -48,7 +48,7 @@ pub fn is_watching() -> bool {
     #[cold]
     fn look() -> bool {
         if ANSWER.load(Relaxed) == 0 {
-            let is_there = ask_valgrind(RUNNING_ON_VALGRIND, 0, 0) != 0 || !global_symbol(REGISTER_ROOTS).is_null();
+            let is_there = ask_valgrind(RUNNING_ON_VALGRIND, 0, 0) != 0 || root_registrar().is_some();
             ANSWER.store(ABSENT + u8::from(is_there), Relaxed);
         }
         ANSWER.load(Relaxed) != ABSENT
@@ -58,11 +58,7 @@ pub fn is_watching() -> bool {
 
 /// Has LeakSanitizer look for pointers there. Valgrind looks in every mapping.
 pub fn add_roots(addresses: Range<usize>) {
-    // SAFETY: that is the function's prototype, and it takes any range.
-    unsafe {
-        let register: Option<extern "C" fn(usize, usize)> = std::mem::transmute(global_symbol(REGISTER_ROOTS));
-        register.filter(|_| !addresses.is_empty()).inspect(|register| register(addresses.start, addresses.len()));
-    }
+    root_registrar().filter(|_| !addresses.is_empty()).inspect(|register| register(addresses.start, addresses.len()));
 }
 
 /// Tells valgrind that nothing will touch `addresses` again, so it does not look for pointers there.

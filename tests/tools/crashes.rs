@@ -83,6 +83,19 @@ END
 }
 
 #[test]
+fn a_crash_in_an_initializer_or_in_a_forked_child_is_reported() {
+    let library = |body| {
+        format!(
+            "echo '#include <stdlib.h>\n#include <unistd.h>\n#include <sys/wait.h>
+        __attribute__((constructor)) static void start(void) {{ {body} }}' >n.c
+        jni_cc -shared -fPIC n.c -o libfaults.so; \"$SUNDA\" -Xrs $FAULTS"
+        )
+    };
+    check(&library("abort();"), 134, &["start n.c:4", "NativeLibraries.load", "Faults.main"]);
+    check(&library("if (fork() == 0) abort(); wait(NULL);"), 0, &["SIGABRT", "libfaults.so+0x"]);
+}
+
+#[test]
 fn a_hosts_handler_runs_after_a_report_and_recovers_without_one() {
     check("./host \"$LIBJVM\" null", 42, &[&line("poke"), "Faults.main"]);
     let recovered = run("./host \"$LIBJVM\" nothing barrier");

@@ -6,7 +6,7 @@ use crate::arch::Region;
 use crate::thread::Thread;
 use parking_lot::Mutex;
 use std::ffi::c_void;
-use std::ptr::{null, null_mut};
+use std::ptr::null_mut;
 use std::sync::OnceLock;
 
 /// The host's handlers run here too, and the checker's. Only the pages that they touch cost memory.
@@ -19,6 +19,8 @@ const ENOUGH: usize = 32 << 10;
 static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
 const HOSTS: usize = 1;
 
+const NONE: libc::stack_t = libc::stack_t { ss_sp: null_mut(), ss_flags: libc::SS_DISABLE, ss_size: BYTES };
+
 static SPARE: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 
 /// Gives the current thread a stack for signals. If the system has none, an overflow goes unreported.
@@ -29,14 +31,21 @@ pub fn prepare_thread() {
         (unsafe { libc::pthread_key_create(&mut key, Some(release)) } == 0).then_some(key)
     });
     let Some(key) = key.filter(|_| !is_prepared()) else { return };
-    let start = if current().ss_size >= ENOUGH { None } else { SPARE.lock().pop().or_else(map) };
-    // SAFETY: the key exists, and the stack stays mapped and is this thread's alone.
-    unsafe {
-        if let Some(start) = start {
-            libc::sigaltstack(&libc::stack_t { ss_sp: start as _, ss_flags: 0, ss_size: BYTES }, null_mut());
+    let spare = SPARE.lock().pop();
+    let start = spare.or_else(map).filter(|&start| {
+        let (ours, mut hosts) = (libc::stack_t { ss_sp: start as _, ss_flags: 0, ss_size: BYTES }, NONE);
+        // SAFETY: the stack stays mapped, and is this thread's alone unless the host's is put back.
+        let is_used = unsafe {
+            libc::sigaltstack(&ours, &mut hosts) == 0
+                && (hosts.ss_size < ENOUGH || libc::sigaltstack(&hosts, null_mut()) != 0)
+        };
+        if !is_used {
+            SPARE.lock().push(start);
         }
-        libc::pthread_setspecific(key, start.unwrap_or(HOSTS) as _);
-    }
+        is_used
+    });
+    // SAFETY: the key exists.
+    unsafe { libc::pthread_setspecific(key, start.unwrap_or(HOSTS) as _) };
 }
 
 fn map() -> Option<usize> {
@@ -48,17 +57,9 @@ fn is_prepared() -> bool {
     KEY.get().copied().flatten().is_some_and(|key| !unsafe { libc::pthread_getspecific(key) }.is_null())
 }
 
-fn current() -> libc::stack_t {
-    let mut stack = libc::stack_t { ss_sp: null_mut(), ss_flags: 0, ss_size: 0 };
-    // SAFETY: this only asks.
-    unsafe { libc::sigaltstack(null(), &mut stack) };
-    stack
-}
-
 unsafe extern "C" fn release(start: *mut c_void) {
-    let none = libc::stack_t { ss_sp: null_mut(), ss_flags: libc::SS_DISABLE, ss_size: BYTES };
     // SAFETY: this only takes the stack out of use. It fails while a handler is running there.
-    if start.addr() != HOSTS && unsafe { libc::sigaltstack(&none, null_mut()) } == 0 {
+    if start.addr() != HOSTS && unsafe { libc::sigaltstack(&NONE, null_mut()) } == 0 {
         SPARE.lock().push(start.addr());
     }
 }
