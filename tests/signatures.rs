@@ -102,7 +102,9 @@ fn generate(seed: u64, count: usize) -> (String, String) {
 fn stubs_and_libffi_pass_the_same_arguments() {
     const METHODS: usize = 200;
     let (java, c) = generate(2027, METHODS);
-    let [stubs, libffi] = [&[][..], &["-XX:+UseLibffi"]].map(|options| support::run_inline(&java, &c, options));
+    let [stubs, libffi, checked] =
+        [&[][..], &["-XX:+UseLibffi"], &["-Xcheck:jni"]].map(|options| support::run_inline(&java, &c, options));
     assert_eq!(stubs.stdout.matches(" true ").count(), METHODS, "{}{}", stubs.stdout, stubs.stderr);
     assert_eq!(stubs.stdout, libffi.stdout, "{}", libffi.stderr);
+    assert_eq!(stubs.stdout, checked.stdout, "{}", checked.stderr);
 }

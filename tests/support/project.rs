@@ -11,6 +11,7 @@ use super::{Jdk, Outcome, command, content_name, finish, jdks, kept};
 const SECONDS: u32 = 120;
 
 /// Runs `Main.java` and `libnative.so` through `sunda run` on the oldest JDK. `c` may be empty.
+/// The checker is off unless `options` turns it on, so that tests reach the ordinary crossings.
 pub fn run_inline(java: &str, c: &str, options: &[&str]) -> Outcome {
     // The build cache knows a source by its path too, so the same text gets the same folder.
     let folder = kept("inline").join(content_name((java, c)));
@@ -19,7 +20,11 @@ pub fn run_inline(java: &str, c: &str, options: &[&str]) -> Outcome {
     lock.lock().unwrap();
     let sources = [("Main.java", java), ("native.c", c)].into_iter().filter(|(_, text)| !text.is_empty());
     let mut sunda = command(env!("CARGO_BIN_EXE_sunda"), &jdks()[0], SECONDS);
-    sunda.current_dir(&folder).env("CFLAGS", "-Wextra -Wno-unused-parameter -Werror").arg("run").args(options);
+    sunda
+        .current_dir(&folder)
+        .env("CFLAGS", "-Wextra -Wno-unused-parameter -Werror")
+        .args(["run", "-Xcheck:jni:off"])
+        .args(options);
     for (name, text) in sources {
         fs::write(folder.join(name), text).unwrap();
         sunda.arg(name);
