@@ -36,6 +36,8 @@
 mod arch;
 mod classfile;
 mod cli;
+#[cfg(feature = "compiler")]
+mod compiler;
 mod embed;
 mod heap;
 mod interpreter;

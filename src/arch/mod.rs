@@ -5,6 +5,7 @@ compile_error!("Sunda runs on x86-64 Linux only");
 
 mod ascii;
 mod bytes;
+pub mod code_space;
 mod executable;
 pub mod membarrier;
 pub mod memcheck;

@@ -20,7 +20,7 @@ pub enum Type {
 }
 
 /// A computational type (JVMS 2.11.1): what a local variable or the operand stack holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Int,
     Long,

@@ -6,6 +6,8 @@ use super::{Bci, Bytecode, ConstantPool, Instruction, Kind};
 pub struct Outline {
     /// By bytecode index: the depth of the operand stack where a jump or an exception can arrive.
     targets: Vec<Option<u16>>,
+    /// The targets of jumps back.
+    pub loop_heads: Vec<Bci>,
     pub has_subroutines: bool,
     pub has_monitors: bool,
 }
@@ -13,7 +15,12 @@ pub struct Outline {
 impl Outline {
     pub fn of(code: &Bytecode, pool: &ConstantPool) -> Outline {
         let length = code.bytes.len();
-        let mut outline = Outline { targets: vec![None; length], has_subroutines: false, has_monitors: false };
+        let mut outline = Outline {
+            targets: vec![None; length],
+            loop_heads: Vec::new(),
+            has_subroutines: false,
+            has_monitors: false,
+        };
         let mut seen = vec![false; length];
         let mut work = vec![(Bci(0), 0)];
         for handler in code.handlers() {
@@ -37,13 +44,17 @@ impl Outline {
                     }
                     _ => {}
                 }
-                instruction.for_each_target(|target| outline.reach(target, depth + extra, &mut work));
+                instruction.for_each_target(|target| {
+                    outline.loop_heads.extend((target <= bci).then_some(target));
+                    outline.reach(target, depth + extra, &mut work);
+                });
                 if !instruction.falls_through() {
                     break;
                 }
                 bci = next;
             }
         }
+        outline.loop_heads.sort_unstable();
         outline
     }
 

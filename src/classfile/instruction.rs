@@ -69,7 +69,7 @@ pub struct Shuffle {
     pub pushes: &'static [u8],
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operator {
     Add,
     Sub,
@@ -84,7 +84,7 @@ pub enum Operator {
     Xor,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Condition {
     Eq,
     Ne,
@@ -116,6 +116,13 @@ pub struct Switch<'a> {
 impl Operator {
     pub fn is_shift(self) -> bool {
         matches!(self, Operator::Shl | Operator::Shr | Operator::Ushr)
+    }
+}
+
+impl Condition {
+    pub fn negated(self) -> Condition {
+        use Condition::*;
+        [Ne, Eq, Ge, Lt, Le, Gt][self as usize]
     }
 }
 

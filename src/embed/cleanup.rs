@@ -7,7 +7,7 @@ use crate::metadata::Loader;
 use crate::mirror::known_methods;
 use crate::native::binding::{self, bind_closure};
 use crate::native::intrinsic::Parameter;
-use crate::thread::{FramePointer, Local, Register, Thread, Throws, args};
+use crate::thread::{FramePointer, Local, Register, Thread, args};
 
 known_methods! {
     "jdk/internal/ref/CleanerFactory" { CLEANER = "cleaner" ""; }
@@ -34,7 +34,7 @@ pub fn drop_after(object: &Object, value: impl Send + 'static) -> Result<()> {
 }
 
 /// `sunda.Cleanup.run`, which the cleaner calls at most once for each instance.
-unsafe fn clean(thread: &mut Thread, frame: FramePointer, _: *const ()) -> Throws<u64> {
+unsafe extern "C" fn clean(thread: &mut Thread, frame: FramePointer, _: *const ()) -> binding::Answer {
     // SAFETY: the first register of an instance method holds the receiver.
     let action = unsafe { Local::read(thread, frame, Register::new(0)) }.expect("a receiver").get(thread);
     let address = action.get::<i64>(synthetic::data(action.class()));
@@ -45,5 +45,5 @@ unsafe fn clean(thread: &mut Thread, frame: FramePointer, _: *const ()) -> Throw
         drop(value);
         Ok(0)
     });
-    dropped.map_err(|failure| failure.throw(thread))
+    dropped.map_err(|failure| failure.throw(thread)).ok().into()
 }

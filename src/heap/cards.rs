@@ -8,10 +8,10 @@ use crate::arch::Region;
 use crate::metadata::{Ref, Slot};
 use std::ops::Range;
 
-pub(super) const CARD_BYTES: usize = 512;
+pub const CARD_BYTES: usize = 512;
 /// Enough for the largest heap.
-pub(super) const TABLE_BYTES: usize = (32 << 30) / CARD_BYTES;
-const DIRTY: u8 = 1;
+pub const TABLE_BYTES: usize = (32 << 30) / CARD_BYTES;
+pub const DIRTY: u8 = 1;
 
 #[inline(always)]
 fn card(base: Base, address: usize) -> *mut u8 {
@@ -26,7 +26,7 @@ pub fn mark_card(base: Base, slot: &Slot) {
 }
 
 #[inline(always)]
-pub(super) fn mark_range(addresses: Range<usize>) {
+pub fn mark_range(addresses: Range<usize>) {
     if !addresses.is_empty() {
         let (first, last) = (card(Base::get(), addresses.start), card(Base::get(), addresses.end - 1));
         // SAFETY: as in `mark_card`.

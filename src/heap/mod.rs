@@ -11,7 +11,7 @@
 //!   its share is taken from Eden, which keeps the total within `-Xmx`.
 
 mod array;
-mod cards;
+pub mod cards;
 mod full;
 mod global;
 mod minor;

@@ -41,7 +41,7 @@ impl Mark {
     pub const CONTENDED: u32 = 2;
     pub(super) const AGE_SHIFT: u32 = 2;
     pub(super) const AGE_MAX: u32 = 15;
-    const HASH_SHIFT: u32 = 6;
+    pub const HASH_SHIFT: u32 = 6;
 }
 
 impl Base {
@@ -59,7 +59,7 @@ impl Base {
     }
 
     #[inline(always)]
-    pub(super) fn address(self, reference: Ref) -> usize {
+    pub fn address(self, reference: Ref) -> usize {
         self.0 + 8 * reference.0 as usize
     }
 

@@ -12,6 +12,10 @@ pub struct Tlab {
 }
 
 impl Tlab {
+    /// For compiled code, which allocates as [`Tlab::allocate`] does.
+    pub const TOP: usize = std::mem::offset_of!(Tlab, top);
+    pub const END: usize = std::mem::offset_of!(Tlab, end);
+
     /// The address of `bytes` zeroed bytes.
     #[inline(always)]
     pub fn allocate(&self, bytes: usize) -> Option<usize> {

@@ -12,7 +12,7 @@ use crate::metadata::{ClassRef, Code, LinkedSite, MethodRef};
 use crate::method_area::{self, call_sites, constants, member_names, resolve, select};
 use crate::mirror::{class, known_methods};
 use crate::settings::options;
-use crate::thread::{Exception, Throws, Value, args, throw};
+use crate::thread::{Exception, Local, Thread, Throws, Value, args, throw};
 use std::sync::atomic::Ordering::Relaxed;
 
 known_methods! { "java/lang/ref/Finalizer" { REGISTER_FINALIZER = "register" "(Ljava/lang/Object;)V"; } }
@@ -255,11 +255,12 @@ fn enter(m: &mut Machine, form: Form, code: &'static Code, appendix: Option<&cra
     frames::check_entry(m)
 }
 
-/// What `Object.<init>` does for an instance of a class with a finalizer.
 pub fn register_finalizer(m: &mut Machine) -> Throws<Resume> {
-    if options().finalization {
-        let object = m.thread.local_or_null(m.object(calls::receiver(m.pc)));
-        REGISTER_FINALIZER.call(m.thread, args![object])?;
-    }
-    Ok(Resume::At(m.pc.after(Form::of(1).words())))
+    let object = m.thread.local_or_null(m.object(calls::receiver(m.pc)));
+    finalize_later(m.thread, object).map(|()| Resume::At(m.pc.after(Form::of(1).words())))
+}
+
+/// What `Object.<init>` does for an instance of a class with a finalizer.
+pub fn finalize_later(thread: &mut Thread, object: Option<Local>) -> Throws<()> {
+    if options().finalization { REGISTER_FINALIZER.call(thread, args![object]).map(drop) } else { Ok(()) }
 }

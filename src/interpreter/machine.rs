@@ -6,6 +6,7 @@
 //! A [`Machine`] is made only for an operation that the translator wrote, in the frame of its method. That is what
 //! makes its accessors safe: registers are in the frame, and hold what the bytecode's types say.
 
+use super::run::Exit;
 use crate::heap::{Base, Element, ObjRef};
 use crate::metadata::{Code, Ref};
 use crate::thread::{FramePointer, Register, Thread, Throws};
@@ -104,6 +105,11 @@ impl Pc {
     #[inline(always)]
     pub fn entry(code: &Code) -> Pc {
         Pc(code.entry())
+    }
+
+    #[inline(always)]
+    pub(super) fn after_return(exit: &'static Exit) -> Pc {
+        Pc(exit.address())
     }
 
     #[inline(always)]

@@ -9,17 +9,22 @@
 //!   returns to the loop in `run`, naming a *slow path*. Slow paths resolve, patch operations, allocate and throw.
 //! - The optimizer makes a handler's last call a jump only if no local's address has escaped. So a handler passes
 //!   just numbers and pointers to whatever is not inlined, and `tests/handlers.rs` checks the machine code.
+//! - A method that gets warm is translated again, with operations that fill in its profile. `tiers` has the rest.
 //! - Only verified or trusted bytecode gets here, so handlers check what Java checks at run time and nothing more.
 
 mod link;
 mod machine;
 mod ops;
+mod resume;
 mod run;
+pub mod tiers;
 mod translate;
 mod unwind;
 
+pub use link::finalize_later;
 pub use machine::{Assembler, Handler, Machine, Pc, Step, handler};
-pub use ops::bodies::{Closure, Leaf, emit_leaf, rethrow};
+pub(crate) use ops::arithmetic::{Number, with_number};
+pub use ops::bodies::{Answer, Closure, ClosureBody, Leaf, emit_leaf, leaf_of, rethrow};
 pub use ops::frames::redirect;
 pub use run::{Call, invoke};
 pub use translate::translate;

@@ -39,19 +39,30 @@ pub struct Call {
 
 /// What a method returns to when Rust or C called it: the end of a call, and then an operation that leaves the loop.
 #[repr(C)]
-struct Exit {
+pub(super) struct Exit {
     result: [Register; 4],
     handler: Handler,
 }
 
-const RESULT: Register = Register::new(0);
+pub(super) const RESULT: Register = Register::new(0);
+
+impl Exit {
+    pub const fn new(handler: Handler) -> Exit {
+        Exit { result: [RESULT; 4], handler }
+    }
+
+    #[inline(always)]
+    pub fn address(&'static self) -> usize {
+        std::ptr::from_ref(self).expose_provenance() + std::mem::offset_of!(Exit, handler)
+    }
+}
 
 #[inline(always)]
 fn leave(_: Machine) -> Step {
     Step::FINISHED
 }
 
-static EXIT: Exit = Exit { result: [RESULT; 4], handler: handler(leave) };
+static EXIT: Exit = Exit::new(handler(leave));
 
 impl Call {
     /// Starts a call of exactly this method, whose class is linked. Reaches no safepoint unless it throws.
@@ -88,11 +99,7 @@ impl Call {
         // SAFETY: both frames are in the stack, and the method's has its arguments.
         unsafe {
             entry.link(thread.jvm_stack.top(), thread.pc.raw(), None);
-            frame.link(
-                entry,
-                (&raw const EXIT).expose_provenance() + std::mem::offset_of!(Exit, handler),
-                Some(self.code),
-            );
+            frame.link(entry, EXIT.address(), Some(self.code));
             let step = match frame.address() < thread.frame_limit() {
                 true => Machine { pc, frame, thread, base: Base::get() }.slow(frames::check_entry),
                 false => pc.handler()(pc, frame, thread, Base::get()),

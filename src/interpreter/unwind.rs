@@ -1,18 +1,20 @@
 //! Finding the handler for an exception (JVMS 2.10).
 
 use super::Pc;
-use super::ops::monitors;
-use crate::classfile::CpIndex;
-use crate::metadata::{Class, Code};
+use super::ops::{compiled, monitors};
+use crate::classfile::{Bci, CpIndex};
+use crate::metadata::{Class, Code, Notes};
 use crate::method_area::resolve;
 use crate::thread::{FramePointer, Register, Thread, Thrown, Throws};
 
-/// Pops frames until one catches the pending exception, and gives its handler. An entry frame passes it on.
+/// Pops frames until one catches the pending exception, and gives its handler. An entry frame passes it on, to
+/// Rust or to compiled code.
 pub(super) fn unwind(thread: &mut Thread, thrown: Thrown) -> Throws<Pc> {
     // SAFETY: the top frame is this thread's own.
     while let Some(code) = unsafe { thread.jvm_stack.top().code() } {
         let frame = thread.jvm_stack.top();
         if !code.frame.is_native {
+            note(code, || code.bci(thread.pc.raw()), Notes::THREW);
             if code.has_handlers() || code.frame.monitors.is_some() {
                 // A call's arguments have been no roots while it ran, so they must not become roots again.
                 // SAFETY: the frame has these registers.
@@ -28,7 +30,11 @@ pub(super) fn unwind(thread: &mut Thread, thrown: Thrown) -> Throws<Pc> {
         }
         pop_frame(thread);
     }
-    Err(thrown)
+    compiled::catcher(thread).ok_or(thrown)
+}
+
+fn note(code: &Code, bci: impl FnOnce() -> Option<Bci>, notes: Notes) {
+    code.method.existing_profile().and_then(|profile| Some(profile.note(bci()?, notes)));
 }
 
 /// Makes the caller of the top frame current, at its call.
@@ -42,8 +48,9 @@ pub(super) fn pop_frame(thread: &Thread) {
 
 fn find_handler(thread: &mut Thread, frame: FramePointer, code: &Code) -> Option<Pc> {
     let (bytecode, bci) = code.has_handlers().then(|| code.method.bytecode().zip(code.bci(thread.pc.raw())))??;
-    let (row, _) =
+    let (row, handler) =
         bytecode.handlers().enumerate().find(|(_, row)| row.covers(bci) && catches(thread, code, row.class))?;
+    note(code, || Some(handler.target), Notes::CAUGHT);
     let exception = thread.pending_exception()?.compressed();
     thread.clear_exception();
     // SAFETY: a handler is an operation, and starts with just the exception on its operand stack.

@@ -1,7 +1,7 @@
 //! Arenas: metadata that is unloaded together. Each loader has one, and so does each weak hidden class.
 
 use super::code::OwnedCode;
-use super::{Class, ClassRef, Constraints, Loader, Module, Ref, Slot};
+use super::{Class, ClassRef, Compiled, Constraints, Loader, Module, Ref, Slot};
 use parking_lot::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -161,6 +161,7 @@ impl Arena {
     pub unsafe fn unload_unmarked(mut report: impl FnMut(&Class)) {
         RECENT_ROOTS.lock().clear();
         Constraints::forget_unmarked();
+        Compiled::free_unused();
         let dead: Vec<_> = ARENAS.lock().extract_if(.., |arena| !arena.marked.swap(false, Relaxed)).collect();
         for arena in &dead {
             BYTES.fetch_sub(arena.bytes.load(Relaxed), Relaxed);

@@ -25,6 +25,8 @@ pub struct Class {
     depth: u8,
     pub access: Access,
     pub vtable: Box<[MethodRef]>,
+    /// The address of the vtable's first entry.
+    vtable_start: usize,
     pub(super) itable: Box<[ItableRow]>,
     /// The root that holds this class's `java.lang.Class`.
     pub mirror: &'static Slot,
@@ -109,6 +111,19 @@ impl Definition {
     }
 }
 
+/// Where compiled code finds things.
+impl Class {
+    pub const STATE: usize = std::mem::offset_of!(Class, state);
+    pub const DEPTH: usize = std::mem::offset_of!(Class, depth);
+    pub const VTABLE: usize = std::mem::offset_of!(Class, vtable_start);
+    pub const DISPLAY: usize = std::mem::offset_of!(Class, display);
+
+    /// Where a subclass has this class's ID, if [`Class::is_shallow`].
+    pub fn display_offset(&self) -> usize {
+        Self::DISPLAY + size_of::<ClassId>() * usize::from(self.depth)
+    }
+}
+
 impl Class {
     fn blank(name: Cow<'static, [u8]>, loader: LoaderRef, arena: &'static Arena, module: ModuleRef) -> Box<Class> {
         Box::new(Class {
@@ -117,6 +132,7 @@ impl Class {
             depth: DISPLAY as u8,
             access: Access::PUBLIC | Access::FINAL | Access::ABSTRACT,
             vtable: Box::default(),
+            vtable_start: 0,
             itable: Box::default(),
             mirror: arena.add_root(Ref::NULL),
             component: None,
@@ -154,6 +170,7 @@ impl Class {
 
     /// Gives the class an ID, and hands it to its arena.
     fn publish(mut self: Box<Self>, has_finalizer: bool) -> Result<ClassRef, DefineError> {
+        self.vtable_start = self.vtable.as_ptr().expose_provenance();
         self.id = ClassId::register(&raw mut *self, has_finalizer).ok_or(DefineError::TooManyClasses)?;
         if usize::from(self.depth) < DISPLAY {
             self.display[usize::from(self.depth)] = self.id;
@@ -376,6 +393,14 @@ impl Class {
 
     pub fn field_named(&'static self, name: Name) -> Option<FieldRef> {
         self.fields.iter().find(|field| field.name == name)
+    }
+}
+
+impl Eq for Class {}
+
+impl std::hash::Hash for Class {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self, state);
     }
 }
 

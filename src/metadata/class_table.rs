@@ -27,6 +27,16 @@ struct Unused {
 static UNUSED: Mutex<Unused> = Mutex::new(Unused { next_index: 1, recycled: Vec::new() });
 
 impl ClassId {
+    pub const INDEX: u32 = CAPACITY as u32 - 1;
+    pub const FINALIZED: u32 = FINALIZED;
+
+    /// The address of the table. From then on the ID 0, which is what null seems to have, leads to zeroed memory.
+    pub fn table() -> usize {
+        static NOTHING: [u64; size_of::<Class>() / 8] = [0; _];
+        CLASSES[0].store(NOTHING.as_ptr().cast_mut().cast(), Relaxed);
+        CLASSES.as_ptr().expose_provenance()
+    }
+
     #[inline(always)]
     fn entry(self) -> &'static AtomicPtr<Class> {
         &CLASSES[self.0 as usize % CAPACITY]
@@ -40,10 +50,11 @@ impl ClassId {
         unsafe { &*self.entry().load(Relaxed) }
     }
 
-    /// Whether a loaded class has this ID. Only for use while the world is stopped.
+    /// Whether a loaded class has this ID. Only for use while no collection can unload one.
     pub fn is_loaded(self) -> bool {
         // SAFETY: an entry is cleared before its class is freed, which happens only while the world is stopped.
-        unsafe { self.entry().load(Relaxed).as_ref() }.is_some_and(|class| class.id == self)
+        self.0 & Self::INDEX != 0
+            && unsafe { self.entry().load(Relaxed).as_ref() }.is_some_and(|class| class.id == self)
     }
 
     #[inline(always)]

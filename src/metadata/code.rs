@@ -24,6 +24,8 @@ pub struct Code {
 pub struct FrameLayout {
     /// From this frame's pointer down to its callee's.
     pub bytes: u32,
+    /// How many registers the arguments take.
+    pub arguments: u16,
     /// In a method with subroutines, the first of a second set of local variables. That set holds all the
     /// references and nothing else, since a subroutine's variables can have different types at each call.
     pub reference_locals: Option<u16>,
@@ -40,6 +42,10 @@ pub struct FrameLayout {
     pub is_native: bool,
     /// What it runs is a closure of the embedder's.
     pub is_embedders: bool,
+    /// It runs a C function and does nothing besides, so compiled code may make the call itself.
+    pub calls_c: bool,
+    /// Its first operation tries an intrinsic.
+    pub has_leaf: bool,
 }
 
 /// Ties an operation to the bytecode that it is about to perform.
@@ -81,8 +87,11 @@ impl Code {
         Layout::array::<u64>(size_of::<Code>() / 8 + words).expect("a method is at most 64 KiB of bytecode")
     }
 
-    pub(super) fn allocate(method: MethodRef, parts: CodeParts) -> &'static Code {
+    /// Code that the method does not start with, unless [`super::Method::install`] makes it.
+    pub fn allocate(method: MethodRef, parts: CodeParts) -> &'static Code {
         let CodeParts { operations, frame, sites, handlers } = parts;
+        let arguments = (method.descriptor().parameter_slots() + usize::from(!method.is_static())) as u16;
+        let frame = FrameLayout { arguments, ..frame };
         let (words, layout) = (operations.len(), Self::layout(operations.len()));
         method.holder().arena.charge(layout.size() + size_of_val(&sites[..]));
         // SAFETY: the allocation has room for the header and `words` more, and the arena frees it with the class.
@@ -112,7 +121,18 @@ impl Code {
 
     /// The instruction that the operation around `pc` belongs to. `None` in a method without bytecode.
     pub fn bci(&self, pc: usize) -> Option<Bci> {
-        self.site_index(pc).map(|index| self.sites[index].bci)
+        let compiled = pc.checked_sub(1).and_then(|bci| u16::try_from(bci).ok()).map(Bci);
+        compiled.or_else(|| self.site_index(pc).map(|index| self.sites[index].bci))
+    }
+
+    /// What stands for the PC in compiled code. No operation has so low an address.
+    pub fn compiled_pc(bci: Option<Bci>) -> usize {
+        bci.map_or(0, |bci| bci.index() + 1)
+    }
+
+    /// The address of the last operation that has a site for the instruction. Sites must be in the bytecode's order.
+    pub fn operation(&self, bci: Bci) -> usize {
+        self.entry() + self.sites[self.sites.partition_point(|site| site.bci <= bci) - 1].offset as usize
     }
 
     pub fn has_handlers(&self) -> bool {

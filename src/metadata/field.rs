@@ -68,6 +68,12 @@ impl Field {
             && (self.is_static() || self.holder().is_hidden || self.holder().is_record())
     }
 
+    /// Whether the JDK promises that the field, and the elements of an array in it, change only from their default.
+    pub fn is_stable(&self) -> bool {
+        let mut annotations = self.attributes().annotations(&self.holder().file.pool);
+        self.holder().is_privileged && annotations.any(|name| name == "Ljdk/internal/vm/annotation/Stable;")
+    }
+
     pub fn id(&'static self) -> &'static FieldId {
         self.id.get_or_init(|| {
             let field = AtomicPtr::new(std::ptr::from_ref(self).cast_mut());

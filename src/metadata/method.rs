@@ -1,17 +1,20 @@
 //! A method of a loaded class.
 
-use super::{Class, ClassRef, Code, CodeParts};
+use super::{Class, ClassRef, Code, CodeParts, Profile};
 use crate::classfile::{Access, Attributes, Bci, Bytecode, Member, MethodDescriptor, Name, Type};
+use crate::settings::options;
 use std::fmt;
 use std::hash::BuildHasher;
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicUsize};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicUsize};
 
 pub type MethodRef = &'static Method;
 
 /// Small, because most methods never run: the rest is read from the class file, or made on demand.
 pub struct Method {
+    /// What compiled code calls.
+    entry: AtomicUsize,
     holder: AtomicPtr<Class>,
     code: AtomicPtr<Code>,
     rare: OnceLock<Box<Rare>>,
@@ -21,7 +24,12 @@ pub struct Method {
     pub index: u16,
     pub access: Access,
     traits: AtomicU8,
+    /// Set before a class that overrides this method can have an instance.
+    pub is_overridden: AtomicBool,
 }
+
+/// The entry of a method that has no compiled code. Set before any class is loaded.
+pub static UNCOMPILED_ENTRY: AtomicUsize = AtomicUsize::new(0);
 
 #[derive(Default)]
 struct Rare {
@@ -29,6 +37,7 @@ struct Rare {
     descriptor: Option<Box<[u8]>>,
     native_function: AtomicUsize,
     id: OnceLock<&'static MethodId>,
+    profile: OnceLock<Box<Profile>>,
 }
 
 /// What a `jmethodID` points at: all that a call from C needs. It outlives its class.
@@ -48,6 +57,8 @@ bitflags::bitflags! {
         const LAMBDA_FORM = 4;
         const SCOPED = 8;
         const RESERVED_STACK = 16;
+        const FORCE_INLINE = 32;
+        const DONT_INLINE = 64;
         const KNOWN = 128;
     }
 }
@@ -55,8 +66,11 @@ bitflags::bitflags! {
 pub(super) const NOT_IN_VTABLE: u32 = u32::MAX;
 
 impl Method {
+    pub const ENTRY: usize = std::mem::offset_of!(Method, entry);
+
     pub(super) fn new(holder: *mut Class, index: usize, access: Access) -> Method {
         Method {
+            entry: UNCOMPILED_ENTRY.load(Relaxed).into(),
             holder: AtomicPtr::new(holder),
             code: AtomicPtr::default(),
             rare: OnceLock::new(),
@@ -64,13 +78,19 @@ impl Method {
             index: index as u16,
             access,
             traits: AtomicU8::new(0),
+            is_overridden: false.into(),
         }
     }
 
     /// The form of this signature-polymorphic method (JVMS 2.9.3) that has `descriptor`.
     pub fn with_descriptor(&self, descriptor: &[u8]) -> Method {
         let mut method = Method::new(self.holder.load(Relaxed), self.index.into(), self.access - Access::VARARGS);
-        let rare = Rare { descriptor: Some(descriptor.into()), native_function: 0.into(), id: OnceLock::new() };
+        let rare = Rare {
+            descriptor: Some(descriptor.into()),
+            native_function: 0.into(),
+            id: OnceLock::new(),
+            profile: OnceLock::new(),
+        };
         method.rare = Box::new(rare).into();
         method.traits = (Traits::KNOWN | Traits::HIDDEN | Traits::LAMBDA_FORM).bits().into();
         method
@@ -182,6 +202,8 @@ impl Method {
                 b"Ljava/lang/invoke/LambdaForm$Compiled;" => Traits::LAMBDA_FORM,
                 b"Ljdk/internal/misc/ScopedMemoryAccess$Scoped;" => Traits::SCOPED,
                 b"Ljdk/internal/vm/annotation/ReservedStackAccess;" => Traits::RESERVED_STACK,
+                b"Ljdk/internal/vm/annotation/ForceInline;" => Traits::FORCE_INLINE,
+                b"Ljdk/internal/vm/annotation/DontInline;" => Traits::DONT_INLINE,
                 _ => Traits::empty(),
             };
         }
@@ -211,6 +233,27 @@ impl Method {
         unsafe { self.code.swap(code, AcqRel).as_ref() }
     }
 
+    #[inline(always)]
+    pub fn compiled_entry(&self) -> Option<usize> {
+        Some(self.entry.load(Acquire)).filter(|&entry| entry != UNCOMPILED_ENTRY.load(Relaxed))
+    }
+
+    /// 0 is for the interpreter.
+    pub(super) fn set_entry(&self, address: usize) {
+        self.entry.store(if address == 0 { UNCOMPILED_ENTRY.load(Relaxed) } else { address }, Release);
+    }
+
+    /// `None` until the method is warm.
+    #[inline]
+    pub fn existing_profile(&self) -> Option<&Profile> {
+        self.rare.get()?.profile.get().map(|profile| &**profile)
+    }
+
+    pub fn profile(&'static self) -> &'static Profile {
+        let make = || Box::new(Profile::new(self, options().compiler.threshold, options().compiler.iterations()));
+        self.rare.get_or_init(Box::default).profile.get_or_init(make)
+    }
+
     /// The address of the C function that a `native` method is bound to, or 0.
     pub fn native_function(&self) -> &AtomicUsize {
         &self.rare.get_or_init(Box::default).native_function
@@ -232,6 +275,14 @@ impl Drop for Rare {
         if let Some(id) = self.id.get() {
             id.method.store(std::ptr::null_mut(), Relaxed);
         }
+    }
+}
+
+impl Eq for Method {}
+
+impl std::hash::Hash for Method {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self, state);
     }
 }
 

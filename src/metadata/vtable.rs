@@ -60,6 +60,7 @@ pub(super) fn build(class: ClassRef) -> Result<Vtable, DefineError> {
             if let Some(index) = found.vtable_index() {
                 let replaced = inherited[index];
                 table.methods[index] = method;
+                [found, replaced].iter().for_each(|method| method.is_overridden.store(true, Release));
                 if is_open || !method.access.intersects(Access::PUBLIC | Access::PROTECTED) {
                     own.get_or_insert(index);
                 }

@@ -16,11 +16,11 @@ known_fields! {
         pub NAME: Object = "name";
         pub TYPE: Object = "type";
         pub FLAGS: i32 = "flags";
-        METHOD: Object = "method";
+        pub METHOD: Object = "method";
     }
     "java/lang/invoke/ResolvedMethodName" { VM_HOLDER: Object = "vmholder"; }
-    "java/lang/invoke/MethodHandle" { FORM: Object = "form"; }
-    "java/lang/invoke/LambdaForm" { VM_ENTRY: Object = "vmentry"; }
+    "java/lang/invoke/MethodHandle" { pub FORM: Object = "form"; }
+    "java/lang/invoke/LambdaForm" { pub VM_ENTRY: Object = "vmentry"; }
     "java/lang/invoke/MethodType" { RESULT: Object = "rtype"; PARAMETERS: Object = "ptypes"; }
 }
 

@@ -131,18 +131,12 @@ pub fn special(thread: &mut Thread, from: Option<ClassRef>, named: ClassRef, res
             "Interface method reference: '{resolved}', is in an indirect superinterface of {from}"
         );
     }
-    let is_super_call = |from: &ClassRef| !named.is_interface() && *from != named && from.is_subtype_of(named);
-    let start = from.filter(is_super_call).and_then(|from| from.super_class).unwrap_or(named);
-    let (name, descriptor) = (resolved.name(), resolved.descriptor().0);
-    let declared = start.ancestors().filter_map(|class| class.method(name, descriptor));
-    let mut declared = declared
-        .filter(|method| !start.is_interface() || method.holder() == start || method.access.contains(Access::PUBLIC));
-    let found = declared.find(|method| !method.is_static()).map_or_else(|| default_method(start, name, descriptor), Ok);
+    let (start, found) = look_up_special(from, named, resolved);
     match found {
         _ if resolved.is_polymorphic_form() => Ok(resolved),
         Err(Missing::Abstract) => throw!(thread, AbstractMethod, "'{resolved}'"),
         Ok(method) if method.is_abstract() => {
-            throw!(thread, AbstractMethod, "'{}'", as_member_of(named, name, method.descriptor()))
+            throw!(thread, AbstractMethod, "'{}'", as_member_of(named, method.name(), method.descriptor()))
         }
         found => {
             let method = concrete(thread, start, resolved, found)?;
@@ -151,4 +145,29 @@ pub fn special(thread: &mut Thread, from: Option<ClassRef>, named: ClassRef, res
             from.map_or(Ok(()), |from| constraints::for_method(thread, from, named, method)).map(|()| method)
         }
     }
+}
+
+/// What [`special`] gives, if it does not throw.
+pub fn known_special(from: ClassRef, named: ClassRef, resolved: MethodRef) -> Option<MethodRef> {
+    if resolved.is_constructor() || resolved.is_polymorphic_form() {
+        return Some(resolved);
+    }
+    let is_direct = !named.is_interface() || from.is_trusted || from == named || from.interfaces.contains(&named);
+    look_up_special(Some(from), named, resolved).1.ok().filter(|method| is_direct && !method.is_abstract())
+}
+
+/// Also gives the class that the search starts from.
+fn look_up_special(
+    from: Option<ClassRef>,
+    named: ClassRef,
+    resolved: MethodRef,
+) -> (ClassRef, Result<MethodRef, Missing>) {
+    let is_super_call = |from: &ClassRef| !named.is_interface() && *from != named && from.is_subtype_of(named);
+    let start = from.filter(is_super_call).and_then(|from| from.super_class).unwrap_or(named);
+    let (name, descriptor) = (resolved.name(), resolved.descriptor().0);
+    let declared = start.ancestors().filter_map(|class| class.method(name, descriptor));
+    let mut declared = declared
+        .filter(|method| !start.is_interface() || method.holder() == start || method.access.contains(Access::PUBLIC));
+    let found = declared.find(|method| !method.is_static()).map_or_else(|| default_method(start, name, descriptor), Ok);
+    (start, found)
 }

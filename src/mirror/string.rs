@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 pub use super::intern::{intern, intern_name};
 
 known_classes! { pub STRING = "java/lang/String"; }
-known_fields! { "java/lang/String" { VALUE: Object = "value"; CODER: i8 = "coder"; } }
+known_fields! { "java/lang/String" { pub VALUE: Object = "value"; pub CODER: i8 = "coder"; } }
 
 const LATIN1: i8 = 0;
 const UTF16: i8 = 1;

@@ -10,13 +10,13 @@ use crate::metadata::{Code, MethodRef};
 use crate::mirror::class::mirror;
 use crate::mirror::{known_methods, string};
 use crate::settings::options;
-use crate::thread::{FramePointer, Local, Thread, Throws, Value, args};
+use crate::thread::{Local, Thread, Throws, Value, args};
 use rustc_hash::FxHashMap;
 use std::io::Write;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
-pub use crate::interpreter::Closure;
+pub use crate::interpreter::{Answer, Closure};
 
 known_methods! { "java/lang/ClassLoader" { FIND_NATIVE = "findNative" ""; } }
 
@@ -53,15 +53,9 @@ fn built_in(method: MethodRef) -> (Option<Leaf>, Option<NativeBody>) {
 
 /// Gives a method its code. Reaches no safepoint unless it throws.
 pub fn prepare(thread: &mut Thread, method: MethodRef) -> Throws<&'static Code> {
-    unsafe fn run_built_in(thread: &mut Thread, frame: FramePointer, body: *const ()) -> Throws<u64> {
-        // SAFETY: `body` is the intrinsic below, which was written for this frame's method.
-        unsafe { std::mem::transmute::<*const (), NativeBody>(body)(thread, frame) }
-    }
     let parts = match built_in(method) {
         _ if method.is_polymorphic_form() => interpreter::translate(thread, method, None)?,
-        (leaf, Some(body)) => {
-            call::assemble(method, leaf, Target::Rust(Closure { body: run_built_in, data: body as *const () }))
-        }
+        (leaf, Some(body)) => call::assemble(method, leaf, Target::Rust(Closure { body, data: std::ptr::null() })),
         (leaf, None) if method.is_native() => call::assemble(method, leaf, Target::C),
         (leaf, None) => interpreter::translate(thread, method, leaf)?,
     };

@@ -29,8 +29,14 @@ pub(super) fn assemble(method: MethodRef, leaf: Option<Leaf>, target: Target) ->
     let (slots, is_synchronized) =
         (method.argument_slots().count() as u16, method.access.contains(Access::SYNCHRONIZED));
     let lock = is_synchronized.then_some(slots + 1);
-    let mut frame =
-        FrameLayout { class: Some(slots), lock, stack: slots + 2, is_native: true, ..FrameLayout::default() };
+    let mut frame = FrameLayout {
+        class: Some(slots),
+        lock,
+        stack: slots + 2,
+        is_native: true,
+        has_leaf: leaf.is_some(),
+        ..FrameLayout::default()
+    };
     let mut out = Assembler::default();
     leaf.inspect(|&leaf| emit_leaf(&mut out, leaf));
     let start = |out: &mut Assembler, handler: Handler| {
@@ -59,6 +65,7 @@ pub(super) fn assemble(method: MethodRef, leaf: Option<Leaf>, target: Target) ->
         Target::C => {
             let (downcall, result) =
                 (Downcall::of(method, Register::new(slots)), method.descriptor().result().erased());
+            frame.calls_c = downcall.stub().is_some();
             let stub = downcall.stub().filter(|stub| !stub.uses_stack() && !is_synchronized);
             start(
                 &mut out,
@@ -119,6 +126,7 @@ pub(super) fn end<const SYNCHRONIZED: bool>(m: Machine, result: Throws<u64>) -> 
 fn call_synchronized_rust(mut m: Machine) -> Step {
     begin::<true>(&mut m);
     let result = m.pc.operand::<Closure>(24).call(&mut m);
+    let result = m.thread.check_exception().map(|()| result.unwrap_or(0));
     end::<true>(m, result)
 }
 

@@ -8,11 +8,11 @@
 //!   and gives `None` to leave the call to the method's bytecode or native binding.
 
 use crate::heap::{Element, ObjRef};
+use crate::interpreter::Answer;
 use crate::metadata::{ClassRef, MethodRef, Ref};
 use crate::thread::{FramePointer, Local, Register, Thread, Throws, Value, throw};
 
-/// Gives the result as a register holds it.
-pub type NativeBody = unsafe fn(&mut Thread, FramePointer) -> Throws<u64>;
+pub use crate::interpreter::ClosureBody as NativeBody;
 pub use crate::interpreter::Leaf as LeafBody;
 
 #[derive(Clone, Copy)]
@@ -54,11 +54,19 @@ macro_rules! intrinsics {
 pub(crate) use intrinsics;
 
 pub const fn native<A, F: Native<A>>(_: &F) -> Body {
-    Body::Native(F::run)
+    unsafe extern "C" fn run<A, F: Native<A>>(thread: &mut Thread, frame: FramePointer, _: *const ()) -> Answer {
+        // SAFETY: the intrinsic is bound to the method that it was written for.
+        unsafe { F::run(thread, frame) }.ok().into()
+    }
+    Body::Native(run::<A, F>)
 }
 
 pub const fn leaf<A, F: Leaf<A>>(_: &F) -> Body {
-    Body::Leaf(F::run)
+    unsafe extern "C" fn run<A, F: Leaf<A>>(thread: &Thread, frame: FramePointer) -> Answer {
+        // SAFETY: as above.
+        unsafe { F::run(thread, frame) }.into()
+    }
+    Body::Leaf(run::<A, F>)
 }
 
 /// A value of a function type that has no data: a named function, or a closure that captures nothing.
@@ -180,6 +188,7 @@ macro_rules! arities {
         where
             Function: Fn(&mut Thread, $($A),*) -> Throws<R> + Copy,
         {
+            #[inline(always)]
             unsafe fn run(thread: &mut Thread, frame: FramePointer) -> Throws<u64> {
                 // SAFETY: the caller's promise.
                 let Some(($($a,)*)) = (unsafe { Parameters::read(thread, frame) }) else { return throw!(thread, NullPointer) };
@@ -191,6 +200,7 @@ macro_rules! arities {
         where
             Function: Fn(&Thread, $($A),*) -> Option<R> + Copy,
         {
+            #[inline(always)]
             unsafe fn run(thread: &Thread, frame: FramePointer) -> Option<u64> {
                 // SAFETY: the caller's promise.
                 let ($($a,)*) = unsafe { Parameters::read(thread, frame) }?;

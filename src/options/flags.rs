@@ -112,6 +112,20 @@ pub const FLAGS: &[(&str, Effect)] = &[
     ("-Xcheck:jni:*", Text(|d, setting| d.options.check.configure(setting))),
     ("CheckJNICalls", Switch(|d, on| d.options.check.is_on = on)),
 
+    // The compiler
+    ("-Xint", Plain(|d| d.options.compiler.is_enabled = false)),
+    ("-Xmixed", Plain(|d| d.options.compiler.is_enabled = cfg!(feature = "compiler"))),
+    ("UseCompiler", Switch(|d, on| d.options.compiler.is_enabled = on && cfg!(feature = "compiler"))),
+    ("-Xcomp", Plain(|d| (d.options.compiler.threshold, d.options.compiler.in_background) = (10, false))),
+    ("-Xbatch", Plain(|d| d.options.compiler.in_background = false)),
+    ("BackgroundCompilation", Switch(|d, on| d.options.compiler.in_background = on)),
+    ("CompileThreshold", Number(0, INT, |d, calls| d.options.compiler.threshold = calls as u32)),
+    ("Inline", Switch(|d, on| d.options.compiler.inlines = on)),
+    ("DoEscapeAnalysis", Switch(|d, on| d.options.compiler.removes_allocations = on)),
+    ("UseOnStackReplacement", Switch(|d, on| d.options.compiler.enters_loops = on)),
+    ("PrintCompilation", Switch(|d, on| d.options.compiler.logs = on)),
+    ("PerfMap DumpPerfMapAtExit", Switch(|d, on| d.options.compiler.writes_perf_map = on)),
+
     // Logs
     ("-verbose -verbose:class", Plain(|d| d.options.log.class = true)),
     ("-verbose:gc", Plain(|d| d.options.log.gc = true)),
@@ -124,15 +138,15 @@ pub const FLAGS: &[(&str, Effect)] = &[
     ("VMOptionsFile", Refused("one options file may not name another")),
 
     // Accepted: they tune parts of HotSpot that Sunda does not have, and no correct program can tell
-    ("-server -client -Xint -Xmixed -Xcomp -Xbatch -Xnoclassgc -Xdebug -Xnoagent -Xshare:auto -Xshare:on -Xshare:off \
+    ("-server -client -Xnoclassgc -Xdebug -Xnoagent -Xshare:auto -Xshare:on -Xshare:off \
       -Xminf* -Xmaxf*",
         Plain(|_| {})),
     ("UseSerialGC UseParallelGC UseG1GC UseZGC ZGenerational UseShenandoahGC UseEpsilonGC UseNUMA \
       UseAdaptiveSizePolicy UseGCOverheadLimit UseDynamicNumberOfGCThreads UseStringDeduplication AlwaysPreTouch \
       ExplicitGCInvokesConcurrent ParallelRefProcEnabled ScavengeBeforeFullGC ResizeTLAB ResizePLAB ClassUnloading \
       ShrinkHeapInSteps UseCompressedOops UseCompressedClassPointers UseCompactObjectHeaders UseLargePages \
-      UseTransparentHugePages UseBiasedLocking TieredCompilation BackgroundCompilation UseCompiler Inline \
-      DoEscapeAnalysis EliminateLocks OptimizeStringConcat UseSuperWord UseOnStackReplacement UseCountedLoopSafepoints \
+      UseTransparentHugePages UseBiasedLocking TieredCompilation \
+      EliminateLocks OptimizeStringConcat UseSuperWord UseCountedLoopSafepoints \
       UseCodeCacheFlushing SegmentedCodeCache DontCompileHugeMethods OmitStackTraceInFastThrow DebugNonSafepoints \
       PreserveFramePointer RestrictContended UseThreadPriorities UsePerfData PerfDisableSharedMem \
       DisableAttachMechanism EnableDynamicAgentLoading AutoCreateSharedArchive CreateCoredumpOnCrash PrintWarnings \
@@ -145,7 +159,7 @@ pub const FLAGS: &[(&str, Effect)] = &[
       G1MixedGCLiveThresholdPercent G1RSetUpdatingPauseTimePercent G1PeriodicGCInterval ShenandoahGCHeuristics \
       ShenandoahGCMode ZCollectionInterval SoftRefLRUPolicyMSPerMB LargePageSizeInBytes MetaspaceSize \
       MinMetaspaceFreeRatio MaxMetaspaceFreeRatio CompressedClassSpaceSize StringTableSize AutoBoxCacheMax \
-      TieredStopAtLevel CICompilerCount CompileThreshold CompileThresholdScaling CompileCommand MaxInlineLevel \
+      TieredStopAtLevel CICompilerCount CompileThresholdScaling CompileCommand MaxInlineLevel \
       MaxInlineSize FreqInlineSize InlineSmallCode LoopUnrollLimit TypeProfileLevel UseAVX UseSSE \
       ReservedCodeCacheSize InitialCodeCacheSize CompilerThreadStackSize VMThreadStackSize ThreadPriorityPolicy \
       GuaranteedSafepointInterval SharedArchiveFile AOTCache HeapDumpPath ErrorFile",
@@ -153,7 +167,7 @@ pub const FLAGS: &[(&str, Effect)] = &[
 
     // Accepted with a notice
     ("HeapDumpOnOutOfMemoryError", Notice("Sunda writes no heap dumps")),
-    ("-Xloggc:* -verbose:* NativeMemoryTracking PrintCommandLineFlags PrintCompilation",
+    ("-Xloggc:* -verbose:* NativeMemoryTracking PrintCommandLineFlags",
         Notice("Sunda does not write this log")),
     ("--illegal-access=*", Notice("it has no effect since JDK 17")),
 

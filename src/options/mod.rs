@@ -7,6 +7,7 @@
 
 mod assertions;
 mod check;
+mod compiler;
 mod draft;
 mod error;
 mod flags;
@@ -24,6 +25,7 @@ use std::path::PathBuf;
 
 pub use assertions::Assertions;
 pub use check::CheckOptions;
+pub use compiler::CompilerOptions;
 use draft::Draft;
 pub use error::OptionError;
 pub use heap::HeapOptions;
@@ -54,6 +56,7 @@ pub struct Options {
     pub use_membarrier: bool,
     /// Whether the interpreter fuses common sequences of instructions.
     pub fuse: bool,
+    pub compiler: CompilerOptions,
     pub log: Log,
     pub check: CheckOptions,
     /// Whether `System.gc()` collects.
@@ -122,6 +125,7 @@ impl Default for Options {
             use_libffi: false,
             use_membarrier: true,
             fuse: true,
+            compiler: CompilerOptions::default(),
             log: Log::default(),
             check: CheckOptions::default(),
             explicit_gc: true,

@@ -4,9 +4,11 @@
 //! - Only [`Shared`] may be touched by other threads while this one runs. The rest is theirs to read when
 //!   the world is stopped.
 
+use super::bridge::Bridge;
 use super::event::Event;
 use super::locals::Locals;
-use super::monitor::{Blocker, LockList};
+use super::lock_list::LockList;
+use super::monitor::Blocker;
 use super::safepoint::{self, State};
 use super::stacks::{JvmStack, NativeStack, PcRegister};
 use crate::heap::{GlobalCache, ObjRef, Root, Tlab};
@@ -56,6 +58,7 @@ pub struct Thread {
     pub lookups: super::lookups::Lookups,
     /// The JNI checker's record of this block, once it has one.
     pub checker: Cell<*mut ()>,
+    pub bridge: Bridge,
     token: NoSafepoint,
     /// Keeps `&mut Thread` from claiming that nothing else points here.
     _aliased: PhantomPinned,
@@ -145,6 +148,7 @@ impl Thread {
             loans: Default::default(),
             lookups: Default::default(),
             checker: Cell::default(),
+            bridge: Bridge::default(),
             // SAFETY: it is lent only through `&Thread`, and reaching a safepoint takes `&mut Thread`.
             token: unsafe { NoSafepoint::new() },
             _aliased: PhantomPinned,

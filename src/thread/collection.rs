@@ -3,6 +3,7 @@
 //! Objects cannot move while a critical section is open. A collection that is due keeps new outermost sections
 //! from starting and waits for the open ones, while other threads run on. A thread inside a section never waits.
 
+use super::walk::Activation;
 use super::{Thread, World};
 use crate::heap::{Collection, ObjRef, Report, Roots, SpaceUsage, Usage, heap, references};
 use crate::metadata::{Class, ClassRef, Slot};
@@ -53,13 +54,21 @@ impl Roots for World {
         for thread in self.threads() {
             thread.for_each_own_root(&mut *visit);
             thread.locals.for_each_slot(&mut *visit);
-            thread.locks.for_each_slot(&mut *visit);
-            thread.frames().for_each(|frame| frame.for_each_slot(|_, slot| visit(slot)));
+            thread.locks.slots().for_each(&mut *visit);
+            thread.activations().for_each(|activation| activation.for_each_slot(&mut *visit));
         }
     }
 
     fn for_each_running_class(&self, visit: &mut dyn FnMut(ClassRef)) {
-        self.threads().flat_map(Thread::frames).for_each(|frame| visit(frame.method().holder()));
+        for activation in self.threads().flat_map(Thread::activations) {
+            match activation {
+                Activation::Interpreted(frame) => visit(frame.method().holder()),
+                Activation::Compiled(frame) => {
+                    frame.compiled.is_running.store(true, Relaxed);
+                    frame.compiled.dependencies.iter().for_each(|class| visit(class));
+                }
+            }
+        }
     }
 }
 

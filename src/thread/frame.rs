@@ -1,4 +1,4 @@
-//! Frames on the JVM stack (JVMS 2.6), and the one walker over them.
+//! Frames on the JVM stack (JVMS 2.6).
 //!
 //! ```text
 //! pointer + 8    where the caller goes on
@@ -8,13 +8,12 @@
 //! ```
 //!
 //! When Rust or C calls Java, an *entry frame* goes in between. It has no code, and in place of a return
-//! address it keeps the PC of the frame that was current.
+//! address it keeps the PC of the frame that was current. The stubs that compiled code calls leave such a frame too.
+//!
+//! A compiled frame has only the two links. The frame that the interpreter entered it from stays as a *shell*.
 
-use super::{PcRegister, Thread};
-use crate::classfile::Bci;
-use crate::heap::{ObjRef, Root};
-use crate::metadata::{Code, FrameLayout, MethodRef, NoSafepoint, Ref, Slot};
-use std::marker::PhantomData;
+use super::PcRegister;
+use crate::metadata::{Code, Ref, Slot};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(transparent)]
@@ -53,8 +52,20 @@ impl Register {
 /// and a register to be one that the frame has, or that fits in the stack's slack.
 #[expect(clippy::undocumented_unsafe_blocks, reason = "one condition for all, stated above")]
 impl FramePointer {
-    /// An entry frame has one register, for the result.
-    const ENTRY_BYTES: usize = FrameLayout::HEADER_BYTES as usize + 8;
+    /// An entry frame has a register for the result, and room for the machine registers that compiled code keeps.
+    pub(super) const ENTRY_BYTES: usize = 64;
+    /// What a shell has in place of code.
+    pub(super) const SHELL: usize = 1;
+
+    #[inline(always)]
+    pub unsafe fn at(address: usize) -> FramePointer {
+        FramePointer(address)
+    }
+
+    #[inline(always)]
+    pub(super) unsafe fn is_shell(self) -> bool {
+        unsafe { ((self.0 - 8) as *const usize).read() == Self::SHELL }
+    }
 
     /// Makes the entry frame that is at the bottom of every stack.
     pub(super) unsafe fn first(end: usize) -> FramePointer {
@@ -139,80 +150,5 @@ impl FramePointer {
     #[inline(always)]
     pub unsafe fn slot<'a>(self, register: Register) -> &'a Slot {
         unsafe { Slot::at(self.register(register).addr()) }
-    }
-}
-
-/// A method's frame, as the walker sees it.
-#[derive(Clone, Copy)]
-pub struct Frame<'t> {
-    pub pointer: FramePointer,
-    pub code: &'static Code,
-    /// An address inside the current operation, or [`PcRegister::UNDEFINED`].
-    pub pc: usize,
-    /// Whether the frame above is this one's callee, and not an entry frame.
-    pub is_calling: bool,
-    stack: PhantomData<&'t Thread>,
-}
-
-impl<'t> Frame<'t> {
-    #[inline]
-    pub fn method(&self) -> MethodRef {
-        self.code.method
-    }
-
-    /// `None` in a native method.
-    pub fn bci(&self) -> Option<Bci> {
-        self.code.bci(self.pc)
-    }
-
-    /// Visits the registers that hold references.
-    pub fn for_each_slot(&self, mut visit: impl FnMut(u16, &'t Slot)) {
-        // SAFETY: the maps name only registers that the frame has.
-        let slot = |index| unsafe { self.pointer.slot(Register::new(index)) };
-        self.code.for_each_reference(self.pc, self.is_calling, |index| visit(index, slot(index)));
-    }
-
-    /// What a local variable holds, if that is an object.
-    pub fn local_object<'o>(&self, local: u16, token: &'o NoSafepoint) -> Option<ObjRef<'o>> {
-        let (register, mut found) = (self.code.frame.reference_locals.unwrap_or(0) + local, None);
-        self.for_each_slot(|index, slot| found = if index == register { slot.get(token) } else { found });
-        found
-    }
-}
-
-/// A stack's frames, innermost first.
-#[derive(Clone)]
-pub struct Frames<'t> {
-    pointer: FramePointer,
-    pc: usize,
-    is_calling: bool,
-    stack: PhantomData<&'t Thread>,
-}
-
-impl<'t> Iterator for Frames<'t> {
-    type Item = Frame<'t>;
-
-    #[inline]
-    fn next(&mut self) -> Option<Frame<'t>> {
-        while self.pointer.0 != 0 {
-            let Frames { pointer, pc, is_calling, stack } = *self;
-            // SAFETY: the thread is borrowed, so its frames stay as they are.
-            let (code, return_address, caller) =
-                unsafe { (pointer.code(), pointer.return_address(), pointer.caller()) };
-            // A return address is just past the call, so the byte before it is inside the call.
-            (self.pointer, self.pc, self.is_calling) =
-                (caller, return_address - usize::from(code.is_some()), code.is_some());
-            if let Some(code) = code {
-                return Some(Frame { pointer, code, pc, is_calling, stack });
-            }
-        }
-        None
-    }
-}
-
-impl Thread {
-    #[inline]
-    pub fn frames(&self) -> Frames<'_> {
-        Frames { pointer: self.jvm_stack.top(), pc: self.pc.raw(), is_calling: false, stack: PhantomData }
     }
 }

@@ -71,10 +71,10 @@ struct Chunk {
 #[repr(C)]
 pub(super) struct Locals {
     /// The next free slot, or the end of a full chunk.
-    top: Cell<usize>,
+    pub top: Cell<usize>,
     rare: RefCell<Rare>,
     /// Where the current segment starts. The lowest bit is set if `PushLocalFrame` made it.
-    floor: Cell<usize>,
+    pub floor: Cell<usize>,
 }
 
 #[derive(Default)]

@@ -5,6 +5,7 @@
 
 mod allocation;
 mod block;
+pub mod bridge;
 mod collection;
 mod control;
 mod doors;
@@ -13,12 +14,15 @@ mod failure;
 mod frame;
 mod loans;
 mod locals;
+mod lock_list;
 mod lookups;
 mod monitor;
 mod moving;
+pub mod offsets;
 mod safepoint;
 mod stacks;
 mod value;
+mod walk;
 
 pub use allocation::Shortage;
 pub use block::{Peer, Thread};
@@ -26,10 +30,11 @@ pub use collection::{COLLECTION_OBSERVER, wait_for_pending_references};
 pub use doors::{Doors, Status, doors};
 pub(crate) use failure::throw;
 pub use failure::{Exception, Thrown, Throws};
-pub use frame::{FramePointer, Frames, Register};
+pub use frame::{FramePointer, Register};
 pub use locals::Local;
 pub use monitor::Blocker;
-pub use safepoint::{World, use_membarrier};
+pub use safepoint::{POLLS, World, use_membarrier};
 pub use stacks::{JvmStack, NativeStack, PcRegister};
 pub use value::Value;
 pub(crate) use value::args;
+pub use walk::Frames;

@@ -6,23 +6,12 @@
 //!   only while it has such threads, so nothing is ever inflated or deflated.
 
 use super::{Local, Peer, Status, Thread, Throws, doors, throw};
-use crate::heap::{Base, Global, Mark, ObjRef, Reach, Root};
-use crate::metadata::{NoSafepoint, Ref, Slot};
+use crate::heap::{Global, Mark, ObjRef, Reach, Root};
+use crate::metadata::NoSafepoint;
 use parking_lot::Mutex;
-use std::cell::UnsafeCell;
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
-
-/// The monitors that a thread holds, in the order that it entered them.
-#[derive(Default)]
-pub(super) struct LockList(UnsafeCell<Vec<Held>>);
-
-struct Held {
-    object: Slot,
-    /// The first entry for its object. Leaving this one unlocks it.
-    is_outermost: bool,
-}
 
 /// How a thread is held up by a monitor.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,30 +30,6 @@ struct Queues {
 static TABLE: [Mutex<Vec<Queues>>; 256] = [const { Mutex::new(Vec::new()) }; 256];
 
 const SPINS: usize = 40;
-
-impl LockList {
-    #[inline(always)]
-    fn with<T>(&self, body: impl FnOnce(&mut Vec<Held>) -> T) -> T {
-        // SAFETY: only the owner uses the list, or whoever has stopped it, and no `body` comes back here.
-        body(unsafe { &mut *self.0.get() })
-    }
-
-    #[inline(always)]
-    fn push(&self, object: Ref, is_outermost: bool) {
-        let slot = Slot::null();
-        slot.store(object);
-        self.with(|list| list.push(Held { object: slot, is_outermost }));
-    }
-
-    #[inline(always)]
-    fn position(&self, object: Ref) -> Option<usize> {
-        self.with(|list| list.iter().rposition(|held| held.object.load() == object))
-    }
-
-    pub fn for_each_slot(&self, visit: impl FnMut(&Slot)) {
-        self.with(|list| list.iter().map(|held| &held.object).for_each(visit));
-    }
-}
 
 #[inline(always)]
 fn try_acquire(object: ObjRef) -> bool {
@@ -144,18 +109,10 @@ impl Thread {
     /// Leaves the monitor once. False if this thread does not own it. Never reaches a safepoint.
     #[inline(never)] // As for `try_lock`.
     pub fn unlock(&self, object: ObjRef) -> bool {
-        let reference = object.compressed();
-        let last = self.locks.with(|list| list.pop_if(|held| held.object.load() == reference));
-        let Some(held) = last.or_else(|| self.take_out_of_order(reference)) else { return false };
-        if held.is_outermost {
-            self.release_lock(object);
-        }
-        true
-    }
-
-    #[cold]
-    fn take_out_of_order(&self, object: Ref) -> Option<Held> {
-        self.locks.position(object).map(|index| self.locks.with(|list| list.remove(index)))
+        self.locks
+            .remove(object.compressed())
+            .map(|is_outermost| is_outermost.then(|| self.release_lock(object)))
+            .is_some()
     }
 
     #[inline(always)]
@@ -193,14 +150,12 @@ impl Thread {
 
     #[inline(always)]
     pub fn holds_lock(&self, object: ObjRef) -> bool {
-        self.locks.position(object.compressed()).is_some()
+        self.locks.slots().rev().any(|slot| slot.load() == object.compressed())
     }
 
     /// The monitors that this thread has entered, oldest first, each as often as it has. It may be waiting on one.
-    pub fn held_monitors<'t>(&self, _: &'t NoSafepoint) -> Vec<ObjRef<'t>> {
-        // SAFETY: the entries are roots, and the token holds off collection.
-        self.locks
-            .with(|list| list.iter().filter_map(|held| unsafe { Base::get().decode(held.object.load()) }).collect())
+    pub fn held_monitors<'t>(&self, token: &'t NoSafepoint) -> Vec<ObjRef<'t>> {
+        self.locks.slots().filter_map(|slot| slot.get(token)).collect()
     }
 
     /// The monitor that this thread is trying to enter, or waiting on.

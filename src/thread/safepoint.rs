@@ -25,7 +25,8 @@ const STOP: u32 = 1;
 const STRESS: u32 = 2;
 /// Another thread has stopped or suspended this one.
 const ATTENTION: u32 = 4;
-const POLLS: u32 = STOP | STRESS | ATTENTION;
+/// The requests that a loop has to act on.
+pub const POLLS: u32 = STOP | STRESS | ATTENTION;
 const FENCE: u32 = 8;
 
 /// Every attached thread. Whoever holds the lock may stop them, and they go on when it is released.
@@ -40,10 +41,12 @@ struct Registry {
 pub struct Census {
     pub started: u64,
     pub peak: usize,
+    /// How many of those attached now are the VM's own, which have no JNI functions and do not count.
+    pub unlisted: usize,
 }
 
 static REGISTRY: Mutex<Registry> =
-    Mutex::new(Registry { threads: Vec::new(), standing: FENCE, census: Census { started: 0, peak: 0 } });
+    Mutex::new(Registry { threads: Vec::new(), standing: FENCE, census: Census { started: 0, peak: 0, unlisted: 0 } });
 
 /// Proof that every other thread is blocked or in native code, and will stay so.
 pub struct World(MutexGuard<'static, Registry>);
@@ -76,12 +79,18 @@ pub(super) fn register(current: Option<&mut Thread>, new: &mut Thread) {
     request(new, registry.standing);
     new.position.set(registry.threads.len());
     registry.threads.push(new.peer());
-    registry.census.started += 1;
-    registry.census.peak = registry.census.peak.max(registry.threads.len());
+    if new.jni_functions.is_null() {
+        registry.census.unlisted += 1;
+    } else {
+        registry.census.started += 1;
+        registry.census.peak = registry.census.peak.max(registry.threads.len() - registry.census.unlisted);
+    }
 }
 
 pub(super) fn unregister(current: Option<&mut Thread>, old: &mut Thread) {
-    let threads = &mut lock_registry(current).threads;
+    let mut registry = lock_registry(current);
+    registry.census.unlisted -= usize::from(old.jni_functions.is_null());
+    let threads = &mut registry.threads;
     threads.swap_remove(old.position.get());
     if let Some(moved) = threads.get(old.position.get()) {
         // SAFETY: a thread's position belongs to whoever holds the registry.

@@ -35,7 +35,7 @@ impl PcRegister {
 #[derive(Default)]
 pub struct JvmStack {
     /// The current frame, stored together with the PC.
-    top: Cell<FramePointer>,
+    pub(super) top: Cell<FramePointer>,
     /// A frame whose pointer is below this has overflowed.
     pub(super) limit: usize,
     region: Option<Region>,
@@ -46,8 +46,13 @@ impl JvmStack {
     pub const SMALL_FRAME: usize = 4096;
     /// Methods that finish a lock operation may go this far past the limit.
     pub const RESERVED: usize = 16 << 10;
-    /// Below the limit: the reserved zone, a small frame, and the next one's arguments.
-    const SLACK: usize = Self::RESERVED + 4 * Self::SMALL_FRAME;
+    /// The most that a compiled frame takes, or the interpreter's frames that it can turn into.
+    pub const COMPILED_FRAME: usize = 16 << 10;
+    /// A host's signal handler may run on this stack, below compiled code.
+    const SIGNAL_ROOM: usize = 48 << 10;
+    /// Below the limit: the reserved zone, a small frame, the next one's arguments, and two compiled frames, since
+    /// one that calls nothing makes no check.
+    const SLACK: usize = Self::RESERVED + 4 * Self::SMALL_FRAME + 2 * Self::COMPILED_FRAME + Self::SIGNAL_ROOM;
 
     /// Empties the stack and gives it room for `bytes`.
     pub(super) fn prepare(&mut self, bytes: usize) -> io::Result<()> {

@@ -4,6 +4,7 @@ use super::host;
 use crate::arch::PAGE;
 use crate::heap::Heap;
 use crate::jdk::{Jdk, JdkError};
+use crate::metadata::UNCOMPILED_ENTRY;
 use crate::mirror::{self, class, known_classes, known_fields, known_methods, string, throwable};
 use crate::native::exit::Phase;
 use crate::native::shim::{self, ShimError};
@@ -15,6 +16,7 @@ use libloading::os::unix::Library;
 use parking_lot::Mutex;
 use std::io;
 use std::sync::Once;
+use std::sync::atomic::Ordering::Relaxed;
 
 known_classes! {
     SYSTEM = "java/lang/System";
@@ -125,6 +127,7 @@ fn boot() -> Result<(), StartError> {
         take_interrupt: mirror::thread::take_interrupt,
     }
     .install();
+    UNCOMPILED_ENTRY.store(thread::bridge::call_interpreted as *const () as usize, Relaxed);
     binding::install_intrinsics(intrinsics::groups());
 
     let thread = threads::enter().map_err(StartError::Stack)?;
@@ -133,6 +136,8 @@ fn boot() -> Result<(), StartError> {
         Ok(false) => Err(StartError::BootLayer),
         Err(thrown) => Err(StartError::Java(describe(thread, thrown))),
     });
+    #[cfg(feature = "compiler")]
+    interpreter::tiers::COMPILER.get_or_init(|| crate::compiler::request);
     if outcome.is_ok() && settings::options().heap.stress.is_some() {
         thread.start_stress();
     }

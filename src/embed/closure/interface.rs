@@ -143,15 +143,16 @@ fn class_for(thread: &mut Thread, interface: ClassRef, table: &Table) -> Attempt
 }
 
 /// The body of every method of a generated class. `index` is the method's place in the table.
-unsafe fn dispatch(thread: &mut Thread, frame: FramePointer, index: *const ()) -> Throws<u64> {
+unsafe extern "C" fn dispatch(thread: &mut Thread, frame: FramePointer, index: *const ()) -> binding::Answer {
     // SAFETY: the first register of an instance method holds the receiver.
     let receiver = unsafe { Local::read(thread, frame, Register::new(0)) }.expect("a receiver").get(thread);
     // SAFETY: the word is 0 or from `finish`. The table outlives the receiver, which the frame keeps alive.
     let Some(table) = (unsafe { (receiver.get::<i64>(synthetic::data(receiver.class())) as *const Table).as_ref() })
     else {
-        return throw!(thread, IllegalState, "a copy of a Rust closure cannot be called");
+        let thrown: Throws<u64> = throw!(thread, IllegalState, "a copy of a Rust closure cannot be called");
+        return thrown.ok().into();
     };
     let (body, signature) = &table[index.addr()];
     // SAFETY: the signature has this method's descriptor, and leaves out the receiver.
-    unsafe { body.run(thread, frame, 1, signature) }
+    unsafe { body.run(thread, frame, 1, signature) }.ok().into()
 }

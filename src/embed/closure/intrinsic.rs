@@ -6,7 +6,7 @@ use crate::classfile::Name;
 use crate::embed::error::{Attempt, invalid};
 use crate::embed::lookup::{self, Role, Signature};
 use crate::heap::Root;
-use crate::metadata::{Arena, ClassRef};
+use crate::metadata::{Arena, ClassRef, Compiled};
 use crate::method_area::{LINK_HOOK, link};
 use crate::thread::{Thread, Throws, throw};
 use parking_lot::RwLock;
@@ -45,7 +45,14 @@ impl Intrinsic {
         classes = self.loaded_classes(thread);
         classes.into_iter().try_for_each(|class| {
             link(thread, class)?;
-            self.choose(thread, class).map(|signature| self.body.clone().bind(signature))
+            let signature = self.choose(thread, class)?;
+            let method = signature.method;
+            let has_run = method.code().is_some();
+            self.body.clone().bind(signature);
+            if has_run {
+                thread.stop_world(|_, _| Compiled::retire_all());
+            }
+            Ok(())
         })
     }
 

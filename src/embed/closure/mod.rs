@@ -249,11 +249,15 @@ impl<Types, F: Closure<Types>> Typed<F, Types> {
     }
 
     /// The body of a method that [`Body::bind`] has bound.
-    unsafe fn bound<const CONVERTS: bool>(thread: &mut Thread, frame: FramePointer, data: *const ()) -> Throws<u64> {
+    unsafe extern "C" fn bound<const CONVERTS: bool>(
+        thread: &mut Thread,
+        frame: FramePointer,
+        data: *const (),
+    ) -> binding::Answer {
         // SAFETY: `data` is the pair that `bind` made, and the frame is that of its signature's method.
         unsafe {
             let (typed, signature) = &*data.cast::<(Arc<Self>, Signature)>();
-            typed.run_as::<CONVERTS>(thread, frame, 0, signature)
+            typed.run_as::<CONVERTS>(thread, frame, 0, signature).ok().into()
         }
     }
 }

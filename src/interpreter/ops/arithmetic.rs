@@ -129,7 +129,7 @@ macro_rules! with_number {
         }
     };
 }
-pub(super) use with_number;
+pub(crate) use with_number;
 
 /// Only integers have a form with an `immediate` operand.
 pub fn binary(kind: Kind, operator: Operator, immediate: bool) -> Handler {

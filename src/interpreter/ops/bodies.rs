@@ -5,16 +5,40 @@ use crate::interpreter::machine::{Assembler, Handler, Machine, Pc, Resume, Step,
 use crate::metadata::Code;
 use crate::thread::{FramePointer, PcRegister, Thread, Throws};
 
-/// Does a whole method's work from the arguments in its frame, or gives `None` to leave it to the next operation.
-/// It reaches no safepoint.
-pub type Leaf = unsafe fn(&Thread, FramePointer) -> Option<u64>;
+/// Does a whole method's work from the arguments in its frame, or declines and leaves it to the next operation.
+/// It reaches no safepoint. Compiled code passes a frame pointer that is good for nothing but those arguments.
+pub type Leaf = unsafe extern "C" fn(&Thread, FramePointer) -> Answer;
+
+/// An `Option<u64>` that compiled code can read: a result as a register holds it.
+#[repr(C)]
+pub struct Answer {
+    bits: u64,
+    is_given: u64,
+}
+
+impl From<Option<u64>> for Answer {
+    #[inline(always)]
+    fn from(result: Option<u64>) -> Answer {
+        Answer { bits: result.unwrap_or(0), is_given: result.is_some().into() }
+    }
+}
+
+impl Answer {
+    #[inline(always)]
+    fn given(self) -> Option<u64> {
+        (self.is_given != 0).then_some(self.bits)
+    }
+}
+
+/// Runs with the PC undefined, in its own segment of locals, and gives no answer if it throws. The frame pointer is as
+/// for a [`Leaf`].
+pub type ClosureBody = unsafe extern "C" fn(&mut Thread, FramePointer, data: *const ()) -> Answer;
 
 /// A function, with the data that it captured. Both last for ever.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Closure {
-    /// Runs with the PC undefined, in its own segment of locals, and gives the result as a register holds it.
-    pub body: unsafe fn(&mut Thread, FramePointer, data: *const ()) -> Throws<u64>,
+    pub body: ClosureBody,
     pub data: *const (),
 }
 
@@ -39,13 +63,13 @@ impl Body {
     pub fn run(self, mut m: Machine, next: Pc, caller: FramePointer) -> Step {
         match self {
             // SAFETY: this is the first operation of the method that the leaf is for.
-            Body::Leaf => match unsafe { m.pc.operand::<Leaf>(8)(m.thread, m.frame) } {
+            Body::Leaf => match unsafe { m.pc.operand::<Leaf>(8)(m.thread, m.frame) }.given() {
                 Some(result) => m.return_to(next, caller, Some(result)),
                 None => m.next(2),
             },
             Body::Closure => match m.pc.operand::<Closure>(8).call(&mut m) {
-                Ok(result) => m.return_to(next, caller, Some(result)),
-                Err(_) => Step::slow(rethrow),
+                Some(result) => m.return_to(next, caller, Some(result)),
+                None => Step::slow(rethrow),
             },
         }
     }
@@ -61,7 +85,17 @@ pub fn emit_leaf(out: &mut Assembler, leaf: Leaf) {
     out.words.extend([HANDLERS[Body::Leaf as usize] as usize as u64, leaf as usize as u64]);
 }
 
+pub fn leaf_of(code: &Code) -> Option<Leaf> {
+    Body::Leaf.starts(code).then(|| Pc::entry(code).operand(8))
+}
+
 impl Closure {
+    /// What `code` runs if its leaf declines, unless that is something else or needs a lock.
+    pub fn of(code: &Code) -> Option<Closure> {
+        let pc = Pc::entry(code).after(if code.frame.has_leaf { 2 } else { 0 });
+        (pc.handler() as usize == HANDLERS[Body::Closure as usize] as usize).then(|| pc.operand(8))
+    }
+
     /// Writes the operation that is the whole of a method that is not `synchronized`.
     pub fn emit(self, out: &mut Assembler) {
         out.word(HANDLERS[Body::Closure as usize] as usize as u64);
@@ -72,14 +106,14 @@ impl Closure {
         out.words.extend([self.body as usize as u64, self.data.expose_provenance() as u64]);
     }
 
-    /// The machine's frame is that of the method that this closure was bound to.
+    /// The machine's frame is that of the method that this closure was bound to. `None` if it has thrown.
     #[inline(always)]
-    pub fn call(self, m: &mut Machine) -> Throws<u64> {
+    pub fn call(self, m: &mut Machine) -> Option<u64> {
         m.thread.jvm_stack.set_top(m.frame);
         m.thread.pc.set(PcRegister::UNDEFINED);
         let segment = m.thread.begin_segment();
         // SAFETY: the frame holds the arguments that the closure was bound for.
-        let result = unsafe { (self.body)(m.thread, m.frame, self.data) };
+        let result = unsafe { (self.body)(m.thread, m.frame, self.data) }.given();
         m.thread.end_segment(segment);
         result
     }

@@ -26,7 +26,7 @@ pub fn goto(back: bool) -> Handler {
 }
 
 #[inline(always)]
-fn always<const BACK: bool>(m: Machine) -> Step {
+pub(super) fn always<const BACK: bool>(m: Machine) -> Step {
     let distance = m.pc.k() as i32;
     jump(m, distance, BACK)
 }
@@ -48,8 +48,7 @@ pub struct Test {
 
 impl Test {
     pub fn negated(self) -> Test {
-        use Condition::*;
-        Test { condition: [Ne, Eq, Ge, Lt, Le, Gt][self.condition as usize], ..self }
+        Test { condition: self.condition.negated(), ..self }
     }
 }
 

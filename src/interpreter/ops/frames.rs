@@ -4,7 +4,7 @@ use crate::classfile::Type;
 use crate::heap::Element;
 use crate::interpreter::machine::{Handler, Machine, PATCHING, Pc, Resume, Step, handler, specialize};
 use crate::interpreter::{run, unwind};
-use crate::metadata::{Code, CodeParts, MethodRef, Traits};
+use crate::metadata::{Code, CodeParts, MethodRef};
 use crate::method_area::{member_names, select};
 use crate::mirror::throwable;
 use crate::thread::{FramePointer, Register, Thread, Throws, throw};
@@ -22,12 +22,7 @@ pub fn check_entry(m: &mut Machine) -> Throws<Resume> {
 }
 
 fn check_room(thread: &mut Thread, lowest: FramePointer) -> Throws<()> {
-    /// A lock operation that has begun may use the reserved zone, so that it leaves its lock in order.
-    fn is_finishing_lock(thread: &Thread) -> bool {
-        thread.frames().skip(1).take(16).any(|frame| frame.method().traits().contains(Traits::RESERVED_STACK))
-    }
-    let stack = &thread.jvm_stack;
-    if lowest.address() >= stack.limit() || lowest.address() >= stack.reserved_limit() && is_finishing_lock(thread) {
+    if thread.has_room_for(lowest.address()) {
         return Ok(());
     }
     // The method has not begun, so its own handlers and monitors do not count.
@@ -103,7 +98,7 @@ fn hand_over<const HOW: u8>(mut m: Machine) -> Step {
 }
 
 #[inline(always)]
-fn take_over(m: &Machine, code: &'static Code) -> Pc {
+pub fn take_over(m: &Machine, code: &'static Code) -> Pc {
     // SAFETY: the frame is the top one, and holds that method's arguments and nothing else.
     unsafe { m.frame.set_code(Some(code)) };
     Pc::entry(code)

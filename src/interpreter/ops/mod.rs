@@ -7,11 +7,13 @@ pub mod arrays;
 pub mod bodies;
 pub mod branches;
 pub mod calls;
+pub mod compiled;
 pub mod fields;
 pub mod frames;
 pub mod monitors;
 pub mod moves;
 pub mod objects;
+pub mod profile;
 
 use super::machine::{Machine, Resume};
 use crate::thread::{Throws, throw};

@@ -10,9 +10,11 @@ use crate::thread::Register;
 /// A distance that is filled in once every block has its place.
 pub(super) struct Jump {
     /// The offsets of the operation, and of its 32-bit operand.
-    from: u32,
-    operand: u32,
-    target: Bci,
+    pub from: u32,
+    pub operand: u32,
+    pub target: Bci,
+    /// The jump's instruction, and which of its targets this is.
+    pub origin: (Bci, usize),
 }
 
 /// A block that only tests variables and leaves if the test holds. A jump back to it makes the opposite test itself,
@@ -46,7 +48,7 @@ impl Translator<'_> {
         self.begin_block_operation();
         let from = self.out.offset();
         self.out.raw(handler, a.bits(), b, 0);
-        self.jumps.push(Jump { from, operand: from + 12, target });
+        self.jumps.push(Jump { from, operand: from + 12, target, origin: (self.bci, 0) });
         self.finish(pops, None);
     }
 
@@ -80,11 +82,18 @@ impl Translator<'_> {
     }
 
     fn conditional(&mut self, test: Test, operands: (Register, u16), immediate: bool, pops: usize, target: Bci) {
-        let start = self.empty_block.filter(|&start| self.fuses && self.outline.target_depth(start) == Some(0));
-        self.jump(branches::conditional(test, immediate, target <= self.bci), operands, pops, target);
+        let start = self.turnable_block().filter(|&start| self.fuses && self.outline.target_depth(start) == Some(0));
+        self.jump(
+            branches::conditional(test, immediate, target <= self.bci && !self.records()),
+            operands,
+            pops,
+            target,
+        );
+        self.count_falling_through();
         if let Some(start) = start.filter(|_| self.stack.is_empty()) {
             self.heads.push(LoopHead { start, test, operands, immediate, body: self.next, exit: target });
             self.start_block(self.next);
+            self.count_turned_round(start);
         }
     }
 
@@ -94,7 +103,7 @@ impl Translator<'_> {
 
     fn goto(&mut self, target: Bci) {
         let Some(head) = self.head_at(target) else {
-            return self.jump(branches::goto(target <= self.bci), (UNUSED, 0), 0, target);
+            return self.jump(branches::goto(target <= self.bci && !self.records()), (UNUSED, 0), 0, target);
         };
         self.jump(branches::conditional(head.test.negated(), head.immediate, true), head.operands, 0, head.body);
         self.leave_loop(head);
@@ -126,6 +135,7 @@ impl Translator<'_> {
         let register = self.local(Kind::Int, local);
         if let Some((Instruction::Goto(target), next)) = self.peek()
             && target <= self.bci
+            && !self.records()
         {
             self.next = next;
             match self.head_at(target).filter(|head| head.test.kind == Kind::Int && head.operands.0 == register) {
@@ -158,13 +168,13 @@ impl Translator<'_> {
             count as u32,
         );
         self.out.word((switch.low.unwrap_or(0) as u32).into());
-        self.jumps.push(Jump { from, operand: from + 20, target: switch.default });
+        self.jumps.push(Jump { from, operand: from + 20, target: switch.default, origin: (self.bci, 0) });
         for (row, (key, target)) in (0..).zip(switch.cases()) {
             let operand = from + 24 + if switch.low.is_some() { 4 * row } else { 8 * row + 4 };
             if operand >= self.out.offset() {
                 self.out.word(if switch.low.is_some() { 0 } else { (key as u32).into() });
             }
-            self.jumps.push(Jump { from, operand, target });
+            self.jumps.push(Jump { from, operand, target, origin: (self.bci, row as usize + 1) });
         }
     }
 }

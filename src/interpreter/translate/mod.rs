@@ -6,16 +6,17 @@
 
 mod control;
 mod operands;
+mod profile;
 
 use super::machine::{Assembler, Handler};
 use super::ops::{arithmetic, arrays, calls, frames, monitors, moves, objects};
-use super::{Leaf, emit_leaf, link};
+use super::{Leaf, emit_leaf, link, tiers};
 use crate::classfile::flow::Outline;
 use crate::classfile::{
     Access, Bci, Bytecode, Constant, ConstantPool, CpIndex, Instruction, Invocation, Kind, Operator, Type,
 };
 use crate::heap::Element;
-use crate::metadata::{CodeParts, FrameLayout, MethodRef, Site};
+use crate::metadata::{Code, CodeParts, FrameLayout, MethodRef, Profile, Site, Variant};
 use crate::settings::options;
 use crate::thread::{JvmStack, Register, Thread, Throws, throw};
 use operands::Operand;
@@ -27,6 +28,7 @@ struct Translator<'a> {
     pool: &'a ConstantPool<'a>,
     outline: Outline,
     frame: FrameLayout,
+    tier: Tier,
     fuses: bool,
     out: Assembler,
     sites: Vec<Site>,
@@ -40,6 +42,18 @@ struct Translator<'a> {
     blocks: Vec<(Bci, u32)>,
     jumps: Vec<control::Jump>,
     heads: Vec<control::LoopHead>,
+    counting: profile::Counting,
+}
+
+/// What a translation does for the compiler.
+#[derive(Clone, Copy)]
+enum Tier {
+    /// Nothing, since the method is never compiled.
+    Plain,
+    /// It notices when the method gets warm.
+    Cold,
+    Recording(&'static Profile),
+    Resumable(&'static Profile),
 }
 
 /// An operand that an operation does not read.
@@ -60,28 +74,19 @@ pub fn translate(thread: &mut Thread, method: MethodRef, leaf: Option<Leaf>) -> 
             "'{method}' needs more than 65,535 local variables and operand-stack slots together"
         );
     };
-    let mut translator = Translator {
-        method,
-        code,
-        pool,
-        outline,
-        frame,
-        fuses: options().fuse,
-        out: Assembler { words: Vec::with_capacity(code.bytes.len() + 8) },
-        sites: Vec::with_capacity(code.bytes.len() / 4 + 1),
-        stack: SmallVec::new(),
-        bci: Bci(0),
-        next: Bci(0),
-        empty_block: Some(Bci(0)),
-        blocks: Vec::new(),
-        jumps: Vec::new(),
-        heads: Vec::new(),
-    };
-    translator.prologue(leaf);
-    translator.body();
-    translator.resolve_jumps();
-    let handlers = code.handlers().map(|row| translator.block_offset(row.target)).collect();
-    Ok(CodeParts { operations: translator.out.words, frame, sites: translator.sites, handlers })
+    let tier = if tiers::can_compile(method, &frame) { Tier::Cold } else { Tier::Plain };
+    let frame = FrameLayout { has_leaf: leaf.is_some() && frame.lock.is_none(), ..frame };
+    Ok(Translator::new(method, (code, outline, frame), tier).run(leaf).0)
+}
+
+/// Translates a method again, with the same frame, to fill in its profile.
+pub(super) fn variant(first: &Code, is_resumable: bool) -> Variant {
+    let (method, profile) = (first.method, first.method.profile());
+    let code = method.bytecode().expect("it has been translated before");
+    let tier = if is_resumable { Tier::Resumable(profile) } else { Tier::Recording(profile) };
+    let outline = Outline::of(&code, &method.holder().file.pool);
+    let (parts, starts) = Translator::new(method, (code, outline, first.frame), tier).run(None);
+    Variant { code: Code::allocate(method, parts), starts: starts.into() }
 }
 
 fn lay_out(method: MethodRef, code: &Bytecode, outline: &Outline) -> Option<FrameLayout> {
@@ -118,7 +123,39 @@ fn polymorphic_form(thread: &mut Thread, method: MethodRef) -> Throws<CodeParts>
     Ok(CodeParts { operations: out.words, frame, ..CodeParts::default() })
 }
 
-impl Translator<'_> {
+impl<'a> Translator<'a> {
+    fn new(method: MethodRef, (code, outline, frame): (Bytecode<'a>, Outline, FrameLayout), tier: Tier) -> Self {
+        Translator {
+            method,
+            code,
+            pool: &method.holder().file.pool,
+            outline,
+            frame,
+            tier,
+            fuses: options().fuse && !matches!(tier, Tier::Resumable(_)),
+            out: Assembler { words: Vec::with_capacity(code.bytes.len() + 8) },
+            sites: Vec::with_capacity(code.bytes.len() / 4 + 1),
+            stack: SmallVec::new(),
+            bci: Bci(0),
+            next: Bci(0),
+            empty_block: Some(Bci(0)),
+            blocks: Vec::new(),
+            jumps: Vec::new(),
+            heads: Vec::new(),
+            counting: profile::Counting::default(),
+        }
+    }
+
+    /// Also gives the places where a frame can move to this translation.
+    fn run(mut self, leaf: Option<Leaf>) -> (CodeParts, Vec<(Bci, u32)>) {
+        self.prologue(leaf);
+        self.body();
+        self.count_jumps();
+        self.resolve_jumps();
+        let handlers = self.code.handlers().map(|row| self.block_offset(row.target)).collect();
+        (CodeParts { operations: self.out.words, frame: self.frame, sites: self.sites, handlers }, self.counting.starts)
+    }
+
     /// The first operation runs once for each call and sees only the arguments, so it must not be a jump's target.
     fn prologue(&mut self, leaf: Option<Leaf>) {
         let frame = self.frame;
@@ -129,6 +166,7 @@ impl Translator<'_> {
             self.begin_block_operation();
             emit_leaf(&mut self.out, leaf);
         }
+        self.count_call();
         if let Some(first) = frame.reference_locals {
             let arguments = self.method.argument_slots().chain(std::iter::repeat(Type::Void));
             for (local, ty) in (0..self.code.max_locals).zip(arguments) {
@@ -160,9 +198,11 @@ impl Translator<'_> {
                 }
                 self.stack = smallvec::smallvec![Operand::Own; depth];
                 self.start_block(self.bci);
+                self.count_round();
                 is_reached = true;
             }
             if is_reached {
+                self.watch(&instruction);
                 is_reached = self.instruction(instruction);
                 if !self.fuses {
                     self.settle(0..self.stack.len());

@@ -79,7 +79,7 @@ fn all(thread: &mut Thread) -> Throws<Local> {
 
 fn reset_peak(thread: &mut Thread) -> Throws<()> {
     let now = thread.all().len();
-    thread.census(|census| census.peak = now);
+    thread.census(|census| census.peak = now - census.unlisted);
     Ok(())
 }
 

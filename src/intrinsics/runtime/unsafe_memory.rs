@@ -97,7 +97,7 @@ fn close_scope(thread: &mut Thread, _: Unused, scope: Local) -> Throws<bool> {
         let (scope, mut is_in_use) = (scope.get(me).compressed(), false);
         let frames = world.threads().filter(|other| other.peer() != me.peer()).flat_map(Thread::frames);
         for access in frames.filter(|frame| frame.method().traits().contains(Traits::SCOPED)) {
-            access.for_each_slot(|_, slot| is_in_use |= slot.load() == scope);
+            access.for_each_slot(|slot| is_in_use |= slot.load() == scope);
         }
         is_in_use
     }) {

@@ -1,0 +1,75 @@
+//! The address space of compiled methods. No page is ever writable and executable at once.
+//!
+//! Methods share pages. To add one, its pages are built elsewhere and then take the old ones' place in a single
+//! `mremap`, so a thread that is running in them sees no gap.
+
+use super::PAGE;
+use memmap2::MmapMut;
+use parking_lot::Mutex;
+use std::collections::BTreeMap;
+use std::io;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+/// Small enough that a mapping for each page stays under the system's default limit on mappings.
+pub const BYTES: usize = 128 << 20;
+/// No two methods have code in one such piece.
+pub const GRANULE: usize = 128;
+
+static START: OnceLock<usize> = OnceLock::new();
+/// The start and the length of each free range. No two touch.
+static FREE: Mutex<BTreeMap<usize, usize>> = Mutex::new(BTreeMap::new());
+
+/// Executable code, until it is dropped.
+pub struct Placed(Range<usize>);
+
+/// Fails where the system denies executable memory.
+pub fn reserve() -> io::Result<()> {
+    let space = memmap2::MmapOptions::new().len(BYTES).no_reserve_swap().map_anon()?.make_exec()?;
+    let start = *START.get_or_init(|| Box::leak(Box::new(space)).as_ptr().expose_provenance());
+    FREE.lock().insert(start, BYTES);
+    Ok(())
+}
+
+/// Where `address` is in the space, if it is.
+#[inline(always)]
+pub fn offset_of(address: usize) -> Option<usize> {
+    Some(address.wrapping_sub(*START.get()?)).filter(|&offset| offset < BYTES)
+}
+
+impl Placed {
+    /// `code` is position-independent.
+    pub fn new(code: &[u8]) -> io::Result<Placed> {
+        let (bytes, mut free) = (code.len().next_multiple_of(GRANULE), FREE.lock());
+        let (&start, &room) = free.iter().find(|(_, room)| **room >= bytes).ok_or(io::ErrorKind::OutOfMemory)?;
+        let pages = start / PAGE * PAGE..(start + bytes).next_multiple_of(PAGE);
+        let mut copy = MmapMut::map_anon(pages.len())?;
+        // SAFETY: the whole space is readable, and only whoever holds the lock changes it.
+        copy.copy_from_slice(unsafe { std::slice::from_raw_parts(pages.start as *const u8, pages.len()) });
+        copy[start - pages.start..][..code.len()].copy_from_slice(code);
+        let (copy, flags) = (copy.make_exec()?, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED);
+        // SAFETY: the new pages differ from the old only where no code is.
+        if unsafe { libc::mremap(copy.as_ptr() as _, pages.len(), pages.len(), flags, pages.start) } == libc::MAP_FAILED
+        {
+            return Err(io::Error::last_os_error());
+        }
+        std::mem::forget(copy);
+        free.remove(&start);
+        free.extend((room > bytes).then_some((start + bytes, room - bytes)));
+        Ok(Placed(start..start + bytes))
+    }
+
+    pub fn addresses(&self) -> Range<usize> {
+        self.0.clone()
+    }
+}
+
+impl Drop for Placed {
+    fn drop(&mut self) {
+        let mut free = FREE.lock();
+        let end = self.0.end + free.remove(&self.0.end).unwrap_or(0);
+        let before = free.range(..self.0.start).next_back().filter(|&(start, bytes)| start + bytes == self.0.start);
+        let start = before.map_or(self.0.start, |(&start, _)| start);
+        free.insert(start, end - start);
+    }
+}

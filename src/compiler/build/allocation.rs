@@ -1,0 +1,90 @@
+//! New objects and arrays.
+
+use super::types::Fact;
+use super::{Builder, Step};
+use crate::classfile::Operator;
+use crate::classfile::{Access, CpIndex, Kind, Type};
+use crate::compiler::ir::{Alias, Op, Test, Value, Values};
+use crate::compiler::runtime;
+use crate::metadata::{ClassId, ClassRef};
+use crate::mirror::throwable::THROWABLE;
+
+impl Builder<'_> {
+    pub(super) fn new_instance(&mut self, index: CpIndex) -> Step<Value> {
+        let class = self.class(index)?;
+        // Where there is no profile to say so, making an exception is still likely to be rare.
+        let is_throwable = THROWABLE.if_loaded().is_some_and(|throwable| class.is_subtype_of(throwable));
+        if is_throwable && self.frame().profile.is_none() && self.may_guess() {
+            let never = self.certainly(false);
+            self.guess(never)?;
+        }
+        self.instantiate(class)
+    }
+
+    pub(super) fn instantiate(&mut self, class: ClassRef) -> Step<Value> {
+        if class.access.intersects(Access::ABSTRACT | Access::INTERFACE) || class.layout.instance_bytes == 0 {
+            return Err(self.leave());
+        }
+        self.require_initialized(class)?;
+        Ok(self.allocate(class, &[]))
+    }
+
+    fn allocate(&mut self, class: ClassRef, length: &[Value]) -> Value {
+        self.depend_on(class);
+        let (scope, exit) = (self.scope(), self.exception_exit());
+        let object = self.effect(Op::New(class, scope, exit), Some(Kind::Reference), length);
+        self.declare(object, Fact::exactly(class));
+        object
+    }
+
+    fn check_length(&mut self, length: Value) -> Step {
+        let zero = self.graph.int(0);
+        let is_negative = self.test(Test::Less, length, zero);
+        self.check(!is_negative)
+    }
+
+    pub(super) fn new_array_of(&mut self, component: ClassRef, length: Value) -> Step<Value> {
+        let class = self.or_leave(component.array_class.get().copied())?;
+        self.check_length(length)?;
+        Ok(self.allocate(class, &[length]))
+    }
+
+    pub(super) fn new_nested_arrays(&mut self, index: CpIndex, lengths: &[Value]) -> Step<Value> {
+        let class = self.class(index)?;
+        self.depend_on(class);
+        lengths.iter().try_for_each(|&length| self.check_length(length))?;
+        let inputs: Values = [self.address(class)].into_iter().chain(lengths.iter().copied()).collect();
+        let array = self.call_runtime(runtime::new_nested_arrays, lengths.len(), &inputs, Some(Kind::Reference))?;
+        self.declare(array, Fact::exactly(class));
+        Ok(array)
+    }
+
+    /// `Object.<init>`, which does nothing unless the object is finalized.
+    pub(super) fn initialize_object(&mut self, object: Value) -> Step {
+        let id = self.class_id(object);
+        let bit = self.with_number(Operator::And, id, ClassId::FINALIZED.into());
+        let is_plain = self.is_zero(bit);
+        if self.holds(is_plain).is_none() && self.may_guess() {
+            return self.guess(is_plain);
+        }
+        self.either((is_plain, 0.999), |this, is_plain| match is_plain {
+            true => Ok(None),
+            false => this.call_runtime(runtime::register_finalizer, 0, &[object], None).map(|_| None),
+        })
+        .map(drop)
+    }
+
+    /// What `getClass` gives for an object that is not null.
+    pub(super) fn class_of(&mut self, object: Value) -> Value {
+        if let Some(class) = self.fact(object).exact_class() {
+            return self.mirror(class);
+        }
+        let id = self.class_id(object);
+        let class = self.pure(Op::ClassAddress, Kind::Long, &[id]);
+        let root = self.load_at(class, std::mem::offset_of!(crate::metadata::Class, mirror), Type::Long, Alias::Fixed);
+        let mirror = self.load_at(root, 0, Type::Reference, Alias::Fixed);
+        self.declare(mirror, Fact { is_non_null: true, ..Fact::of(crate::mirror::class::CLASS.if_loaded()) });
+        self.classified.insert(mirror, object);
+        mirror
+    }
+}

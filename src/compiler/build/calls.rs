@@ -1,0 +1,274 @@
+//! Calls: finding the target, and inlining it.
+
+use super::{Builder, Step};
+use crate::classfile::{Bci, CpIndex, Invocation, Kind, Type};
+use crate::compiler::flow::Flow;
+use crate::compiler::ir::{Alias, Callee, Op, Value, Values};
+use crate::interpreter::tiers;
+use crate::metadata::{Class, ClassRef, Code, Compiled, LinkKey, Method, MethodRef, Traits};
+use crate::method_area::{resolve, select};
+use crate::mirror::throwable::THROWABLE;
+use crate::settings::options;
+use crate::thread::JvmStack;
+use std::rc::Rc;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Sizes of bytecode that are inlined: anywhere, where the call is not rare, and where it is common.
+const TINY: usize = 12;
+const SMALL: usize = 40;
+const LARGE: usize = 330;
+/// Sizes of the graph, in nodes, past which only small methods are inlined, and only those that the JDK insists on.
+const ROOMY: usize = 1800;
+const CROWDED: usize = 3500;
+const FULL: usize = 20_000;
+/// A method whose own machine code is larger than this is called.
+const LARGE_CODE: usize = 5000;
+const DEEPEST: usize = 14;
+
+impl Builder<'_> {
+    pub(super) fn invoke(
+        &mut self,
+        invocation: Invocation,
+        index: CpIndex,
+        mut arguments: Values,
+    ) -> Step<Option<Value>> {
+        let (from, bci) = (self.method().holder(), self.frame().bci);
+        let key = if invocation == Invocation::Dynamic {
+            LinkKey::Instruction { method: self.method().index, bci }
+        } else {
+            let resolved = from
+                .resolved::<Method>(index)
+                .filter(|method| method.is_static() == (invocation == Invocation::Static));
+            let (resolved, named) =
+                self.or_leave(resolved.zip(from.resolved::<Class>(from.file.pool.member(index).class)))?;
+            if !resolve::is_polymorphic(resolved) {
+                return self.invoke_resolved(invocation, named, resolved, &arguments);
+            }
+            self.check_not_null(arguments[0])?;
+            LinkKey::Constant(index)
+        };
+        let site = self.or_leave(from.linked(key).and_then(Result::ok))?;
+        arguments.extend(site.appendix.map(|appendix| self.rooted(appendix, from)));
+        self.call(site.method, &arguments)
+    }
+
+    fn invoke_resolved(
+        &mut self,
+        invocation: Invocation,
+        named: ClassRef,
+        resolved: MethodRef,
+        arguments: &[Value],
+    ) -> Step<Option<Value>> {
+        let from = self.method().holder();
+        match invocation {
+            Invocation::Static => {
+                self.require_initialized(resolved.holder()).and_then(|()| self.call(resolved, arguments))
+            }
+            Invocation::Special => {
+                let target = self.or_leave(select::known_special(from, named, resolved))?;
+                self.check_not_null(arguments[0])?;
+                if from.is_interface() && !resolved.is_constructor() {
+                    self.check_fits(arguments[0], from)?;
+                }
+                self.call(target, arguments)
+            }
+            _ => self.call_virtual(resolved, (invocation == Invocation::Interface).then_some(named), arguments),
+        }
+    }
+
+    /// The verifier takes any object for an `interface`, so the receiver has to be checked against it.
+    pub(super) fn call_virtual(
+        &mut self,
+        resolved: MethodRef,
+        interface: Option<ClassRef>,
+        arguments: &[Value],
+    ) -> Step<Option<Value>> {
+        let receiver = arguments[0];
+        let select = |class: ClassRef| {
+            let fits = class.is_subtype_of(interface.unwrap_or(resolved.holder()));
+            fits.then(|| select::known(class, resolved)).flatten().filter(|method| !method.is_abstract())
+        };
+        let fact = self.fact(receiver);
+        if let Some(target) = fact.exact_class().and_then(select) {
+            self.check_not_null(receiver)?;
+            return self.call(target, arguments);
+        }
+        if resolved.is_final() {
+            self.check_not_null(receiver)?;
+            interface.map_or(Ok(()), |interface| self.check_fits(receiver, interface))?;
+            return self.call(resolved, arguments);
+        }
+
+        // A profile is shared by all of a method's callers, so it may have classes that cannot come here.
+        let met = self.met();
+        let can_come = |class: ClassRef| !fact.is_exact && fact.class.is_none_or(|known| class.is_subtype_of(known));
+        let possible = met.classes.iter().filter(|class| can_come(class.0));
+        let mut likely: Vec<_> =
+            possible.clone().filter_map(|&(class, count)| Some((class, count, select(class)?))).collect();
+        let others = met.others + u64::from(likely.len() != possible.count());
+        let is_complete = others == 0 && !likely.is_empty() && self.is_settled(met.total());
+
+        let declared = fact.class.filter(|class| !class.is_interface()).and_then(select).unwrap_or(resolved);
+        let is_only =
+            declared.vtable_index().is_some() && !declared.is_abstract() && !declared.is_overridden.load(Relaxed);
+        if is_only && interface.is_none() && !(is_complete && likely.len() == 1) {
+            self.check_not_null(receiver)?;
+            let is_overridden = self.ask(Op::IsOverridden(declared), &[receiver]);
+            self.depend_on(declared.holder());
+            self.expect(!is_overridden)?;
+            return self.call(declared, arguments);
+        }
+        let total = likely.iter().map(|class| class.1).sum::<u64>() + others;
+        if !is_complete {
+            likely.retain(|class| class.1 * 4 >= total && class.1 > 0);
+        }
+        let rest = (!is_complete).then_some((resolved, interface));
+        self.call_likely(&likely, total, rest, arguments)
+    }
+
+    /// Tests for each class in turn. Any other is for the interpreter, unless there is a `rest`.
+    fn call_likely(
+        &mut self,
+        likely: &[(ClassRef, u64, MethodRef)],
+        total: u64,
+        rest: Option<(MethodRef, Option<ClassRef>)>,
+        arguments: &[Value],
+    ) -> Step<Option<Value>> {
+        let Some((&(class, count, target), later)) = likely.split_first() else {
+            let (resolved, interface) = self.or_leave(rest)?;
+            return self.dispatch(resolved, interface, arguments);
+        };
+        if self.notes().contains(crate::metadata::Notes::THREW) {
+            self.check_not_null(arguments[0])?;
+        }
+        let is_class = self.is_exactly(arguments[0], class);
+        if later.is_empty() && rest.is_none() {
+            return self.expect(is_class).and_then(|()| self.call(target, arguments));
+        }
+        self.either((is_class, (count as f32 + 0.5) / (total as f32 + 1.0)), |this, is_class| match is_class {
+            true => this.call(target, arguments),
+            false => this.call_likely(later, total - count, rest, arguments),
+        })
+    }
+
+    fn dispatch(
+        &mut self,
+        resolved: MethodRef,
+        interface: Option<ClassRef>,
+        arguments: &[Value],
+    ) -> Step<Option<Value>> {
+        self.check_not_null(arguments[0])?;
+        self.depend_on(resolved.holder());
+        if let Some(interface) = interface.filter(|&interface| interface != resolved.holder()) {
+            self.check_fits(arguments[0], interface)?;
+        }
+        let id = self.class_id(arguments[0]);
+        let target = match resolved.vtable_index() {
+            Some(index) => {
+                let class = self.pure(Op::ClassAddress, Kind::Long, &[id]);
+                let vtable = self.load_at(class, Class::VTABLE, Type::Long, Alias::Fixed);
+                self.load_at(vtable, index * size_of::<MethodRef>(), Type::Long, Alias::Fixed)
+            }
+            None => {
+                // It gives the address of the method, or 0 if the interpreter has not yet selected one for that class.
+                let target = self.graph.append(self.path.block, Op::Selected(resolved), Some(Kind::Long), &[id]);
+                let is_unknown = self.is_zero(target);
+                self.guard(!is_unknown, |this| this.shared_exit(true))?;
+                target
+            }
+        };
+        self.call_at(target, resolved, arguments)
+    }
+
+    /// Calls exactly this method. A receiver is not null.
+    pub(super) fn call(&mut self, method: MethodRef, arguments: &[Value]) -> Step<Option<Value>> {
+        self.depend_on(method.holder());
+        if method.is_constructor() && method.holder().super_class.is_none() {
+            return self.initialize_object(arguments[0]).map(|()| None);
+        }
+        if method.is_polymorphic_form() {
+            return self.call_handle(method, arguments);
+        }
+        let Some(code) = method.code() else { return self.call_plainly(method, arguments) };
+        if let Some(result) = self.intrinsic(code, arguments) {
+            return result;
+        }
+        if code.frame.is_native || code.frame.has_leaf {
+            return self.call_without_bytecode(code, arguments);
+        }
+        match self.should_inline(code).then(|| self.flow(method)).flatten() {
+            Some(flow) => {
+                self.thread.poll();
+                self.push_frame(code, flow);
+                self.begin(arguments);
+                self.run(Bci(0))
+            }
+            None => self.call_plainly(method, arguments),
+        }
+    }
+
+    pub(super) fn call_plainly(&mut self, method: MethodRef, arguments: &[Value]) -> Step<Option<Value>> {
+        // Code that passes a call on is the method's entry itself.
+        if self.frames.is_empty() {
+            return Err(self.leave());
+        }
+        let address = self.address(method);
+        self.call_at(address, method, arguments)
+    }
+
+    /// Calls the method whose record is at `address`, and which has the result type of `like`.
+    pub(super) fn call_at(&mut self, address: Value, like: MethodRef, arguments: &[Value]) -> Step<Option<Value>> {
+        let inputs: Values = [address].into_iter().chain(arguments.iter().copied()).collect();
+        let (scope, ty) = (self.scope(), like.descriptor().result());
+        let result = self.effect(Op::Call(Callee::Java, scope), ty.erased().kind(), &inputs);
+        self.after_call()?;
+        Ok(ty.erased().kind().map(|_| {
+            self.declare_as(result, ty, like.holder());
+            result
+        }))
+    }
+
+    pub(super) fn after_call(&mut self) -> Step {
+        self.path.may_be_stale = options().compiler.allows_rebinding;
+        self.check_exception()
+    }
+
+    fn flow(&mut self, method: MethodRef) -> Option<Rc<Flow>> {
+        let make = || Flow::of(method.bytecode()?, method.existing_profile(), Bci(0)).map(Rc::new);
+        self.flows.entry(method).or_insert_with(make).clone()
+    }
+
+    fn should_inline(&self, code: &Code) -> bool {
+        let (method, traits, nodes) = (code.method, code.method.traits(), self.graph.nodes.len());
+        let frame_bytes: u32 = self.frames.iter().map(|frame| frame.code.frame.bytes).sum();
+        let can = self.inlines
+            && !self.frames.is_empty()
+            && tiers::can_compile(method, &code.frame)
+            && !traits.contains(Traits::DONT_INLINE)
+            && nodes < FULL
+            && (frame_bytes + code.frame.bytes) as usize <= JvmStack::COMPILED_FRAME / 2;
+        let Some(size) = method.bytecode().filter(|_| can).map(|bytecode| bytecode.bytes.len()) else { return false };
+        let is_insisted_on = |method: MethodRef| method.traits().intersects(Traits::FORCE_INLINE | Traits::LAMBDA_FORM);
+        let recursions = self.frames.iter().filter(|frame| frame.code.method == method).count();
+        if is_insisted_on(method) {
+            return recursions < 8 && (self.frequency() > 0.001 || size <= SMALL);
+        }
+        let depth = self.frames.iter().filter(|frame| !is_insisted_on(frame.code.method)).count();
+        let makes_exception =
+            method.is_constructor() && THROWABLE.if_loaded().is_some_and(|class| method.holder().is_subtype_of(class));
+        if recursions > 1 || depth > DEEPEST || makes_exception {
+            return false;
+        }
+        let own_code =
+            method.compiled_entry().and_then(Compiled::around).map_or(0, |compiled| compiled.code.addresses().len());
+        // The fuller the graph, the more often a call has to run to be worth the room.
+        let worth = self.frequency() / (0.04 + (nodes as f32 / ROOMY as f32).powi(2));
+        match size {
+            ..=TINY if own_code <= LARGE_CODE || worth > 1.0 => nodes < 2 * CROWDED,
+            _ if own_code > LARGE_CODE || nodes > CROWDED => false,
+            ..=SMALL => worth > 0.1,
+            ..=LARGE => worth > 1.0 && method.existing_profile().is_some(),
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Objects that are known while compiling, and what can be read from them for good.
+
+use super::types::Fact;
+use super::{Builder, Step};
+use crate::classfile::{Access, Constant, CpIndex, Kind, Type};
+use crate::compiler::ir::{ObjectConstant, Op, Value};
+use crate::heap::{Element, ObjRef, Root};
+use crate::metadata::{Class, ClassRef, Field, FieldOffset, Slot};
+use crate::mirror::boxes::{self, with_element};
+use crate::thread::Local;
+
+impl Builder<'_> {
+    /// `owner` is a class that keeps the object alive.
+    fn object(
+        &mut self,
+        object: Option<Local>,
+        root: Option<&'static Slot>,
+        owner: ClassRef,
+        stable_dimensions: u8,
+    ) -> Value {
+        let Some(local) = object else { return self.null() };
+        self.depend_on(owner);
+        let (objects, object) = (&mut self.graph.objects, local.get(self.thread));
+        let index = objects.iter().position(|known| known.local.get(self.thread) == object).unwrap_or(objects.len());
+        match objects.get_mut(index) {
+            Some(known) => known.stable_dimensions = known.stable_dimensions.max(stable_dimensions),
+            None => objects.push(ObjectConstant { local, root, owner, stable_dimensions }),
+        }
+        let (class, value) = (object.class(), self.graph.constant(Op::Object(index as u16), Kind::Reference));
+        self.declare(value, Fact::exactly(class));
+        value
+    }
+
+    pub(super) fn rooted(&mut self, root: &'static Slot, owner: ClassRef) -> Value {
+        self.object(Local::of_root(root), Some(root), owner, 0)
+    }
+
+    pub(super) fn mirror(&mut self, class: ClassRef) -> Value {
+        self.rooted(class.mirror, class)
+    }
+
+    fn constant(&self, value: Value) -> Option<&ObjectConstant> {
+        if let Op::Object(index) = self.graph.op(value) { self.graph.objects.get(usize::from(index)) } else { None }
+    }
+
+    pub(super) fn known_object(&self, value: Value) -> Option<ObjRef<'_>> {
+        self.constant(value).map(|constant| constant.local.get(self.thread))
+    }
+
+    /// The class that a value is the mirror of.
+    pub(super) fn known_class(&self, value: Value) -> Option<ClassRef> {
+        self.known_object(value)?.mirrored()
+    }
+
+    /// What a constant object has at `offset` now. `None` for a default value, unless that counts too.
+    fn read(
+        &mut self,
+        holder: Value,
+        (offset, ty): (usize, Type),
+        takes_default: bool,
+        dimensions: u8,
+    ) -> Option<Value> {
+        let (object, owner, offset) =
+            (self.known_object(holder)?, self.constant(holder)?.owner, FieldOffset(offset as u32));
+        let value = with_element!(ty, T => {
+            let bits = object.get::<T>(offset).to_register();
+            self.graph.number(ty.kind()?, bits as i64)
+        }, _ => {
+            let local = self.thread.local_or_null(object.get_ref(offset));
+            self.object(local, None, owner, dimensions)
+        });
+        Some(value).filter(|&value| takes_default || self.graph.op(value) != Op::Number(0))
+    }
+
+    pub(super) fn constant_field(&mut self, field: &Field, holder: Value) -> Option<Value> {
+        self.constant(holder)?;
+        let is_fixed = match field.is_static() {
+            true => {
+                field.access.contains(Access::FINAL)
+                    && field.holder().is_initialized()
+                    && field.holder().name != "java/lang/System"
+            }
+            false => is_final(field),
+        };
+        let is_stable = field.is_stable();
+        let dimensions = if is_stable { field.descriptor.dimensions() as u8 } else { 0 };
+        let is_there = field.is_static() || self.known_object(holder)?.is_instance_of(field.holder());
+        let place = (field.offset.0 as usize, field.ty);
+        (is_there && (is_fixed || is_stable)).then(|| self.read(holder, place, is_fixed, dimensions))?
+    }
+
+    /// `offset` is of an element that is in bounds.
+    pub(super) fn constant_element(&mut self, array: Value, offset: usize) -> Option<Value> {
+        let dimensions = self.constant(array)?.stable_dimensions.checked_sub(1)?;
+        self.read(array, (offset, self.known_object(array)?.class().element_type()?), false, dimensions)
+    }
+
+    /// What `ldc` pushes.
+    pub(super) fn loadable(&mut self, index: CpIndex, kind: Option<Kind>) -> Step<Value> {
+        let (from, kind) = (self.method().holder(), kind.unwrap_or(Kind::Reference));
+        let bits = match from.file.pool.get(index) {
+            Some(Constant::Integer(value)) => value.to_register(),
+            Some(Constant::Long(value)) => value.to_register(),
+            Some(Constant::Float(value)) => value.to_register(),
+            Some(Constant::Double(value)) => value.to_register(),
+            Some(Constant::Class(_)) => return self.class(index).map(|class| self.mirror(class)),
+            _ => {
+                let root = self.or_leave(from.resolved::<Slot>(index))?;
+                if kind == Kind::Reference {
+                    return Ok(self.rooted(root, from));
+                }
+                let unboxed = root.get(self.thread).and_then(|boxed| boxes::unwrap(self.thread, boxed));
+                self.or_leave(unboxed)?.1.to_register(self.thread)
+            }
+        };
+        Ok(self.graph.number(kind, bits as i64))
+    }
+
+    pub(super) fn class(&mut self, index: CpIndex) -> Step<ClassRef> {
+        self.or_leave(self.method().holder().resolved::<Class>(index))
+    }
+}
+
+/// Whether an instance field keeps the value that its constructor gave it. Reflection can change most final fields.
+pub fn is_final(field: &Field) -> bool {
+    const PACKAGES: [&str; 5] =
+        ["java/lang/invoke", "sun/invoke/util", "jdk/internal/reflect", "jdk/internal/foreign", "java/lang/foreign"];
+    let holder = field.holder();
+    let is_trusted = || {
+        let is_value =
+            holder.name.package() == "java/lang" && field.name == "value" || holder.name == "java/lang/String";
+        let is_updater = holder.name.starts_with("java/util/concurrent/atomic/") && holder.name.0.ends_with(b"Impl");
+        is_value
+            || is_updater
+            || PACKAGES.iter().any(|&package| holder.name.package() == package) && !is_call_site_target(field)
+    };
+    !field.is_static()
+        && (field.is_trusted_final() || field.access.contains(Access::FINAL) && holder.loader.is_boot() && is_trusted())
+}
+
+/// It is declared final, and the VM changes it.
+pub fn is_call_site_target(field: &Field) -> bool {
+    field.name == "target" && field.holder().name == "java/lang/invoke/CallSite"
+}

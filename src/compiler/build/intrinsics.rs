@@ -1,0 +1,201 @@
+//! The JDK's methods that become a few nodes in place of a call.
+
+use super::types::Fact;
+use super::{Builder, Step};
+use crate::classfile::{Kind, Operator, Type};
+use crate::compiler::ir::{Access, Alias, Math, Op, Place, Test, Value};
+use crate::heap::Mark;
+use crate::metadata::{Code, MethodRef};
+use crate::thread::offsets;
+
+/// `None` leaves the call as it is.
+pub type Replacement = Option<Step<Option<Value>>>;
+
+impl Builder<'_> {
+    pub(super) fn intrinsic(&mut self, code: &'static Code, arguments: &[Value]) -> Replacement {
+        let (method, holder) = (code.method, code.method.holder());
+        if !holder.loader.is_boot() || code.frame.is_embedders {
+            return None;
+        }
+        let first = arguments.first().copied();
+        let value = match (holder.name.0, method.name().0) {
+            (b"jdk/internal/misc/Unsafe", _) => return self.unsafe_intrinsic(method, arguments),
+            (b"java/lang/Math" | b"java/lang/StrictMath", _) => self.math_intrinsic(method, arguments)?,
+            (b"java/lang/Integer" | b"java/lang/Long" | b"java/lang/Float" | b"java/lang/Double", _) => {
+                self.bits_intrinsic(method, arguments)?
+            }
+            (b"java/lang/String" | b"java/lang/StringUTF16", _) => return self.string_intrinsic(code, arguments),
+            (b"java/lang/Class", _) => self.class_intrinsic(method, arguments)?,
+            (b"java/lang/Object", b"getClass") => self.class_of(first?),
+            (b"java/lang/Object", b"hashCode") | (b"java/lang/System", b"identityHashCode") => {
+                let mark = self
+                    .load(Access { place: Place::Object, offset: 4, ty: Type::Int, alias: Alias::Apart }, arguments);
+                let hash = self.with_number(Operator::Ushr, mark, Mark::HASH_SHIFT.into());
+                return Some(self.unless_zero(hash, code, arguments));
+            }
+            (b"java/lang/Thread", name @ (b"currentThread" | b"currentCarrierThread")) => {
+                let offset = if name == b"currentThread" { offsets::OBJECT } else { offsets::CARRIER };
+                let thread = self.load(Self::thread_field(offset, Type::Reference, Alias::Apart), &[]);
+                self.declare(thread, Fact::of(Some(holder)));
+                thread
+            }
+            (b"java/lang/ref/Reference", b"reachabilityFence") => {
+                self.graph.append(self.path.block, Op::KeepAlive, None, arguments);
+                return Some(Ok(None));
+            }
+            (b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference", b"refersTo" | b"refersTo0") => {
+                let referent = holder.ancestors().find_map(|class| class.field_named("referent".into()))?;
+                let referent = self.load_field(referent, first?);
+                let is_same = self.test(Test::Equal, referent, arguments[1]);
+                self.boolean(is_same)
+            }
+            (b"java/util/Objects" | b"jdk/internal/util/Preconditions", b"checkIndex")
+                if self.graph.kind(first?) == Kind::Int =>
+            {
+                let zero = self.graph.int(0);
+                let is_negative = self.test(Test::Less, arguments[1], zero);
+                return Some(
+                    self.check(!is_negative)
+                        .and_then(|()| self.check_index(arguments[0], arguments[1]))
+                        .map(|()| first),
+                );
+            }
+            (b"java/lang/reflect/Array", b"newArray") => {
+                let component = self.known_class(first?).filter(|class| class.array_class.get().is_some())?;
+                return Some(self.new_array_of(component, arguments[1]).map(Some));
+            }
+            (b"java/lang/invoke/MethodHandleImpl", b"isCompileConstant") => {
+                self.graph.int(self.graph.is_constant(first?).into())
+            }
+            (b"java/lang/invoke/MethodHandleImpl", b"profileBoolean") => first?,
+            _ => return None,
+        };
+        Some(Ok(Some(value)))
+    }
+
+    /// `cached`, or if that is zero, what the method's leaf gives.
+    fn unless_zero(&mut self, cached: Value, code: &'static Code, arguments: &[Value]) -> Step<Option<Value>> {
+        let is_zero = self.is_zero(cached);
+        self.either(
+            (is_zero, 0.1),
+            |this, is_zero| if is_zero { this.call_leaf(code, arguments) } else { Ok(Some(cached)) },
+        )
+    }
+
+    fn math_intrinsic(&mut self, method: MethodRef, arguments: &[Value]) -> Option<Value> {
+        let is_integer = matches!(self.graph.kind(*arguments.first()?), Kind::Int | Kind::Long);
+        let math = match method.name().0 {
+            b"sqrt" => Math::SquareRoot,
+            b"abs" => Math::Absolute,
+            b"min" if is_integer => Math::Minimum,
+            b"max" if is_integer => Math::Maximum,
+            b"multiplyHigh" => Math::MultiplyHigh,
+            b"floor" if self.target.can_round => Math::Floor,
+            b"ceil" if self.target.can_round => Math::Ceiling,
+            b"rint" if self.target.can_round => Math::Nearest,
+            b"fma" if self.target.can_fuse => Math::MultiplyAdd,
+            _ => return None,
+        };
+        Some(self.math(math, arguments))
+    }
+
+    fn bits_intrinsic(&mut self, method: MethodRef, arguments: &[Value]) -> Option<Value> {
+        let result = method.descriptor().result().erased();
+        let math = match method.name().0 {
+            b"numberOfLeadingZeros" => Math::LeadingZeros,
+            b"numberOfTrailingZeros" => Math::TrailingZeros,
+            b"bitCount" => Math::CountOnes,
+            b"reverseBytes" => Math::SwapBytes,
+            b"rotateLeft" => Math::RotateLeft,
+            b"rotateRight" => Math::RotateRight,
+            b"floatToRawIntBits" | b"intBitsToFloat" | b"doubleToRawLongBits" | b"longBitsToDouble" => {
+                return Some(self.pure(Op::Math(Math::Reinterpret), result.kind()?, arguments));
+            }
+            b"floatToIntBits" | b"doubleToLongBits" => {
+                let nan = if result == Type::Int { f32::NAN.to_bits().into() } else { f64::NAN.to_bits() };
+                let nan = self.graph.number(result.kind()?, nan as i64);
+                let bits = self.pure(Op::Math(Math::Reinterpret), result.kind()?, arguments);
+                let is_number = self.test(Test::Equal, arguments[0], arguments[0]);
+                return Some(self.select(is_number, bits, nan));
+            }
+            _ => return None,
+        };
+        let value = self.math(math, arguments);
+        Some(if result.kind() == Some(self.graph.kind(value)) { value } else { self.convert(value, result) })
+    }
+
+    fn class_intrinsic(&mut self, method: MethodRef, arguments: &[Value]) -> Option<Value> {
+        let class = self.known_class(*arguments.first()?)?;
+        let answer = match method.name().0 {
+            b"isInstance" => {
+                let is_instance = self.is_instance(arguments[1], class);
+                return Some(self.boolean(is_instance));
+            }
+            b"getComponentType" | b"componentType" => return class.component.map(|component| self.mirror(component)),
+            b"isAssignableFrom" => self.known_class(arguments[1])?.is_subtype_of(class),
+            b"isArray" => class.is_array(),
+            b"isPrimitive" => class.is_primitive(),
+            b"isInterface" => class.is_interface(),
+            _ => return None,
+        };
+        Some(self.graph.int(answer.into()))
+    }
+
+    /// These have leaves, so their bytecode has no profile.
+    fn string_intrinsic(&mut self, code: &'static Code, arguments: &[Value]) -> Replacement {
+        let (method, first) = (code.method, arguments.first().copied());
+        let field =
+            |this: &mut Self, name: &str| Some(this.load_field(method.holder().field_named(name.into())?, first?));
+        Some(Ok(match (method.name().0, method.is_static()) {
+            (b"isBigEndian", true) => Some(self.graph.int(0)),
+            (b"getChar", true) => {
+                let (access, inputs) = self.element((Type::Char, Type::Byte), first?, arguments[1]);
+                Some(self.load(access, &inputs))
+            }
+            (b"putChar", true) => {
+                let ((access, inputs), unit) = (
+                    self.element((Type::Char, Type::Byte), first?, arguments[1]),
+                    self.narrow(arguments[2], Type::Char),
+                );
+                self.store(access, &inputs, unit);
+                None
+            }
+            (b"length", false) => {
+                let (bytes, coder) = (field(self, "value")?, field(self, "coder")?);
+                let length = self.length_unchecked(bytes);
+                Some(self.binary(Operator::Shr, length, coder))
+            }
+            (b"charAt", false) => {
+                let (bytes, coder) = (field(self, "value")?, field(self, "coder")?);
+                return Some(self.char_at(bytes, coder, arguments[1]));
+            }
+            (b"hashCode", false) if code.frame.has_leaf => {
+                let hash = field(self, "hash")?;
+                return Some(self.unless_zero(hash, code, arguments));
+            }
+            (b"equals", false) if code.frame.has_leaf => {
+                let (is_same, yes) = (self.test(Test::Equal, first?, arguments[1]), self.graph.int(1));
+                return Some(self.either((is_same, 0.4), |this, is_same| {
+                    if is_same { Ok(Some(yes)) } else { this.call_leaf(code, arguments) }
+                }));
+            }
+            _ => return None,
+        }))
+    }
+
+    fn char_at(&mut self, bytes: Value, coder: Value, index: Value) -> Step<Option<Value>> {
+        let (is_latin1, length) = (self.is_zero(coder), self.length_unchecked(bytes));
+        if self.may_guess() && self.holds(is_latin1).is_none() {
+            self.guess(is_latin1)?;
+        }
+        self.either((is_latin1, 0.7), |this, is_latin1| {
+            let units = this.with_number(Operator::Shr, length, (!is_latin1).into());
+            this.check_index(index, units)?;
+            let (access, inputs) =
+                this.element((if is_latin1 { Type::Byte } else { Type::Char }, Type::Byte), bytes, index);
+            // `Boolean` loads a byte without its sign.
+            let ty = if is_latin1 { Type::Boolean } else { Type::Char };
+            Ok(Some(this.load(Access { ty, ..access }, &inputs)))
+        })
+    }
+}

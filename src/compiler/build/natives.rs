@@ -1,0 +1,126 @@
+//! Calling Rust and C straight from compiled code. A native method gets no frame: the call's scope stands for one.
+
+use super::{Builder, Step};
+use crate::classfile::{Access, Kind, Operator, Type};
+use crate::compiler::ir::{Alias, Callee, Op, Value, Values};
+use crate::interpreter::{Closure, ClosureBody, leaf_of};
+use crate::metadata::{Code, MethodRef};
+use crate::thread::bridge::Bridge;
+
+impl Builder<'_> {
+    /// For a method that is native or has a leaf.
+    pub(super) fn call_without_bytecode(&mut self, code: &'static Code, arguments: &[Value]) -> Step<Option<Value>> {
+        if let Some(result) = self.frames.is_empty().then(|| self.intrinsic(code, arguments)).flatten() {
+            return result;
+        }
+        if code.frame.has_leaf { self.call_leaf(code, arguments) } else { self.call_native(code, arguments) }
+    }
+
+    pub(super) fn call_leaf(&mut self, code: &'static Code, arguments: &[Value]) -> Step<Option<Value>> {
+        let (method, ty) = (code.method, code.method.descriptor().result());
+        let Some(leaf) = leaf_of(code) else { return self.call_plainly(method, arguments) };
+        // A leaf that declines has done nothing, so the exit is to the state before it.
+        let exit = (self.may_guess() || self.frames.is_empty()).then(|| self.guess_exit());
+        let is_pure =
+            matches!(method.holder().name.0, b"java/lang/Math" | b"java/lang/StrictMath" | b"java/lang/Object")
+                || method.holder().name == "java/lang/String"
+                    && method.name() != "hashCode"
+                    && ty.erased() != Type::Void;
+        let scope = self.scope();
+        let call = self.effect(Op::Call(Callee::Leaf(leaf as usize, is_pure), scope), ty.erased().kind(), arguments);
+        let answered = self.graph.append(self.path.block, Op::Answered, Some(Kind::Int), &[call]);
+        let (answered, result) =
+            (super::values::Condition { value: answered, is_set: true }, ty.erased().kind().map(|_| call));
+        result.inspect(|&result| self.declare_as(result, ty, method.holder()));
+        match exit {
+            Some(exit) => self.guard(answered, |_| exit).map(|()| result),
+            None => {
+                self.either(
+                    (answered, 0.9),
+                    |this, answered| if answered { Ok(result) } else { this.call_plainly(method, arguments) },
+                )
+            }
+        }
+    }
+
+    fn call_native(&mut self, code: &'static Code, arguments: &[Value]) -> Step<Option<Value>> {
+        let (method, ty) = (code.method, code.method.descriptor().result());
+        let parent = self.scope();
+        let scope = self.scope_of(code, None, parent);
+        let result = match Closure::of(code) {
+            Some(Closure { body, data }) => {
+                let callee = Callee::Closure(body as usize, data.expose_provenance());
+                let result = self.effect(Op::Call(callee, scope), ty.erased().kind(), arguments);
+                self.after_call().map(|()| ty.erased().kind().map(|_| result))?
+            }
+            None if code.frame.calls_c && fits_the_bridge(method) => self.call_c(method, scope, arguments)?,
+            None => return self.call_plainly(method, arguments),
+        };
+        // C can give an object of any class.
+        result.filter(|_| !code.frame.calls_c).inspect(|&result| self.declare_as(result, ty, method.holder()));
+        Ok(result)
+    }
+
+    fn call_c(&mut self, method: MethodRef, scope: Option<u16>, arguments: &[Value]) -> Step<Option<Value>> {
+        let cell = self.address(method.native_function());
+        let function = self.load_at(cell, 0, Type::Long, Alias::Apart);
+        let is_unbound = self.is_zero(function);
+        self.guard(!is_unbound, |this| this.shared_exit(true))?;
+
+        let subject = self.lock_of(method, arguments);
+        let parameters = arguments[usize::from(!method.is_static())..].iter().copied();
+        let inputs: Values = [function, subject].into_iter().chain(parameters).collect();
+        let (ty, is_synchronized) =
+            (method.descriptor().result().erased(), method.access.contains(Access::SYNCHRONIZED));
+        if is_synchronized {
+            self.effect(Op::Lock(scope), None, &[subject]);
+        }
+        let kind = if ty == Type::Reference { Some(Kind::Long) } else { ty.kind() };
+        let returned = self.effect(Op::Call(Callee::C, scope), kind, &inputs);
+        if is_synchronized {
+            self.effect(Op::Unlock(None), None, &[subject]);
+        }
+        self.after_call()?;
+        // C leaves the upper bits of a narrow result unspecified.
+        Ok(match ty {
+            Type::Void => None,
+            Type::Reference => Some(self.unwrap(returned)),
+            Type::Boolean => {
+                let byte = self.convert(returned, Type::Byte);
+                let is_false = self.is_zero(byte);
+                Some(self.boolean(!is_false))
+            }
+            _ => Some(self.narrow(returned, ty)),
+        })
+    }
+
+    /// The object that a `jobject` stands for. Its lowest bits say what kind of reference it is.
+    fn unwrap(&mut self, handle: Value) -> Value {
+        static NULL: u32 = 0;
+        let (is_null, null) = (self.is_zero(handle), self.address(&NULL));
+        let slot = self.with_number(Operator::And, handle, !3);
+        let slot = self.select(is_null, null, slot);
+        self.load_at(slot, 0, Type::Reference, Alias::Apart)
+    }
+
+    /// Calls one of the compiler's own functions that can run Java.
+    pub(super) fn call_runtime(
+        &mut self,
+        body: ClosureBody,
+        data: usize,
+        arguments: &[Value],
+        kind: Option<Kind>,
+    ) -> Step<Value> {
+        let scope = self.scope();
+        let result = self.effect(Op::Call(Callee::Closure(body as usize, data), scope), kind, arguments);
+        self.after_call().map(|()| result)
+    }
+}
+
+/// Whether the arguments that C takes on the stack have room there.
+fn fits_the_bridge(method: MethodRef) -> bool {
+    let floats =
+        method.descriptor().parameters().filter(|ty| matches!(ty.erased(), Type::Float | Type::Double)).count();
+    let integers = method.descriptor().parameters().count() - floats;
+    integers.saturating_sub(4) + floats.saturating_sub(8) <= Bridge::STACK_ARGUMENTS
+}

@@ -1,0 +1,158 @@
+//! Splitting control and joining it again.
+
+use super::memory::Remembered;
+use super::types::Fact;
+use super::values::Condition;
+use super::{Builder, Step, Stop};
+use crate::compiler::flow::Locals;
+use crate::compiler::ir::{Block, End, ExitId, Op, Value, Values};
+
+/// Where the builder is, and what it knows only there.
+#[derive(Clone)]
+pub struct Path {
+    pub block: Block,
+    pub memory: Vec<Remembered>,
+    /// Exits to states since which nothing has happened that Java could see: one for surprises, and one that is expected.
+    pub exits: [Option<ExitId>; 2],
+    /// There has been a call since the code last checked that it has not gone stale.
+    pub may_be_stale: bool,
+    /// The result of the last three-way comparison, what NaN counted as, and its operands.
+    pub compared: Option<(Value, i8, Value, Value)>,
+}
+
+/// A frame's contents. The second slot of a `long` or a `double` is `None`.
+#[derive(Clone, Default)]
+pub struct Variables {
+    pub locals: Vec<Option<Value>>,
+    pub stack: Vec<Option<Value>>,
+    /// How many `monitorenter`s have had no `monitorexit`.
+    pub monitors: u16,
+}
+
+/// A path whose block has no end yet.
+pub struct Edge {
+    pub path: Path,
+    pub variables: Variables,
+}
+
+impl Path {
+    pub fn at(block: Block) -> Path {
+        Path { block, memory: Vec::new(), exits: [None; 2], may_be_stale: false, compared: None }
+    }
+}
+
+impl Variables {
+    pub fn keep(&mut self, live: Locals) {
+        self.locals.iter_mut().enumerate().filter(|(local, _)| !live.has(*local)).for_each(|(_, value)| *value = None);
+    }
+
+    pub fn slots(&self) -> impl Iterator<Item = Option<Value>> {
+        self.locals.iter().chain(&self.stack).copied()
+    }
+
+    pub fn slots_mut(&mut self) -> impl Iterator<Item = &mut Option<Value>> {
+        self.locals.iter_mut().chain(&mut self.stack)
+    }
+}
+
+impl Builder<'_> {
+    pub(super) fn frequency(&self) -> f32 {
+        self.graph.blocks[self.path.block].frequency
+    }
+
+    pub(super) fn end(&mut self, end: End) -> Stop {
+        self.graph.blocks[self.path.block].end = end;
+        Stop::Ended
+    }
+
+    pub(super) fn edge(&self) -> Edge {
+        Edge { path: self.path.clone(), variables: self.frame().variables.clone() }
+    }
+
+    /// An edge for [`Self::join_results`].
+    pub(super) fn edge_with(&self, result: Option<Value>) -> Edge {
+        Edge { path: self.path.clone(), variables: Variables { stack: vec![result], ..Variables::default() } }
+    }
+
+    /// A path that goes on from the current one, with that share of its runs.
+    pub(super) fn successor(&mut self, share: f32) -> Path {
+        Path { block: self.graph.block(&[self.path.block], self.frequency() * share), ..self.path.clone() }
+    }
+
+    /// Gives the paths on which the condition holds and fails, where those can happen. `share` is of the first.
+    pub(super) fn fork(&mut self, condition: Condition, share: f32) -> [Option<Path>; 2] {
+        if let Some(holds) = self.holds(condition) {
+            return [holds, !holds].map(|is_taken| is_taken.then(|| self.path.clone()));
+        }
+        let paths = [self.successor(share), self.successor(1.0 - share)];
+        let blocks = [paths[0].block, paths[1].block];
+        self.end(End::Branch(condition.value, if condition.is_set { blocks } else { [blocks[1], blocks[0]] }));
+        self.assume(blocks[0], condition);
+        self.assume(blocks[1], !condition);
+        paths.map(Some)
+    }
+
+    /// Builds one thing where the condition holds and another where it does not, and joins their results.
+    pub(super) fn either(
+        &mut self,
+        (condition, share): (Condition, f32),
+        mut arm: impl FnMut(&mut Self, bool) -> Step<Option<Value>>,
+    ) -> Step<Option<Value>> {
+        let mut edges = Vec::new();
+        for (path, holds) in self.fork(condition, share).into_iter().zip([true, false]) {
+            let Some(path) = path else { continue };
+            self.path = path;
+            match arm(self, holds) {
+                Ok(result) => edges.push(self.edge_with(result)),
+                Err(Stop::Ended) => {}
+                Err(refusal) => return Err(refusal),
+            }
+        }
+        self.join_results(edges)
+    }
+
+    pub(super) fn join_results(&mut self, edges: Vec<Edge>) -> Step<Option<Value>> {
+        self.join(edges).map(|variables| variables.stack[0])
+    }
+
+    /// Makes the meeting of these edges the current path.
+    pub(super) fn join(&mut self, mut edges: Vec<Edge>) -> Step<Variables> {
+        if edges.len() <= 1 {
+            let edge = edges.pop().ok_or(Stop::Ended)?;
+            self.path = edge.path;
+            return Ok(edge.variables);
+        }
+        if edges.iter().any(|edge| edge.variables.monitors != edges[0].variables.monitors) {
+            return Err(Stop::Refused("its monitors are not balanced"));
+        }
+        let blocks: Vec<Block> = edges.iter().map(|edge| edge.path.block).collect();
+        let block = self.graph.block(&blocks, blocks.iter().map(|&from| self.graph.blocks[from].frequency).sum());
+        blocks.iter().for_each(|&from| self.graph.blocks[from].end = End::Jump(block));
+
+        let mut variables = edges[0].variables.clone();
+        let mut columns: Vec<_> = edges.iter().map(|edge| edge.variables.slots()).collect();
+        for slot in variables.slots_mut() {
+            let inputs: Values = columns.iter_mut().filter_map(|column| column.next().flatten()).collect();
+            *slot = (inputs.len() == edges.len()).then(|| self.phi(block, &blocks, &inputs));
+        }
+        let mut memory = edges[0].path.memory.clone();
+        memory.retain(|known| edges.iter().all(|edge| edge.path.memory.contains(known)));
+        self.path = Path { memory, may_be_stale: edges.iter().any(|edge| edge.path.may_be_stale), ..Path::at(block) };
+        Ok(variables)
+    }
+
+    fn phi(&mut self, block: Block, from: &[Block], inputs: &[Value]) -> Value {
+        if inputs.iter().all(|&input| input == inputs[0]) {
+            return inputs[0];
+        }
+        let phi = self.graph.append(block, Op::Phi, Some(self.graph.kind(inputs[0])), inputs);
+        if self.is_reference(phi) {
+            // A class that was learned on the way is left out, since the phi may turn out to be one of its inputs.
+            let objects = inputs.iter().filter(|&&input| self.graph.integer(input).is_none());
+            let declared = objects.map(|input| self.declared.get(input).copied().unwrap_or_default()).reduce(Fact::or);
+            let is_non_null = inputs.iter().zip(from).all(|(&input, &from)| self.fact_in(from, input).is_non_null);
+            self.declare(phi, Fact { is_non_null, ..declared.unwrap_or_default() });
+        }
+        phi
+    }
+}

@@ -1,0 +1,77 @@
+//! `Unsafe`'s loads, stores and atomic operations. None is moved, merged or dropped.
+
+use super::Builder;
+use super::intrinsics::Replacement;
+use crate::classfile::{Kind, Type};
+use crate::compiler::ir::{Access, Alias, Atomic, Op, Place, Test, Value, Values};
+use crate::metadata::MethodRef;
+
+const TYPES: [&str; 9] = ["Reference", "Boolean", "Byte", "Char", "Short", "Int", "Long", "Float", "Double"];
+
+/// Splits a name such as `getAndAddIntAcquire` around its type.
+fn parse(name: &str) -> Option<(&str, Type, &str)> {
+    let (row, (verb, order)) = TYPES.iter().enumerate().find_map(|(row, ty)| Some((row, name.split_once(ty)?)))?;
+    let is_order = matches!(order, "" | "Volatile" | "Acquire" | "Release" | "Opaque" | "Plain" | "Unaligned");
+    is_order.then(|| (verb, if row == 0 { Type::Reference } else { Type::PRIMITIVES[row - 1] }, order))
+}
+
+impl Builder<'_> {
+    pub(super) fn unsafe_intrinsic(&mut self, method: MethodRef, arguments: &[Value]) -> Replacement {
+        let name = method.name().text();
+        match &*name {
+            "fullFence" => _ = self.effect(Op::Fence, None, &[]),
+            "loadFence" | "storeFence" | "loadLoadFence" | "storeStoreFence" => _ = self.effect(Op::Order, None, &[]),
+            "allocateInstance" => {
+                let class =
+                    self.known_class(arguments[1]).filter(|class| class.is_initialized() && !class.is_array())?;
+                return Some(self.instantiate(class).map(Some));
+            }
+            _ => return self.unsafe_access(parse(&name)?, arguments.get(1..)?).map(Ok),
+        }
+        Some(Ok(None))
+    }
+
+    fn unsafe_access(&mut self, (verb, ty, order): (&str, Type, &str), arguments: &[Value]) -> Option<Option<Value>> {
+        let is_atomic = matches!(ty, Type::Int | Type::Long | Type::Reference);
+        let (atomic, operands) = match verb {
+            "get" => (None, 0),
+            "put" => (None, 1),
+            "compareAndSet" | "weakCompareAndSet" | "compareAndExchange" if is_atomic => {
+                (Some(Atomic::CompareExchange), 2)
+            }
+            "getAndSet" if is_atomic => (Some(Atomic::Swap), 1),
+            "getAndAdd" if is_atomic => (Some(Atomic::Add), 1),
+            _ => return None,
+        };
+        let (place, operands) = arguments.split_at(arguments.len().checked_sub(operands)?);
+        let kinds: Vec<Kind> = place.iter().map(|&value| self.graph.kind(value)).collect();
+        let (place, mut inputs): (Place, Values) = match kinds[..] {
+            [Kind::Long] => (Place::Address, place.into()),
+            [Kind::Reference, Kind::Long] if self.graph.integer(place[0]).is_some() => {
+                (Place::Address, place[1..].into())
+            }
+            [Kind::Reference, Kind::Long] if self.fact(place[0]).is_non_null => (Place::Within, place.into()),
+            [Kind::Reference, Kind::Long] => (Place::Anywhere, place.into()),
+            _ => return None,
+        };
+        let access = Access { place, offset: 0, ty, alias: Alias::Unknown };
+        if let Some(atomic) = atomic {
+            inputs.extend_from_slice(operands);
+            let found = self.effect(Op::Atomic(atomic, access), ty.kind(), &inputs);
+            let succeeded = verb.ends_with("AndSet") && verb != "getAndSet";
+            let succeeded = succeeded.then(|| self.test(Test::Equal, found, operands[0]));
+            return Some(Some(succeeded.map_or(found, |succeeded| self.boolean(succeeded))));
+        }
+        match (operands.first(), ty) {
+            (Some(&value), _) if order == "Volatile" => self.store_volatile(access, &inputs, value),
+            (Some(&value), _) => self.store(access, &inputs, value),
+            (None, Type::Boolean) => {
+                let byte = self.load(access, &inputs);
+                let is_false = self.is_zero(byte);
+                return Some(Some(self.boolean(!is_false)));
+            }
+            (None, _) => return Some(Some(self.load(access, &inputs))),
+        }
+        Some(None)
+    }
+}

@@ -1,0 +1,195 @@
+//! Making nodes, and conditions.
+
+use super::Builder;
+use super::types::Fact;
+use crate::classfile::{self, Kind, Operator, Type};
+use crate::compiler::ir::{Block, Math, Op, Test, Value};
+
+/// That a value is nonzero, or that it is zero.
+#[derive(Clone, Copy)]
+pub struct Condition {
+    pub value: Value,
+    pub is_set: bool,
+}
+
+impl std::ops::Not for Condition {
+    type Output = Condition;
+
+    fn not(self) -> Condition {
+        Condition { is_set: !self.is_set, ..self }
+    }
+}
+
+impl Builder<'_> {
+    pub(super) fn is_reference(&self, value: Value) -> bool {
+        self.graph.kind(value) == Kind::Reference
+    }
+
+    pub(super) fn null(&mut self) -> Value {
+        self.graph.number(Kind::Reference, 0)
+    }
+
+    pub(super) fn address<T>(&mut self, record: *const T) -> Value {
+        self.graph.number(Kind::Long, record.expose_provenance() as i64)
+    }
+
+    pub(super) fn pure(&mut self, op: Op, kind: Kind, inputs: &[Value]) -> Value {
+        if let Some(folded) = self.graph.fold(op, kind, inputs) {
+            return folded;
+        }
+        let (graph, block) = (&mut self.graph, self.path.block);
+        let earlier = self.computed.entry((op, kind, inputs.into())).or_default();
+        earlier.iter().rev().copied().find(|&value| graph.dominates(graph.nodes[value].block, block)).unwrap_or_else(
+            || {
+                earlier.push(graph.append(block, op, Some(kind), inputs));
+                earlier[earlier.len() - 1]
+            },
+        )
+    }
+
+    /// Adds a node that must not be done twice, so no later guard may leave to a state before it.
+    pub(super) fn effect(&mut self, op: Op, kind: Option<Kind>, inputs: &[Value]) -> Value {
+        self.path.exits = [None; 2];
+        if op.is_barrier() {
+            self.forget_memory();
+        }
+        self.graph.append(self.path.block, op, kind, inputs)
+    }
+
+    pub(super) fn binary(&mut self, operator: Operator, mut left: Value, mut right: Value) -> Value {
+        use Operator::*;
+        let kind = self.graph.kind(left);
+        if self.graph.integer(left).is_some() && matches!(operator, Add | Mul | And | Or | Xor) {
+            (left, right) = (right, left);
+        }
+        match (operator, self.graph.integer(right)) {
+            (Sub, Some(amount)) => self.add(left, amount.wrapping_neg()),
+            (Add, Some(amount)) if self.graph.op(left) == Op::Binary(Add) => {
+                match self.graph.integer(self.graph.input(left, 1)) {
+                    Some(earlier) => self.add(self.graph.input(left, 0), earlier.wrapping_add(amount)),
+                    None => self.pure(Op::Binary(Add), kind, &[left, right]),
+                }
+            }
+            (Mul, Some(factor)) if factor > 1 && factor.count_ones() == 1 => {
+                let distance = self.graph.int(factor.trailing_zeros() as i32);
+                self.pure(Op::Binary(Shl), kind, &[left, distance])
+            }
+            _ => self.pure(Op::Binary(operator), kind, &[left, right]),
+        }
+    }
+
+    pub(super) fn add(&mut self, value: Value, amount: i64) -> Value {
+        self.with_number(Operator::Add, value, amount)
+    }
+
+    pub(super) fn with_number(&mut self, operator: Operator, value: Value, number: i64) -> Value {
+        let number = self.graph.number(if operator.is_shift() { Kind::Int } else { self.graph.kind(value) }, number);
+        self.binary(operator, value, number)
+    }
+
+    pub(super) fn math(&mut self, math: Math, inputs: &[Value]) -> Value {
+        self.pure(Op::Math(math), self.graph.kind(inputs[0]), inputs)
+    }
+
+    pub(super) fn convert(&mut self, value: Value, to: Type) -> Value {
+        self.pure(Op::Convert(to), to.kind().expect("it is a number's type"), &[value])
+    }
+
+    /// What a variable of that type holds once it is given the value.
+    pub(super) fn narrow(&mut self, value: Value, ty: Type) -> Value {
+        match ty {
+            Type::Boolean => self.with_number(Operator::And, value, 1),
+            Type::Byte | Type::Char | Type::Short => self.convert(value, ty),
+            _ => value,
+        }
+    }
+
+    pub(super) fn select(&mut self, condition: Condition, yes: Value, no: Value) -> Value {
+        let [first, second] = if condition.is_set { [yes, no] } else { [no, yes] };
+        match self.holds(condition) {
+            Some(holds) => [no, yes][usize::from(holds)],
+            None => self.pure(Op::Select, self.graph.kind(yes), &[condition.value, first, second]),
+        }
+    }
+
+    /// 1 if the condition holds, and otherwise 0.
+    pub(super) fn boolean(&mut self, condition: Condition) -> Value {
+        match self.holds(condition) {
+            Some(holds) => self.graph.int(holds.into()),
+            None => self.with_number(Operator::Xor, condition.value, (!condition.is_set).into()),
+        }
+    }
+
+    pub(super) fn certainly(&mut self, holds: bool) -> Condition {
+        Condition { value: self.graph.int(1), is_set: holds }
+    }
+
+    pub(super) fn ask(&mut self, op: Op, inputs: &[Value]) -> Condition {
+        Condition { value: self.pure(op, Kind::Int, inputs), is_set: true }
+    }
+
+    pub(super) fn test(&mut self, test: Test, left: Value, right: Value) -> Condition {
+        let is_swapped = test == Test::Equal && self.graph.is_constant(left) && self.graph.integer(right).is_none();
+        let (left, right) = if is_swapped { (right, left) } else { (left, right) };
+        match (test, self.graph.integer(right)) {
+            (Test::Equal, Some(number @ (0 | 1))) if self.graph.is_boolean(left) => {
+                let is_negated = self.graph.op(left) == Op::Binary(Operator::Xor)
+                    && self.graph.integer(self.graph.input(left, 1)) == Some(1);
+                let value = if is_negated { self.graph.input(left, 0) } else { left };
+                Condition { value, is_set: (number == 1) != is_negated }
+            }
+            (Test::Equal, Some(0)) if self.is_reference(left) && self.fact(left).is_non_null => self.certainly(false),
+            (Test::Equal, _) if self.is_reference(left) => self.same_object(left, right),
+            _ => self.ask(Op::Compare(test), &[left, right]),
+        }
+    }
+
+    pub(super) fn is_zero(&mut self, value: Value) -> Condition {
+        let zero = self.graph.number(self.graph.kind(value), 0);
+        self.test(Test::Equal, value, zero)
+    }
+
+    /// `unordered` is what a comparison with NaN counts as, or 0 for integers.
+    pub(super) fn compare(
+        &mut self,
+        condition: classfile::Condition,
+        unordered: i8,
+        left: Value,
+        right: Value,
+    ) -> Condition {
+        use classfile::Condition::*;
+        match (condition, unordered) {
+            (Eq, _) => self.test(Test::Equal, left, right),
+            (Lt, 0 | 1) => self.test(Test::Less, left, right),
+            (Gt, 0 | -1) => self.test(Test::Less, right, left),
+            (Le, 1) => self.test(Test::LessOrEqual, left, right),
+            (Ge, -1) => self.test(Test::LessOrEqual, right, left),
+            _ => !self.compare(condition.negated(), unordered, left, right),
+        }
+    }
+
+    /// Whether the condition holds on this path, if that is known.
+    pub(super) fn holds(&self, condition: Condition) -> Option<bool> {
+        let is_set = self.graph.integer(condition.value).map(|number| number != 0).or_else(|| {
+            let mut known = self.conditions.get(&condition.value)?.iter().rev();
+            known.find(|known| self.graph.dominates(known.0, self.path.block)).map(|known| known.1)
+        });
+        is_set.map(|is_set| is_set == condition.is_set)
+    }
+
+    /// The condition holds from here on in `block`, and wherever that leads without fail.
+    pub(super) fn assume(&mut self, block: Block, Condition { value, is_set }: Condition) {
+        self.conditions.entry(value).or_default().push((block, is_set));
+        let Some(&subject) = self.graph.nodes[value].inputs.first() else { return };
+        let object = (self.graph.op(subject) == Op::ClassId).then(|| self.graph.input(subject, 0));
+        let (object, fact) = match (self.graph.op(value), is_set, object) {
+            (Op::IsExactly(class), true, Some(object)) => (object, Fact::exactly(class)),
+            (Op::IsSubtype(class), true, Some(object)) => (object, Fact { is_non_null: true, ..Fact::of(Some(class)) }),
+            (Op::Compare(Test::Equal), false, _) if self.graph.input(value, 1) == self.null() => {
+                (subject, Fact { is_non_null: true, ..Fact::default() })
+            }
+            _ => return,
+        };
+        self.learned.entry(object).or_default().push((block, fact));
+    }
+}

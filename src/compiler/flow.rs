@@ -1,0 +1,219 @@
+//! The shape of a method's bytecode: its blocks in an order that the builder can follow, its loops, and which local
+//! variables are still needed where.
+
+use crate::classfile::{Bci, Bytecode, Instruction, Kind};
+use crate::metadata::{Notes, Profile};
+use crate::thread::bridge::Bridge;
+use smallvec::SmallVec;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Locals([u64; Bridge::VALUES / 64]);
+
+pub struct Flow {
+    pub code: Bytecode<'static>,
+    pub instructions: Vec<(Bci, Instruction<'static>)>,
+    /// For each instruction.
+    live: Vec<Locals>,
+    pub blocks: Vec<FlowBlock>,
+    /// The blocks that can be reached, each after all that lead to it other than by a loop's jump back.
+    pub order: Vec<usize>,
+    /// Calls and `athrow`s, each with a handler that has caught something.
+    pub catches: Vec<(Bci, Bci)>,
+    /// The loop that the code starts at.
+    start: Bci,
+}
+
+#[derive(Default)]
+pub struct FlowBlock {
+    pub start: Bci,
+    pub instructions: std::ops::Range<usize>,
+    successors: SmallVec<[usize; 2]>,
+    /// In the head of a loop, the local variables that the loop changes.
+    pub assigned: Option<Locals>,
+}
+
+impl Locals {
+    pub fn has(&self, local: usize) -> bool {
+        self.0[local / 64] >> (local % 64) & 1 != 0
+    }
+
+    fn set(&mut self, local: u16, is_in: bool) {
+        let word = &mut self.0[usize::from(local) / 64];
+        *word = *word & !(1 << (local % 64)) | u64::from(is_in) << (local % 64);
+    }
+
+    pub fn union(mut self, other: Locals) -> Locals {
+        self.0.iter_mut().zip(other.0).for_each(|(word, other)| *word |= other);
+        self
+    }
+}
+
+impl Flow {
+    /// `None` if a loop can be entered in two places.
+    pub fn of(code: Bytecode<'static>, profile: Option<&Profile>, start: Bci) -> Option<Flow> {
+        let decode = |bci| code.instruction(bci).map(|(instruction, next)| (bci, instruction, next));
+        let all = std::iter::successors(decode(Bci(0)), |&(_, _, next)| decode(next));
+        let instructions = all.map(|(bci, instruction, _)| (bci, instruction)).collect();
+        let mut flow = Flow {
+            code,
+            instructions,
+            live: Vec::new(),
+            blocks: Vec::new(),
+            order: Vec::new(),
+            catches: Vec::new(),
+            start,
+        };
+        flow.find_blocks(profile);
+        flow.find_live_locals();
+        flow.find_loops().then_some(flow)
+    }
+
+    pub fn index(&self, bci: Bci) -> usize {
+        self.instructions.partition_point(|instruction| instruction.0 < bci)
+    }
+
+    pub fn block_at(&self, bci: Bci) -> usize {
+        self.blocks.partition_point(|block| block.start < bci)
+    }
+
+    /// Those that are needed before the instruction.
+    pub fn live(&self, bci: Bci) -> Locals {
+        self.live[self.index(bci)]
+    }
+
+    /// Those that are needed if the instruction throws.
+    pub fn live_in_handlers(&self, bci: Bci) -> Locals {
+        let handlers = self.code.handlers().filter(|handler| handler.covers(bci));
+        handlers.fold(Locals::default(), |live, handler| live.union(self.live(handler.target)))
+    }
+
+    /// Code that starts at an inner loop leaves the loops around it to the interpreter, which enters them properly.
+    pub fn leaves(&self, from: Bci, to: Bci) -> bool {
+        to < self.start && to <= from
+    }
+
+    fn for_each_successor(&self, index: usize, mut visit: impl FnMut(Bci)) {
+        let instruction = self.instructions[index].1;
+        instruction.for_each_target(&mut visit);
+        self.instructions.get(index + 1).filter(|_| instruction.falls_through()).inspect(|next| visit(next.0));
+    }
+
+    fn find_blocks(&mut self, profile: Option<&Profile>) {
+        let mut starts: Vec<Bci> = self.code.handlers().map(|handler| handler.target).chain([Bci(0)]).collect();
+        for (index, (_, instruction)) in self.instructions.iter().enumerate() {
+            let before = starts.len();
+            instruction.for_each_target(|target| starts.push(target));
+            if starts.len() != before || !instruction.falls_through() {
+                starts.extend(self.instructions.get(index + 1).map(|next| next.0));
+            }
+        }
+        starts.sort_unstable();
+        starts.dedup();
+        self.blocks = starts.iter().map(|&start| FlowBlock { start, ..FlowBlock::default() }).collect();
+        let has = |bci, notes| profile.is_some_and(|profile| profile.notes(bci).contains(notes));
+        for block in 0..starts.len() {
+            let end = starts.get(block + 1).map_or(self.instructions.len(), |&next| self.index(next));
+            let (instructions, mut successors) = (self.index(starts[block])..end, SmallVec::new());
+            for &(bci, instruction) in &self.instructions[instructions.clone()] {
+                if matches!(instruction, Instruction::Invoke(..) | Instruction::Throw) && has(bci, Notes::THREW) {
+                    for handler in self.code.handlers().filter(|handler| handler.covers(bci)) {
+                        if has(handler.target, Notes::CAUGHT) && !self.leaves(bci, handler.target) {
+                            self.catches.push((bci, handler.target));
+                            successors.push(self.block_at(handler.target));
+                        }
+                    }
+                }
+            }
+            let last = self.instructions[end - 1].0;
+            self.for_each_successor(end - 1, |to| {
+                successors.extend((!self.leaves(last, to)).then(|| self.block_at(to)))
+            });
+            (self.blocks[block].instructions, self.blocks[block].successors) = (instructions, successors);
+        }
+    }
+
+    fn find_live_locals(&mut self) {
+        self.live = vec![Locals::default(); self.instructions.len()];
+        let mut has_changed = true;
+        while std::mem::take(&mut has_changed) {
+            for index in (0..self.instructions.len()).rev() {
+                let ((bci, instruction), mut live) = (self.instructions[index], Locals::default());
+                if instruction.falls_through() {
+                    live = self.live.get(index + 1).copied().unwrap_or_default();
+                }
+                instruction.for_each_target(|target| live = live.union(self.live(target)));
+                match instruction {
+                    Instruction::Store(_, local) => live.set(local, false),
+                    Instruction::Load(_, local) | Instruction::Increment(local, _) => live.set(local, true),
+                    _ => {}
+                }
+                live = live.union(self.live_in_handlers(bci));
+                has_changed |= std::mem::replace(&mut self.live[index], live) != live;
+            }
+        }
+    }
+
+    /// The kind of a local variable that is live before the instruction.
+    pub fn kind_of(&self, local: u16, bci: Bci) -> Option<Kind> {
+        let (mut work, mut is_seen) = (vec![bci], vec![false; self.instructions.len()]);
+        while let Some(bci) = work.pop() {
+            let index = self.index(bci);
+            if std::mem::replace(&mut is_seen[index], true) || !self.live[index].has(local.into()) {
+                continue;
+            }
+            match self.instructions[index].1 {
+                Instruction::Load(kind, used) if used == local => return Some(kind),
+                Instruction::Increment(used, _) if used == local => return Some(Kind::Int),
+                Instruction::Store(_, stored) if stored == local => {}
+                _ => self.for_each_successor(index, |next| work.push(next)),
+            }
+            work.extend(self.code.handlers().filter(|handler| handler.covers(bci)).map(|handler| handler.target));
+        }
+        None
+    }
+
+    fn find_loops(&mut self) -> bool {
+        let first = self.block_at(self.start);
+        let (mut path, mut is_seen) = (vec![(first, 0)], vec![false; self.blocks.len()]);
+        is_seen[first] = true;
+        while let Some((block, taken)) = path.pop() {
+            let Some(&next) = self.blocks[block].successors.get(taken) else {
+                self.order.push(block);
+                continue;
+            };
+            path.push((block, taken + 1));
+            path.extend((!std::mem::replace(&mut is_seen[next], true)).then_some((next, 0)));
+        }
+        self.order.reverse();
+
+        let (mut rank, mut predecessors) = (vec![0; self.blocks.len()], vec![Vec::new(); self.blocks.len()]);
+        for (position, &block) in self.order.iter().enumerate() {
+            rank[block] = position;
+            self.blocks[block].successors.iter().for_each(|&next| predecessors[next].push(block));
+        }
+        for &head in &self.order {
+            let mut work: Vec<usize> =
+                predecessors[head].iter().copied().filter(|&from| rank[from] >= rank[head]).collect();
+            if work.is_empty() {
+                continue;
+            }
+            let (mut is_in, mut assigned) = (vec![false; self.blocks.len()], Locals::default());
+            work.push(head);
+            while let Some(block) = work.pop() {
+                if rank[block] < rank[head] {
+                    return false;
+                }
+                if !std::mem::replace(&mut is_in[block], true) {
+                    work.extend(predecessors[block].iter().filter(|_| block != head));
+                    for (_, instruction) in &self.instructions[self.blocks[block].instructions.clone()] {
+                        if let Instruction::Store(_, local) | Instruction::Increment(local, _) = *instruction {
+                            assigned.set(local, true);
+                        }
+                    }
+                }
+            }
+            self.blocks[head].assigned = Some(assigned);
+        }
+        true
+    }
+}

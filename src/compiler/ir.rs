@@ -1,0 +1,469 @@
+//! The compiler's form of a method: blocks of nodes in static single assignment.
+//!
+//! - Blocks are numbered so that every edge but a loop's jump back goes to a higher number.
+//! - Only a jump leads to a block that has several predecessors. A loop's first predecessor is the only one outside it.
+//! - A guard is a node, not a branch: it leaves through an exit, which says what the interpreter's frames would hold.
+//! - Constants are in no block.
+
+use crate::classfile::{Kind, Operator, Type};
+use crate::metadata::compiled::{Reason, Scope};
+use crate::metadata::{ClassRef, MethodRef, Notes, Slot};
+use crate::thread::Local;
+use cranelift_codegen::entity::{PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(u32);
+entity_impl!(Value);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Block(u32);
+entity_impl!(Block);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ExitId(u32);
+entity_impl!(ExitId);
+
+pub const ENTRY: Block = Block(0);
+/// Returns to the caller, with the exception that is pending.
+pub const UNWIND: ExitId = ExitId(0);
+
+pub type Values = SmallVec<[Value; 4]>;
+/// An index into [`Graph::scopes`].
+pub type ScopeId = Option<u16>;
+
+pub struct Node {
+    pub op: Op,
+    pub kind: Option<Kind>,
+    pub inputs: Values,
+    pub block: Block,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// As a register holds it. Also null.
+    Number(u64),
+    /// An index into [`Graph::objects`].
+    Object(u16),
+    /// An argument, or a local variable at the head of a loop, by slot.
+    Parameter(u16),
+    /// Has an input for each predecessor.
+    Phi,
+
+    /// An integer divisor is not zero.
+    Binary(Operator),
+    Convert(Type),
+    /// Gives 0 or 1.
+    Compare(Test),
+    /// The second input if the first is not zero, and otherwise the third.
+    Select,
+    Math(Math),
+
+    /// The address of the thread block.
+    Thread,
+    /// Of an object, or 0 for null.
+    ClassId,
+    /// The address of the class that has an ID.
+    ClassAddress,
+    Length,
+    /// Tests of a class ID.
+    IsExactly(ClassRef),
+    IsSubtype(ClassRef),
+    /// Whether an array with the first class ID can hold an object with the second.
+    CanStore,
+    /// Asked after its input, a receiver, has been read. So the answer holds for that object.
+    IsOverridden(MethodRef),
+    /// The address of the method that a class ID has for this one of an interface, or 0 if none has been selected yet.
+    Selected(MethodRef),
+
+    Load(Access),
+    /// The value is the last input.
+    Store(Access),
+    /// Gives what was there.
+    Atomic(Atomic, Access),
+    Fence,
+    /// Keeps accesses in order, which on x86-64 takes no instruction.
+    Order,
+    KeepAlive,
+
+    /// Leaves unless whether its input is nonzero is as given.
+    Guard(bool, ExitId),
+    /// Ends the block before a loop. Its exit is for the guards that move there.
+    BeforeLoop(ExitId),
+    /// A safepoint, which leaves if there is an exception or the code has gone stale.
+    Poll(ScopeId, ExitId),
+    /// As `Poll`, at the start of a method, where it checks the stack too.
+    Enter(ScopeId),
+    /// An array has its length as an input. Leaves if there is no memory.
+    New(ClassRef, ScopeId, ExitId),
+    Lock(ScopeId),
+    /// Leaves, if it has an exit, when the thread is not the owner.
+    Unlock(Option<ExitId>),
+    Call(Callee, ScopeId),
+    /// Whether the leaf that is its input did not decline.
+    Answered,
+}
+
+/// Each is false for NaN.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Test {
+    Equal,
+    Less,
+    /// Only of floats.
+    LessOrEqual,
+    /// Unsigned.
+    Below,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Math {
+    Negate,
+    Absolute,
+    Minimum,
+    Maximum,
+    SquareRoot,
+    Floor,
+    Ceiling,
+    Nearest,
+    MultiplyAdd,
+    MultiplyHigh,
+    LeadingZeros,
+    TrailingZeros,
+    CountOnes,
+    SwapBytes,
+    RotateLeft,
+    RotateRight,
+    /// The same bits as another kind.
+    Reinterpret,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Atomic {
+    CompareExchange,
+    Swap,
+    Add,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub place: Place,
+    pub offset: i32,
+    pub ty: Type,
+    pub alias: Alias,
+}
+
+/// What the first inputs of an access are.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Place {
+    Object,
+    /// An array and an index.
+    Element,
+    /// An object and a `long` offset.
+    Within,
+    /// As `Within`, or null and an address.
+    Anywhere,
+    Address,
+    /// None.
+    Thread,
+}
+
+/// Accesses can meet only if their aliases are equal, or one is `Unknown`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Alias {
+    /// By the address of its record.
+    Field(usize),
+    /// A field that nothing but its constructor changes.
+    Final(usize),
+    Element(Type),
+    /// Never changes.
+    Fixed,
+    /// Read afresh each time, and of no concern to other accesses.
+    Apart,
+    /// Stays in order with every other access.
+    Unknown,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Callee {
+    /// The first input is the address of the method's record.
+    Java,
+    /// A function, and whether it leaves memory alone.
+    Leaf(usize, bool),
+    /// A function and its data.
+    Closure(usize, usize),
+    /// The function is the first input, and the class or the receiver the second.
+    C,
+}
+
+#[derive(Clone, Default)]
+pub enum End {
+    #[default]
+    Open,
+    Jump(Block),
+    /// To the first block if the value is nonzero.
+    Branch(Value, [Block; 2]),
+    /// An index into the blocks. The last is also for those out of range.
+    Table(Value, Vec<Block>),
+    Return(Option<Value>),
+    Exit(ExitId),
+}
+
+pub struct BlockData {
+    pub phis: Vec<Value>,
+    pub nodes: Vec<Value>,
+    pub end: End,
+    pub predecessors: SmallVec<[Block; 2]>,
+    pub dominator: Block,
+    pub depth: u32,
+    /// How often it runs for each entry to the code.
+    pub frequency: f32,
+    /// Of the instruction, in the head of a loop.
+    pub notes: Notes,
+}
+
+#[derive(Clone)]
+pub struct Exit {
+    pub scope: ScopeId,
+    /// For each frame, outermost first.
+    pub registers: Vec<Vec<(u16, Value)>>,
+    pub objects: Vec<Unallocated>,
+    pub reason: Reason,
+}
+
+/// An object that only an exit needs.
+#[derive(Clone)]
+pub struct Unallocated {
+    pub value: Value,
+    pub class: ClassRef,
+    pub length: u16,
+    pub fields: Vec<(u16, Type, Value)>,
+}
+
+pub struct ObjectConstant {
+    pub local: Local,
+    /// A root that outlasts the code. One is made if the code turns out to need it.
+    pub root: Option<&'static Slot>,
+    /// The class that it was reached from.
+    pub owner: ClassRef,
+    /// How many dimensions of an array change only from their default.
+    pub stable_dimensions: u8,
+}
+
+pub struct Graph {
+    pub nodes: PrimaryMap<Value, Node>,
+    pub blocks: PrimaryMap<Block, BlockData>,
+    pub exits: PrimaryMap<ExitId, Exit>,
+    pub scopes: Vec<Scope>,
+    pub objects: Vec<ObjectConstant>,
+    pub dependencies: Vec<ClassRef>,
+    constants: FxHashMap<(Op, Kind), Value>,
+}
+
+impl Op {
+    /// Whether equal inputs always give an equal result, and nothing else happens.
+    pub fn is_pure(self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            Binary(_) | Convert(_) | Compare(_) | Select | Math(_) | Thread | ClassId | ClassAddress | Length
+        ) || matches!(
+            self,
+            IsExactly(_) | IsSubtype(_) | CanStore | IsOverridden(_) | Load(Access { alias: Alias::Fixed, .. })
+        )
+    }
+
+    /// Whether it can go when nothing uses its result.
+    pub fn is_removable(self) -> bool {
+        self.is_pure() || matches!(self, Op::Phi | Op::Parameter(_) | Op::Answered | Op::Selected(_) | Op::Load(_))
+    }
+
+    /// Whether it may change any memory that is not final, or let other threads' changes be seen.
+    pub fn is_barrier(self) -> bool {
+        match self {
+            Op::Load(access) | Op::Store(access) => access.alias == Alias::Unknown,
+            Op::Call(Callee::Leaf(_, is_pure), _) => !is_pure,
+            _ => matches!(self, Op::Atomic(..) | Op::Fence | Op::Order | Op::Lock(_) | Op::Unlock(_) | Op::Call(..)),
+        }
+    }
+
+    pub fn is_safepoint(self) -> bool {
+        matches!(self, Op::Poll(..) | Op::Enter(_) | Op::New(..) | Op::Lock(_)) || self.is_full_call()
+    }
+
+    pub fn is_full_call(self) -> bool {
+        matches!(self, Op::Call(callee, _) if !matches!(callee, Callee::Leaf(..)))
+    }
+
+    pub fn exit(self) -> Option<ExitId> {
+        match self {
+            Op::Guard(_, exit) | Op::BeforeLoop(exit) | Op::Poll(_, exit) | Op::New(.., exit) => Some(exit),
+            Op::Unlock(exit) => exit,
+            _ => None,
+        }
+    }
+}
+
+impl End {
+    pub fn successors(&self) -> &[Block] {
+        match self {
+            End::Jump(target) => std::slice::from_ref(target),
+            End::Branch(_, targets) => targets,
+            End::Table(_, targets) => targets,
+            _ => &[],
+        }
+    }
+
+    pub fn input(&self) -> Option<Value> {
+        if let End::Branch(value, _) | End::Table(value, _) | End::Return(Some(value)) = *self {
+            Some(value)
+        } else {
+            None
+        }
+    }
+
+    pub fn exit(&self) -> Option<ExitId> {
+        if let End::Exit(exit) = *self { Some(exit) } else { None }
+    }
+}
+
+impl Exit {
+    /// The values that the code has to supply.
+    pub fn values(&self) -> impl Iterator<Item = Value> {
+        let fields = self.objects.iter().flat_map(|object| object.fields.iter().map(|field| field.2));
+        let all = self.registers.iter().flatten().map(|register| register.1).chain(fields);
+        all.filter(|&value| self.objects.iter().all(|object| object.value != value))
+    }
+}
+
+impl Graph {
+    pub fn new() -> Graph {
+        let mut graph = Graph {
+            nodes: PrimaryMap::new(),
+            blocks: PrimaryMap::new(),
+            exits: PrimaryMap::new(),
+            scopes: Vec::new(),
+            objects: Vec::new(),
+            dependencies: Vec::new(),
+            constants: FxHashMap::default(),
+        };
+        graph.block(&[], 1.0);
+        graph.exits.push(Exit { scope: None, registers: Vec::new(), objects: Vec::new(), reason: Reason::Expected });
+        graph
+    }
+
+    pub fn block(&mut self, predecessors: &[Block], frequency: f32) -> Block {
+        let dominator = predecessors.iter().copied().reduce(|a, b| self.common_dominator(a, b));
+        self.blocks.push(BlockData {
+            phis: Vec::new(),
+            nodes: Vec::new(),
+            end: End::Open,
+            predecessors: predecessors.into(),
+            dominator: dominator.unwrap_or(ENTRY),
+            depth: dominator.map_or(0, |dominator| self.blocks[dominator].depth + 1),
+            frequency,
+            notes: Notes::empty(),
+        })
+    }
+
+    fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
+        while a != b {
+            let later = if a > b { &mut a } else { &mut b };
+            *later = self.blocks[*later].dominator;
+        }
+        a
+    }
+
+    pub fn dominates(&self, dominator: Block, mut block: Block) -> bool {
+        while block > dominator {
+            block = self.blocks[block].dominator;
+        }
+        block == dominator
+    }
+
+    /// Adds a node at the end of `block`.
+    pub fn append(&mut self, block: Block, op: Op, kind: Option<Kind>, inputs: &[Value]) -> Value {
+        let value = self.nodes.push(Node { op, kind, inputs: inputs.into(), block });
+        let block = &mut self.blocks[block];
+        if op == Op::Phi { &mut block.phis } else { &mut block.nodes }.push(value);
+        value
+    }
+
+    pub fn constant(&mut self, op: Op, kind: Kind) -> Value {
+        let node = Node { op, kind: Some(kind), inputs: Values::new(), block: ENTRY };
+        *self.constants.entry((op, kind)).or_insert_with(|| self.nodes.push(node))
+    }
+
+    /// An `int` keeps the low half of `value`.
+    pub fn number(&mut self, kind: Kind, value: i64) -> Value {
+        let is_wide = matches!(kind, Kind::Long | Kind::Double);
+        self.constant(Op::Number(if is_wide { value as u64 } else { (value as u32).into() }), kind)
+    }
+
+    pub fn int(&mut self, value: i32) -> Value {
+        self.number(Kind::Int, value.into())
+    }
+
+    pub fn op(&self, value: Value) -> Op {
+        self.nodes[value].op
+    }
+
+    pub fn kind(&self, value: Value) -> Kind {
+        self.nodes[value].kind.expect("the node has a result")
+    }
+
+    pub fn input(&self, value: Value, index: usize) -> Value {
+        self.nodes[value].inputs[index]
+    }
+
+    /// The value of an integer constant, or 0 for null.
+    pub fn integer(&self, value: Value) -> Option<i64> {
+        match (self.op(value), self.nodes[value].kind?) {
+            (Op::Number(bits), Kind::Int | Kind::Reference) => Some((bits as i32).into()),
+            (Op::Number(bits), Kind::Long) => Some(bits as i64),
+            _ => None,
+        }
+    }
+
+    pub fn is_constant(&self, value: Value) -> bool {
+        matches!(self.op(value), Op::Number(_) | Op::Object(_))
+    }
+
+    /// Visits all that a node needs, through its exit too.
+    pub fn for_each_use(&self, value: Value, mut visit: impl FnMut(Value)) {
+        self.nodes[value].inputs.iter().copied().for_each(&mut visit);
+        self.op(value).exit().inspect(|&exit| self.exits[exit].values().for_each(visit));
+    }
+
+    pub fn for_each_use_at_end(&self, block: Block, mut visit: impl FnMut(Value)) {
+        self.blocks[block].end.input().into_iter().for_each(&mut visit);
+        self.blocks[block].end.exit().inspect(|&exit| self.exits[exit].values().for_each(visit));
+    }
+
+    /// Makes every use of a key a use of its value, and takes the keys out of their blocks.
+    pub fn replace(&mut self, replacements: &FxHashMap<Value, Value>) {
+        if replacements.is_empty() {
+            return;
+        }
+        let mut targets: Vec<Value> = self.nodes.keys().collect();
+        replacements.iter().for_each(|(from, &to)| targets[from.0 as usize] = to);
+        let update = |value: &mut Value| {
+            while targets[value.0 as usize] != *value {
+                *value = targets[value.0 as usize];
+            }
+        };
+        self.nodes.values_mut().flat_map(|node| &mut node.inputs).for_each(update);
+        for exit in self.exits.values_mut() {
+            exit.registers.iter_mut().flatten().for_each(|register| update(&mut register.1));
+            exit.objects.iter_mut().flat_map(|object| &mut object.fields).for_each(|field| update(&mut field.2));
+        }
+        for block in self.blocks.values_mut() {
+            [&mut block.phis, &mut block.nodes]
+                .into_iter()
+                .for_each(|list| list.retain(|&v| targets[v.0 as usize] == v));
+            if let End::Branch(value, _) | End::Table(value, _) | End::Return(Some(value)) = &mut block.end {
+                update(value);
+            }
+        }
+    }
+}

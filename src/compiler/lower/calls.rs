@@ -1,0 +1,195 @@
+//! Calls of Java, Rust and C, and polls.
+
+use super::references::Detour;
+use super::{Call, Lowering, TRUSTED, passed_type, type_of};
+use crate::classfile::Kind;
+use crate::compiler::ir::{Callee, Op, ScopeId, UNWIND, Value};
+use crate::compiler::runtime::{self, Aside};
+use crate::metadata::Method;
+use crate::thread::bridge::{self, Bridge};
+use crate::thread::{POLLS, Register, offsets};
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{self as clif, AbiParam, InstBuilder, Signature, SourceLoc, StackSlot};
+use cranelift_codegen::isa::CallConv;
+
+/// What C passes in registers, besides the `JNIEnv`.
+const C_INTEGERS: usize = 5;
+const C_FLOATS: usize = 8;
+
+type Stub = unsafe extern "C" fn();
+
+impl Lowering<'_, '_> {
+    pub(super) fn signature(&mut self, signature: Signature) -> clif::SigRef {
+        *self
+            .signatures
+            .entry(signature)
+            .or_insert_with_key(|signature| self.at.func.import_signature(signature.clone()))
+    }
+
+    fn emit_call(
+        &mut self,
+        (convention, target): (CallConv, clif::Value),
+        arguments: &[clif::Value],
+        results: &[clif::Type],
+        call: Call,
+    ) -> Vec<clif::Value> {
+        let params = arguments.iter().map(|&argument| AbiParam::new(self.type_at(argument))).collect();
+        let returns = results.iter().copied().map(AbiParam::new).collect();
+        let signature = self.signature(Signature { params, returns, call_conv: convention });
+        let inst = self.at.ins().call_indirect(signature, target, arguments);
+        self.at.func.set_srcloc(inst, SourceLoc::new(self.out.calls.len() as u32));
+        self.out.calls.push(call);
+        self.at.func.dfg.inst_results(inst).to_vec()
+    }
+
+    fn stub(&mut self, convention: CallConv, stub: Stub) -> (CallConv, clif::Value) {
+        (convention, self.long(stub as usize))
+    }
+
+    pub(super) fn call_aside(
+        &mut self,
+        function: Aside,
+        arguments: [Option<clif::Value>; 2],
+        call: Call,
+    ) -> clif::Value {
+        let arguments: Vec<_> =
+            [self.long(function as usize)].into_iter().chain(arguments.into_iter().flatten()).collect();
+        let stub = self.stub(CallConv::PreserveAll, bridge::call_aside);
+        self.emit_call(stub, &arguments, &[], call);
+        self.thread_load(I64, offsets::OPERAND)
+    }
+
+    /// For a function that is no safepoint.
+    pub(super) fn compute_aside(
+        &mut self,
+        function: Aside,
+        first: clif::Value,
+        second: Option<clif::Value>,
+    ) -> clif::Value {
+        self.call_aside(function, [Some(first), second], Call { scope: None, roots: Vec::new() })
+    }
+
+    pub(super) fn poll(&mut self, node: Value) {
+        let rare = self.new_block(true);
+        let (goes_on, detour) = match self.graph.op(node) {
+            Op::Poll(scope, exit) => {
+                let epoch = self.in_block(rare, |this| this.long(this.purpose.epoch as usize));
+                let requests = self.thread_load(I32, offsets::REQUESTS);
+                let polls = self.at.ins().band_imm_u(requests, i64::from(POLLS));
+                let detour =
+                    Detour { function: runtime::poll, arguments: [Some(epoch), None], scope, exit: Some(exit) };
+                (self.at.ins().icmp_imm_u(IntCC::Equal, polls, 0), detour)
+            }
+            op => {
+                let (frame, limit) =
+                    (self.at.ins().get_frame_pointer(I64), self.thread_load(I64, offsets::FRAME_LIMIT));
+                let scope = if let Op::Enter(scope) = op { scope } else { None };
+                let detour = Detour { function: runtime::enter, arguments: [None; 2], scope, exit: Some(UNWIND) };
+                (self.at.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, frame, limit), detour)
+            }
+        };
+        self.unless(goes_on, rare, &[]);
+        self.rejoin(node, None, rare, detour);
+    }
+
+    pub(super) fn call(&mut self, node: Value, callee: Callee, scope: ScopeId) -> Option<clif::Value> {
+        let (inputs, kind) = (&self.graph.nodes[node].inputs[..], self.graph.nodes[node].kind);
+        let result = match callee {
+            Callee::Java => self.call_java(node, scope),
+            Callee::Leaf(function, _) => {
+                let ((frame, _), function) = (self.lay_out(inputs), self.long(function));
+                let stub = self.stub(CallConv::SystemV, bridge::call_rust);
+                let answer = self.emit_call(stub, &[function, frame], &[I64, I64], Call { scope, roots: Vec::new() });
+                self.answers.insert(node, answer[1]);
+                Some(answer[0])
+            }
+            Callee::Closure(function, data) => {
+                let (frame, roots) = self.lay_out(inputs);
+                let mut call = self.before_safepoint(node, scope);
+                call.roots.extend(roots);
+                let (arguments, stub) =
+                    ([self.long(function), frame, self.long(data)], self.stub(CallConv::SystemV, bridge::call_rust));
+                self.emit_call(stub, &arguments, &[I64], call).pop()
+            }
+            Callee::C => return self.call_c(node, scope),
+        };
+        if callee == Callee::Java && !self.is_cold {
+            self.path.base = None;
+        }
+        result.zip(kind).map(|(bits, kind)| self.received(bits, kind))
+    }
+
+    fn call_java(&mut self, node: Value, scope: ScopeId) -> Option<clif::Value> {
+        let (inputs, kind) = (&self.graph.nodes[node].inputs, self.graph.nodes[node].kind);
+        let (mut arguments, mut slot) = (Vec::new(), 0);
+        for &input in &inputs[1..] {
+            let (passed, slots) = (self.passed(input), self.graph.kind(input).slots());
+            if slot < Bridge::REGISTERS {
+                // The second slot of a wide value holds nothing, and matters only if something follows it.
+                arguments.resize(slot, arguments.last().copied().unwrap_or(passed));
+                arguments.push(passed);
+            } else {
+                self.thread_store(passed, offsets::VALUES + 8 * slot);
+            }
+            slot += slots;
+        }
+        let (method, call) = (self.get(inputs[0]), self.before_safepoint(node, scope));
+        self.thread_store(method, offsets::OPERAND);
+        let entry = self.at.ins().load(I64, TRUSTED, method, Method::ENTRY as i32);
+        self.emit_call((CallConv::Tail, entry), &arguments, kind.map(passed_type).as_slice(), call).pop()
+    }
+
+    fn argument_address(&mut self, offset: u32) -> clif::Value {
+        let size = &mut self.at.func.sized_stack_slots[self.out.arguments].size;
+        *size = (offset + 8).max(*size);
+        self.at.ins().stack_addr(I64, self.out.arguments, offset as i32)
+    }
+
+    /// Stores arguments as a frame has them, and gives that frame's pointer and the references among them.
+    fn lay_out(&mut self, inputs: &[Value]) -> (clif::Value, Vec<(StackSlot, u32)>) {
+        let slots: usize = inputs.iter().map(|&input| self.graph.kind(input).slots()).sum();
+        let (first, mut roots) = (8 * slots.saturating_sub(1) as u32, Vec::new());
+        let mut offset = first;
+        for &input in inputs {
+            // A narrow store would stall the wide load that reads it.
+            let passed = self.passed(input);
+            let (bits, address) = (self.widen(passed, I64), self.argument_address(offset));
+            self.at.ins().store(TRUSTED, bits, address, 0);
+            roots.extend((self.graph.kind(input) == Kind::Reference).then_some((self.out.arguments, offset)));
+            offset = offset.wrapping_sub(8 * self.graph.kind(input).slots() as u32);
+        }
+        let first = self.argument_address(first);
+        (self.at.ins().iadd_imm_s(first, -Register::new(0).offset() as i64), roots)
+    }
+
+    /// An object's handle is the address of a copy of it, which C may delete.
+    fn call_c(&mut self, node: Value, scope: ScopeId) -> Option<clif::Value> {
+        let (inputs, kind) = (&self.graph.nodes[node].inputs, self.graph.nodes[node].kind);
+        let (mut arguments, mut roots, mut on_stack) = (vec![self.get(inputs[0])], Vec::new(), Vec::new());
+        let (mut integers, mut floats) = (0..C_INTEGERS, 0..C_FLOATS);
+        for (position, &input) in inputs[1..].iter().enumerate() {
+            let mut argument = self.get(input);
+            if self.graph.kind(input) == Kind::Reference {
+                let offset = 8 * roots.len() as u32;
+                let handle = self.argument_address(offset);
+                self.at.ins().istore32(TRUSTED, argument, handle, 0);
+                roots.push((self.out.arguments, offset));
+                argument = if position == 0 { handle } else { self.at.ins().select(argument, handle, argument) };
+            }
+            let registers = if self.type_at(argument).is_float() { &mut floats } else { &mut integers };
+            if registers.next().is_some() { &mut arguments } else { &mut on_stack }.push(argument);
+        }
+        if !on_stack.is_empty() {
+            let stack = self.thread_load(I64, offsets::NATIVE_POINTER);
+            (0..)
+                .step_by(8)
+                .zip(on_stack)
+                .for_each(|(offset, argument)| _ = self.at.ins().store(TRUSTED, argument, stack, offset));
+        }
+        let mut call = self.before_safepoint(node, scope);
+        call.roots.extend(roots);
+        let stub = self.stub(CallConv::SystemV, bridge::call_c);
+        self.emit_call(stub, &arguments, kind.map(type_of).as_slice(), call).pop()
+    }
+}

@@ -1,0 +1,165 @@
+//! Loads, stores with their card marks, and allocation.
+
+use super::references::Detour;
+use super::{Lowering, TRUSTED, type_of};
+use crate::classfile::Type;
+use crate::compiler::ir::{Access, Atomic, ExitId, Op, Place, ScopeId, Value};
+use crate::compiler::runtime;
+use crate::heap::{ObjRef, cards};
+use crate::metadata::{ARRAY_ELEMENTS, ARRAY_LENGTH, ClassRef};
+use crate::thread::offsets;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I8, I32, I64};
+use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData};
+
+/// `Unsafe` need not align what it accesses.
+const ANYHOW: MemFlagsData = MemFlagsData::new().with_notrap();
+
+impl Lowering<'_, '_> {
+    /// In bytes from the heap's base.
+    fn scaled(&mut self, reference: clif::Value) -> clif::Value {
+        self.at.ins().ishl_imm_u(reference, 3)
+    }
+
+    pub(super) fn decode(&mut self, reference: clif::Value) -> clif::Value {
+        let (base, scaled) = (self.base(), self.scaled(reference));
+        self.at.ins().iadd(base, scaled)
+    }
+
+    /// The page that null leads to is mapped, and all zeros.
+    pub(super) fn header_word(&mut self, op: Op, object: Value) -> clif::Value {
+        let reference = self.get(object);
+        let address = self.decode(reference);
+        self.at.ins().load(I32, TRUSTED, address, if op == Op::Length { ARRAY_LENGTH.0 as i32 } else { 0 })
+    }
+
+    /// How far into its object an access is, without its offset.
+    fn displacement(&mut self, access: Access, inputs: &[Value]) -> Option<clif::Value> {
+        match access.place {
+            Place::Element => {
+                let index = self.get(inputs[1]);
+                let index = self.widen(index, I64);
+                let shift = access.ty.bytes().trailing_zeros();
+                Some(if shift == 0 { index } else { self.at.ins().ishl_imm_u(index, i64::from(shift)) })
+            }
+            Place::Within | Place::Anywhere => Some(self.get(inputs[1])),
+            _ => None,
+        }
+    }
+
+    /// Without the access's offset.
+    fn address(&mut self, access: Access, inputs: &[Value]) -> clif::Value {
+        let start = match access.place {
+            Place::Thread => self.thread(),
+            Place::Address => self.get(inputs[0]),
+            place => {
+                let reference = self.get(inputs[0]);
+                let object = self.decode(reference);
+                if place == Place::Anywhere { self.at.ins().select(reference, object, reference) } else { object }
+            }
+        };
+        self.displacement(access, inputs).map_or(start, |displacement| self.at.ins().iadd(start, displacement))
+    }
+
+    pub(super) fn load(&mut self, access: Access, inputs: &[Value]) -> clif::Value {
+        let (address, offset) = (self.address(access, inputs), access.offset);
+        let at = self.at.ins();
+        match access.ty {
+            Type::Boolean => at.uload8(I32, ANYHOW, address, offset),
+            Type::Byte => at.sload8(I32, ANYHOW, address, offset),
+            Type::Char => at.uload16(I32, ANYHOW, address, offset),
+            Type::Short => at.sload16(I32, ANYHOW, address, offset),
+            Type::Reference => at.uload32(ANYHOW, address, offset),
+            ty => at.load(ty.kind().map_or(I64, type_of), ANYHOW, address, offset),
+        }
+    }
+
+    pub(super) fn store(&mut self, access: Access, inputs: &[Value]) {
+        let stored = inputs[inputs.len() - 1];
+        let (value, address, offset) = (self.get(stored), self.address(access, inputs), access.offset);
+        let at = self.at.ins();
+        match access.ty {
+            Type::Boolean | Type::Byte => at.istore8(ANYHOW, value, address, offset),
+            Type::Char | Type::Short => at.istore16(ANYHOW, value, address, offset),
+            Type::Reference => at.istore32(ANYHOW, value, address, offset),
+            _ => at.store(ANYHOW, value, address, offset),
+        };
+        self.mark_card(access, inputs);
+    }
+
+    fn mark_card(&mut self, access: Access, inputs: &[Value]) {
+        let is_in_heap = !matches!(access.place, Place::Thread | Place::Address);
+        let is_null = self.graph.integer(inputs[inputs.len() - 1]).is_some();
+        if access.ty != Type::Reference || !is_in_heap || is_null || self.path.fresh == Some(inputs[0]) {
+            return;
+        }
+        let reference = self.get(inputs[0]);
+        let object = self.scaled(reference);
+        let slot =
+            self.displacement(access, inputs).map_or(object, |displacement| self.at.ins().iadd(object, displacement));
+        let slot = self.at.ins().iadd_imm_s(slot, i64::from(access.offset));
+        let (card, base) = (self.at.ins().ushr_imm_u(slot, i64::from(cards::CARD_BYTES.trailing_zeros())), self.base());
+        let (address, dirty) = (self.at.ins().iadd(base, card), self.integer(I8, cards::DIRTY.into()));
+        self.at.ins().store(TRUSTED, dirty, address, -(cards::TABLE_BYTES as i32));
+    }
+
+    pub(super) fn atomic(&mut self, atomic: Atomic, access: Access, inputs: &[Value]) -> clif::Value {
+        let (is_reference, last) = (access.ty == Type::Reference, inputs.len() - 1);
+        let operand = |this: &mut Self, index: usize| {
+            let value = this.get(inputs[index]);
+            if is_reference { this.at.ins().ireduce(I32, value) } else { value }
+        };
+        let (value, address) = (operand(self, last), self.address(access, inputs));
+        let (ty, address) = (self.type_at(value), self.at.ins().iadd_imm_s(address, i64::from(access.offset)));
+        let found = match atomic {
+            Atomic::CompareExchange => {
+                let expected = operand(self, last - 1);
+                self.at.ins().atomic_cas(TRUSTED, address, expected, value)
+            }
+            Atomic::Swap => self.at.ins().atomic_rmw(ty, TRUSTED, AtomicRmwOp::Xchg, address, value),
+            Atomic::Add => self.at.ins().atomic_rmw(ty, TRUSTED, AtomicRmwOp::Add, address, value),
+        };
+        self.mark_card(access, inputs);
+        if is_reference { self.widen(found, I64) } else { found }
+    }
+
+    /// A locked instruction orders memory as `mfence` does, in less time.
+    pub(super) fn fence(&mut self) {
+        let (thread, zero) = (self.thread(), self.integer(I32, 0));
+        let address = self.at.ins().iadd_imm_u(thread, offsets::OPERAND as i64);
+        self.at.ins().atomic_rmw(I32, TRUSTED, AtomicRmwOp::Add, address, zero);
+    }
+
+    pub(super) fn allocate(&mut self, node: Value, class: ClassRef, scope: ScopeId, exit: ExitId) -> clif::Value {
+        let (input, element) =
+            (self.graph.nodes[node].inputs.first().copied(), class.element_type().unwrap_or(Type::Void));
+        let (length, base) = (input.map(|length| self.get(length)), self.base());
+        let bytes = match (length, input.and_then(|length| self.graph.integer(length))) {
+            (None, _) => self.long(class.layout.instance_bytes as usize),
+            (_, Some(length)) => self.long(ObjRef::array_bytes(element, length.max(0) as usize)),
+            (Some(length), None) => {
+                let length = self.widen(length, I64);
+                let elements = self.at.ins().ishl_imm_u(length, i64::from(element.bytes().trailing_zeros()));
+                let bytes = self.at.ins().iadd_imm_u(elements, ARRAY_ELEMENTS as i64 + 7);
+                self.at.ins().band_imm_s(bytes, -8)
+            }
+        };
+        let (object, end) = (self.thread_load(I64, offsets::TLAB_TOP), self.thread_load(I64, offsets::TLAB_END));
+        let (top, rare) = (self.at.ins().iadd(object, bytes), self.new_block(true));
+        let fits = self.at.ins().icmp(IntCC::UnsignedLessThanOrEqual, top, end);
+        self.unless(fits, rare, &[]);
+        self.thread_store(top, offsets::TLAB_TOP);
+        let id = self.integer(I32, class.id.0.into());
+        self.at.ins().store(TRUSTED, id, object, 0);
+        length.map(|length| self.at.ins().store(TRUSTED, length, object, ARRAY_LENGTH.0 as i32));
+        let distance = self.at.ins().isub(object, base);
+        let reference = self.at.ins().ushr_imm_u(distance, 3);
+
+        let address = self.in_block(rare, |this| this.long(std::ptr::from_ref(class).expose_provenance()));
+        let detour =
+            Detour { function: runtime::allocate, arguments: [Some(address), length], scope, exit: Some(exit) };
+        let reference = self.rejoin(node, Some(reference), rare, detour).expect("it has a result");
+        self.path.fresh = length.is_none().then_some(node);
+        reference
+    }
+}

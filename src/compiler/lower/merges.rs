@@ -1,0 +1,138 @@
+//! Starting a block: agreeing with each of its predecessors on where the references are.
+
+use super::references::{Held, Path};
+use super::{Lowering, type_of};
+use crate::compiler::ir::{Block, Value};
+use crate::compiler::passes::Loop;
+use cranelift_codegen::cursor::Cursor;
+use cranelift_codegen::ir as clif;
+use rustc_hash::FxHashSet;
+
+/// A block is cold if it runs this much less often than the code is entered, or than its loop goes round.
+const RARE: f32 = 0.01;
+
+impl Lowering<'_, '_> {
+    fn is_rare(&self, block: Block) -> bool {
+        let rounds = self.loops.around(block).map_or(1.0, |the_loop| self.graph.blocks[the_loop.head].frequency);
+        self.graph.blocks[block].frequency < RARE * rounds.max(1.0)
+    }
+
+    /// Of a block that only the current one leads to.
+    pub(super) fn start_of(&mut self, block: Block) -> clif::Block {
+        if self.starts[block].is_none() {
+            self.starts[block] = Some((self.new_block(self.is_rare(block)), self.path.clone()));
+        }
+        self.starts[block].as_ref().map(|start| start.0).expect("it has just been made")
+    }
+
+    pub(super) fn begin(&mut self, block: Block) {
+        self.is_cold = self.is_rare(block);
+        match (self.starts[block].take(), self.loops.around(block).filter(|the_loop| the_loop.head == block)) {
+            (Some(start), _) => self.resume(start, block),
+            (None, Some(the_loop)) => self.begin_loop(the_loop),
+            (None, None) => self.merge(block),
+        }
+    }
+
+    fn resume(&mut self, (lowered, path): (clif::Block, Path), block: Block) {
+        self.at.goto_bottom(lowered);
+        self.path = path;
+        if self.graph.blocks[block].phis.is_empty() {
+            self.path.keep(&self.live.at_start[block]);
+        }
+    }
+
+    fn take_end(&mut self, block: Block) -> (clif::Block, Path) {
+        self.ends[block].take().expect("a predecessor comes first")
+    }
+
+    /// Jumps to `target` with the inputs that its phis have for this predecessor, and then these references.
+    fn pass(&mut self, target: clif::Block, (block, position): (Block, usize), references: &[Value]) {
+        let graph = self.graph;
+        let inputs = graph.blocks[block].phis.iter().map(|&phi| graph.input(phi, position));
+        let arguments: Vec<_> = inputs.chain(references.iter().copied()).map(|value| self.get(value)).collect();
+        self.jump(target, &arguments);
+    }
+
+    /// The other end of [`Self::pass`].
+    fn receive(&mut self, target: clif::Block, block: Block, references: &[Value], path: Path) {
+        self.at.goto_bottom(target);
+        self.path = path;
+        for &phi in &self.graph.blocks[block].phis {
+            let parameter = self.at.func.dfg.append_block_param(target, type_of(self.graph.kind(phi)));
+            self.define(phi, parameter);
+        }
+        for &value in references {
+            let index = self.path.find(value);
+            self.path.held[index].register = Some(self.at.func.dfg.append_block_param(target, clif::types::I64));
+        }
+    }
+
+    fn merge(&mut self, block: Block) {
+        let predecessors = &self.graph.blocks[block].predecessors;
+        let ends: Vec<_> = predecessors.iter().map(|&from| self.take_end(from)).collect();
+        let is_hot: Vec<bool> = predecessors.iter().map(|&from| self.is_cold || !self.is_rare(from)).collect();
+        let (mut path, mut passed) = (Path::default(), Vec::new());
+        for &value in &self.live.at_start[block] {
+            let all: Vec<Held> = ends.iter().map(|(_, path)| path.held[path.find(value)]).collect();
+            let slot = all[0].slot.filter(|_| all.iter().all(|held| held.slot == all[0].slot));
+            let register = all[0].register.filter(|_| all.iter().all(|held| held.register == all[0].register));
+            let is_at_hand = all.iter().zip(&is_hot).all(|(held, is_hot)| held.register.is_some() || !is_hot)
+                && is_hot.contains(&false);
+            passed.extend((register.is_none() && (slot.is_none() || is_at_hand)).then_some(value));
+            path.held.push(Held { value, register, slot });
+        }
+        path.base = ends[0].1.base.filter(|&base| ends.iter().all(|(_, path)| path.base == Some(base)));
+        let target = self.new_block(self.is_cold);
+        for (position, (end, path)) in ends.into_iter().enumerate() {
+            self.at.goto_bottom(end);
+            self.path = path;
+            self.pass(target, (block, position), &passed);
+        }
+        self.receive(target, block, &passed, path);
+    }
+
+    fn begin_loop(&mut self, the_loop: &Loop) {
+        let (graph, head) = (self.graph, the_loop.head);
+        let (end, path) = self.take_end(the_loop.before(graph));
+        self.at.goto_bottom(end);
+        self.path = path;
+        let common = || {
+            the_loop
+                .nodes(graph)
+                .filter(|&node| 4.0 * graph.blocks[graph.nodes[node].block].frequency >= graph.blocks[head].frequency)
+        };
+        let has_safepoint = the_loop.nodes(graph).any(|node| graph.op(node).is_safepoint());
+        let makes_calls = common().any(|node| graph.op(node).is_full_call());
+        let used: FxHashSet<Value> = common().flat_map(|node| graph.nodes[node].inputs.iter().copied()).collect();
+
+        let (live, mut passed) = (self.live.at_start[head].clone(), Vec::new());
+        for &value in &live {
+            if used.contains(&value) && !makes_calls {
+                self.reference(value);
+                passed.extend(has_safepoint.then_some(value));
+            } else if has_safepoint {
+                let index = self.path.find(value);
+                self.spill(index);
+                self.path.held[index].register = None;
+            }
+        }
+        if makes_calls {
+            self.path.base = None;
+        } else {
+            self.base();
+        }
+        let (target, mut path) = (self.new_block(self.is_cold), self.path.clone());
+        self.pass(target, (head, 0), &passed);
+        path.keep(&live);
+        path.forget_fleeting();
+        self.receive(target, head, &passed, path);
+        self.heads.insert(head, (target, passed));
+    }
+
+    pub(super) fn jump_back(&mut self, from: Block, head: Block) {
+        let (target, passed) = self.heads[&head].clone();
+        let position = self.graph.blocks[head].predecessors.iter().position(|&block| block == from);
+        self.pass(target, (head, position.expect("it is a predecessor")), &passed);
+    }
+}

@@ -1,0 +1,88 @@
+//! The compiler: from a hot method or loop and its profile to machine code.
+//!
+//! | step | does |
+//! | --- | --- |
+//! | `build` | bytecode to a graph, with inlining, folding, and guards for what the profile has never seen |
+//! | `passes` | removes allocations, and moves checks and loads out of loops |
+//! | `lower` | the graph to Cranelift's form, with the frame's roots and exits |
+//! | `machine` | Cranelift, and the record that the rest of the VM reads |
+//!
+//! - Compiled code does only the common cases. Whatever else Java could see, such as making an exception for a failed
+//!   check, it leaves to the interpreter.
+//! - Code is never patched, and a frame that is running is never changed from outside. Each guess has a guard.
+//! - `interpreter::tiers` decides what is compiled and when.
+
+mod build;
+mod flow;
+mod fold;
+mod ir;
+mod lower;
+mod machine;
+mod passes;
+mod queue;
+mod report;
+mod runtime;
+
+use crate::interpreter::tiers::Request;
+use crate::metadata::Compiled;
+use crate::metadata::compiled::{CompiledCell, EPOCH};
+use crate::settings::options;
+use crate::thread::Thread;
+use ir::{Graph, Op};
+use machine::{Machine, Target};
+pub use queue::request;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+/// Compiles and installs what was asked for, or makes sure that it is not asked for again.
+fn compile(thread: &mut Thread, machine: &mut Machine, request: Request) {
+    let (started, inlines) = (Instant::now(), options().compiler.inlines);
+    let mut outcome = thread.scope(|thread| attempt(thread, machine, request, inlines));
+    if outcome.is_err() && inlines {
+        outcome = thread.scope(|thread| attempt(thread, machine, request, false));
+    }
+    if outcome.is_err() {
+        request.entrance.postpone(u32::MAX);
+    }
+    report::compilation(request.entrance, outcome, started.elapsed());
+}
+
+/// Gives the addresses of the code.
+fn attempt(
+    thread: &mut Thread,
+    machine: &mut Machine,
+    request: Request,
+    inlines: bool,
+) -> Result<std::ops::Range<usize>, &'static str> {
+    let (entrance, epoch) = (request.entrance, EPOCH.load(Relaxed));
+    let (version, cell) = (entrance.version.load(Relaxed), Box::new(CompiledCell::new()));
+    let mut graph = build::build(thread, &machine.target, request, epoch, inlines)?;
+    let loops = thread.blocking(|| passes::optimize(&mut graph, options().compiler.removes_allocations));
+    root_constants(thread, &mut graph);
+    let purpose = lower::Purpose {
+        start: entrance.start,
+        argument_slots: entrance.method.argument_slots().count() as u16,
+        result: entrance.method.descriptor().result().erased().kind(),
+        record: std::ptr::from_ref(&*cell).expose_provenance(),
+        epoch,
+    };
+    let (code, tables) = thread.blocking(|| machine.generate(&graph, &loops, &purpose))?;
+    let (addresses, dependencies) = (code.addresses(), graph.dependencies.into());
+    Compiled { entrance, version, code, tables, dependencies, is_running: false.into() }.install(cell, epoch);
+    Ok(addresses)
+}
+
+/// Gives a root to each constant that the code still names. It lasts as long as the class that led to the object.
+fn root_constants(thread: &Thread, graph: &mut Graph) {
+    let mut used = Vec::new();
+    for (block, data) in &graph.blocks {
+        data.phis.iter().chain(&data.nodes).for_each(|&node| graph.for_each_use(node, |value| used.push(value)));
+        graph.for_each_use_at_end(block, |value| used.push(value));
+    }
+    for value in used {
+        if let Op::Object(index) = graph.op(value) {
+            let object = &mut graph.objects[usize::from(index)];
+            object.root.get_or_insert_with(|| object.owner.arena.add_root(object.local.compressed(thread)));
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! What can be improved only once the whole graph is there.
+
+mod counted;
+mod escape;
+mod hoist;
+mod loops;
+mod tidy;
+
+use super::ir::{Callee, Graph, Op};
+pub use loops::{Loop, Loops};
+
+/// An object that is held only by another goes in the round after that one.
+const ESCAPE_ROUNDS: usize = 4;
+
+pub fn optimize(graph: &mut Graph, removes_allocations: bool) -> Loops {
+    tidy::simplify(graph);
+    tidy::remove_unused(graph);
+    for _ in 0..if removes_allocations { ESCAPE_ROUNDS } else { 0 } {
+        if !escape::remove_allocations(graph) {
+            break;
+        }
+        tidy::simplify(graph);
+        tidy::remove_unused(graph);
+    }
+    let loops = Loops::of(graph);
+    for inner_first in &loops.all {
+        hoist::hoist_invariants(graph, inner_first);
+        counted::remove_checks(graph, inner_first);
+    }
+
+    let calls_java = graph
+        .blocks
+        .values()
+        .flat_map(|block| &block.nodes)
+        .any(|&node| matches!(graph.op(node), Op::Call(Callee::Java, _)));
+    let is_needless = |op| matches!(op, Op::BeforeLoop(_)) || matches!(op, Op::Enter(_)) && !calls_java;
+    graph.blocks.values_mut().for_each(|block| block.nodes.retain(|&node| !is_needless(graph.nodes[node].op)));
+    tidy::remove_unused(graph);
+    loops
+}

@@ -1,0 +1,47 @@
+//! Saying what has been compiled: to the user, and to `perf`.
+
+use crate::metadata::{Entrance, Start};
+use crate::settings::{options, started};
+use std::fs::{File, OpenOptions};
+use std::io::Write;
+use std::ops::Range;
+use std::os::unix::fs::OpenOptionsExt;
+use std::sync::LazyLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+/// How long the compiler has worked, in microseconds.
+pub static TOTAL_TIME: AtomicU64 = AtomicU64::new(0);
+
+/// `perf` looks for just this name. A file that is there already may be another user's trap, so it is never opened.
+static PERF_MAP: LazyLock<Option<File>> = LazyLock::new(|| {
+    let path = format!("/tmp/perf-{}.map", std::process::id());
+    let _ = std::fs::remove_file(&path);
+    OpenOptions::new().write(true).create_new(true).mode(0o600).open(path).ok()
+});
+
+/// A closed output is no reason to stop the program.
+pub fn compilation(entrance: &Entrance, outcome: Result<Range<usize>, &str>, time: Duration) {
+    TOTAL_TIME.fetch_add(time.as_micros() as u64, Relaxed);
+    let name = || {
+        let place = if let Start::Loop(head) = entrance.start { format!(" @ {}", head.0) } else { String::new() };
+        format!("{}::{}{place}", entrance.method.holder(), entrance.method.name()).replace(char::is_control, "?")
+    };
+    if options().compiler.logs {
+        let (now, version) = (started().elapsed().as_millis(), entrance.version.load(Relaxed) + 1);
+        let what = outcome
+            .clone()
+            .map_or_else(|reason| format!("not compiled, since {reason}"), |code| format!("{} bytes", code.len()));
+        let _ = writeln!(
+            std::io::stdout(),
+            "[compiler] {now} ms: {} (version {version}) {what}, in {:.2} ms",
+            name(),
+            time.as_secs_f64() * 1e3
+        );
+    }
+    if let (true, Ok(code)) = (options().compiler.writes_perf_map, outcome) {
+        let line = format!("{:x} {:x} {}\n", code.start, code.len(), name());
+        PERF_MAP.as_ref().map(|mut file| file.write_all(line.as_bytes()));
+    }
+}

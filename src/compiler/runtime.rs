@@ -1,0 +1,132 @@
+//! What compiled code calls for the cases that it does not handle itself.
+
+use crate::classfile::Type;
+use crate::heap::{Base, ObjRef, cards};
+use crate::interpreter::{self, Answer};
+use crate::metadata::compiled::EPOCH;
+use crate::metadata::{Class, ClassId, Method, Ref};
+use crate::mirror::{class, throwable};
+use crate::thread::{FramePointer, Local, Register, Thread};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
+/// Called with every register kept. It takes two words and gives one.
+pub type Aside = unsafe extern "C" fn(&mut Thread, u64, u64) -> u64;
+
+/// How many classes a cache has room for. A class's place is the low bits of its ID.
+pub const CACHED_CLASSES: usize = 32;
+
+/// # Safety
+/// Compiled code has held the reference since its last safepoint, and it is not null.
+unsafe fn object<'t>(reference: u64) -> ObjRef<'t> {
+    // SAFETY: the caller's promise.
+    unsafe { Base::get().decode(Ref(reference as u32)).unwrap_unchecked() }
+}
+
+/// # Safety
+/// The code depends on the record's class.
+unsafe fn record<T>(address: u64) -> &'static T {
+    // SAFETY: the caller's promise.
+    unsafe { &*(address as *const T) }
+}
+
+/// Nonzero if the method must not begin, because an exception is pending.
+pub unsafe extern "C" fn enter(thread: &mut Thread, _: u64, _: u64) -> u64 {
+    if !thread.has_room_for(thread.jvm_stack.top().address()) {
+        let _ = throwable::throw_stack_overflow(thread);
+        return 1;
+    }
+    thread.scope(Thread::poll_in_java).is_err().into()
+}
+
+/// Nonzero if the code has to leave.
+pub unsafe extern "C" fn poll(thread: &mut Thread, epoch: u64, _: u64) -> u64 {
+    (thread.scope(Thread::poll_in_java).is_err() || u64::from(EPOCH.load(Relaxed)) != epoch).into()
+}
+
+/// Null if it throws.
+pub unsafe extern "C" fn allocate(thread: &mut Thread, class: u64, length: u64) -> u64 {
+    // SAFETY: the code names the class.
+    let class: &Class = unsafe { record(class) };
+    thread.scope(|thread| {
+        let made =
+            if class.is_array() { thread.new_array(class, length as u32 as usize) } else { thread.new_instance(class) };
+        let Ok(object) = made.map(|made| made.get(thread)) else { return 0 };
+        // The code marks no cards for the first stores to a new instance, and this one may be old.
+        if !class.is_array() {
+            cards::mark_range(object.address()..object.address() + object.bytes());
+        }
+        object.compressed().0.into()
+    })
+}
+
+pub unsafe extern "C" fn lock(thread: &mut Thread, reference: u64, _: u64) -> u64 {
+    // SAFETY: the code has checked it.
+    thread.scope(|thread| thread.lock(thread.local(unsafe { object(reference) })));
+    0
+}
+
+/// Nonzero if the thread is not the owner.
+pub unsafe extern "C" fn unlock(thread: &mut Thread, reference: u64, _: u64) -> u64 {
+    // SAFETY: the code has checked it.
+    (!thread.unlock(unsafe { object(reference) })).into()
+}
+
+/// The cache starts with the class to test against. Each entry after that is an ID, with the answer above it.
+pub unsafe extern "C" fn is_subtype(_: &mut Thread, cache: u64, id: u64) -> u64 {
+    if id as u32 == 0 {
+        return 0;
+    }
+    // SAFETY: the code owns the cache, and has an object of that class.
+    let (cache, class) = unsafe { (record::<[AtomicU64; 1 + CACHED_CLASSES]>(cache), ClassId(id as u32).class()) };
+    // SAFETY: the code names the class.
+    let answer = u64::from(class.is_subtype_of(unsafe { record(cache[0].load(Relaxed)) }));
+    cache[1 + id as usize % CACHED_CLASSES].store(answer << 32 | u64::from(id as u32), Relaxed);
+    answer
+}
+
+/// The cache starts with the interface's method. Each entry after that is an ID and then the method selected for it,
+/// and is written only once.
+pub unsafe extern "C" fn selected(_: &mut Thread, cache: u64, id: u64) -> u64 {
+    // SAFETY: as above.
+    let (cache, class) = unsafe { (record::<[AtomicU64; 1 + 2 * CACHED_CLASSES]>(cache), ClassId(id as u32).class()) };
+    // SAFETY: as above.
+    let Some(method) = class.selected_for(unsafe { record::<Method>(cache[0].load(Relaxed)) }) else { return 0 };
+    let (entry, address) =
+        (&cache[1 + id as usize % CACHED_CLASSES * 2..], std::ptr::from_ref(method).expose_provenance() as u64);
+    if entry[1].load(Relaxed) == 0 && entry[1].compare_exchange(0, address, Relaxed, Relaxed).is_ok() {
+        entry[0].store((id as u32).into(), Release);
+    }
+    address
+}
+
+pub unsafe extern "C" fn can_store(_: &mut Thread, array: u64, value: u64) -> u64 {
+    // SAFETY: the code has objects of those classes.
+    let (array, value) = unsafe { (ClassId(array as u32).class(), ClassId(value as u32).class()) };
+    array.component.is_some_and(|component| value.is_subtype_of(component)).into()
+}
+
+pub unsafe extern "C" fn float_remainder(_: &mut Thread, a: u64, b: u64) -> u64 {
+    (f32::from_bits(a as u32) % f32::from_bits(b as u32)).to_bits().into()
+}
+
+pub unsafe extern "C" fn double_remainder(_: &mut Thread, a: u64, b: u64) -> u64 {
+    (f64::from_bits(a) % f64::from_bits(b)).to_bits()
+}
+
+/// Takes the address of the class, and then `dimensions` lengths that are not negative.
+pub unsafe extern "C" fn new_nested_arrays(thread: &mut Thread, frame: FramePointer, dimensions: *const ()) -> Answer {
+    // SAFETY: the code has passed those.
+    let register = |index: usize| unsafe { frame.get(Register::new(index as u16)) };
+    let lengths: Vec<_> =
+        (0..dimensions.addr()).map(|index| register(Type::Long.slots() + index) as u32 as usize).collect();
+    // SAFETY: the code names the class.
+    let array = class::new_multi_array(thread, unsafe { record(register(0)) }, &lengths);
+    array.ok().map(|array| array.compressed(thread).0.into()).into()
+}
+
+pub unsafe extern "C" fn register_finalizer(thread: &mut Thread, frame: FramePointer, _: *const ()) -> Answer {
+    // SAFETY: the code has passed the object, and keeps its slot a root.
+    let object = unsafe { Local::in_slot(frame.slot(Register::new(0))) };
+    interpreter::finalize_later(thread, object).ok().map(|()| 0).into()
+}

@@ -1,0 +1,111 @@
+//! Going to compiled code, and what the interpreter does when that switches back.
+
+use super::bodies::rethrow;
+use super::frames;
+use crate::interpreter::machine::{Machine, Pc, Resume, Step, handler};
+use crate::interpreter::run::{Exit, RESULT, code_of};
+use crate::interpreter::{resume, tiers, unwind};
+use crate::metadata::{Code, Method, MethodRef};
+use crate::method_area::select;
+use crate::thread::bridge::{Bridge, Switch};
+use crate::thread::{FramePointer, Register, Thread, Throws};
+use std::mem::MaybeUninit;
+
+/// What a method returns to when compiled code called it.
+pub(in crate::interpreter) static RETURN: Exit = Exit::new(handler(return_to_compiled));
+
+/// Has the compiled code at `address` run the frame's method, whose arguments are all that the frame has.
+#[inline(always)]
+pub fn call(m: Machine, address: usize) -> Step {
+    for slot in Bridge::REGISTERS as u16..m.code().frame.arguments {
+        m.thread.bridge.values[usize::from(slot)].set(MaybeUninit::new(m.bits(Register::new(slot))));
+    }
+    enter(m, address)
+}
+
+#[inline(always)]
+pub fn enter(m: Machine, address: usize) -> Step {
+    // SAFETY: the code was compiled for this point of this frame's method.
+    let switch = unsafe { m.thread.enter_compiled(m.frame, address) };
+    go_on(m, switch)
+}
+
+#[inline(always)]
+fn return_to_compiled(m: Machine) -> Step {
+    // SAFETY: only a frame that came with a switch has a callee that returns here.
+    let switch = unsafe { m.thread.resume_compiled(m.frame, m.bits(RESULT)) };
+    go_on(m, switch)
+}
+
+#[inline(always)]
+fn go_on(mut m: Machine, (switch, frame, value): (Switch, FramePointer, u64)) -> Step {
+    m.frame = frame;
+    match switch {
+        Switch::Returned if m.thread.check_exception().is_ok() => m.finish(Some(value)),
+        Switch::Returned => {
+            m.thread.jvm_stack.set_top(frame);
+            unwind::pop_frame(m.thread);
+            Step::slow(rethrow)
+        }
+        Switch::Call => m.defer(handler(interpret)),
+        Switch::Exit => {
+            m.set_bits(RESULT, value);
+            m.thread.jvm_stack.set_top(frame);
+            Step::slow(resume::take_exit)
+        }
+    }
+}
+
+#[inline(always)]
+fn callee(thread: &Thread) -> MethodRef {
+    // SAFETY: compiled code says what it calls, and keeps that loaded.
+    unsafe { &*(thread.bridge.operand.get() as *const Method) }
+}
+
+#[inline(always)]
+fn interpret(mut m: Machine) -> Step {
+    let Some(code) = callee(m.thread).code().filter(|code| !code.frame.is_native && !code.frame.has_leaf) else {
+        m.pc = Pc::after_return(&RETURN);
+        return m.slow(interpret_slowly);
+    };
+    push_frame(&mut m, code);
+    if m.frame.address() < m.thread.frame_limit() { m.slow(frames::check_entry) } else { m.next(0) }
+}
+
+#[inline(always)]
+fn push_frame(m: &mut Machine, code: &'static Code) {
+    let frame = m.frame.below_entry();
+    // SAFETY: the stack's slack has room for any arguments, and the caller has put the later ones in the bridge.
+    unsafe {
+        for slot in Bridge::REGISTERS as u16..code.frame.arguments {
+            frame.set(Register::new(slot), m.thread.bridge.values[usize::from(slot)].get().assume_init());
+        }
+        frame.link(m.frame, RETURN.address(), Some(code));
+    }
+    (m.pc, m.frame) = (Pc::entry(code), frame);
+}
+
+/// For a method that has not run yet, or that compiled code could call in a better way.
+fn interpret_slowly(m: &mut Machine) -> Throws<Resume> {
+    let mut method = callee(m.thread);
+    m.thread.pc.set(RETURN.address() - 1);
+    if method.is_abstract() {
+        // SAFETY: the stub has put the receiver there.
+        let receiver = m.decode(unsafe { m.frame.below_entry().reference(Register::new(0)) });
+        let class = m.thread.non_null(receiver.map(|receiver| receiver.class()))?;
+        method = select::select(m.thread, class, method)?;
+    }
+    let code = code_of(m.thread, method)?;
+    push_frame(m, code);
+    m.thread.jvm_stack.set_top(m.frame);
+    m.thread.pc.set(m.pc.address());
+    if (code.frame.is_native || code.frame.has_leaf) && method.profile().call.pass() {
+        tiers::request(m.thread, &method.profile().call);
+    }
+    frames::check_entry(m)
+}
+
+/// Where an exception goes that has reached an entry frame, if compiled code made that.
+pub fn catcher(thread: &Thread) -> Option<Pc> {
+    (thread.pc.raw() == RETURN.address() - 1).then(|| Pc::after_return(&RETURN))
+}

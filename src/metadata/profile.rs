@@ -1,0 +1,233 @@
+//! What the interpreter has seen a warm method do, and where its compiled code starts.
+//!
+//! Threads update the counts without locking, so they are estimates. The compiler guards whatever it takes from them.
+
+use super::{ClassId, Code, MethodRef};
+use crate::classfile::{Bci, Instruction, Invocation};
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicUsize};
+
+pub struct Profile {
+    pub call: Entrance,
+    pub body: Entrance,
+    /// In the order of the bytecode.
+    pub loops: Box<[Entrance]>,
+    notes: Box<[AtomicU8]>,
+    /// Each instruction that has counters, with the first of them.
+    rows: Box<[(Bci, u32)]>,
+    counters: Box<[AtomicU32]>,
+    /// The translation that fills this profile in.
+    pub recording: OnceLock<Variant>,
+    /// One that does so too, and can start at any instruction. Compiled code leaves to it.
+    pub resumable: OnceLock<Variant>,
+}
+
+pub struct Variant {
+    pub code: &'static Code,
+    /// Instructions in order, each with the offset of the operation that starts it from a settled operand stack.
+    pub starts: Box<[(Bci, u32)]>,
+}
+
+/// Where a piece of compiled code takes over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    /// In place of a call from compiled code, for a method that is native or has an intrinsic.
+    Call,
+    /// At the first instruction, with the arguments.
+    Body,
+    /// At the head of a loop, with the local variables.
+    Loop(Bci),
+}
+
+pub struct Entrance {
+    /// Of the compiled code, or 0.
+    address: AtomicUsize,
+    /// How often the interpreter has passed here, and at what count it asks for a compilation.
+    pub count: AtomicU32,
+    pub due: AtomicU32,
+    /// How many compilations have been given up, and how often the current one has guessed wrong.
+    pub version: AtomicU32,
+    pub failures: AtomicU32,
+    pub is_queued: AtomicBool,
+    pub method: MethodRef,
+    pub start: Start,
+}
+
+bitflags::bitflags! {
+    /// What has happened at an instruction.
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    pub struct Notes: u8 {
+        /// It threw, or what it called did.
+        const THREW = 1;
+        /// It is a handler that has caught something.
+        const CAUGHT = 2;
+        /// A guess that compiled code made for it was wrong.
+        const MISJUDGED = 4;
+        /// It is the head of a loop, and a check that was moved out of the loop failed.
+        const HOISTED_IN_VAIN = 8;
+        /// Likewise for the check that stands for all of a counted loop's range checks, or for its polls.
+        const OUT_OF_RANGE = 16;
+        const RAN_LONG = 32;
+    }
+}
+
+/// The classes of the objects that an instruction has met.
+#[repr(C)]
+pub struct Classes {
+    /// The first few IDs, each with its count.
+    rows: [[AtomicU32; 2]; 3],
+    pub others: AtomicU32,
+    pub nulls: AtomicU32,
+}
+
+#[inline(always)]
+pub fn tally(counter: &AtomicU32) -> u32 {
+    let count = counter.load(Relaxed).saturating_add(1);
+    counter.store(count, Relaxed);
+    count
+}
+
+impl Classes {
+    const COUNTERS: usize = size_of::<Classes>() / size_of::<AtomicU32>();
+
+    /// Whether an instruction has such a record.
+    pub fn are_recorded(instruction: &Instruction) -> bool {
+        use crate::classfile::Type::Reference;
+        use Instruction::*;
+        use Invocation::*;
+        matches!(instruction, Invoke(Virtual | Interface, _) | CheckCast(_) | InstanceOf(_) | ArrayStore(Reference))
+    }
+
+    #[inline(always)]
+    pub fn record(&self, class: Option<ClassId>) {
+        let Some(ClassId(class)) = class else {
+            tally(&self.nulls);
+            return;
+        };
+        for [id, count] in &self.rows {
+            if id.load(Relaxed) == 0 {
+                id.store(class, Relaxed);
+            }
+            if id.load(Relaxed) == class {
+                tally(count);
+                return;
+            }
+        }
+        tally(&self.others);
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = (ClassId, u32)> {
+        self.rows.iter().map(|[id, count]| (ClassId(id.load(Relaxed)), count.load(Relaxed))).filter(|row| row.0.0 != 0)
+    }
+}
+
+impl Entrance {
+    fn new(method: MethodRef, start: Start, due: u32) -> Entrance {
+        let [count, due, version, failures] = [0, due, 0, 0].map(AtomicU32::new);
+        Entrance { address: 0.into(), count, due, version, failures, is_queued: false.into(), method, start }
+    }
+
+    #[inline(always)]
+    pub fn address(&self) -> usize {
+        self.address.load(Acquire)
+    }
+
+    /// 0 goes back to the interpreter.
+    pub(super) fn set_address(&self, address: usize) {
+        self.address.store(address, Release);
+        let has_leaf = self.method.code().is_some_and(|code| code.frame.has_leaf);
+        if self.start == Start::Call || self.start == Start::Body && !has_leaf {
+            self.method.set_entry(address);
+        }
+    }
+
+    /// Counts one pass. True if that makes a compilation due.
+    #[inline(always)]
+    pub fn pass(&self) -> bool {
+        tally(&self.count) >= self.due.load(Relaxed)
+    }
+
+    /// Makes a compilation due after `passes` more.
+    pub fn postpone(&self, passes: u32) {
+        self.due.store(self.count.load(Relaxed).saturating_add(passes), Relaxed);
+    }
+
+    /// Stops using the compiled code, and lets the interpreter watch for `passes` before the next. Frames that are
+    /// running the code go on.
+    pub fn retire(&self, passes: u32) {
+        self.set_address(0);
+        self.version.fetch_add(1, Relaxed);
+        self.failures.store(0, Relaxed);
+        self.postpone(passes);
+    }
+}
+
+impl Profile {
+    /// `calls` and `iterations` make a compilation due.
+    pub(super) fn new(method: MethodRef, calls: u32, iterations: u32) -> Profile {
+        let (mut rows, mut heads, mut counters, mut bci) = (Vec::new(), Vec::new(), 0, Bci(0));
+        while let Some((instruction, next)) = method.bytecode().and_then(|code| code.instruction(bci)) {
+            instruction.for_each_target(|target| heads.extend((target <= bci).then_some(target)));
+            let count = match instruction {
+                Instruction::If(..) | Instruction::IfCompare(..) => 2,
+                Instruction::Goto(target) if target <= bci => 1,
+                Instruction::Switch(switch) => 1 + switch.cases().len(),
+                _ if Classes::are_recorded(&instruction) => Classes::COUNTERS,
+                _ => 0,
+            };
+            rows.extend((count != 0).then_some((bci, counters as u32)));
+            (counters, bci) = (counters + count, next);
+        }
+        heads.sort_unstable();
+        heads.dedup();
+        method.holder().arena.charge(size_of::<Profile>() + bci.index() + 4 * counters + size_of_val(&rows[..]));
+        Profile {
+            call: Entrance::new(method, Start::Call, calls),
+            body: Entrance::new(method, Start::Body, calls),
+            loops: heads.into_iter().map(|head| Entrance::new(method, Start::Loop(head), iterations)).collect(),
+            notes: (0..bci.0.max(1)).map(|_| 0.into()).collect(),
+            rows: rows.into(),
+            counters: (0..counters).map(|_| 0.into()).collect(),
+            recording: OnceLock::new(),
+            resumable: OnceLock::new(),
+        }
+    }
+
+    /// For a jump, how often it went to each of its targets in the order of [`Instruction::for_each_target`], and then
+    /// how often it fell through. A `goto` is counted only if it goes back.
+    pub fn counters(&self, bci: Bci) -> &[AtomicU32] {
+        let Ok(row) = self.rows.binary_search_by_key(&bci, |row| row.0) else { return &[] };
+        let end = self.rows.get(row + 1).map_or(self.counters.len(), |next| next.1 as usize);
+        &self.counters[self.rows[row].1 as usize..end]
+    }
+
+    /// The instruction is one of those whose classes [`Classes::are_recorded`].
+    pub fn classes(&self, bci: Bci) -> &Classes {
+        // SAFETY: a record is just that many counters.
+        unsafe { &*self.counters(bci)[..Classes::COUNTERS].as_ptr().cast() }
+    }
+
+    pub fn loop_at(&self, bci: Bci) -> Option<&Entrance> {
+        let head = |entrance: &Entrance| if let Start::Loop(head) = entrance.start { head } else { Bci(0) };
+        self.loops.binary_search_by_key(&bci, head).ok().map(|index| &self.loops[index])
+    }
+
+    pub fn notes(&self, bci: Bci) -> Notes {
+        Notes::from_bits_retain(self.notes[bci.index()].load(Relaxed))
+    }
+
+    pub fn note(&self, bci: Bci, notes: Notes) {
+        if !self.notes(bci).contains(notes) {
+            self.notes[bci.index()].fetch_or(notes.bits(), Relaxed);
+        }
+    }
+}
+
+impl Variant {
+    /// The address of the operation that starts the instruction.
+    pub fn start(&self, bci: Bci) -> usize {
+        let index = self.starts.binary_search_by_key(&bci, |start| start.0).expect("the translation can start there");
+        self.code.entry() + self.starts[index].1 as usize
+    }
+}

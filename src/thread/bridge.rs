@@ -1,0 +1,329 @@
+//! Crossing between the two stacks. Compiled code runs with the machine's stack pointer in the JVM stack and the thread
+//! in `r15`; Rust and C always run on the native stack.
+//!
+//! - The interpreter *switches* to compiled code and back by jumps, as coroutines do, so calls between the two tiers
+//!   never deepen the native stack and the processor's prediction of returns stays in step.
+//! - Compiled code *calls out* to Rust or C through a stub, on the native stack where the last switch left it. The
+//!   stub's call-frame information leads straight to that switch, so debuggers see every C frame.
+//! - A stub leaves a frame without code on top of the JVM stack. While compiled code runs, the PC is undefined and the
+//!   current segment of locals is empty.
+//! - An exception is passed by returning with it pending.
+
+use super::safepoint::State;
+use super::{FramePointer, PcRegister, Thread, offsets};
+use std::arch::{asm, naked_asm};
+use std::cell::Cell;
+use std::mem::MaybeUninit;
+
+/// What compiled code and the VM pass besides registers.
+#[repr(C)]
+pub struct Bridge {
+    /// Where the last switch left the native stack.
+    pub(super) native_pointer: usize,
+    /// The method being called, or the record of the code that is leaving. Also the result of a [`call_aside`].
+    pub operand: Cell<usize>,
+    /// Arguments by slot, beyond those in registers; a loop's local variables; the values of an exit.
+    pub values: [Cell<MaybeUninit<u64>>; Bridge::VALUES],
+}
+
+impl Bridge {
+    pub const VALUES: usize = 256;
+    /// How many argument slots go in registers.
+    pub const REGISTERS: usize = 6;
+    /// How many of a C function's arguments can go on the native stack.
+    pub const STACK_ARGUMENTS: usize = 16;
+}
+
+impl Default for Bridge {
+    fn default() -> Bridge {
+        Bridge { native_pointer: 0, operand: 0.into(), values: [const { Cell::new(MaybeUninit::uninit()) }; _] }
+    }
+}
+
+/// Why compiled code has switched back.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Switch {
+    /// The code that was entered from this frame has returned this value.
+    Returned,
+    /// To have [`Bridge::operand`] interpreted. The first arguments are in place below this frame.
+    Call,
+    /// To take the exit with this number. The code's frame is gone, and this one is in its place.
+    Exit,
+}
+
+// A switch leaves this on the native stack, from the pointer up: room for C's arguments and some padding, the floor of
+// the locals, the previous pointer, where to go on, `rbx` and `rbp`.
+const ROOM: usize = 8 * Bridge::STACK_ARGUMENTS + 8;
+const FLOOR: usize = ROOM;
+const RESUME: usize = ROOM + 16;
+const RECORD: usize = ROOM + 40;
+
+/// Runs `$code` with `rbp` at `$frame` and `$value` in `rax`, until something switches back.
+macro_rules! switch {
+    ($thread:expr, $frame:expr, $value:expr, [$($code:literal),*] $($constant:ident = $expression:expr),*) => {{
+        let (segment, reason, frame, value): (_, u32, usize, u64);
+        segment = $thread.begin_segment();
+        $thread.pc.set(PcRegister::UNDEFINED);
+        asm!(
+            "push rbp",
+            "push rbx",
+            "lea rcx, [rip + 2f]",
+            "push rcx",
+            "push qword ptr [r15 + {native}]",
+            "push qword ptr [r15 + {floor}]",
+            "sub rsp, {room}",
+            "mov [r15 + {native}], rsp",
+            "mov rbp, rdi",
+            $($code,)*
+            "2:",
+            "mov rdi, rbp",
+            "add rsp, {room} + 8",
+            "pop qword ptr [r15 + {native}]",
+            "pop rbx",
+            "pop rbx",
+            "pop rbp",
+            native = const offsets::NATIVE_POINTER,
+            floor = const offsets::LOCALS_FLOOR,
+            room = const ROOM,
+            $($constant = const $expression,)*
+            in("r15") $thread.env(),
+            inout("rdi") $frame.address() => frame,
+            inout("rax") $value => value,
+            out("ecx") reason,
+            out("r12") _, out("r13") _, out("r14") _,
+            clobber_abi("C"),
+        );
+        $thread.end_segment(segment);
+        (std::mem::transmute::<u32, Switch>(reason), FramePointer::at(frame), value)
+    }};
+}
+
+impl Thread {
+    /// Calls compiled code with the first registers of `frame` as arguments. The frame stays as a shell that links
+    /// the code to the frame's caller.
+    ///
+    /// # Safety
+    /// `frame` is the top frame, and it and the bridge hold what the code at `address` takes.
+    #[inline(always)]
+    pub unsafe fn enter_compiled(&mut self, frame: FramePointer, address: usize) -> (Switch, FramePointer, u64) {
+        // SAFETY: the caller's promise. Every way back restores the native stack and jumps to the end of the block.
+        unsafe {
+            switch!(self, frame, address as u64, [
+                "mov qword ptr [rbp - 8], {shell}",
+                "mov rdi, [rbp - 16]",
+                "mov rsi, [rbp - 24]",
+                "mov rdx, [rbp - 32]",
+                "mov rcx, [rbp - 40]",
+                "mov r8, [rbp - 48]",
+                "mov r9, [rbp - 56]",
+                "lea rsp, [rbp - 16]",
+                "call rax",
+                "xor ecx, ecx",
+                "mov rsp, [r15 + {native}]",
+                "jmp [rsp + {resume}]"
+            ] shell = FramePointer::SHELL, resume = RESUME)
+        }
+    }
+
+    /// Returns `value` to compiled code.
+    ///
+    /// # Safety
+    /// `frame` came with a [`Switch::Call`] or a [`Switch::Exit`], and is the top frame again.
+    #[inline(always)]
+    pub unsafe fn resume_compiled(&mut self, frame: FramePointer, value: u64) -> (Switch, FramePointer, u64) {
+        // SAFETY: as above.
+        unsafe {
+            switch!(
+                self,
+                frame,
+                value,
+                [
+                    "mov rbx, [rbp - 24]",
+                    "mov r12, [rbp - 32]",
+                    "mov r13, [rbp - 40]",
+                    "mov r14, [rbp - 48]",
+                    "leave",
+                    "ret"
+                ]
+            )
+        }
+    }
+}
+
+/// Defines a stub that saves compiled code's registers in an entry frame, runs `$code`, and switches back.
+macro_rules! switch_back {
+    ($(#[$doc:meta])* $name:ident, $reason:expr, [$($code:literal),*] $($constant:ident = $expression:expr),*) => {
+        $(#[$doc])*
+        #[unsafe(naked)]
+        pub unsafe extern "C" fn $name() {
+            naked_asm!(
+                "push rbp",
+                "mov rbp, rsp",
+                "mov qword ptr [rbp - 8], 0",
+                "mov [rbp - 24], rbx",
+                "mov [rbp - 32], r12",
+                "mov [rbp - 40], r13",
+                "mov [rbp - 48], r14",
+                $($code,)*
+                "mov ecx, {reason}",
+                "mov rsp, [r15 + {native}]",
+                "jmp [rsp + {resume}]",
+                reason = const $reason as u32,
+                native = const offsets::NATIVE_POINTER,
+                resume = const RESUME,
+                $($constant = const $expression,)*
+            )
+        }
+    };
+}
+
+switch_back! {
+    /// The entry of every method that has no compiled code. All that it writes is in the stack's red zone.
+    call_interpreted, Switch::Call, [
+        "mov [rbp - {first}], rdi",
+        "mov [rbp - {first} - 8], rsi",
+        "mov [rbp - {first} - 16], rdx",
+        "mov [rbp - {first} - 24], rcx",
+        "mov [rbp - {first} - 32], r8",
+        "mov [rbp - {first} - 40], r9"
+    ] first = FramePointer::ENTRY_BYTES + 16
+}
+
+switch_back! {
+    /// What compiled code jumps to once it has popped its frame, with the number of an exit.
+    take_exit, Switch::Exit, ["mov eax, edi"]
+}
+
+/// Defines a stub that runs `$call` on the native stack, with the function in `r11` and the thread in `rdi`. `$rare` is
+/// out of line. The stub takes the function first, and passes its other arguments on.
+macro_rules! call_out {
+    ($(#[$doc:meta])* $name:ident, [$($call:literal),*], [$($rare:literal),*] $($operand:tt)*) => {
+        $(#[$doc])*
+        #[unsafe(naked)]
+        pub unsafe extern "C" fn $name() {
+            naked_asm!(
+                ".cfi_startproc",
+                ".cfi_undefined rip",
+                "push rbp",
+                "mov rbp, rsp",
+                "mov qword ptr [rbp - 8], 0",
+                "mov [r15 + {top}], rbp",
+                "mov rsp, [r15 + {native}]",
+                ".cfi_def_cfa rsp, {record}",
+                ".cfi_offset rbp, -8",
+                ".cfi_offset rbx, -16",
+                ".cfi_offset rip, -24",
+                $($call,)*
+                ".cfi_remember_state",
+                "leave",
+                ".cfi_undefined rip",
+                "ret",
+                ".cfi_restore_state",
+                $($rare,)*
+                ".cfi_endproc",
+                top = const offsets::TOP_FRAME,
+                native = const offsets::NATIVE_POINTER,
+                record = const RECORD,
+                $($operand)*
+            )
+        }
+    };
+}
+
+call_out! {
+    /// Calls a C function, in the native state. Its stack arguments are at the native pointer already.
+    call_c, [
+        "mov r11, rdi",
+        "mov rdi, r15",
+        "mov eax, 8",
+        "mov dword ptr [r15 + {state}], {in_native}",
+        "call r11",
+        "mov dword ptr [r15 + {state}], {in_java}",
+        "cmp dword ptr [r15 + {requests}], 0",
+        "jne 3f",
+        "2:",
+        "mov rcx, [r15 + {locals_top}]",
+        "cmp rcx, [r15 + {locals_floor}]",
+        "jne 5f",
+        "4:"
+    ], [
+        "3:",
+        "mov [rsp], rax",
+        "movq [rsp + 8], xmm0",
+        "mov rdi, r15",
+        "call {finish}",
+        "mov rax, [rsp]",
+        "movq xmm0, [rsp + 8]",
+        "jmp 2b",
+        "5:",
+        "mov rcx, [rsp + {floor}]",
+        "mov [r15 + {locals_top}], rcx",
+        "mov [r15 + {locals_floor}], rcx",
+        "jmp 4b"
+    ]
+    state = const offsets::STATE,
+    in_native = const State::Native as u32,
+    in_java = const State::Java as u32,
+    requests = const offsets::REQUESTS,
+    locals_top = const offsets::LOCALS_TOP,
+    locals_floor = const offsets::LOCALS_FLOOR,
+    floor = const FLOOR,
+    finish = sym finish_leaving_native,
+}
+
+extern "C" fn finish_leaving_native(thread: &mut Thread) {
+    thread.finish_leaving_native();
+}
+
+call_out! {
+    /// Calls a Rust function, and drops the locals that it made.
+    call_rust, [
+        "mov r11, rdi",
+        "mov rdi, r15",
+        "call r11",
+        "mov rcx, [r15 + {locals_top}]",
+        "cmp rcx, [r15 + {locals_floor}]",
+        "jne 3f",
+        "2:"
+    ], [
+        "3:",
+        "mov rcx, [rsp + {floor}]",
+        "mov [r15 + {locals_top}], rcx",
+        "mov [r15 + {locals_floor}], rcx",
+        "jmp 2b"
+    ]
+    locals_top = const offsets::LOCALS_TOP,
+    locals_floor = const offsets::LOCALS_FLOOR,
+    floor = const FLOOR,
+}
+
+call_out! {
+    /// Calls a Rust function that makes no locals, and changes no register, so that a rare path costs the common one
+    /// nothing. The result is in [`Bridge::operand`].
+    call_aside, [
+        "sub rsp, 208",
+        ".cfi_adjust_cfa_offset 208",
+        ".set sunda_offset, 0",
+        ".irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11",
+        "mov [rsp + 128 + sunda_offset], \\register",
+        ".set sunda_offset, sunda_offset + 8",
+        ".endr",
+        ".irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
+        "movq [rsp + 8 * \\number], xmm\\number",
+        ".endr",
+        "mov r11, rdi",
+        "mov rdi, r15",
+        "call r11",
+        "mov [r15 + {operand}], rax",
+        ".set sunda_offset, 0",
+        ".irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11",
+        "mov \\register, [rsp + 128 + sunda_offset]",
+        ".set sunda_offset, sunda_offset + 8",
+        ".endr",
+        ".irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
+        "movq xmm\\number, [rsp + 8 * \\number]",
+        ".endr"
+    ], []
+    operand = const offsets::OPERAND,
+}

@@ -1,0 +1,82 @@
+//! The monitors that a thread holds, in the order that it entered them. Compiled code pushes and pops entries itself.
+
+use crate::metadata::{Ref, Slot};
+use std::cell::{Cell, UnsafeCell};
+
+/// Only the owner uses the list, or whoever has stopped it.
+pub(super) struct LockList {
+    /// The next free entry, and the end of the room.
+    pub top: Cell<*mut Held>,
+    pub end: Cell<*mut Held>,
+    /// The first entry is null, so that there is always one below the top.
+    room: UnsafeCell<Vec<Held>>,
+}
+
+#[derive(Default)]
+#[repr(C)]
+pub(super) struct Held {
+    object: Slot,
+    /// 1 in the first entry for its object. Leaving that one unlocks it.
+    is_outermost: u32,
+}
+
+impl Default for LockList {
+    fn default() -> LockList {
+        let mut room: Vec<Held> = std::iter::repeat_with(Held::default).take(8).collect();
+        let all = room.as_mut_ptr_range();
+        LockList { top: all.start.wrapping_add(1).into(), end: all.end.into(), room: room.into() }
+    }
+}
+
+impl LockList {
+    #[inline(always)]
+    fn entries(&self) -> &[Held] {
+        // SAFETY: the top is in the room, past the first entry.
+        unsafe {
+            let first = (*self.room.get()).as_ptr().add(1);
+            std::slice::from_raw_parts(first, self.top.get().offset_from_unsigned(first))
+        }
+    }
+
+    #[inline(always)]
+    pub fn push(&self, object: Ref, is_outermost: bool) {
+        if self.top == self.end {
+            self.grow();
+        }
+        // SAFETY: the top is a free entry.
+        let held = unsafe { &mut *self.top.replace(self.top.get().add(1)) };
+        held.object.store(object);
+        held.is_outermost = is_outermost.into();
+    }
+
+    #[cold]
+    fn grow(&self) {
+        // SAFETY: nothing else borrows the room.
+        let room = unsafe { &mut *self.room.get() };
+        let used = room.len();
+        room.resize_with(2 * used, Held::default);
+        self.top.set(room.as_mut_ptr().wrapping_add(used));
+        self.end.set(room.as_mut_ptr_range().end);
+    }
+
+    /// Takes out the object's last entry, and says whether that was its outermost.
+    #[inline(always)]
+    pub fn remove(&self, object: Ref) -> Option<bool> {
+        let entries = self.entries();
+        let index = entries.iter().rposition(|held| held.object.load() == object)?;
+        let (is_outermost, later) = (entries[index].is_outermost != 0, entries.len() - 1 - index);
+        // SAFETY: that many entries follow the one that goes.
+        unsafe {
+            self.top.set(self.top.get().sub(1));
+            if later != 0 {
+                self.top.get().sub(later).copy_from(self.top.get().sub(later - 1), later);
+            }
+        }
+        Some(is_outermost)
+    }
+
+    #[inline(always)]
+    pub fn slots(&self) -> impl DoubleEndedIterator<Item = &Slot> {
+        self.entries().iter().map(|held| &held.object)
+    }
+}

@@ -1,0 +1,22 @@
+//! Where generated code finds things in the thread block.
+
+use super::Thread;
+use crate::heap::Tlab;
+use std::mem::offset_of;
+
+pub const PENDING: usize = offset_of!(Thread, pending);
+pub const TOP_FRAME: usize = offset_of!(Thread, jvm_stack.top);
+pub const TLAB_TOP: usize = offset_of!(Thread, tlab) + Tlab::TOP;
+pub const TLAB_END: usize = offset_of!(Thread, tlab) + Tlab::END;
+pub const LOCALS_TOP: usize = offset_of!(Thread, locals.top);
+pub const LOCALS_FLOOR: usize = offset_of!(Thread, locals.floor);
+pub const LOCKS_TOP: usize = offset_of!(Thread, locks.top);
+pub const LOCKS_END: usize = offset_of!(Thread, locks.end);
+pub const STATE: usize = offset_of!(Thread, shared.state);
+pub const REQUESTS: usize = offset_of!(Thread, shared.requests);
+pub const FRAME_LIMIT: usize = offset_of!(Thread, shared.frame_limit);
+pub const OBJECT: usize = offset_of!(Thread, object);
+pub const CARRIER: usize = offset_of!(Thread, carrier);
+pub const NATIVE_POINTER: usize = offset_of!(Thread, bridge.native_pointer);
+pub const OPERAND: usize = offset_of!(Thread, bridge.operand);
+pub const VALUES: usize = offset_of!(Thread, bridge.values);

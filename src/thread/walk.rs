@@ -1,0 +1,177 @@
+//! The one walker over a JVM stack. An *activation* is what is on the stack; a compiled one stands for all the Java
+//! frames that were inlined into it.
+
+use super::{FramePointer, Register, Thread};
+use crate::classfile::Bci;
+use crate::heap::{ObjRef, Root};
+use crate::metadata::compiled::CallSite;
+use crate::metadata::{Code, Compiled, MethodRef, NoSafepoint, Slot, Traits};
+use std::marker::PhantomData;
+
+/// A method's frame, as Java would see it.
+#[derive(Clone, Copy)]
+pub struct Frame<'t> {
+    pub pointer: FramePointer,
+    pub code: &'static Code,
+    /// What [`Code::bci`] takes: an address inside the current operation, or a stand-in for one.
+    pub pc: usize,
+    /// Whether the frame above is this one's callee, and not an entry frame.
+    pub is_calling: bool,
+    compiled: Option<CompiledFrame>,
+    stack: PhantomData<&'t Thread>,
+}
+
+#[derive(Clone, Copy)]
+pub struct CompiledFrame {
+    pointer: FramePointer,
+    pub compiled: &'static Compiled,
+    site: &'static CallSite,
+}
+
+pub enum Activation<'t> {
+    Interpreted(Frame<'t>),
+    Compiled(CompiledFrame),
+}
+
+impl<'t> Frame<'t> {
+    #[inline]
+    pub fn method(&self) -> MethodRef {
+        self.code.method
+    }
+
+    /// `None` in a native method.
+    pub fn bci(&self) -> Option<Bci> {
+        self.code.bci(self.pc)
+    }
+
+    /// Visits the slots that hold references. Frames that are compiled together share theirs.
+    pub fn for_each_slot(&self, mut visit: impl FnMut(&'t Slot)) {
+        match self.compiled {
+            Some(frame) => frame.for_each_slot(visit),
+            None => self.for_each_register(|_, slot| visit(slot)),
+        }
+    }
+
+    fn for_each_register(&self, mut visit: impl FnMut(u16, &'t Slot)) {
+        // SAFETY: the maps name only registers that the frame has.
+        let slot = |index| unsafe { self.pointer.slot(Register::new(index)) };
+        self.code.for_each_reference(self.pc, self.is_calling, |index| visit(index, slot(index)));
+    }
+
+    /// What a local variable holds, if that is an object. The methods that the VM asks this of are never compiled.
+    pub fn local_object<'o>(&self, local: u16, token: &'o NoSafepoint) -> Option<ObjRef<'o>> {
+        let (register, mut found) = (self.code.frame.reference_locals.unwrap_or(0) + local, None);
+        if self.compiled.is_none() {
+            self.for_each_register(|index, slot| found = if index == register { slot.get(token) } else { found });
+        }
+        found
+    }
+}
+
+impl CompiledFrame {
+    fn for_each_slot<'t>(&self, visit: impl FnMut(&'t Slot)) {
+        let roots = &self.compiled.tables.roots[self.site.roots.start as usize..self.site.roots.end as usize];
+        // SAFETY: the compiler has said that the frame has references there.
+        roots.iter().map(|&root| unsafe { Slot::at(self.pointer.address() - usize::from(root)) }).for_each(visit);
+    }
+}
+
+impl<'t> Activation<'t> {
+    pub fn for_each_slot(&self, visit: impl FnMut(&'t Slot)) {
+        match self {
+            Activation::Interpreted(frame) => frame.for_each_slot(visit),
+            Activation::Compiled(frame) => frame.for_each_slot(visit),
+        }
+    }
+}
+
+/// A stack's activations, innermost first.
+#[derive(Clone)]
+pub struct Activations<'t> {
+    pointer: FramePointer,
+    pc: usize,
+    is_calling: bool,
+    stack: PhantomData<&'t Thread>,
+}
+
+impl<'t> Iterator for Activations<'t> {
+    type Item = Activation<'t>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Activation<'t>> {
+        while self.pointer.address() != 0 {
+            let Activations { pointer, pc, is_calling, stack } = *self;
+            // SAFETY: the thread is borrowed, so its frames stay as they are.
+            unsafe {
+                (self.pointer, self.pc, self.is_calling) = (pointer.caller(), pointer.return_address(), false);
+                if let Some(compiled) = Compiled::around(pc) {
+                    let site = compiled.call_returning_to(pc);
+                    return Some(Activation::Compiled(CompiledFrame { pointer, compiled, site }));
+                }
+                if pointer.is_shell() || pointer.code().is_some() {
+                    // A return address is just past the call, so the byte before it is inside the call.
+                    (self.pc, self.is_calling) = (self.pc - 1, true);
+                }
+                if let Some(code) = if pointer.is_shell() { None } else { pointer.code() } {
+                    return Some(Activation::Interpreted(Frame {
+                        pointer,
+                        code,
+                        pc,
+                        is_calling,
+                        compiled: None,
+                        stack,
+                    }));
+                }
+            }
+        }
+        None
+    }
+}
+
+/// A stack's frames, innermost first.
+#[derive(Clone)]
+pub struct Frames<'t> {
+    activations: Activations<'t>,
+    /// The next scope of a compiled activation.
+    inlined: Option<(CompiledFrame, u16)>,
+}
+
+impl<'t> Iterator for Frames<'t> {
+    type Item = Frame<'t>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Frame<'t>> {
+        loop {
+            if let Some((frame, index)) = self.inlined {
+                let scope = frame.compiled.tables.scopes[usize::from(index)];
+                self.inlined = scope.parent.map(|parent| (frame, parent));
+                let (pointer, code, pc) = (frame.pointer, scope.code, Code::compiled_pc(scope.bci));
+                return Some(Frame { pointer, code, pc, is_calling: true, compiled: Some(frame), stack: PhantomData });
+            }
+            match self.activations.next()? {
+                Activation::Interpreted(frame) => return Some(frame),
+                Activation::Compiled(frame) => self.inlined = frame.site.scope.map(|scope| (frame, scope)),
+            }
+        }
+    }
+}
+
+impl Thread {
+    #[inline]
+    pub(super) fn activations(&self) -> Activations<'_> {
+        Activations { pointer: self.jvm_stack.top(), pc: self.pc.raw(), is_calling: false, stack: PhantomData }
+    }
+
+    #[inline]
+    pub fn frames(&self) -> Frames<'_> {
+        Frames { activations: self.activations(), inlined: None }
+    }
+
+    /// Whether the top frame may reach down to `address`. A lock operation that has begun may use the reserved zone,
+    /// so that it leaves its lock in order.
+    pub fn has_room_for(&self, address: usize) -> bool {
+        let is_lock_operation = |frame: Frame| frame.method().traits().contains(Traits::RESERVED_STACK);
+        address >= self.jvm_stack.limit()
+            || address >= self.jvm_stack.reserved_limit() && self.frames().skip(1).take(16).any(is_lock_operation)
+    }
+}
