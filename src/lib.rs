@@ -24,7 +24,7 @@
 //! | start the VM | [`Builder`] |
 //! | call Java by name | [`Vm::call_static`], [`Vm::new_object`], [`Object::call`] |
 //! | call it often | [`Vm::method`], [`Vm::field`] |
-//! | let Java call Rust | [`Vm::intrinsic`], [`Vm::implement`], [`Closure`] |
+//! | let Java call Rust | [`Vm::intrinsic`], [`Vm::implement`], [`Closure`], [`Leaf`] |
 //! | see which types convert | [`ToJava`], [`FromJava`], [`Parameter`], [`Outcome`] |
 //! | share memory | [`Object::with_slice`], [`Vm::direct_buffer`] |
 //! | look inside | [`Vm::stack`], [`Vm::heap`], [`Vm::binding`] |
@@ -55,7 +55,7 @@ mod vm;
 
 pub use embed::{
     Arguments, AsClass, Binding, Builder, Class, Closure, Error, Exception, Exit, Field, Frame, FromJava, HeapUsage,
-    Implementation, Method, NULL, Object, Outcome, Parameter, Primitive, Result, Space, Stack, ToJava, Vm,
+    Implementation, Leaf, Method, NULL, Object, Outcome, Parameter, Primitive, Result, Space, Stack, ToJava, Vm,
 };
 
 /// For Sunda's own binaries. Not part of the API.

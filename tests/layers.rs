@@ -3,7 +3,7 @@
 use std::path::Path;
 use walkdir::WalkDir;
 
-const LAYERS: [&str; 17] = [
+const LAYERS: [&str; 18] = [
     "classfile",
     "arch",
     "options",
@@ -15,6 +15,7 @@ const LAYERS: [&str; 17] = [
     "mirror",
     "method_area",
     "interpreter",
+    "compiler",
     "native",
     "intrinsics",
     "vm",

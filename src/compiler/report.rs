@@ -7,12 +7,8 @@ use std::io::Write;
 use std::ops::Range;
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::LazyLock;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
-
-/// How long the compiler has worked, in microseconds.
-pub static TOTAL_TIME: AtomicU64 = AtomicU64::new(0);
 
 /// `perf` looks for just this name. A file that is there already may be another user's trap, so it is never opened.
 static PERF_MAP: LazyLock<Option<File>> = LazyLock::new(|| {
@@ -23,7 +19,6 @@ static PERF_MAP: LazyLock<Option<File>> = LazyLock::new(|| {
 
 /// A closed output is no reason to stop the program.
 pub fn compilation(entrance: &Entrance, outcome: Result<Range<usize>, &str>, time: Duration) {
-    TOTAL_TIME.fetch_add(time.as_micros() as u64, Relaxed);
     let name = || {
         let place = if let Start::Loop(head) = entrance.start { format!(" @ {}", head.0) } else { String::new() };
         format!("{}::{}{place}", entrance.method.holder(), entrance.method.name()).replace(char::is_control, "?")

@@ -32,6 +32,9 @@ pub fn enter<T>(body: impl FnOnce(&mut Thread) -> Attempt<T>) -> Result<T> {
     if thread.is_in_critical_section() {
         return Err(Error::Borrowed);
     }
+    if !thread.is_in_native() {
+        return Err(in_leaf());
+    }
     thread.leave_native();
     let segment = thread.begin_segment();
     // Code that uses the raw `JNIEnv` may have left an exception pending.
@@ -43,6 +46,11 @@ pub fn enter<T>(body: impl FnOnce(&mut Thread) -> Attempt<T>) -> Result<T> {
     let result = attempt.map_err(|failure| failure.into_error(thread));
     thread.enter_native();
     result
+}
+
+#[cold]
+fn in_leaf() -> Error {
+    Error::Invalid("a leaf closure cannot call Java".into())
 }
 
 /// As [`enter`], for a `body` that makes no locals and runs no Java. It works while an array is borrowed, and from

@@ -26,7 +26,7 @@ mod vm;
 pub use builder::{Builder, Exit};
 pub use class::{AsClass, Class};
 pub(crate) use closure::panic_message;
-pub use closure::{Closure, Implementation, Outcome, Parameter};
+pub use closure::{Closure, Implementation, Leaf, Outcome, Parameter};
 pub use convert::{Arguments, FromJava, Primitive, ToJava};
 pub use error::{Error, Result};
 pub use exception::Exception;

@@ -73,7 +73,7 @@ impl Candidate {
             }
             None => {
                 let mut fields = self.class.ancestors().flat_map(|class| &class.fields);
-                fields.any(|field| !field.is_static() && field.offset.0 == offset.into() && field.ty == ty)
+                fields.any(|field| !field.is_static() && field.offset.0 == u32::from(offset) && field.ty == ty)
             }
         };
         self.fields.extend((fits && !self.fields.contains(&(offset, ty))).then_some((offset, ty)));

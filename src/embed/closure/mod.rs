@@ -10,7 +10,7 @@ pub use parameter::Parameter;
 use super::convert::Shape;
 use super::error::{Attempt, Failure};
 use super::lookup::{Role, Signature, Wanted};
-use super::{Error, ToJava, entry, for_each_tuple};
+use super::{Error, FromJava, Primitive, ToJava, entry, for_each_tuple};
 use crate::classfile::Type;
 use crate::metadata::{ClassRef, MethodRef};
 use crate::native::binding;
@@ -118,7 +118,7 @@ impl<T: Outcome, E: Into<Box<dyn std::error::Error + Send + Sync>>> Outcome for 
 #[inline(always)]
 pub fn in_native<T>(thread: &mut Thread, body: impl FnOnce() -> Attempt<T>) -> Attempt<T> {
     thread.enter_native();
-    let attempt = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| Err(panicked(payload)));
+    let attempt = catching(body);
     if entry::is_forked() {
         end_forked_child();
     }
@@ -126,6 +126,11 @@ pub fn in_native<T>(thread: &mut Thread, body: impl FnOnce() -> Attempt<T>) -> A
     // The code may have thrown through the raw `JNIEnv`.
     thread.check_exception()?;
     attempt
+}
+
+#[inline(always)]
+fn catching<T>(body: impl FnOnce() -> Attempt<T>) -> Attempt<T> {
+    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| Err(panicked(payload)))
 }
 
 /// The text of a panic.
@@ -180,6 +185,42 @@ macro_rules! closure {
 
 closure!();
 for_each_tuple!(closure);
+
+/// A [`Closure`] over [`Primitive`]s that Java calls without leaving the Java state, which makes the call cheaper.
+///
+/// It has to be short and must not block, since no collection can start until it returns. A call from it into Java
+/// gives an error.
+///
+/// ```
+/// let vm = sunda::Vm::builder().start()?;
+/// vm.intrinsic("java.lang.Integer.sum", sunda::Leaf(|a: i32, b: i32| a.saturating_add(b)))?;
+/// assert_eq!(vm.call_static::<i32>("java.lang.Integer", "sum", (i32::MAX, 1))?, i32::MAX);
+/// # Ok::<(), sunda::Error>(())
+/// ```
+pub struct Leaf<F>(pub F);
+
+macro_rules! leaf {
+    ($($A:ident $a:ident)*) => {
+        impl<Function, R: Outcome, $($A: Primitive + FromJava),*> Closure<Leaf<fn($($A),*) -> R>> for Leaf<Function>
+        where
+            Function: Fn($($A),*) -> R + Send + Sync + 'static,
+        {
+            const PARAMETERS: &'static [Option<Shape>] = &[$(<$A as Parameter>::SHAPE),*];
+            const RESULT: Shape = R::SHAPE;
+
+            #[inline(always)]
+            #[allow(unused, reason = "there may be no parameters")]
+            fn run(&self, thread: &mut Thread, mut reader: Reader, result: ClassRef) -> Attempt<u64> {
+                $(let mut $a = $A::hold(thread, &mut reader)?;)*
+                let success = catching(|| (self.0)($(<$A as Parameter>::lend(&mut $a)),*).settle())?;
+                Ok(R::to_value(&success, thread, result, reader.converts)?.to_register(thread))
+            }
+        }
+    };
+}
+
+leaf!();
+for_each_tuple!(leaf);
 
 /// A [`Closure`] without its types.
 pub trait Body: Send + Sync {

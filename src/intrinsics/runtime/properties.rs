@@ -30,7 +30,7 @@ fn properties(thread: &mut Thread) -> Throws<Local> {
     let defaults: [(&str, OsString); _] = [
         ("java.class.path", "".into()),
         ("java.library.path", default_library_path()),
-        ("java.vm.info", "interpreted mode".into()),
+        ("java.vm.info", if options().compiler.is_enabled { "mixed mode" } else { "interpreted mode" }.into()),
     ];
     let mut boot_libraries = jdk().home.join("lib").into_os_string();
     boot_libraries
