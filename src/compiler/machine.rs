@@ -7,9 +7,10 @@ use crate::arch::code_space::{self, Placed};
 use crate::metadata::compiled::{CallSite, Tables};
 use crate::thread::JvmStack;
 use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::ir::{ExternalName, Function};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
-use cranelift_codegen::{CompiledCode, Context};
+use cranelift_codegen::{CompiledCode, Context, FinalizedRelocTarget};
 
 /// What this processor has instructions for.
 pub struct Target {
@@ -55,12 +56,29 @@ impl Machine {
             Err(error) if cfg!(debug_assertions) => panic!("{:?}\n{}", error.inner, error.func),
             Err(_) => return Err("Cranelift has refused it"),
         };
-        if !code.buffer.relocs().is_empty() {
-            return Err("it needs an instruction that this processor lacks");
-        }
-        let tables = describe_calls(code, lowered)?;
-        Ok((Placed::new(code.code_buffer()).map_err(|_| "there is no room for more code")?, tables))
+        let (mut bytes, tables) = (code.code_buffer().to_vec(), describe_calls(code, lowered)?);
+        let code = self.context.compiled_code().expect("it has just been compiled");
+        make_jumps(code, &self.context.func, &mut bytes).ok_or("it needs an instruction that this processor lacks")?;
+        Ok((Placed::new(&bytes).map_err(|_| "there is no room for more code")?, tables))
     }
+}
+
+/// Each relocation asks for the return address of a call, which becomes a jump.
+fn make_jumps(code: &CompiledCode, function: &Function, bytes: &mut [u8]) -> Option<()> {
+    const CALL_REGISTER: u8 = 0xd0;
+    const JUMP_REGISTER: u8 = 0xe0;
+    let returns: Vec<u32> = code.buffer.call_sites().map(|call| call.ret_addr).collect();
+    for relocation in code.buffer.relocs() {
+        let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = relocation.target else { return None };
+        let call = function.params.user_named_funcs()[name].index;
+        let located = code.buffer.get_srclocs_sorted().iter().find(|located| located.loc.bits() == call)?;
+        let after = *returns.get(returns.partition_point(|&after| after <= located.start))?;
+        let distance = (i64::from(after) + relocation.addend - i64::from(relocation.offset)) as i32;
+        bytes[relocation.offset as usize..][..4].copy_from_slice(&distance.to_le_bytes());
+        let [0xff, operand @ CALL_REGISTER..0xd8] = &mut bytes[after as usize - 2..after as usize] else { return None };
+        *operand += JUMP_REGISTER - CALL_REGISTER;
+    }
+    Some(())
 }
 
 fn describe_calls(code: &CompiledCode, Lowered { mut tables, calls, .. }: Lowered) -> Result<Tables, &'static str> {

@@ -1,11 +1,12 @@
 //! Calling Java from Rust or C, and the loop that takes the slow paths.
 
 use super::machine::{Decoded, Handler, Machine, Pc, Resume, Step, handler};
-use super::ops::frames;
+use super::ops::{compiled, frames};
 use super::unwind::unwind;
 use crate::heap::Base;
 use crate::metadata::{Code, MethodRef};
 use crate::mirror::throwable;
+use crate::thread::bridge::{Bridge, Switch};
 use crate::thread::{FramePointer, Register, Thread, Throws, Value, doors};
 
 /// Runs exactly this method, whose class is linked. The receiver is the first argument.
@@ -98,11 +99,19 @@ impl Call {
         let (entry, frame, pc) = (self.entry, self.entry.below_entry(), Pc::entry(self.code));
         // SAFETY: both frames are in the stack, and the method's has its arguments.
         unsafe {
-            entry.link(thread.jvm_stack.top(), thread.pc.raw(), None);
+            let (top, caller_pc) = (thread.jvm_stack.top(), thread.pc.raw());
+            entry.link(top, caller_pc, None);
             frame.link(entry, EXIT.address(), Some(self.code));
-            let step = match frame.address() < thread.frame_limit() {
-                true => Machine { pc, frame, thread, base: Base::get() }.slow(frames::check_entry),
-                false => pc.handler()(pc, frame, thread, Base::get()),
+            let compiled = self.code.method.compiled_entry().filter(|_| usize::from(self.code.frame.arguments) <= Bridge::REGISTERS);
+            let step = match compiled.map(|address| thread.enter_compiled(frame, address)) {
+                Some((Switch::Returned, _, result)) => {
+                    thread.jvm_stack.set_top(top);
+                    thread.pc.set(caller_pc);
+                    return thread.check_exception().map(|()| result);
+                }
+                Some(switch) => compiled::go_on_afresh(thread, switch),
+                None if frame.address() < thread.frame_limit() => Machine { pc, frame, thread, base: Base::get() }.slow(frames::check_entry),
+                None => pc.handler()(pc, frame, thread, Base::get()),
             };
             let result = match step.decode() {
                 Decoded::Finished => Ok(()),

@@ -197,14 +197,24 @@ switch_back! {
 
 /// Defines a stub that runs `$call` on the native stack, with the function in `r11` and the thread in `rdi`. `$rare` is
 /// out of line. The stub takes the function first, and passes its other arguments on.
+///
+/// A stub that is `jumped` to finds its return address just below the stack pointer, and jumps back. That saves a fifth
+/// of `crossing/static-void`.
 macro_rules! call_out {
-    ($(#[$doc:meta])* $name:ident, [$($call:literal),*], [$($rare:literal),*] $($operand:tt)*) => {
+    ($(#[$doc:meta])* called $name:ident, $($rest:tt)*) => {
+        call_out!($(#[$doc])* "", "ret", $name, $($rest)*);
+    };
+    ($(#[$doc:meta])* jumped $name:ident, $($rest:tt)*) => {
+        call_out!($(#[$doc])* "sub rsp, 8", "pop rcx; jmp rcx", $name, $($rest)*);
+    };
+    ($(#[$doc:meta])* $arrive:literal, $return:literal, $name:ident, [$($call:literal),*], [$($rare:literal),*] $($operand:tt)*) => {
         $(#[$doc])*
         #[unsafe(naked)]
         pub unsafe extern "C" fn $name() {
             naked_asm!(
                 ".cfi_startproc",
                 ".cfi_undefined rip",
+                $arrive,
                 "push rbp",
                 "mov rbp, rsp",
                 "mov qword ptr [rbp - 8], 0",
@@ -218,7 +228,7 @@ macro_rules! call_out {
                 ".cfi_remember_state",
                 "leave",
                 ".cfi_undefined rip",
-                "ret",
+                $return,
                 ".cfi_restore_state",
                 $($rare,)*
                 ".cfi_endproc",
@@ -233,7 +243,7 @@ macro_rules! call_out {
 
 call_out! {
     /// Calls a C function, in the native state. Its stack arguments are at the native pointer already.
-    call_c, [
+    jumped jump_to_c, [
         "mov r11, rdi",
         "mov rdi, r15",
         "mov eax, 8",
@@ -278,7 +288,7 @@ extern "C" fn finish_leaving_native(thread: &mut Thread) {
 
 call_out! {
     /// Calls a Rust function, and drops the locals that it made.
-    call_rust, [
+    jumped jump_to_rust, [
         "mov r11, rdi",
         "mov rdi, r15",
         "call r11",
@@ -299,9 +309,14 @@ call_out! {
 }
 
 call_out! {
+    /// Calls a Rust function that makes no locals.
+    called call_leaf, ["mov r11, rdi", "mov rdi, r15", "call r11"], []
+}
+
+call_out! {
     /// Calls a Rust function that makes no locals, and changes no register, so that a rare path costs the common one
     /// nothing. The result is in [`Bridge::operand`].
-    call_aside, [
+    called call_aside, [
         "sub rsp, 208",
         ".cfi_adjust_cfa_offset 208",
         ".set sunda_offset, 0",

@@ -122,7 +122,8 @@ class Prelude {
     static void note(double value) { note(Double.doubleToLongBits(value)); }
 
     static void note(RuntimeException e) {
-        note(e.getClass().getName().hashCode() + (e instanceof NullPointerException ? 0 : Objects.hashCode(e.getMessage())));
+        String message = String.valueOf(e.getMessage());
+        note(e.getClass().getName().hashCode() + (e instanceof NullPointerException || message.contains("Lambda") ? 0 : message.hashCode()));
         if (round % 8 == 0) {
             for (StackTraceElement frame : e.getStackTrace()) note(frame.getMethodName().hashCode() + frame.getLineNumber());
         }

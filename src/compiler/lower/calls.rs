@@ -47,6 +47,16 @@ impl Lowering<'_, '_> {
         (convention, self.long(stub as usize))
     }
 
+    /// For a stub that is jumped to. The call that comes next is turned into that jump, once it has an address.
+    fn stub_to_jump_to(&mut self, stub: Stub) -> (CallConv, clif::Value) {
+        let name = self.at.func.declare_imported_user_function(clif::UserExternalName::new(0, self.out.calls.len() as u32));
+        let (name, signature) = (clif::ExternalName::User(name), self.signature(Signature::new(CallConv::SystemV)));
+        let after = self.at.func.import_function(clif::ExtFuncData { name, signature, colocated: true, patchable: false });
+        let (after, stack) = (self.at.ins().func_addr(I64, after), self.at.ins().get_stack_pointer(I64));
+        self.at.ins().store(TRUSTED, after, stack, -8);
+        self.stub(CallConv::SystemV, stub)
+    }
+
     pub(super) fn call_aside(
         &mut self,
         function: Aside,
@@ -99,7 +109,7 @@ impl Lowering<'_, '_> {
             Callee::Java => self.call_java(node, scope),
             Callee::Leaf(function, _) => {
                 let ((frame, _), function) = (self.lay_out(inputs), self.long(function));
-                let stub = self.stub(CallConv::SystemV, bridge::call_rust);
+                let stub = self.stub(CallConv::SystemV, bridge::call_leaf);
                 let answer = self.emit_call(stub, &[function, frame], &[I64, I64], Call { scope, roots: Vec::new() });
                 self.answers.insert(node, answer[1]);
                 Some(answer[0])
@@ -109,7 +119,7 @@ impl Lowering<'_, '_> {
                 let mut call = self.before_safepoint(node, scope);
                 call.roots.extend(roots);
                 let (arguments, stub) =
-                    ([self.long(function), frame, self.long(data)], self.stub(CallConv::SystemV, bridge::call_rust));
+                    ([self.long(function), frame, self.long(data)], self.stub_to_jump_to(bridge::jump_to_rust));
                 self.emit_call(stub, &arguments, &[I64], call).pop()
             }
             Callee::C => return self.call_c(node, scope),
@@ -189,7 +199,7 @@ impl Lowering<'_, '_> {
         }
         let mut call = self.before_safepoint(node, scope);
         call.roots.extend(roots);
-        let stub = self.stub(CallConv::SystemV, bridge::call_c);
+        let stub = self.stub_to_jump_to(bridge::jump_to_c);
         self.emit_call(stub, &arguments, kind.map(type_of).as_slice(), call).pop()
     }
 }

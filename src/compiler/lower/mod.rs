@@ -217,10 +217,10 @@ impl Lowering<'_, '_> {
             End::Jump(target) if target <= block => self.jump_back(block, target),
             End::Jump(_) => self.ends[block] = Some((self.current(), std::mem::take(&mut self.path))),
             End::Branch(value, [yes, no]) => {
-                // Cranelift puts a branch's first target next.
-                let is_likely = graph.blocks[yes].frequency >= graph.blocks[no].frequency;
-                let condition = self.condition(value, is_likely);
-                let [first, second] = if is_likely { [yes, no] } else { [no, yes] }.map(|target| self.start_of(target));
+                // Cranelift puts a branch's second target next.
+                let is_unlikely = graph.blocks[yes].frequency < graph.blocks[no].frequency;
+                let condition = self.condition(value, is_unlikely);
+                let [first, second] = if is_unlikely { [yes, no] } else { [no, yes] }.map(|target| self.start_of(target));
                 self.at.ins().brif(condition, first, &[], second, &[]);
             }
             End::Table(value, ref targets) => {

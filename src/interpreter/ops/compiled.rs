@@ -2,6 +2,7 @@
 
 use super::bodies::rethrow;
 use super::frames;
+use crate::heap::Base;
 use crate::interpreter::machine::{Machine, Pc, Resume, Step, handler};
 use crate::interpreter::run::{Exit, RESULT, code_of};
 use crate::interpreter::{resume, tiers, unwind};
@@ -35,6 +36,12 @@ fn return_to_compiled(m: Machine) -> Step {
     // SAFETY: only a frame that came with a switch has a callee that returns here.
     let switch = unsafe { m.thread.resume_compiled(m.frame, m.bits(RESULT)) };
     go_on(m, switch)
+}
+
+/// As a handler would, for a switch that came to something else.
+#[inline(never)]
+pub fn go_on_afresh(thread: &mut Thread, switch: (Switch, FramePointer, u64)) -> Step {
+    go_on(Machine { pc: Pc::after_return(&RETURN), frame: switch.1, thread, base: Base::get() }, switch)
 }
 
 #[inline(always)]
