@@ -2,16 +2,17 @@
 
 use std::error::Error;
 use std::fmt::Write;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::{env, fs};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    println!("cargo::rerun-if-changed=native");
     let mut sources = fs::read_dir("native")?.map(|file| Ok(file?.path())).collect::<std::io::Result<Vec<_>>>()?;
     sources.retain(|path| path.extension().is_some_and(|extension| extension == "c"));
     sources.sort();
     cc::Build::new().files(sources).flags(["-Wall", "-Wextra", "-Werror"]).try_compile("sunda_native")?;
     build_shim()?;
+    name_build()?;
 
     // Only an optimizing build turns the interpreter's calls in tail position into jumps.
     println!("cargo::rustc-check-cfg=cfg(sibling_calls)");
@@ -21,6 +22,21 @@ fn main() -> Result<(), Box<dyn Error>> {
     if matches!(&*env::var("OPT_LEVEL")?, "2" | "3") && !is_instrumented {
         println!("cargo::rustc-cfg=sibling_calls");
     }
+    Ok(())
+}
+
+/// Gives this build a name that changes with its sources and its settings.
+fn name_build() -> Result<(), Box<dyn Error>> {
+    let mut hasher = DefaultHasher::new();
+    for path in ["src", "native", "Cargo.toml"] {
+        println!("cargo::rerun-if-changed={path}");
+        for entry in walkdir::WalkDir::new(path).sort_by_file_name() {
+            entry.map(|entry| fs::read(entry.path()).ok())?.hash(&mut hasher);
+        }
+    }
+    let settings = ["OPT_LEVEL", "CARGO_CFG_DEBUG_ASSERTIONS", "CARGO_CFG_FEATURE", "CARGO_ENCODED_RUSTFLAGS"];
+    settings.map(env::var_os).hash(&mut hasher);
+    println!("cargo::rustc-env=SUNDA_BUILD={:016x}", hasher.finish());
     Ok(())
 }
 

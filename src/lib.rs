@@ -64,4 +64,5 @@ pub mod internal {
     pub use crate::arch::memcheck::Allocator;
     pub use crate::cli::main;
     pub use crate::vm::serve_as_libjvm;
+    pub use crate::vm::twin;
 }

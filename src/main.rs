@@ -11,5 +11,7 @@ static ALLOCATOR: sunda::internal::Allocator = sunda::internal::Allocator;
 
 #[unsafe(no_mangle)]
 extern "C" fn main() -> c_int {
-    std::process::exit(sunda::internal::main(std::env::args_os().collect()))
+    std::process::exit(
+        sunda::internal::twin::run().unwrap_or_else(|| sunda::internal::main(std::env::args_os().collect())),
+    )
 }

@@ -28,3 +28,14 @@ static ON_LOAD: extern "C" fn() = on_load;
 extern "C" fn on_load() {
     sunda::internal::serve_as_libjvm(&TABLE);
 }
+
+/// The launcher runs from here when it finds this library.
+#[unsafe(no_mangle)]
+extern "C" fn sunda_main() -> i32 {
+    sunda::internal::main(std::env::args_os().collect())
+}
+
+#[used]
+#[unsafe(no_mangle)]
+#[unsafe(link_section = ".sunda.build")]
+static SUNDA_BUILD: [u8; 16] = sunda::internal::twin::BUILD;

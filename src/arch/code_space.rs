@@ -25,9 +25,15 @@ pub struct Placed(Range<usize>);
 
 /// Fails where the system denies executable memory.
 pub fn reserve() -> io::Result<()> {
-    let space = memmap2::MmapOptions::new().len(BYTES).no_reserve_swap().map_anon()?.make_exec()?;
-    let start = *START.get_or_init(|| Box::leak(Box::new(space)).as_ptr().expose_provenance());
-    FREE.lock().insert(start, BYTES);
+    // Some processors take a nanosecond longer over an indirect jump that goes far.
+    let near = (reserve as *const ()).addr().saturating_sub(8 * BYTES) / PAGE * PAGE;
+    let (protection, flags) = (libc::PROT_READ | libc::PROT_EXEC, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: the address is only a hint.
+    let space = unsafe { libc::mmap(near as _, BYTES, protection, flags, -1, 0) };
+    if space == libc::MAP_FAILED {
+        return Err(io::Error::last_os_error());
+    }
+    FREE.lock().insert(*START.get_or_init(|| space.expose_provenance()), BYTES);
     Ok(())
 }
 

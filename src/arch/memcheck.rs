@@ -27,6 +27,10 @@ fn ask_valgrind(request: usize, first: usize, second: usize) -> usize {
     answer
 }
 
+pub fn is_valgrind() -> bool {
+    ask_valgrind(RUNNING_ON_VALGRIND, 0, 0) != 0
+}
+
 /// LeakSanitizer's function that takes a range of roots, if that is loaded.
 fn root_registrar() -> Option<extern "C" fn(usize, usize)> {
     let function;
@@ -48,7 +52,7 @@ pub fn is_watching() -> bool {
     #[cold]
     fn look() -> bool {
         if ANSWER.load(Relaxed) == 0 {
-            let is_there = ask_valgrind(RUNNING_ON_VALGRIND, 0, 0) != 0 || root_registrar().is_some();
+            let is_there = is_valgrind() || root_registrar().is_some();
             ANSWER.store(ABSENT + u8::from(is_there), Relaxed);
         }
         ANSWER.load(Relaxed) != ABSENT

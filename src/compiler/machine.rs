@@ -3,7 +3,7 @@
 use super::ir::Graph;
 use super::lower::{self, Lowered, Purpose};
 use super::passes::Loops;
-use crate::arch::code_space::{self, Placed};
+use crate::arch::code_space::Placed;
 use crate::metadata::compiled::{CallSite, Tables};
 use crate::thread::JvmStack;
 use cranelift_codegen::control::ControlPlane;
@@ -25,9 +25,8 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// `None` where the system denies executable memory.
+    /// `None` if Cranelift does not know the processor.
     pub fn new() -> Option<Machine> {
-        code_space::reserve().ok()?;
         let mut flags = settings::builder();
         let verifies = if cfg!(debug_assertions) { "true" } else { "false" };
         let choices = [

@@ -23,16 +23,24 @@ mod queue;
 mod report;
 mod runtime;
 
-use crate::interpreter::tiers::Request;
+use crate::arch::{code_space, memcheck};
+use crate::interpreter::tiers::{self, Request};
 use crate::metadata::Compiled;
 use crate::metadata::compiled::{CompiledCell, EPOCH};
 use crate::settings::options;
 use crate::thread::Thread;
 use ir::{Graph, Op};
 use machine::{Machine, Target};
-pub use queue::request;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
+
+/// Lets methods get warm from now on, unless executable memory is denied. Valgrind takes whatever is below the stack
+/// pointer for dead, the interpreter's frames included, so it gets no compiled code either.
+pub fn enable() {
+    if options().compiler.is_enabled && !memcheck::is_valgrind() && code_space::reserve().is_ok() {
+        tiers::COMPILER.get_or_init(|| queue::request);
+    }
+}
 
 /// Compiles and installs what was asked for, or makes sure that it is not asked for again.
 fn compile(thread: &mut Thread, machine: &mut Machine, request: Request) {

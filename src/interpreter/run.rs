@@ -102,7 +102,11 @@ impl Call {
             let (top, caller_pc) = (thread.jvm_stack.top(), thread.pc.raw());
             entry.link(top, caller_pc, None);
             frame.link(entry, EXIT.address(), Some(self.code));
-            let compiled = self.code.method.compiled_entry().filter(|_| usize::from(self.code.frame.arguments) <= Bridge::REGISTERS);
+            let compiled = self
+                .code
+                .method
+                .compiled_entry()
+                .filter(|_| usize::from(self.code.frame.arguments) <= Bridge::REGISTERS);
             let step = match compiled.map(|address| thread.enter_compiled(frame, address)) {
                 Some((Switch::Returned, _, result)) => {
                     thread.jvm_stack.set_top(top);
@@ -110,7 +114,9 @@ impl Call {
                     return thread.check_exception().map(|()| result);
                 }
                 Some(switch) => compiled::go_on_afresh(thread, switch),
-                None if frame.address() < thread.frame_limit() => Machine { pc, frame, thread, base: Base::get() }.slow(frames::check_entry),
+                None if frame.address() < thread.frame_limit() => {
+                    Machine { pc, frame, thread, base: Base::get() }.slow(frames::check_entry)
+                }
                 None => pc.handler()(pc, frame, thread, Base::get()),
             };
             let result = match step.decode() {

@@ -28,7 +28,7 @@ pub const EXPORTS: &[Export] = &[
 static LIBJAVA: OnceLock<Library> = OnceLock::new();
 
 /// The error is the system loader's message.
-pub(super) fn open(path: &CStr, flags: c_int) -> Result<Library, String> {
+pub fn open(path: &CStr, flags: c_int) -> Result<Library, String> {
     // SAFETY: running a library's initializers is what the program asked for.
     unsafe { Library::open(Some(OsStr::from_bytes(path.to_bytes())), RTLD_LAZY | flags) }
         .map_err(|error| error.source().map_or_else(|| error.to_string(), ToString::to_string))

@@ -26,6 +26,7 @@ pub struct CompiledFrame {
     pointer: FramePointer,
     pub compiled: &'static Compiled,
     site: &'static CallSite,
+    is_calling: bool,
 }
 
 pub enum Activation<'t> {
@@ -99,6 +100,7 @@ impl<'t> Iterator for Activations<'t> {
 
     #[inline]
     fn next(&mut self) -> Option<Activation<'t>> {
+        let mut has_passed_entry = false;
         while self.pointer.address() != 0 {
             let Activations { pointer, pc, is_calling, stack } = *self;
             // SAFETY: the thread is borrowed, so its frames stay as they are.
@@ -106,11 +108,19 @@ impl<'t> Iterator for Activations<'t> {
                 (self.pointer, self.pc, self.is_calling) = (pointer.caller(), pointer.return_address(), false);
                 if let Some(compiled) = Compiled::around(pc) {
                     let site = compiled.call_returning_to(pc);
-                    return Some(Activation::Compiled(CompiledFrame { pointer, compiled, site }));
+                    return Some(Activation::Compiled(CompiledFrame {
+                        pointer,
+                        compiled,
+                        site,
+                        is_calling: !has_passed_entry,
+                    }));
                 }
                 if pointer.is_shell() || pointer.code().is_some() {
                     // A return address is just past the call, so the byte before it is inside the call.
                     (self.pc, self.is_calling) = (self.pc - 1, true);
+                } else {
+                    // A stub's frame leads back into compiled code.
+                    has_passed_entry |= Compiled::around(self.pc).is_none();
                 }
                 if let Some(code) = if pointer.is_shell() { None } else { pointer.code() } {
                     return Some(Activation::Interpreted(Frame {
@@ -144,9 +154,16 @@ impl<'t> Iterator for Frames<'t> {
         loop {
             if let Some((frame, index)) = self.inlined {
                 let scope = frame.compiled.tables.scopes[usize::from(index)];
-                self.inlined = scope.parent.map(|parent| (frame, parent));
+                self.inlined = scope.parent.map(|parent| (CompiledFrame { is_calling: true, ..frame }, parent));
                 let (pointer, code, pc) = (frame.pointer, scope.code, Code::compiled_pc(scope.bci));
-                return Some(Frame { pointer, code, pc, is_calling: true, compiled: Some(frame), stack: PhantomData });
+                return Some(Frame {
+                    pointer,
+                    code,
+                    pc,
+                    is_calling: frame.is_calling,
+                    compiled: Some(frame),
+                    stack: PhantomData,
+                });
             }
             match self.activations.next()? {
                 Activation::Interpreted(frame) => return Some(frame),

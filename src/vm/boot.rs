@@ -137,7 +137,7 @@ fn boot() -> Result<(), StartError> {
         Err(thrown) => Err(StartError::Java(describe(thread, thrown))),
     });
     #[cfg(feature = "compiler")]
-    interpreter::tiers::COMPILER.get_or_init(|| crate::compiler::request);
+    crate::compiler::enable();
     if outcome.is_ok() && settings::options().heap.stress.is_some() {
         thread.start_stress();
     }

@@ -4,6 +4,7 @@ mod boot;
 mod host;
 mod launch;
 mod request;
+pub mod twin;
 
 pub use boot::{StartError, start};
 pub use host::serve_as_libjvm;

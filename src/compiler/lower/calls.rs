@@ -49,9 +49,11 @@ impl Lowering<'_, '_> {
 
     /// For a stub that is jumped to. The call that comes next is turned into that jump, once it has an address.
     fn stub_to_jump_to(&mut self, stub: Stub) -> (CallConv, clif::Value) {
-        let name = self.at.func.declare_imported_user_function(clif::UserExternalName::new(0, self.out.calls.len() as u32));
+        let name =
+            self.at.func.declare_imported_user_function(clif::UserExternalName::new(0, self.out.calls.len() as u32));
         let (name, signature) = (clif::ExternalName::User(name), self.signature(Signature::new(CallConv::SystemV)));
-        let after = self.at.func.import_function(clif::ExtFuncData { name, signature, colocated: true, patchable: false });
+        let after =
+            self.at.func.import_function(clif::ExtFuncData { name, signature, colocated: true, patchable: false });
         let (after, stack) = (self.at.ins().func_addr(I64, after), self.at.ins().get_stack_pointer(I64));
         self.at.ins().store(TRUSTED, after, stack, -8);
         self.stub(CallConv::SystemV, stub)

@@ -220,7 +220,8 @@ impl Lowering<'_, '_> {
                 // Cranelift puts a branch's second target next.
                 let is_unlikely = graph.blocks[yes].frequency < graph.blocks[no].frequency;
                 let condition = self.condition(value, is_unlikely);
-                let [first, second] = if is_unlikely { [yes, no] } else { [no, yes] }.map(|target| self.start_of(target));
+                let [first, second] =
+                    if is_unlikely { [yes, no] } else { [no, yes] }.map(|target| self.start_of(target));
                 self.at.ins().brif(condition, first, &[], second, &[]);
             }
             End::Table(value, ref targets) => {
