@@ -18,7 +18,7 @@ mod va_list;
 pub use ascii::Unit;
 pub use bytes::{copy_bytes, ends, move_bytes, prefetch, same_bytes};
 pub use memory::{PAGE, Region};
-pub use unwind::stop_cpp_exceptions;
+pub use unwind::{personality, stop_cpp_exceptions};
 pub use va_list::VaList;
 
 /// Keeps the branch around it from becoming a conditional move, which would make what follows wait for the condition.

@@ -10,7 +10,8 @@ pub fn stop_cpp_exceptions() {
     unsafe { std::arch::asm!(".cfi_personality 0x1b, {}", sym personality, options(nomem, nostack, preserves_flags)) };
 }
 
-extern "C" fn personality(_version: c_int, actions: c_int, class: u64) -> c_int {
+/// For a function in assembly to name in the same way.
+pub extern "C" fn personality(_version: c_int, actions: c_int, class: u64) -> c_int {
     const SEARCH_PHASE: c_int = 1;
     const FATAL_PHASE1_ERROR: c_int = 3;
     const CONTINUE_UNWIND: c_int = 8;

@@ -5,6 +5,7 @@ use super::lower::{self, Lowered, Purpose};
 use super::passes::Loops;
 use crate::arch::code_space::Placed;
 use crate::metadata::compiled::{CallSite, Tables};
+use crate::settings::options;
 use crate::thread::JvmStack;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{ExternalName, Function};
@@ -24,11 +25,16 @@ pub struct Machine {
     context: Context,
 }
 
+/// Whether Cranelift checks its input, and a refusal is taken for a bug.
+fn is_testing() -> bool {
+    !options().compiler.in_background
+}
+
 impl Machine {
     /// `None` if Cranelift does not know the processor.
     pub fn new() -> Option<Machine> {
         let mut flags = settings::builder();
-        let verifies = if cfg!(debug_assertions) { "true" } else { "false" };
+        let verifies = if is_testing() { "true" } else { "false" };
         let choices = [
             ("opt_level", "none"),
             ("enable_pinned_reg", "true"),
@@ -52,7 +58,7 @@ impl Machine {
         let lowered = lower::lower(graph, loops, purpose, &mut self.context.func)?;
         let code = match self.context.compile(&*self.isa, &mut ControlPlane::default()) {
             Ok(code) => code,
-            Err(error) if cfg!(debug_assertions) => panic!("{:?}\n{}", error.inner, error.func),
+            Err(error) if is_testing() => panic!("{:?}\n{}", error.inner, error.func),
             Err(_) => return Err("Cranelift has refused it"),
         };
         let (mut bytes, tables) = (code.code_buffer().to_vec(), describe_calls(code, lowered)?);

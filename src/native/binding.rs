@@ -3,7 +3,7 @@
 
 use super::call::{self, Target};
 use super::intrinsic::{Body, Group, NativeBody};
-use super::{library, symbols};
+use super::{check, library, symbols};
 use crate::classfile::Name;
 use crate::interpreter::{self, Leaf};
 use crate::metadata::{Code, MethodRef};
@@ -56,6 +56,9 @@ pub fn prepare(thread: &mut Thread, method: MethodRef) -> Throws<&'static Code> 
     let parts = match built_in(method) {
         _ if method.is_polymorphic_form() => interpreter::translate(thread, method, None)?,
         (leaf, Some(body)) => call::assemble(method, leaf, Target::Rust(Closure { body, data: std::ptr::null() })),
+        (leaf, None) if method.is_native() && check::watches(method) => {
+            call::assemble(method, leaf, Target::Rust(check::checked_body(method)))
+        }
         (leaf, None) if method.is_native() => call::assemble(method, leaf, Target::C),
         (leaf, None) => interpreter::translate(thread, method, leaf)?,
     };

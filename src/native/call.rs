@@ -8,7 +8,6 @@
 
 use super::binding::{self, Closure};
 use super::boundary::Handle;
-use super::check;
 use super::signature::Downcall;
 use crate::arch::stub::Stub;
 use crate::classfile::{Access, Type};
@@ -57,10 +56,6 @@ pub(super) fn assemble(method: MethodRef, leaf: Option<Leaf>, target: Target) ->
         Target::Rust(closure) => {
             start(&mut out, handler(call_synchronized_rust));
             closure.emit_operands(&mut out);
-        }
-        Target::C if check::watches(method) => {
-            start(&mut out, check::downcall_handler(is_synchronized));
-            out.pointer(check::Plan::of(method, Register::new(slots)));
         }
         Target::C => {
             let (downcall, result) =

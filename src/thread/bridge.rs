@@ -213,6 +213,7 @@ macro_rules! call_out {
         pub unsafe extern "C" fn $name() {
             naked_asm!(
                 ".cfi_startproc",
+                ".cfi_personality 0x1b, {personality}",
                 ".cfi_undefined rip",
                 $arrive,
                 "push rbp",
@@ -235,6 +236,7 @@ macro_rules! call_out {
                 top = const offsets::TOP_FRAME,
                 native = const offsets::NATIVE_POINTER,
                 record = const RECORD,
+                personality = sym crate::arch::personality,
                 $($operand)*
             )
         }

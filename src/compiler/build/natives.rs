@@ -1,6 +1,6 @@
 //! Calling Rust and C straight from compiled code. A native method gets no frame: the call's scope stands for one.
 
-use super::{Builder, Step};
+use super::{Builder, Step, Stop};
 use crate::classfile::{Access, Kind, Operator, Type};
 use crate::compiler::ir::{Alias, Callee, Op, Value, Values};
 use crate::interpreter::{Closure, ClosureBody, leaf_of};
@@ -54,10 +54,13 @@ impl Builder<'_> {
                 self.after_call().map(|()| ty.erased().kind().map(|_| result))?
             }
             None if code.frame.calls_c && fits_the_bridge(method) => self.call_c(method, scope, arguments)?,
+            None if self.frames.is_empty() => return Err(Stop::Refused("only the interpreter can call it")),
             None => return self.call_plainly(method, arguments),
         };
         // C can give an object of any class.
-        result.filter(|_| !code.frame.calls_c).inspect(|&result| self.declare_as(result, ty, method.holder()));
+        result
+            .filter(|_| !code.frame.calls_c && method.holder().is_trusted)
+            .inspect(|&result| self.declare_as(result, ty, method.holder()));
         Ok(result)
     }
 

@@ -71,7 +71,12 @@ fn callee(thread: &Thread) -> MethodRef {
 
 #[inline(always)]
 fn interpret(mut m: Machine) -> Step {
-    let Some(code) = callee(m.thread).code().filter(|code| !code.frame.is_native && !code.frame.has_leaf) else {
+    let method = callee(m.thread);
+    let is_due = |code: &Code| {
+        (code.frame.is_native || code.frame.has_leaf)
+            && method.existing_profile().is_none_or(|profile| profile.call.pass())
+    };
+    let Some(code) = method.code().filter(|code| !is_due(code)) else {
         m.pc = Pc::after_return(&RETURN);
         return m.slow(interpret_slowly);
     };

@@ -1,4 +1,4 @@
-//! The operation that calls a native method under the checker, and the rules on how such a method returns.
+//! Calling a native method under the checker, and the rules on how such a method returns.
 
 use super::arguments::describe;
 use super::call::Call;
@@ -7,11 +7,11 @@ use super::site::{self, Owner, Site};
 use super::state::Activation;
 use crate::arch::stub::{Returned, Source};
 use crate::classfile::Type;
-use crate::interpreter::{Handler, Machine, Step, handler};
+use crate::interpreter::{Answer, Closure};
 use crate::metadata::MethodRef;
 use crate::native::binding;
 use crate::native::boundary::Handle;
-use crate::native::call::{begin, end, widen};
+use crate::native::call::widen;
 use crate::native::signature::Downcall;
 use crate::options::Rule;
 use crate::thread::{FramePointer, Local, Register, Thread, Throws};
@@ -28,30 +28,28 @@ pub fn watches(method: MethodRef) -> bool {
 }
 
 /// All that a checked call of one method needs.
-pub struct Plan {
+struct Plan {
     method: MethodRef,
     function: &'static AtomicUsize,
     /// It takes the arguments from an array, not from the frame, since references are replaced.
     downcall: &'static Downcall,
-    /// Of the arguments after the `JNIEnv`.
-    registers: Box<[Register]>,
+    /// Of the arguments after the `JNIEnv`. The class of a static method has none.
+    registers: Box<[Option<Register>]>,
     /// Those that are references, each with its place among them all.
-    references: Box<[(u8, Register)]>,
+    references: Box<[(u8, Option<Register>)]>,
     result: Type,
     returned: Expected,
     /// The start of the function that the method was last bound to, whose prototype has been checked.
     start: AtomicPtr<Site>,
 }
 
-/// Word 3 points at a [`Plan`].
-pub fn downcall_handler(is_synchronized: bool) -> Handler {
-    #[inline(always)]
-    fn call<const SYNCHRONIZED: bool>(mut m: Machine) -> Step {
-        begin::<SYNCHRONIZED>(&mut m);
-        let result = m.pc.pointer::<Plan>(3).run(m.thread, m.frame);
-        end::<SYNCHRONIZED>(m, result)
+/// The body of a native method whose calls are checked.
+pub fn checked_body(method: MethodRef) -> Closure {
+    unsafe extern "C" fn body(thread: &mut Thread, frame: FramePointer, plan: *const ()) -> Answer {
+        // SAFETY: the data is the plan below, which is never freed.
+        unsafe { &*plan.cast::<Plan>() }.run(thread, frame).ok().into()
     }
-    if is_synchronized { handler(call::<true>) } else { handler(call::<false>) }
+    Closure { body, data: std::ptr::from_ref(Plan::of(method)).cast() }
 }
 
 /// Stands in for a native method, and stores its return address through the `JNIEnv`.
@@ -61,11 +59,12 @@ unsafe extern "C" fn probe() {
 }
 
 impl Plan {
-    /// `class` is the register that holds the class, for a static method.
-    pub fn of(method: MethodRef, class: Register) -> &'static Plan {
-        let parameters = (0..).map(Register::new).zip(method.argument_slots()).filter(|(_, ty)| *ty != Type::Void);
-        let all: Vec<_> =
-            method.is_static().then_some((class, Type::Reference)).into_iter().chain(parameters).collect();
+    fn of(method: MethodRef) -> &'static Plan {
+        let parameters = (0..)
+            .map(|index| Some(Register::new(index)))
+            .zip(method.argument_slots())
+            .filter(|(_, ty)| *ty != Type::Void);
+        let all: Vec<_> = method.is_static().then_some((None, Type::Reference)).into_iter().chain(parameters).collect();
         let sources = (0..).step_by(8).zip(&all).map(|(offset, &(_, ty))| match ty {
             Type::Float | Type::Double => (ty, Source::Float(offset)),
             _ => (ty, Source::Integer(offset)),
@@ -95,7 +94,7 @@ impl Plan {
         }))
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn run(&self, thread: &mut Thread, frame: FramePointer) -> Throws<u64> {
         // SAFETY: it is null or a site, and those are never freed.
         let start = match unsafe { self.start.load(Acquire).as_ref() } {
@@ -106,27 +105,30 @@ impl Plan {
         if call.state().provokes {
             call.move_objects();
         }
+        let class = self.method.is_static().then(|| call.thread.local_of(self.method.holder().mirror.load()));
+        let top = call.thread.jvm_stack.top();
         let (tracks_locals, state) = (call.tracks_locals, call.state());
         state.activations += 1;
         let (number, outer_sections) = (state.activations, state.sections.count());
-        let mut own = Activation { frame, start: Some(start), number, unchecked: None, outer_sections, may_owe: false };
+        let mut own =
+            Activation { frame: top, start: Some(start), number, unchecked: None, outer_sections, may_owe: false };
         // SAFETY: the outer one is put back below.
         let outer = unsafe { state.switch_to(&raw mut own) };
         state.locals.begin_call();
         for (value, &register) in state.values.iter_mut().zip(&self.registers) {
             // SAFETY: it is a register of this frame.
-            *value = unsafe { frame.get(register) };
+            *value = register.map_or(0, |register| unsafe { frame.get(register) });
         }
         for &(index, register) in &self.references {
-            // SAFETY: such a register is a root until the frame is popped.
-            let plain = Handle::of_local(unsafe { Local::in_slot(frame.slot(register)) });
+            // SAFETY: such a register is a root until the call returns.
+            let plain =
+                Handle::of_local(register.map_or(class, |register| unsafe { Local::in_slot(frame.slot(register)) }));
             let is_tracked = plain != Handle::NULL && tracks_locals;
             state.values[usize::from(index)] =
                 if is_tracked { state.locals.add_uncounted(plain, start) } else { plain.bits() };
         }
         let values = state.values.as_mut_ptr();
 
-        let segment = call.thread.begin_segment();
         crate::arch::stop_cpp_exceptions();
         call.thread.enter_native();
         // SAFETY: the call is for this method's signature. That the function has it too is the library's promise.
@@ -145,7 +147,6 @@ impl Plan {
         }
         // SAFETY: it was current, and its call is still running.
         unsafe { call.state().switch_to(outer) };
-        call.thread.end_segment(segment);
         result
     }
 

@@ -30,7 +30,7 @@ mod state;
 
 pub use attachment::{attached, detaching};
 pub use buffers::{allocate_buffer, free_buffer};
-pub(super) use downcall::{Plan, downcall_handler, watches};
+pub(super) use downcall::{checked_body, watches};
 pub(super) use entry::entry;
 pub use finding::ERROR_STATUS;
 pub use quarantine::explain_fault;
