@@ -7,7 +7,7 @@ use libtest_mimic::{Arguments, Trial};
 use rig::Case;
 use support::{Jdk, jdks};
 
-/// More runs on the oldest JDK: a name, the VM option, and the groups or cases.
+/// More runs on the oldest JDK: a name, the VM options, and the groups or cases.
 const VARIANTS: &[(&str, &str, &[&str])] = &[
     ("libffi", "-XX:+UseLibffi", &["jni"]),
     (
@@ -16,6 +16,21 @@ const VARIANTS: &[(&str, &str, &[&str])] = &[
         &["jni", "libraries", "hosts/rust-invocation", "stress/critical-vs-gc", "stress/attach-churn"],
     ),
     ("fenced", "-XX:-UseSystemMemoryBarrier", &["jni/threads", "stress/threads-cross-gc", "stress/critical-vs-gc"]),
+    (
+        "compiled",
+        "-Xcomp",
+        &[
+            "jni",
+            "language",
+            "faults",
+            "areas/calc",
+            "libraries/jna",
+            "stress/threads-cross-gc",
+            "stress/monitor-contention",
+        ],
+    ),
+    ("compiled-checked", "-Xcomp -Xcheck:jni", &["jni/calls", "jni/references", "jni/threads"]),
+    ("compiled-gc-stress", "-Xcomp -XX:StressGCInterval=97", &["jni/calls", "jni/exceptions", "language/handles"]),
     ("unfused", "-XX:-FuseInstructions", &["language/bytecodes-arithmetic", "language/bytecodes-control"]),
     ("gc-stress", "-XX:+StressGC", &["jni/first", "jni/arrays", "jni/calls", "jni/fields", "areas/calc"]),
     (

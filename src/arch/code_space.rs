@@ -34,7 +34,8 @@ pub fn reserve() -> io::Result<()> {
         return Err(io::Error::last_os_error());
     }
     FREE.lock().insert(*START.get_or_init(|| space.expose_provenance()), BYTES);
-    Ok(())
+    // Some systems deny only the change from writable to executable.
+    Placed::new(&[0]).map(drop)
 }
 
 /// Where `address` is in the space, if it is.

@@ -183,7 +183,17 @@ impl<'a> MethodDescriptor<'a> {
 
     /// The local variables that the parameters take, without a receiver.
     pub fn parameter_slots(self) -> usize {
-        self.parameters().map(|parameter| parameter.erased().slots()).sum()
+        self.shape().0
+    }
+
+    /// [`Self::parameter_slots`] and the result's type, in one pass, which start-up time shows.
+    #[inline]
+    pub fn shape(self) -> (usize, Type) {
+        let (mut rest, mut slots) = (self.0.0.get(1..).unwrap_or_default(), 0);
+        while let Some(parameter) = FieldType::take(&mut rest) {
+            slots += parameter.erased().slots();
+        }
+        (slots, FieldType(Name(rest.get(1..).unwrap_or_default())).erased())
     }
 
     /// The parameters as Java source would list them: `int, java.lang.String`.

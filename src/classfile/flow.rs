@@ -3,6 +3,7 @@
 use super::{Bci, Bytecode, ConstantPool, Instruction, Kind};
 
 /// What is known of a method before translating it.
+#[derive(Default)]
 pub struct Outline {
     /// By bytecode index: the depth of the operand stack where a jump or an exception can arrive.
     targets: Vec<Option<u16>>,
@@ -15,12 +16,12 @@ pub struct Outline {
 impl Outline {
     pub fn of(code: &Bytecode, pool: &ConstantPool) -> Outline {
         let length = code.bytes.len();
-        let mut outline = Outline {
-            targets: vec![None; length],
-            loop_heads: Vec::new(),
-            has_subroutines: false,
-            has_monitors: false,
-        };
+        let mut outline = Outline::default();
+        // Most methods are, and the longest of those that run at start-up.
+        if is_straight(code) {
+            return outline;
+        }
+        outline.targets = vec![None; length];
         let mut seen = vec![false; length];
         let mut work = vec![(Bci(0), 0)];
         for handler in code.handlers() {
@@ -70,6 +71,19 @@ impl Outline {
     pub fn target_depth(&self, bci: Bci) -> Option<usize> {
         self.targets.get(bci.index()).copied().flatten().map(usize::from)
     }
+}
+
+/// Whether control only ever goes to the next instruction, and no monitor is used.
+fn is_straight(code: &Bytecode) -> bool {
+    use Instruction::*;
+    let mut bci = Bci(0);
+    while let Some((instruction, next)) = code.instruction(bci) {
+        if matches!(instruction, If(..) | IfCompare(..) | Goto(_) | Jsr(_) | Switch(_) | MonitorEnter | MonitorExit) {
+            return false;
+        }
+        bci = next;
+    }
+    code.handlers().len() == 0
 }
 
 /// Which local variables and operand-stack slots hold references before an instruction.

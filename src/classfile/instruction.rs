@@ -213,9 +213,8 @@ impl Instruction<'_> {
             GetField(index) => (1, field(index).kind()),
             PutField(index) => (1 + field(index).slots(), None),
             Invoke(invocation, index) => {
-                let descriptor = MethodDescriptor(pool.member(index).descriptor);
-                let pops = descriptor.parameter_slots() + usize::from(invocation.has_receiver());
-                (pops, descriptor.result().erased().kind())
+                let (slots, result) = MethodDescriptor(pool.member(index).descriptor).shape();
+                (slots + usize::from(invocation.has_receiver()), result.kind())
             }
             NewArray(_) | NewReferenceArray(_) | CheckCast(_) => (1, Some(Kind::Reference)),
             NewMultiArray(_, dimensions) => (dimensions.into(), Some(Kind::Reference)),

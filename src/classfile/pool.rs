@@ -92,7 +92,7 @@ impl<'a> ConstantPool<'a> {
         self.entry(index).map(|(tag, _)| tag)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, index: CpIndex) -> Option<Constant<'a>> {
         let (tag, mut r) = self.entry(index)?;
         Some(match tag {
@@ -130,6 +130,7 @@ impl<'a> ConstantPool<'a> {
         }
     }
 
+    #[inline]
     pub fn name_and_type(&self, index: CpIndex) -> (Name<'a>, Name<'a>) {
         match self.get(index) {
             Some(Constant::NameAndType { name, descriptor }) => (self.utf8(name), self.utf8(descriptor)),
@@ -138,6 +139,7 @@ impl<'a> ConstantPool<'a> {
     }
 
     /// The field, method, dynamic constant or call site at `index`.
+    #[inline]
     pub fn member(&self, index: CpIndex) -> MemberRef<'a> {
         let (class, name_and_type, interface) = match self.get(index) {
             Some(Constant::Field { class, name_and_type }) => (class, name_and_type, false),

@@ -11,7 +11,7 @@ use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{ExternalName, Function};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
-use cranelift_codegen::{CompiledCode, Context, FinalizedRelocTarget};
+use cranelift_codegen::{CodegenError, CompileError, CompiledCode, Context, FinalizedRelocTarget};
 
 /// What this processor has instructions for.
 pub struct Target {
@@ -25,16 +25,12 @@ pub struct Machine {
     context: Context,
 }
 
-/// Whether Cranelift checks its input, and a refusal is taken for a bug.
-fn is_testing() -> bool {
-    !options().compiler.in_background
-}
-
 impl Machine {
     /// `None` if Cranelift does not know the processor.
     pub fn new() -> Option<Machine> {
         let mut flags = settings::builder();
-        let verifies = if is_testing() { "true" } else { "false" };
+        // Those who wait for the compiler are testing it.
+        let verifies = if options().compiler.in_background { "false" } else { "true" };
         let choices = [
             ("opt_level", "none"),
             ("enable_pinned_reg", "true"),
@@ -58,7 +54,7 @@ impl Machine {
         let lowered = lower::lower(graph, loops, purpose, &mut self.context.func)?;
         let code = match self.context.compile(&*self.isa, &mut ControlPlane::default()) {
             Ok(code) => code,
-            Err(error) if is_testing() => panic!("{:?}\n{}", error.inner, error.func),
+            Err(CompileError { inner: CodegenError::Verifier(errors), func }) => panic!("{errors}\n{func}"),
             Err(_) => return Err("Cranelift has refused it"),
         };
         let (mut bytes, tables) = (code.code_buffer().to_vec(), describe_calls(code, lowered)?);

@@ -31,15 +31,20 @@ use crate::settings::options;
 use crate::thread::Thread;
 use ir::{Graph, Op};
 use machine::{Machine, Target};
+use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-/// Lets methods get warm from now on, unless executable memory is denied. Valgrind takes whatever is below the stack
-/// pointer for dead, the interpreter's frames included, so it gets no compiled code either.
+/// Lets methods get warm from now on.
 pub fn enable() {
-    if options().compiler.is_enabled && !memcheck::is_valgrind() && code_space::reserve().is_ok() {
-        tiers::COMPILER.get_or_init(|| queue::request);
-    }
+    tiers::COMPILER.get_or_init(|| tiers::Compiler { is_ready, request: queue::request });
+}
+
+/// Not where executable memory is denied. Valgrind takes whatever is below the stack pointer for dead, the
+/// interpreter's frames included, so it gets no compiled code either.
+fn is_ready() -> bool {
+    static IS_READY: LazyLock<bool> = LazyLock::new(|| !memcheck::is_valgrind() && code_space::reserve().is_ok());
+    *IS_READY
 }
 
 /// Compiles and installs what was asked for, or makes sure that it is not asked for again.

@@ -22,8 +22,15 @@ pub struct Request {
     pub monitors: u16,
 }
 
+pub struct Compiler {
+    /// Whether code can run here at all.
+    pub is_ready: fn() -> bool,
+    /// A safepoint.
+    pub request: fn(&mut Thread, Request),
+}
+
 /// The door to the compiler. Nothing gets warm until it is set, after boot.
-pub static COMPILER: OnceLock<fn(&mut Thread, Request)> = OnceLock::new();
+pub static COMPILER: OnceLock<Compiler> = OnceLock::new();
 
 /// From this version on, code is compiled without guesses.
 pub const CAUTIOUS_VERSION: u32 = 7;
@@ -77,8 +84,8 @@ fn ask(thread: &mut Thread, request: Request) {
     if !is_refused {
         request.entrance.postpone(options().compiler.threshold);
     }
-    if let Some(compile) = COMPILER.get().filter(|_| !is_refused && !request.entrance.is_queued.swap(true, Relaxed)) {
-        compile(thread, request);
+    if let Some(compiler) = COMPILER.get().filter(|_| !is_refused && !request.entrance.is_queued.swap(true, Relaxed)) {
+        (compiler.request)(thread, request);
     }
 }
 

@@ -165,3 +165,16 @@ pub fn method_of(object: ObjRef) -> Option<MethodRef> {
     let (holder, slot) = common.place(object)?;
     holder.methods.get(slot)
 }
+
+known_classes! { METHOD_ACCESSOR = "jdk/internal/reflect/MethodAccessorImpl"; }
+
+pub fn is_declared_by(method: MethodRef, class: &str, name: &str) -> bool {
+    method.holder().name == class && method.name() == name && method.holder().loader.is_boot()
+}
+
+/// Whether the method only passes on a call that came through reflection or a method handle.
+pub fn is_plumbing(method: MethodRef) -> bool {
+    method.traits().contains(crate::metadata::Traits::LAMBDA_FORM)
+        || is_declared_by(method, "java/lang/reflect/Method", "invoke")
+        || METHOD_ACCESSOR.if_loaded().is_some_and(|accessor| method.holder().is_subtype_of(accessor))
+}

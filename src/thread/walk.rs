@@ -98,7 +98,7 @@ pub struct Activations<'t> {
 impl<'t> Iterator for Activations<'t> {
     type Item = Activation<'t>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Activation<'t>> {
         let mut has_passed_entry = false;
         while self.pointer.address() != 0 {
@@ -149,7 +149,7 @@ pub struct Frames<'t> {
 impl<'t> Iterator for Frames<'t> {
     type Item = Frame<'t>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Frame<'t>> {
         loop {
             if let Some((frame, index)) = self.inlined {

@@ -3,7 +3,7 @@
 use crate::{assert_fails, fixture, with_stressed_vm, with_vm};
 use std::sync::mpsc;
 use sunda::testing::isolated;
-use sunda::{Exception, Exit, NULL, Object, Result, Vm};
+use sunda::{Exception, Exit, Leaf, NULL, Object, Result, Vm};
 
 #[test]
 fn types_choose_the_overload_and_convert() -> Result<()> {
@@ -132,6 +132,30 @@ fn shutdown_hooks_run_on_request() -> Result<()> {
         vm.run_shutdown_hooks()?;
         vm.run_shutdown_hooks()?;
         assert_eq!(receiver.try_iter().count(), 1);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_leaf_runs_and_throws_but_cannot_call_java() -> Result<()> {
+    with_vm(|vm| {
+        vm.intrinsic("Sample.mix", Leaf(|a: i64, b: i64| a / b))?;
+        assert_eq!(vm.call_static::<i64>("Sample", "mix", (12, 4))?, 3);
+        assert_fails(vm.call_static::<i64>("Sample", "mix", (12, 0)), &["RuntimeException", "divide by zero"]);
+        vm.intrinsic("Sample.depth", Leaf(move |n: i32| vm.call_static::<i32>("Sample", "calc", (n, n))))?;
+        assert_fails(vm.call_static::<i32>("Sample", "depth", 1), &["a leaf closure cannot call Java"]);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_new_body_counts_at_once_in_running_compiled_code() -> Result<()> {
+    isolated(|| {
+        let vm = fixture().build()?.option("-Xbatch").start()?;
+        vm.intrinsic("Sample.depth", |vm: Vm, left: i32| {
+            if left == 0 { vm.intrinsic("Sample.calc", |_: i32, _: i32| 0).map(|()| 0) } else { Ok(0) }
+        })?;
+        assert_eq!(vm.call_static::<i64>("Sample", "sumAround", (200_000, 150_000))?, 150_000);
         Ok(())
     })
 }

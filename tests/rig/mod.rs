@@ -54,7 +54,7 @@ impl Case {
         Case { name, spec, folder }
     }
 
-    /// Runs the case with one more of Sunda's options, if any. The error says how it differed from the JDK's own VM.
+    /// Runs the case with more of Sunda's options, if any. The error says how it differed from the JDK's own VM.
     pub fn check(&self, jdk: &Jdk, option: Option<&str>) -> Result<(), String> {
         let built = Built::new(self, jdk)?;
         if let Some(label) = &self.spec.finding {
@@ -120,7 +120,8 @@ impl Case {
         let (scratch, links) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
         let launcher = links.path().join(vm.launcher.file_name().unwrap());
         std::os::unix::fs::symlink(&vm.launcher, &launcher).unwrap();
-        let options = self.spec.options.iter().map(String::as_str).chain(extra);
+        let options =
+            self.spec.options.iter().map(String::as_str).chain(extra.into_iter().flat_map(|extra| extra.split(' ')));
         let java: Vec<_> = [launcher.to_str().unwrap()].into_iter().chain(options).collect();
         if let Some(extra) = extra
             && !script.contains("$JAVA ")

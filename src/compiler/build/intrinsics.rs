@@ -5,7 +5,8 @@ use super::{Builder, Step};
 use crate::classfile::{Kind, Operator, Type};
 use crate::compiler::ir::{Access, Alias, Math, Op, Place, Test, Value};
 use crate::heap::Mark;
-use crate::metadata::{Code, MethodRef};
+use crate::metadata::{Code, MethodRef, Traits};
+use crate::method_area::reflect::is_plumbing;
 use crate::thread::offsets;
 
 /// `None` leaves the call as it is.
@@ -59,6 +60,12 @@ impl Builder<'_> {
                         .and_then(|()| self.check_index(arguments[0], arguments[1]))
                         .map(|()| first),
                 );
+            }
+            (b"jdk/internal/reflect/Reflection", b"getCallerClass") => {
+                let mut methods = self.frames.iter().rev().map(|frame| frame.code.method);
+                methods.next().filter(|asking| asking.traits().contains(Traits::CALLER_SENSITIVE))?;
+                let caller = methods.find(|method| !is_plumbing(method))?;
+                self.mirror(caller.holder())
             }
             (b"java/lang/reflect/Array", b"newArray") => {
                 let component = self.known_class(first?).filter(|class| class.array_class.get().is_some())?;

@@ -1,4 +1,4 @@
-//! `Unsafe`'s loads, stores and atomic operations. None is moved, merged or dropped.
+//! `Unsafe`'s loads, stores and atomic operations. None is moved or merged.
 
 use super::Builder;
 use super::intrinsics::Replacement;
@@ -54,7 +54,17 @@ impl Builder<'_> {
             [Kind::Reference, Kind::Long] => (Place::Anywhere, place.into()),
             _ => return None,
         };
-        let access = Access { place, offset: 0, ty, alias: Alias::Unknown };
+        let alias = match (verb, order, place) {
+            ("get", "" | "Unaligned", _) | ("put", "" | "Unaligned", Place::Address) => Alias::Apart,
+            ("put", "" | "Unaligned", Place::Within) => {
+                match self.fact(inputs[0]).class.and_then(|class| class.element_type()) {
+                    Some(Type::Boolean) | None => Alias::Unknown,
+                    Some(element) => Alias::Element(element),
+                }
+            }
+            _ => Alias::Unknown,
+        };
+        let access = Access { place, offset: 0, ty, alias };
         if let Some(atomic) = atomic {
             inputs.extend_from_slice(operands);
             let found = self.effect(Op::Atomic(atomic, access), ty.kind(), &inputs);

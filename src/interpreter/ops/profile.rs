@@ -27,7 +27,7 @@ fn count_down<const IS_LOOP: bool>(m: Machine) -> Step {
 }
 
 fn warm_up<const IS_LOOP: bool>(m: &mut Machine) -> Throws<Resume> {
-    if tiers::COMPILER.get().is_none() {
+    if !tiers::COMPILER.get().is_some_and(|compiler| (compiler.is_ready)()) {
         m.pc.set_k(options().compiler.warm());
         return Ok(Resume::At(m.pc.after(3)));
     }

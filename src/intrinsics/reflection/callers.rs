@@ -2,7 +2,8 @@
 
 use crate::heap::{ObjRef, Root};
 use crate::intrinsics::Export;
-use crate::metadata::{ClassRef, MethodRef, Traits};
+use crate::metadata::{ClassRef, Traits};
+use crate::method_area::reflect::{is_declared_by, is_plumbing};
 use crate::mirror::class::{self, mirror};
 use crate::mirror::{Object, known_classes, known_fields};
 use crate::native::boundary::scoped;
@@ -23,7 +24,6 @@ pub const INTRINSICS: &[Group] = intrinsics! {
 pub const EXPORTS: &[Export] = &[("JVM_GetClassContext", scoped(&class_context))];
 
 known_classes! {
-    METHOD_ACCESSOR = "jdk/internal/reflect/MethodAccessorImpl";
     CONTEXT = "java/security/AccessControlContext";
     DOMAIN = "java/security/ProtectionDomain";
 }
@@ -36,17 +36,6 @@ known_fields! {
         IS_AUTHORIZED: u8 = "isAuthorized";
     }
     "java/lang/Thread" { INHERITED: Object = "inheritedAccessControlContext"; }
-}
-
-fn is_declared_by(method: MethodRef, class: &str, name: &str) -> bool {
-    method.holder().name == class && method.name() == name && method.holder().loader.is_boot()
-}
-
-/// Whether the method only passes on a call that came through reflection or a method handle.
-fn is_plumbing(method: MethodRef) -> bool {
-    method.traits().contains(Traits::LAMBDA_FORM)
-        || is_declared_by(method, "java/lang/reflect/Method", "invoke")
-        || METHOD_ACCESSOR.if_loaded().is_some_and(|accessor| method.holder().is_subtype_of(accessor))
 }
 
 fn caller(thread: &mut Thread) -> Throws<Option<ClassRef>> {

@@ -1,0 +1,74 @@
+//! What the compiler promises besides right results, which `random_programs` and the `compiled` cases check.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+use support::{Outcome, run_inline};
+
+const JAVA: &str = include_str!("Main.java");
+const C: &str = include_str!("native.c");
+
+/// Runs one of `Main`'s methods. The program waits for each compilation, and logs it.
+fn run(scenario: &str, options: &[&str]) -> Outcome {
+    let scenario = format!("-Dscenario={scenario}");
+    run_inline(JAVA, C, &[&["-Xbatch", "-XX:+PrintCompilation", &scenario], options].concat())
+}
+
+/// The program's own lines, and how often `method` was compiled.
+fn lines(outcome: Outcome, method: &str) -> (String, usize) {
+    let output = outcome.success();
+    let (log, own): (Vec<_>, Vec<_>) = output.lines().partition(|line| line.starts_with("[compiler]"));
+    assert_eq!(log.iter().find(|line| line.contains("not compiled")), None);
+    (own.join("\n"), log.iter().filter(|line| line.contains(&format!(" {method} ("))).count())
+}
+
+#[test]
+fn a_guard_that_keeps_failing_leads_to_few_compilations() {
+    let (output, compilations) = lines(run("surprises", &[]), "Main::classify");
+    assert_eq!(output, "4470000");
+    assert!((2..=8).contains(&compilations), "{compilations}");
+}
+
+#[test]
+fn objects_that_do_not_escape_are_not_made() {
+    assert_eq!(lines(run("garbage", &["-Xmn8m"]), "Main::distance"), ("collected: false".into(), 1));
+    assert_eq!(lines(run("garbage", &["-Xmn8m", "-XX:-DoEscapeAnalysis"]), "Main::distance").0, "collected: true");
+}
+
+#[test]
+fn loops_see_other_threads_and_let_them_collect() {
+    assert_eq!(lines(run("spin", &[]), "").0, "stopped\ncleared");
+}
+
+#[test]
+fn compiled_recursion_overflows_and_recovers() {
+    assert_eq!(lines(run("overflow", &[]), "Main::deepen"), ("3 overflows, lock held: false".into(), 1));
+}
+
+#[test]
+fn a_class_that_was_inlined_into_the_jdk_unloads_and_its_code_is_freed() {
+    assert_eq!(lines(run("unload", &[]), "").0, "unloaded: 40\nsize: 1");
+}
+
+#[test]
+fn code_is_named_for_perf_and_never_writable() {
+    assert_eq!(lines(run("maps", &["-XX:+PerfMap"]), "Main::classify").0, "named: true\nwritable: 0");
+}
+
+#[test]
+fn nothing_is_compiled_where_executable_memory_is_denied() {
+    assert_eq!(run("denied", &[]).success(), "4470000\n");
+}
+
+#[test]
+fn compiled_code_passes_arguments_to_c_and_sees_a_new_binding() {
+    assert_eq!(lines(run("natives", &[]), "Main::cross").0, "50000 right\n-1\nunbound");
+}
+
+#[test]
+fn a_crash_below_compiled_code_shows_inlined_frames_and_outer_c() {
+    let outcome = run("crash", &[]);
+    let places = ["native.c:", "Main.poke", "Main.inner", "Main.callback", "native.c:", "Main.upcall", "Main.crash"];
+    let rest = places.iter().try_fold(&*outcome.stderr, |text, place| Some(text.split_once(place)?.1));
+    assert!(outcome.stdout.contains("Main::callback") && rest.is_some(), "{}", outcome.stderr);
+}
