@@ -3,13 +3,11 @@
 //!
 //! - The interpreter *switches* to compiled code and back by jumps, as coroutines do, so calls between the two tiers
 //!   never deepen the native stack and the processor's prediction of returns stays in step.
-//! - Compiled code *calls out* to Rust or C through a stub, on the native stack where the last switch left it. The
-//!   stub's call-frame information leads straight to that switch, so debuggers see every C frame.
+//! - Compiled code *calls out* to Rust or C through the stubs in `call_out`.
 //! - A stub leaves a frame without code on top of the JVM stack. While compiled code runs, the PC is undefined and the
 //!   current segment of locals is empty.
 //! - An exception is passed by returning with it pending.
 
-use super::safepoint::State;
 use super::{FramePointer, PcRegister, Thread, offsets};
 use std::arch::{asm, naked_asm};
 use std::cell::Cell;
@@ -20,7 +18,7 @@ use std::mem::MaybeUninit;
 pub struct Bridge {
     /// Where the last switch left the native stack.
     pub(super) native_pointer: usize,
-    /// The method being called, or the record of the code that is leaving. Also the result of a [`call_aside`].
+    /// The method being called, or the record of the code that is leaving. Also the result of a call aside.
     pub operand: Cell<usize>,
     /// Arguments by slot, beyond those in registers; a loop's local variables; the values of an exit.
     pub values: [Cell<MaybeUninit<u64>>; Bridge::VALUES],
@@ -55,9 +53,9 @@ pub enum Switch {
 // A switch leaves this on the native stack, from the pointer up: room for C's arguments and some padding, the floor of
 // the locals, the previous pointer, where to go on, `rbx` and `rbp`.
 const ROOM: usize = 8 * Bridge::STACK_ARGUMENTS + 8;
-const FLOOR: usize = ROOM;
+pub(super) const FLOOR: usize = ROOM;
 const RESUME: usize = ROOM + 16;
-const RECORD: usize = ROOM + 40;
+pub(super) const RECORD: usize = ROOM + 40;
 
 /// Runs `$code` with `rbp` at `$frame` and `$value` in `rax`, until something switches back.
 macro_rules! switch {
@@ -193,154 +191,4 @@ switch_back! {
 switch_back! {
     /// What compiled code jumps to once it has popped its frame, with the number of an exit.
     take_exit, Switch::Exit, ["mov eax, edi"]
-}
-
-/// Defines a stub that runs `$call` on the native stack, with the function in `r11` and the thread in `rdi`. `$rare` is
-/// out of line. The stub takes the function first, and passes its other arguments on.
-///
-/// A stub that is `jumped` to finds its return address just below the stack pointer, and jumps back. That saves a fifth
-/// of `crossing/static-void`.
-macro_rules! call_out {
-    ($(#[$doc:meta])* called $name:ident, $($rest:tt)*) => {
-        call_out!($(#[$doc])* "", "ret", $name, $($rest)*);
-    };
-    ($(#[$doc:meta])* jumped $name:ident, $($rest:tt)*) => {
-        call_out!($(#[$doc])* "sub rsp, 8", "pop rcx; jmp rcx", $name, $($rest)*);
-    };
-    ($(#[$doc:meta])* $arrive:literal, $return:literal, $name:ident, [$($call:literal),*], [$($rare:literal),*] $($operand:tt)*) => {
-        $(#[$doc])*
-        #[unsafe(naked)]
-        pub unsafe extern "C" fn $name() {
-            naked_asm!(
-                ".cfi_startproc",
-                ".cfi_personality 0x1b, {personality}",
-                ".cfi_undefined rip",
-                $arrive,
-                "push rbp",
-                "mov rbp, rsp",
-                "mov qword ptr [rbp - 8], 0",
-                "mov [r15 + {top}], rbp",
-                "mov rsp, [r15 + {native}]",
-                ".cfi_def_cfa rsp, {record}",
-                ".cfi_offset rbp, -8",
-                ".cfi_offset rbx, -16",
-                ".cfi_offset rip, -24",
-                $($call,)*
-                ".cfi_remember_state",
-                "leave",
-                ".cfi_undefined rip",
-                $return,
-                ".cfi_restore_state",
-                $($rare,)*
-                ".cfi_endproc",
-                top = const offsets::TOP_FRAME,
-                native = const offsets::NATIVE_POINTER,
-                record = const RECORD,
-                personality = sym crate::arch::personality,
-                $($operand)*
-            )
-        }
-    };
-}
-
-call_out! {
-    /// Calls a C function, in the native state. Its stack arguments are at the native pointer already.
-    jumped jump_to_c, [
-        "mov r11, rdi",
-        "mov rdi, r15",
-        "mov eax, 8",
-        "mov dword ptr [r15 + {state}], {in_native}",
-        "call r11",
-        "mov dword ptr [r15 + {state}], {in_java}",
-        "cmp dword ptr [r15 + {requests}], 0",
-        "jne 3f",
-        "2:",
-        "mov rcx, [r15 + {locals_top}]",
-        "cmp rcx, [r15 + {locals_floor}]",
-        "jne 5f",
-        "4:"
-    ], [
-        "3:",
-        "mov [rsp], rax",
-        "movq [rsp + 8], xmm0",
-        "mov rdi, r15",
-        "call {finish}",
-        "mov rax, [rsp]",
-        "movq xmm0, [rsp + 8]",
-        "jmp 2b",
-        "5:",
-        "mov rcx, [rsp + {floor}]",
-        "mov [r15 + {locals_top}], rcx",
-        "mov [r15 + {locals_floor}], rcx",
-        "jmp 4b"
-    ]
-    state = const offsets::STATE,
-    in_native = const State::Native as u32,
-    in_java = const State::Java as u32,
-    requests = const offsets::REQUESTS,
-    locals_top = const offsets::LOCALS_TOP,
-    locals_floor = const offsets::LOCALS_FLOOR,
-    floor = const FLOOR,
-    finish = sym finish_leaving_native,
-}
-
-extern "C" fn finish_leaving_native(thread: &mut Thread) {
-    thread.finish_leaving_native();
-}
-
-call_out! {
-    /// Calls a Rust function, and drops the locals that it made.
-    jumped jump_to_rust, [
-        "mov r11, rdi",
-        "mov rdi, r15",
-        "call r11",
-        "mov rcx, [r15 + {locals_top}]",
-        "cmp rcx, [r15 + {locals_floor}]",
-        "jne 3f",
-        "2:"
-    ], [
-        "3:",
-        "mov rcx, [rsp + {floor}]",
-        "mov [r15 + {locals_top}], rcx",
-        "mov [r15 + {locals_floor}], rcx",
-        "jmp 2b"
-    ]
-    locals_top = const offsets::LOCALS_TOP,
-    locals_floor = const offsets::LOCALS_FLOOR,
-    floor = const FLOOR,
-}
-
-call_out! {
-    /// Calls a Rust function that makes no locals.
-    called call_leaf, ["mov r11, rdi", "mov rdi, r15", "call r11"], []
-}
-
-call_out! {
-    /// Calls a Rust function that makes no locals, and changes no register, so that a rare path costs the common one
-    /// nothing. The result is in [`Bridge::operand`].
-    called call_aside, [
-        "sub rsp, 208",
-        ".cfi_adjust_cfa_offset 208",
-        ".set sunda_offset, 0",
-        ".irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11",
-        "mov [rsp + 128 + sunda_offset], \\register",
-        ".set sunda_offset, sunda_offset + 8",
-        ".endr",
-        ".irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
-        "movq [rsp + 8 * \\number], xmm\\number",
-        ".endr",
-        "mov r11, rdi",
-        "mov rdi, r15",
-        "call r11",
-        "mov [r15 + {operand}], rax",
-        ".set sunda_offset, 0",
-        ".irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11",
-        "mov \\register, [rsp + 128 + sunda_offset]",
-        ".set sunda_offset, sunda_offset + 8",
-        ".endr",
-        ".irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
-        "movq xmm\\number, [rsp + 8 * \\number]",
-        ".endr"
-    ], []
-    operand = const offsets::OPERAND,
 }

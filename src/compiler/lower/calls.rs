@@ -6,18 +6,21 @@ use crate::classfile::Kind;
 use crate::compiler::ir::{Callee, Op, ScopeId, UNWIND, Value};
 use crate::compiler::runtime::{self, Aside};
 use crate::metadata::Method;
-use crate::thread::bridge::{self, Bridge};
+use crate::thread::bridge::Bridge;
+use crate::thread::call_out::{self, Stub};
 use crate::thread::{POLLS, Register, offsets};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self as clif, AbiParam, InstBuilder, Signature, SourceLoc, StackSlot};
 use cranelift_codegen::isa::CallConv;
+use rustc_hash::FxBuildHasher;
+use std::hash::BuildHasher;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// What C passes in registers, besides the `JNIEnv`.
 const C_INTEGERS: usize = 5;
 const C_FLOATS: usize = 8;
-
-type Stub = unsafe extern "C" fn();
 
 impl Lowering<'_, '_> {
     pub(super) fn signature(&mut self, signature: Signature) -> clif::SigRef {
@@ -43,10 +46,6 @@ impl Lowering<'_, '_> {
         self.at.func.dfg.inst_results(inst).to_vec()
     }
 
-    fn stub(&mut self, convention: CallConv, stub: Stub) -> (CallConv, clif::Value) {
-        (convention, self.long(stub as usize))
-    }
-
     /// For a stub that is jumped to. The call that comes next is turned into that jump, once it has an address.
     fn stub_to_jump_to(&mut self, stub: Stub) -> (CallConv, clif::Value) {
         let name =
@@ -56,7 +55,8 @@ impl Lowering<'_, '_> {
             self.at.func.import_function(clif::ExtFuncData { name, signature, colocated: true, patchable: false });
         let (after, stack) = (self.at.ins().func_addr(I64, after), self.at.ins().get_stack_pointer(I64));
         self.at.ins().store(TRUSTED, after, stack, -8);
-        self.stub(CallConv::SystemV, stub)
+        static SITES: AtomicUsize = AtomicUsize::new(0);
+        (CallConv::SystemV, self.long(stub.copy(SITES.fetch_add(1, Relaxed))))
     }
 
     pub(super) fn call_aside(
@@ -67,7 +67,7 @@ impl Lowering<'_, '_> {
     ) -> clif::Value {
         let arguments: Vec<_> =
             [self.long(function as usize)].into_iter().chain(arguments.into_iter().flatten()).collect();
-        let stub = self.stub(CallConv::PreserveAll, bridge::call_aside);
+        let stub = (CallConv::PreserveAll, self.long(call_out::ASIDE.copy(0)));
         self.emit_call(stub, &arguments, &[], call);
         self.thread_load(I64, offsets::OPERAND)
     }
@@ -110,8 +110,9 @@ impl Lowering<'_, '_> {
         let result = match callee {
             Callee::Java => self.call_java(node, scope),
             Callee::Leaf(function, _) => {
+                let stub =
+                    (CallConv::SystemV, self.long(call_out::LEAF.copy(FxBuildHasher.hash_one(function) as usize)));
                 let ((frame, _), function) = (self.lay_out(inputs), self.long(function));
-                let stub = self.stub(CallConv::SystemV, bridge::call_leaf);
                 let answer = self.emit_call(stub, &[function, frame], &[I64, I64], Call { scope, roots: Vec::new() });
                 self.answers.insert(node, answer[1]);
                 Some(answer[0])
@@ -121,7 +122,7 @@ impl Lowering<'_, '_> {
                 let mut call = self.before_safepoint(node, scope);
                 call.roots.extend(roots);
                 let (arguments, stub) =
-                    ([self.long(function), frame, self.long(data)], self.stub_to_jump_to(bridge::jump_to_rust));
+                    ([self.long(function), frame, self.long(data)], self.stub_to_jump_to(call_out::RUST));
                 self.emit_call(stub, &arguments, &[I64], call).pop()
             }
             Callee::C => return self.call_c(node, scope),
@@ -201,7 +202,7 @@ impl Lowering<'_, '_> {
         }
         let mut call = self.before_safepoint(node, scope);
         call.roots.extend(roots);
-        let stub = self.stub_to_jump_to(bridge::jump_to_c);
+        let stub = self.stub_to_jump_to(call_out::C);
         self.emit_call(stub, &arguments, kind.map(type_of).as_slice(), call).pop()
     }
 }

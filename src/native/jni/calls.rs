@@ -1,7 +1,7 @@
 //! Calling Java: `Call<Type>Method` in its three kinds, and `NewObject`. Arguments go straight from C to the frame.
 
 use super::{classes, members};
-use crate::arch::VaList;
+use crate::arch::{VaList, opaque};
 use crate::classfile::Type;
 use crate::heap::Element;
 use crate::interpreter::Call;
@@ -81,10 +81,14 @@ fn call<R: Returned>(
     let result = unsafe {
         receiver.inspect(|receiver| call.push(receiver.compressed(thread).0.into(), 1));
         for &ty in &id.parameters {
-            // The commonest types come first, since comparing is quicker than a jump through a table.
-            if ty == Type::Int {
+            // The commonest types come first, since comparing is quicker than the jump through a table that the
+            // optimizer would make of it.
+            let is = |wanted: Type| opaque(ty as usize ^ wanted as usize) == 0;
+            if is(Type::Int) {
                 call.push(from.next(Type::Int) as u32 as u64, 1);
-            } else if ty == Type::Reference {
+            } else if is(Type::Long) {
+                call.push(from.next(Type::Long), 2);
+            } else if is(Type::Reference) {
                 call.push(Handle::from_bits(from.next(Type::Reference)).load().0.into(), 1);
             } else {
                 call.push(widen(ty, from.next(ty)), ty.slots());
