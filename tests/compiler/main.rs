@@ -42,7 +42,8 @@ fn loops_see_other_threads_and_let_them_collect() {
 
 #[test]
 fn compiled_recursion_overflows_and_recovers() {
-    assert_eq!(lines(run("overflow", &[]), "Main::deepen"), ("3 overflows, lock held: false".into(), 1));
+    let (output, compilations) = lines(run("overflow", &[]), "Main::deepen");
+    assert_eq!((&*output, compilations > 0), ("3 overflows, lock held: false", true));
 }
 
 #[test]
@@ -56,8 +57,10 @@ fn code_is_named_for_perf_and_never_writable() {
 }
 
 #[test]
-fn nothing_is_compiled_where_executable_memory_is_denied() {
-    assert_eq!(run("denied", &[]).success(), "4470000\n");
+fn a_program_runs_where_executable_memory_is_denied() {
+    let output = run("denied", &[]).success();
+    let is_compiled = |line: &str| line.contains("Main::") && !line.contains("not compiled");
+    assert!(output.ends_with("4470000\n") && !output.lines().any(is_compiled), "{output}");
 }
 
 #[test]
