@@ -60,7 +60,7 @@ impl Machine {
         let (mut bytes, tables) = (code.code_buffer().to_vec(), describe_calls(code, lowered)?);
         let code = self.context.compiled_code().expect("it has just been compiled");
         make_jumps(code, &self.context.func, &mut bytes).ok_or("it needs an instruction that this processor lacks")?;
-        Ok((Placed::new(&bytes).map_err(|_| "there is no room for more code")?, tables))
+        Ok((Placed::new(&bytes).map_err(|_| "the system gives no more executable memory")?, tables))
     }
 }
 

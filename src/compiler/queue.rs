@@ -7,6 +7,7 @@ use crate::mirror::class;
 use crate::settings::options;
 use crate::thread::{Peer, Thread};
 use parking_lot::{Condvar, Mutex};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
@@ -72,12 +73,18 @@ fn serve(peer: Peer, mut machine: Machine) {
     let thread = unsafe { Thread::adopt(peer) };
     loop {
         let Waiting { request, class, .. } = thread.blocking(take_hottest);
-        // A panic here is a bug, and this thread must not go on holding off every collection.
-        let outcome =
-            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| super::compile(thread, &mut machine, request)));
-        if outcome.is_err() {
-            eprintln!("Sunda: the compiler failed on {}", request.entrance.method);
-            std::process::abort();
+        let has_panicked = thread.scope(|thread| {
+            let outcome = catch_unwind(AssertUnwindSafe(|| super::compile(thread, &mut machine, request)));
+            // A panic may have left the thread blocked.
+            thread.blocking(|| outcome.is_err())
+        });
+        if has_panicked {
+            // That is a bug, which the panic has reported. Only a test of the compiler ends for it.
+            eprintln!("Sunda: the compiler failed on {}, which stays interpreted", request.entrance.method);
+            if !options().compiler.in_background {
+                std::process::abort();
+            }
+            request.entrance.postpone(u32::MAX);
         }
         let queue = QUEUE.lock();
         request.entrance.is_queued.store(false, Relaxed);
