@@ -27,7 +27,9 @@ impl Graph {
                 _ => bits(0)?,
             },
             // On a path that never runs, the object may be no array.
-            Op::Length if matches!(self.op(inputs[0]), Op::New(..)) => return self.nodes[inputs[0]].inputs.first().copied(),
+            Op::Length if matches!(self.op(inputs[0]), Op::New(..)) => {
+                return self.nodes[inputs[0]].inputs.first().copied();
+            }
             Op::IsExactly(class) => (bits(0)? == u64::from(class.id.0)).into(),
             _ => return None,
         };

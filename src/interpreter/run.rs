@@ -28,12 +28,19 @@ pub fn invoke(thread: &mut Thread, method: MethodRef, arguments: &[Value]) -> Th
 /// The method's code. Reaches no safepoint unless it throws.
 #[inline(always)]
 pub(super) fn code_of(thread: &mut Thread, method: MethodRef) -> Throws<&'static Code> {
-    method.code().map_or_else(|| (doors().prepare)(thread, method), Ok)
+    method.code().map_or_else(
+        || {
+            std::hint::cold_path();
+            (doors().prepare)(thread, method)
+        },
+        Ok,
+    )
 }
 
 /// A call of Java from outside it, with its arguments being put in place. No safepoint may come before [`Call::run`].
 pub struct Call {
     entry: FramePointer,
+    method: MethodRef,
     code: &'static Code,
     next: *mut u64,
 }
@@ -74,7 +81,7 @@ impl Call {
         if thread.native_stack.is_exhausted() || entry.address() < thread.jvm_stack.reserved_limit() {
             return Err(throwable::throw_stack_overflow(thread));
         }
-        Ok(Call { entry, code: code_of(thread, method)?, next: entry.below_entry().register(Register::new(0)) })
+        Ok(Call { entry, method, code: code_of(thread, method)?, next: entry.below_entry().register(Register::new(0)) })
     }
 
     /// Adds the next argument, as a register holds it.
@@ -102,11 +109,8 @@ impl Call {
             let (top, caller_pc) = (thread.jvm_stack.top(), thread.pc.raw());
             entry.link(top, caller_pc, None);
             frame.link(entry, EXIT.address(), Some(self.code));
-            let compiled = self
-                .code
-                .method
-                .compiled_entry()
-                .filter(|_| usize::from(self.code.frame.arguments) <= Bridge::REGISTERS);
+            let are_in_registers = self.next >= frame.register(Register::new(Bridge::REGISTERS as u16));
+            let compiled = self.method.compiled_entry().filter(|_| are_in_registers);
             let step = match compiled.map(|address| thread.enter_compiled(frame, address)) {
                 Some((Switch::Returned, _, result)) => {
                     thread.jvm_stack.set_top(top);

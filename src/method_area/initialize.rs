@@ -115,8 +115,15 @@ fn throw_erroneous(thread: &mut Thread, class: ClassRef) -> Thrown {
 }
 
 /// Initializes a class that is about to get an instance. Throws `refusal` if it cannot have one.
-#[inline]
+#[inline(always)]
 pub fn instantiable(thread: &mut Thread, class: ClassRef, refusal: Exception) -> Throws<()> {
+    let is_concrete =
+        !class.access.intersects(Access::ABSTRACT | Access::INTERFACE) && class.layout.instance_bytes != 0;
+    if is_concrete && class.is_initialized() { Ok(()) } else { initialize_or_refuse(thread, class, refusal) }
+}
+
+#[cold]
+fn initialize_or_refuse(thread: &mut Thread, class: ClassRef, refusal: Exception) -> Throws<()> {
     if class.access.intersects(Access::ABSTRACT | Access::INTERFACE) {
         return Err(thread.throw_new(refusal, Some(&class.to_string())));
     }

@@ -24,13 +24,14 @@ pub fn known(receiver: ClassRef, resolved: MethodRef) -> Option<MethodRef> {
 
 /// The method that a virtual or interface call of `resolved` runs on an instance of `receiver`.
 /// It reaches no safepoint unless it throws.
-#[inline]
+#[inline(always)]
 pub fn select(thread: &mut Thread, receiver: ClassRef, resolved: MethodRef) -> Throws<MethodRef> {
     known(receiver, resolved)
         .filter(|method| !method.is_abstract())
         .map_or_else(|| search(thread, receiver, resolved), Ok)
 }
 
+#[cold]
 fn search(thread: &mut Thread, receiver: ClassRef, resolved: MethodRef) -> Throws<MethodRef> {
     check_receiver(thread, receiver, resolved.holder())?;
     let found = match resolved.holder().is_interface() {

@@ -169,28 +169,32 @@ pub fn summary(throwable: ObjRef) -> String {
 /// hidden. If some of the classes can unload, it is an `Object[]` of that array and of their mirrors.
 pub fn fill_in_stack_trace(thread: &mut Thread, throwable: Local) -> Throws<()> {
     let class = throwable.class(thread);
-    let is_hidden = |method: MethodRef| method.traits().contains(Traits::HIDDEN);
-    let mut frames = thread.frames();
-    let mut top = frames.next();
-    for own in ["fillInStackTrace", "<init>"] {
-        while let Some(method) = top.map(|frame| frame.method())
-            && class.is_subtype_of(method.holder())
-            && same_bytes(method.name().0, own.as_bytes())
-        {
-            top = frames.next();
-        }
-    }
-    let top_is_hidden = top.is_some_and(|frame| is_hidden(frame.method()));
-
     let (mut words, mut kept) = (SmallVec::<[[i64; 2]; 32]>::new(), Vec::<ClassRef>::new());
     let limit = Some(options().max_trace_depth).filter(|&limit| limit != 0).unwrap_or(usize::MAX);
-    while let Some(frame) = top.filter(|_| words.len() < limit) {
-        top = frames.next();
-        if is_hidden(frame.method()) {
+    // The throwable's own frames at the top are left out: those with the first name, and then those with the second.
+    let (mut own, mut top_is_hidden) = (&["fillInStackTrace", "<init>"][..], None);
+    for frame in thread.frames() {
+        let method = frame.method();
+        if !own.is_empty() {
+            let name = class.is_subtype_of(method.holder()).then(|| method.name().0);
+            own = &own[own
+                .iter()
+                .position(|own| name.is_some_and(|name| same_bytes(name, own.as_bytes())))
+                .unwrap_or(own.len())..];
+            if !own.is_empty() {
+                continue;
+            }
+        }
+        let is_hidden = method.traits().contains(Traits::HIDDEN);
+        top_is_hidden.get_or_insert(is_hidden);
+        if words.len() == limit {
+            break;
+        }
+        if is_hidden {
             continue;
         }
         words.push([std::ptr::from_ref(frame.code).expose_provenance() as i64, frame.pc as i64]);
-        let holder = frame.method().holder();
+        let holder = method.holder();
         if !holder.is_permanent() && kept.last().is_none_or(|last| !std::ptr::eq(last.arena, holder.arena)) {
             kept.push(holder);
         }
@@ -199,7 +203,7 @@ pub fn fill_in_stack_trace(thread: &mut Thread, throwable: Local) -> Throws<()> 
     words.push([0; 2]);
 
     let mut backtrace =
-        class::primitive_array(thread, &words.as_flattened()[..2 * depth + usize::from(top_is_hidden)])?;
+        class::primitive_array(thread, &words.as_flattened()[..2 * depth + usize::from(top_is_hidden == Some(true))])?;
     if !kept.is_empty() {
         let items: Vec<_> = [backtrace].into_iter().chain(kept.into_iter().map(class::mirror)).map(Some).collect();
         backtrace = class::OBJECT.array_of(thread, &items)?;

@@ -304,6 +304,7 @@ fn preserving_exception<T>(thread: &mut Thread, body: impl FnOnce(&mut Thread) -
     let earlier = thread.check_exception().err().map(|thrown| set_aside(thread, thrown));
     let outcome = body(thread);
     if let Some(earlier) = earlier.filter(|_| thread.check_exception().is_ok()) {
+        std::hint::cold_path();
         let _ = thread.throw(earlier.get(thread));
     }
     outcome

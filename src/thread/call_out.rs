@@ -5,6 +5,8 @@ use super::bridge::{FLOOR, RECORD};
 use super::safepoint::State;
 use super::{Thread, offsets};
 use std::arch::naked_asm;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::fence;
 
 /// A stub has many copies, since a processor is quicker with an indirect jump that has only ever had one target.
 /// Sharing one would double the time of `crossing/static-void`.
@@ -119,8 +121,10 @@ call_out! {
     finish = sym finish_leaving_native,
 }
 
+/// It does all that a poll does, so a loop that calls C needs none. The caller looks for an exception.
 extern "C" fn finish_leaving_native(thread: &mut Thread) {
-    thread.finish_leaving_native();
+    fence(SeqCst);
+    let _ = thread.scope(Thread::poll_in_java);
 }
 
 call_out! {

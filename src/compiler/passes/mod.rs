@@ -26,6 +26,12 @@ pub fn optimize(graph: &mut Graph, removes_allocations: bool) -> Loops {
     for inner_first in &loops.all {
         hoist::hoist_invariants(graph, inner_first);
         counted::remove_checks(graph, inner_first);
+        if inner_first.nodes(graph).any(|node| {
+            matches!(graph.op(node), Op::Call(Callee::C, _)) && inner_first.always_runs(graph, graph.nodes[node].block)
+        }) {
+            // Coming back from C is a poll.
+            graph.blocks[inner_first.head].nodes.retain(|&node| !matches!(graph.nodes[node].op, Op::Poll(..)));
+        }
     }
 
     let calls_java = graph

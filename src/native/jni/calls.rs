@@ -109,6 +109,7 @@ pub fn virtually<R: Returned, A: Arguments>(
     let method = members::method(thread, id)?;
     // HotSpot ignores the receiver of a static method, and some libraries count on that.
     if method.is_static() {
+        std::hint::cold_path();
         return exactly(thread, None, id, arguments);
     }
     let method = select::select(thread, receiver.class(thread), method)?;
@@ -146,7 +147,10 @@ pub fn statically<R: Returned, A: Arguments>(
 ) -> Throws<R> {
     match id.method().filter(|method| method.is_static()) {
         Some(method) => call(thread, method, None, id, arguments),
-        None => exactly(thread, None, id, arguments),
+        None => {
+            std::hint::cold_path();
+            exactly(thread, None, id, arguments)
+        }
     }
 }
 
@@ -158,5 +162,9 @@ pub fn construct<A: Arguments>(
     arguments: A,
 ) -> Throws<Local> {
     let object = classes::allocate(thread, class)?;
-    exactly::<(), A>(thread, Some(object), id, arguments).map(|()| object)
+    match id.method().filter(|method| !method.is_static()) {
+        Some(method) => call::<()>(thread, method, Some(object), id, arguments),
+        None => exactly::<(), A>(thread, Some(object), id, arguments),
+    }
+    .map(|()| object)
 }
