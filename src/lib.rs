@@ -40,6 +40,7 @@ mod cli;
 mod compiler;
 mod embed;
 mod heap;
+mod inspector;
 mod interpreter;
 mod intrinsics;
 mod jdk;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use walkdir::WalkDir;
 
-const LAYERS: [&str; 18] = [
+const LAYERS: [&str; 19] = [
     "classfile",
     "arch",
     "options",
@@ -18,6 +18,7 @@ const LAYERS: [&str; 18] = [
     "compiler",
     "native",
     "intrinsics",
+    "inspector",
     "vm",
     "embed",
     "testing",

@@ -86,19 +86,39 @@ fn is_straight(code: &Bytecode) -> bool {
     code.handlers().len() == 0
 }
 
-/// Which local variables and operand-stack slots hold references before an instruction.
-/// A return address counts as one, since `astore` moves it.
+/// What is known of each local variable and operand-stack slot before an instruction.
+/// A return address counts as a reference, since `astore` moves it.
 #[derive(Clone)]
-pub struct References {
-    pub locals: Vec<bool>,
-    pub stack: Vec<bool>,
+pub struct Slots<T> {
+    pub locals: Vec<T>,
+    pub stack: Vec<T>,
 }
 
-impl References {
+/// Which slots hold references.
+pub type References = Slots<bool>;
+
+/// Something to know of a slot. The default is what is left where paths disagree.
+pub trait Fact: Copy + Default + PartialEq {
+    /// For the first slot of a value, or the second.
+    fn of(kind: Kind, is_second: bool) -> Self;
+}
+
+impl Fact for bool {
+    fn of(kind: Kind, _: bool) -> bool {
+        kind == Kind::Reference
+    }
+}
+
+/// The facts for the slots of one value.
+pub fn facts<T: Fact>(kind: Kind) -> impl Iterator<Item = T> {
+    (0..kind.slots()).map(move |slot| T::of(kind, slot == 1))
+}
+
+impl<T: Fact> Slots<T> {
     /// Calls `visit` with the state before each reachable instruction, in order. `locals` is the state on entry.
     ///
     /// A subroutine's effect on local variables is not followed, so they mean nothing in a method that has one.
-    pub fn trace(code: &Bytecode, pool: &ConstantPool, locals: Vec<bool>, mut visit: impl FnMut(Bci, &References)) {
+    pub fn trace(code: &Bytecode, pool: &ConstantPool, locals: Vec<T>, mut visit: impl FnMut(Bci, &Self)) {
         let outline = Outline::of(code, pool);
         let mut flow = Flow { code, pool, outline, entries: vec![None; code.bytes.len()], work: Vec::new() };
         flow.merge(Bci(0), &locals, &[]);
@@ -116,41 +136,44 @@ impl References {
         match *instruction {
             Instruction::Shuffle(shuffle) => {
                 let popped = self.stack.split_off(base);
-                self.stack.extend(shuffle.pushes.iter().map(|&from| popped.get(usize::from(from)) == Some(&true)));
+                let copy = |&from| popped.get(usize::from(from)).copied().unwrap_or_default();
+                self.stack.extend(shuffle.pushes.iter().map(copy));
                 return;
             }
             Instruction::Store(kind, local) => {
-                let slots = self.locals.iter_mut().skip(local.into()).take(kind.slots());
-                slots.for_each(|slot| *slot = kind == Kind::Reference);
+                let slots = self.locals.iter_mut().skip(local.into());
+                slots.zip(facts(kind)).for_each(|(slot, fact)| *slot = fact);
             }
             _ => {}
         }
         self.stack.truncate(base);
-        self.stack.extend(std::iter::repeat_n(push == Some(Kind::Reference), push.map_or(0, Kind::slots)));
+        if let Some(kind) = push {
+            self.stack.extend(facts::<T>(kind));
+        }
     }
 }
 
-struct Flow<'a> {
+struct Flow<'a, T> {
     code: &'a Bytecode<'a>,
     pool: &'a ConstantPool<'a>,
     outline: Outline,
-    entries: Vec<Option<Box<References>>>,
+    entries: Vec<Option<Box<Slots<T>>>>,
     work: Vec<Bci>,
 }
 
-impl Flow<'_> {
+impl<T: Fact> Flow<'_, T> {
     /// Runs the block at `start`, if there is one, and passes its state on to its successors.
-    fn block(&mut self, start: Bci, visit: &mut impl FnMut(Bci, &References)) {
+    fn block(&mut self, start: Bci, visit: &mut impl FnMut(Bci, &Slots<T>)) {
         let Some(mut state) = self.entries[start.index()].clone() else { return };
         let mut bci = start;
         while let Some((instruction, next)) = self.code.instruction(bci) {
             visit(bci, &state);
             for handler in self.code.handlers().filter(|handler| handler.covers(bci)) {
-                self.merge(handler.target, &state.locals, &[true]);
+                self.merge(handler.target, &state.locals, &[T::of(Kind::Reference, false)]);
             }
             state.apply(&instruction, self.pool);
             if let Instruction::Jsr(target) = instruction {
-                self.merge(target, &state.locals, &[&state.stack[..], &[true]].concat());
+                self.merge(target, &state.locals, &[&state.stack[..], &[T::of(Kind::Reference, false)]].concat());
             } else {
                 instruction.for_each_target(|target| self.merge(target, &state.locals, &state.stack));
             }
@@ -164,14 +187,15 @@ impl Flow<'_> {
         }
     }
 
-    /// A slot holds a reference only if it does on every path.
-    fn merge(&mut self, target: Bci, locals: &[bool], stack: &[bool]) {
+    /// A fact holds only if it does on every path.
+    fn merge(&mut self, target: Bci, locals: &[T], stack: &[T]) {
         let Some(entry) = self.entries.get_mut(target.index()) else { return };
         let mut changed = entry.is_none();
-        let known = entry.get_or_insert_with(|| Box::new(References { locals: locals.into(), stack: stack.into() }));
+        let known = entry.get_or_insert_with(|| Box::new(Slots { locals: locals.into(), stack: stack.into() }));
         for (known, &new) in known.locals.iter_mut().zip(locals).chain(known.stack.iter_mut().zip(stack)) {
-            changed |= *known && !new;
-            *known &= new;
+            if *known != new && *known != T::default() {
+                (*known, changed) = (T::default(), true);
+            }
         }
         if changed {
             self.work.push(target);

@@ -7,10 +7,12 @@ mod argument_file;
 mod classes;
 mod error;
 mod home;
+mod inspect;
 mod jar;
 mod java;
 mod link;
 mod run;
+mod step;
 mod test;
 #[cfg(test)]
 mod tests;
@@ -39,6 +41,7 @@ pub fn main(mut arguments: Vec<OsString>) -> i32 {
         Some((tool, rest)) if tool == "home" && !is_java => home::make(rest),
         Some((tool, _)) if tool == "link" && !is_java => with_arguments(arguments, link::run),
         Some((tool, _)) if tool == "test" && !is_java => test::run(arguments),
+        Some((tool, _)) if tool == "step" && !is_java => with_arguments(arguments, step::run),
         _ => java(arguments),
     };
     outcome.unwrap_or_else(|error| {
@@ -92,6 +95,9 @@ fn java(arguments: Vec<OsString>) -> Result<i32, LaunchError> {
 
 /// Adds what depends on the JDK or on the files named, and starts the VM.
 fn launch(mut options: Options, mut request: Request) -> Result<i32, LaunchError> {
+    if options.check.is_on && crate::native::trace::is_on() {
+        return Err(LaunchError::Usage("sunda step and sunda trace cannot run with -Xcheck:jni"));
+    }
     options.set_property("sun.java.launcher", "SUN_STANDARD".into());
     if let Task::Run(program) = &mut request.task {
         match program.mode {

@@ -3,7 +3,7 @@
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::java::{self, Command};
 use super::words::Words;
@@ -56,6 +56,12 @@ pub fn run(arguments: &[OsString]) -> Result<i32, LaunchError> {
     let library_path = join(built.library_folders.iter().map(|path| path.as_os_str()).chain([&*usual]).collect());
     options.set_property("java.library.path", library_path);
     launch(options, request)
+}
+
+/// The Java files, if the words are a command line of this tool's.
+pub fn java_files(arguments: &[OsString]) -> Option<Vec<PathBuf>> {
+    let (build, _) = sort_words(arguments.split(|word| word == "--").next()?).ok()?;
+    Some(build.java).filter(|files| !files.is_empty())
 }
 
 /// The sources and C flags, and the words that are left for the launcher.

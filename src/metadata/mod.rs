@@ -22,7 +22,7 @@ mod reference_maps;
 mod slot;
 mod vtable;
 
-pub use arena::Arena;
+pub use arena::{Arena, Statistics};
 pub use class::{Class, ClassRef, ClassState, Definition};
 pub use class_table::ClassId;
 pub use code::{Code, CodeParts, FrameLayout, Site};

@@ -12,6 +12,7 @@ mod initialize;
 mod link;
 mod load;
 pub mod member_names;
+pub mod near_miss;
 pub mod reflect;
 pub mod resolve;
 pub mod select;

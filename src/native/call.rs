@@ -9,10 +9,11 @@
 use super::binding::{self, Closure};
 use super::boundary::Handle;
 use super::signature::Downcall;
+use super::trace;
 use crate::arch::stub::Stub;
 use crate::classfile::{Access, Type};
 use crate::heap::Element;
-use crate::interpreter::{Assembler, Handler, Leaf, Machine, Step, emit_leaf, handler, rethrow};
+use crate::interpreter::{Assembler, Handler, Leaf, Machine, Step, emit_leaf, emit_native_step, handler, rethrow};
 use crate::metadata::{CodeParts, FrameLayout, MethodRef, Slot};
 use crate::thread::{Local, PcRegister, Register, Thread, Throws};
 use std::sync::atomic::AtomicUsize;
@@ -37,6 +38,9 @@ pub(super) fn assemble(method: MethodRef, leaf: Option<Leaf>, target: Target) ->
         ..FrameLayout::default()
     };
     let mut out = Assembler::default();
+    if leaf.is_some() || matches!(target, Target::Rust(_)) {
+        emit_native_step(&mut out, method);
+    }
     leaf.inspect(|&leaf| emit_leaf(&mut out, leaf));
     let start = |out: &mut Assembler, handler: Handler| {
         // `k` is the register that holds what a `synchronized` method locks.
@@ -56,6 +60,10 @@ pub(super) fn assemble(method: MethodRef, leaf: Option<Leaf>, target: Target) ->
         Target::Rust(closure) => {
             start(&mut out, handler(call_synchronized_rust));
             closure.emit_operands(&mut out);
+        }
+        Target::C if trace::watches(method) => {
+            start(&mut out, trace::downcall_handler(is_synchronized));
+            out.pointer(Downcall::of(method, Register::new(slots)));
         }
         Target::C => {
             let (downcall, result) =
@@ -173,7 +181,7 @@ pub(super) fn widen(ty: Type, bits: u64) -> u64 {
 }
 
 #[inline(always)]
-fn unwrap(_: &Thread, handle: u64) -> u64 {
+pub(super) fn unwrap(_: &Thread, handle: u64) -> u64 {
     // SAFETY: JNI has a native method return null or a valid reference, unless it has thrown.
     unsafe { Handle::from_bits(handle) }.load().0.into()
 }

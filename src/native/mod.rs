@@ -17,3 +17,4 @@ mod signature;
 pub mod source;
 mod symbols;
 pub mod threads;
+pub mod trace;

@@ -224,6 +224,11 @@ impl Thread {
         address.is_multiple_of(SLOT_BYTES) && self.locals.rare.borrow().chunks.iter().any(|chunk| is_in(&chunk.slots))
     }
 
+    /// Whether `address` is that of a slot that the collector keeps up to date.
+    pub fn is_live_local(&self, address: usize) -> bool {
+        self.has_local_slot(address) && Rare::position(address + SLOT_BYTES) <= Rare::position(self.locals.top.get())
+    }
+
     #[inline(always)]
     pub fn begin_segment(&self) -> Segment {
         let top = self.locals.top.get();

@@ -38,4 +38,4 @@ pub use safepoint::{POLLS, World, use_membarrier};
 pub use stacks::{JvmStack, NativeStack, PcRegister};
 pub use value::Value;
 pub(crate) use value::args;
-pub use walk::Frames;
+pub use walk::{Frame, Frames};

@@ -59,6 +59,18 @@ impl<'t> Frame<'t> {
         self.code.for_each_reference(self.pc, self.is_calling, |index| visit(index, slot(index)));
     }
 
+    /// The bits of each register, and the object if it holds one. A compiled frame has no registers.
+    pub fn registers<'o>(&self, token: &'o NoSafepoint) -> Vec<(u64, Option<ObjRef<'o>>)> {
+        if self.compiled.is_some() {
+            return Vec::new();
+        }
+        // SAFETY: the frame has these registers, and its stack is mapped memory, so each has some value.
+        let read = |index| (unsafe { self.pointer.get(Register::new(index)) }, None);
+        let mut all: Vec<_> = (0..self.code.frame.end).map(read).collect();
+        self.for_each_register(|index, slot| all[usize::from(index)].1 = slot.get(token));
+        all
+    }
+
     /// What a local variable holds, if that is an object. The methods that the VM asks this of are never compiled.
     pub fn local_object<'o>(&self, local: u16, token: &'o NoSafepoint) -> Option<ObjRef<'o>> {
         let (register, mut found) = (self.code.frame.reference_locals.unwrap_or(0) + local, None);

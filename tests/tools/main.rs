@@ -1,10 +1,11 @@
-//! Crash reports, `sunda link`, `sunda test`, and Sunda under other people's tools.
+//! Crash reports, `sunda link`, `sunda test`, the inspector, and Sunda under other people's tools.
 
 mod crashes;
 mod faults;
 mod link;
 mod others;
 mod runner;
+mod steps;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -20,6 +21,18 @@ fn shell(project: &Project, script: &str) -> Outcome {
     bash.env("SUNDA", vm.launcher).env("LIBJVM", vm.libjvm);
     bash.env("FIXTURES", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/tools/fixtures"));
     finish(bash.arg("-c").arg(format!("{PRELUDE}\n{script}")))
+}
+
+/// Compiles a Java file of `fixtures/` and `NAME.c` there, both with debug information, and gives the folder.
+fn build_fixture(java: &str, name: &str) -> std::path::PathBuf {
+    let folder = support::kept(&format!("fixture-{name}"));
+    let script = format!(
+        r#"mkdir -p '{0}'; cd '{0}'; "$JAVA_HOME/bin/javac" -J-XX:TieredStopAtLevel=1 -g -d . "$FIXTURES/{java}"
+        jni_cc -shared -fPIC "$FIXTURES/{name}.c" -o lib{name}.so"#,
+        folder.display()
+    );
+    shell(&Project::new(), &script).success();
+    folder
 }
 
 /// Checks that `text` has each of `parts`, in that order. Runs of spaces count as one.

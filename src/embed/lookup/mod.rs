@@ -1,7 +1,6 @@
 //! From the names that users write to classes, methods and fields.
 #![forbid(unsafe_code)]
 
-mod near_miss;
 mod overload;
 
 pub use overload::{Role, Signature, Wanted};
@@ -11,6 +10,7 @@ use super::error::{Attempt, invalid};
 use crate::classfile::{Access, Name, Type};
 use crate::metadata::{ClassRef, FieldRef, LoaderRef, MethodRef};
 use crate::method_area::find;
+use crate::method_area::near_miss;
 use crate::mirror::{class as mirrors, known_methods};
 use crate::thread::{Exception, Thread, Throws};
 use smallvec::SmallVec;

@@ -10,7 +10,7 @@ mod profile;
 
 use super::machine::{Assembler, Handler};
 use super::ops::{arithmetic, arrays, calls, frames, monitors, moves, objects};
-use super::{Leaf, emit_leaf, link, tiers};
+use super::{Attention, Leaf, STEPPER, emit_leaf, link, stepping, tiers};
 use crate::classfile::flow::Outline;
 use crate::classfile::{
     Access, Bci, Bytecode, Constant, ConstantPool, CpIndex, Instruction, Invocation, Kind, Operator, Type,
@@ -45,7 +45,7 @@ struct Translator<'a> {
     counting: profile::Counting,
 }
 
-/// What a translation does for the compiler.
+/// What a translation does for the compiler, or for `sunda step`.
 #[derive(Clone, Copy)]
 enum Tier {
     /// Nothing, since the method is never compiled.
@@ -54,6 +54,8 @@ enum Tier {
     Cold,
     Recording(&'static Profile),
     Resumable(&'static Profile),
+    /// It stops before each instruction, if this much attention is being paid.
+    Stepped(Attention),
 }
 
 /// An operand that an operation does not read.
@@ -74,7 +76,11 @@ pub fn translate(thread: &mut Thread, method: MethodRef, leaf: Option<Leaf>) -> 
             "'{method}' needs more than 65,535 local variables and operand-stack slots together"
         );
     };
-    let tier = if tiers::can_compile(method, &frame) { Tier::Cold } else { Tier::Plain };
+    let tier = match STEPPER.get() {
+        Some(stepper) => (stepper.needs)(method).map_or(Tier::Plain, Tier::Stepped),
+        None if tiers::can_compile(method, &frame) => Tier::Cold,
+        None => Tier::Plain,
+    };
     let frame = FrameLayout { has_leaf: leaf.is_some() && frame.lock.is_none(), ..frame };
     Ok(Translator::new(method, (code, outline, frame), tier).run(leaf).0)
 }
@@ -132,7 +138,7 @@ impl<'a> Translator<'a> {
             outline,
             frame,
             tier,
-            fuses: options().fuse && !matches!(tier, Tier::Resumable(_)),
+            fuses: options().fuse && !matches!(tier, Tier::Resumable(_) | Tier::Stepped(_)),
             out: Assembler { words: Vec::with_capacity(code.bytes.len() + 8) },
             sites: Vec::with_capacity(code.bytes.len() / 4 + 1),
             stack: SmallVec::new(),
@@ -202,6 +208,9 @@ impl<'a> Translator<'a> {
                 is_reached = true;
             }
             if is_reached {
+                if let Tier::Stepped(needed) = self.tier {
+                    self.emit_leaving(stepping::STEP, UNUSED, UNUSED, needed as u32);
+                }
                 self.watch(&instruction);
                 is_reached = self.instruction(instruction);
                 if !self.fuses {

@@ -27,7 +27,7 @@ impl Translator<'_> {
 
     pub(super) fn count_call(&mut self) {
         match self.tier {
-            Tier::Plain => {}
+            Tier::Plain | Tier::Stepped(_) => {}
             Tier::Cold => {
                 self.counting.call = self.out.offset();
                 self.emit(profile::COLD_CALL, UNUSED, UNUSED, options().compiler.warm());

@@ -88,11 +88,16 @@ unsafe extern "C" fn upcall(env: *mut c_void, raw: &Arguments, slot: usize, call
 }
 
 pub fn install() {
+    route_variadics(upcall);
+}
+
+/// Says where the wrappers in `native/variadics.c` go on to. Called before any C runs.
+pub fn route_variadics(target: unsafe extern "C" fn(*mut c_void, &Arguments, usize, ReturnSlot) -> Returned) {
     unsafe extern "C" {
         static mut sunda_check_variadic: *const ();
     }
     // SAFETY: no C has run yet, and the function has the type that C declares.
-    unsafe { sunda_check_variadic = upcall as *const () };
+    unsafe { sunda_check_variadic = target as *const () };
 }
 
 #[inline(always)]

@@ -30,12 +30,14 @@ mod state;
 
 pub use attachment::{attached, detaching};
 pub use buffers::{allocate_buffer, free_buffer};
+pub(super) use call::call_plain;
 pub(super) use downcall::{checked_body, watches};
-pub(super) use entry::entry;
+pub(super) use entry::{entry, route_variadics};
 pub use finding::ERROR_STATUS;
 pub use quarantine::explain_fault;
 pub(super) use references::plain_handle;
-pub use site::ReturnSlot;
+pub(super) use site::SiteCache;
+pub use site::{Owner, ReturnSlot, Site};
 
 use crate::settings::options;
 use crate::thread::{Thread, Throws};

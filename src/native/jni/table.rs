@@ -1,4 +1,4 @@
-//! The one declaration of JNI's functions, from which the plain table and the checked one are made.
+//! The one declaration of JNI's functions, from which the plain, checked and traced tables are made.
 //!
 //! A row has the slot, the prototype after the `JNIEnv`, the function's [`Role`], and its body.
 
@@ -7,7 +7,7 @@ use super::{arrays, buffers, calls, classes, exceptions, fields, invocation, mem
 use crate::arch::VaList;
 use crate::metadata::Ref;
 use crate::native::boundary::{self, Function, Handle};
-use crate::native::check;
+use crate::native::{check, trace};
 use crate::settings::jdk;
 use std::ffi::c_void;
 
@@ -20,7 +20,14 @@ const SLOTS: usize = 236;
 
 /// The `JNINativeInterface_` that every `JNIEnv` points at. An older JDK's libraries know only the start of it.
 pub fn functions() -> *const c_void {
-    if check::is_on() { CHECKED.as_ptr().cast() } else { PLAIN.as_ptr().cast() }
+    let table = if check::is_on() {
+        &CHECKED
+    } else if trace::is_on() {
+        &TRACED
+    } else {
+        &PLAIN
+    };
+    table.as_ptr().cast()
 }
 
 /// A function of `native/variadics.c`.
@@ -47,12 +54,13 @@ macro_rules! plain_entry {
     };
 }
 
-macro_rules! checked_entry {
-    ($slot:literal variadic) => {
+/// A function that wraps the plain one. A process has the checker or the tracer, so they share the variadic ones.
+macro_rules! watching_entry {
+    ($module:ident $slot:literal variadic) => {
         in_c!("sunda_checked_variadic_" $slot)
     };
-    ($slot:literal $other:ident) => {
-        Function(check::entry::<$slot> as *const ())
+    ($module:ident $slot:literal $other:ident) => {
+        Function($module::entry::<$slot> as *const ())
     };
 }
 
@@ -69,7 +77,13 @@ macro_rules! jni_functions {
 
         static CHECKED: [Function; SLOTS] = {
             let mut table = [Function(std::ptr::null()); SLOTS];
-            $(table[$slot] = checked_entry!($slot $how);)*
+            $(table[$slot] = watching_entry!(check $slot $how);)*
+            table
+        };
+
+        static TRACED: [Function; SLOTS] = {
+            let mut table = [Function(std::ptr::null()); SLOTS];
+            $(table[$slot] = watching_entry!(trace $slot $how);)*
             table
         };
 

@@ -44,6 +44,12 @@ pub fn locate_inlined(address: usize) -> Vec<Place> {
 }
 
 impl Place {
+    /// `Java_Main_calc in libfirst.so`.
+    pub fn function(&self) -> String {
+        let name = self.symbol.clone().unwrap_or_else(|| format!("{:#x}", self.offset));
+        self.library.as_ref().map_or_else(|| name.clone(), |library| format!("{name} in {}", file_name(library)))
+    }
+
     /// Whether this is one of the C++ members of `JNIEnv` or `JavaVM`, which only pass a call on.
     pub fn is_jni_wrapper(&self) -> bool {
         self.symbol.as_ref().is_some_and(|name| name.starts_with("JNIEnv_::") || name.starts_with("JavaVM_::"))

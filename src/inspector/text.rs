@@ -1,0 +1,92 @@
+//! Values, methods and calls in words.
+
+use crate::classfile::Type;
+use crate::heap::ObjRef;
+use crate::metadata::Method;
+use crate::mirror::string::{self, STRING};
+use crate::native::threads;
+use crate::native::trace::{Datum, JniCall};
+use crate::thread::Thread;
+
+/// How many characters of a string are shown.
+const LONGEST: usize = 60;
+
+/// Escapes what a terminal would act on, and what would reorder the line.
+pub fn printable(text: &str) -> String {
+    let mut out = String::with_capacity(text.len() + 1);
+    for c in text.chars() {
+        match c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            true => out.extend(c.escape_default()),
+            false => out.push(c),
+        }
+    }
+    out
+}
+
+pub fn quoted(text: &str) -> String {
+    match text.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}
+
+/// `Main.calc`.
+pub fn method_name(method: &Method) -> String {
+    format!("{}.{}", method.holder(), method.name())
+}
+
+pub fn thread_name(thread: &Thread) -> String {
+    thread.java_thread().map(threads::name_of).unwrap_or_default()
+}
+
+/// As Java source would have it. `bits` are a register's.
+pub fn primitive(ty: Type, bits: u64) -> String {
+    match ty {
+        Type::Boolean => (bits as u8 != 0).to_string(),
+        Type::Char => char::from_u32((bits as u16).into())
+            .map_or_else(|| format!("'\\u{:04x}'", bits as u16), |c| format!("{c:?}")),
+        Type::Long => format!("{}L", bits as i64),
+        Type::Float => format!("{:?}f", f32::from_bits(bits as u32)),
+        Type::Double => format!("{:?}", f64::from_bits(bits)),
+        _ => (bits as i32).to_string(),
+    }
+}
+
+/// `"text"`, `Main.class`, `int[3]` or `java.util.Date`.
+pub fn object(object: ObjRef) -> String {
+    if let Some(text) = STRING.is_instance(object).then(|| string::constructed_text(object)).flatten() {
+        return quoted(&text.slice(0..2 * LONGEST + 2).unwrap_or(text).to_string());
+    }
+    let name = object.class().source_name();
+    match (object.mirrored(), object.length()) {
+        (Some(class), _) => format!("{}.class", class.source_name()),
+        (_, Some(length)) => name.replacen("[]", &format!("[{length}]"), 1),
+        _ => name,
+    }
+}
+
+pub fn datum(datum: Datum) -> String {
+    match datum {
+        Datum::Nothing => "void".into(),
+        Datum::Primitive(ty, bits) => primitive(ty, bits),
+        Datum::Object(found) => found.map_or_else(|| "null".into(), object),
+        Datum::Stale(bits) => format!("<dead reference {bits:#x}>"),
+        Datum::Method(method) => method_name(method),
+        Datum::Field(field) => format!("{}.{}", field.holder(), field.name),
+        Datum::Text(text) => quoted(&crate::classfile::Name(&text.0[..text.0.len().min(8 * LONGEST)]).text()),
+        Datum::Pointer(0) => "NULL".into(),
+        Datum::Pointer(address) => format!("{address:#x}"),
+    }
+}
+
+/// `(a, b)`, for before the call.
+pub fn arguments(thread: &Thread, call: &JniCall) -> String {
+    format!("({})", call.arguments(thread).into_iter().map(datum).collect::<Vec<_>>().join(", "))
+}
+
+/// `= 5`, and the exception if one is pending. Empty if there is neither.
+pub fn outcome(thread: &Thread, result: Datum) -> String {
+    let value = (!matches!(result, Datum::Nothing)).then(|| format!("= {}", datum(result)));
+    let pending = thread.pending_exception().map(|exception| format!("with {} pending", exception.class()));
+    value.into_iter().chain(pending).collect::<Vec<_>>().join(" ")
+}

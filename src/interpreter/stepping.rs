@@ -1,0 +1,61 @@
+//! The door through which `sunda step` sees each instruction. Until it is set, no method has the operation that uses it.
+
+use super::machine::{Assembler, Handler, Machine, Resume, Step, handler};
+use crate::metadata::MethodRef;
+use crate::thread::{Register, Thread, Throws};
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Set before the VM starts. Nothing is compiled then.
+pub static STEPPER: OnceLock<Stepper> = OnceLock::new();
+
+pub struct Stepper {
+    /// The least attention at which a method's steps are reported, if they ever are.
+    pub needs: fn(MethodRef) -> Option<Attention>,
+    /// Called before an instruction or an intrinsic, with the PC stored.
+    pub step: fn(&Thread),
+}
+
+/// Which steps are reported.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Attention {
+    None,
+    /// Those of the methods at which a record may start.
+    Starts,
+    All,
+}
+
+static ATTENTION: AtomicU32 = AtomicU32::new(Attention::None as u32);
+
+impl Attention {
+    pub fn pay(self) {
+        ATTENTION.store(self as u32, Relaxed);
+    }
+
+    /// Whether at least this much is being paid.
+    pub fn is_paid(self) -> bool {
+        self as u32 <= ATTENTION.load(Relaxed)
+    }
+}
+
+pub(super) const STEP: Handler = handler(step);
+
+/// `k` is the [`Attention`] that it needs.
+#[inline(always)]
+fn step(m: Machine) -> Step {
+    if m.pc.k() <= ATTENTION.load(Relaxed) { m.slow(report) } else { m.next(2) }
+}
+
+fn report(m: &mut Machine) -> Throws<Resume> {
+    STEPPER.get().inspect(|stepper| (stepper.step)(m.thread));
+    Ok(Resume::At(m.pc.after(2)))
+}
+
+/// Starts the code of a method that is written in Rust, if there is a stepper.
+pub fn emit_native_step(out: &mut Assembler, method: MethodRef) {
+    if let Some(stepper) = STEPPER.get() {
+        let needed = (stepper.needs)(method).unwrap_or(Attention::All);
+        out.op(STEP, Register::new(0), Register::new(0), needed as u32);
+    }
+}

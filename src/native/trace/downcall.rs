@@ -1,0 +1,56 @@
+//! The operation that calls a C function under an observer.
+
+use super::{Crossing, Datum, INNERMOST, observer};
+use crate::classfile::Type;
+use crate::interpreter::{Handler, Machine, Step, handler};
+use crate::metadata::MethodRef;
+use crate::native::binding;
+use crate::native::call::{begin, end, unwrap, widen};
+use crate::native::check::Site;
+use crate::native::signature::Downcall;
+use crate::thread::{Thread, Throws};
+use std::sync::atomic::Ordering::Acquire;
+
+pub fn downcall_handler(is_synchronized: bool) -> Handler {
+    if is_synchronized { handler(call_traced::<true>) } else { handler(call_traced::<false>) }
+}
+
+/// Word 3 points at the [`Downcall`].
+#[inline(always)]
+fn call_traced<const SYNCHRONIZED: bool>(mut m: Machine) -> Step {
+    begin::<SYNCHRONIZED>(&mut m);
+    let result = cross(m.code().method, m.pc.pointer(3), m.thread);
+    end::<SYNCHRONIZED>(m, result)
+}
+
+#[inline(never)]
+fn cross(method: MethodRef, downcall: &Downcall, thread: &mut Thread) -> Throws<u64> {
+    let function = match method.native_function().load(Acquire) {
+        0 => binding::bind(thread, method)?,
+        function => function,
+    };
+    let (frame, segment, ty) = (thread.jvm_stack.top(), thread.begin_segment(), method.descriptor().result().erased());
+    thread.enter_native();
+    let site = Site::of_native(function, std::ptr::from_ref(method).addr());
+    thread.leave_native();
+    let (calling, is_shown, outer) = (None.into(), false.into(), INNERMOST.get());
+    let crossing = Crossing { method, frame, site, calling, is_shown, outer };
+    INNERMOST.set(&raw const crossing);
+    crossing.is_shown.set(observer().enter(thread, &crossing));
+
+    crate::arch::stop_cpp_exceptions();
+    thread.enter_native();
+    // SAFETY: the downcall is for this method's signature. That the function has it too is the library's promise.
+    let returned = unsafe { downcall.call(thread.env(), frame.address() as *mut u64, function) };
+    thread.leave_native();
+
+    let bits =
+        widen(ty, if matches!(ty, Type::Float | Type::Double) { returned.float.to_bits() } else { returned.integer });
+    let result = thread.check_exception().map(|()| if ty == Type::Reference { unwrap(thread, bits) } else { bits });
+    if crossing.is_shown.get() {
+        observer().leave(thread, &crossing, if result.is_ok() { Datum::of(thread, ty, bits) } else { Datum::Nothing });
+    }
+    INNERMOST.set(outer);
+    thread.end_segment(segment);
+    result
+}

@@ -1,0 +1,90 @@
+//! The functions of the traced table, which all share one body.
+
+use super::{Crossing, JniCall, observer};
+use crate::arch::stub::Returned;
+use crate::native::check::{Owner, ReturnSlot, SiteCache, call_plain};
+use crate::native::exit::Phase;
+use crate::native::jni::declaration::CType;
+use crate::native::jni::table::DECLARATIONS;
+use crate::thread::Thread;
+use std::cell::RefCell;
+use std::ffi::c_void;
+
+thread_local! {
+    static SITES: RefCell<SiteCache> = RefCell::new(SiteCache::new());
+}
+
+/// No JNI function has a sixth integer argument or a second floating-point one, so those carry the rest.
+#[unsafe(naked)]
+pub unsafe extern "C" fn entry<const SLOT: usize>() {
+    std::arch::naked_asm!(
+        ".cfi_startproc", "mov r9, rsp", "mov eax, {}", "movq xmm1, rax", "jmp {}", ".cfi_endproc", const SLOT, sym fixed
+    )
+}
+
+unsafe extern "C" fn fixed(
+    env: *mut c_void,
+    a: u64,
+    b: u64,
+    c: u64,
+    d: u64,
+    caller: ReturnSlot,
+    real: f64,
+    slot: f64,
+) -> Returned {
+    // SAFETY: C has called the function of this slot.
+    unsafe { run(env, slot.to_bits() as usize, [a, b, c, d], real, caller) }
+}
+
+/// `native/variadics.c` comes here, with a `va_list` as the last argument.
+pub(super) unsafe extern "C" fn variadic(
+    env: *mut c_void,
+    raw: &[u64; 4],
+    slot: usize,
+    caller: ReturnSlot,
+) -> Returned {
+    // SAFETY: C has called the function of this slot.
+    unsafe { run(env, slot, *raw, 0.0, caller) }
+}
+
+unsafe fn run(env: *mut c_void, slot: usize, raw: [u64; 4], real: f64, caller: ReturnSlot) -> Returned {
+    let function = &DECLARATIONS[slot];
+    // A `va_list` is for the next slot.
+    let plain = slot + usize::from(function.parameters.last() == Some(&CType::Variadic));
+    // SAFETY: C has called this function, with these arguments.
+    let forward = || unsafe { call_plain(env, plain, raw, real) };
+    let Some(peer) = Thread::current().filter(|peer| peer.address() == env.addr() && Phase::current() != Phase::Ended)
+    else {
+        return forward();
+    };
+    // SAFETY: it is the current thread's block. The plain function borrows it too, so each use here is a new borrow.
+    let thread = || unsafe { peer.into_thread() };
+    Crossing::in_frame(thread().jvm_stack.top(), |crossing| {
+        if crossing.is_some_and(|crossing| !crossing.is_shown.get()) {
+            return forward();
+        }
+        let site = SITES.with_borrow_mut(|sites| sites.find(caller, (function.name, slot), None));
+        let site = match (site.owner, crossing) {
+            // The function ended with a jump to JNI, and left no return address of its own.
+            (Owner::Host, Some(crossing)) => crossing.site,
+            (Owner::Host | Owner::Jdk, None) => return forward(),
+            _ => site,
+        };
+        let call = JniCall { function, site, crossing, raw, real };
+        crossing.inspect(|crossing| crossing.calling.set(Some((function.name, site))));
+        let text = in_java(thread(), |thread| observer().call(thread, &call));
+        let returned = forward();
+        crossing.inspect(|crossing| crossing.calling.set(None));
+        if let Some(text) = text {
+            in_java(thread(), |thread| observer().returned(thread, &call, text, call.result(thread, &returned)));
+        }
+        returned
+    })
+}
+
+fn in_java<T>(thread: &mut Thread, body: impl FnOnce(&Thread) -> T) -> T {
+    thread.leave_native();
+    let result = body(thread);
+    thread.enter_native();
+    result
+}

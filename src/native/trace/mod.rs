@@ -1,0 +1,86 @@
+//! Shows crossings and JNI calls to an [`Observer`], for `sunda step` and `sunda trace`.
+//!
+//! - As with the checker, a thread gets the traced table and a method the traced operation, or neither has any test.
+//! - C gets plain references. The checker is off.
+//! - The observer runs in the Java state and reaches no safepoint.
+
+mod arguments;
+mod downcall;
+mod entry;
+
+pub use arguments::Datum;
+pub(super) use downcall::downcall_handler;
+pub(super) use entry::entry;
+
+use super::check::{self, Site};
+use super::jni::declaration::Declaration;
+use crate::metadata::MethodRef;
+use crate::thread::{FramePointer, Thread};
+use std::cell::Cell;
+use std::sync::OnceLock;
+
+pub trait Observer: Sync {
+    /// Whether calls of a method that is written in C are shown. It is asked once.
+    fn watches(&self, method: MethodRef) -> bool;
+    /// False to see no more of this crossing. The method's frame is the current one.
+    fn enter(&self, thread: &Thread, crossing: &Crossing) -> bool;
+    fn leave(&self, thread: &Thread, crossing: &Crossing, result: Datum);
+    /// `None` to see no more of this call. Otherwise [`Observer::returned`] gets the text.
+    fn call(&self, thread: &Thread, call: &JniCall) -> Option<String>;
+    fn returned(&self, thread: &Thread, call: &JniCall, text: String, result: Datum);
+}
+
+/// A call of a C function as a `native` method, in progress.
+pub struct Crossing {
+    pub method: MethodRef,
+    pub frame: FramePointer,
+    /// The start of the function.
+    pub site: &'static Site,
+    /// The JNI function that it is in, and the place of that call.
+    pub calling: Cell<Option<(&'static str, &'static Site)>>,
+    is_shown: Cell<bool>,
+    outer: *const Crossing,
+}
+
+/// A call of a JNI function, in progress.
+pub struct JniCall<'a> {
+    pub function: &'static Declaration,
+    pub site: &'static Site,
+    /// `None` in `JNI_OnLoad`, and on a thread that C has attached.
+    pub crossing: Option<&'a Crossing>,
+    raw: [u64; 4],
+    real: f64,
+}
+
+static OBSERVER: OnceLock<&dyn Observer> = OnceLock::new();
+
+thread_local! {
+    static INNERMOST: Cell<*const Crossing> = const { Cell::new(std::ptr::null()) };
+}
+
+/// Called before the VM starts.
+pub fn install(observer: &'static dyn Observer) {
+    OBSERVER.get_or_init(|| observer);
+    check::route_variadics(entry::variadic);
+}
+
+pub fn is_on() -> bool {
+    OBSERVER.get().is_some()
+}
+
+pub(super) fn watches(method: MethodRef) -> bool {
+    OBSERVER.get().is_some_and(|observer| observer.watches(method))
+}
+
+fn observer() -> &'static dyn Observer {
+    *OBSERVER.get().expect("nothing is traced without an observer")
+}
+
+impl Crossing {
+    /// Gives `body` the current thread's crossing whose method has this frame.
+    pub fn in_frame<T>(frame: FramePointer, body: impl FnOnce(Option<&Crossing>) -> T) -> T {
+        // SAFETY: a crossing is in the list only while the call that owns it is on this thread's native stack.
+        let mut open = std::iter::successors(unsafe { INNERMOST.get().as_ref() }, |it| unsafe { it.outer.as_ref() });
+        body(open.find(|it| it.frame >= frame).filter(|it| it.frame == frame))
+    }
+}
