@@ -16,6 +16,7 @@ mod step;
 mod test;
 #[cfg(test)]
 mod tests;
+mod trace;
 mod words;
 
 use std::env;
@@ -42,6 +43,7 @@ pub fn main(mut arguments: Vec<OsString>) -> i32 {
         Some((tool, _)) if tool == "link" && !is_java => with_arguments(arguments, link::run),
         Some((tool, _)) if tool == "test" && !is_java => test::run(arguments),
         Some((tool, _)) if tool == "step" && !is_java => with_arguments(arguments, step::run),
+        Some((tool, _)) if tool == "trace" && !is_java => with_arguments(arguments, trace::run),
         _ => java(arguments),
     };
     outcome.unwrap_or_else(|error| {

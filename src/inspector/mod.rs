@@ -8,6 +8,7 @@
 mod output;
 pub mod step;
 mod text;
+pub mod trace;
 
 pub use output::Output;
 

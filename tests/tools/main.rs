@@ -8,6 +8,7 @@ mod runner;
 mod steps;
 #[path = "../support/mod.rs"]
 mod support;
+mod traces;
 
 use support::{Outcome, Project, finish};
 

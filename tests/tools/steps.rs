@@ -38,7 +38,8 @@ fn a_method_has_javaps_offsets_and_the_state_before_each() {
     let code = listing.split("int calc();").nth(1).unwrap().lines().skip(2).take_while(|line| !line.is_empty());
     let theirs: Vec<_> = code.map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
     let text = |step: &Value, key: &str| step[key].as_str().unwrap().to_owned();
-    let ours = steps.iter().map(|it| format!("{}: {} {}", it["pc"], text(it, "op"), text(it, "operands")).trim().to_owned());
+    let ours =
+        steps.iter().map(|it| format!("{}: {} {}", it["pc"], text(it, "op"), text(it, "operands")).trim().to_owned());
     assert_eq!(ours.collect::<Vec<_>>(), theirs);
     let [before, after, ..] = first(&steps, "Steps.calc", "imul") else { panic!("imul is not last") };
     assert_eq!((&before["stack"], &after["stack"]), (&json!([300, 300]), &json!([90000])));
@@ -72,7 +73,8 @@ fn an_upcall_has_java_frames_on_both_sides_of_c() {
     let ops: Vec<_> = steps.iter().map(|step| step["op"].as_str().unwrap()).collect();
     assert_eq!(ops.join(" "), "native GetStaticMethodID CallStaticIntMethod iload_0 iconst_2 imul ireturn return");
     assert_eq!(steps[2]["operands"], "(Steps.class, Steps.twice, 21)");
-    let c = json!({"binding": "Java_Steps_outer in libsteps.so", "calling": "CallStaticIntMethod", "line": "steps.c:7"});
+    let c =
+        json!({"binding": "Java_Steps_outer in libsteps.so", "calling": "CallStaticIntMethod", "line": "steps.c:7"});
     assert_eq!((&steps[3]["pc"], &steps[3]["callers"][0]["native"]), (&json!(0), &c));
     assert_eq!((events(&steps[7..]).trim(), &steps[7]["operands"]), ("CallStaticIntMethod = 42", &json!("= 43")));
 }
@@ -89,7 +91,8 @@ fn each_thread_has_its_own_frames() {
 fn an_object_ages_and_is_promoted() {
     let steps = record("--from Steps.age -Xmn6m -XX:SurvivorRatio=1 -XX:MaxTenuringThreshold=2", "age");
     let objects = steps.iter().flat_map(|step| step["objects"].as_array().unwrap());
-    let places: Value = objects.filter(|it| it["label"] == "int[3]").map(|it| json!([it["space"], it["age"]])).collect();
+    let places: Value =
+        objects.filter(|it| it["label"] == "int[3]").map(|it| json!([it["space"], it["age"]])).collect();
     assert_eq!(places, json!([["eden", 0], ["survivor", 1], ["survivor", 2], ["old", 0]]));
     assert_in_order(&events(&steps), &["a minor collection", "was collected", "int[3] was promoted"]);
 }
@@ -160,7 +163,11 @@ fn a_long_run_is_cut_and_its_text_stays_text() {
 
 #[test]
 fn the_tour_runs_from_its_sources() {
-    let tour = concat!("cd ", env!("CARGO_MANIFEST_DIR"), "/examples/areas; \"$SUNDA\" step --from Tour.measure Tour.java tour.c");
+    let tour = concat!(
+        "cd ",
+        env!("CARGO_MANIFEST_DIR"),
+        "/examples/areas; \"$SUNDA\" step --from Tour.measure Tour.java tour.c"
+    );
     let table = shell(&Project::new(), tour).success();
     assert_in_order(&table, &["undefined native Java_Tour_measure", "Tour$Point.scaled", "return = 990001L", "990001"]);
 }

@@ -8,11 +8,11 @@ use crate::arch::VaList;
 use crate::arch::stub::Returned;
 use crate::classfile::{Name, Type};
 use crate::heap::{Global, ObjRef};
-use crate::metadata::{FieldId, FieldRef, MethodId, MethodRef};
+use crate::metadata::{ARRAY_ELEMENTS, FieldId, FieldRef, MethodId, MethodRef};
 use crate::native::boundary::Handle;
 use crate::native::call::widen;
 use crate::native::jni::calls::Arguments;
-use crate::native::jni::declaration::CType;
+use crate::native::jni::declaration::{CType, Lent, Role};
 use crate::thread::Thread;
 use std::ffi::CStr;
 
@@ -113,6 +113,20 @@ impl JniCall<'_> {
             }
         }
         all
+    }
+
+    /// Whether the elements that `Release<Type>ArrayElements` is about to copy back are as the array has them.
+    pub fn is_unchanged(&self, thread: &Thread) -> bool {
+        let (Datum::Object(Some(array)), Role::Release(Lent::Elements)) =
+            (self.argument(thread, 0), self.function.role)
+        else {
+            return false;
+        };
+        let ty = array.class().element_type().filter(|&ty| self.function.parameters[0] == CType::Array(ty));
+        let bytes = array.length().zip(ty).map_or(0, |(length, ty)| length * ty.bytes());
+        let (copy, elements) = (self.raw[1] as *const _, (array.address() + ARRAY_ELEMENTS) as *const _);
+        // SAFETY: the array has this many bytes, and so has the copy that C was lent of it.
+        bytes > 0 && self.raw[1] != 0 && unsafe { libc::memcmp(copy, elements, bytes) } == 0
     }
 
     pub(super) fn result<'t>(&self, thread: &'t Thread, returned: &Returned) -> Datum<'t> {

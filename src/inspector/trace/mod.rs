@@ -1,0 +1,208 @@
+//! `sunda trace`: which crossings and JNI calls are shown, and where.
+
+mod copying;
+mod events;
+mod summary;
+
+pub use summary::Rank;
+
+use super::{Output, is_of_jdk, text};
+use crate::classfile::Type;
+use crate::metadata::MethodRef;
+use crate::method_area::near_miss;
+use crate::native::check::Site;
+use crate::native::jni::declaration::Role;
+use crate::native::source;
+use crate::native::trace::{self, Crossing, Datum, JniCall, Observer};
+use crate::thread::Thread;
+use events::Events;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use summary::Summary;
+
+/// Each list has parts of names, and lets all through if it is empty.
+pub struct Filter {
+    pub libraries: Vec<String>,
+    pub methods: Vec<String>,
+    pub includes_jdk: bool,
+}
+
+pub struct Outputs {
+    pub lines: Option<Output>,
+    pub summary: Option<(Output, Rank)>,
+    pub perfetto: Option<Output>,
+}
+
+struct Tracer {
+    filter: Filter,
+    lines: Option<Mutex<Output>>,
+    events: Option<Mutex<Events>>,
+    summary: Option<Mutex<Summary>>,
+    /// Whether a site passes the filter on libraries, by its address.
+    libraries: Mutex<FxHashMap<usize, bool>>,
+    /// The methods and the libraries that have been filtered out.
+    refused: Mutex<BTreeSet<String>>,
+    has_shown: AtomicBool,
+}
+
+static TRACER: OnceLock<Tracer> = OnceLock::new();
+
+thread_local! {
+    /// How many of this thread's lines have begun something that has not ended.
+    static DEPTH: Cell<usize> = const { Cell::new(0) };
+}
+
+pub fn install(filter: Filter, outputs: Outputs) {
+    trace::install(TRACER.get_or_init(|| Tracer {
+        filter,
+        lines: outputs.lines.map(Mutex::new),
+        events: outputs.perfetto.map(|out| Events::new(out).into()),
+        summary: outputs.summary.map(|(out, rank)| Summary::new(out, rank).into()),
+        libraries: Mutex::default(),
+        refused: Mutex::default(),
+        has_shown: false.into(),
+    }));
+}
+
+/// Completes the outputs, and gives what there is to say of them or what went wrong.
+pub fn finish() -> Result<Option<String>, String> {
+    let Some(tracer) = TRACER.get() else { return Ok(None) };
+    let summary = tracer.summary.as_ref().map(|summary| summary.lock().finish());
+    let events = tracer.events.as_ref().map(|events| events.lock().finish());
+    [summary, events, tracer.lines.as_ref().map(|out| out.lock().outcome())]
+        .into_iter()
+        .flatten()
+        .collect::<Result<(), _>>()?;
+    Ok((!tracer.has_shown.load(Relaxed)).then(|| text::printable(&tracer.why_empty())))
+}
+
+impl Tracer {
+    fn why_empty(&self) -> String {
+        let (Filter { libraries, methods, includes_jdk }, refused) = (&self.filter, self.refused.lock());
+        // A filter may be a whole name, or one part of it.
+        let names = || {
+            refused.iter().flat_map(|name| {
+                name.split('.').chain([&name[..], name.trim_start_matches("lib").trim_end_matches(".so")])
+            })
+        };
+        match libraries.iter().chain(methods).find_map(|part| near_miss::among(part, names())) {
+            Some(near) => format!("nothing was traced; did you mean {near}?"),
+            None if *includes_jdk => "nothing was traced".into(),
+            None => "nothing was traced; the JDK's own native methods need --jdk".into(),
+        }
+    }
+
+    fn passes(&self, parts: &[String], name: String) -> bool {
+        let passes = parts.is_empty() || parts.iter().any(|part| name.contains(part));
+        if !passes {
+            self.refused.lock().insert(name);
+        }
+        passes
+    }
+
+    fn shows_library(&self, site: &Site) -> bool {
+        let name = || site.library.as_ref().map(|it| source::file_name(&it.path).to_string()).unwrap_or_default();
+        let parts = &self.filter.libraries;
+        parts.is_empty() || *self.libraries.lock().entry(site.address).or_insert_with(|| self.passes(parts, name()))
+    }
+
+    /// `words` are worked out only if there is a line to write.
+    fn line(&self, thread: &Thread, site: Option<&Site>, words: impl FnOnce() -> String) {
+        const DEEPEST: usize = 32;
+        if let Some(out) = &self.lines {
+            let place = site.map(|site| format!("  at {}", site.place())).unwrap_or_default();
+            let (name, indent) = (text::thread_name(thread), 2 * DEPTH.get().min(DEEPEST));
+            let line = format!("[{name}] {:indent$}{}{place}", "", words().trim_end());
+            out.lock().line(&line);
+        }
+    }
+
+    fn begin(&self, thread: &Thread, site: &Site, words: impl FnOnce() -> String) {
+        self.line(thread, Some(site), || format!("> {}", words()));
+        DEPTH.set(DEPTH.get() + 1);
+    }
+
+    fn end(&self, thread: &Thread, name: impl FnOnce() -> String, result: Datum) {
+        DEPTH.set(DEPTH.get() - 1);
+        self.line(thread, None, || format!("< {} {}", name(), text::outcome(thread, result)));
+    }
+
+    fn has_words(&self) -> bool {
+        self.lines.is_some() || self.events.is_some()
+    }
+}
+
+/// Whether a call gets a line before it as well as one after: it runs Java, or it does not return.
+fn is_long(call: &JniCall) -> bool {
+    matches!(call.function.role, Role::Call(_)) || call.function.name == "FatalError"
+}
+
+/// `(a, b)`, from the current frame.
+fn native_arguments(thread: &Thread, method: MethodRef) -> String {
+    let registers = thread.frames().next().map(|frame| frame.registers(thread)).unwrap_or_default();
+    let receiver = (!method.is_static()).then_some(Type::Reference);
+    let types = receiver.into_iter().chain(method.descriptor().parameters().map(|parameter| parameter.erased()));
+    let arguments = types.scan(0, |slot, ty| {
+        let (bits, object) = *registers.get(std::mem::replace(slot, *slot + ty.slots()))?;
+        Some(text::datum(if ty == Type::Reference { Datum::Object(object) } else { Datum::Primitive(ty, bits) }))
+    });
+    format!("({})", arguments.collect::<Vec<_>>().join(", "))
+}
+
+impl Observer for Tracer {
+    fn watches(&self, method: MethodRef) -> bool {
+        self.filter.includes_jdk || !is_of_jdk(method.holder())
+    }
+
+    fn enter(&self, thread: &Thread, crossing: &Crossing) -> bool {
+        let (method, site, parts) = (crossing.method, crossing.site, &self.filter.methods);
+        if !(self.shows_library(site) && (parts.is_empty() || self.passes(parts, text::method_name(method)))) {
+            return false;
+        }
+        self.has_shown.store(true, Relaxed);
+        let arguments = if self.has_words() { native_arguments(thread, method) } else { String::new() };
+        self.begin(thread, site, || format!("{}{arguments}", text::method_name(method)));
+        self.events
+            .iter()
+            .for_each(|it| it.lock().begin(thread, "native", &text::method_name(method), &arguments, site));
+        self.summary.iter().for_each(|_| summary::enter());
+        true
+    }
+
+    fn leave(&self, thread: &Thread, crossing: &Crossing, result: Datum) {
+        self.summary.iter().for_each(|summary| summary::leave(summary, crossing));
+        self.events.iter().for_each(|events| events.lock().end(thread, result));
+        self.end(thread, || text::method_name(crossing.method), result);
+    }
+
+    fn call(&self, thread: &Thread, call: &JniCall) -> Option<String> {
+        if call.crossing.is_none() {
+            (self.filter.methods.is_empty() && self.shows_library(call.site)).then_some(())?;
+            self.has_shown.store(true, Relaxed);
+        }
+        let (name, arguments) =
+            (call.function.name, if self.has_words() { text::arguments(thread, call) } else { String::new() });
+        if is_long(call) {
+            self.begin(thread, call.site, || format!("{name}{arguments}"));
+        }
+        self.events.iter().for_each(|events| events.lock().begin(thread, "jni", name, &arguments, call.site));
+        self.summary.iter().for_each(|summary| summary.lock().count(thread, call));
+        Some(arguments)
+    }
+
+    fn returned(&self, thread: &Thread, call: &JniCall, arguments: String, result: Datum) {
+        let name = call.function.name;
+        self.events.iter().for_each(|events| events.lock().end(thread, result));
+        match is_long(call) {
+            true => self.end(thread, || name.into(), result),
+            false => {
+                self.line(thread, Some(call.site), || format!("{name}{arguments} {}", text::outcome(thread, result)))
+            }
+        }
+    }
+}
