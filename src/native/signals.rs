@@ -7,7 +7,6 @@ use super::boundary::{Function, enter_current};
 use super::shim::Export;
 use super::threads::{self, Group};
 use super::{crash, exit};
-use crate::heap::Root;
 use crate::mirror::known_methods;
 use crate::settings::options;
 use crate::thread::{Thread, args};
@@ -43,8 +42,11 @@ static ARRIVED: Semaphore = Semaphore(unsafe { std::mem::zeroed() });
 /// The process that has the dispatcher's thread, if that could start. A child of `fork` has none.
 static DISPATCHER: OnceLock<Option<u32>> = OnceLock::new();
 
+static THREAD_DUMP: OnceLock<fn(&mut Thread) -> String> = OnceLock::new();
+
 /// Sets the handlers that the VM has from the start. A host's own are left alone, or called after a crash.
-pub fn install() {
+pub fn install(thread_dump: fn(&mut Thread) -> String) {
+    THREAD_DUMP.get_or_init(|| thread_dump);
     let has_dispatcher = start_dispatcher();
     crash::install();
     // Children would inherit `SIG_IGN`, but not a handler.
@@ -126,14 +128,8 @@ fn dispatch() {
 
 fn handle(thread: &mut Thread, signal: c_int) {
     if signal == SIGQUIT {
-        let dump = thread.stop_world(|me, world| {
-            let describe = |other: &Thread| {
-                let name = threads::name_of(other.carrier.get(me)?);
-                Some(format!("\"{name}\"\n{}\n", threads::describe_frames(other)))
-            };
-            world.threads().filter_map(describe).collect::<String>()
-        });
-        thread.blocking(|| exit::print(false, &format!("Full thread dump Sunda:\n\n{dump}")));
+        let dump = THREAD_DUMP.get().map(|dump| dump(thread)).unwrap_or_default();
+        thread.blocking(|| exit::print(false, &dump));
     } else if let Err(thrown) = DISPATCH.call(thread, args![signal]) {
         let class = thread.catch(thrown).class(thread);
         thread.blocking(|| exit::print(true, &format!("Sunda warning: {class} in dispatching signal {signal}\n")));

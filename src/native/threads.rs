@@ -5,7 +5,7 @@ use super::exit::{self, Phase};
 use super::{check, crash, jni};
 use crate::classfile::{Bci, Name};
 use crate::heap::{ObjRef, Root};
-use crate::metadata::{Loader, MethodRef, Slot, Traits};
+use crate::metadata::{Loader, MethodRef, Slot};
 use crate::mirror::thread::{DAEMON, ID, NAME, PRIORITY, STACK_SIZE, STATUS, THREAD};
 use crate::mirror::{self, known_methods, string, throwable};
 use crate::settings::options;
@@ -264,12 +264,6 @@ extern "C" fn run(peer: Peer) {
     let _ = RUN.call(thread, args![object]);
     // SAFETY: it has no frames, and this is its last use.
     unsafe { finish(thread) };
-}
-
-/// The thread's Java frames, one to a line, as in a stack trace.
-pub fn describe_frames(thread: &Thread) -> String {
-    let frames = thread.frames().filter(|frame| !frame.method().traits().contains(Traits::HIDDEN));
-    frames.take(options().max_trace_depth).map(|frame| describe_frame((frame.method(), frame.bci()))).collect()
 }
 
 pub fn describe_frame((method, bci): (MethodRef, Option<Bci>)) -> String {

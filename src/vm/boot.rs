@@ -162,7 +162,7 @@ fn start_library(thread: &mut Thread) -> Throws<bool> {
     for class in [&MODULE, &METHOD, &FINALIZER] {
         class.initialized(thread)?;
     }
-    signals::install();
+    signals::install(intrinsics::thread_dump);
     leaks::install();
     PHASE_1.call(thread, &[])?;
     // Their initializers need one another, so two threads that began with different ones would deadlock.

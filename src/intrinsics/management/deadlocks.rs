@@ -68,25 +68,33 @@ impl<'w> Locks<'w> {
 
 /// The threads that are part of a cycle of waiting, or null if there are none.
 fn find<const WITH_SYNCHRONIZERS: bool>(thread: &mut Thread) -> Throws<Option<Local>> {
-    let deadlocked = thread.stop_world(|current, world| {
-        let locks = Locks::new(current, world);
-        let is_stuck = |(other, object): &(&Thread, ObjRef)| match other.blocked_on(current) {
-            // A waiter that has been notified needs its monitor back.
-            Some((_, blocker)) => {
-                blocker == Blocker::Entering
-                    || crate::mirror::thread::STATUS.get(*object) == crate::thread::Status::Blocked as i32
-            }
-            None => WITH_SYNCHRONIZERS,
-        };
-        let edges = living(current, world).filter(is_stuck);
-        let edges: Vec<_> =
-            edges.filter_map(|(other, object)| Some((object, locks.awaited(other, object)?.1?))).collect();
-        let next = edges.iter().map(|(waiter, owner)| (waiter.address(), owner.address())).collect();
-        let cyclic = in_cycles(next);
-        let waiters = edges.into_iter().map(|(waiter, _)| waiter).filter(|waiter| cyclic.contains(&waiter.address()));
-        waiters.map(|waiter| Some(current.local(waiter))).collect::<Vec<_>>()
+    let found = thread.stop_world(|current, world| {
+        let waits = deadlocked(current, world, WITH_SYNCHRONIZERS).into_iter();
+        waits.map(|(waiter, ..)| Some(current.local(waiter))).collect::<Vec<_>>()
     });
-    (!deadlocked.is_empty()).then(|| THREAD.array_of(thread, &deadlocked)).transpose()
+    (!found.is_empty()).then(|| THREAD.array_of(thread, &found)).transpose()
+}
+
+/// Each thread that is part of a cycle of waiting, the lock that it waits for, and the owner of that.
+pub(super) fn deadlocked<'w>(
+    current: &'w Thread,
+    world: &'w World,
+    with_synchronizers: bool,
+) -> Vec<(ObjRef<'w>, ObjRef<'w>, ObjRef<'w>)> {
+    let locks = Locks::new(current, world);
+    let is_stuck = |(other, object): &(&Thread, ObjRef)| match other.blocked_on(current) {
+        // A waiter that has been notified needs its monitor back.
+        Some((_, blocker)) => {
+            blocker == Blocker::Entering
+                || crate::mirror::thread::STATUS.get(*object) == crate::thread::Status::Blocked as i32
+        }
+        None => with_synchronizers,
+    };
+    let wait = |(other, object)| locks.awaited(other, object).and_then(|(lock, owner)| Some((object, lock, owner?)));
+    let mut waits: Vec<_> = living(current, world).filter(is_stuck).filter_map(wait).collect();
+    let cyclic = in_cycles(waits.iter().map(|(waiter, _, owner)| (waiter.address(), owner.address())).collect());
+    waits.retain(|(waiter, ..)| cyclic.contains(&waiter.address()));
+    waits
 }
 
 /// The nodes that lead back to themselves, in a graph where each has at most one successor.

@@ -4,6 +4,7 @@
 //! Sunda's intrinsics stand for the natives instead, so a call reaches the table only if it is not built.
 
 mod deadlocks;
+pub mod dump;
 mod memory;
 mod notifications;
 mod threads;
