@@ -51,3 +51,11 @@ impl Region {
         }
     }
 }
+
+/// Has the system supply pages that are about to be used in one call, which is quicker than a fault for each.
+/// It is a hint, which the system may ignore.
+pub fn populate(addresses: Range<usize>) {
+    let start = addresses.start.next_multiple_of(PAGE);
+    // SAFETY: it changes no contents.
+    unsafe { libc::madvise(start as _, addresses.end.saturating_sub(start), libc::MADV_POPULATE_WRITE) };
+}

@@ -135,6 +135,8 @@ impl Heap {
             start += bytes;
             Space { start: start - bytes, top: start - bytes, untouched: start - bytes }
         });
+        // Boot allocates at least this much.
+        crate::arch::populate(eden.start..eden.start + eden_bytes.min(384 << 10));
         let (starts, marks) = (ObjectStarts::new(old_end)?, MarkTable::new(bytes)?);
         let (survivors, totals, last_collection) = ([first, second], Default::default(), Instant::now());
         let spaces = Spaces {

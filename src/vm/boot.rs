@@ -1,7 +1,7 @@
 //! Starting the VM, in the order that the JDK's class library depends on.
 
 use super::host;
-use crate::arch::PAGE;
+use crate::arch::{self, PAGE};
 use crate::heap::Heap;
 use crate::jdk::{Jdk, JdkError};
 use crate::metadata::UNCOMPILED_ENTRY;
@@ -106,10 +106,13 @@ pub(super) fn register_barrier(options: &Options) {
 
 /// Off the first thread, glibc grows its heap by a page at a time: 500 calls of `mprotect` in the start-up benchmark.
 /// Once it has freed a block that it mapped apart, it takes the next of that size from the heap, and keeps the room.
+/// Boot is going to use most of that.
 fn widen_malloc() {
-    for _ in 0..2 {
-        std::hint::black_box(Vec::<u8>::with_capacity(4 << 20));
-    }
+    const ROOM: usize = 4 << 20;
+    let block = || std::hint::black_box(Vec::<u8>::with_capacity(ROOM));
+    drop(block());
+    let kept = block();
+    arch::populate(kept.as_ptr().addr()..kept.as_ptr().addr() + ROOM / 16 * 13);
 }
 
 fn boot() -> Result<(), StartError> {

@@ -101,7 +101,6 @@ pub fn module(thread: &mut Thread, class: Option<Local>) -> Throws<Option<Local>
     }
 }
 
-#[inline]
 #[inline(always)]
 pub fn allocate(thread: &mut Thread, class: ClassRef) -> Throws<Local> {
     method_area::instantiable(thread, class, Exception::InstantiationException)?;
