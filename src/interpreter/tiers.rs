@@ -65,6 +65,7 @@ pub(super) fn request_loop(thread: &mut Thread, entrance: &'static Entrance, mon
     // A method that is called again and again will soon be entered from its start.
     if body.count.load(Relaxed) > 2
         && body.address() == 0
+        && body.due.load(Relaxed) != u32::MAX
         && body.version.load(Relaxed) <= entrance.version.load(Relaxed)
     {
         let was_asked = body.is_queued.load(Relaxed);

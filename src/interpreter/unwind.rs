@@ -34,7 +34,9 @@ pub(super) fn unwind(thread: &mut Thread, thrown: Thrown) -> Throws<Pc> {
 }
 
 fn note(code: &Code, bci: impl FnOnce() -> Option<Bci>, notes: Notes) {
-    code.method.existing_profile().and_then(|profile| Some(profile.note(bci()?, notes)));
+    if let Some(profile) = code.method.existing_profile() {
+        bci().inspect(|&bci| profile.note(bci, notes));
+    }
 }
 
 /// Makes the caller of the top frame current, at its call.

@@ -196,6 +196,21 @@ impl Thread {
         Frames { activations: self.activations(), inlined: None }
     }
 
+    /// If a signal has come in compiled code, has the walker start at that code's caller. The top frame
+    /// that was last stored is stale then, and only calls have a record of where in Java they are.
+    ///
+    /// # Safety
+    /// `pc` and `frame` are the `rip` and the `rbp` that the signal found in this thread, which does not go on in that code.
+    pub unsafe fn show_interrupted(&self, pc: usize, frame: usize) {
+        if Compiled::around(pc).is_some() {
+            // SAFETY: a compiled frame starts with its two links.
+            let (caller, return_address) =
+                unsafe { (FramePointer::at(frame).caller(), FramePointer::at(frame).return_address()) };
+            self.jvm_stack.set_top(caller);
+            self.pc.set(return_address);
+        }
+    }
+
     /// Whether the top frame may reach down to `address`. A lock operation that has begun may use the reserved zone,
     /// so that it leaves its lock in order.
     pub fn has_room_for(&self, address: usize) -> bool {

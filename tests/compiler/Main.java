@@ -144,6 +144,16 @@ public class Main {
 
     public static void crash() { upcall(20_000); }
 
+    static int peek(sun.misc.Unsafe unsafe, long address) { return unsafe.getInt(address); }
+
+    public static void fault() throws Exception {
+        var field = sun.misc.Unsafe.class.getDeclaredField("theUnsafe");
+        field.setAccessible(true);
+        var unsafe = (sun.misc.Unsafe) field.get(null);
+        long memory = unsafe.allocateMemory(4);
+        for (int i = 0; i <= 5000; i++) peek(unsafe, memory * (1 - i / 5000));
+    }
+
     public static void main(String[] args) throws Exception {
         System.loadLibrary("native");
         Main.class.getMethod(System.getProperty("scenario")).invoke(null);

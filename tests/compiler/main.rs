@@ -75,3 +75,10 @@ fn a_crash_below_compiled_code_shows_inlined_frames_and_outer_c() {
     let rest = places.iter().try_fold(&*outcome.stderr, |text, place| Some(text.split_once(place)?.1));
     assert!(outcome.stdout.contains("Main::callback") && rest.is_some(), "{}", outcome.stderr);
 }
+
+#[test]
+fn a_fault_in_compiled_code_shows_its_callers() {
+    let outcome = run("fault", &[]);
+    assert!(outcome.stdout.contains("Main::peek"), "{}", outcome.stdout);
+    outcome.fails_with(&["SIGSEGV: read of 0x0", "Main.fault", "Main.main"]);
+}

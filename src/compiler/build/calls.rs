@@ -267,8 +267,7 @@ impl Builder<'_> {
             ..=TINY if own_code <= LARGE_CODE || worth > 1.0 => nodes < 2 * CROWDED,
             _ if own_code > LARGE_CODE || nodes > CROWDED => false,
             ..=SMALL => worth > 0.1,
-            ..=LARGE => worth > 1.0 && method.existing_profile().is_some(),
-            _ => false,
+            _ => size <= LARGE && worth > 1.0 && method.existing_profile().is_some(),
         }
     }
 }

@@ -156,9 +156,8 @@ impl Builder<'_> {
         self.arguments =
             slots.map(|(slot, kind)| self.graph.append(ENTRY, Op::Parameter(slot), Some(kind), &[])).collect();
         let mut arguments = self.arguments.clone().into_iter();
-        if !method.is_static() {
-            let class = Some(method.holder());
-            arguments.next().map(|receiver| self.declare(receiver, Fact { is_non_null: true, ..Fact::of(class) }));
+        if let Some(receiver) = (!method.is_static()).then(|| arguments.next()).flatten() {
+            self.declare(receiver, Fact { is_non_null: true, ..Fact::of(Some(method.holder())) });
         }
         arguments
             .zip(method.descriptor().parameters())

@@ -1,7 +1,7 @@
 //! Which references are still needed where. Constants do not count, since they can be loaded again.
 
 use crate::classfile::Kind;
-use crate::compiler::ir::{Block, Graph, Value};
+use crate::compiler::ir::{Access, Alias, Block, Graph, Op, Value};
 use cranelift_codegen::entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
@@ -27,7 +27,10 @@ impl Liveness {
         for (block, data) in &graph.blocks {
             let mut add =
                 |value| uses.extend((is_tracked(value) && graph.nodes[value].block != block).then_some((value, block)));
-            data.nodes.iter().for_each(|&node| graph.for_each_use(node, &mut add));
+            for &node in &data.nodes {
+                graph.for_each_use(node, &mut add);
+                owners(graph, node).for_each(&mut add);
+            }
             for_each_use_at_end(block, &mut add);
         }
         uses.sort_unstable();
@@ -63,9 +66,25 @@ impl Liveness {
                 if graph.op(node).is_safepoint() {
                     across.insert(node, live.clone());
                 }
-                graph.nodes[node].inputs.iter().for_each(|&value| add(&mut live, value));
+                graph.nodes[node]
+                    .inputs
+                    .iter()
+                    .copied()
+                    .chain(owners(graph, node))
+                    .for_each(|value| add(&mut live, value));
             }
         }
         Liveness { at_start, across }
     }
+}
+
+/// The objects whose classes a node reads, having got there by their IDs. They keep those classes loaded.
+fn owners(graph: &Graph, node: Value) -> impl Iterator<Item = Value> {
+    let is_link =
+        |value: Value| matches!(graph.op(value), Op::ClassAddress | Op::Load(Access { alias: Alias::Fixed, .. }));
+    let reads = is_link(node) || matches!(graph.op(node), Op::IsSubtype(_) | Op::CanStore | Op::Selected(_));
+    graph.nodes[node].inputs.iter().filter(move |_| reads).filter_map(move |&input| {
+        let id = std::iter::successors(Some(input), |&value| is_link(value).then(|| graph.input(value, 0))).last()?;
+        (graph.op(id) == Op::ClassId).then(|| graph.input(id, 0))
+    })
 }

@@ -54,6 +54,10 @@ extern "C" fn handle(signal: c_int, info: &mut siginfo_t, context: &mut ucontext
     if matches!(cause, Cause::Access { address, .. } if check::is_on() && check::explain_fault(address)) {
         return;
     }
+    let [pc, frame] =
+        [libc::REG_RIP, libc::REG_RBP].map(|register| context.uc_mcontext.gregs[register as usize] as usize);
+    // SAFETY: those are this thread's registers, and the fault is one of Java's own, which nothing recovers from.
+    thread.filter(|_| !is_sent).inspect(|thread| unsafe { thread.show_interrupted(pc, frame) });
     let earlier = SIGNALS.iter().zip(&EARLIER).find(|((known, _), _)| *known == signal).and_then(|(_, it)| it.get());
     let mut is_reported = cause == Cause::Abort && record::is_reported();
     match earlier.map(|host| (host.sa_sigaction, host)) {
@@ -62,7 +66,6 @@ extern "C" fn handle(signal: c_int, info: &mut siginfo_t, context: &mut ucontext
         Some((handler, host)) => {
             // A host may recover from a fault, or end the process without returning. Which is more likely decides
             // who goes first: a fault in a native method, outside the host's own code, is taken to be a crash.
-            let pc = context.uc_mcontext.gregs[libc::REG_RIP as usize] as usize;
             let is_in_java_call = thread.is_some_and(|it| !it.is_in_native() || it.frames().next().is_some());
             let is_crash = !HOST_HAS_RUN.swap(true, SeqCst) && !is_sent && !Loaded::is_same(pc, handler);
             if !is_reported && is_in_java_call && (is_crash || cause == Cause::Abort) {
