@@ -2,6 +2,7 @@
 
 use crate::jdk::Jdk;
 use crate::options::Options;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Instant;
 
@@ -27,4 +28,11 @@ pub fn jdk() -> &'static Jdk {
 /// When the VM began to boot.
 pub fn started() -> Instant {
     get().2
+}
+
+/// Sunda's folder among the user's caches. It may not exist.
+pub fn cache_folder() -> Option<PathBuf> {
+    let named = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+    let home = || std::env::home_dir().filter(|home| home.is_absolute()).map(|home| home.join(".cache"));
+    named.or_else(home).map(|folder| folder.join("sunda"))
 }

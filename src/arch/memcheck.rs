@@ -2,9 +2,9 @@
 
 use parking_lot::Mutex;
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
 use std::ops::Range;
 use std::ptr::null_mut;
+use std::sync::LazyLock;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -163,11 +163,17 @@ unsafe fn free_linked(pointer: *mut u8, layout: Layout) {
 /// glibc points only into the middle of a thread's vector of thread-local blocks, and the VM's threads outlive `main`.
 /// Allocating does this too.
 pub fn keep_thread_vector() {
-    thread_local!(static START: Cell<usize> = const { Cell::new(0) });
+    // A thread-local of a library that was loaded late would itself be reachable only through the vector.
+    static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
+        let mut key = 0;
+        // SAFETY: it writes the key, which has no destructor.
+        (unsafe { libc::pthread_key_create(&mut key, None) } == 0).then_some(key)
+    });
     let second_entry: usize;
     // SAFETY: the second word of a thread's control block is that pointer.
     unsafe { std::arch::asm!("mov {}, fs:[8]", out(reg) second_entry, options(nostack, readonly, preserves_flags)) };
-    START.with(|start| std::hint::black_box(start).set(second_entry - 16));
+    // SAFETY: the key has been made.
+    KEY.inspect(|&key| _ = unsafe { libc::pthread_setspecific(key, (second_entry - 16) as *const _) });
 }
 
 // SAFETY: `is_watching` never changes, so a block is freed in the way that it was allocated.

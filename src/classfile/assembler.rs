@@ -157,7 +157,7 @@ impl Builder {
                 }
                 [raw] if raw.starts_with("0x") => body.bytes.push(u8::from_str_radix(&raw[2..], 16).unwrap()),
                 [mnemonic, ref operands @ ..] => {
-                    let opcode = (0..=255).find(|&opcode| opcodes::mnemonic(opcode) == Some(mnemonic)).expect(mnemonic);
+                    let opcode = opcodes::opcode(mnemonic).expect(mnemonic);
                     let operands = self.operands(mnemonic, operands, &body);
                     body.bytes.extend([vec![opcode], operands].concat());
                 }

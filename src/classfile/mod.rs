@@ -20,6 +20,7 @@ mod opcodes;
 mod pool;
 mod reader;
 mod verify;
+mod writer;
 
 pub use attributes::{Attributes, Bytecode};
 pub use class::{Access, ClassFile, Member, Version};
@@ -31,3 +32,4 @@ pub use name::Name;
 pub use null_pointer::null_pointer_message;
 pub use pool::{Constant, ConstantPool, CpIndex, MemberRef};
 pub use verify::{ClassRef, Hierarchy, VerifyFailure, verify};
+pub use writer::{Body, ClassWriter};

@@ -17,6 +17,13 @@ macro_rules! opcodes {
             })
         }
 
+        pub(super) fn opcode(mnemonic: &str) -> Option<u8> {
+            match mnemonic {
+                $(stringify!($mnemonic) => Some($code),)*
+                _ => None,
+            }
+        }
+
         pub(super) fn mnemonic(opcode: u8) -> Option<&'static str> {
             match opcode {
                 $($code => Some(stringify!($mnemonic)),)*

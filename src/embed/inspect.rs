@@ -167,7 +167,7 @@ impl Stack {
     fn of(thread: &Thread) -> Stack {
         let shown = thread.frames().filter(|frame| !frame.method().traits().contains(Traits::HIDDEN));
         Stack {
-            pc: thread.pc.get().and_then(|_| thread.frames().next()?.bci()).map(|bci| bci.0),
+            pc: thread.frames().next().and_then(|frame| frame.bci()).map(|bci| bci.0),
             frames: shown.map(|frame| Frame::new(frame.method(), frame.bci())).collect(),
         }
     }

@@ -18,6 +18,7 @@ mod minor;
 mod object;
 pub mod references;
 mod sizing;
+pub mod snapshot;
 mod spaces;
 mod tlab;
 mod verify;

@@ -15,7 +15,7 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 pub struct Heap {
-    spaces: Mutex<Spaces>,
+    pub(super) spaces: Mutex<Spaces>,
     options: &'static HeapOptions,
 }
 
@@ -136,7 +136,7 @@ impl Heap {
             Space { start: start - bytes, top: start - bytes, untouched: start - bytes }
         });
         // Boot allocates at least this much.
-        crate::arch::populate(eden.start..eden.start + eden_bytes.min(384 << 10));
+        crate::arch::populate(eden.start..eden.start + eden_bytes.min(192 << 10));
         let (starts, marks) = (ObjectStarts::new(old_end)?, MarkTable::new(bytes)?);
         let (survivors, totals, last_collection) = ([first, second], Default::default(), Instant::now());
         let spaces = Spaces {
@@ -320,6 +320,11 @@ impl Spaces {
             self.starts.record(Base::get(), taken.0.clone());
             taken
         })
+    }
+
+    /// The start of `bytes` that the caller divides into objects, and records.
+    pub fn take_old_within_size(&mut self, bytes: usize) -> Option<usize> {
+        (self.old.used() + bytes <= self.sizes.old).then(|| self.old.take(bytes).0.start)
     }
 
     pub fn empty_young(&mut self) {

@@ -43,6 +43,11 @@ impl Release {
         self >= Release::Jdk21
     }
 
+    /// Whether the name of a lambda's class has a serial number.
+    pub fn numbers_lambdas(self) -> bool {
+        self == Release::Jdk17
+    }
+
     /// What JNI's `GetVersion` returns.
     pub fn jni_version(self) -> i32 {
         match self {

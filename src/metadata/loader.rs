@@ -70,8 +70,8 @@ impl Loader {
         self.packages.read().get(name.0).cloned()
     }
 
-    pub fn add_package(&self, name: Name, module: ModuleRef) {
-        self.packages.write().insert(name.0.into(), Arc::new(Package::new(module)));
+    pub fn add_packages(&self, names: impl Iterator<Item = Vec<u8>>, module: ModuleRef) {
+        self.packages.write().extend(names.map(|name| (name.into(), Arc::new(Package::new(module)))));
     }
 
     /// The named module that has the package.

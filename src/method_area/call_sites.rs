@@ -1,11 +1,12 @@
 //! Linking `invokedynamic`, and calls of signature-polymorphic methods. The JDK gives an ordinary method to call.
 
 use super::resolve::{fail_again, failing_alike};
-use super::{constants, initialize, member_names};
+use super::{concatenations, constants, initialize, lambdas, member_names};
 use crate::classfile::{Bci, Constant, CpIndex, MethodDescriptor};
 use crate::metadata::{ClassRef, LinkKey, LinkedSite, MethodRef};
 use crate::mirror::class::{self, mirror};
 use crate::mirror::{known_methods, string};
+use crate::settings::options;
 use crate::thread::{Local, Thread, Throws, Value, args, throw};
 
 known_methods! {
@@ -17,8 +18,15 @@ known_methods! {
 
 /// The `invokedynamic` at `bci` in `caller`, whose constant is `index`.
 pub fn dynamic(thread: &mut Thread, caller: MethodRef, bci: Bci, index: CpIndex) -> Throws<LinkedSite> {
-    let from = caller.holder();
-    link(thread, from, LinkKey::Instruction { method: caller.index, bci }, |thread, appendix| {
+    let (from, key) = (caller.holder(), LinkKey::Instruction { method: caller.index, bci });
+    if from.linked(key).is_none() {
+        // The JDK is about to meet the same failure, and to report it in its own way.
+        match thread.scope(|thread| link_in_rust(thread, from, index)) {
+            Ok(site) => site.into_iter().for_each(|site| _ = from.record_link(key, Ok(site))),
+            Err(_) => thread.clear_exception(),
+        }
+    }
+    link(thread, from, key, |thread, appendix| {
         let Some(Constant::InvokeDynamic { bootstrap, .. }) = from.file.pool.get(index) else {
             return throw!(thread, Verify, "constant {} of {from} is not a call site", index.0);
         };
@@ -27,6 +35,23 @@ pub fn dynamic(thread: &mut Thread, caller: MethodRef, bci: Bci, index: CpIndex)
         };
         constants::call_bootstrap(thread, &LINK_CALL_SITE, (from, index, bootstrap), ty, Some(appendix))
     })
+}
+
+/// For the two bootstrap methods that nearly every site has.
+fn link_in_rust(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<Option<LinkedSite>> {
+    const INVOKE_STATIC: u8 = 6;
+    let pool = &from.file.pool;
+    let Some(Constant::InvokeDynamic { bootstrap, .. }) = pool.get(index) else { return Ok(None) };
+    let Some((handle, statics)) = from.bootstrap_method(bootstrap) else { return Ok(None) };
+    let Some(Constant::MethodHandle { kind: INVOKE_STATIC, member }) = pool.get(*handle) else { return Ok(None) };
+    let member = pool.member(member);
+    let is = |wanted: [&str; 3]| [pool.class_name(member.class), member.name, member.descriptor] == wanted;
+    match () {
+        () if member.interface || !options().link_in_rust => Ok(None),
+        () if is(lambdas::BOOTSTRAP) => lambdas::link(thread, from, index, statics),
+        () if is(concatenations::BOOTSTRAP) => concatenations::link(thread, from, index, statics),
+        () => Ok(None),
+    }
 }
 
 /// A call of `method`, which is signature polymorphic, through a constant of `from`.

@@ -74,7 +74,7 @@ pub fn root(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<&'sta
     }
 }
 
-fn accessible_class(thread: &mut Thread, from: ClassRef, ty: FieldType) -> Throws<ClassRef> {
+pub(super) fn accessible_class(thread: &mut Thread, from: ClassRef, ty: FieldType) -> Throws<ClassRef> {
     let class = class_for(thread, from.loader, ty)?;
     access::check_class(thread, from, class).map(|()| class)
 }

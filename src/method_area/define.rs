@@ -30,6 +30,8 @@ pub struct Origin<'a> {
     pub hidden: Option<Hidden>,
     /// The boot loader looked it up, so another thread's doing the same is no error.
     pub(super) is_found_by_vm: bool,
+    /// The VM wrote it, and has made the checks.
+    pub(super) is_generated: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -44,7 +46,8 @@ pub struct Hidden {
 
 impl<'a> Origin<'a> {
     pub fn new(loader: LoaderRef, name: Option<Name<'a>>) -> Self {
-        Origin { loader, name, protection_domain: None, source: None, hidden: None, is_found_by_vm: false }
+        let (protection_domain, source, hidden) = (None, None, None);
+        Origin { loader, name, protection_domain, source, hidden, is_found_by_vm: false, is_generated: false }
     }
 
     /// Whether the bytes come straight from the JDK's module image.
@@ -56,6 +59,7 @@ impl<'a> Origin<'a> {
 
     fn needs_verifying(&self) -> bool {
         match options().verify {
+            _ if self.is_generated => false,
             Verify::All => true,
             Verify::Application => !self.loader.is_boot() && !self.is_from_image(),
             Verify::None => false,
@@ -97,7 +101,8 @@ pub fn define(thread: &mut Thread, bytes: Cow<'static, [u8]>, origin: Origin) ->
     let name = name.dotted();
     definition.hidden_name = hidden_name;
     definition.is_privileged = is_privileged || origin.hidden.is_some_and(|hidden| hidden.is_privileged);
-    definition.is_trusted = origin.is_from_image() && !origin.needs_verifying() || is_generated_accessor;
+    definition.is_trusted =
+        origin.is_from_image() && !origin.needs_verifying() || is_generated_accessor || origin.is_generated;
     definition.needs_verifying = origin.needs_verifying() && !is_generated_accessor;
 
     let own_arena = origin.hidden.filter(|hidden| !hidden.is_strong).map(|_| Arena::new());
@@ -124,7 +129,7 @@ fn parse(thread: &mut Thread, bytes: Cow<'static, [u8]>, origin: &Origin) -> Thr
     let newest = jdk().release.class_major();
     let parsed = Definition::parse(bytes, |bytes| {
         let file = ClassFile::parse(bytes, newest)?;
-        if origin.needs_verifying() || !origin.is_from_image() {
+        if origin.needs_verifying() || !(origin.is_from_image() || origin.is_generated) {
             // The JDK's own classes may use preview features at any time.
             let preview_major = (options().enable_preview || origin.is_from_image()).then_some(newest);
             file.check_format(FormatRules { preview_major, trusted_names: !origin.needs_verifying() })?;

@@ -64,7 +64,8 @@ fn initialize_slowly(thread: &mut Thread, class: ClassRef) -> Throws<()> {
 }
 
 fn run(thread: &mut Thread, class: ClassRef) -> Throws<()> {
-    for field in class.fields.iter().filter(|field| field.is_static()) {
+    let is_cached = class.has_cached_statics.load(Relaxed);
+    for field in class.fields.iter().filter(|field| field.is_static() && !is_cached) {
         if let Some(index) = field.attributes().index(&class.file.pool, "ConstantValue") {
             let value = constants::value(thread, class, index)?;
             boxes::write(thread, mirror(class).get(thread), field.offset, field.ty, value);
@@ -74,7 +75,7 @@ fn run(thread: &mut Thread, class: ClassRef) -> Throws<()> {
         class.super_class.into_iter().try_for_each(|parent| initialize(thread, parent))?;
         initialize_superinterfaces(thread, class)?;
     }
-    let initializer = class.method("<clinit>".into(), "()V".into());
+    let initializer = class.method("<clinit>".into(), "()V".into()).filter(|_| !is_cached);
     initializer.map_or(Ok(()), |initializer| (doors().invoke)(thread, initializer, &[]).map(drop))
 }
 

@@ -26,7 +26,7 @@ pub fn link(thread: &mut Thread, class: ClassRef) -> Throws<()> {
             Err(VerifyFailure::Lookup(thrown)) => return Err(thrown),
         }
     }
-    if !class.is_trusted && !class.is_interface() {
+    if (!class.is_trusted || class.is_hidden) && !class.is_interface() {
         constrain_overrides(thread, class)?;
     }
     LINK_HOOK.get().map_or(Ok(()), |hook| hook(thread, class))?;

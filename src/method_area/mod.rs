@@ -5,10 +5,12 @@
 pub mod access;
 pub mod boot_source;
 pub mod call_sites;
+pub mod concatenations;
 pub mod constants;
 mod constraints;
 mod define;
 mod initialize;
+mod lambdas;
 mod link;
 mod load;
 pub mod member_names;

@@ -37,6 +37,21 @@ pub fn intern<'t>(thread: &'t Thread, string: ObjRef<'t>) -> ObjRef<'t> {
     })
 }
 
+/// Interns strings that differ from one another, and from all that the table has.
+pub fn intern_all(thread: &Thread, strings: Vec<ObjRef>) {
+    let mut table = TABLE.lock();
+    table.reserve(2 * strings.len(), |entry| entry.0);
+    for string in strings {
+        let hash = hash(string::text(string));
+        table.insert_unique(hash, (hash, thread.globals.create(Reach::Weak, string)), |entry| entry.0);
+    }
+}
+
+pub fn is_interned(thread: &Thread, string: ObjRef) -> bool {
+    let text = string::text(string);
+    find(thread, &TABLE.lock(), hash(text), text) == Some(string)
+}
+
 /// The interned string for modified UTF-8.
 pub fn intern_name(thread: &mut Thread, name: Name) -> Throws<Local> {
     let text = Text::Latin1(name.0);

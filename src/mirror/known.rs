@@ -44,6 +44,10 @@ impl KnownClass {
         KnownClass { name, class: OnceLock::new() }
     }
 
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
     #[inline]
     pub fn get(&self, thread: &mut Thread) -> Throws<ClassRef> {
         self.if_loaded().map_or_else(|| (doors().load_boot_class)(thread, self.name.into()), Ok)

@@ -4,7 +4,7 @@
 
 pub mod boxes;
 pub mod class;
-mod intern;
+pub mod intern;
 mod known;
 pub mod string;
 mod text;

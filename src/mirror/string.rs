@@ -1,7 +1,7 @@
 //! `java.lang.String`.
 
 use super::{Object, Text, class, known_classes, known_fields, text};
-use crate::arch::copy_bytes;
+use crate::arch::{Unit, copy_bytes};
 use crate::classfile::{Name, Type};
 use crate::heap::ObjRef;
 use crate::thread::{Local, Thread, Throws};
@@ -40,13 +40,13 @@ pub fn to_rust(string: ObjRef) -> String {
     text(string).into()
 }
 
-/// A string of `length` units of type `T`, which `fill` writes.
+/// A string of `length` bytes or UTF-16 units, which `fill` writes. Text that fits Latin-1 has to be in bytes.
 #[inline(always)]
-fn build<T>(thread: &mut Thread, coder: i8, length: usize, fill: impl FnOnce(&mut [T])) -> Throws<Local> {
+pub fn build<T: Unit>(thread: &mut Thread, length: usize, fill: impl FnOnce(&Thread, &mut [T])) -> Throws<Local> {
     let (string, value) = allocate(thread, length * size_of::<T>())?;
     // SAFETY: a new array of that size, aligned to 8, which only the new string refers to. No safepoint has come since.
-    fill(unsafe { std::slice::from_raw_parts_mut(value.cast(), length) });
-    CODER.set(string.get(thread), coder);
+    fill(thread, unsafe { std::slice::from_raw_parts_mut(value.cast(), length) });
+    CODER.set(string.get(thread), if size_of::<T>() == 1 { LATIN1 } else { UTF16 });
     Ok(string)
 }
 
@@ -81,7 +81,7 @@ fn allocate_apart(thread: &mut Thread, bytes: usize) -> Throws<(Local, *mut u8)>
 
 #[inline(always)]
 pub fn from_latin1(thread: &mut Thread, bytes: &[u8]) -> Throws<Local> {
-    build(thread, LATIN1, bytes.len(), |out| copy_bytes(bytes, out))
+    build(thread, bytes.len(), |_, out| copy_bytes(bytes, out))
 }
 
 /// The JDK compares strings by their bytes, so whatever fits Latin-1 must be stored that way.
@@ -91,9 +91,9 @@ fn fits_latin1(units: &[u16]) -> bool {
 
 pub fn from_utf16(thread: &mut Thread, units: &[u16]) -> Throws<Local> {
     if fits_latin1(units) {
-        build(thread, LATIN1, units.len(), |out| _ = Text::narrow(units, 0xff, out))
+        build(thread, units.len(), |_, out| _ = Text::narrow(units, 0xff, out))
     } else {
-        build(thread, UTF16, units.len(), |out| out.copy_from_slice(units))
+        build(thread, units.len(), |_, out| out.copy_from_slice(units))
     }
 }
 
@@ -107,9 +107,9 @@ pub fn from_name(thread: &mut Thread, name: Name) -> Throws<Local> {
 fn decode(thread: &mut Thread, bytes: &[u8]) -> Throws<Local> {
     let (length, highest) = text::survey(bytes);
     if highest < text::FIRST_WIDE_LEAD {
-        return build(thread, LATIN1, length, |out| text::decode::<u8>(bytes, out));
+        return build(thread, length, |_, out| text::decode::<u8>(bytes, out));
     }
-    let string = build(thread, UTF16, length, |out| text::decode::<u16>(bytes, out))?;
+    let string = build(thread, length, |_, out| text::decode::<u16>(bytes, out))?;
     match text(string.get(thread)) {
         // Only malformed bytes come to this.
         Text::Utf16(units) if fits_latin1(units) => {

@@ -41,7 +41,7 @@ pub fn install_intrinsics(groups: impl Iterator<Item = &'static Group>) {
 
 fn built_in(method: MethodRef) -> (Option<Leaf>, Option<NativeBody>) {
     let (holder, mut found) = (method.holder(), (None, None));
-    let groups = INTRINSICS.get().and_then(|all| all.get(holder.name.0)).filter(|_| holder.is_privileged);
+    let groups = INTRINSICS.get().and_then(|all| all.get(holder.file.name().0)).filter(|_| holder.is_privileged);
     for body in groups.into_iter().flatten().flat_map(|group| group.find(method)) {
         match body {
             Body::Leaf(leaf) => found.0 = found.0.or(Some(leaf)),

@@ -127,6 +127,11 @@ impl Draft {
         self.options.properties.retain(|(key, _)| seen.insert(key.clone()));
         self.options.properties.reverse();
         refuse_properties(&self.options)?;
+        // These ask the JDK's linker to dump its classes, or to make others.
+        let linkers = ["jdk.internal.lambda.", "jdk.invoke.LambdaMetafactory."];
+        let is_for_linker =
+            |key: &OsStr| linkers.iter().any(|start| key.as_encoded_bytes().starts_with(start.as_bytes()));
+        self.options.link_in_rust &= !self.options.properties.iter().any(|(key, _)| is_for_linker(key));
         Ok((self.options, self.notices))
     }
 

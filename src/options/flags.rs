@@ -100,6 +100,9 @@ pub const FLAGS: &[(&str, Effect)] = &[
     // Execution
     ("UseLibffi", Switch(|d, on| d.options.use_libffi = on)),
     ("UseSystemMemoryBarrier", Switch(|d, on| d.options.use_membarrier = on)),
+    ("-Xshare:auto -Xshare:on", Plain(|d| d.options.use_cache = true)),
+    ("-Xshare:off", Plain(|d| d.options.use_cache = false)),
+    ("LinkCallSitesDirectly", Switch(|d, on| d.options.link_in_rust = on)),
     ("FuseInstructions", Switch(|d, on| d.options.fuse = on)),
     ("ShowCodeDetailsInExceptionMessages", Switch(|d, on| d.options.helpful_null_pointers = on)),
     ("MaxJavaStackTraceDepth", Number(0, INT, |d, depth| d.options.max_trace_depth = if depth == 0 { ANY } else { depth })),
@@ -138,9 +141,7 @@ pub const FLAGS: &[(&str, Effect)] = &[
     ("VMOptionsFile", Refused("one options file may not name another")),
 
     // Accepted: they tune parts of HotSpot that Sunda does not have, and no correct program can tell
-    ("-server -client -Xnoclassgc -Xdebug -Xnoagent -Xshare:auto -Xshare:on -Xshare:off \
-      -Xminf* -Xmaxf*",
-        Plain(|_| {})),
+    ("-server -client -Xnoclassgc -Xdebug -Xnoagent -Xminf* -Xmaxf*", Plain(|_| {})),
     ("UseSerialGC UseParallelGC UseG1GC UseZGC ZGenerational UseShenandoahGC UseEpsilonGC UseNUMA \
       UseAdaptiveSizePolicy UseGCOverheadLimit UseDynamicNumberOfGCThreads UseStringDeduplication AlwaysPreTouch \
       ExplicitGCInvokesConcurrent ParallelRefProcEnabled ScavengeBeforeFullGC ResizeTLAB ResizePLAB ClassUnloading \

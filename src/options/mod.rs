@@ -54,8 +54,12 @@ pub struct Options {
     pub patches: Vec<(String, Vec<PathBuf>)>,
     pub use_libffi: bool,
     pub use_membarrier: bool,
+    /// Whether to read and write the start-up cache.
+    pub use_cache: bool,
     /// Whether the interpreter fuses common sequences of instructions.
     pub fuse: bool,
+    /// Whether the VM links lambdas and string concatenation itself.
+    pub link_in_rust: bool,
     pub compiler: CompilerOptions,
     pub log: Log,
     pub check: CheckOptions,
@@ -124,7 +128,9 @@ impl Default for Options {
             patches: Vec::new(),
             use_libffi: false,
             use_membarrier: true,
+            use_cache: true,
             fuse: true,
+            link_in_rust: true,
             compiler: CompilerOptions::default(),
             log: Log::default(),
             check: CheckOptions::default(),

@@ -240,6 +240,11 @@ impl Thread {
         object.identity_hash(&self.seed)
     }
 
+    /// Makes the identity hashes that follow independent of how many boot has taken.
+    pub fn restart_hashes(&self) {
+        self.seed.set(0x2545_f491);
+    }
+
     pub(super) fn for_each_own_root(&self, visit: impl FnMut(&Slot)) {
         [&self.pending, &self.object, &self.carrier, &self.scoped_value_cache, &self.blocked_on, &self.stop_with]
             .into_iter()

@@ -1,6 +1,6 @@
 //! Starting the VM, in the order that the JDK's class library depends on.
 
-use super::host;
+use super::{cache, host};
 use crate::arch::{self, PAGE};
 use crate::heap::Heap;
 use crate::jdk::{Jdk, JdkError};
@@ -152,6 +152,9 @@ fn boot() -> Result<(), StartError> {
 fn start_library(thread: &mut Thread) -> Throws<bool> {
     class::OBJECT.get(thread)?;
     check::start(thread, class::finish_bootstrap)?;
+    string::STRING.get(thread)?;
+    let key = cache::key();
+    let restored = key.as_ref().and_then(|key| cache::restore(thread, key));
     for class in [&string::STRING, &SYSTEM, &class::CLASS, &UNSAFE_CONSTANTS] {
         class.initialized(thread)?;
     }
@@ -172,9 +175,14 @@ fn start_library(thread: &mut Thread) -> Throws<bool> {
     for class in [&METHOD_HANDLE, &MEMBER_NAME, &HANDLE_NATIVES] {
         class.initialized(thread)?;
     }
+    restored.iter().flatten().try_for_each(|class| method_area::initialize(thread, class))?;
     if PHASE_2.call(thread, args![false, false])?.int() != 0 {
         return Ok(false);
     }
+    if let (Some(key), None) = (&key, restored) {
+        cache::save(thread, key);
+    }
+    thread.restart_hashes();
     PHASE_3.call(thread, &[]).map(|_| true)
 }
 

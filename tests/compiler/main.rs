@@ -80,5 +80,8 @@ fn a_crash_below_compiled_code_shows_inlined_frames_and_outer_c() {
 fn a_fault_in_compiled_code_shows_its_callers() {
     let outcome = run("fault", &[]);
     assert!(outcome.stdout.contains("Main::peek"), "{}", outcome.stdout);
-    outcome.fails_with(&["SIGSEGV: read of 0x0", "Main.fault", "Main.main"]);
+    assert_eq!(outcome.status, 128 + libc::SIGSEGV);
+    let lines: Vec<_> = outcome.stderr.lines().collect();
+    assert!(lines[0].contains("SIGSEGV: read of 0x0") && lines[2].contains("Main.fault"), "{}", outcome.stderr);
+    assert!(lines[4].contains("Main.main") && lines[5].contains("note:"), "{}", outcome.stderr);
 }

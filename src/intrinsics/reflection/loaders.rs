@@ -1,6 +1,7 @@
 //! Defining and finding classes, for `ClassLoader`, `BootLoader` and `Class.forName`.
 
 use crate::classfile::Name;
+use crate::heap::ObjRef;
 use crate::intrinsics::Export;
 use crate::metadata::{ClassRef, Loader, LoaderRef};
 use crate::method_area::{self, Hidden, Origin, access, boot_source, initialize, link};
@@ -41,8 +42,8 @@ fn loader_of(thread: &Thread, loader: Option<Local>) -> LoaderRef {
 }
 
 /// A name in internal form, from a `String` with dots.
-pub(super) fn internal_name(thread: &Thread, dotted: Local) -> Vec<u8> {
-    let mut name = string::text(dotted.get(thread)).encode();
+pub(super) fn internal_name(dotted: ObjRef) -> Vec<u8> {
+    let mut name = string::text(dotted).encode();
     name.iter_mut().filter(|byte| **byte == b'.').for_each(|byte| *byte = b'/');
     name
 }
@@ -112,7 +113,7 @@ fn find_from_class(thread: &mut Thread, name: Name, initializes: bool, from: Opt
 }
 
 fn find_loaded(thread: &mut Thread, loader: Local, name: Option<Local>) -> Throws<Option<ClassRef>> {
-    let Some(name) = name.map(|name| internal_name(thread, name)) else { return Ok(None) };
+    let Some(name) = name.map(|name| internal_name(name.get(thread))) else { return Ok(None) };
     method_area::find_loaded(thread, loader_of(thread, Some(loader)), Name(&name))
 }
 

@@ -71,7 +71,7 @@ fn declared(class: ClassRef, public_only: bool) -> impl Iterator<Item = MethodRe
 
 fn methods(thread: &mut Thread, class: ClassRef, public_only: bool) -> Throws<Local> {
     link(thread, class)?;
-    let methods = declared(class, public_only).filter(|method| !method.is_constructor() && method.name() != "<clinit>");
+    let methods = declared(class, public_only).filter(|method| !method.name().starts_with("<"));
     array(thread, &reflect::METHOD, methods, reflect::method)
 }
 

@@ -2,6 +2,7 @@
 
 use super::loaders::internal_name;
 use crate::classfile::Name;
+use crate::heap::ObjRef;
 use crate::metadata::{Loader, LoaderRef, Module, ModuleRef, Package};
 use crate::mirror::class::{self, MODULE_LOADER, MODULE_NAME};
 use crate::mirror::string::{self, STRING};
@@ -46,25 +47,40 @@ fn define(
         drop(defining);
         return throw!(thread, IllegalState, "{conflict}");
     }
+    let texts = [version, location].map(|text| text.map(|text| string::to_rust(text.get(thread))));
+    record(thread, object.get(thread), name, is_open, texts, packages.into_iter());
+    Ok(())
+}
+
+/// Makes the record of a module that its loader may have.
+pub(super) fn record(
+    thread: &Thread,
+    object: ObjRef,
+    name: String,
+    is_open: bool,
+    [version, location]: [Option<String>; 2],
+    packages: impl Iterator<Item = Vec<u8>>,
+) -> ModuleRef {
+    let (loader, is_base) = (class::loader_of(MODULE_LOADER.get(object)), name == "java.base");
     let module = if is_base { Module::base() } else { Module::new(loader.arena, Some(name), is_open) };
     for (cell, text) in [(&module.version, version), (&module.location, location)] {
-        text.map(|text| cell.get_or_init(|| string::to_rust(text.get(thread))));
+        text.map(|text| cell.get_or_init(|| text));
     }
     // Binding `java.base` ends its having every package. Any other module needs its object before it has classes.
     if !is_base {
-        class::bind_module(module, object.get(thread));
+        class::bind_module(module, object);
     }
-    packages.iter().for_each(|package| loader.add_package(Name(package), module));
+    loader.add_packages(packages, module);
     if is_base {
-        class::bind_boot_module(thread, module, object.get(thread));
+        class::bind_boot_module(thread, module, object);
     }
-    Ok(())
+    module
 }
 
 fn package_names(thread: &mut Thread, loader: LoaderRef, array: Option<Local>) -> Throws<Vec<Vec<u8>>> {
     let items = array.and_then(|array| array.get(thread).ref_array()).into_iter().flat_map(|array| array.iter());
     let items = items.map(|item| item.filter(|&item| STRING.is_instance(item)));
-    let names = items.map(|item| Some(internal_name(thread, thread.local(item?)))).collect::<Option<Vec<_>>>();
+    let names = items.map(|item| Some(internal_name(item?))).collect::<Option<Vec<_>>>();
     let Some(names) = names else { return throw!(thread, IllegalArgument, "Bad package name") };
     let is_reserved = |name: &&Vec<u8>| *name == b"java" || name.starts_with(b"java/");
     match (!class::is_privileged(thread, loader)).then(|| names.iter().find(is_reserved)).flatten() {
@@ -117,7 +133,7 @@ fn add_reads(thread: &mut Thread, from: Local, to: Option<Local>) -> Throws<()> 
 fn package_of(thread: &mut Thread, object: Local, name: Local) -> Throws<Option<Arc<Package>>> {
     let module = module_of(thread, object)?;
     let Some(module_name) = &module.name else { return Ok(None) };
-    let name = internal_name(thread, name);
+    let name = internal_name(name.get(thread));
     match class::loader_of(MODULE_LOADER.get(object.get(thread))).package(Name(&name)) {
         Some(package) if package.module == module => Ok(Some(package)),
         _ => throw!(thread, IllegalArgument, "Package {} not found in module {module_name}", Name(&name)),

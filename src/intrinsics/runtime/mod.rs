@@ -4,6 +4,7 @@ mod arraycopy;
 mod arrays;
 mod big_integers;
 mod checksums;
+mod join;
 mod numbers;
 mod object;
 mod process;
@@ -26,6 +27,7 @@ pub const INTRINSICS: &[&[Group]] = &[
     arrays::INTRINSICS,
     big_integers::INTRINSICS,
     checksums::INTRINSICS,
+    join::INTRINSICS,
     numbers::INTRINSICS,
     object::INTRINSICS,
     process::INTRINSICS,

@@ -4,6 +4,7 @@
 //! for each call into Java. A run of C belongs just above the native method that called it.
 #![forbid(unsafe_code)]
 
+use crate::arch::code_space;
 use crate::classfile::Bci;
 use crate::metadata::{MethodRef, Traits};
 use crate::native::source::Loaded;
@@ -27,6 +28,7 @@ const MOST_VM_FRAMES: usize = 4;
 pub fn interleave(machine: &[usize], thread: Option<&Thread>) -> Vec<Entry> {
     let is_sunda = |address: &usize| Loaded::sunda().addresses.contains(address);
     let mut entries = Vec::new();
+    let machine: Vec<_> = machine.iter().copied().filter(|&address| code_space::offset_of(address).is_none()).collect();
     let mut runs = machine.chunk_by(|a, b| is_sunda(a) == is_sunda(b)).peekable();
     // Sunda's frames matter only where it crashed, or the C library did on its behalf.
     let system = runs.next_if(|run| run.iter().all(|&address| is_system(address)));

@@ -6,11 +6,11 @@
 //!   and never changes. So builds need no locks, and a stale or lost list costs only a compilation.
 
 use std::ffi::OsStr;
+use std::fs;
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
-use std::{env, fs};
 
 use sha2::{Digest, Sha256};
 
@@ -30,9 +30,7 @@ pub struct Recipe(Sha256);
 impl Cache {
     /// `sunda/build` in the user's cache folder.
     pub fn of_user() -> Result<Cache, BuildError> {
-        let named = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-        let folder = named.or_else(|| Some(env::home_dir()?.join(".cache"))).ok_or(BuildError::NoCache)?;
-        Cache::new(folder.join("sunda/build"))
+        Cache::new(crate::settings::cache_folder().ok_or(BuildError::NoCache)?.join("build"))
     }
 
     pub fn new(root: PathBuf) -> Result<Cache, BuildError> {

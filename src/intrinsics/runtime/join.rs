@@ -1,0 +1,88 @@
+//! The concatenation of strings that `method_area::concatenations` links to.
+
+use crate::arch::copy_bytes;
+use crate::classfile::Type;
+use crate::heap::Root;
+use crate::interpreter::Answer;
+use crate::method_area::concatenations::VALUE;
+use crate::mirror::{Text, string};
+use crate::native::intrinsic::{Body, Group};
+use crate::thread::{FramePointer, Local, Register, Thread, Throws, throw};
+
+pub const INTRINSICS: &[Group] =
+    &[Group { class: "java/lang/String$$Join", methods: &[("join", "", Body::Native(join))] }];
+
+/// The values and, last, the recipe.
+#[derive(Clone, Copy)]
+struct Arguments {
+    frame: FramePointer,
+    types: &'static [Type],
+}
+
+unsafe extern "C" fn join(thread: &mut Thread, frame: FramePointer, _: *const ()) -> Answer {
+    // SAFETY: this is the frame of a `join`, which is all that `Arguments` needs.
+    let types = &unsafe { frame.code() }.expect("a native method has code").method.id().parameters;
+    let joined = Arguments { frame, types }.join(thread);
+    joined.ok().map(|string| u64::from(string.get(thread).compressed().0)).into()
+}
+
+impl Arguments {
+    #[inline(always)]
+    fn join(self, thread: &mut Thread) -> Throws<Local> {
+        // A string is in UTF-16 only if it has to be, so the result has to be too.
+        let (mut length, mut is_wide) = (0, false);
+        self.for_each_piece(thread, |piece| {
+            length += piece.len();
+            is_wide = is_wide || matches!(piece, Text::Utf16(units) if units.iter().any(|&unit| unit > 0xff));
+        });
+        if length << usize::from(is_wide) > i32::MAX as usize {
+            return throw!(thread, OutOfMemory, "Overflow: String length out of range");
+        }
+        if is_wide {
+            return string::build(thread, length, |thread, mut out: &mut [u16]| {
+                self.for_each_piece(thread, |piece| piece.copy_to(take(&mut out, piece)));
+            });
+        }
+        string::build(thread, length, |thread, mut out: &mut [u8]| {
+            self.for_each_piece(thread, |piece| match piece {
+                Text::Latin1(bytes) => copy_bytes(bytes, take(&mut out, piece)),
+                Text::Utf16(units) => _ = Text::narrow(units, 0xff, take(&mut out, piece)),
+            });
+        })
+    }
+
+    #[inline(always)]
+    fn for_each_piece(self, thread: &Thread, mut visit: impl FnMut(Text)) {
+        // SAFETY: the register is that of a `String` argument.
+        let text = |slot| unsafe { self.frame.slot(Register::new(slot)) }.get(thread).map(string::text);
+        let (values, mut slot) = (&self.types[..self.types.len() - 1], 0);
+        let recipe = text(values.iter().map(|ty| ty.slots() as u16).sum()).expect("a recipe is a constant");
+        let (mut digits, mut start) = (itoa::Buffer::new(), 0);
+        for ty in values {
+            let is_mark = |&at: &usize| match recipe {
+                Text::Latin1(bytes) => bytes[at] == VALUE,
+                Text::Utf16(units) => units[at] == u16::from(VALUE),
+            };
+            let end = (start..recipe.len()).find(is_mark).expect("linking has counted the marks");
+            recipe.slice(start..end).filter(|_| end > start).map(&mut visit);
+            // SAFETY: the register is an argument's.
+            let bits = unsafe { self.frame.get(Register::new(slot)) };
+            let unit = [bits as u16];
+            visit(match ty {
+                Type::Reference => text(slot).unwrap_or(Text::Latin1(b"null")),
+                Type::Char => Text::Utf16(&unit),
+                Type::Boolean => Text::Latin1(if bits as u8 != 0 { b"true" } else { b"false" }),
+                Type::Long => Text::Latin1(digits.format(bits as i64).as_bytes()),
+                _ => Text::Latin1(digits.format(bits as i32).as_bytes()),
+            });
+            (start, slot) = (end + 1, slot + ty.slots() as u16);
+        }
+        recipe.slice(start..recipe.len()).filter(|rest| rest.len() > 0).map(visit);
+    }
+}
+
+/// The room for `piece` at the start of `out`, which is left with the rest.
+#[inline(always)]
+fn take<'a, T>(out: &mut &'a mut [T], piece: Text) -> &'a mut [T] {
+    out.split_off_mut(..piece.len()).expect("the pieces have been measured")
+}

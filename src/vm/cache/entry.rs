@@ -1,0 +1,53 @@
+//! What the cache holds, as bytes: sections, each after its length.
+#![forbid(unsafe_code)]
+
+use crate::heap::snapshot::Place;
+
+/// Numbers are in the machine's own order. A class is an index into `classes`.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Entry<'a> {
+    /// A field descriptor on each line.
+    pub classes: &'a [u8],
+    /// The classes that have instances.
+    pub instantiated: &'a [Word],
+    /// The classes whose static fields are all here, so that their initializers must not run.
+    pub finished: &'a [Word],
+    /// For each static reference: its class, its offset and a [`Place`].
+    pub references: &'a [[Word; 3]],
+    /// For each other word of the static fields that is not 0: its class, its offset and its bits.
+    pub primitives: &'a [[Word; 3]],
+    /// The places of the interned strings.
+    pub interned: &'a [Word],
+    pub objects: &'a [Word],
+}
+
+pub type Word = [u8; size_of::<Place>()];
+
+impl<'a> Entry<'a> {
+    pub fn parse(mut bytes: &'a [u8]) -> Option<Entry<'a>> {
+        let mut section = || {
+            let (length, rest) = bytes.split_first_chunk()?;
+            let section;
+            (section, bytes) = rest.split_at_checked(u32::from_ne_bytes(*length) as usize)?;
+            Some(section)
+        };
+        let classes = section()?;
+        let mut words = || Some(section()?.as_chunks().0);
+        Some(Entry {
+            classes,
+            instantiated: words()?,
+            finished: words()?,
+            references: words()?.as_chunks().0,
+            primitives: words()?.as_chunks().0,
+            interned: words()?,
+            objects: words()?,
+        })
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let (references, primitives) = (self.references.as_flattened(), self.primitives.as_flattened());
+        let words = [self.instantiated, self.finished, references, primitives, self.interned, self.objects];
+        let sections = [self.classes].into_iter().chain(words.map(<[Word]>::as_flattened));
+        sections.flat_map(|section| [&(section.len() as u32).to_ne_bytes(), section].concat()).collect()
+    }
+}

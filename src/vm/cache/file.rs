@@ -1,0 +1,94 @@
+//! The cache's files, in `sunda/start` of the user's cache folder. Each ends with the CRC of its key and its contents.
+#![forbid(unsafe_code)]
+
+use crate::settings::{cache_folder, jdk};
+use crate::vm::twin::BUILD;
+use std::fs::{self, DirBuilder, File, Metadata};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// Several times what a JDK's graph takes.
+const LARGEST: u64 = 8 << 20;
+const MOST_FILES: usize = 16;
+const OLDEST: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+
+/// Names the file for this build of Sunda and this very module image.
+pub struct Key {
+    folder: PathBuf,
+    name: String,
+}
+
+impl Key {
+    pub fn of_process() -> Option<Key> {
+        let image = fs::metadata(jdk().image.path()).ok()?;
+        // Containers give many files one time and one inode number. The start of the index differs with the contents.
+        let index = crc32fast::hash(jdk().image.bytes().get(..4096)?);
+        let (size, inode, time, nanoseconds) = (image.len(), image.ino(), image.mtime(), image.mtime_nsec());
+        let name = format!("{}-{size:x}-{index:x}-{inode:x}-{time:x}.{nanoseconds:x}", BUILD.escape_ascii());
+        Some(Key { folder: cache_folder()?.join("start"), name })
+    }
+
+    fn checksum(&self, contents: &[u8]) -> [u8; 4] {
+        let mut hasher = crc32fast::Hasher::new();
+        [self.name.as_bytes(), jdk().version.as_bytes(), contents].into_iter().for_each(|part| hasher.update(part));
+        hasher.finalize().to_ne_bytes()
+    }
+
+    pub fn read(&self) -> Option<Vec<u8>> {
+        // Opening a pipe must not wait.
+        let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(self.folder.join(&self.name)).ok()?;
+        let facts = file.metadata().ok().filter(|facts| facts.is_file() && is_private(facts))?;
+        let mut bytes = Vec::with_capacity(facts.len().min(LARGEST) as usize + 1);
+        file.take(LARGEST).read_to_end(&mut bytes).ok()?;
+        let (contents, &checksum) = bytes.split_last_chunk()?;
+        let length = (checksum == self.checksum(contents)).then_some(contents.len())?;
+        bytes.truncate(length);
+        Some(bytes)
+    }
+
+    /// Asks for the contents only once there is a place for them.
+    pub fn write(&self, contents: impl FnOnce() -> Option<Vec<u8>>) -> io::Result<()> {
+        // Under `sudo` the home may be another user's, who could not remove what was made in it.
+        let nearest = self.folder.ancestors().find_map(|folder| fs::metadata(folder).ok());
+        if nearest.is_none_or(|facts| !is_own(&facts) && facts.mode() & libc::S_ISVTX == 0) {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
+        self.prune()?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        let contents = contents().ok_or(io::ErrorKind::Unsupported)?;
+        file.write_all(&[&contents[..], &self.checksum(&contents)].concat())?;
+        file.persist(self.folder.join(&self.name))?;
+        Ok(())
+    }
+
+    /// A file that is still wanted is made again by the next run that misses it.
+    fn prune(&self) -> io::Result<()> {
+        let age = |file: &fs::DirEntry| file.metadata().ok()?.modified().ok()?.elapsed().ok();
+        let mut files: Vec<_> =
+            fs::read_dir(&self.folder)?.flatten().filter_map(|file| Some((age(&file)?, file.path()))).collect();
+        // Other first runs may be writing these.
+        files.retain(|(age, path)| age.as_secs() > 60 || !path.file_name().is_some_and(is_temporary));
+        files.sort();
+        for (_, (_, path)) in files.iter().enumerate().filter(|(rank, file)| rank + 1 >= MOST_FILES || file.0 > OLDEST)
+        {
+            let _ = fs::remove_file(path);
+        }
+        Ok(())
+    }
+}
+
+fn is_temporary(name: &std::ffi::OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".tmp")
+}
+
+fn is_own(facts: &Metadata) -> bool {
+    facts.uid() == rustix::process::geteuid().as_raw()
+}
+
+/// Whoever can write the file can make the VM do anything.
+fn is_private(facts: &Metadata) -> bool {
+    is_own(facts) && facts.mode() & 0o022 == 0
+}

@@ -1,0 +1,54 @@
+//! The start-up cache: the module graph, as the JDK leaves it on a boot without module options.
+//!
+//! The first run saves it, and later ones put it in their heap before any Java runs. The JDK finds it through the
+//! static fields that it keeps for HotSpot's archive. Whatever is wrong with the cache, the VM boots without it.
+
+mod entry;
+mod file;
+mod restore;
+mod save;
+
+use crate::metadata::ClassRef;
+use crate::settings::options;
+use crate::thread::Thread;
+
+pub use file::Key;
+
+/// The options that the JDK applies to a finished graph, and so does `CDS.defineArchivedModules`.
+const ADJUSTMENTS: [&str; 5] = ["addreads.", "addexports.", "addopens.", "enable.native.access.", "illegal.native."];
+
+/// `None` if the options call for another graph, or for no cache.
+pub fn key() -> Option<Key> {
+    let is_plain = module_options().all(|(name, _)| ADJUSTMENTS.iter().any(|prefix| name.starts_with(prefix)))
+        && options().properties.iter().all(|(key, _)| key != "jdk.system.module.finder.disableFastPath")
+        && options().boot_append.is_empty();
+    (is_plain && options().use_cache).then(Key::of_process).flatten()
+}
+
+/// The properties under `jdk.module.`, without that prefix.
+fn module_options() -> impl Iterator<Item = (&'static str, &'static std::ffi::OsStr)> {
+    options().properties.iter().filter_map(|(key, value)| Some((key.to_str()?.strip_prefix("jdk.module.")?, &**value)))
+}
+
+/// A class keeps its assertion status in a static field, and the JDK asserts that an archive has no options beside it.
+fn has_assertions(classes: &[ClassRef]) -> bool {
+    let assertions = &options().assertions;
+    let is_named = |name: &str| assertions.enabled(name, true);
+    assertions.system_default
+        || !(assertions.classes.is_empty() && assertions.packages.is_empty())
+            && (is_named("jdk.internal.module.ModuleBootstrap")
+                || classes.iter().any(|class| is_named(&class.to_string())))
+}
+
+/// Gives the classes that the objects are of, which have to be initialized before the module system starts.
+pub fn restore(thread: &mut Thread, key: &Key) -> Option<Vec<ClassRef>> {
+    restore::restore(thread, &entry::Entry::parse(&key.read()?)?)
+}
+
+/// For a VM whose module system has just started.
+pub fn save(thread: &mut Thread, key: &Key) {
+    // It could mark one of the JDK's modules.
+    if module_options().all(|(name, value)| !name.starts_with("enable.native.") || value == "ALL-UNNAMED") {
+        let _ = key.write(|| save::capture(thread));
+    }
+}

@@ -1,0 +1,173 @@
+//! Choosing what goes into the cache.
+//!
+//! An object that a static field also holds has to be the same object after restoring. So each such class is either
+//! saved whole, or is known to take the object from the cache. A JDK with any other such class gets no cache.
+
+use super::entry::{Entry, Word};
+use crate::classfile::Type;
+use crate::heap::snapshot::Capture;
+use crate::heap::{ObjRef, Root};
+use crate::metadata::{ClassRef, FieldOffset, Loader, MIRROR_BYTES, Shape, VM_WORD};
+use crate::mirror::class::{MODULE_LOADER, MODULE_NAME};
+use crate::mirror::intern::is_interned;
+use crate::mirror::string::{self, STRING};
+use crate::mirror::{Object, known_classes, known_fields, known_methods};
+use crate::thread::{Thread, args};
+use std::ops::Range;
+
+known_classes! { SYSTEM = "java/lang/System"; MODULE = "java/lang/Module"; }
+known_fields! { "java/lang/System" { BOOT_LAYER: Object = "bootLayer"; } }
+known_methods! { "jdk/internal/module/ArchivedBootLayer" { ARCHIVE = "archive" "(Ljava/lang/ModuleLayer;)V"; } }
+
+/// The static fields in which the JDK looks for an archive's objects.
+const ROOTS: &[(&str, &str)] = &[
+    ("jdk/internal/module/ArchivedBootLayer", "archivedBootLayer"),
+    ("jdk/internal/loader/ArchivedClassLoaders", "archivedClassLoaders"),
+    ("java/lang/Module$ArchivedData", "archivedData"),
+    ("java/lang/ModuleLayer", "EMPTY_LAYER"),
+    ("java/lang/module/Configuration", "EMPTY_CONFIGURATION"),
+    ("java/lang/Integer$IntegerCache", "archivedCache"),
+    ("java/util/ImmutableCollections", "archivedObjects"),
+];
+
+/// Classes that fill static fields from those.
+const TAKERS: &[&str] = &[
+    "java/lang/Module",
+    "java/lang/System",
+    "jdk/internal/loader/BuiltinClassLoader",
+    "jdk/internal/loader/ClassLoaders",
+    // These serve only to make a graph.
+    "jdk/internal/module/ArchivedModuleGraph",
+    "jdk/internal/module/Builder",
+    "jdk/internal/module/ModuleLoaderMap$Mapper",
+];
+
+/// Classes that are saved whole. Their initializers only fill their own fields, the same way in every run.
+const FINISHED: &[&str] = &[
+    "java/lang/Boolean",
+    "java/lang/module/ModuleDescriptor$Modifier",
+    "java/lang/module/ModuleDescriptor$Requires$Modifier",
+    "java/lang/reflect/AccessFlag",
+    "java/lang/reflect/AccessFlag$Location",
+    "java/lang/reflect/ClassFileFormatVersion",
+    "java/util/ArrayList",
+    "java/util/Collections",
+    "java/util/HashSet",
+    "java/util/Optional",
+    "jdk/internal/module/ModuleLoaderMap$Modules",
+];
+
+/// Fields that hold something of this run, or that the JDK fills again.
+const OMITTED: &[(&str, &str)] =
+    &[("jdk/internal/loader/BuiltinClassLoader", "ucp"), ("java/lang/ClassLoader", "classLoaderValueMap")];
+
+fn loaded(name: &str) -> Option<ClassRef> {
+    Loader::boot().find(name.into())
+}
+
+fn statics<'t>(thread: &'t Thread, class: ClassRef) -> ObjRef<'t> {
+    class.mirror.get(thread).expect("a loaded class has its mirror")
+}
+
+/// `None` if the graph is not one that can be restored.
+pub fn capture(thread: &mut Thread) -> Option<Vec<u8>> {
+    // JDK 25 leaves this to a VM that says it is dumping.
+    let layer = thread.local(BOOT_LAYER.get(SYSTEM.statics(thread)?)?);
+    ARCHIVE.call(thread, args![layer]).map_err(|_| thread.clear_exception()).ok()?;
+
+    let (thread, mut capture) = (&*thread, Capture::default());
+    let (mut references, mut primitives) = (Vec::new(), Vec::new());
+    let finished: Vec<_> = FINISHED.iter().filter_map(|name| loaded(name)).filter(|c| c.is_initialized()).collect();
+    let roots = ROOTS.iter().map(|&(class, field)| loaded(class)?.field_named(field.into()));
+    let roots = roots.map(|field| field.map(|field| (field.holder(), field.offset.0))).collect::<Option<Vec<_>>>()?;
+    let words = |&class: &ClassRef| (MIRROR_BYTES..class.layout.mirror_bytes).step_by(4).map(move |at| (class, at));
+    for (class, offset) in roots.into_iter().chain(finished.iter().flat_map(words)) {
+        let (holder, index) = (statics(thread, class), capture.index_of(class));
+        let (rows, value) = match class.layout.static_references.contains(&offset) {
+            true => (&mut references, capture.add(holder.get_ref(FieldOffset(offset)))),
+            false => (&mut primitives, holder.get::<i32>(FieldOffset(offset)) as u32),
+        };
+        rows.extend((value != 0).then(|| [index, offset, value].map(u32::to_ne_bytes)));
+    }
+    let finished: Vec<_> = finished.into_iter().map(|class| capture.index_of(class).to_ne_bytes()).collect();
+    let objects: Vec<_> = capture.finish(omitted).into_iter().map(u32::to_ne_bytes).collect();
+    if let Some(obstacle) = obstacle(thread, &capture) {
+        if crate::settings::options().log.class {
+            println!("[class,load] no start-up cache, because of {obstacle}");
+        }
+        return None;
+    }
+
+    let strings = capture.objects.iter().filter(|&&object| is_constant(thread, object));
+    let interned: Vec<Word> = strings.filter_map(|&string| capture.place_of(string)).map(u32::to_ne_bytes).collect();
+    let mut instantiated: Vec<_> = capture.objects.iter().map(|object| object.class()).collect();
+    let mut seen = rustc_hash::FxHashSet::default();
+    instantiated.retain(|class| !class.is_array() && seen.insert(class.id));
+    let instantiated: Vec<_> = instantiated.into_iter().map(|class| capture.index_of(class).to_ne_bytes()).collect();
+    let entry = Entry {
+        classes: &capture.classes.iter().map(|class| class.descriptor()).collect::<Vec<_>>().join(&b'\n'),
+        instantiated: &instantiated,
+        finished: &finished,
+        references: &references,
+        primitives: &primitives,
+        interned: &interned,
+        objects: &objects,
+    };
+    Some(entry.to_bytes())
+}
+
+fn omitted(object: ObjRef) -> Vec<Range<usize>> {
+    let bytes = |offset: FieldOffset, ty: Type| offset.0 as usize..offset.0 as usize + ty.bytes();
+    let field = |class: ClassRef, name: &str| class.field_named(name.into()).map(|field| bytes(field.offset, field.ty));
+    let mut ranges = Vec::new();
+    if object.class().layout.shape == Shape::Loader {
+        ranges.push(bytes(VM_WORD, Type::Long));
+        let own = OMITTED.iter().filter_map(|&(class, name)| Some((loaded(class)?, name)));
+        ranges.extend(own.filter(|(class, _)| object.is_instance_of(class)).filter_map(|(c, name)| field(c, name)));
+    } else if MODULE.is_instance(object) {
+        ranges.push(bytes(VM_WORD, Type::Long));
+        // The stand-in for all unnamed modules, which `--enable-native-access` marks.
+        let is_stand_in = MODULE_NAME.get(object).is_none() && MODULE_LOADER.get(object).is_none();
+        ranges.extend(field(object.class(), "enableNativeAccess").filter(|_| is_stand_in));
+    }
+    ranges
+}
+
+/// What would make a restored VM differ from this one.
+fn obstacle(thread: &Thread, capture: &Capture) -> Option<String> {
+    let is_odd = |class: ClassRef| !class.loader.is_boot() || class.element().is_hidden;
+    if let Some(class) = capture.classes.iter().find(|class| is_odd(class)) {
+        return Some(class.to_string());
+    }
+    if super::has_assertions(&capture.classes) {
+        return Some("assertions".into());
+    }
+    for &object in &capture.objects {
+        if matches!(object.class().layout.shape, Shape::Reference(_)) {
+            return Some(object.class().to_string());
+        }
+        // The JDK warns of one as it makes the graph.
+        let name = MODULE.is_instance(object).then(|| MODULE_NAME.get(object)).flatten().map(string::to_rust);
+        if name.as_ref().is_some_and(|name| name.starts_with("jdk.incubator.")) {
+            return name;
+        }
+    }
+    let known = || ROOTS.iter().map(|root| &root.0).chain(TAKERS).chain(FINISHED);
+    let (known, others): (Vec<_>, Vec<_>) =
+        Loader::boot().arena.classes().into_iter().partition(|class| known().any(|&name| class.name == name));
+    let held = |classes: Vec<ClassRef>| {
+        let fields = classes.into_iter().flat_map(|class| &class.fields);
+        let fields = fields.filter(|field| field.is_static() && field.ty == Type::Reference);
+        fields.filter_map(|field| Some((field, statics(thread, field.holder()).get_ref(field.offset)?)))
+    };
+    // Another class gets such an object from the one that is known, as `Throwable` does the empty list.
+    let public: Vec<_> = held(known).map(|(_, value)| value).collect();
+    let is_shared = |value| capture.place_of(value).is_some() && !public.contains(&value);
+    let shared = held(others).filter(|&(_, value)| is_shared(value) && !is_constant(thread, value));
+    let names: Vec<_> = shared.map(|(field, _)| format!("{}.{}", field.holder(), field.name)).collect();
+    Some(names.join(", ")).filter(|names| !names.is_empty())
+}
+
+fn is_constant(thread: &Thread, object: ObjRef) -> bool {
+    STRING.is_instance(object) && is_interned(thread, object)
+}
