@@ -4,6 +4,7 @@ use super::memcheck::Stack;
 use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
 use std::io;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 pub const PAGE: usize = 4096;
 
@@ -58,4 +59,22 @@ pub fn populate(addresses: Range<usize>) {
     let start = addresses.start.next_multiple_of(PAGE);
     // SAFETY: it changes no contents.
     unsafe { libc::madvise(start as _, addresses.end.saturating_sub(start), libc::MADV_POPULATE_WRITE) };
+}
+
+/// Has this thread's next few megabytes from `malloc` come from two huge pages, which take an eighth of the time that
+/// small ones do. With an allocator other than glibc's, it only wastes some address space.
+pub fn prepare_malloc() {
+    const HUGE_PAGE: usize = 2 << 20;
+    static FILLER: OnceLock<Vec<u8>> = OnceLock::new();
+    // Once glibc has freed a block that it mapped apart, it takes the next of that size from its heap, and keeps the room.
+    let block = || std::hint::black_box(Vec::<u8>::with_capacity(3 * HUGE_PAGE + PAGE));
+    drop(block());
+    let mut filler = block();
+    let start = filler.as_ptr().addr().next_multiple_of(HUGE_PAGE);
+    // SAFETY: it changes no contents.
+    unsafe { libc::madvise(start as _, 2 * HUGE_PAGE, libc::MADV_HUGEPAGE) };
+    populate(start..start + HUGE_PAGE);
+    // What comes before the first huge page stays allocated, and is never touched.
+    filler.shrink_to(start - filler.as_ptr().addr());
+    FILLER.get_or_init(|| filler);
 }

@@ -150,12 +150,18 @@ impl<'a> FieldType<'a> {
     pub(super) fn take(bytes: &mut &'a [u8]) -> Option<Self> {
         let mut last = bytes.iter().position(|&byte| byte != b'[')?;
         match bytes[last] {
-            b'L' => last += bytes[last..].iter().position(|&byte| byte == b';')?,
+            b'L' => last += end_of_name(&bytes[last..])?,
             b')' => return None,
             _ => {}
         }
         bytes.split_off(..=last).map(|descriptor| FieldType(Name(descriptor)))
     }
+}
+
+/// Where the first `;` is. SSE2 needs no test of the processor, which would take as long as the search.
+#[inline]
+fn end_of_name(bytes: &[u8]) -> Option<usize> {
+    memchr::arch::x86_64::sse2::memchr::One::new(b';')?.find(bytes)
 }
 
 impl fmt::Display for FieldType<'_> {

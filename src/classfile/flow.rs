@@ -17,10 +17,6 @@ impl Outline {
     pub fn of(code: &Bytecode, pool: &ConstantPool) -> Outline {
         let length = code.bytes.len();
         let mut outline = Outline::default();
-        // Most methods are, and the longest of those that run at start-up.
-        if is_straight(code) {
-            return outline;
-        }
         outline.targets = vec![None; length];
         let mut seen = vec![false; length];
         let mut work = vec![(Bci(0), 0)];
@@ -59,6 +55,45 @@ impl Outline {
         outline
     }
 
+    /// As [`Outline::of`], but without following the operand stack: a jump's target has the depth [`Outline::UNKNOWN`]
+    /// until [`Outline::arrive`] hears of it. It also counts code that cannot be reached.
+    pub fn sketch(code: &Bytecode, pool: &ConstantPool) -> Outline {
+        let (mut outline, mut from) = (Outline::default(), Bci(0));
+        let mut mark = |target: Bci, depth: usize| {
+            // Most methods have no target, and so need no table.
+            outline.targets.resize(code.bytes.len(), None);
+            outline.targets.get_mut(target.index()).into_iter().for_each(|known| *known = Some(depth as u16));
+        };
+        while let Some((bci, (instruction, next))) =
+            code.next_unusual(from).and_then(|at| Some((at, code.instruction(at)?)))
+        {
+            match instruction {
+                Instruction::Jsr(_) | Instruction::Ret(_) => return Outline::of(code, pool),
+                Instruction::MonitorEnter | Instruction::MonitorExit => outline.has_monitors = true,
+                _ => instruction.for_each_target(|target| {
+                    outline.loop_heads.extend((target <= bci).then_some(target));
+                    mark(target, Self::UNKNOWN);
+                }),
+            }
+            from = next;
+        }
+        code.handlers().for_each(|handler| mark(handler.target, 1));
+        outline.loop_heads.sort_unstable();
+        outline
+    }
+
+    /// A method that had so deep a stack would have no room for its frame.
+    pub const UNKNOWN: usize = u16::MAX as usize;
+
+    #[inline]
+    pub fn arrive(&mut self, target: Bci, depth: usize) {
+        if let Some(Some(known)) = self.targets.get_mut(target.index())
+            && usize::from(*known) == Self::UNKNOWN
+        {
+            *known = depth as u16;
+        }
+    }
+
     fn reach(&mut self, target: Bci, depth: usize, work: &mut Vec<(Bci, usize)>) {
         if let Some(known @ None) = self.targets.get_mut(target.index()) {
             *known = Some(depth as u16);
@@ -71,19 +106,6 @@ impl Outline {
     pub fn target_depth(&self, bci: Bci) -> Option<usize> {
         self.targets.get(bci.index()).copied().flatten().map(usize::from)
     }
-}
-
-/// Whether control only ever goes to the next instruction, and no monitor is used.
-fn is_straight(code: &Bytecode) -> bool {
-    use Instruction::*;
-    let mut bci = Bci(0);
-    while let Some((instruction, next)) = code.instruction(bci) {
-        if matches!(instruction, If(..) | IfCompare(..) | Goto(_) | Jsr(_) | Switch(_) | MonitorEnter | MonitorExit) {
-            return false;
-        }
-        bci = next;
-    }
-    code.handlers().len() == 0
 }
 
 /// What is known of each local variable and operand-stack slot before an instruction.

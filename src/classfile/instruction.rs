@@ -186,7 +186,7 @@ impl Instruction<'_> {
     #[inline(always)]
     pub fn stack_effect(&self, pool: &ConstantPool) -> (usize, Option<Kind>) {
         use Instruction::*;
-        let field = |index| FieldType(pool.member(index).descriptor).erased();
+        let field = |index| FieldType(pool.descriptor_of(index)).erased();
         match *self {
             Nop | Increment(..) | Goto(_) | Jsr(_) | Ret(_) => (0, None),
             Null | New(_) => (0, Some(Kind::Reference)),
@@ -213,7 +213,7 @@ impl Instruction<'_> {
             GetField(index) => (1, field(index).kind()),
             PutField(index) => (1 + field(index).slots(), None),
             Invoke(invocation, index) => {
-                let (slots, result) = MethodDescriptor(pool.member(index).descriptor).shape();
+                let (slots, result) = MethodDescriptor(pool.descriptor_of(index)).shape();
                 (slots + usize::from(invocation.has_receiver()), result.kind())
             }
             NewArray(_) | NewReferenceArray(_) | CheckCast(_) => (1, Some(Kind::Reference)),

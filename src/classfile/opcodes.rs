@@ -247,6 +247,31 @@ impl<'a> Bytecode<'a> {
         Some((instruction, Bci((self.bytes.len() - reader.0.len()).try_into().ok()?)))
     }
 
+    /// The first instruction from `bci` on that jumps, uses a monitor or is `wide`. It steps over the rest by their length.
+    #[inline]
+    pub(super) fn next_unusual(&self, bci: Bci) -> Option<Bci> {
+        const LENGTHS: [u8; 256] = {
+            let (mut lengths, mut opcode) = ([0; 256], 0);
+            while opcode < 256 {
+                lengths[opcode] = match opcode {
+                    0x99..=0xab | 0xc2..=0xc4 | 0xc6.. => 0,
+                    0x10 | 0x12 | 0x15..=0x19 | 0x36..=0x3a | 0xbc => 2,
+                    0x11 | 0x13 | 0x14 | 0x84 | 0xb2..=0xb8 | 0xbb | 0xbd | 0xc0 | 0xc1 => 3,
+                    0xc5 => 4,
+                    0xb9 | 0xba => 5,
+                    _ => 1,
+                };
+                opcode += 1;
+            }
+            lengths
+        };
+        let mut at = bci.index();
+        while let length @ 1.. = LENGTHS[usize::from(*self.bytes.get(at)?)] {
+            at += usize::from(length);
+        }
+        Some(Bci(at as u16))
+    }
+
     /// The mnemonic of the opcode at `bci`.
     pub fn mnemonic(&self, bci: Bci) -> Option<&'static str> {
         mnemonic(*self.bytes.get(bci.index())?)

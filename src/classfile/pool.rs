@@ -138,6 +138,13 @@ impl<'a> ConstantPool<'a> {
         }
     }
 
+    /// The descriptor of [`Self::member`], for code that is known to be valid.
+    #[inline]
+    pub fn descriptor_of(&self, member: CpIndex) -> Name<'a> {
+        let second = |index| self.entry(index).and_then(|(_, mut r)| r.index().and(r.index())).unwrap_or_default();
+        self.utf8(second(second(member)))
+    }
+
     /// The field, method, dynamic constant or call site at `index`.
     #[inline]
     pub fn member(&self, index: CpIndex) -> MemberRef<'a> {

@@ -5,16 +5,26 @@ use crate::jdk::ClassPath;
 use crate::metadata::{Loader, Module, ModuleRef};
 use crate::settings::{jdk, options};
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 pub(super) struct Found {
     pub bytes: Cow<'static, [u8]>,
     /// `None` for the module image.
     pub path: Option<&'static Path>,
 }
+
+/// A copy of a class file of `java.base`, which may have been damaged.
+pub struct CachedFile {
+    pub bytes: &'static [u8],
+    pub crc: u32,
+}
+
+/// By the class's name. The start-up cache has these.
+pub static CACHED: OnceLock<FxHashMap<&[u8], CachedFile>> = OnceLock::new();
 
 static APPENDED: LazyLock<ClassPath> = LazyLock::new(|| ClassPath::new(&options().boot_append));
 static PATCHES: LazyLock<Vec<(&str, ClassPath)>> =
@@ -28,6 +38,9 @@ pub(super) fn module_of(package: Name) -> Option<ModuleRef> {
 }
 
 pub(super) fn find(name: Name) -> Option<Found> {
+    if let Some(file) = CACHED.get().and_then(|all| all.get(name.0)).filter(|it| crc32fast::hash(it.bytes) == it.crc) {
+        return Some(Found { bytes: file.bytes.into(), path: None });
+    }
     let on_path = |(bytes, path): (Vec<u8>, _)| Found { bytes: bytes.into(), path: Some(path) };
     let Some(module) = module_of(name.package()).and_then(|module| module.name.as_deref()) else {
         let (bytes, path) = APPENDED.class(name.0)?;

@@ -1,6 +1,7 @@
 //! Starting the VM, in the order that the JDK's class library depends on.
 
-use super::{cache, host};
+use super::cache::Cache;
+use super::host;
 use crate::arch::{self, PAGE};
 use crate::heap::Heap;
 use crate::jdk::{Jdk, JdkError};
@@ -104,19 +105,8 @@ pub(super) fn register_barrier(options: &Options) {
     }
 }
 
-/// Off the first thread, glibc grows its heap by a page at a time: 500 calls of `mprotect` in the start-up benchmark.
-/// Once it has freed a block that it mapped apart, it takes the next of that size from the heap, and keeps the room.
-/// Boot is going to use most of that.
-fn widen_malloc() {
-    const ROOM: usize = 4 << 20;
-    let block = || std::hint::black_box(Vec::<u8>::with_capacity(ROOM));
-    drop(block());
-    let kept = block();
-    arch::populate(kept.as_ptr().addr()..kept.as_ptr().addr() + ROOM / 16 * 13);
-}
-
 fn boot() -> Result<(), StartError> {
-    widen_malloc();
+    arch::prepare_malloc();
     library::load_libjava().map_err(StartError::LibJava)?;
     Heap::create(&settings::options().heap).map_err(StartError::Heap)?;
     Doors {
@@ -150,11 +140,11 @@ fn boot() -> Result<(), StartError> {
 
 /// False if the module system has refused the options.
 fn start_library(thread: &mut Thread) -> Throws<bool> {
+    let cache = Cache::open();
     class::OBJECT.get(thread)?;
     check::start(thread, class::finish_bootstrap)?;
     string::STRING.get(thread)?;
-    let key = cache::key();
-    let restored = key.as_ref().and_then(|key| cache::restore(thread, key));
+    let restored = cache.restore(thread);
     for class in [&string::STRING, &SYSTEM, &class::CLASS, &UNSAFE_CONSTANTS] {
         class.initialized(thread)?;
     }
@@ -175,13 +165,11 @@ fn start_library(thread: &mut Thread) -> Throws<bool> {
     for class in [&METHOD_HANDLE, &MEMBER_NAME, &HANDLE_NATIVES] {
         class.initialized(thread)?;
     }
-    restored.iter().flatten().try_for_each(|class| method_area::initialize(thread, class))?;
+    restored.into_iter().try_for_each(|class| method_area::initialize(thread, class))?;
     if PHASE_2.call(thread, args![false, false])?.int() != 0 {
         return Ok(false);
     }
-    if let (Some(key), None) = (&key, restored) {
-        cache::save(thread, key);
-    }
+    cache.save(thread);
     thread.restart_hashes();
     PHASE_3.call(thread, &[]).map(|_| true)
 }

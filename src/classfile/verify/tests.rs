@@ -288,10 +288,11 @@ fn mutants() {
             let descriptor = MethodDescriptor(class.pool.utf8(method.descriptor));
             null_pointer_message(&class.pool, &code, descriptor, false, Bci(random.u16(..12)));
             if valid {
-                let outline = Outline::of(&code, &class.pool);
+                let (outline, sketch) = (Outline::of(&code, &class.pool), Outline::sketch(&code, &class.pool));
                 References::trace(&code, &class.pool, vec![false; code.max_locals.into()], |bci, state| {
                     let pops = code.instruction(bci).unwrap().0.stack_effect(&class.pool).0;
                     assert!((pops..=code.max_stack.into()).contains(&state.stack.len()), "{bytes:x?}");
+                    assert!(outline.target_depth(bci).is_none() || sketch.target_depth(bci).is_some(), "{bytes:x?}");
                     assert!(outline.target_depth(bci).is_none_or(|depth| depth == state.stack.len()), "{bytes:x?}");
                 });
             }

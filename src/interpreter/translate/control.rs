@@ -50,6 +50,7 @@ impl Translator<'_> {
         self.out.raw(handler, a.bits(), b, 0);
         self.jumps.push(Jump { from, operand: from + 12, target, origin: (self.bci, 0) });
         self.finish(pops, None);
+        self.outline.arrive(target, self.stack.len());
     }
 
     pub(super) fn transfer(&mut self, instruction: Instruction) {
@@ -176,5 +177,6 @@ impl Translator<'_> {
             }
             self.jumps.push(Jump { from, operand, target, origin: (self.bci, row as usize + 1) });
         }
+        Instruction::Switch(switch).for_each_target(|target| self.outline.arrive(target, self.stack.len() - 1));
     }
 }

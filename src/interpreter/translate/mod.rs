@@ -68,7 +68,7 @@ pub fn translate(thread: &mut Thread, method: MethodRef, leaf: Option<Leaf>) -> 
     }
     let Some(code) = method.bytecode() else { return throw!(thread, AbstractMethod, "'{method}'") };
     let pool = &method.holder().file.pool;
-    let outline = Outline::of(&code, pool);
+    let outline = Outline::sketch(&code, pool);
     let Some(frame) = lay_out(method, &code, &outline) else {
         return throw!(
             thread,
@@ -90,7 +90,7 @@ pub(super) fn variant(first: &Code, is_resumable: bool) -> Variant {
     let (method, profile) = (first.method, first.method.profile());
     let code = method.bytecode().expect("it has been translated before");
     let tier = if is_resumable { Tier::Resumable(profile) } else { Tier::Recording(profile) };
-    let outline = Outline::of(&code, &method.holder().file.pool);
+    let outline = Outline::sketch(&code, &method.holder().file.pool);
     let (parts, starts) = Translator::new(method, (code, outline, first.frame), tier).run(None);
     Variant { code: Code::allocate(method, parts), starts: starts.into() }
 }
@@ -198,7 +198,7 @@ impl<'a> Translator<'a> {
         let mut is_reached = true;
         while let Some((instruction, next)) = self.code.instruction(self.next) {
             (self.bci, self.next) = (self.next, next);
-            if let Some(depth) = self.outline.target_depth(self.bci) {
+            if let Some(depth) = self.target_depth(is_reached) {
                 if is_reached {
                     self.settle(0..self.stack.len());
                 }
@@ -218,6 +218,19 @@ impl<'a> Translator<'a> {
                 }
             }
         }
+    }
+
+    /// The depth of the operand stack at this instruction, if something can jump to it.
+    #[inline(always)]
+    fn target_depth(&mut self, is_reached: bool) -> Option<usize> {
+        if self.outline.target_depth(self.bci)? == Outline::UNKNOWN {
+            match is_reached {
+                true => self.outline.arrive(self.bci, self.stack.len()),
+                // Only code further on leads here, if any does.
+                false => self.outline = Outline::of(&self.code, self.pool),
+            }
+        }
+        self.outline.target_depth(self.bci)
     }
 
     fn start_block(&mut self, bci: Bci) {

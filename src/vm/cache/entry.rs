@@ -4,7 +4,6 @@
 use crate::heap::snapshot::Place;
 
 /// Numbers are in the machine's own order. A class is an index into `classes`.
-#[derive(Debug, PartialEq, Eq)]
 pub struct Entry<'a> {
     /// A field descriptor on each line.
     pub classes: &'a [u8],
@@ -19,6 +18,9 @@ pub struct Entry<'a> {
     /// The places of the interned strings.
     pub interned: &'a [Word],
     pub objects: &'a [Word],
+    /// See [`super::classes::Copies`].
+    pub file_names: &'a [u8],
+    pub file_index: &'a [[Word; 2]],
 }
 
 pub type Word = [u8; size_of::<Place>()];
@@ -31,23 +33,33 @@ impl<'a> Entry<'a> {
             (section, bytes) = rest.split_at_checked(u32::from_ne_bytes(*length) as usize)?;
             Some(section)
         };
-        let classes = section()?;
+        let (classes, file_names) = (section()?, section()?);
         let mut words = || Some(section()?.as_chunks().0);
         Some(Entry {
             classes,
+            file_names,
             instantiated: words()?,
             finished: words()?,
             references: words()?.as_chunks().0,
             primitives: words()?.as_chunks().0,
             interned: words()?,
             objects: words()?,
+            file_index: words()?.as_chunks().0,
         })
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
         let (references, primitives) = (self.references.as_flattened(), self.primitives.as_flattened());
-        let words = [self.instantiated, self.finished, references, primitives, self.interned, self.objects];
-        let sections = [self.classes].into_iter().chain(words.map(<[Word]>::as_flattened));
+        let words = [
+            self.instantiated,
+            self.finished,
+            references,
+            primitives,
+            self.interned,
+            self.objects,
+            self.file_index.as_flattened(),
+        ];
+        let sections = [self.classes, self.file_names].into_iter().chain(words.map(<[Word]>::as_flattened));
         sections.flat_map(|section| [&(section.len() as u32).to_ne_bytes(), section].concat()).collect()
     }
 }

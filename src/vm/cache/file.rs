@@ -1,16 +1,17 @@
-//! The cache's files, in `sunda/start` of the user's cache folder. Each ends with the CRC of its key and its contents.
-#![forbid(unsafe_code)]
+//! The cache's files, in `sunda/start` of the user's cache folder.
+//!
+//! A file has the length of its head, the CRC of its key and its head, the head, and then a tail that has its own checks.
 
 use crate::settings::{cache_folder, jdk};
 use crate::vm::twin::BUILD;
+use memmap2::Mmap;
 use std::fs::{self, DirBuilder, File, Metadata};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::time::Duration;
 
-/// Several times what a JDK's graph takes.
-const LARGEST: u64 = 8 << 20;
 const MOST_FILES: usize = 16;
 const OLDEST: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
@@ -36,20 +37,23 @@ impl Key {
         hasher.finalize().to_ne_bytes()
     }
 
-    pub fn read(&self) -> Option<Vec<u8>> {
+    /// The head and the tail.
+    pub fn read(&self) -> Option<(&'static [u8], &'static [u8])> {
         // Opening a pipe must not wait.
         let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(self.folder.join(&self.name)).ok()?;
-        let facts = file.metadata().ok().filter(|facts| facts.is_file() && is_private(facts))?;
-        let mut bytes = Vec::with_capacity(facts.len().min(LARGEST) as usize + 1);
-        file.take(LARGEST).read_to_end(&mut bytes).ok()?;
-        let (contents, &checksum) = bytes.split_last_chunk()?;
-        let length = (checksum == self.checksum(contents)).then_some(contents.len())?;
-        bytes.truncate(length);
-        Some(bytes)
+        file.metadata().ok().filter(|facts| facts.is_file() && is_private(facts))?;
+        // SAFETY: only this user can write the file, and Sunda replaces one instead of changing it.
+        let map = unsafe { Mmap::map(&file) }.ok()?;
+        let (length, rest) = map.split_first_chunk()?;
+        let (&checksum, rest) = rest.split_first_chunk()?;
+        let length = u32::from_ne_bytes(*length) as usize;
+        (checksum == self.checksum(rest.get(..length)?)).then_some(())?;
+        static KEPT: OnceLock<Mmap> = OnceLock::new();
+        Some(KEPT.get_or_init(|| map)[8..].split_at(length))
     }
 
     /// Asks for the contents only once there is a place for them.
-    pub fn write(&self, contents: impl FnOnce() -> Option<Vec<u8>>) -> io::Result<()> {
+    pub fn write(&self, contents: impl FnOnce() -> Option<(Vec<u8>, Vec<u8>)>) -> io::Result<()> {
         // Under `sudo` the home may be another user's, who could not remove what was made in it.
         let nearest = self.folder.ancestors().find_map(|folder| fs::metadata(folder).ok());
         if nearest.is_none_or(|facts| !is_own(&facts) && facts.mode() & libc::S_ISVTX == 0) {
@@ -58,8 +62,9 @@ impl Key {
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
         self.prune()?;
         let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-        let contents = contents().ok_or(io::ErrorKind::Unsupported)?;
-        file.write_all(&[&contents[..], &self.checksum(&contents)].concat())?;
+        let (head, tail) = contents().ok_or(io::ErrorKind::Unsupported)?;
+        let front = [(head.len() as u32).to_ne_bytes(), self.checksum(&head)];
+        [front.as_flattened(), &head, &tail].into_iter().try_for_each(|part| file.write_all(part))?;
         file.persist(self.folder.join(&self.name))?;
         Ok(())
     }

@@ -3,6 +3,7 @@
 //! The first run saves it, and later ones put it in their heap before any Java runs. The JDK finds it through the
 //! static fields that it keeps for HotSpot's archive. Whatever is wrong with the cache, the VM boots without it.
 
+mod classes;
 mod entry;
 mod file;
 mod restore;
@@ -12,13 +13,14 @@ use crate::metadata::ClassRef;
 use crate::settings::options;
 use crate::thread::Thread;
 
-pub use file::Key;
+use entry::Entry;
+use file::Key;
 
 /// The options that the JDK applies to a finished graph, and so does `CDS.defineArchivedModules`.
 const ADJUSTMENTS: [&str; 5] = ["addreads.", "addexports.", "addopens.", "enable.native.access.", "illegal.native."];
 
 /// `None` if the options call for another graph, or for no cache.
-pub fn key() -> Option<Key> {
+fn key() -> Option<Key> {
     let is_plain = module_options().all(|(name, _)| ADJUSTMENTS.iter().any(|prefix| name.starts_with(prefix)))
         && options().properties.iter().all(|(key, _)| key != "jdk.system.module.finder.disableFastPath")
         && options().boot_append.is_empty();
@@ -40,15 +42,35 @@ fn has_assertions(classes: &[ClassRef]) -> bool {
                 || classes.iter().any(|class| is_named(&class.to_string())))
 }
 
-/// Gives the classes that the objects are of, which have to be initialized before the module system starts.
-pub fn restore(thread: &mut Thread, key: &Key) -> Option<Vec<ClassRef>> {
-    restore::restore(thread, &entry::Entry::parse(&key.read()?)?)
+/// The cache, as this boot has found it.
+pub enum Cache {
+    Unwanted,
+    Missing(Key),
+    Found(Entry<'static>),
 }
 
-/// For a VM whose module system has just started.
-pub fn save(thread: &mut Thread, key: &Key) {
-    // It could mark one of the JDK's modules.
-    if module_options().all(|(name, value)| !name.starts_with("enable.native.") || value == "ALL-UNNAMED") {
-        let _ = key.write(|| save::capture(thread));
+impl Cache {
+    /// Called before any class is loaded.
+    pub fn open() -> Cache {
+        let Some(key) = key() else { return Cache::Unwanted };
+        let Some((entry, files)) = key.read().and_then(|(head, tail)| Some((Entry::parse(head)?, tail))) else {
+            return Cache::Missing(key);
+        };
+        classes::install(entry.file_names, entry.file_index, files);
+        Cache::Found(entry)
+    }
+
+    /// Gives the classes that the objects are of, which have to be initialized before the module system starts.
+    pub fn restore(&self, thread: &mut Thread) -> Vec<ClassRef> {
+        if let Cache::Found(entry) = self { restore::restore(thread, entry) } else { None }.unwrap_or_default()
+    }
+
+    /// Called when the module system has just started.
+    pub fn save(&self, thread: &mut Thread) {
+        // That could mark one of the JDK's modules.
+        let names_module = module_options().any(|(name, value)| name.starts_with("enable.") && value != "ALL-UNNAMED");
+        if let (Cache::Missing(key), false) = (self, names_module || has_assertions(&[])) {
+            let _ = key.write(|| save::capture(thread));
+        }
     }
 }

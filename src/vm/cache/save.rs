@@ -45,16 +45,35 @@ const TAKERS: &[&str] = &[
 /// Classes that are saved whole. Their initializers only fill their own fields, the same way in every run.
 const FINISHED: &[&str] = &[
     "java/lang/Boolean",
+    "java/lang/Byte",
+    "java/lang/Character",
+    "java/lang/Character$CharacterCache",
+    "java/lang/CharacterDataLatin1",
+    "java/lang/Double",
+    "java/lang/Float",
+    "java/lang/Integer",
+    "java/lang/Math",
+    "java/lang/String",
+    "java/lang/StringConcatHelper",
+    "java/lang/Thread$State",
+    "java/lang/Throwable",
     "java/lang/module/ModuleDescriptor$Modifier",
     "java/lang/module/ModuleDescriptor$Requires$Modifier",
     "java/lang/reflect/AccessFlag",
     "java/lang/reflect/AccessFlag$Location",
     "java/lang/reflect/ClassFileFormatVersion",
+    "java/nio/ByteOrder",
+    "java/nio/charset/CodingErrorAction",
     "java/util/ArrayList",
     "java/util/Collections",
     "java/util/HashSet",
     "java/util/Optional",
+    "java/util/Properties",
+    "java/util/concurrent/atomic/AtomicInteger",
+    "jdk/internal/misc/Unsafe",
     "jdk/internal/module/ModuleLoaderMap$Modules",
+    "jdk/internal/util/DecimalDigits",
+    "jdk/internal/util/Preconditions",
 ];
 
 /// Fields that hold something of this run, or that the JDK fills again.
@@ -69,8 +88,8 @@ fn statics<'t>(thread: &'t Thread, class: ClassRef) -> ObjRef<'t> {
     class.mirror.get(thread).expect("a loaded class has its mirror")
 }
 
-/// `None` if the graph is not one that can be restored.
-pub fn capture(thread: &mut Thread) -> Option<Vec<u8>> {
+/// The entry and the class files. `None` if the graph is not one that can be restored.
+pub fn capture(thread: &mut Thread) -> Option<(Vec<u8>, Vec<u8>)> {
     // JDK 25 leaves this to a VM that says it is dumping.
     let layer = thread.local(BOOT_LAYER.get(SYSTEM.statics(thread)?)?);
     ARCHIVE.call(thread, args![layer]).map_err(|_| thread.clear_exception()).ok()?;
@@ -104,7 +123,10 @@ pub fn capture(thread: &mut Thread) -> Option<Vec<u8>> {
     let mut seen = rustc_hash::FxHashSet::default();
     instantiated.retain(|class| !class.is_array() && seen.insert(class.id));
     let instantiated: Vec<_> = instantiated.into_iter().map(|class| capture.index_of(class).to_ne_bytes()).collect();
+    let copies = super::classes::copy();
     let entry = Entry {
+        file_names: &copies.names,
+        file_index: &copies.index,
         classes: &capture.classes.iter().map(|class| class.descriptor()).collect::<Vec<_>>().join(&b'\n'),
         instantiated: &instantiated,
         finished: &finished,
@@ -113,7 +135,7 @@ pub fn capture(thread: &mut Thread) -> Option<Vec<u8>> {
         interned: &interned,
         objects: &objects,
     };
-    Some(entry.to_bytes())
+    Some((entry.to_bytes(), copies.files))
 }
 
 fn omitted(object: ObjRef) -> Vec<Range<usize>> {

@@ -1,0 +1,48 @@
+//! The class files of a short run, side by side. In the module image each is among pages that the run does not need.
+//!
+//! The index is part of the [`super::entry::Entry`], and has a CRC for each file, so one that is not used is not read.
+#![forbid(unsafe_code)]
+
+use super::entry::Word;
+use crate::metadata::Loader;
+use crate::method_area::boot_source::{self, CachedFile};
+use crate::settings::jdk;
+
+/// On each line, a package and some of its classes.
+const LATER: &str = include_str!("later.txt");
+
+#[derive(Default)]
+pub struct Copies {
+    /// A name on each line.
+    pub names: Vec<u8>,
+    /// Each file's length and CRC.
+    pub index: Vec<[Word; 2]>,
+    pub files: Vec<u8>,
+}
+
+pub fn copy() -> Copies {
+    let rows = LATER.lines().skip(1).filter_map(|line| line.split_once(' '));
+    let later = rows.flat_map(|(package, names)| names.split(' ').map(move |name| format!("{package}/{name}").into()));
+    let loaded = Loader::boot().arena.classes().into_iter().map(|class| class.name.0.to_vec());
+    // A run with a cache has no use for the code that makes the graph.
+    let names = loaded.chain(later).filter(|name| !name.starts_with(b"jdk/internal/module/SystemModules"));
+    let (mut copies, mut seen) = (Copies::default(), rustc_hash::FxHashSet::default());
+    for name in names.filter(|name| seen.insert(name.clone())) {
+        if let Some(file) = jdk().image.class(b"java.base", &name) {
+            copies.names.extend(name.into_iter().chain([b'\n']));
+            copies.index.push([file.len() as u32, crc32fast::hash(&file)].map(u32::to_ne_bytes));
+            copies.files.extend_from_slice(&file);
+        }
+    }
+    copies
+}
+
+pub fn install(names: &'static [u8], index: &[[Word; 2]], mut files: &'static [u8]) {
+    let rows = names.split(|&byte| byte == b'\n').zip(index).map_while(|(name, row)| {
+        let [length, crc] = row.map(u32::from_ne_bytes);
+        Some((name, CachedFile { bytes: files.split_off(..length as usize)?, crc }))
+    });
+    let mut all = rustc_hash::FxHashMap::with_capacity_and_hasher(index.len(), Default::default());
+    all.extend(rows);
+    boot_source::CACHED.get_or_init(|| all);
+}
