@@ -76,6 +76,12 @@ class Jdk:
         kept = {name: value for name, value in os.environ.items() if name not in AMBIENT_OPTIONS}
         return kept | {"JAVA_HOME": str(self.home), "LC_ALL": "C.UTF-8", "TZ": "UTC"}
 
+    @property
+    def cc(self) -> list[str]:
+        include = self.home / "include"
+        return ["cc", "-O2", "-g", "-Wall", "-Wextra", "-Werror", "-Wno-unused-parameter", "-pthread",
+                f"-I{include}", f"-I{include}/linux"]
+
     def tool(self, name: str) -> str:
         return str(self.home / "bin" / name)
 
@@ -135,9 +141,7 @@ class Row:
         if self.built.exists():
             return
         self.built.parent.mkdir(parents=True, exist_ok=True)
-        include = self.jdk.home / "include"
-        cc = ["cc", "-O2", "-g", "-Wall", "-Wextra", "-Werror", "-Wno-unused-parameter", "-pthread",
-              f"-I{include}", f"-I{include}/linux"]
+        cc = self.jdk.cc
         steps: list[list[str | Path]] = [
             [self.jdk.tool("javac"), "-encoding", "UTF-8", "-proc:none", "-d", "classes",
              "-cp", ":".join(["classes", *self.jars]), HERE / "harness/Row.java", *self.folder.glob("*.java")]]
@@ -156,10 +160,16 @@ class Row:
                 out.rename(self.built)
 
     def command(self, vm: Vm) -> list[str]:
-        options = [*self.spec.get("options", []), "-Djava.library.path=" + ":".join([str(self.built), *DEBIAN_JNI])]
+        libraries = ":".join([str(self.built), *DEBIAN_JNI])
+        options = [*self.spec.get("options", []), f"-Djava.library.path={libraries}"]
         if heap := self.spec.get("heap"):
             options += [f"-Xms{heap}", f"-Xmx{heap}"]
         classpath = ":".join([str(self.built / "classes"), *self.jars])
+        if script := self.spec.get("command"):
+            names = {"JAVA": " ".join(vm.launcher), "CP": classpath, "LIBPATH": libraries, "CASE": str(self.folder),
+                     "BUILT": str(self.built)}
+            start = "".join(f"{name}={shlex.quote(value)}\n" for name, value in names.items())
+            return ["/bin/bash", "-ec", f'{start}jni_cc() {{ {shlex.join(self.jdk.cc)} "$@"; }}\n{script}']
         if self.spec.get("host"):
             inherited = [option for option in vm.launcher[1:] if option.startswith(("-X", "-D"))]
             return [str(self.built / "host"), str(vm.libjvm), *inherited, *options, f"-Djava.class.path={classpath}"]
@@ -320,6 +330,9 @@ def load(root: Path, jdk: Jdk, cache: Path) -> list[Row]:
         folder = root / own.get("like", path.parent.name)
         base = tomllib.loads((folder / "bench.toml").read_text())
         for name, spec in base["rows"].items():
+            if "case" in spec:
+                folder = root.parent / "tests/cases" / spec["case"]
+                spec = {"main": "Main"} | tomllib.loads((folder / "case.toml").read_text())
             rows.append(Row(path.parent.name, name, folder, base | spec | (own if "like" in own else {}), jdk, cache))
     return rows
 

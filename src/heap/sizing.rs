@@ -13,12 +13,19 @@ pub(super) struct Sizes {
     pub old: usize,
     /// An object of this age is promoted.
     pub tenuring_threshold: u32,
+    /// What the last full collection left.
+    live: usize,
+    /// The share of the young objects that survived just before the young generation last grew.
+    survival: f64,
 }
+
+/// Up to this size the young generation grows whether or not that has paid so far.
+const MODEST_YOUNG: usize = 16 << 20;
 
 impl Sizes {
     pub fn new(options: &'static HeapOptions) -> Sizes {
         let (young, tenuring_threshold) = (options.young_initial, options.tenuring_threshold.into());
-        let mut sizes = Sizes { options, young, old: 0, tenuring_threshold };
+        let mut sizes = Sizes { options, young, old: 0, tenuring_threshold, live: 0, survival: 1.0 };
         sizes.old = sizes.old_initial();
         sizes
     }
@@ -55,7 +62,8 @@ impl Sizes {
         self.options.max - self.young_limits()[1].1
     }
 
-    pub fn after_minor(&mut self, ages: &Ages, pause: Duration, since_last: Duration) {
+    /// `survival` is the share of the young bytes that were copied.
+    pub fn after_minor(&mut self, ages: &Ages, survival: f64, pause: Duration, since_last: Duration) {
         // Promote early enough to keep the survivor space half empty.
         let mut total = 0;
         let crowded = ages.iter().position(|bytes| {
@@ -65,13 +73,16 @@ impl Sizes {
         self.tenuring_threshold =
             crowded.map_or(u32::MAX, |age| age as u32).min(self.options.tenuring_threshold.into());
         // A larger Eden gives objects longer to die, which pays once copying them takes a share of the time.
-        if pause * 16 > since_last && self.options.stress.is_none() {
-            self.young = (self.young * 2).min(self.options.young_max);
+        // Objects that wait for a cleaner survive at any size, and a larger Eden only takes them out of the caches.
+        let may_pay = self.young < MODEST_YOUNG.max(2 * self.live) || survival < 0.75 * self.survival;
+        if pause * 16 > since_last && may_pay && self.options.stress.is_none() {
+            (self.young, self.survival) = ((self.young * 2).min(self.options.young_max), survival);
         }
     }
 
     /// `live` includes the allocation that is waiting. A collection that the program asked for may shrink the heap.
     pub fn after_full(&mut self, live: usize, shrink: bool) {
+        self.live = live;
         self.young = self.young.min(if shrink { live } else { 4 * live }).max(self.options.young_initial);
         self.old = (2 * live + self.young / 2).clamp(self.old_initial(), self.old_max());
     }

@@ -215,9 +215,10 @@ impl Heap {
         let minor = kind == Collection::Minor && !is_due(spaces);
         if minor {
             report(self.run(spaces, roots, false, |spaces| {
-                let start = Instant::now();
+                let (start, old, used) = (Instant::now(), spaces.old.used(), spaces.used());
                 let ages = minor::collect(spaces, roots);
-                spaces.sizes.after_minor(&ages, start.elapsed(), start - spaces.last_collection);
+                let survival = (spaces.used() - old) as f64 / (used - old).max(1) as f64;
+                spaces.sizes.after_minor(&ages, survival, start.elapsed(), start - spaces.last_collection);
             }));
         }
         if !minor || is_due(spaces) {

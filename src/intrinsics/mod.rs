@@ -9,6 +9,7 @@ mod runtime;
 use crate::native::intrinsic::Group;
 pub use crate::native::shim::Export;
 pub use management::dump::thread_dump;
+pub use reflection::archive::adjust_boot_layer;
 
 pub fn groups() -> impl Iterator<Item = &'static Group> {
     let all = [management::INTRINSICS, reflection::INTRINSICS, runtime::INTRINSICS, runtime::of_release()];

@@ -55,7 +55,9 @@ fn built_in(method: MethodRef) -> (Option<Leaf>, Option<NativeBody>) {
 pub fn prepare(thread: &mut Thread, method: MethodRef) -> Throws<&'static Code> {
     let parts = match built_in(method) {
         _ if method.is_polymorphic_form() => interpreter::translate(thread, method, None)?,
-        (leaf, Some(body)) => call::assemble(method, leaf, Target::Rust(Closure { body, data: std::ptr::null() })),
+        (leaf, Some(body)) => {
+            call::assemble(method, leaf, Target::Rust(Closure { body, data: std::ptr::from_ref(method).cast() }))
+        }
         (leaf, None) if method.is_native() && check::watches(method) => {
             call::assemble(method, leaf, Target::Rust(check::checked_body(method)))
         }

@@ -17,6 +17,7 @@ pub use crate::interpreter::Leaf as LeafBody;
 
 #[derive(Clone, Copy)]
 pub enum Body {
+    /// Its data is its method.
     Native(NativeBody),
     Leaf(LeafBody),
 }

@@ -166,10 +166,9 @@ fn start_library(thread: &mut Thread) -> Throws<bool> {
         class.initialized(thread)?;
     }
     restored.into_iter().try_for_each(|class| method_area::initialize(thread, class))?;
-    if PHASE_2.call(thread, args![false, false])?.int() != 0 {
+    if !cache.start_modules(thread, |thread| Ok(PHASE_2.call(thread, args![false, false])?.int() == 0))? {
         return Ok(false);
     }
-    cache.save(thread);
     thread.restart_hashes();
     PHASE_3.call(thread, &[]).map(|_| true)
 }

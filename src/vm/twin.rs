@@ -4,6 +4,7 @@
 //! indirect call that goes so far. That is a third of `crossing/fields`.
 
 use crate::native::library;
+use crate::native::source::Loaded;
 use memmap2::Mmap;
 use object::{Object, ObjectSection};
 use std::ffi::CString;
@@ -23,6 +24,7 @@ pub fn run() -> Option<i32> {
         library::open(&CString::new(path.into_os_string().into_encoded_bytes()).ok()?, libc::RTLD_GLOBAL).ok()?;
     let main = library::symbol(&twin, c"sunda_main")?;
     twin.into_raw();
+    Loaded::release_program();
     // SAFETY: the library is of this very build, which gives the function that type.
     Some(unsafe { std::mem::transmute::<usize, extern "C" fn() -> i32>(main) }())
 }

@@ -1,5 +1,6 @@
 //! Crash reports, `sunda link`, `sunda test`, the inspector, and Sunda under other people's tools.
 
+mod cache;
 mod crashes;
 mod dumps;
 mod faults;

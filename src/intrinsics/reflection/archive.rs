@@ -70,11 +70,15 @@ fn define_modules(thread: &mut Thread, _platform: Option<Local>, _application: O
 
     let layer = thread.local(layer);
     if options().properties.iter().any(|(key, _)| key.as_encoded_bytes().starts_with(b"jdk.module.")) {
-        for method in [&ADD_READS, &ADD_EXPORTS, &ADD_NATIVE_ACCESS] {
-            method.call(thread, args![layer])?;
-        }
+        adjust_boot_layer(thread, layer)?;
+        ADD_NATIVE_ACCESS.call(thread, args![layer])?;
     }
     Ok(())
+}
+
+/// Applies `--add-reads`, `--add-exports` and `--add-opens`, and takes their properties away.
+pub fn adjust_boot_layer(thread: &mut Thread, layer: Local) -> Throws<()> {
+    [&ADD_READS, &ADD_EXPORTS].into_iter().try_for_each(|method| method.call(thread, args![layer]).map(drop))
 }
 
 fn define(thread: &Thread, object: ObjRef) -> Option<ModuleRef> {

@@ -3,7 +3,7 @@
 //! Most of these are intrinsics, so libjava's `JVM_*` wrappers for them never run. The exports are for the natives
 //! where libjava does real work first, such as checking a class's name.
 
-mod archive;
+pub mod archive;
 mod arrays;
 mod callers;
 mod classes;

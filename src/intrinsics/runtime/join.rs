@@ -4,6 +4,7 @@ use crate::arch::copy_bytes;
 use crate::classfile::Type;
 use crate::heap::Root;
 use crate::interpreter::Answer;
+use crate::metadata::Method;
 use crate::method_area::concatenations::VALUE;
 use crate::mirror::{Text, string};
 use crate::native::intrinsic::{Body, Group};
@@ -19,9 +20,9 @@ struct Arguments {
     types: &'static [Type],
 }
 
-unsafe extern "C" fn join(thread: &mut Thread, frame: FramePointer, _: *const ()) -> Answer {
-    // SAFETY: this is the frame of a `join`, which is all that `Arguments` needs.
-    let types = &unsafe { frame.code() }.expect("a native method has code").method.id().parameters;
+unsafe extern "C" fn join(thread: &mut Thread, frame: FramePointer, method: *const ()) -> Answer {
+    // SAFETY: a built-in intrinsic is given its method.
+    let types = &unsafe { &*method.cast::<Method>() }.id().parameters;
     let joined = Arguments { frame, types }.join(thread);
     joined.ok().map(|string| u64::from(string.get(thread).compressed().0)).into()
 }

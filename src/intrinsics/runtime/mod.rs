@@ -4,6 +4,7 @@ mod arraycopy;
 mod arrays;
 mod big_integers;
 mod checksums;
+mod ciphers;
 mod join;
 mod numbers;
 mod object;
@@ -27,6 +28,7 @@ pub const INTRINSICS: &[&[Group]] = &[
     arrays::INTRINSICS,
     big_integers::INTRINSICS,
     checksums::INTRINSICS,
+    ciphers::INTRINSICS,
     join::INTRINSICS,
     numbers::INTRINSICS,
     object::INTRINSICS,

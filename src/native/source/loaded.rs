@@ -1,5 +1,6 @@
 //! The libraries that the system loader has put in this process.
 
+use crate::arch::PAGE;
 use std::ffi::{CStr, OsStr, c_int, c_void};
 use std::ops::{ControlFlow, Range};
 use std::os::unix::ffi::OsStrExt;
@@ -45,6 +46,19 @@ impl Loaded {
         all
     }
 
+    /// Gives the system back the pages of the program's code and constants. Any that is used again is mapped again.
+    pub fn release_program() {
+        for_each(|program| {
+            for segment in segments(program).filter(|segment| segment.p_flags & libc::PF_W == 0) {
+                let start = program.dlpi_addr.wrapping_add(segment.p_vaddr) as usize;
+                let pages = start.next_multiple_of(PAGE)..(start + segment.p_memsz as usize) / PAGE * PAGE;
+                // SAFETY: the pages have not been written, so the file has their contents.
+                unsafe { libc::madvise(pages.start as _, pages.len(), libc::MADV_DONTNEED) };
+            }
+            ControlFlow::Break(())
+        });
+    }
+
     /// The one that holds the VM: the launcher, `libjvm.so`, or a program that uses the crate.
     pub fn sunda() -> &'static Loaded {
         static SUNDA: OnceLock<Loaded> = OnceLock::new();
@@ -85,12 +99,15 @@ fn name(library: &libc::dl_phdr_info) -> &[u8] {
     unsafe { CStr::from_ptr(library.dlpi_name) }.to_bytes()
 }
 
-fn span(library: &libc::dl_phdr_info) -> Range<usize> {
+fn segments(library: &libc::dl_phdr_info) -> impl Iterator<Item = &libc::Elf64_Phdr> {
     // SAFETY: the loader keeps a library's headers mapped while it lends this record.
     let headers = unsafe { std::slice::from_raw_parts(library.dlpi_phdr, library.dlpi_phnum.into()) };
-    let segments = headers.iter().filter(|header| header.p_type == libc::PT_LOAD);
-    let start = segments.clone().map(|segment| segment.p_vaddr).min().unwrap_or(0);
-    let end = segments.map(|segment| segment.p_vaddr + segment.p_memsz).max().unwrap_or(0);
+    headers.iter().filter(|header| header.p_type == libc::PT_LOAD)
+}
+
+fn span(library: &libc::dl_phdr_info) -> Range<usize> {
+    let start = segments(library).map(|segment| segment.p_vaddr).min().unwrap_or(0);
+    let end = segments(library).map(|segment| segment.p_vaddr + segment.p_memsz).max().unwrap_or(0);
     library.dlpi_addr.wrapping_add(start) as usize..library.dlpi_addr.wrapping_add(end) as usize
 }
 

@@ -10,11 +10,22 @@ mod restore;
 mod save;
 
 use crate::metadata::ClassRef;
+use crate::mirror::{Object, known_classes, known_fields, known_methods, string};
 use crate::settings::options;
-use crate::thread::Thread;
+use crate::thread::{Thread, Throws, args};
 
 use entry::Entry;
 use file::Key;
+
+known_classes! { SYSTEM = "java/lang/System"; }
+known_fields! { "java/lang/System" { BOOT_LAYER: Object = "bootLayer"; } }
+known_methods! {
+    "java/lang/System" {
+        CLEAR_PROPERTY = "clearProperty" "";
+        SET_PROPERTY = "setProperty" "";
+        REPORT = "logInitException" "";
+    }
+}
 
 /// The options that the JDK applies to a finished graph, and so does `CDS.defineArchivedModules`.
 const ADJUSTMENTS: [&str; 5] = ["addreads.", "addexports.", "addopens.", "enable.native.access.", "illegal.native."];
@@ -65,12 +76,27 @@ impl Cache {
         if let Cache::Found(entry) = self { restore::restore(thread, entry) } else { None }.unwrap_or_default()
     }
 
-    /// Called when the module system has just started.
-    pub fn save(&self, thread: &mut Thread) {
+    /// Starts the module system through `phase`, which gives false if the JDK has refused the options and said why.
+    pub fn start_modules(&self, thread: &mut Thread, phase: fn(&mut Thread) -> Throws<bool>) -> Throws<bool> {
         // That could mark one of the JDK's modules.
         let names_module = module_options().any(|(name, value)| name.starts_with("enable.") && value != "ALL-UNNAMED");
-        if let (Cache::Missing(key), false) = (self, names_module || has_assertions(&[])) {
-            let _ = key.write(|| save::capture(thread));
+        let (Cache::Missing(key), false) = (self, names_module || has_assertions(&[])) else { return phase(thread) };
+        // The graph is saved before these change it.
+        let mut withheld = Vec::new();
+        for (name, _) in module_options().filter(|(name, _)| name.starts_with("add")) {
+            let key = string::new(thread, &format!("jdk.module.{name}"))?;
+            withheld.push((key, CLEAR_PROPERTY.call(thread, args![key])?));
         }
+        if !phase(thread)? {
+            return Ok(false);
+        }
+        let layer = thread.local_or_null(SYSTEM.statics(thread).and_then(|statics| BOOT_LAYER.get(statics)));
+        let layer = thread.non_null(layer)?;
+        let _ = key.write(|| save::capture(thread, layer));
+        withheld.into_iter().try_for_each(|(key, value)| SET_PROPERTY.call(thread, args![key, value]).map(drop))?;
+        let Err(thrown) = crate::intrinsics::adjust_boot_layer(thread, layer) else { return Ok(true) };
+        let exception = thread.catch(thrown);
+        let title = string::new(thread, "Error occurred during initialization of boot layer")?;
+        REPORT.call(thread, args![false, false, title, exception]).map(|_| false)
     }
 }

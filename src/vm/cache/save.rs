@@ -11,12 +11,11 @@ use crate::metadata::{ClassRef, FieldOffset, Loader, MIRROR_BYTES, Shape, VM_WOR
 use crate::mirror::class::{MODULE_LOADER, MODULE_NAME};
 use crate::mirror::intern::is_interned;
 use crate::mirror::string::{self, STRING};
-use crate::mirror::{Object, known_classes, known_fields, known_methods};
-use crate::thread::{Thread, args};
+use crate::mirror::{known_classes, known_methods};
+use crate::thread::{Local, Thread, args};
 use std::ops::Range;
 
-known_classes! { SYSTEM = "java/lang/System"; MODULE = "java/lang/Module"; }
-known_fields! { "java/lang/System" { BOOT_LAYER: Object = "bootLayer"; } }
+known_classes! { MODULE = "java/lang/Module"; }
 known_methods! { "jdk/internal/module/ArchivedBootLayer" { ARCHIVE = "archive" "(Ljava/lang/ModuleLayer;)V"; } }
 
 /// The static fields in which the JDK looks for an archive's objects.
@@ -89,9 +88,8 @@ fn statics<'t>(thread: &'t Thread, class: ClassRef) -> ObjRef<'t> {
 }
 
 /// The entry and the class files. `None` if the graph is not one that can be restored.
-pub fn capture(thread: &mut Thread) -> Option<(Vec<u8>, Vec<u8>)> {
+pub fn capture(thread: &mut Thread, layer: Local) -> Option<(Vec<u8>, Vec<u8>)> {
     // JDK 25 leaves this to a VM that says it is dumping.
-    let layer = thread.local(BOOT_LAYER.get(SYSTEM.statics(thread)?)?);
     ARCHIVE.call(thread, args![layer]).map_err(|_| thread.clear_exception()).ok()?;
 
     let (thread, mut capture) = (&*thread, Capture::default());

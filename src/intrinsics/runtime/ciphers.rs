@@ -1,0 +1,195 @@
+//! AES in its common modes, and GCM's hash. Unlike the JDK's tables, these take the same time whatever the key is.
+//!
+//! The JDK keeps the round keys, which no crate's cipher takes, so the rounds are the processor's own instructions.
+
+use super::arrays::{read, write};
+use crate::heap::ObjRef;
+use crate::mirror::{KnownField, Object, known_fields};
+use crate::native::intrinsic::{Group, intrinsics};
+use crate::thread::{Local, Thread};
+use ghash::GHash;
+use ghash::universal_hash::UniversalHash;
+use std::arch::x86_64::*;
+
+known_fields! {
+    "com/sun/crypto/provider/AESCrypt" { ROUND_KEYS: Object = "K"; }
+    "com/sun/crypto/provider/FeedbackCipher" { EMBEDDED: Object = "embeddedCipher"; }
+    "com/sun/crypto/provider/CipherBlockChaining" { PREVIOUS: Object = "r"; }
+    "com/sun/crypto/provider/CounterMode" { COUNTER: Object = "counter"; STREAM: Object = "encryptedCounter"; USED: i32 = "used"; }
+}
+
+pub const INTRINSICS: &[Group] = intrinsics! {
+    "com/sun/crypto/provider/AESCrypt" {
+        leaf "implEncryptBlock" "([BI[BI)V" => one_block::<false>;
+        leaf "implDecryptBlock" "([BI[BI)V" => one_block::<true>;
+    }
+    "com/sun/crypto/provider/CipherBlockChaining" {
+        leaf "implEncrypt" "([BII[BI)I" => chain::<false>;
+        leaf "implDecrypt" "([BII[BI)I" => chain::<true>;
+    }
+    "com/sun/crypto/provider/CounterMode" { leaf "implCrypt" "([BII[BI)I" => count; }
+    "com/sun/crypto/provider/GHASH" { leaf "processBlocks" "([BII[J[J)V" => hash; }
+};
+
+type Block = [u8; 16];
+/// So many blocks keep the processor busy.
+const LANES: usize = 8;
+
+/// Exists only where the processor has the instructions.
+struct Aes<const DECRYPTS: bool> {
+    keys: [__m128i; 15],
+    last: usize,
+}
+
+impl<const DECRYPTS: bool> Aes<DECRYPTS> {
+    /// `None` for any other cipher.
+    #[inline(always)]
+    fn of(cipher: ObjRef) -> Option<Self> {
+        let is_aes = cipher.class().name == "com/sun/crypto/provider/AESCrypt" && ROUND_KEYS.exists();
+        let words =
+            ROUND_KEYS.get(Some(cipher).filter(|_| is_aes && is_x86_feature_detected!("aes"))?)?.array::<i32>()?;
+        let rounds = Some(words.as_slice().as_chunks::<4>().0).filter(|rounds| matches!(rounds.len(), 11 | 13 | 15))?;
+        let mut keys = [vector([0; 16]); 15];
+        // For decrypting, the JDK has the last round's key first.
+        for (key, round) in keys.iter_mut().zip(rounds.iter().cycle().skip(DECRYPTS.into())).take(rounds.len()) {
+            *key = vector(*round.map(i32::to_be_bytes).as_flattened().first_chunk()?);
+        }
+        Some(Aes { keys, last: rounds.len() - 1 })
+    }
+
+    #[inline(always)]
+    fn apply<const N: usize>(&self, blocks: [Block; N]) -> [Block; N] {
+        // SAFETY: there is an `Aes`.
+        unsafe { self.rounds(blocks) }
+    }
+
+    #[target_feature(enable = "aes")]
+    fn rounds<const N: usize>(&self, blocks: [Block; N]) -> [Block; N] {
+        let mut states = blocks.map(|block| _mm_xor_si128(vector(block), self.keys[0]));
+        for &key in &self.keys[1..self.last] {
+            for state in &mut states {
+                *state = if DECRYPTS { _mm_aesdec_si128(*state, key) } else { _mm_aesenc_si128(*state, key) };
+            }
+        }
+        let key = self.keys[self.last];
+        states.map(|it| bytes(if DECRYPTS { _mm_aesdeclast_si128(it, key) } else { _mm_aesenclast_si128(it, key) }))
+    }
+}
+
+fn vector(block: Block) -> __m128i {
+    // SAFETY: both are any 16 bytes.
+    unsafe { std::mem::transmute(block) }
+}
+
+fn bytes(vector: __m128i) -> Block {
+    // SAFETY: as above.
+    unsafe { std::mem::transmute(vector) }
+}
+
+#[inline(always)]
+fn xor(block: &mut Block, other: Block) {
+    *block = (u128::from_ne_bytes(*block) ^ u128::from_ne_bytes(other)).to_ne_bytes();
+}
+
+/// Copies the input to the output, for `body` to change there.
+#[inline(always)]
+fn in_place(
+    thread: &Thread,
+    (from, start, count): (Local, i32, i32),
+    (to, at): (Local, i32),
+    body: impl FnOnce(&mut [u8]),
+) -> Option<i32> {
+    let (source, target) = (from.get(thread).array::<i8>()?, to.get(thread).array::<i8>()?);
+    // Java would read what it had just written.
+    let overtakes = source.object() == target.object() && at > start && at.wrapping_sub(start) < count;
+    let (source, target) = source.range(start, count).zip(target.range(at, count)).filter(|_| !overtakes)?;
+    // SAFETY: both ranges are inside their arrays.
+    unsafe { source.copy_to(target, count as usize) };
+    write(thread, to, at, count, body).map(|()| count)
+}
+
+/// Lets `body` change a block that a mode keeps between calls.
+#[inline(always)]
+fn with_block(field: &KnownField<Object>, mode: ObjRef, body: impl FnOnce(&mut Block) -> Option<i32>) -> Option<i32> {
+    let array = field.exists().then(|| field.get(mode))??.array::<i8>()?;
+    let mut block = array.as_bytes().try_into().ok()?;
+    body(&mut block).inspect(|_| array.write_bytes(0, &block))
+}
+
+fn one_block<const DECRYPTS: bool>(
+    thread: &Thread,
+    aes: Local,
+    from: Local,
+    start: i32,
+    to: Local,
+    at: i32,
+) -> Option<()> {
+    let block = read::<u8>(thread, from, start, 16)?.try_into().ok()?;
+    let [block] = Aes::<DECRYPTS>::of(aes.get(thread))?.apply([block]);
+    write(thread, to, at, 16, |bytes: &mut [u8]| bytes.copy_from_slice(&block))
+}
+
+fn chain<const DECRYPTS: bool>(
+    thread: &Thread,
+    mode: Local,
+    from: Local,
+    start: i32,
+    count: i32,
+    to: Local,
+    at: i32,
+) -> Option<i32> {
+    let aes = Aes::<DECRYPTS>::of(EMBEDDED.get(mode.get(thread))?)?;
+    with_block(&PREVIOUS, mode.get(thread), |previous| {
+        in_place(thread, (from, start, count), (to, at), |bytes| {
+            for block in bytes.as_chunks_mut().0 {
+                if DECRYPTS {
+                    let before = std::mem::replace(previous, *block);
+                    [*block] = aes.apply([*block]);
+                    xor(block, before);
+                } else {
+                    xor(block, *previous);
+                    [*block] = aes.apply([*block]);
+                    *previous = *block;
+                }
+            }
+        })
+    })
+}
+
+/// The stream of key bytes goes on from the part of a block that the last call left.
+fn count(thread: &Thread, mode: Local, from: Local, start: i32, count: i32, to: Local, at: i32) -> Option<i32> {
+    let mode = Some(mode.get(thread)).filter(|_| USED.exists())?;
+    let (aes, used) = (Aes::<false>::of(EMBEDDED.get(mode)?)?, usize::try_from(USED.get(mode)).ok()?.min(16));
+    let crypt = |counter: &mut Block, stream: &mut Block, bytes: &mut [u8]| {
+        let add = |bytes: &mut [u8], keys: &[u8]| bytes.iter_mut().zip(keys).for_each(|(byte, key)| *byte ^= key);
+        let (head, rest) = bytes.split_at_mut(bytes.len().min(16 - used));
+        add(head, &stream[used..]);
+        USED.set(mode, if rest.is_empty() { used + head.len() } else { (rest.len() - 1) % 16 + 1 } as i32);
+        for group in rest.chunks_mut(16 * LANES) {
+            let (first, blocks) = (u128::from_be_bytes(*counter), group.len().div_ceil(16));
+            let keys: [_; LANES] = aes.apply(std::array::from_fn(|at| first.wrapping_add(at as u128).to_be_bytes()));
+            add(group, keys.as_flattened());
+            (*counter, *stream) = (first.wrapping_add(blocks as u128).to_be_bytes(), keys[blocks - 1]);
+        }
+    };
+    with_block(&COUNTER, mode, |counter| {
+        with_block(&STREAM, mode, |stream| {
+            in_place(thread, (from, start, count), (to, at), |it| crypt(counter, stream, it))
+        })
+    })
+}
+
+fn hash(thread: &Thread, data: Local, start: i32, blocks: i32, state: Local, key: Local) -> Option<()> {
+    let block_of = |array: Local| {
+        let words = read::<i64>(thread, array, 0, 2)?;
+        Some((u128::from(words[0] as u64) << 64 | u128::from(words[1] as u64)).to_be_bytes())
+    };
+    let (&(mut first), rest) = read::<u8>(thread, data, start, blocks.checked_mul(16)?)?.split_first_chunk()?;
+    // The crate starts from zero, and a state is added to the next block.
+    xor(&mut first, block_of(state)?);
+    let mut hasher = GHash::new(&block_of(key)?.into());
+    hasher.update_padded(&first);
+    hasher.update_padded(rest);
+    let sum = u128::from_be_bytes(hasher.finalize().into());
+    write(thread, state, 0, 2, |words| words.copy_from_slice(&[(sum >> 64) as i64, sum as i64]))
+}
