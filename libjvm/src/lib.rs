@@ -31,8 +31,9 @@ extern "C" fn on_load() {
 
 /// The launcher runs from here when it finds this library.
 #[unsafe(no_mangle)]
-extern "C" fn sunda_main() -> i32 {
-    sunda::internal::main(std::env::args_os().collect())
+extern "C" fn sunda_main() -> ! {
+    sunda::internal::twin::take_over();
+    std::process::exit(sunda::internal::main(std::env::args_os().collect()))
 }
 
 #[used]

@@ -61,19 +61,20 @@ pub fn populate(addresses: Range<usize>) {
     unsafe { libc::madvise(start as _, addresses.end.saturating_sub(start), libc::MADV_POPULATE_WRITE) };
 }
 
-/// Has this thread's next few megabytes from `malloc` come from two huge pages, which take an eighth of the time that
+/// Has this thread's next two megabytes from `malloc` come from a huge page, which takes an eighth of the time that
 /// small ones do. With an allocator other than glibc's, it only wastes some address space.
 pub fn prepare_malloc() {
     const HUGE_PAGE: usize = 2 << 20;
     static FILLER: OnceLock<Vec<u8>> = OnceLock::new();
     // Once glibc has freed a block that it mapped apart, it takes the next of that size from its heap, and keeps the room.
-    let block = || std::hint::black_box(Vec::<u8>::with_capacity(3 * HUGE_PAGE + PAGE));
+    let block = || std::hint::black_box(Vec::<u8>::with_capacity(3 * HUGE_PAGE));
     drop(block());
     let mut filler = block();
     let start = filler.as_ptr().addr().next_multiple_of(HUGE_PAGE);
     // SAFETY: it changes no contents.
-    unsafe { libc::madvise(start as _, 2 * HUGE_PAGE, libc::MADV_HUGEPAGE) };
-    populate(start..start + HUGE_PAGE);
+    unsafe { libc::madvise(start as _, HUGE_PAGE, libc::MADV_HUGEPAGE) };
+    // Boot uses a little more than that.
+    populate(start..start + HUGE_PAGE / 4 * 5);
     // What comes before the first huge page stays allocated, and is never touched.
     filler.shrink_to(start - filler.as_ptr().addr());
     FILLER.get_or_init(|| filler);

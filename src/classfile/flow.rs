@@ -16,8 +16,7 @@ pub struct Outline {
 impl Outline {
     pub fn of(code: &Bytecode, pool: &ConstantPool) -> Outline {
         let length = code.bytes.len();
-        let mut outline = Outline::default();
-        outline.targets = vec![None; length];
+        let mut outline = Outline { targets: vec![None; length], ..Outline::default() };
         let mut seen = vec![false; length];
         let mut work = vec![(Bci(0), 0)];
         for handler in code.handlers() {

@@ -24,9 +24,13 @@ pub fn run() -> Option<i32> {
         library::open(&CString::new(path.into_os_string().into_encoded_bytes()).ok()?, libc::RTLD_GLOBAL).ok()?;
     let main = library::symbol(&twin, c"sunda_main")?;
     twin.into_raw();
-    Loaded::release_program();
     // SAFETY: the library is of this very build, which gives the function that type.
     Some(unsafe { std::mem::transmute::<usize, extern "C" fn() -> i32>(main) }())
+}
+
+/// The library's side.
+pub fn take_over() {
+    Loaded::release_program();
 }
 
 /// It has to be known before loading, since a process cannot get rid of a `libjvm.so`.

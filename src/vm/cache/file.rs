@@ -64,7 +64,8 @@ impl Key {
         let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
         let (head, tail) = contents().ok_or(io::ErrorKind::Unsupported)?;
         let front = [(head.len() as u32).to_ne_bytes(), self.checksum(&head)];
-        [front.as_flattened(), &head, &tail].into_iter().try_for_each(|part| file.write_all(part))?;
+        // Linux caches a file in pieces of the size that it was written in, and maps a whole piece at a touch.
+        [front.as_flattened(), &head, &tail].concat().chunks(64 << 10).try_for_each(|piece| file.write_all(piece))?;
         file.persist(self.folder.join(&self.name))?;
         Ok(())
     }
