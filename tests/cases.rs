@@ -40,6 +40,14 @@ const VARIANTS: &[(&str, &str, &[&str])] = &[
     ),
 ];
 
+/// Likewise on the newest JDK, for what the oldest lacks.
+const NEWEST_VARIANTS: &[(&str, &str, &[&str])] = &[
+    ("checked", "-Xcheck:jni", &["jni/virtual-threads"]),
+    ("compiled", "-Xcomp", &["jni/virtual-threads", "language/virtual-carriers", "language/virtual-garbage"]),
+    ("compiled-gc-stress", "-Xcomp -XX:StressGCInterval=997", &["language/virtual-monitors"]),
+    ("gc-stress", "-XX:StressGCInterval=97", &["language/virtual-continuations"]),
+];
+
 fn main() {
     let mut trials = Vec::new();
     for case in Case::all() {
@@ -53,9 +61,12 @@ fn main() {
         for jdk in jdks().iter().take(if case.name.starts_with("misuse/") { 1 } else { usize::MAX }) {
             add(&format!("jdk{}", jdk.feature), jdk, None);
         }
-        for (label, option, names) in VARIANTS {
-            if names.iter().any(|name| std::path::Path::new(&case.name).starts_with(name)) {
-                add(label, &jdks()[0], Some(option));
+        let newest = jdks().last().filter(|_| jdks()[0].feature < case.spec.jdk);
+        for (variants, jdk) in [(VARIANTS, jdks().first()), (NEWEST_VARIANTS, newest)] {
+            for ((label, option, names), jdk) in variants.iter().zip(jdk.into_iter().cycle()) {
+                if names.iter().any(|name| std::path::Path::new(&case.name).starts_with(name)) {
+                    add(label, jdk, Some(option));
+                }
             }
         }
     }

@@ -45,6 +45,12 @@ impl Region {
         }
     }
 
+    /// For a region of which only scattered pages will be used.
+    pub fn avoid_huge_pages(&self) {
+        // It fails only on a system that has none.
+        let _ = self.0.advise(Advice::NoHugePage);
+    }
+
     /// A hint, which the system may ignore.
     pub fn prefer_huge_pages(&self, addresses: Range<usize>) {
         if !addresses.is_empty() {

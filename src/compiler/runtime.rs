@@ -60,10 +60,17 @@ pub unsafe extern "C" fn allocate(thread: &mut Thread, class: u64, length: u64) 
     })
 }
 
+/// A virtual thread that has to wait does so in the interpreter, where it can unmount. The result is for that.
 pub unsafe extern "C" fn lock(thread: &mut Thread, reference: u64, _: u64) -> u64 {
-    // SAFETY: the code has checked it.
-    thread.scope(|thread| thread.lock(thread.local(unsafe { object(reference) })));
-    0
+    // SAFETY: the code has checked the object, and has called this aside.
+    unsafe {
+        match thread.preemptible() {
+            None => thread.scope(|thread| thread.lock(thread.local(object(reference)))),
+            Some(_) if thread.try_lock(object(reference)) => {}
+            Some(_) => thread.divert(),
+        }
+    }
+    reference
 }
 
 /// Nonzero if the thread is not the owner.

@@ -3,6 +3,7 @@
 //! Marking sets a bit for every word of a live object. An object's new address is then a count of the bits
 //! before it, so one pass both updates references and moves objects, and headers are left alone.
 
+use super::continuations::{self, is_continuation};
 use super::global::{self, Reach};
 use super::object::EVERYWHERE;
 use super::references::{self, Discovered, SoftPolicy, Tracer};
@@ -75,16 +76,21 @@ impl Marks<'_> {
     }
 
     #[inline(always)]
-    fn forward(&self, slot: &Slot) {
+    fn destination(&self, Ref(word): Ref) -> Ref {
         // Null stays null: the first block is never live, and its destination is 0.
-        let word = slot.load().0;
         let block = self.0[word as usize / 64];
-        slot.store(Ref(block.destination + (block.live & ((1 << (word % 64)) - 1)).count_ones()));
+        Ref(block.destination + (block.live & ((1 << (word % 64)) - 1)).count_ones())
+    }
+
+    #[inline(always)]
+    fn forward(&self, slot: &Slot) {
+        slot.store(self.destination(slot.load()));
     }
 }
 
 struct Marker<'a> {
     base: Base,
+    roots: &'a dyn Roots,
     marks: Marks<'a>,
     work: Vec<Ref>,
     /// Marked, with roots not yet traced.
@@ -99,7 +105,7 @@ pub(super) fn collect(spaces: &mut Spaces, roots: &dyn Roots, soft: SoftPolicy, 
     // SAFETY: dropped before the table is cleared below.
     let marks = unsafe { spaces.marks.view() };
     let mut marker =
-        Marker { base, marks, work: Vec::new(), arenas: Vec::new(), discovered: Discovered::default(), soft };
+        Marker { base, roots, marks, work: Vec::new(), arenas: Vec::new(), discovered: Discovered::default(), soft };
     let arenas = Arena::all();
     arenas.iter().filter(|arena| arena.is_pinned()).for_each(|arena| marker.reach_arena(arena));
     roots.for_each_running_class(&mut |class| marker.reach_arena(class.arena));
@@ -123,6 +129,14 @@ pub(super) fn collect(spaces: &mut Spaces, roots: &dyn Roots, soft: SoftPolicy, 
     global::for_each(
         Reach::Weak,
         |slot| if marks.is_set(slot.load()) { marks.forward(slot) } else { slot.store(Ref::NULL) },
+    );
+    continuations::sweep_all(
+        roots,
+        |owner| marks.is_set(owner),
+        |owner| {
+            roots.for_each_parked_slot(owner, &mut |slot| marks.forward(slot));
+            marks.destination(owner.compressed())
+        },
     );
 
     let top = slide(&marks, occupied, &mut spaces.starts, spaces.old.start);
@@ -219,6 +233,10 @@ impl Marker<'_> {
             if !self.is_reached(referent) && !self.discovered.put_aside(object, self.soft) {
                 self.reach(referent);
             }
+        } else if is_continuation(object) {
+            let roots = self.roots;
+            roots.for_each_parked_slot(object, &mut |slot| self.reach(slot));
+            roots.for_each_parked_class(object, &mut |class| self.reach_arena(class.arena));
         } else if let Some(class) = object.mirrored() {
             self.reach_arena(class.arena);
         // SAFETY: what is left is a `ClassLoader`, whose word is null or its record.

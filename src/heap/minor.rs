@@ -1,6 +1,7 @@
 //! The minor collection: copies what is live in Eden and one survivor space to the other, or to the old generation.
 
 use super::cards::{self, ObjectStarts};
+use super::continuations::{self, is_continuation};
 use super::global::{self, Reach};
 use super::object::EVERYWHERE;
 use super::references::{self, Discovered, SoftPolicy, Tracer};
@@ -23,6 +24,7 @@ const LOOKAHEAD: usize = 12;
 
 struct Scavenger<'a> {
     base: Base,
+    roots: &'a dyn Roots,
     /// Eden and the occupied survivor space, which are neighbours.
     condemned: Range<u32>,
     young_start: usize,
@@ -47,6 +49,7 @@ pub(super) fn collect(spaces: &mut Spaces, roots: &dyn Roots) -> Ages {
     let old = spaces.old.start..spaces.old.top;
     let mut scavenger = Scavenger {
         base,
+        roots,
         condemned: base.compress(condemned.start).0..base.compress(condemned.end).0,
         young_start: spaces.survivors[0].start,
         survivor: to.start..to.start + spaces.sizes.survivor(),
@@ -69,6 +72,7 @@ pub(super) fn collect(spaces: &mut Spaces, roots: &dyn Roots) -> Ages {
         slot.store(scavenger.survivor_of(slot.load()).unwrap_or(Ref::NULL));
         scavenger.is_young(slot.load())
     });
+    continuations::sweep_young(roots, |owner| scavenger.survivor_of(owner), |owner| scavenger.is_young(owner));
 
     let Scavenger { survivor, old_top, ages, .. } = scavenger;
     spaces.old.set_top(old_top);
@@ -217,6 +221,17 @@ impl<'a> Scavenger<'a> {
         {
             self.update_field(referent);
         }
+        if is_continuation(object) {
+            self.scan_stack(object);
+        }
+    }
+
+    #[inline(never)]
+    fn scan_stack(&mut self, continuation: ObjRef) {
+        let roots = self.roots;
+        if roots.update_young_parked(continuation, &mut |slot| self.update(slot)) {
+            continuations::remember(continuation);
+        }
     }
 
     /// An old reference object keeps a young referent until the next full collection.
@@ -233,6 +248,9 @@ impl<'a> Scavenger<'a> {
                     |slot| self.follow_soon(slot),
                 );
                 references::referent(object).into_iter().for_each(|slot| self.follow_soon(slot));
+                if is_continuation(object) {
+                    self.scan_stack(object);
+                }
                 address += object.bytes();
             }
             old.start = dirty.end.next_multiple_of(cards::CARD_BYTES).min(old.end);

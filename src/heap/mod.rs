@@ -12,6 +12,7 @@
 
 mod array;
 pub mod cards;
+pub mod continuations;
 mod full;
 mod global;
 mod minor;
@@ -38,4 +39,12 @@ pub trait Roots {
     fn for_each_slot(&self, visit: &mut dyn FnMut(&Slot));
     /// Visits the classes that have a method on some stack.
     fn for_each_running_class(&self, visit: &mut dyn FnMut(ClassRef));
+    /// Visits the slots of a `Continuation`'s stack, unless that is mounted and so among the roots.
+    fn for_each_parked_slot(&self, continuation: ObjRef, visit: &mut dyn FnMut(&Slot));
+    /// Likewise, if the stack may hold a young reference. Both this and `update` say whether there still is one.
+    fn update_young_parked(&self, continuation: ObjRef, update: &mut dyn FnMut(&Slot) -> bool) -> bool;
+    /// Visits the classes that have a method on such a stack.
+    fn for_each_parked_class(&self, continuation: ObjRef, visit: &mut dyn FnMut(ClassRef));
+    /// Frees what a dead `Continuation` owns.
+    fn discard(&self, continuation: ObjRef);
 }

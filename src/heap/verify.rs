@@ -4,7 +4,7 @@ use super::full::for_each_strong_root;
 use super::global::{self, Reach};
 use super::object::EVERYWHERE;
 use super::spaces::Spaces;
-use super::{Base, ObjRef, Roots, cards, references};
+use super::{Base, ObjRef, Roots, cards, continuations, references};
 use crate::metadata::{Arena, Slot};
 
 /// Follows every reference from the roots: through young objects only, unless `whole`. The world is stopped.
@@ -39,5 +39,8 @@ pub(super) fn verify(spaces: &mut Spaces, roots: &dyn Roots, whole: bool) {
     while let Some(object) = work.pop() {
         object.for_each_slot(EVERYWHERE, |slot| check(slot, &mut work));
         references::referent(object).into_iter().for_each(|slot| check(slot, &mut work));
+        if continuations::is_continuation(object) {
+            roots.for_each_parked_slot(object, &mut |slot| check(slot, &mut work));
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Taking over from compiled code: one compiled frame becomes a frame for each method that was inlined at the exit.
 
 use super::machine::{Machine, Pc, Resume};
+use super::ops::blocking;
 use super::ops::calls::Form;
 use super::ops::compiled::RETURN;
 use super::run::RESULT;
@@ -10,11 +11,15 @@ use crate::heap::{Base, Element, ObjRef, Root};
 use crate::metadata::compiled::{Assignment, CompiledCell, Reason, Scope, Source, Tables};
 use crate::metadata::{Code, Compiled, FieldOffset, Ref};
 use crate::mirror::boxes::with_element;
+use crate::thread::bridge::DIVERSION;
 use crate::thread::{FramePointer, Local, Register, Thread, Throws};
 use smallvec::SmallVec;
 
 /// The machine's frame has taken the compiled one's place, and holds the number of the exit.
 pub fn take_exit(m: &mut Machine) -> Throws<Resume> {
+    if m.get::<i32>(RESULT) == DIVERSION {
+        return blocking::enter_for_compiled(m);
+    }
     // SAFETY: the code has named its record, and there has been no safepoint since.
     let cell = unsafe { &*(m.thread.bridge.operand.get() as *const CompiledCell) };
     let compiled = cell.get().expect("code runs once it is installed");

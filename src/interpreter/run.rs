@@ -136,7 +136,15 @@ impl Call {
 
 /// Runs until the method above the nearest entry frame returns or throws.
 #[inline(never)]
-fn run_on(thread: &mut Thread, mut step: Decoded) -> Throws<()> {
+fn run_on(thread: &mut Thread, step: Decoded) -> Throws<()> {
+    thread.loops.update(|loops| loops + 1);
+    let outcome = run_loop(thread, step);
+    thread.loops.update(|loops| loops - 1);
+    outcome
+}
+
+#[inline(always)]
+fn run_loop(thread: &mut Thread, mut step: Decoded) -> Throws<()> {
     let base = Base::get();
     loop {
         // SAFETY: the handler stored its PC. That is undefined only for a slow path that does not read it.

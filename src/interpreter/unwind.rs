@@ -1,14 +1,14 @@
 //! Finding the handler for an exception (JVMS 2.10).
 
 use super::Pc;
-use super::ops::{compiled, monitors};
+use super::ops::{compiled, continuations, monitors};
 use crate::classfile::{Bci, CpIndex};
 use crate::metadata::{Class, Code, Notes};
 use crate::method_area::resolve;
 use crate::thread::{FramePointer, Register, Thread, Thrown, Throws};
 
 /// Pops frames until one catches the pending exception, and gives its handler. An entry frame passes it on, to
-/// Rust or to compiled code.
+/// Rust, to compiled code, or out of its continuation.
 pub(super) fn unwind(thread: &mut Thread, thrown: Thrown) -> Throws<Pc> {
     // SAFETY: the top frame is this thread's own.
     while let Some(code) = unsafe { thread.jvm_stack.top().code() } {
@@ -30,7 +30,7 @@ pub(super) fn unwind(thread: &mut Thread, thrown: Thrown) -> Throws<Pc> {
         }
         pop_frame(thread);
     }
-    compiled::catcher(thread).ok_or(thrown)
+    compiled::catcher(thread).or_else(|| continuations::catcher(thread)).ok_or(thrown)
 }
 
 fn note(code: &Code, bci: impl FnOnce() -> Option<Bci>, notes: Notes) {

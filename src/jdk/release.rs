@@ -48,6 +48,11 @@ impl Release {
         self == Release::Jdk17
     }
 
+    /// Whether a virtual thread can unmount while it holds a monitor, or is blocked or waiting on one.
+    pub fn unmounts_for_monitors(self) -> bool {
+        self >= Release::Jdk25
+    }
+
     /// What JNI's `GetVersion` returns.
     pub fn jni_version(self) -> i32 {
         match self {

@@ -31,6 +31,8 @@ pub enum Shape {
     Mirror,
     /// A `java.lang.ClassLoader`.
     Loader,
+    /// A `jdk.internal.vm.Continuation`, which may own a JVM stack.
+    Continuation,
     Array(Type),
     /// `int.class` and its kin, which have no instances.
     Primitive(Type),
@@ -81,6 +83,9 @@ impl Layout {
             b"ref/WeakReference" => shape = Shape::Reference(Strength::Weak),
             b"ref/FinalReference" => shape = Shape::Reference(Strength::Final),
             b"ref/PhantomReference" => shape = Shape::Reference(Strength::Phantom),
+            _ if class.loader.is_boot() && class.name == "jdk/internal/vm/Continuation" => {
+                (shape, injected) = (Shape::Continuation, Some(0))
+            }
             _ => {}
         }
         if let Some(count) = injected {

@@ -191,6 +191,11 @@ impl Method {
         if known.is_empty() { self.read_traits() } else { known }
     }
 
+    /// Leaves a method that has not run yet out of stack traces.
+    pub fn hide(&self) {
+        self.traits.store((self.traits() | Traits::HIDDEN).bits(), Relaxed);
+    }
+
     #[cold]
     fn read_traits(&self) -> Traits {
         let holder = self.holder();

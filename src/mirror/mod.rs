@@ -10,6 +10,7 @@ pub mod string;
 mod text;
 pub mod thread;
 pub mod throwable;
+pub mod virtual_thread;
 
 pub use known::{KnownClass, KnownField, KnownMethod, Object};
 pub(crate) use known::{known_classes, known_fields, known_methods};

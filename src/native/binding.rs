@@ -55,6 +55,7 @@ fn built_in(method: MethodRef) -> (Option<Leaf>, Option<NativeBody>) {
 pub fn prepare(thread: &mut Thread, method: MethodRef) -> Throws<&'static Code> {
     let parts = match built_in(method) {
         _ if method.is_polymorphic_form() => interpreter::translate(thread, method, None)?,
+        _ if let Some(parts) = interpreter::engine_code(method) => parts,
         (leaf, Some(body)) => {
             call::assemble(method, leaf, Target::Rust(Closure { body, data: std::ptr::from_ref(method).cast() }))
         }

@@ -30,6 +30,8 @@ pub struct HeapOptions {
     pub tlab_size: Option<usize>,
     /// Collect and verify the heap at every so many safepoints.
     pub stress: Option<u32>,
+    given_ram: Option<usize>,
+    ignore_container: bool,
 }
 
 impl Default for HeapOptions {
@@ -44,6 +46,8 @@ impl Default for HeapOptions {
             use_tlab: true,
             tlab_size: None,
             stress: None,
+            given_ram: None,
+            ignore_container: false,
         }
     }
 }
@@ -88,6 +92,7 @@ impl HeapFlags {
         let beyond_old = initial.saturating_sub(max - young_max);
         heap.young_initial = young_initial.max(beyond_old).clamp(MIN_YOUNG, young_max.min(initial - MIN_OLD));
         (heap.max, heap.initial, heap.young_max) = (max, initial, young_max);
+        (heap.given_ram, heap.ignore_container) = (self.ram, self.ignore_container);
         Ok(())
     }
 
@@ -120,11 +125,22 @@ impl HeapFlags {
     }
 
     fn ram(&self) -> usize {
-        self.ram.unwrap_or_else(|| {
-            let limit = if self.ignore_container { None } else { memory::container_limit() };
-            memory::physical().min(limit.unwrap_or(usize::MAX))
-        })
+        ram(self.ram, self.ignore_container)
     }
+}
+
+impl HeapOptions {
+    /// The memory that the process may use. It may read files.
+    pub fn ram(&self) -> usize {
+        ram(self.given_ram, self.ignore_container)
+    }
+}
+
+fn ram(given: Option<usize>, ignore_container: bool) -> usize {
+    given.unwrap_or_else(|| {
+        let limit = if ignore_container { None } else { memory::container_limit() };
+        memory::physical().min(limit.unwrap_or(usize::MAX))
+    })
 }
 
 fn percent(size: usize, percentage: f64) -> usize {

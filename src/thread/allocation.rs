@@ -11,6 +11,7 @@ pub enum Shortage {
     Heap,
     ArraySize,
     Metaspace,
+    Stacks,
 }
 
 impl Shortage {
@@ -19,6 +20,7 @@ impl Shortage {
             Shortage::Heap => "Java heap space",
             Shortage::ArraySize => "Requested array size exceeds VM limit",
             Shortage::Metaspace => "Metaspace",
+            Shortage::Stacks => "unable to create virtual thread: no room for another stack",
         }
     }
 }

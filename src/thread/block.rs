@@ -5,10 +5,10 @@
 //!   the world is stopped.
 
 use super::bridge::Bridge;
+use super::continuation::Continuation;
 use super::event::Event;
 use super::locals::Locals;
 use super::lock_list::LockList;
-use super::monitor::Blocker;
 use super::safepoint::{self, State};
 use super::stacks::{JvmStack, NativeStack, PcRegister};
 use crate::heap::{GlobalCache, ObjRef, Root, Tlab};
@@ -44,9 +44,8 @@ pub struct Thread {
     pub scoped_value_cache: Slot,
     /// What `Thread.stop` wants thrown.
     pub(super) stop_with: Slot,
-    /// What this thread is blocked or waiting on, and how.
+    /// What this thread is blocked or waiting on.
     pub(super) blocked_on: Slot,
-    pub(super) blocker: Cell<Blocker>,
     /// Allocate from the heap's reserve and never collect.
     pub(super) uses_reserve: Cell<bool>,
     /// How many the thread has passed since its last stress collection.
@@ -58,6 +57,9 @@ pub struct Thread {
     pub lookups: super::lookups::Lookups,
     /// The JNI checker's record of this block, once it has one.
     pub checker: Cell<*mut ()>,
+    pub(super) mounted: Cell<Option<&'static Continuation>>,
+    /// How many of the interpreter's loops are on the native stack.
+    pub loops: Cell<u32>,
     pub bridge: Bridge,
     token: NoSafepoint,
     /// Keeps `&mut Thread` from claiming that nothing else points here.
@@ -140,7 +142,6 @@ impl Thread {
             scoped_value_cache: Slot::null(),
             stop_with: Slot::null(),
             blocked_on: Slot::null(),
-            blocker: Cell::default(),
             uses_reserve: Cell::new(false),
             safepoints: Cell::new(0),
             position: Cell::new(0),
@@ -148,6 +149,8 @@ impl Thread {
             loans: Default::default(),
             lookups: Default::default(),
             checker: Cell::default(),
+            mounted: Cell::new(None),
+            loops: Cell::new(0),
             bridge: Bridge::default(),
             // SAFETY: it is lent only through `&Thread`, and reaching a safepoint takes `&mut Thread`.
             token: unsafe { NoSafepoint::new() },

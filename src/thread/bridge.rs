@@ -192,3 +192,53 @@ switch_back! {
     /// What compiled code jumps to once it has popped its frame, with the number of an exit.
     take_exit, Switch::Exit, ["mov eax, edi"]
 }
+
+/// The number of the exit that [`Thread::divert`] takes. The code's frame stays, and so do all of its registers.
+pub const DIVERSION: i32 = -1;
+
+impl Thread {
+    /// Has a call aside switch back to the interpreter before it returns, which leaves nothing on the native stack.
+    ///
+    /// # Safety
+    /// Compiled code has called the caller aside, and no safepoint comes before that returns.
+    pub unsafe fn divert(&self) {
+        let stub = self.jvm_stack.top();
+        // SAFETY: the top frame is the stub's.
+        unsafe {
+            self.bridge.values[0].set(MaybeUninit::new(stub.return_address() as u64));
+            stub.link(stub.caller(), (diverted as *const ()).addr(), None);
+        }
+    }
+}
+
+/// As if it had been called from where the call aside was, and with the same promise to change no register.
+#[unsafe(naked)]
+unsafe extern "C" fn diverted() {
+    naked_asm!(
+        "push qword ptr [r15 + {values}]",
+        "push rbp",
+        "mov rbp, rsp",
+        "push 0",
+        ".irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11",
+        "push \\register",
+        ".endr",
+        "sub rsp, 128",
+        ".irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
+        "movq [rsp + 8 * \\number], xmm\\number",
+        ".endr",
+        "mov edi, {number}",
+        "call {exit}",
+        ".irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
+        "movq xmm\\number, [rsp + 8 * \\number]",
+        ".endr",
+        "add rsp, 128",
+        ".irp register, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax",
+        "pop \\register",
+        ".endr",
+        "leave",
+        "ret",
+        values = const offsets::VALUES,
+        number = const DIVERSION,
+        exit = sym take_exit,
+    )
+}

@@ -4,7 +4,7 @@
 //! from starting and waits for the open ones, while other threads run on. A thread inside a section never waits.
 
 use super::walk::Activation;
-use super::{Thread, World};
+use super::{Continuation, Thread, World};
 use crate::heap::{Collection, ObjRef, Report, Roots, SpaceUsage, Usage, heap, references};
 use crate::metadata::{Class, ClassRef, Slot};
 use crate::settings::options;
@@ -56,17 +56,48 @@ impl Roots for World {
             thread.locals.for_each_slot(&mut *visit);
             thread.locks.slots().for_each(&mut *visit);
             thread.activations().for_each(|activation| activation.for_each_slot(&mut *visit));
+            carriers(thread).for_each(|carrier| carrier.for_each_slot(&mut *visit));
         }
     }
 
     fn for_each_running_class(&self, visit: &mut dyn FnMut(ClassRef)) {
-        for activation in self.threads().flat_map(Thread::activations) {
-            match activation {
-                Activation::Interpreted(frame) => visit(frame.method().holder()),
-                Activation::Compiled(frame) => {
-                    frame.compiled.is_running.store(true, Relaxed);
-                    frame.compiled.dependencies.iter().for_each(|class| visit(class));
-                }
+        for thread in self.threads() {
+            keep_running(thread.activations(), visit);
+            carriers(thread).for_each(|carrier| keep_running(carrier.activations(), visit));
+        }
+    }
+
+    fn for_each_parked_slot(&self, continuation: ObjRef, visit: &mut dyn FnMut(&Slot)) {
+        Continuation::parked(continuation).inspect(|parked| parked.for_each_slot(visit));
+    }
+
+    fn update_young_parked(&self, continuation: ObjRef, update: &mut dyn FnMut(&Slot) -> bool) -> bool {
+        Continuation::parked(continuation).is_some_and(|parked| parked.update_young(update))
+    }
+
+    fn for_each_parked_class(&self, continuation: ObjRef, visit: &mut dyn FnMut(ClassRef)) {
+        Continuation::parked(continuation).inspect(|parked| keep_running(parked.activations(), visit));
+    }
+
+    fn discard(&self, continuation: ObjRef) {
+        // SAFETY: nothing reaches the object, so no frame of `enterSpecial` has it.
+        unsafe { Continuation::discard(continuation) };
+    }
+}
+
+/// The records that hold frames which the thread's own do not lead to.
+fn carriers(thread: &Thread) -> impl Iterator<Item = &'static Continuation> + use<> {
+    thread.all_mounted().filter(|continuation| continuation.is_virtual())
+}
+
+/// Keeps the activations' compiled code, and visits their classes.
+fn keep_running<'t>(activations: impl Iterator<Item = Activation<'t>>, visit: &mut dyn FnMut(ClassRef)) {
+    for activation in activations {
+        match activation {
+            Activation::Interpreted(frame) => visit(frame.method().holder()),
+            Activation::Compiled(frame) => {
+                frame.compiled.is_running.store(true, Relaxed);
+                frame.compiled.dependencies.iter().for_each(|class| visit(class));
             }
         }
     }

@@ -2,6 +2,7 @@
 
 use super::{Shortage, Thread, Thrown, Throws, Value};
 use crate::classfile::Name;
+use crate::heap::ObjRef;
 use crate::metadata::{ClassRef, Code, MethodRef};
 use std::sync::OnceLock;
 
@@ -20,6 +21,8 @@ pub struct Doors {
     pub set_status: fn(&Thread, Status),
     /// Clears the thread's interrupt, and says whether there was one.
     pub take_interrupt: fn(&Thread) -> bool,
+    /// Shows in a virtual thread, which has unmounted to wait, that it has been notified.
+    pub notify_unmounted: fn(ObjRef),
 }
 
 /// The values of `Thread.threadStatus`.

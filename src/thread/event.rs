@@ -11,6 +11,10 @@ pub struct Event {
 }
 
 impl Event {
+    pub const fn new() -> Event {
+        Event { is_set: Mutex::new(false), changed: Condvar::new() }
+    }
+
     pub fn set(&self) {
         *self.is_set.lock() = true;
         self.changed.notify_one();

@@ -87,6 +87,10 @@ struct Rare {
     pushed: Vec<(Segment, FramePointer)>,
 }
 
+/// Where `PushLocalFrame`'s records wait while their JVM stack is not the thread's. They are in the order of its frames.
+#[derive(Default)]
+pub(super) struct PushedFrames(RefCell<Vec<(Segment, FramePointer)>>);
+
 /// What to go back to when a segment ends.
 #[derive(Clone, Copy)]
 #[must_use]
@@ -132,6 +136,10 @@ impl Locals {
         *rare = Rare { chunks: rare.chunks.drain(..).take(1).collect(), ..Rare::default() };
         self.top.set(rare.first_slot(0));
         self.floor.set(self.top.get());
+    }
+
+    pub fn swap_pushed(&mut self, other: &PushedFrames) {
+        std::mem::swap(&mut self.rare.get_mut().pushed, &mut other.0.borrow_mut());
     }
 
     /// For a full chunk: a deleted slot of this segment, or else the start of the next chunk.

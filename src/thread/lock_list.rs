@@ -75,6 +75,17 @@ impl LockList {
         Some(is_outermost)
     }
 
+    pub fn count(&self) -> u32 {
+        self.entries().len() as u32
+    }
+
+    pub fn swap(&self, other: &LockList) {
+        self.top.swap(&other.top);
+        self.end.swap(&other.end);
+        // SAFETY: nothing else borrows either room.
+        unsafe { self.room.get().swap(other.room.get()) };
+    }
+
     #[inline(always)]
     pub fn slots(&self) -> impl DoubleEndedIterator<Item = &Slot> {
         self.entries().iter().map(|held| &held.object)

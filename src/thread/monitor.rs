@@ -2,61 +2,37 @@
 //!
 //! - One bit of an object's header says that it is locked. Who owns it, and how many times, is in that
 //!   thread's lock list. A second bit says that some thread is parked, waiting for it.
-//! - Parked and waiting threads are in a side table, keyed by identity hash. An object has an entry there
-//!   only while it has such threads, so nothing is ever inflated or deflated.
+//! - Parked and waiting threads are in `queues`. A virtual thread that can unmount goes through `unmounted` instead.
 
-use super::{Local, Peer, Status, Thread, Throws, doors, throw};
-use crate::heap::{Global, Mark, ObjRef, Reach, Root};
+use super::queues::{Ticket, Waiter};
+use super::{Local, Status, Thread, Throws, doors, throw, unmounted};
+use crate::heap::{Mark, ObjRef, Root};
 use crate::metadata::NoSafepoint;
-use parking_lot::Mutex;
-use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
-
-/// How a thread is held up by a monitor.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Blocker {
-    #[default]
-    Entering,
-    Waiting,
-}
-
-struct Queues {
-    object: Global,
-    entering: VecDeque<Peer>,
-    waiting: VecDeque<Peer>,
-}
-
-static TABLE: [Mutex<Vec<Queues>>; 256] = [const { Mutex::new(Vec::new()) }; 256];
 
 const SPINS: usize = 40;
 
 #[inline(always)]
-fn try_acquire(object: ObjRef) -> bool {
+pub(super) fn try_acquire(object: ObjRef) -> bool {
     let mark = object.mark().load(Relaxed);
     mark & Mark::LOCKED == 0 && object.mark().compare_exchange(mark, mark | Mark::LOCKED, Acquire, Relaxed).is_ok()
 }
 
-fn remove(queue: &mut VecDeque<Peer>, thread: Peer) -> bool {
-    queue.iter().position(|&peer| peer == thread).and_then(|index| queue.remove(index)).is_some()
+pub(super) fn spin_to_acquire(object: ObjRef) -> bool {
+    (0..SPINS).any(|_| {
+        std::hint::spin_loop();
+        try_acquire(object)
+    })
+}
+
+/// Makes the owner look at the queues when it leaves. False if there is no owner.
+pub(super) fn contend(object: ObjRef) -> bool {
+    let contend = |mark| (mark & Mark::LOCKED != 0).then_some(mark | Mark::CONTENDED);
+    object.mark().fetch_update(Relaxed, Relaxed, contend).is_ok()
 }
 
 impl Thread {
-    /// Runs `body` on the object's queues, under their lock.
-    fn with_queues<T>(&self, object: ObjRef, body: impl FnOnce(&mut Queues) -> T) -> T {
-        let mut bucket = TABLE[self.identity_hash(object) as usize % TABLE.len()].lock();
-        let index = bucket.iter().position(|queues| queues.object.get(self) == Some(object)).unwrap_or_else(|| {
-            let object = self.globals.create(Reach::Strong, object);
-            bucket.push(Queues { object, entering: VecDeque::new(), waiting: VecDeque::new() });
-            bucket.len() - 1
-        });
-        let result = body(&mut bucket[index]);
-        if bucket[index].entering.is_empty() && bucket[index].waiting.is_empty() {
-            self.globals.delete(Reach::Strong, bucket.swap_remove(index).object);
-        }
-        result
-    }
-
     /// Enters the monitor if that needs no waiting.
     #[inline(never)] // Keeps the interpreter's handlers simple enough to end in a jump.
     pub fn try_lock(&self, object: ObjRef) -> bool {
@@ -76,33 +52,28 @@ impl Thread {
     }
 
     fn acquire(&mut self, object: Local) {
-        for _ in 0..SPINS {
-            if try_acquire(object.get(self)) {
-                return;
-            }
-            std::hint::spin_loop();
+        if spin_to_acquire(object.get(self)) {
+            return;
         }
-        self.show_blocked(Some(object), Blocker::Entering, Status::Blocked);
+        self.show_blocked(Some(object), Status::Blocked);
         let me = self.peer();
         while !try_acquire(object.get(self)) {
             let target = object.get(self);
             let is_queued = self.with_queues(target, |queues| {
-                let contend = |mark| (mark & Mark::LOCKED != 0).then_some(mark | Mark::CONTENDED);
-                let is_locked = target.mark().fetch_update(Relaxed, Relaxed, contend).is_ok();
+                let is_locked = contend(target);
                 queues.entering.extend(is_locked.then_some(me));
                 is_locked
             });
             if is_queued {
                 self.blocking(|| me.signal.wait(None));
-                self.with_queues(object.get(self), |queues| remove(&mut queues.entering, me));
+                self.with_queues(object.get(self), |queues| queues.remove_entering(me));
             }
         }
-        self.show_blocked(None, Blocker::Entering, Status::Runnable);
+        self.show_blocked(None, Status::Runnable);
     }
 
-    fn show_blocked(&self, object: Option<Local>, blocker: Blocker, status: Status) {
+    fn show_blocked(&self, object: Option<Local>, status: Status) {
         self.blocked_on.set(object.map(|object| object.get(self)));
-        self.blocker.set(blocker);
         (doors().set_status)(self, status);
     }
 
@@ -116,7 +87,7 @@ impl Thread {
     }
 
     #[inline(always)]
-    fn release_lock(&self, object: ObjRef) {
+    pub(super) fn release_lock(&self, object: ObjRef) {
         let mark = object.mark().load(Relaxed) & !Mark::CONTENDED;
         if object.mark().compare_exchange(mark, mark & !Mark::LOCKED, Release, Relaxed).is_err() {
             self.release_contended(object);
@@ -125,13 +96,15 @@ impl Thread {
 
     #[cold]
     fn release_contended(&self, object: ObjRef) {
-        let next = self.with_queues(object, |queues| {
-            let next = queues.entering.pop_front();
-            let bits = if queues.entering.is_empty() { Mark::LOCKED | Mark::CONTENDED } else { Mark::LOCKED };
+        // One of each kind is woken, since the virtual thread may find every carrier pinned in the other queue.
+        let (next, unmounted) = self.with_queues(object, |queues| {
+            let next = (queues.entering.pop_front(), queues.unmounted.pop_first());
+            let bits = if queues.has_entering() { Mark::LOCKED } else { Mark::LOCKED | Mark::CONTENDED };
             object.mark().fetch_and(!bits, Release);
             next
         });
         next.inspect(|next| next.signal.set());
+        unmounted.inspect(|&(_, thread)| unmounted::unblock(thread));
     }
 
     /// Runs `body` inside the monitor.
@@ -142,7 +115,7 @@ impl Thread {
         result
     }
 
-    pub(super) fn unlock_all(&self) {
+    pub fn unlock_all(&self) {
         while let Some(object) = self.held_monitors(self).pop() {
             self.unlock(object);
         }
@@ -159,8 +132,8 @@ impl Thread {
     }
 
     /// The monitor that this thread is trying to enter, or waiting on.
-    pub fn blocked_on<'t>(&self, token: &'t NoSafepoint) -> Option<(ObjRef<'t>, Blocker)> {
-        self.blocked_on.get(token).map(|object| (object, self.blocker.get()))
+    pub fn blocked_on<'t>(&self, token: &'t NoSafepoint) -> Option<ObjRef<'t>> {
+        self.blocked_on.get(token)
     }
 
     fn require_owner(&mut self, object: Local) -> Throws<()> {
@@ -171,19 +144,18 @@ impl Thread {
         }
     }
 
+    pub(super) fn check_may_wait(&mut self, object: Local) -> Throws<()> {
+        self.require_owner(object)?;
+        if (doors().take_interrupt)(self) { throw!(self, Interrupted) } else { Ok(()) }
+    }
+
     /// `Object.wait`.
     pub fn wait(&mut self, object: Local, timeout: Option<Duration>) -> Throws<()> {
-        self.require_owner(object)?;
-        if (doors().take_interrupt)(self) {
-            return throw!(self, Interrupted);
-        }
+        self.check_may_wait(object)?;
         let (me, deadline) = (self.peer(), timeout.and_then(|timeout| Instant::now().checked_add(timeout)));
-        self.show_blocked(
-            Some(object),
-            Blocker::Waiting,
-            if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting },
-        );
-        self.with_queues(object.get(self), |queues| queues.waiting.push_back(me));
+        self.show_blocked(Some(object), if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting });
+        let ticket = Ticket::next();
+        self.with_queues(object.get(self), |queues| queues.waiting.insert(ticket, Waiter::Platform(me)));
         // Its entries stay in the lock list, to count again once it has the monitor back.
         self.release_lock(object.get(self));
         let mut was_interrupted = false;
@@ -191,19 +163,19 @@ impl Thread {
             let timed_out = !self.blocking(|| me.signal.wait(deadline));
             // A thread that has been notified keeps its interrupt for later, or the notification would be lost.
             let is_done = self.with_queues(object.get(self), |queues| {
-                if !queues.waiting.contains(&me) {
-                    remove(&mut queues.entering, me);
+                if !queues.waiting.contains_key(&ticket) {
+                    queues.remove_entering(me);
                     return true;
                 }
                 was_interrupted = (doors().take_interrupt)(self);
-                (was_interrupted || timed_out) && remove(&mut queues.waiting, me)
+                (was_interrupted || timed_out) && queues.waiting.remove(&ticket).is_some()
             });
             if is_done {
                 break;
             }
         }
         self.acquire(object);
-        self.show_blocked(None, Blocker::Entering, Status::Runnable);
+        self.show_blocked(None, Status::Runnable);
         if was_interrupted { throw!(self, Interrupted) } else { Ok(()) }
     }
 
@@ -214,11 +186,19 @@ impl Thread {
         // Waiting gives an object its hash.
         if object.existing_hash().is_some() {
             self.with_queues(object, |queues| {
-                let count = queues.waiting.len().min(if all { usize::MAX } else { 1 });
-                for peer in queues.waiting.drain(..count) {
-                    // SAFETY: a thread in the queue changes neither its object nor its status until it has left it.
-                    (doors().set_status)(unsafe { peer.into_thread() }, Status::Blocked);
-                    queues.entering.push_back(peer);
+                let count = if all { usize::MAX } else { 1 };
+                for (ticket, waiter) in std::iter::from_fn(|| queues.waiting.pop_first()).take(count) {
+                    match waiter {
+                        Waiter::Platform(peer) => {
+                            // SAFETY: a thread in the queue changes neither its object nor its status until it has left.
+                            (doors().set_status)(unsafe { peer.into_thread() }, Status::Blocked);
+                            queues.entering.push_back(peer);
+                        }
+                        Waiter::Unmounted(thread) => {
+                            thread.get(self).map(doors().notify_unmounted);
+                            queues.unmounted.insert(ticket, thread);
+                        }
+                    }
                     object.mark().fetch_or(Mark::CONTENDED, Relaxed);
                 }
             });

@@ -68,7 +68,7 @@ fn request(thread: &Thread, requests: u32) {
 
 impl Registry {
     fn request_all(&self, requests: u32) {
-        // SAFETY: `request` touches only `Shared` and a limit that is fixed while the thread is registered.
+        // SAFETY: `request` touches only `Shared` and, once the thread has stopped, its stack's limit.
         self.threads.iter().for_each(|peer| request(unsafe { peer.into_thread() }, self.standing | requests));
     }
 }
@@ -103,7 +103,7 @@ pub fn use_membarrier() {
     if membarrier::register() {
         let mut registry = REGISTRY.lock();
         registry.standing &= !FENCE;
-        registry.request_all(0);
+        registry.threads.iter().for_each(|peer| _ = peer.requests.fetch_and(!FENCE, Release));
     }
 }
 
@@ -156,6 +156,12 @@ impl Thread {
     #[inline(always)]
     pub fn frame_limit(&self) -> usize {
         self.shared.frame_limit.load(Relaxed)
+    }
+
+    /// For a change of JVM stack. A request to poll stays in force.
+    pub(super) fn set_stack_limit(&mut self, limit: usize) {
+        let old = std::mem::replace(&mut self.jvm_stack.limit, limit);
+        let _ = self.shared.frame_limit.compare_exchange(old, limit, Relaxed, Relaxed);
     }
 
     /// A safepoint.

@@ -52,7 +52,8 @@ impl JvmStack {
     const SIGNAL_ROOM: usize = 48 << 10;
     /// Below the limit: the reserved zone, a small frame, the next one's arguments, and two compiled frames, since
     /// one that calls nothing makes no check.
-    const SLACK: usize = Self::RESERVED + 4 * Self::SMALL_FRAME + 2 * Self::COMPILED_FRAME + Self::SIGNAL_ROOM;
+    pub(super) const SLACK: usize =
+        Self::RESERVED + 4 * Self::SMALL_FRAME + 2 * Self::COMPILED_FRAME + Self::SIGNAL_ROOM;
 
     /// Empties the stack and gives it room for `bytes`.
     pub(super) fn prepare(&mut self, bytes: usize) -> io::Result<()> {

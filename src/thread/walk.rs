@@ -99,12 +99,20 @@ impl<'t> Activation<'t> {
 }
 
 /// A stack's activations, innermost first.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Activations<'t> {
     pointer: FramePointer,
     pc: usize,
     is_calling: bool,
     stack: PhantomData<&'t Thread>,
+}
+
+impl Activations<'_> {
+    /// From a stack's top frame and its PC.
+    #[inline]
+    pub(super) fn at(pointer: FramePointer, pc: usize) -> Self {
+        Activations { pointer, pc, is_calling: false, stack: PhantomData }
+    }
 }
 
 impl<'t> Iterator for Activations<'t> {
@@ -151,11 +159,18 @@ impl<'t> Iterator for Activations<'t> {
 }
 
 /// A stack's frames, innermost first.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Frames<'t> {
     activations: Activations<'t>,
     /// The next scope of a compiled activation.
     inlined: Option<(CompiledFrame, u16)>,
+}
+
+impl<'t> From<Activations<'t>> for Frames<'t> {
+    #[inline]
+    fn from(activations: Activations<'t>) -> Self {
+        Frames { activations, inlined: None }
+    }
 }
 
 impl<'t> Iterator for Frames<'t> {
@@ -188,12 +203,13 @@ impl<'t> Iterator for Frames<'t> {
 impl Thread {
     #[inline]
     pub(super) fn activations(&self) -> Activations<'_> {
-        Activations { pointer: self.jvm_stack.top(), pc: self.pc.raw(), is_calling: false, stack: PhantomData }
+        Activations::at(self.jvm_stack.top(), self.pc.raw())
     }
 
+    /// Those of `Thread.currentThread()`, so a virtual thread's without its carrier's.
     #[inline]
     pub fn frames(&self) -> Frames<'_> {
-        Frames { activations: self.activations(), inlined: None }
+        self.activations().into()
     }
 
     /// If a signal has come in compiled code, has the walker start at that code's caller. The top frame

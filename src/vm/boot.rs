@@ -118,6 +118,7 @@ fn boot() -> Result<(), StartError> {
         out_of_memory: throwable::throw_out_of_memory,
         set_status: mirror::thread::set_status,
         take_interrupt: mirror::thread::take_interrupt,
+        notify_unmounted: mirror::virtual_thread::notify,
     }
     .install();
     UNCOMPILED_ENTRY.store(thread::bridge::call_interpreted as *const () as usize, Relaxed);

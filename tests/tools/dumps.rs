@@ -1,6 +1,6 @@
-//! The thread dump on `SIGQUIT`.
+//! Thread dumps: on `SIGQUIT`, and through `HotSpotDiagnosticMXBean`.
 
-use crate::support::Project;
+use crate::support::{Project, jdks};
 use crate::{assert_in_order, shell};
 
 const JAVA: &str = r#"import java.util.concurrent.*;
@@ -49,4 +49,49 @@ fn the_dump_has_frames_locks_the_c_function_and_the_deadlock() {
     );
     let deadlock = part("Found a Java-level deadlock");
     assert!(deadlock.lines().count() == 3 && deadlock.contains("(a [I), which is held by \"left\""), "{deadlock}");
+}
+
+const VIRTUAL: &str = r#"import com.sun.management.HotSpotDiagnosticMXBean;
+    import java.lang.management.ManagementFactory;
+    import java.nio.file.*;
+    class Main {
+        static final Object FIRST = new int[0], SECOND = new long[0];
+        static volatile int holders;
+        static void take(Object held, Object wanted) {
+            synchronized (held) { holders++; while (holders < 2) Thread.yield(); synchronized (wanted) {} }
+        }
+        static void spin() { for (holders++;;) Thread.onSpinWait(); }
+        public static void main(String[] args) throws Exception {
+            var left = Thread.ofVirtual().name("left").start(() -> take(FIRST, SECOND));
+            while (holders < 1) Thread.yield();
+            var right = Thread.ofVirtual().name("right").start(() -> take(SECOND, FIRST));
+            while (left.getState() != Thread.State.BLOCKED || right.getState() != Thread.State.BLOCKED) Thread.yield();
+            Thread.ofVirtual().name("busy").start(Main::spin);
+            while (holders < 3) Thread.yield();
+            ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class)
+                .dumpThreads(Path.of("written").toAbsolutePath().toString(), HotSpotDiagnosticMXBean.ThreadDumpFormat.TEXT_PLAIN);
+            new ProcessBuilder("bash", "-c", "kill -QUIT $PPID").start();
+            Thread.sleep(30_000);
+        }
+    }"#;
+
+#[test]
+fn both_dumps_have_virtual_threads() {
+    const RUN: &str = r#"timeout 30 "$SUNDA" Main > dump &
+        while kill -0 $! && ! grep -qs deadlock dump; do sleep 0.05; done
+        kill $!; wait $! || cat dump <(echo) written"#;
+    let Some(jdk) = jdks().iter().find(|jdk| jdk.feature >= 25) else { return };
+    let dumps = shell(Project::on(jdk).compile("Main", VIRTUAL), RUN).success();
+    let part = |head: &str| {
+        let is_it = |part: &&str| part.lines().next().is_some_and(|first| first.contains(head));
+        dumps.split("\n\n").find(is_it).unwrap_or_else(|| panic!("no {head} in {dumps}"))
+    };
+    assert_in_order(part("virtual, on \"ForkJoinPool"), &["\"busy\"", "RUNNABLE", "at Main.spin"]);
+    assert_in_order(
+        part("virtual, unmounted"),
+        &["\"left\"", "BLOCKED", "(a [J), held by \"right\"", "- locked", "(a [I)"],
+    );
+    assert_in_order(part("Found a Java-level deadlock"), &["\"left\" waits for", "\"right\" waits for"]);
+    assert_in_order(part("\"left\" virtual BLOCKED"), &["at Main.take", "- waiting to lock <[J", "- locked <[I"]);
+    assert_in_order(part("\"busy\" virtual RUNNABLE"), &["at Main.spin"]);
 }

@@ -87,7 +87,8 @@ impl Builder<'_> {
                 let initializer =
                     self.load_at(address, std::mem::offset_of!(Class, initializer), Type::Long, Alias::Apart);
                 let state = self.load_at(address, Class::STATE, Type::Byte, Alias::Unknown);
-                let me = self.pure(Op::Thread, Kind::Long, &[]);
+                // Read afresh, since a virtual thread may have moved to another carrier.
+                let me = self.graph.append(self.path.block, Op::Thread, Some(Kind::Long), &[]);
                 let (is_mine, is_done) = (self.test(Test::Equal, initializer, me), self.test(Test::Equal, state, done));
                 let may_go_on = self.either_holds(is_mine, is_done);
                 self.check(may_go_on)

@@ -164,13 +164,11 @@ impl Op {
     /// Whether equal inputs always give an equal result, and nothing else happens.
     pub fn is_pure(self) -> bool {
         use Op::*;
-        matches!(
-            self,
-            Binary(_) | Convert(_) | Compare(_) | Select | Math(_) | Thread | ClassId | ClassAddress | Length
-        ) || matches!(
-            self,
-            IsExactly(_) | IsSubtype(_) | CanStore | IsOverridden(_) | Load(Access { alias: Alias::Fixed, .. })
-        )
+        matches!(self, Binary(_) | Convert(_) | Compare(_) | Select | Math(_) | ClassId | ClassAddress | Length)
+            || matches!(
+                self,
+                IsExactly(_) | IsSubtype(_) | CanStore | IsOverridden(_) | Load(Access { alias: Alias::Fixed, .. })
+            )
     }
 
     /// Whether it can go when nothing uses its result.

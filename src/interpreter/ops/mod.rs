@@ -4,10 +4,12 @@
 
 pub mod arithmetic;
 pub mod arrays;
+pub mod blocking;
 pub mod bodies;
 pub mod branches;
 pub mod calls;
 pub mod compiled;
+pub mod continuations;
 pub mod fields;
 pub mod frames;
 pub mod monitors;

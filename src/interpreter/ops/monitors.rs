@@ -1,5 +1,6 @@
 //! `synchronized` methods and blocks. Locking is structured (JVMS 2.11.10): a method leaves what it enters.
 
+use super::blocking::wait_for;
 use super::null_pointer;
 use crate::heap::Root;
 use crate::interpreter::machine::{Handler, Machine, Resume, Step, handler};
@@ -18,15 +19,7 @@ pub const EXIT_METHOD: Handler = handler(exit_method);
 fn enter(m: Machine) -> Step {
     let Some(object) = m.object(m.pc.a()) else { return m.slow(null_pointer) };
     m.set(m.pc.b(), m.get::<i64>(m.pc.b()) + 1);
-    if m.thread.try_lock(object) { m.next(2) } else { m.slow(|m| wait_for(m, 2)) }
-}
-
-fn wait_for(m: &mut Machine, words: usize) -> Throws<Resume> {
-    let Some(object) = m.thread.local_or_null(m.object(m.pc.a())) else { return null_pointer(m) };
-    m.thread.lock(object);
-    // At a method's first operation only the arguments are roots.
-    m.set_object(m.pc.a(), object.get(m.thread));
-    Ok(Resume::At(m.pc.after(words)))
+    if m.thread.try_lock(object) { m.next(2) } else { m.slow(wait_for::<2>) }
 }
 
 /// Unlocks `a`, and counts that in `b`. `k` is how many monitors the method began with.
@@ -55,11 +48,7 @@ fn check_balance(m: Machine) -> Step {
 #[inline(always)]
 fn enter_method<const STATIC: bool>(m: Machine) -> Step {
     m.set_bits(m.pc.a(), if STATIC { m.pc.pointer::<Slot>(2).load().0.into() } else { m.bits(m.pc.b()) });
-    if m.object(m.pc.a()).is_some_and(|object| m.thread.try_lock(object)) {
-        m.next(3)
-    } else {
-        m.slow(|m| wait_for(m, 3))
-    }
+    if m.object(m.pc.a()).is_some_and(|object| m.thread.try_lock(object)) { m.next(3) } else { m.slow(wait_for::<3>) }
 }
 
 /// Unlocks `a`.

@@ -1,12 +1,14 @@
 //! Which thread waits for which, through monitors and `java.util.concurrent` locks.
 
 use super::threads::living;
+use super::view::View;
 use crate::heap::ObjRef;
 use crate::mirror::thread::THREAD;
 use crate::mirror::{Object, known_classes, known_fields};
 use crate::native::intrinsic::{Group, intrinsics};
-use crate::thread::{Blocker, Local, Thread, Throws, World};
+use crate::thread::{Local, Status, Thread, Throws, World};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::borrow::Borrow;
 
 pub const INTRINSICS: &[Group] = intrinsics! {
     "sun/management/ThreadImpl" {
@@ -18,14 +20,8 @@ pub const INTRINSICS: &[Group] = intrinsics! {
 known_classes! { SYNCHRONIZER = "java/util/concurrent/locks/AbstractOwnableSynchronizer"; }
 
 known_fields! {
-    "java/lang/Thread" { PARK_BLOCKER: Object = "parkBlocker"; }
+    "java/lang/Thread" { pub(super) PARK_BLOCKER: Object = "parkBlocker"; }
     "java/util/concurrent/locks/AbstractOwnableSynchronizer" { OWNER: Object = "exclusiveOwnerThread"; }
-}
-
-/// The monitors that `other` owns, oldest first and each once. It does not own one that it is waiting on.
-pub(super) fn owned_monitors<'w>(current: &'w Thread, other: &Thread) -> Vec<ObjRef<'w>> {
-    let mut seen: FxHashSet<_> = other.blocked_on(current).map(|(monitor, _)| monitor.address()).into_iter().collect();
-    other.held_monitors(current).into_iter().filter(|monitor| seen.insert(monitor.address())).collect()
 }
 
 fn synchronizer_owner(object: ObjRef<'_>) -> Option<ObjRef<'_>> {
@@ -41,35 +37,41 @@ pub(super) fn owned_synchronizers<'w>(current: &'w Thread, world: &World) -> Vec
 
 /// Who owns each monitor, while the world is stopped.
 pub(super) struct Locks<'w> {
-    current: &'w Thread,
     /// A `java.lang.Thread` for each monitor's address.
     owners: FxHashMap<usize, ObjRef<'w>>,
 }
 
 impl<'w> Locks<'w> {
     pub fn new(current: &'w Thread, world: &'w World) -> Self {
-        let owned = |(other, object)| {
-            owned_monitors(current, other).into_iter().map(move |monitor| (monitor.address(), object))
-        };
-        Locks { current, owners: living(current, world).flat_map(owned).collect() }
+        let mut locks = Locks { owners: FxHashMap::default() };
+        running(current, world).for_each(|view| locks.add(&view));
+        locks
+    }
+
+    pub fn add(&mut self, view: &View<'w>) {
+        self.owners.extend(view.owned_monitors().into_iter().map(|monitor| (monitor.address(), view.object)));
     }
 
     /// What a thread is blocked, waiting or parked on, and the thread that owns that.
-    pub fn awaited<'o>(&self, thread: &Thread, object: ObjRef<'o>) -> Option<(ObjRef<'o>, Option<ObjRef<'o>>)>
-    where
-        'w: 'o,
-    {
-        match thread.blocked_on(self.current) {
-            Some((monitor, _)) => Some((monitor, self.owners.get(&monitor.address()).copied())),
-            None => PARK_BLOCKER.get(object).map(|blocker| (blocker, synchronizer_owner(blocker))),
+    pub fn awaited(&self, view: &View<'w>) -> Option<(ObjRef<'w>, Option<ObjRef<'w>>)> {
+        match view.awaited {
+            Some(monitor) => Some((monitor, self.owners.get(&monitor.address()).copied())),
+            None => PARK_BLOCKER.get(view.object).map(|blocker| (blocker, synchronizer_owner(blocker))),
         }
     }
+}
+
+/// Each platform thread, followed by the virtual thread that it is carrying.
+pub(super) fn running<'w>(current: &'w Thread, world: &'w World) -> impl Iterator<Item = View<'w>> {
+    let both = |(other, object)| [Some(View::platform(current, other, object)), View::carried(current, other)];
+    living(current, world).flat_map(both).flatten()
 }
 
 /// The threads that are part of a cycle of waiting, or null if there are none.
 fn find<const WITH_SYNCHRONIZERS: bool>(thread: &mut Thread) -> Throws<Option<Local>> {
     let found = thread.stop_world(|current, world| {
-        let waits = deadlocked(current, world, WITH_SYNCHRONIZERS).into_iter();
+        let platform = living(current, world).map(|(other, object)| View::platform(current, other, object));
+        let waits = deadlocked(&Locks::new(current, world), platform, WITH_SYNCHRONIZERS).into_iter();
         waits.map(|(waiter, ..)| Some(current.local(waiter))).collect::<Vec<_>>()
     });
     (!found.is_empty()).then(|| THREAD.array_of(thread, &found)).transpose()
@@ -77,21 +79,16 @@ fn find<const WITH_SYNCHRONIZERS: bool>(thread: &mut Thread) -> Throws<Option<Lo
 
 /// Each thread that is part of a cycle of waiting, the lock that it waits for, and the owner of that.
 pub(super) fn deadlocked<'w>(
-    current: &'w Thread,
-    world: &'w World,
+    locks: &Locks<'w>,
+    threads: impl Iterator<Item = impl Borrow<View<'w>>>,
     with_synchronizers: bool,
 ) -> Vec<(ObjRef<'w>, ObjRef<'w>, ObjRef<'w>)> {
-    let locks = Locks::new(current, world);
-    let is_stuck = |(other, object): &(&Thread, ObjRef)| match other.blocked_on(current) {
-        // A waiter that has been notified needs its monitor back.
-        Some((_, blocker)) => {
-            blocker == Blocker::Entering
-                || crate::mirror::thread::STATUS.get(*object) == crate::thread::Status::Blocked as i32
-        }
-        None => with_synchronizers,
+    let wait = |view: &View<'w>| {
+        // A waiter that has been notified needs its monitor back, and is blocked too.
+        let is_stuck = if view.awaited.is_some() { view.status == Status::Blocked as i32 } else { with_synchronizers };
+        locks.awaited(view).filter(|_| is_stuck).and_then(|(lock, owner)| Some((view.object, lock, owner?)))
     };
-    let wait = |(other, object)| locks.awaited(other, object).and_then(|(lock, owner)| Some((object, lock, owner?)));
-    let mut waits: Vec<_> = living(current, world).filter(is_stuck).filter_map(wait).collect();
+    let mut waits: Vec<_> = threads.filter_map(|view| wait(view.borrow())).collect();
     let cyclic = in_cycles(waits.iter().map(|(waiter, _, owner)| (waiter.address(), owner.address())).collect());
     waits.retain(|(waiter, ..)| cyclic.contains(&waiter.address()));
     waits

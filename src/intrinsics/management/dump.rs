@@ -1,15 +1,17 @@
 //! The thread dump that `SIGQUIT` prints, in the shape of HotSpot's.
 
 use super::deadlocks::{self, Locks};
-use super::threads::living;
-use crate::heap::ObjRef;
-use crate::metadata::Traits;
-use crate::mirror::thread::{DAEMON, ID, STATUS};
+use super::view::View;
+use crate::heap::{ObjRef, Root};
+use crate::mirror::thread::{DAEMON, ID};
+use crate::mirror::virtual_thread::VIRTUAL_THREAD;
 use crate::native::source::{self, Place};
 use crate::native::threads::{describe_frame, name_of};
-use crate::settings::options;
-use crate::thread::{Blocker, Status, Thread};
+use crate::thread::{Status, Thread, World};
 use std::sync::atomic::Ordering::Acquire;
+
+/// How many unmounted virtual threads are shown.
+const MOST_UNMOUNTED: usize = 100;
 
 /// One thread's part, with a gap for the C function that it is in.
 struct Entry {
@@ -20,56 +22,73 @@ struct Entry {
 
 /// Every thread's frames and locks, and any deadlock.
 pub fn thread_dump(thread: &mut Thread) -> String {
-    let (entries, deadlocks) = thread.stop_world(|current, world| {
-        let (locks, synchronizers) = (Locks::new(current, world), deadlocks::owned_synchronizers(current, world));
-        let entries = living(current, world).map(|(other, object)| {
-            let owned = synchronizers.iter().filter(|entry| entry.1 == object).map(|entry| entry.0);
-            entry(current, (other, object), &locks, owned)
+    let (entries, omitted, deadlocks) = thread.stop_world(|current, world| {
+        let (mut locks, synchronizers) = (Locks::new(current, world), deadlocks::owned_synchronizers(current, world));
+        let mut threads: Vec<_> = deadlocks::running(current, world).collect();
+        let (shown, unmounted) = (threads.len() + MOST_UNMOUNTED, unmounted(current, world));
+        unmounted.iter().for_each(|view| locks.add(view));
+        threads.extend(unmounted);
+        let entries = threads.iter().take(shown).map(|view| {
+            let owned = synchronizers.iter().filter(|entry| entry.1 == view.object).map(|entry| entry.0);
+            entry(current, view, &locks, owned)
         });
         let describe = |(waiter, lock, owner)| {
             format!("  {} waits for {}, which is held by {}\n", name(waiter), lock_name(lock), name(owner))
         };
-        let deadlocks = deadlocks::deadlocked(current, world, true).into_iter().map(describe);
-        (entries.collect::<Vec<_>>(), deadlocks.collect::<String>())
+        let deadlocks = deadlocks::deadlocked(&locks, threads.iter(), true).into_iter().map(describe);
+        (entries.collect::<Vec<_>>(), threads.len().saturating_sub(shown), deadlocks.collect::<String>())
     });
     // A stopped thread may hold the system loader's lock, which finding a symbol takes.
     let threads = thread.blocking(|| entries.into_iter().map(Entry::text).collect::<String>());
+    let omitted = if omitted == 0 { String::new() } else { format!("Virtual threads not shown: {omitted}\n\n") };
     let heading = if deadlocks.is_empty() { "" } else { "Found a Java-level deadlock:\n" };
-    format!("Full thread dump Sunda:\n\n{threads}{heading}{deadlocks}")
+    format!("Full thread dump Sunda:\n\n{threads}{omitted}{heading}{deadlocks}")
+}
+
+/// Those that own a monitor come first, since others may be waiting for them.
+fn unmounted<'w>(current: &'w Thread, world: &World) -> Vec<View<'w>> {
+    let mut views = Vec::new();
+    if let Some(class) = VIRTUAL_THREAD.if_loaded() {
+        let view = |object: ObjRef<'w>| object.is_instance_of(class).then(|| View::unmounted(current, object));
+        world.for_each_object(current, |object| views.extend(view(object).flatten()));
+    }
+    views.sort_by_cached_key(|view| (view.owned_monitors().is_empty(), ID.get(view.object)));
+    views
 }
 
 fn entry<'w>(
     current: &'w Thread,
-    (other, object): (&Thread, ObjRef<'w>),
+    view: &View<'w>,
     locks: &Locks<'w>,
     synchronizers: impl Iterator<Item = ObjRef<'w>>,
 ) -> Entry {
-    let daemon = if DAEMON.get(object) != 0 { " daemon" } else { "" };
-    let mut head = format!(
-        "{} #{}{daemon}\n   java.lang.Thread.State: {}\n",
-        name(object),
-        ID.get(object),
-        state(STATUS.get(object))
-    );
-    let shown = other.frames().filter(|frame| !frame.method().traits().contains(Traits::HIDDEN));
-    let mut frames = shown.take(options().max_trace_depth).map(|frame| (frame.method(), frame.bci())).peekable();
+    let kind = match view.running_on.and_then(|other| other.carrier.get(current)) {
+        _ if !VIRTUAL_THREAD.is_instance(view.object) => {
+            if DAEMON.get(view.object) != 0 { " daemon" } else { "" }.into()
+        }
+        Some(carrier) => format!(" virtual, on {}", name(carrier)),
+        None => " virtual, unmounted".to_owned(),
+    };
+    let (name_and_id, state) = (format!("{:?} #{}", name_of(view.object), ID.get(view.object)), state(view.status));
+    let mut head = format!("{name_and_id}{kind}\n   java.lang.Thread.State: {state}\n");
+    let mut frames = view.trace().peekable();
     let native = frames.peek().map(|(method, _)| *method).filter(|method| method.is_native());
-    let function =
-        native.map(|method| method.native_function().load(Acquire)).filter(|&at| at != 0 && other.is_in_native());
+    let is_in_native = view.running_on.is_some_and(Thread::is_in_native);
+    let function = native.map(|method| method.native_function().load(Acquire)).filter(|&at| at != 0 && is_in_native);
     head.extend(frames.next().map(describe_frame));
 
     let mut rest = String::new();
-    if let Some((lock, owner)) = locks.awaited(other, object) {
-        let verb = match other.blocked_on(current) {
-            Some((_, Blocker::Entering)) => "waiting to lock",
-            Some((_, Blocker::Waiting)) => "waiting on",
+    if let Some((lock, owner)) = locks.awaited(view) {
+        let verb = match view.awaited {
+            Some(_) if view.status == Status::Blocked as i32 => "waiting to lock",
+            Some(_) => "waiting on",
             None => "parking to wait for",
         };
         let owner = owner.map(|owner| format!(", held by {}", name(owner)));
         rest += &format!("\t- {verb} {}{}\n", lock_name(lock), owner.unwrap_or_default());
     }
     rest.extend(frames.map(describe_frame));
-    let held = deadlocks::owned_monitors(current, other).into_iter().rev().chain(synchronizers);
+    let held = view.owned_monitors().into_iter().rev().chain(synchronizers);
     rest.extend(held.map(|lock| format!("\t- locked {}\n", lock_name(lock))));
     Entry { head, function, rest }
 }
@@ -86,9 +105,10 @@ fn function_line(place: &Place) -> String {
     format!("\t- in the C function {}{}\n", place.function(), line.unwrap_or_default())
 }
 
-/// Quoted, with control characters escaped.
+/// Quoted, with control characters escaped. Most virtual threads have only an ID.
 fn name(thread: ObjRef) -> String {
-    format!("{:?}", name_of(thread))
+    let name = name_of(thread);
+    if name.is_empty() { format!("#{}", ID.get(thread)) } else { format!("{name:?}") }
 }
 
 fn lock_name(lock: ObjRef) -> String {

@@ -7,7 +7,9 @@ mod deadlocks;
 pub mod dump;
 mod memory;
 mod notifications;
+mod snapshot;
 mod threads;
+mod view;
 
 use super::Export;
 use crate::metadata::Arena;
@@ -20,8 +22,14 @@ use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-pub const INTRINSICS: &[&[Group]] =
-    &[RUNTIME, deadlocks::INTRINSICS, memory::INTRINSICS, notifications::INTRINSICS, threads::INTRINSICS];
+pub const INTRINSICS: &[&[Group]] = &[
+    RUNTIME,
+    deadlocks::INTRINSICS,
+    memory::INTRINSICS,
+    notifications::INTRINSICS,
+    snapshot::INTRINSICS,
+    threads::INTRINSICS,
+];
 pub const EXPORTS: &[&[Export]] = &[&[("JVM_GetManagement", Function(table as *const ()))]];
 
 const RUNTIME: &[Group] = intrinsics! {

@@ -1,6 +1,7 @@
 //! `ThreadMXBean`: counts, processor time and `ThreadInfo`.
 
 use super::deadlocks::{self, Locks};
+use super::view::View;
 use crate::classfile::Bci;
 use crate::heap::{ObjRef, Root};
 use crate::intrinsics::reflection::stack_trace_elements;
@@ -140,17 +141,18 @@ struct Detail {
     synchronizers: bool,
 }
 
-fn snapshots(thread: &Thread, world: &World, ids: Option<&[i64]>, detail: Detail) -> Vec<Option<Snapshot>> {
+fn snapshots<'w>(thread: &'w Thread, world: &'w World, ids: Option<&[i64]>, detail: Detail) -> Vec<Option<Snapshot>> {
     let locks = Locks::new(thread, world);
     let synchronizers = if detail.synchronizers { deadlocks::owned_synchronizers(thread, world) } else { Vec::new() };
-    let take = |(other, object): (&Thread, ObjRef)| {
-        let frames = other.frames().take(usize::try_from(detail.depth).unwrap_or(usize::MAX));
+    let take = |(other, object): (&'w Thread, ObjRef<'w>)| {
+        let view = View::platform(thread, other, object);
+        let frames = other.platform_frames().take(usize::try_from(detail.depth).unwrap_or(usize::MAX));
         let frames: Vec<_> = frames.map(|frame| (frame.method(), frame.bci())).collect();
         // The thread may return from these methods before their classes are next needed.
         let holders = frames.iter().map(|(method, _)| method.holder()).filter(|holder| !holder.is_permanent());
         holders.for_each(|holder| _ = thread.local(class::mirror(holder).get(thread)));
-        let (lock, lock_owner) = locks.awaited(other, object).unzip();
-        let monitors = deadlocks::owned_monitors(thread, other).into_iter().rev().filter(|_| detail.monitors);
+        let (lock, lock_owner) = locks.awaited(&view).unzip();
+        let monitors = view.owned_monitors().into_iter().rev().filter(|_| detail.monitors);
         let synchronizers = synchronizers.iter().filter(|entry| entry.1 == object).map(|entry| entry.0);
         Snapshot {
             object: thread.local(object),

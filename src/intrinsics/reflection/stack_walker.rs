@@ -5,9 +5,10 @@ use crate::classfile::Bci;
 use crate::metadata::{MethodRef, Traits};
 use crate::method_area::{member_names, reflect};
 use crate::mirror::class::mirror;
+use crate::mirror::virtual_thread::SCOPE;
 use crate::mirror::{Object, known_fields, known_methods, string};
 use crate::native::intrinsic::{Group, intrinsics};
-use crate::thread::{Frames, Local, Thread, Throws, args, throw};
+use crate::thread::{Continuation, Frames, Local, Thread, Throws, args, throw};
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
@@ -24,6 +25,7 @@ pub const INTRINSICS: &[Group] = intrinsics! {
             "(IILjdk/internal/vm/ContinuationScope;Ljdk/internal/vm/Continuation;II[Ljava/lang/Object;)Ljava/lang/Object;" => walk_25;
         native "fetchStackFrames" "(JJII[Ljava/lang/Object;)I" => fetch_17;
         native "fetchStackFrames" "(IJIII[Ljava/lang/Object;)I" => fetch_25;
+        native "setContinuation" "(J[Ljava/lang/Object;Ljdk/internal/vm/Continuation;)V" => set_continuation;
     }
     "java/lang/StackFrameInfo" { native "expandStackFrameInfo" "" => expand; }
     "java/lang/StackTraceElement" { native "initStackTraceElement" "" => to_element; }
@@ -54,16 +56,52 @@ const LIVE_FRAMES: i64 = 0x100;
 const HIDDEN_MEMBER: i32 = 1 << 22;
 const MEMBER_FLAGS: i32 = 0xff_ffff;
 
+type Walk = std::iter::Take<Frames<'static>>;
+
 thread_local! {
     /// What is left of each walk in progress, outermost first. A walk's anchor is its position here, plus one.
     /// It has no destructor, since a thread that detaches as it ends runs Java after those have run.
-    static WALKS: RefCell<ManuallyDrop<Vec<Frames<'static>>>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
+    static WALKS: RefCell<ManuallyDrop<Vec<Walk>>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
+}
+
+/// Whose frames a walk goes over.
+#[derive(Clone, Copy)]
+enum Subject {
+    /// The current thread's, as far as the continuation that has this scope.
+    Current(Option<Local>),
+    Parked(Local),
+}
+
+impl Subject {
+    fn of(scope: Option<Local>, continuation: Option<Local>) -> Subject {
+        continuation.map_or(Subject::Current(scope), Subject::Parked)
+    }
+}
+
+/// Java keeps the continuation from running during the walk.
+fn parked_frames(thread: &Thread, continuation: Local) -> Walk {
+    Continuation::parked(continuation.get(thread)).map_or_else(Frames::default, Continuation::frames).take(usize::MAX)
+}
+
+fn current_frames(thread: &mut Thread, scope: Option<Local>, skipped: i32) -> Throws<Walk> {
+    let base = CALL_BACK.get(thread)?.holder();
+    let is_own =
+        |method: MethodRef| method.holder().is_subtype_of(base) || method.holder().name == "java/lang/StackWalker";
+    let mut frames = thread.frames();
+    let own = frames.clone().take_while(|frame| is_own(frame.method())).count();
+    frames.by_ref().take(own + skipped.max(0) as usize).for_each(drop);
+    // A virtual thread's frames end by themselves.
+    let mut nested = thread.all_mounted().take_while(|continuation| !continuation.is_virtual());
+    let last = nested.find(|it| SCOPE.get(it.object(thread)) == scope.map(|scope| scope.get(thread)));
+    let count = last.and_then(|last| frames.clone().position(|frame| frame.pointer == last.entered_from()));
+    // SAFETY: these frames are callers of `walk`, so they stay until it returns, and it drops the result first.
+    Ok(unsafe { std::mem::transmute::<Frames<'_>, Frames<'static>>(frames) }.take(count.unwrap_or(usize::MAX)))
 }
 
 /// Runs a walk whose first batch goes in `batch`. The callback is given `reported(count)` as that batch's size.
 fn walk(
     thread: &mut Thread,
-    walker: Local,
+    (walker, subject): (Local, Subject),
     (mode, skipped): (i64, i32),
     (buffer, batch): (Local, Range<i32>),
     reported: impl FnOnce(i32) -> i32,
@@ -71,14 +109,10 @@ fn walk(
     if mode & LIVE_FRAMES != 0 {
         return throw!(thread, UnsupportedOperation, "Sunda does not implement LiveStackFrame");
     }
-    let base = CALL_BACK.get(thread)?.holder();
-    let is_own =
-        |method: MethodRef| method.holder().is_subtype_of(base) || method.holder().name == "java/lang/StackWalker";
-    let mut frames = thread.frames();
-    let own = frames.clone().take_while(|frame| is_own(frame.method())).count();
-    frames.by_ref().take(own + skipped.max(0) as usize).for_each(drop);
-    // SAFETY: these frames are callers of this native, so they stay until it returns, and it removes the entry first.
-    let frames = unsafe { std::mem::transmute::<Frames<'_>, Frames<'static>>(frames) };
+    let frames = match subject {
+        Subject::Parked(continuation) => parked_frames(thread, continuation),
+        Subject::Current(scope) => current_frames(thread, scope, skipped)?,
+    };
     let anchor = WALKS.with_borrow_mut(|walks| {
         walks.push(frames);
         walks.len() as i64
@@ -158,7 +192,7 @@ fn walk_17(
     start: i32,
     buffer: Local,
 ) -> Throws<Option<Local>> {
-    walk(thread, walker, (mode, skipped), (buffer, start..start + size), |_| size)
+    walk(thread, (walker, Subject::Current(None)), (mode, skipped), (buffer, start..start + size), |_| size)
 }
 
 #[expect(clippy::too_many_arguments, reason = "the JDK's signature")]
@@ -167,14 +201,13 @@ fn walk_21(
     walker: Local,
     mode: i64,
     skipped: i32,
-    _scope: Option<Local>,
+    scope: Option<Local>,
     continuation: Option<Local>,
     size: i32,
     start: i32,
     buffer: Local,
 ) -> Throws<Option<Local>> {
-    refuse_continuation(thread, continuation)?;
-    walk_17(thread, walker, mode, skipped, size, start, buffer)
+    walk(thread, (walker, Subject::of(scope, continuation)), (mode, skipped), (buffer, start..start + size), |_| size)
 }
 
 #[expect(clippy::too_many_arguments, reason = "the JDK's signature")]
@@ -183,18 +216,22 @@ fn walk_25(
     walker: Local,
     mode: i32,
     skipped: i32,
-    _scope: Option<Local>,
+    scope: Option<Local>,
     continuation: Option<Local>,
     end: i32,
     start: i32,
     buffer: Local,
 ) -> Throws<Option<Local>> {
-    refuse_continuation(thread, continuation)?;
-    walk(thread, walker, (mode.into(), skipped), (buffer, start..end), |count| count)
+    walk(thread, (walker, Subject::of(scope, continuation)), (mode.into(), skipped), (buffer, start..end), |count| {
+        count
+    })
 }
 
-fn refuse_continuation(thread: &mut Thread, continuation: Option<Local>) -> Throws<()> {
-    continuation.map_or(Ok(()), |_| throw!(thread, UnsupportedOperation, "Sunda cannot walk a continuation's stack"))
+/// Goes on with the frames of a parked continuation's parent.
+fn set_continuation(thread: &mut Thread, _: Local, anchor: i64, _buffer: Local, continuation: Local) -> Throws<()> {
+    let frames = parked_frames(thread, continuation);
+    WALKS.with_borrow_mut(|walks| walks.get_mut((anchor as usize).wrapping_sub(1)).map(|walk| *walk = frames));
+    Ok(())
 }
 
 /// Gives the end of the batch.

@@ -16,6 +16,7 @@ mod threads;
 mod unsafe_access;
 mod unsafe_classes;
 mod unsafe_memory;
+mod virtual_threads;
 
 use super::Export;
 use crate::jdk::Release;
@@ -40,6 +41,7 @@ pub const INTRINSICS: &[&[Group]] = &[
     unsafe_access::INTRINSICS,
     unsafe_classes::INTRINSICS,
     unsafe_memory::INTRINSICS,
+    virtual_threads::INTRINSICS,
 ];
 
 pub const EXPORTS: &[&[Export]] = &[process::EXPORTS];

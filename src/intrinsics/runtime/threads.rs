@@ -1,6 +1,4 @@
 //! `Thread`, parking, and scoped values. Starting and ending a thread are in `native/threads.rs`.
-//!
-//! Sunda has no continuations, so the JDK runs each virtual thread on a platform thread of its own.
 
 use super::{Unused, nothing, process};
 use crate::heap::Root;
@@ -15,10 +13,7 @@ use crate::thread::{Local, Status, Thread, Throws, throw};
 use rustc_hash::FxHashMap;
 use std::time::{Duration, Instant};
 
-known_classes! {
-    VIRTUAL_THREAD = "java/lang/BaseVirtualThread";
-    TRACE = "[Ljava/lang/StackTraceElement;";
-}
+known_classes! { TRACE = "[Ljava/lang/StackTraceElement;"; }
 
 pub const INTRINSICS: &[Group] = intrinsics! {
     "java/lang/Thread" {
@@ -52,7 +47,6 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         native "park" "" => park;
         leaf "unpark" "" => unpark;
     }
-    "jdk/internal/vm/ContinuationSupport" { leaf "isSupported0" "" => |_: &Thread| Some(false); }
 };
 
 pub const JDK_17: &[Group] = intrinsics! {
@@ -163,7 +157,7 @@ fn all_threads(thread: &mut Thread) -> Throws<Local> {
     let mut objects: Vec<_> = thread.stop_world(|me, world| {
         let objects = world.threads().filter_map(|other| other.carrier.get(me));
         let alive = objects.filter(|&object| peer(object).is_some() && STATUS.get(object) != 0);
-        alive.filter(|&object| !VIRTUAL_THREAD.is_instance(object)).map(|object| Some(me.local(object))).collect()
+        alive.map(|object| Some(me.local(object))).collect()
     });
     objects.sort_by_key(|object| object.map(|object| crate::mirror::thread::ID.get(object.get(thread))));
     THREAD.array_of(thread, &objects)
@@ -177,12 +171,18 @@ fn dump_threads(thread: &mut Thread, targets: Local) -> Throws<Local> {
     class::array_of(thread, trace_class, &traces)
 }
 
-/// A `StackTraceElement[]` for each of the threads that is alive, all from one moment.
+/// A `StackTraceElement[]` for each of the threads that is alive and not unmounted, all from one moment.
 fn stack_traces(thread: &mut Thread, targets: &[Option<Local>]) -> Throws<Vec<Option<Local>>> {
     let stacks: Vec<Option<Vec<_>>> = thread.stop_world(|me, world| {
         let running: FxHashMap<_, _> = world.threads().map(|other| (other.peer().address(), other)).collect();
         let stack = |target: &Option<Local>| {
-            let frames = running.get(&peer((*target)?.get(me))?.address())?.frames();
+            let target = (*target)?.get(me);
+            let frames = match peer(target) {
+                Some(peer) => running.get(&peer.address())?.platform_frames(),
+                None => {
+                    world.threads().find(|it| it.carried().is_some() && it.object.get(me) == Some(target))?.frames()
+                }
+            };
             let shown = frames.filter(|frame| !frame.method().traits().contains(Traits::HIDDEN));
             Some(shown.take(options().max_trace_depth).map(|frame| (frame.method(), frame.bci())).collect::<Vec<_>>())
         };

@@ -68,11 +68,13 @@ pub fn pop_frame(thread: &mut Thread, result: Handle) -> Throws<Ref> {
 
 pub fn enter_monitor(thread: &mut Thread, object: Local) -> Throws<Status> {
     thread.lock(object);
+    thread.count_native_monitor(1);
     Ok(Status(JNI_OK))
 }
 
 pub fn exit_monitor(thread: &mut Thread, object: Local) -> Throws<Status> {
     if thread.unlock(object.get(thread)) {
+        thread.count_native_monitor(-1);
         Ok(Status(JNI_OK))
     } else {
         throw!(thread, IllegalMonitorState, "current thread is not owner")

@@ -1,0 +1,61 @@
+//! The objects that own a JVM stack. A parked stack is no root: it counts as more fields of its `Continuation`.
+//!
+//! - The object's [`VM_WORD`] means something only to [`super::Roots`]. Once it is 0, the object owns nothing for good.
+//! - The card of an old one is dirty while its stack may hold a young reference.
+
+use super::{Base, ObjRef, Roots, cards};
+use crate::metadata::{Ref, Shape, VM_WORD};
+use parking_lot::Mutex;
+
+/// Weak references to the owners, so that what a dead one owned can be freed.
+struct Owners {
+    young: Vec<Ref>,
+    old: Vec<Ref>,
+}
+
+static OWNERS: Mutex<Owners> = Mutex::new(Owners { young: Vec::new(), old: Vec::new() });
+
+/// Has [`Roots::discard`] hear if `object` dies while it owns something.
+pub fn watch(object: ObjRef) {
+    OWNERS.lock().young.push(object.compressed());
+}
+
+/// Has the next minor collection look at the object's stack.
+#[inline]
+pub fn remember(object: ObjRef) {
+    cards::mark_range(object.address()..object.address() + 1);
+}
+
+#[inline(always)]
+pub(super) fn is_continuation(object: ObjRef) -> bool {
+    object.class().layout.shape == Shape::Continuation
+}
+
+/// Whether the owner is still to be watched, which is at its survivor's address. No memory has been reused yet.
+fn survives(owner: &mut Ref, survivor: Option<Ref>, roots: &dyn Roots) -> bool {
+    *owner = survivor.unwrap_or(*owner);
+    // SAFETY: a survivor, or a dead object that nothing has overwritten.
+    let object = unsafe { Base::get().decode_non_null(*owner) };
+    let owns = object.get::<i64>(VM_WORD) != 0;
+    if owns && survivor.is_none() {
+        roots.discard(object);
+    }
+    owns && survivor.is_some()
+}
+
+/// At the end of a minor collection.
+pub(super) fn sweep_young(roots: &dyn Roots, survivor_of: impl Fn(Ref) -> Option<Ref>, is_young: impl Fn(Ref) -> bool) {
+    let Owners { young, old } = &mut *OWNERS.lock();
+    young.retain_mut(|owner| survives(owner, survivor_of(*owner), roots));
+    old.extend(young.extract_if(.., |owner| !is_young(*owner)));
+}
+
+/// In a full collection, before anything moves. `forward` is given each owner that is left, and gives where it will be.
+pub(super) fn sweep_all(roots: &dyn Roots, is_live: impl Fn(Ref) -> bool, forward: impl Fn(ObjRef) -> Ref) {
+    let Owners { young, old } = &mut *OWNERS.lock();
+    old.append(young);
+    old.retain_mut(|owner| survives(owner, Some(*owner).filter(|&owner| is_live(owner)), roots));
+    // SAFETY: they are live, and have not moved.
+    old.iter_mut().for_each(|owner| *owner = forward(unsafe { Base::get().decode_non_null(*owner) }));
+    old.shrink_to(2 * old.len());
+}

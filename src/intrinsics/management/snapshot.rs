@@ -1,0 +1,76 @@
+//! `ThreadSnapshot`, from which JDK 25 writes `HotSpotDiagnosticMXBean.dumpThreads`.
+
+use super::deadlocks::PARK_BLOCKER;
+use super::view::View;
+use crate::heap::Root;
+use crate::intrinsics::reflection::stack_trace_elements;
+use crate::mirror::thread::NAME;
+use crate::mirror::{Object, class, known_classes, known_fields};
+use crate::native::intrinsic::{Group, intrinsics};
+use crate::thread::{Local, Status, Thread, Throws};
+
+pub const INTRINSICS: &[Group] = intrinsics! { "jdk/internal/vm/ThreadSnapshot" { native "create" "" => create; } };
+
+known_classes! {
+    SNAPSHOT = "jdk/internal/vm/ThreadSnapshot";
+    LOCK = "jdk/internal/vm/ThreadSnapshot$ThreadLock";
+}
+
+known_fields! {
+    "jdk/internal/vm/ThreadSnapshot" {
+        THREAD_NAME: Object = "name";
+        STATUS: i32 = "threadStatus";
+        CARRIER: Object = "carrierThread";
+        TRACE: Object = "stackTrace";
+        LOCKS: Object = "locks";
+        BLOCKER_KIND: i32 = "blockerTypeOrdinal";
+        BLOCKER: Object = "blockerObject";
+    }
+    "jdk/internal/vm/ThreadSnapshot$ThreadLock" {
+        DEPTH: i32 = "depth";
+        MONITOR: Object = "obj";
+    }
+}
+
+/// The JDK's `BlockerLockType`.
+enum BlockerKind {
+    Parking,
+    Entering,
+    Waiting,
+}
+
+/// Null for a thread that is not alive.
+fn create(thread: &mut Thread, target: Local) -> Throws<Option<Local>> {
+    let snapshot = SNAPSHOT.allocate(thread)?;
+    let taken = thread.stop_world(|current, world| {
+        let (view, snapshot) = (View::of(current, world, target.get(current))?, snapshot.get(current));
+        let (kind, blocker) = match view.awaited {
+            None => (BlockerKind::Parking, PARK_BLOCKER.get(view.object)),
+            monitor if view.status == Status::Blocked as i32 => (BlockerKind::Entering, monitor),
+            monitor => (BlockerKind::Waiting, monitor),
+        };
+        THREAD_NAME.set(snapshot, NAME.get(view.object));
+        STATUS.set(snapshot, view.status);
+        CARRIER.set(snapshot, view.running_on.and_then(|it| it.carrier.get(current)).filter(|&it| it != view.object));
+        BLOCKER_KIND.set(snapshot, kind as i32);
+        BLOCKER.set(snapshot, blocker);
+        let frames: Vec<_> = view.trace().collect();
+        // The thread may return from these methods before their classes are next needed.
+        frames.iter().for_each(|(method, _)| _ = current.local(class::mirror(method.holder()).get(current)));
+        Some((frames, view.owned_monitors().into_iter().rev().map(|it| current.local(it)).collect::<Vec<_>>()))
+    });
+    let Some((frames, monitors)) = taken else { return Ok(None) };
+    let trace = stack_trace_elements(thread, &frames)?;
+    TRACE.store(thread, snapshot, trace);
+    // There is no record of which frame entered a monitor, so they all come after the last.
+    let describe = |monitor| {
+        let lock = LOCK.allocate(thread)?;
+        DEPTH.set(lock.get(thread), frames.len() as i32 - 1);
+        MONITOR.store(thread, lock, monitor);
+        Ok(Some(lock))
+    };
+    let locks = monitors.into_iter().map(describe).collect::<Throws<Vec<_>>>()?;
+    let locks = LOCK.array_of(thread, &locks)?;
+    LOCKS.store(thread, snapshot, locks);
+    Ok(Some(snapshot))
+}

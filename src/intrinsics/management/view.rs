@@ -1,0 +1,83 @@
+//! One Java thread, platform or virtual, while the world is stopped.
+
+use crate::classfile::Bci;
+use crate::heap::{ObjRef, Root};
+use crate::metadata::{MethodRef, Traits};
+use crate::mirror::thread::{STATUS, peer};
+use crate::mirror::virtual_thread::{self, CONTINUATION, VIRTUAL_THREAD};
+use crate::settings::options;
+use crate::thread::{Continuation, Frames, Thread, World};
+use rustc_hash::FxHashSet;
+
+pub(super) struct View<'w> {
+    pub object: ObjRef<'w>,
+    /// As `Thread.threadStatus` has it.
+    pub status: i32,
+    /// The block that has its top frame, unless it is unmounted or is carrying another.
+    pub running_on: Option<&'w Thread>,
+    frames: Frames<'w>,
+    entered: Vec<ObjRef<'w>>,
+    /// The monitor that it is blocked or waiting on.
+    pub awaited: Option<ObjRef<'w>>,
+}
+
+impl<'w> View<'w> {
+    /// `None` unless the thread is alive.
+    pub fn of(current: &'w Thread, world: &'w World, object: ObjRef<'w>) -> Option<Self> {
+        if !VIRTUAL_THREAD.is_instance(object) {
+            let other = world.threads().find(|other| Some(other.peer()) == peer(object))?;
+            return Some(View::platform(current, other, object));
+        }
+        let mut mounted = world.threads().filter_map(|other| View::carried(current, other));
+        mounted.find(|view| view.object == object).or_else(|| View::unmounted(current, object))
+    }
+
+    /// The platform thread `object`, whose block is `other`.
+    pub fn platform(current: &'w Thread, other: &'w Thread, object: ObjRef<'w>) -> Self {
+        let running = View::running(current, other, object);
+        let Some(carried) = other.carried() else { return running };
+        let (frames, entered) = (carried.frames(), carried.held_monitors(current));
+        View { running_on: None, frames, entered, awaited: None, ..running }
+    }
+
+    /// The virtual thread that is mounted on `other`.
+    pub fn carried(current: &'w Thread, other: &'w Thread) -> Option<Self> {
+        other.carried().and(other.object.get(current)).map(|object| View::running(current, other, object))
+    }
+
+    fn running(current: &'w Thread, other: &'w Thread, object: ObjRef<'w>) -> Self {
+        View {
+            object,
+            status: other.carrier.get(current).map_or(0, |carrier| STATUS.get(carrier)),
+            running_on: Some(other),
+            frames: other.frames(),
+            entered: other.held_monitors(current),
+            awaited: other.blocked_on(current),
+        }
+    }
+
+    /// A virtual thread that is alive and has no frames on a carrier. One that has yet to run has none at all.
+    pub fn unmounted(current: &'w Thread, object: ObjRef<'w>) -> Option<Self> {
+        let (status, record) = (virtual_thread::status(object)? as i32, Continuation::of(CONTINUATION.get(object)?));
+        record.is_none_or(|record| !record.is_mounted()).then(|| View {
+            object,
+            status,
+            running_on: None,
+            frames: record.map_or_else(Frames::default, Continuation::frames),
+            entered: record.map_or_else(Vec::new, |record| record.held_monitors(current)),
+            awaited: record.and_then(|record| record.awaited(current)),
+        })
+    }
+
+    /// What its stack trace shows.
+    pub fn trace(&self) -> impl Iterator<Item = (MethodRef, Option<Bci>)> + use<'w> {
+        let shown = self.frames.clone().filter(|frame| !frame.method().traits().contains(Traits::HIDDEN));
+        shown.take(options().max_trace_depth).map(|frame| (frame.method(), frame.bci()))
+    }
+
+    /// The monitors that it owns, oldest first and each once. It does not own one that it is waiting on.
+    pub fn owned_monitors(&self) -> Vec<ObjRef<'w>> {
+        let mut seen: FxHashSet<_> = self.awaited.map(ObjRef::address).into_iter().collect();
+        self.entered.iter().copied().filter(|monitor| seen.insert(monitor.address())).collect()
+    }
+}

@@ -1,0 +1,54 @@
+//! The natives of `Continuation` and `VirtualThread`. Those that switch stacks are in `interpreter/ops/continuations.rs`.
+
+use super::nothing;
+use crate::mirror::virtual_thread::{self, NEXT, ON_WAITING_LIST, SCOPE, TARGET};
+use crate::native::intrinsic::{Group, intrinsics};
+use crate::thread::{Local, Thread, Throws, throw};
+
+pub const INTRINSICS: &[Group] = intrinsics! {
+    "jdk/internal/vm/ContinuationSupport" { leaf "isSupported0" "" => |_: &Thread| Some(true); }
+    "jdk/internal/vm/Continuation" {
+        native "registerNatives" "" => virtual_thread::prepare;
+        native "<init>" "(Ljdk/internal/vm/ContinuationScope;Ljava/lang/Runnable;)V" => construct;
+        leaf "pin" "" => change_pins::<1>;
+        native "pin" "" => |thread: &mut Thread| -> Throws<()> { throw!(thread, IllegalState, "Pin overflow") };
+        leaf "unpin" "" => change_pins::<-1>;
+        native "unpin" "" => |thread: &mut Thread| -> Throws<()> { throw!(thread, IllegalState, "Not pinned") };
+    }
+    "java/lang/VirtualThread" {
+        native "takeVirtualThreadListToUnblock" "" => take_unblocked;
+        leaf "registerNatives" "" => nothing;
+        leaf "postPinnedEvent" "" => nothing;
+        leaf "notifyJvmtiStart" "" => nothing;
+        leaf "notifyJvmtiEnd" "" => nothing;
+        leaf "notifyJvmtiMount" "" => nothing;
+        leaf "notifyJvmtiUnmount" "" => nothing;
+        leaf "notifyJvmtiHideFrames" "" => nothing;
+        leaf "notifyJvmtiDisableSuspend" "" => nothing;
+    }
+};
+
+/// The JDK's scheduler would drop an error from the first `run`, and the thread with it. From here it reaches the program.
+fn construct(thread: &mut Thread, this: Local, scope: Option<Local>, target: Option<Local>) -> Throws<()> {
+    SCOPE.store(thread, this, scope);
+    TARGET.store(thread, this, target);
+    thread.reserve_stack(this)
+}
+
+fn change_pins<const CHANGE: i32>(thread: &Thread) -> Option<()> {
+    thread.mounted().map_or(Some(()), |it| it.pins.get().checked_add_signed(CHANGE).map(|pins| it.pins.set(pins)))
+}
+
+/// The first of a list. The one caller has dealt with all of the last list, so only this call can have set a flag.
+fn take_unblocked(thread: &mut Thread) -> Throws<Option<Local>> {
+    let (mut first, mut last) = (None, None::<Local>);
+    thread.take_unblocked(|thread, unblocked| {
+        if ON_WAITING_LIST.get(unblocked) == 0 {
+            ON_WAITING_LIST.set(unblocked, 1);
+            let unblocked = thread.local(unblocked);
+            last.replace(unblocked).inspect(|&previous| NEXT.store(thread, previous, unblocked));
+            first.get_or_insert(unblocked);
+        }
+    });
+    Ok(first)
+}

@@ -1,0 +1,285 @@
+//! Continuations: a JVM stack and a lock list, with no native stack. Mounting one swaps them with the thread's own.
+//!
+//! - A continuation's record is at the high end of its stack, on the page of its first frames. The VM's word in the
+//!   `Continuation` object is [`RESERVED`] until it first runs, then the record's address, and 0 once it has ended.
+//! - The record holds the side that is not running: the continuation's while that is parked, and otherwise the carrier's.
+//! - Only the thread that has it mounted uses a record, or whoever has stopped the world. Java orders one mount after
+//!   the next.
+//! - A virtual thread's frames end at its first. Those of any other continuation lead on to the carrier's, whose locks
+//!   it shares.
+
+use super::locals::PushedFrames;
+use super::lock_list::LockList;
+use super::queues::Ticket;
+use super::slabs::{self, Stack};
+use super::walk::Activations;
+use super::{FramePointer, Frames, JvmStack, Local, PcRegister, Register, Shortage, Thread, Throws, doors};
+use crate::heap::{Collection, ObjRef, Root, continuations};
+use crate::metadata::{NoSafepoint, Slot, VM_WORD};
+use crate::settings::{jdk, options};
+use std::cell::Cell;
+use std::time::Duration;
+
+const RESERVED: i64 = 1;
+
+pub struct Continuation {
+    stack: Stack,
+    away: Cell<Side>,
+    locks: LockList,
+    pushed: PushedFrames,
+    is_virtual: bool,
+    is_mounted: Cell<bool>,
+    may_hold_young: Cell<bool>,
+    /// While it is mounted: the one that it runs in, and how many loops and locks the thread had.
+    parent: Cell<Option<&'static Continuation>>,
+    loops: Cell<u32>,
+    outer_locks: Cell<u32>,
+    /// Counts the calls of `Continuation.pin`.
+    pub pins: Cell<u32>,
+    /// Counts the monitors entered through JNI. They pin under the checker, which keeps its record of them by carrier.
+    native_monitors: Cell<u32>,
+    /// What the interpreter does first when this is mounted again.
+    pub sequel: Cell<usize>,
+    /// The monitor that it has unmounted for, and its place in that one's queues.
+    pub(super) awaited: Slot,
+    pub(super) ticket: Cell<Ticket>,
+}
+
+/// Where a JVM stack has got to.
+#[derive(Clone, Copy)]
+struct Side {
+    top: FramePointer,
+    pc: usize,
+    limit: usize,
+}
+
+/// Why a continuation cannot unmount, as `doYield` says it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pin {
+    CriticalSection = 2,
+    Native = 3,
+    Monitor = 4,
+}
+
+impl Continuation {
+    /// The record of a `Continuation` object that has started and not ended. It lasts until then, if the object does.
+    pub fn of(object: ObjRef) -> Option<&'static Continuation> {
+        let word = object.get::<i64>(VM_WORD);
+        // SAFETY: see the module's header.
+        (word > RESERVED).then(|| unsafe { &*(word as *const Continuation) })
+    }
+
+    /// As [`Continuation::of`], if it is not mounted.
+    pub fn parked(object: ObjRef) -> Option<&'static Continuation> {
+        Continuation::of(object).filter(|continuation| !continuation.is_mounted.get())
+    }
+
+    /// Gives an object that has a reservation an empty stack. `None` for any other.
+    pub fn start(object: ObjRef, is_virtual: bool) -> Option<&'static Continuation> {
+        let stack = (object.get::<i64>(VM_WORD) == RESERVED).then(Stack::take)?;
+        let address = stack.addresses.end - size_of::<Continuation>().next_multiple_of(16);
+        // SAFETY: the stack is this continuation's alone, and has room for the record and an entry frame.
+        unsafe {
+            let (top, limit) = (FramePointer::first(address), stack.addresses.start + JvmStack::SLACK);
+            (address as *mut Continuation).write(Continuation {
+                stack,
+                away: Side { top, pc: PcRegister::UNDEFINED, limit }.into(),
+                locks: LockList::default(),
+                pushed: PushedFrames::default(),
+                is_virtual,
+                is_mounted: false.into(),
+                may_hold_young: true.into(),
+                parent: None.into(),
+                loops: 0.into(),
+                outer_locks: 0.into(),
+                pins: 0.into(),
+                native_monitors: 0.into(),
+                sequel: 0.into(),
+                awaited: Slot::null(),
+                ticket: Cell::default(),
+            });
+        }
+        object.set(VM_WORD, address as i64);
+        Continuation::of(object)
+    }
+
+    /// Frees what the object owns.
+    ///
+    /// # Safety
+    /// It is not mounted, and its record is not used again.
+    pub unsafe fn discard(object: ObjRef) {
+        match object.get::<i64>(VM_WORD) {
+            0 => {}
+            RESERVED => slabs::cancel(),
+            // SAFETY: the caller's promise.
+            record => unsafe { (record as *const Continuation).read().stack.give_back() },
+        }
+        object.set(VM_WORD, 0i64);
+    }
+
+    pub fn is_mounted(&self) -> bool {
+        self.is_mounted.get()
+    }
+
+    pub fn is_virtual(&self) -> bool {
+        self.is_virtual
+    }
+
+    fn first_frame(&self) -> FramePointer {
+        // SAFETY: `start` made that frame.
+        unsafe { FramePointer::at(std::ptr::from_ref(self).addr() - 16) }
+    }
+
+    /// While it is mounted: the frame of `enterSpecial`.
+    pub fn entered_from(&self) -> FramePointer {
+        self.away.get().top
+    }
+
+    /// The object of one that is mounted.
+    pub fn object<'t>(&self, token: &'t NoSafepoint) -> ObjRef<'t> {
+        assert!(self.is_mounted.get());
+        // SAFETY: it is the first argument of `enterSpecial`.
+        unsafe { self.entered_from().slot(Register::new(0)) }.get(token).expect("the receiver of `run`")
+    }
+
+    pub(super) fn activations(&self) -> Activations<'_> {
+        Activations::at(self.away.get().top, self.away.get().pc)
+    }
+
+    /// The frames of the side that is not running.
+    pub fn frames(&self) -> Frames<'_> {
+        self.activations().into()
+    }
+
+    /// The monitors that the side which is not running has entered, as [`Thread::held_monitors`] gives them.
+    pub fn held_monitors<'t>(&self, token: &'t NoSafepoint) -> Vec<ObjRef<'t>> {
+        self.locks.slots().filter_map(|slot| slot.get(token)).collect()
+    }
+
+    /// The monitor that a virtual thread has unmounted for.
+    pub fn awaited<'t>(&self, token: &'t NoSafepoint) -> Option<ObjRef<'t>> {
+        self.awaited.get(token)
+    }
+
+    /// Visits the references of the side that is not running.
+    pub(super) fn for_each_slot(&self, mut visit: impl FnMut(&Slot)) {
+        visit(&self.awaited);
+        self.locks.slots().for_each(&mut visit);
+        self.activations().for_each(|activation| activation.for_each_slot(&mut visit));
+    }
+
+    /// As [`crate::heap::Roots::update_young_parked`].
+    pub(super) fn update_young(&self, mut update: impl FnMut(&Slot) -> bool) -> bool {
+        if self.may_hold_young.replace(false) {
+            self.for_each_slot(|slot| self.may_hold_young.set(update(slot) | self.may_hold_young.get()));
+        }
+        self.may_hold_young.get()
+    }
+}
+
+impl Thread {
+    /// Makes sure that a new `Continuation` object will get a stack.
+    pub fn reserve_stack(&mut self, object: Local) -> Throws<()> {
+        // Threads that were started faster than they can run need a moment to end, and parked ones may be garbage.
+        let mut remedies = 0..9;
+        while !slabs::reserve() {
+            match remedies.next() {
+                Some(4) => self.collect_and_wait(Collection::Full, "No Stack"),
+                Some(step) => self.blocking(|| std::thread::sleep(Duration::from_millis(1 << step))),
+                None => return Err((doors().out_of_memory)(self, Shortage::Stacks)),
+            }
+        }
+        object.get(self).set(VM_WORD, RESERVED);
+        continuations::watch(object.get(self));
+        Ok(())
+    }
+
+    /// The innermost continuation that is running on this thread.
+    #[inline(always)]
+    pub fn mounted(&self) -> Option<&'static Continuation> {
+        self.mounted.get()
+    }
+
+    /// Innermost first.
+    pub fn all_mounted(&self) -> impl Iterator<Item = &'static Continuation> + use<> {
+        std::iter::successors(self.mounted(), |continuation| continuation.parent.get())
+    }
+
+    /// The virtual thread that is running on this one. Its record has the carrier's frames and locks.
+    pub fn carried(&self) -> Option<&'static Continuation> {
+        self.all_mounted().find(|continuation| continuation.is_virtual)
+    }
+
+    /// The frames of the platform thread, whether or not it is carrying a virtual one.
+    pub fn platform_frames(&self) -> Frames<'_> {
+        self.carried().map_or_else(|| self.frames(), Continuation::frames)
+    }
+
+    fn swap_sides(&mut self, continuation: &Continuation) {
+        let own = Side { top: self.jvm_stack.top(), pc: self.pc.raw(), limit: self.jvm_stack.limit };
+        let Side { top, pc, limit } = continuation.away.replace(own);
+        self.jvm_stack.set_top(top);
+        self.pc.set(pc);
+        self.set_stack_limit(limit);
+        self.locals.swap_pushed(&continuation.pushed);
+        if continuation.is_virtual {
+            self.locks.swap(&continuation.locks);
+        }
+    }
+
+    /// Makes the continuation's top frame and PC the thread's.
+    ///
+    /// # Safety
+    /// It is parked, and the caller is a slow path of `enterSpecial`, with the PC stored.
+    pub unsafe fn mount(&mut self, continuation: &'static Continuation) {
+        if !continuation.is_virtual {
+            // SAFETY: it is an entry frame on a stack that is not running.
+            unsafe { continuation.first_frame().link(self.jvm_stack.top(), self.pc.raw(), None) };
+        }
+        self.swap_sides(continuation);
+        continuation.is_mounted.set(true);
+        continuation.parent.set(self.mounted.replace(Some(continuation)));
+        continuation.loops.set(self.loops.get());
+        continuation.outer_locks.set(if continuation.is_virtual { 0 } else { self.locks.count() });
+    }
+
+    /// Goes back to the frame of `enterSpecial`, and gives the object of the continuation that was innermost.
+    ///
+    /// # Safety
+    /// The caller is a slow path with the PC stored, and either nothing pins the continuation or it has no frames left.
+    pub unsafe fn unmount(&mut self) -> ObjRef<'_> {
+        let continuation = self.mounted().expect("a continuation is mounted");
+        self.swap_sides(continuation);
+        self.mounted.set(continuation.parent.take());
+        continuation.is_mounted.set(false);
+        continuation.may_hold_young.set(true);
+        // SAFETY: it is an entry frame on a stack that is not running. The top frame is that of `enterSpecial`.
+        let object = unsafe {
+            continuation.first_frame().link(FramePointer::default(), PcRegister::UNDEFINED, None);
+            self.jvm_stack.top().slot(Register::new(0)).get(self).expect("the receiver of `run`")
+        };
+        continuations::remember(object);
+        object
+    }
+
+    /// What keeps a mounted continuation from unmounting. Only a slow path can ask.
+    pub fn pin_of(&self, continuation: &Continuation) -> Option<Pin> {
+        let monitors_pin = !continuation.is_virtual || !jdk().release.unmounts_for_monitors();
+        if continuation.pins.get() != 0 {
+            Some(Pin::CriticalSection)
+        } else if continuation.native_monitors.get() != 0 && options().check.is_on
+            || monitors_pin && self.locks.count() > continuation.outer_locks.get()
+        {
+            Some(Pin::Monitor)
+        } else {
+            // Whatever has called Java since the mount has a frame on the native stack, under a loop of its own.
+            (self.loops.get() != continuation.loops.get() || self.is_in_critical_section()).then_some(Pin::Native)
+        }
+    }
+
+    /// For JNI's `MonitorEnter` and `MonitorExit`.
+    #[inline]
+    pub fn count_native_monitor(&self, change: i32) {
+        self.mounted().inspect(|it| it.native_monitors.update(|count| count.saturating_add_signed(change)));
+    }
+}

@@ -1,0 +1,71 @@
+//! The threads that are blocked or waiting on each monitor, in a side table keyed by identity hash.
+//!
+//! An object has an entry only while it has such threads, so nothing is ever inflated or deflated.
+
+use super::{Peer, Thread};
+use crate::heap::{Global, ObjRef, Reach};
+use hashbrown::HashTable;
+use parking_lot::Mutex;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// A place in a queue. There can be a million virtual threads in one, and any may leave early.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Ticket(u64);
+
+pub(super) enum Waiter {
+    /// A platform thread, or the carrier of a virtual one that is pinned.
+    Platform(Peer),
+    Unmounted(Global),
+}
+
+pub(super) struct Queues {
+    object: Global,
+    hash: u64,
+    pub entering: VecDeque<Peer>,
+    /// The virtual threads that are entering.
+    pub unmounted: BTreeMap<Ticket, Global>,
+    pub waiting: BTreeMap<Ticket, Waiter>,
+}
+
+static TABLE: [Mutex<HashTable<Queues>>; 256] = [const { Mutex::new(HashTable::new()) }; 256];
+
+impl Ticket {
+    pub fn next() -> Ticket {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Ticket(NEXT.fetch_add(1, Relaxed))
+    }
+}
+
+impl Queues {
+    pub fn has_entering(&self) -> bool {
+        !self.entering.is_empty() || !self.unmounted.is_empty()
+    }
+
+    pub fn remove_entering(&mut self, thread: Peer) {
+        self.entering.iter().position(|&peer| peer == thread).map(|index| self.entering.remove(index));
+    }
+}
+
+impl Thread {
+    /// Runs `body` on the object's queues, under their lock.
+    pub(super) fn with_queues<T>(&self, object: ObjRef, body: impl FnOnce(&mut Queues) -> T) -> T {
+        let identity = self.identity_hash(object) as usize;
+        let hash = ((identity / TABLE.len()) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let mut bucket = TABLE[identity % TABLE.len()].lock();
+        let entry = bucket.entry(hash, |queues| queues.object.get(self) == Some(object), |queues| queues.hash);
+        let mut entry = entry.or_insert_with(|| Queues {
+            object: self.globals.create(Reach::Strong, object),
+            hash,
+            entering: VecDeque::new(),
+            unmounted: BTreeMap::new(),
+            waiting: BTreeMap::new(),
+        });
+        let result = body(entry.get_mut());
+        if !entry.get().has_entering() && entry.get().waiting.is_empty() {
+            self.globals.delete(Reach::Strong, entry.remove().0.object);
+        }
+        result
+    }
+}
