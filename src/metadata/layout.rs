@@ -4,7 +4,7 @@
 //! A class's static fields are in its mirror, after the fields of `java.lang.Class`.
 
 use super::{Class, Field, FieldOffset};
-use crate::classfile::Type;
+use crate::classfile::{Attributes, Type};
 use std::cmp::Reverse;
 use std::ops::Range;
 
@@ -94,7 +94,7 @@ impl Layout {
         }
 
         let (mut statics, mut instance): (Vec<_>, Vec<_>) = fields.iter_mut().partition(|field| field.is_static());
-        let fields_end = place(&mut instance, end);
+        let fields_end = place_apart(class, &mut instance, end);
         let is_referent = |field: &Field| name == Some(b"ref/Reference") && field.name == "referent";
         let strong = instance.iter().filter(|field| field.ty == Type::Reference && !is_referent(field));
         references.extend(strong.map(|field| field.offset));
@@ -107,6 +107,24 @@ impl Layout {
         let instance_bytes = if shape == Shape::Mirror { 0 } else { fields_end.next_multiple_of(8) };
         Layout { shape, instance_bytes, references: references.into(), mirror_bytes, static_references, fields_end }
     }
+}
+
+/// As [`place`], but fields that the JDK marks `@Contended` get cache lines of their own, for `virtual/park`.
+fn place_apart(class: &Class, fields: &mut [&mut Field], end: u32) -> u32 {
+    const CACHE_LINE: u32 = 64;
+    // Looking at every class's annotations would slow start-up.
+    if !class.loader.is_boot() || !class.name.starts_with("java/util/concurrent/") {
+        return place(fields, end);
+    }
+    let is_marked = |attributes: Attributes| {
+        attributes.annotations(&class.file.pool).any(|name| name == "Ljdk/internal/vm/annotation/Contended;")
+    };
+    let is_apart = |field: &Field| is_marked(class.file.fields[usize::from(field.index)].attributes);
+    fields.sort_by_key(|field| is_apart(field));
+    let (plain, apart) = fields.split_at_mut(fields.partition_point(|field| !is_apart(field)));
+    let padding = if is_marked(class.file.attributes) { CACHE_LINE } else { 0 };
+    let end = place(plain, end + padding);
+    if apart.is_empty() { end + padding } else { place(apart, end + CACHE_LINE) + CACHE_LINE }
 }
 
 /// Places the widest fields first, with the references together, and gives the end.

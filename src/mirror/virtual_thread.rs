@@ -1,9 +1,9 @@
 //! `java.lang.VirtualThread` and its `Continuation`: the fields through which the VM and the JDK's scheduler agree.
 
-use super::{Object, known_classes, known_fields};
+use super::{Object, known_classes, known_fields, known_methods};
 use crate::heap::{ObjRef, Root};
 use crate::metadata::{Loader, Slot};
-use crate::thread::{Status, Thread, Throws};
+use crate::thread::{Local, Status, Thread, Throws, args};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI32, fence};
@@ -13,9 +13,13 @@ known_classes! {
     CHUNK = "jdk/internal/vm/StackChunk";
 }
 
+known_methods! { "java/lang/VirtualThread" { UNBLOCK = "unblock" "()V"; } }
+
 known_fields! {
     "java/lang/VirtualThread" {
         pub CONTINUATION: Object = "cont";
+        SCHEDULER: Object = "scheduler";
+        DEFAULT_SCHEDULER: Object = "DEFAULT_SCHEDULER";
         pub NEXT: Object = "next";
         pub ON_WAITING_LIST: u8 = "onWaitingList";
         pub NOTIFIED: u8 = "notified";
@@ -98,4 +102,20 @@ pub fn notify(thread: ObjRef) {
     for waiting in [State::Wait, State::TimedWait] {
         let _ = state(thread).compare_exchange(waiting as i32, State::Blocked as i32, SeqCst, SeqCst);
     }
+}
+
+/// Schedules `blocked`, from a carrier whose own virtual thread has just unmounted. Not waking the unblocker for that is
+/// most of `virtual/monitor`. Any scheduler but the JDK's own might do anything, so it is not called from here.
+pub fn unblock(thread: &mut Thread, blocked: Local) {
+    let default = VIRTUAL_THREAD.statics(thread).and_then(|statics| DEFAULT_SCHEDULER.get(statics));
+    if SCHEDULER.get(blocked.get(thread)) != default {
+        return thread.unblock_later(blocked);
+    }
+    let leaving = thread.local_or_null(thread.java_thread());
+    thread.object.set(thread.carrier.get(thread));
+    if UNBLOCK.call(thread, args![blocked]).is_err() {
+        thread.clear_exception();
+        thread.unblock_later(blocked);
+    }
+    thread.object.set(leaving.map(|leaving| leaving.get(thread)));
 }

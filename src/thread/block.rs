@@ -58,6 +58,8 @@ pub struct Thread {
     /// The JNI checker's record of this block, once it has one.
     pub checker: Cell<*mut ()>,
     pub(super) mounted: Cell<Option<&'static Continuation>>,
+    /// Counts the calls of `Continuation.pin` in the innermost one.
+    pub pins: Cell<u64>,
     /// How many of the interpreter's loops are on the native stack.
     pub loops: Cell<u32>,
     pub bridge: Bridge,
@@ -150,6 +152,7 @@ impl Thread {
             lookups: Default::default(),
             checker: Cell::default(),
             mounted: Cell::new(None),
+            pins: Cell::new(0),
             loops: Cell::new(0),
             bridge: Bridge::default(),
             // SAFETY: it is lent only through `&Thread`, and reaching a safepoint takes `&mut Thread`.

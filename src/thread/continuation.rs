@@ -30,12 +30,11 @@ pub struct Continuation {
     is_virtual: bool,
     is_mounted: Cell<bool>,
     may_hold_young: Cell<bool>,
-    /// While it is mounted: the one that it runs in, and how many loops and locks the thread had.
+    /// While it is mounted: the one that it runs in, and how many loops, locks and pins the thread had.
     parent: Cell<Option<&'static Continuation>>,
     loops: Cell<u32>,
     outer_locks: Cell<u32>,
-    /// Counts the calls of `Continuation.pin`.
-    pub pins: Cell<u32>,
+    outer_pins: Cell<u64>,
     /// Counts the monitors entered through JNI. They pin under the checker, which keeps its record of them by carrier.
     native_monitors: Cell<u32>,
     /// What the interpreter does first when this is mounted again.
@@ -77,7 +76,7 @@ impl Continuation {
     /// Gives an object that has a reservation an empty stack. `None` for any other.
     pub fn start(object: ObjRef, is_virtual: bool) -> Option<&'static Continuation> {
         let stack = (object.get::<i64>(VM_WORD) == RESERVED).then(Stack::take)?;
-        let address = stack.addresses.end - size_of::<Continuation>().next_multiple_of(16);
+        let address = stack.base() - size_of::<Continuation>().next_multiple_of(16);
         // SAFETY: the stack is this continuation's alone, and has room for the record and an entry frame.
         unsafe {
             let (top, limit) = (FramePointer::first(address), stack.addresses.start + JvmStack::SLACK);
@@ -92,7 +91,7 @@ impl Continuation {
                 parent: None.into(),
                 loops: 0.into(),
                 outer_locks: 0.into(),
-                pins: 0.into(),
+                outer_pins: 0.into(),
                 native_monitors: 0.into(),
                 sequel: 0.into(),
                 awaited: Slot::null(),
@@ -240,6 +239,7 @@ impl Thread {
         continuation.is_mounted.set(true);
         continuation.parent.set(self.mounted.replace(Some(continuation)));
         continuation.loops.set(self.loops.get());
+        continuation.outer_pins.set(self.pins.take());
         continuation.outer_locks.set(if continuation.is_virtual { 0 } else { self.locks.count() });
     }
 
@@ -251,6 +251,7 @@ impl Thread {
         let continuation = self.mounted().expect("a continuation is mounted");
         self.swap_sides(continuation);
         self.mounted.set(continuation.parent.take());
+        self.pins.set(continuation.outer_pins.get());
         continuation.is_mounted.set(false);
         continuation.may_hold_young.set(true);
         // SAFETY: it is an entry frame on a stack that is not running. The top frame is that of `enterSpecial`.
@@ -265,7 +266,8 @@ impl Thread {
     /// What keeps a mounted continuation from unmounting. Only a slow path can ask.
     pub fn pin_of(&self, continuation: &Continuation) -> Option<Pin> {
         let monitors_pin = !continuation.is_virtual || !jdk().release.unmounts_for_monitors();
-        if continuation.pins.get() != 0 {
+        let mut inner = self.all_mounted().take_while(|&inner| !std::ptr::eq(inner, continuation));
+        if self.pins.get() != 0 || inner.any(|inner| inner.outer_pins.get() != 0) {
             Some(Pin::CriticalSection)
         } else if continuation.native_monitors.get() != 0 && options().check.is_on
             || monitors_pin && self.locks.count() > continuation.outer_locks.get()

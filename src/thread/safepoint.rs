@@ -158,10 +158,15 @@ impl Thread {
         self.shared.frame_limit.load(Relaxed)
     }
 
-    /// For a change of JVM stack. A request to poll stays in force.
+    /// For a change of JVM stack. With no fence it can undo a request that is just being made, so that is made again.
+    #[inline]
     pub(super) fn set_stack_limit(&mut self, limit: usize) {
-        let old = std::mem::replace(&mut self.jvm_stack.limit, limit);
-        let _ = self.shared.frame_limit.compare_exchange(old, limit, Relaxed, Relaxed);
+        self.jvm_stack.limit = limit;
+        self.shared.frame_limit.store(limit, Relaxed);
+        compiler_fence(SeqCst);
+        if self.is_poll_requested() {
+            self.shared.frame_limit.store(usize::MAX, Relaxed);
+        }
     }
 
     /// A safepoint.
@@ -254,6 +259,10 @@ impl Thread {
         }
         for peer in others() {
             for attempt in (0u32..).take_while(|_| peer.state.load(Acquire) == State::Java as u32) {
+                // See `set_stack_limit`.
+                if peer.frame_limit.load(Relaxed) != usize::MAX {
+                    peer.frame_limit.store(usize::MAX, Relaxed);
+                }
                 match attempt {
                     ..200 => std::hint::spin_loop(),
                     200..300 => std::thread::yield_now(),

@@ -13,8 +13,9 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 const STACKS_IN_SLAB: usize = u64::BITS as usize;
-/// Stacks in later slabs are half the size. Page tables cost a stack 1/512 of its address space, however little it uses.
-const FULL_SIZE_SLABS: usize = 1024;
+/// After each of these numbers of stacks, they are half the size. Page tables cost a stack 1/512 of its address space,
+/// however little of that it uses.
+const HALVINGS: [usize; 2] = [1 << 16, 1 << 18];
 /// How many free stacks keep their pages.
 const MOST_WARM: usize = 8192;
 /// The address space that slabs leave to the rest of the process.
@@ -45,7 +46,7 @@ static POOL: Mutex<Pool> =
     Mutex::new(Pool { slabs: Vec::new(), open: BTreeSet::new(), warm: Vec::new(), reservations: 0 });
 
 fn new_slab(index: usize) -> Option<Slab> {
-    let bytes = options().stack_size / if index < FULL_SIZE_SLABS { 1 } else { 2 };
+    let bytes = options().stack_size >> HALVINGS.iter().filter(|&&first| index * STACKS_IN_SLAB >= first).count();
     let bytes = bytes.checked_next_multiple_of(PAGE)?.checked_add(JvmStack::SLACK)?;
     let region = Region::reserve(bytes.checked_mul(STACKS_IN_SLAB)?).ok()?;
     if index > 0 {
@@ -92,6 +93,11 @@ impl Stack {
             let start = slab.region.start() + place * bytes;
             Stack { number: index * STACKS_IN_SLAB + place, addresses: start..start + bytes }
         })
+    }
+
+    /// The high end. Those of the first stacks are staggered, or their frames would compete for a few of the cache's sets.
+    pub fn base(&self) -> usize {
+        self.addresses.end - if self.number < MOST_WARM { self.number % 4 * (PAGE / 4) } else { 0 }
     }
 
     /// Ends the reservation too.

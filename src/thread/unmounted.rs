@@ -4,7 +4,7 @@
 //! to the JDK's unblocker thread, which schedules it. It may also be scheduled for no reason, and then tries again.
 
 use super::event::Event;
-use super::monitor::{contend, spin_to_acquire, try_acquire};
+use super::monitor::{contend, spin_to_acquire, try_acquire, try_release};
 use super::queues::{Ticket, Waiter};
 use super::{Continuation, Local, Thread, Throws};
 use crate::heap::{Global, ObjRef, Reach, Root};
@@ -59,14 +59,22 @@ impl Thread {
         is_acquired
     }
 
-    /// The first half of `Object.wait`, after which the thread has to unmount.
-    pub fn begin_waiting(&mut self, continuation: &Continuation, object: Local) -> Throws<()> {
+    /// The first half of `Object.wait`, after which the thread has to unmount. It gives the virtual thread that was next in
+    /// line for the monitor, which the caller has to unblock.
+    pub fn begin_waiting(&mut self, continuation: &Continuation, object: Local) -> Throws<Option<Local>> {
         self.check_may_wait(object)?;
         let object = object.get(self);
         let (ticket, me) = self.join_queue(continuation, object);
         self.with_queues(object, |queues| queues.waiting.insert(ticket, Waiter::Unmounted(me)));
-        self.release_lock(object);
-        Ok(())
+        let Some(next) = (!try_release(object)).then(|| self.hand_on(object)).flatten() else { return Ok(None) };
+        let local = self.local_or_null(next.get(self));
+        self.globals.delete(Reach::Strong, next);
+        Ok(local)
+    }
+
+    /// Leaves a virtual thread to the JDK's unblocker.
+    pub fn unblock_later(&self, thread: Local) {
+        unblock(self.globals.create(Reach::Strong, thread.get(self)));
     }
 
     /// For a thread that has been mounted again: the monitor that it unmounted for, and whether it was still waiting to

@@ -1,13 +1,11 @@
 //! The JDK's methods that become a few nodes in place of a call.
 
-use super::types::Fact;
 use super::{Builder, Step};
 use crate::classfile::{Kind, Operator, Type};
 use crate::compiler::ir::{Access, Alias, Math, Op, Place, Test, Value};
 use crate::heap::Mark;
 use crate::metadata::{Code, MethodRef, Traits};
 use crate::method_area::reflect::is_plumbing;
-use crate::thread::offsets;
 
 /// `None` leaves the call as it is.
 pub type Replacement = Option<Step<Option<Value>>>;
@@ -34,11 +32,8 @@ impl Builder<'_> {
                 let hash = self.with_number(Operator::Ushr, mark, Mark::HASH_SHIFT.into());
                 return Some(self.unless_zero(hash, code, arguments));
             }
-            (b"java/lang/Thread", name @ (b"currentThread" | b"currentCarrierThread")) => {
-                let offset = if name == b"currentThread" { offsets::OBJECT } else { offsets::CARRIER };
-                let thread = self.load(Self::thread_field(offset, Type::Reference, Alias::Apart), &[]);
-                self.declare(thread, Fact::of(Some(holder)));
-                thread
+            (b"java/lang/Thread" | b"java/lang/VirtualThread" | b"jdk/internal/vm/Continuation", _) => {
+                return self.thread_intrinsic(method, arguments);
             }
             (b"java/lang/ref/Reference", b"reachabilityFence") => {
                 self.graph.append(self.path.block, Op::KeepAlive, None, arguments);

@@ -18,6 +18,7 @@ mod intrinsics;
 mod memory;
 mod natives;
 mod paths;
+mod threads;
 mod types;
 mod unsafe_access;
 mod values;

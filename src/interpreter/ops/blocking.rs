@@ -74,13 +74,15 @@ pub(super) fn wait(m: &mut Machine) -> Throws<Resume> {
     };
     NOTIFIED.set(me, 0);
     TIMEOUT.set(me, milliseconds);
-    m.thread.begin_waiting(unpinned.0, object)?;
-    unmount(m, unpinned, if milliseconds == 0 { State::Waiting } else { State::TimedWaiting }, |m| {
+    let next = m.thread.begin_waiting(unpinned.0, object)?;
+    let resume = unmount(m, unpinned, if milliseconds == 0 { State::Waiting } else { State::TimedWaiting }, |m| {
         match leave_queues(m.thread) {
             (object, true) => end_wait::<false>(m, object),
             (object, false) => end_wait::<true>(m, object),
         }
-    })
+    });
+    next.inspect(|&next| virtual_thread::unblock(m.thread, next));
+    resume
 }
 
 /// A thread that has been notified keeps its interrupt for later, or the notification would be lost.

@@ -10,9 +10,8 @@ pub const INTRINSICS: &[Group] = intrinsics! {
     "jdk/internal/vm/Continuation" {
         native "registerNatives" "" => virtual_thread::prepare;
         native "<init>" "(Ljdk/internal/vm/ContinuationScope;Ljava/lang/Runnable;)V" => construct;
-        leaf "pin" "" => change_pins::<1>;
-        native "pin" "" => |thread: &mut Thread| -> Throws<()> { throw!(thread, IllegalState, "Pin overflow") };
-        leaf "unpin" "" => change_pins::<-1>;
+        leaf "pin" "" => |thread: &Thread| Some(thread.pins.update(|pins| pins + 1));
+        leaf "unpin" "" => unpin;
         native "unpin" "" => |thread: &mut Thread| -> Throws<()> { throw!(thread, IllegalState, "Not pinned") };
     }
     "java/lang/VirtualThread" {
@@ -35,8 +34,9 @@ fn construct(thread: &mut Thread, this: Local, scope: Option<Local>, target: Opt
     thread.reserve_stack(this)
 }
 
-fn change_pins<const CHANGE: i32>(thread: &Thread) -> Option<()> {
-    thread.mounted().map_or(Some(()), |it| it.pins.get().checked_add_signed(CHANGE).map(|pins| it.pins.set(pins)))
+fn unpin(thread: &Thread) -> Option<()> {
+    let pins = thread.pins.get().checked_sub(1);
+    pins.map(|pins| thread.pins.set(pins)).or(thread.mounted().is_none().then_some(()))
 }
 
 /// The first of a list. The one caller has dealt with all of the last list, so only this call can have set a flag.

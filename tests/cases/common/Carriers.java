@@ -26,6 +26,7 @@ class Carriers implements Executor {
 
     Thread start(Show.Action action) { return start(this, action); }
 
+    /** Null is the JDK's own scheduler. */
     static Thread start(Executor scheduler, Show.Action action) {
         Runnable task = () -> {
             try {

@@ -99,7 +99,7 @@ public class Main extends Show {
         threads.clear();
         for (int i = 0; i < 40; i++) {
             int id = i;
-            threads.add(two.start(() -> {
+            threads.add(Carriers.start(id % 3 == 0 ? two : null, () -> {
                 synchronized (LOCK) {
                     for (int round = 0; round < 3; round++) {
                         while (turn % 40 != 39 - id) LOCK.wait(id % 2);

@@ -1,0 +1,45 @@
+//! The natives of threads that are only a load or a store of the thread block. See `virtual/park` in the benchmarks.
+//!
+//! Nothing here is remembered from one use to the next, since after any call the carrier may be another.
+
+use super::Builder;
+use super::intrinsics::Replacement;
+use crate::classfile::{Operator, Type};
+use crate::compiler::ir::{Alias, Value};
+use crate::metadata::MethodRef;
+use crate::thread::offsets;
+
+impl Builder<'_> {
+    pub(super) fn thread_intrinsic(&mut self, method: MethodRef, arguments: &[Value]) -> Replacement {
+        let object = |offset| Self::thread_field(offset, Type::Reference, Alias::Apart);
+        let pins = Self::thread_field(offsets::PINS, Type::Long, Alias::Apart);
+        match Some(method.name().0).filter(|_| method.is_native())? {
+            name @ (b"currentThread" | b"currentCarrierThread" | b"scopedValueCache") => {
+                let offset = match name {
+                    b"currentThread" => offsets::OBJECT,
+                    b"currentCarrierThread" => offsets::CARRIER,
+                    _ => offsets::SCOPED_VALUE_CACHE,
+                };
+                let value = self.load(object(offset), &[]);
+                self.declare_as(value, method.descriptor().result(), method.holder());
+                return Some(Ok(Some(value)));
+            }
+            b"setCurrentThread" => self.store(object(offsets::OBJECT), &[], arguments[1]),
+            b"setScopedValueCache" => self.store(object(offsets::SCOPED_VALUE_CACHE), &[], arguments[0]),
+            name @ (b"pin" | b"unpin") => {
+                let count = self.load(pins, &[]);
+                if name == b"unpin" {
+                    let is_unpinned = self.is_zero(count);
+                    if let Err(stop) = self.guard(!is_unpinned, |this| this.shared_exit(true)) {
+                        return Some(Err(stop));
+                    }
+                }
+                let count = self.with_number(if name == b"pin" { Operator::Add } else { Operator::Sub }, count, 1);
+                self.store(pins, &[], count);
+            }
+            name if name.starts_with(b"notifyJvmti") => {}
+            _ => return None,
+        }
+        Some(Ok(None))
+    }
+}
