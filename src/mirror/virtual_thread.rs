@@ -3,7 +3,7 @@
 use super::{Object, known_classes, known_fields, known_methods};
 use crate::heap::{ObjRef, Root};
 use crate::metadata::{Loader, Slot};
-use crate::thread::{Local, Status, Thread, Throws, args};
+use crate::thread::{Status, Thread, Throws, args};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI32, fence};
@@ -104,18 +104,16 @@ pub fn notify(thread: ObjRef) {
     }
 }
 
-/// Schedules `blocked`, from a carrier whose own virtual thread has just unmounted. Not waking the unblocker for that is
-/// most of `virtual/monitor`. Any scheduler but the JDK's own might do anything, so it is not called from here.
-pub fn unblock(thread: &mut Thread, blocked: Local) {
+/// For a carrier whose virtual thread has just unmounted. If that one has handed a monitor on, this schedules the next
+/// sooner than the unblocker would: see `virtual/monitor`. A scheduler that is not the JDK's own is not called from here.
+pub fn help_unblocker(thread: &mut Thread) {
     let default = VIRTUAL_THREAD.statics(thread).and_then(|statics| DEFAULT_SCHEDULER.get(statics));
-    if SCHEDULER.get(blocked.get(thread)) != default {
-        return thread.unblock_later(blocked);
-    }
+    let Some(blocked) = thread.take_from_unblocker(|blocked| SCHEDULER.get(blocked) == default) else { return };
     let leaving = thread.local_or_null(thread.java_thread());
     thread.object.set(thread.carrier.get(thread));
     if UNBLOCK.call(thread, args![blocked]).is_err() {
         thread.clear_exception();
-        thread.unblock_later(blocked);
+        thread.give_to_unblocker(blocked);
     }
     thread.object.set(leaving.map(|leaving| leaving.get(thread)));
 }

@@ -6,7 +6,7 @@
 
 use super::queues::{Ticket, Waiter};
 use super::{Local, Status, Thread, Throws, doors, throw, unmounted};
-use crate::heap::{Global, Mark, ObjRef, Root};
+use crate::heap::{Mark, ObjRef, Root};
 use crate::metadata::NoSafepoint;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
@@ -17,13 +17,6 @@ const SPINS: usize = 40;
 pub(super) fn try_acquire(object: ObjRef) -> bool {
     let mark = object.mark().load(Relaxed);
     mark & Mark::LOCKED == 0 && object.mark().compare_exchange(mark, mark | Mark::LOCKED, Acquire, Relaxed).is_ok()
-}
-
-/// False if some thread may be parked on it.
-#[inline(always)]
-pub(super) fn try_release(object: ObjRef) -> bool {
-    let mark = object.mark().load(Relaxed) & !Mark::CONTENDED;
-    object.mark().compare_exchange(mark, mark & !Mark::LOCKED, Release, Relaxed).is_ok()
 }
 
 pub(super) fn spin_to_acquire(object: ObjRef) -> bool {
@@ -94,19 +87,15 @@ impl Thread {
     }
 
     #[inline(always)]
-    fn release_lock(&self, object: ObjRef) {
-        if !try_release(object) {
+    pub(super) fn release_lock(&self, object: ObjRef) {
+        let mark = object.mark().load(Relaxed) & !Mark::CONTENDED;
+        if object.mark().compare_exchange(mark, mark & !Mark::LOCKED, Release, Relaxed).is_err() {
             self.release_contended(object);
         }
     }
 
     #[cold]
     fn release_contended(&self, object: ObjRef) {
-        self.hand_on(object).into_iter().for_each(unmounted::unblock);
-    }
-
-    /// Unlocks the object and wakes the next platform thread. The caller has to unblock the next virtual one.
-    pub(super) fn hand_on(&self, object: ObjRef) -> Option<Global> {
         // One of each kind is woken, since the virtual thread may find every carrier pinned in the other queue.
         let (next, unmounted) = self.with_queues(object, |queues| {
             let next = (queues.entering.pop_front(), queues.unmounted.pop_first());
@@ -115,7 +104,7 @@ impl Thread {
             next
         });
         next.inspect(|next| next.signal.set());
-        unmounted.map(|(_, thread)| thread)
+        unmounted.inspect(|&(_, thread)| unmounted::unblock(thread));
     }
 
     /// Runs `body` inside the monitor.

@@ -4,7 +4,7 @@
 //! to the JDK's unblocker thread, which schedules it. It may also be scheduled for no reason, and then tries again.
 
 use super::event::Event;
-use super::monitor::{contend, spin_to_acquire, try_acquire, try_release};
+use super::monitor::{contend, spin_to_acquire, try_acquire};
 use super::queues::{Ticket, Waiter};
 use super::{Continuation, Local, Thread, Throws};
 use crate::heap::{Global, ObjRef, Reach, Root};
@@ -59,22 +59,14 @@ impl Thread {
         is_acquired
     }
 
-    /// The first half of `Object.wait`, after which the thread has to unmount. It gives the virtual thread that was next in
-    /// line for the monitor, which the caller has to unblock.
-    pub fn begin_waiting(&mut self, continuation: &Continuation, object: Local) -> Throws<Option<Local>> {
+    /// The first half of `Object.wait`, after which the thread has to unmount.
+    pub fn begin_waiting(&mut self, continuation: &Continuation, object: Local) -> Throws<()> {
         self.check_may_wait(object)?;
         let object = object.get(self);
         let (ticket, me) = self.join_queue(continuation, object);
         self.with_queues(object, |queues| queues.waiting.insert(ticket, Waiter::Unmounted(me)));
-        let Some(next) = (!try_release(object)).then(|| self.hand_on(object)).flatten() else { return Ok(None) };
-        let local = self.local_or_null(next.get(self));
-        self.globals.delete(Reach::Strong, next);
-        Ok(local)
-    }
-
-    /// Leaves a virtual thread to the JDK's unblocker.
-    pub fn unblock_later(&self, thread: Local) {
-        unblock(self.globals.create(Reach::Strong, thread.get(self)));
+        self.release_lock(object);
+        Ok(())
     }
 
     /// For a thread that has been mounted again: the monitor that it unmounted for, and whether it was still waiting to
@@ -89,11 +81,21 @@ impl Thread {
         (self.local(object), waiting.is_some())
     }
 
-    /// Waits until the monitors of some virtual threads have come free, and visits those threads.
+    /// Takes from the unblocker a thread that is `wanted`, if that is the last one that it was given.
+    pub fn take_from_unblocker(&self, wanted: impl Fn(ObjRef) -> bool) -> Option<Local> {
+        let thread = TO_UNBLOCK.lock().pop_if(|thread| thread.get(self).is_some_and(&wanted))?;
+        let local = self.local_or_null(thread.get(self));
+        self.globals.delete(Reach::Strong, thread);
+        local
+    }
+
+    pub fn give_to_unblocker(&self, thread: Local) {
+        unblock(self.globals.create(Reach::Strong, thread.get(self)));
+    }
+
+    /// Waits for a monitor to come free, and visits the virtual threads that are to be unblocked. There may be none.
     pub fn take_unblocked(&mut self, mut visit: impl FnMut(&Thread, ObjRef)) {
-        while TO_UNBLOCK.lock().is_empty() {
-            self.blocking(|| UNBLOCKER.wait(None));
-        }
+        self.blocking(|| UNBLOCKER.wait(None));
         let threads = std::mem::take(&mut *TO_UNBLOCK.lock());
         for thread in threads {
             thread.get(self).inspect(|&thread| visit(self, thread));

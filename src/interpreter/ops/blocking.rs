@@ -52,7 +52,9 @@ fn unmountable(thread: &Thread) -> Option<Unpinned> {
 fn unmount(m: &mut Machine, Unpinned(continuation): Unpinned, state: State, sequel: SlowPath) -> Throws<Resume> {
     m.thread.java_thread().inspect(|&me| virtual_thread::set_state(me, state));
     // SAFETY: it is the innermost, and not pinned.
-    unsafe { continuations::suspend(m, continuation, sequel) }
+    let resume = unsafe { continuations::suspend(m, continuation, sequel) };
+    virtual_thread::help_unblocker(m.thread);
+    resume
 }
 
 /// A sequel's first step. The thread could unmount, and has done nothing since.
@@ -74,15 +76,13 @@ pub(super) fn wait(m: &mut Machine) -> Throws<Resume> {
     };
     NOTIFIED.set(me, 0);
     TIMEOUT.set(me, milliseconds);
-    let next = m.thread.begin_waiting(unpinned.0, object)?;
-    let resume = unmount(m, unpinned, if milliseconds == 0 { State::Waiting } else { State::TimedWaiting }, |m| {
+    m.thread.begin_waiting(unpinned.0, object)?;
+    unmount(m, unpinned, if milliseconds == 0 { State::Waiting } else { State::TimedWaiting }, |m| {
         match leave_queues(m.thread) {
             (object, true) => end_wait::<false>(m, object),
             (object, false) => end_wait::<true>(m, object),
         }
-    });
-    next.inspect(|&next| virtual_thread::unblock(m.thread, next));
-    resume
+    })
 }
 
 /// A thread that has been notified keeps its interrupt for later, or the notification would be lost.

@@ -24,6 +24,7 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         leaf "setScopedValueCache" "" => set_scoped_value_cache;
         leaf "findScopedValueBindings" "" => scoped_value_bindings;
         leaf "ensureMaterializedForStackWalk" "" => nothing;
+        leaf "onSpinWait" "()V" => |_: &Thread| Some(std::hint::spin_loop());
         leaf "registerNatives" "" => nothing;
         leaf "clearInterruptEvent" "" => nothing;
         leaf "getNextThreadIdOffset" "" => |_: &Thread| Some(threads::NEXT_ID.as_ptr().expose_provenance() as i64);

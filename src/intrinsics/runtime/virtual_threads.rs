@@ -39,7 +39,7 @@ fn unpin(thread: &Thread) -> Option<()> {
     pins.map(|pins| thread.pins.set(pins)).or(thread.mounted().is_none().then_some(()))
 }
 
-/// The first of a list. The one caller has dealt with all of the last list, so only this call can have set a flag.
+/// The first of a list, or null. The one caller has dealt with all of the last list, so only this call can have set a flag.
 fn take_unblocked(thread: &mut Thread) -> Throws<Option<Local>> {
     let (mut first, mut last) = (None, None::<Local>);
     thread.take_unblocked(|thread, unblocked| {
