@@ -5,15 +5,19 @@ use super::view::View;
 use crate::heap::Root;
 use crate::intrinsics::reflection::stack_trace_elements;
 use crate::mirror::thread::NAME;
-use crate::mirror::{Object, class, known_classes, known_fields};
+use crate::mirror::{Object, class, known_classes, known_fields, known_methods};
 use crate::native::intrinsic::{Group, intrinsics};
-use crate::thread::{Local, Status, Thread, Throws};
+use crate::thread::{Local, Status, Thread, Throws, args};
 
 pub const INTRINSICS: &[Group] = intrinsics! { "jdk/internal/vm/ThreadSnapshot" { native "create" "" => create; } };
 
 known_classes! {
     SNAPSHOT = "jdk/internal/vm/ThreadSnapshot";
     LOCK = "jdk/internal/vm/ThreadSnapshot$ThreadLock";
+}
+
+known_methods! {
+    "java/lang/StackTraceElement" { FORMAT = "of" "([Ljava/lang/StackTraceElement;)[Ljava/lang/StackTraceElement;"; }
 }
 
 known_fields! {
@@ -61,6 +65,7 @@ fn create(thread: &mut Thread, target: Local) -> Throws<Option<Local>> {
     });
     let Some((frames, monitors)) = taken else { return Ok(None) };
     let trace = stack_trace_elements(thread, &frames)?;
+    FORMAT.call(thread, args![trace])?;
     TRACE.store(thread, snapshot, trace);
     // There is no record of which frame entered a monitor, so they all come after the last.
     let describe = |monitor| {
