@@ -9,6 +9,7 @@
 //!   returns to the loop in `run`, naming a *slow path*. Slow paths resolve, patch operations, allocate and throw.
 //! - The optimizer makes a handler's last call a jump only if no local's address has escaped. So a handler passes
 //!   just numbers and pointers to whatever is not inlined, and `tests/handlers.rs` checks the machine code.
+//! - A slow path may change the thread's JVM stack, for a continuation. The loop goes on with whichever is current.
 //! - A method that gets warm is translated again, with operations that fill in its profile. `tiers` has the rest.
 //! - Only verified or trusted bytecode gets here, so handlers check what Java checks at run time and nothing more.
 

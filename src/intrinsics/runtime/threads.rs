@@ -24,7 +24,7 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         leaf "setScopedValueCache" "" => set_scoped_value_cache;
         leaf "findScopedValueBindings" "" => scoped_value_bindings;
         leaf "ensureMaterializedForStackWalk" "" => nothing;
-        leaf "onSpinWait" "()V" => |_: &Thread| Some(std::hint::spin_loop());
+        leaf "onSpinWait" "()V" => pause;
         leaf "registerNatives" "" => nothing;
         leaf "clearInterruptEvent" "" => nothing;
         leaf "getNextThreadIdOffset" "" => |_: &Thread| Some(threads::NEXT_ID.as_ptr().expose_provenance() as i64);
@@ -100,6 +100,11 @@ fn set_name(thread: &mut Thread, this: Local, name: Local) -> Throws<()> {
         threads::set_system_name(&string::to_rust(name.get(thread)));
     }
     Ok(())
+}
+
+fn pause(_: &Thread) -> Option<()> {
+    std::hint::spin_loop();
+    Some(())
 }
 
 fn give_way(thread: &mut Thread) -> Throws<()> {

@@ -10,7 +10,7 @@ pub const INTRINSICS: &[Group] = intrinsics! {
     "jdk/internal/vm/Continuation" {
         native "registerNatives" "" => virtual_thread::prepare;
         native "<init>" "(Ljdk/internal/vm/ContinuationScope;Ljava/lang/Runnable;)V" => construct;
-        leaf "pin" "" => |thread: &Thread| Some(thread.pins.update(|pins| pins + 1));
+        leaf "pin" "" => pin;
         leaf "unpin" "" => unpin;
         native "unpin" "" => |thread: &mut Thread| -> Throws<()> { throw!(thread, IllegalState, "Not pinned") };
     }
@@ -32,6 +32,11 @@ fn construct(thread: &mut Thread, this: Local, scope: Option<Local>, target: Opt
     SCOPE.store(thread, this, scope);
     TARGET.store(thread, this, target);
     thread.reserve_stack(this)
+}
+
+fn pin(thread: &Thread) -> Option<()> {
+    thread.pins.update(|pins| pins + 1);
+    Some(())
 }
 
 fn unpin(thread: &Thread) -> Option<()> {
