@@ -1,6 +1,6 @@
 //! What a pure node comes to, where its inputs alone decide that.
 
-use super::ir::{Graph, Op, Test, Value};
+use super::ir::{Graph, Math, Op, Test, Value};
 use crate::classfile::{Kind, Operator, Type};
 use crate::heap::Element;
 use crate::interpreter::{Number, with_number};
@@ -19,6 +19,8 @@ impl Graph {
                 Some(bits) => with_number!(self.kind(inputs[0]), T => T::from_register(bits).convert(to)),
                 None => return self.needless_conversion(to, inputs[0]),
             },
+            Op::Math(Math::Negate) if matches!(kind, Kind::Int | Kind::Long) => bits(0)?.wrapping_neg(),
+            Op::Math(Math::Reinterpret) if self.op(inputs[0]) == op => return Some(self.input(inputs[0], 0)),
             Op::Compare(test) => self.comparison(test, inputs[0], inputs[1])?.into(),
             Op::Select if inputs[1] == inputs[2] => return Some(inputs[1]),
             Op::Select => return bits(0).map(|chosen| inputs[if chosen != 0 { 1 } else { 2 }]),
@@ -36,8 +38,15 @@ impl Graph {
         Some(self.number(kind, folded as i64))
     }
 
-    fn identity(&self, operator: Operator, kind: Kind, left: Value, right: Value) -> Option<Value> {
+    fn identity(&mut self, operator: Operator, kind: Kind, left: Value, right: Value) -> Option<Value> {
         use Operator::*;
+        if operator == Sub && matches!(kind, Kind::Int | Kind::Long) {
+            match self.nodes[left].inputs[..] {
+                _ if left == right => return Some(self.number(kind, 0)),
+                [first, second] if self.op(left) == Op::Binary(Add) && first == right => return Some(second),
+                _ => {}
+            }
+        }
         match (operator, self.integer(right)?) {
             (Add | Sub | Or | Xor | Shl | Shr | Ushr, 0) | (Mul | Div, 1) | (And, -1) => Some(left),
             (Mul | And, 0) => Some(right),

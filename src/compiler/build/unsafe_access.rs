@@ -64,7 +64,14 @@ impl Builder<'_> {
             }
             _ => Alias::Unknown,
         };
-        let access = Access { place, offset: 0, ty, alias };
+        let mut access = Access { place, offset: 0, ty, alias };
+        // So that reading a field through a var handle does not make its object escape.
+        if let Some(offset @ 0..0x10000) =
+            (verb == "get" && place == Place::Within).then(|| self.graph.integer(inputs[1])).flatten()
+        {
+            access = Access { place: Place::Object, offset: offset as i32, ..access };
+            inputs.pop();
+        }
         if let Some(atomic) = atomic {
             inputs.extend_from_slice(operands);
             let found = self.effect(Op::Atomic(atomic, access), ty.kind(), &inputs);

@@ -74,7 +74,31 @@ impl Builder<'_> {
                 let distance = self.graph.int(factor.trailing_zeros() as i32);
                 self.pure(Op::Binary(Shl), kind, &[left, distance])
             }
+            (And, Some(mask @ 0..64)) if kind == Kind::Long => {
+                let left = self.with_low_bits_of(left, mask);
+                self.pure(Op::Binary(And), kind, &[left, right])
+            }
             _ => self.pure(Op::Binary(operator), kind, &[left, right]),
+        }
+    }
+
+    /// A value that agrees with this one under the mask. It leaves an index out of a test of an address's alignment.
+    fn with_low_bits_of(&mut self, value: Value, mask: i64) -> Value {
+        let Op::Binary(operator) = self.graph.op(value) else { return value };
+        let (left, right) = (self.graph.input(value, 0), self.graph.input(value, 1));
+        let is_beyond = |factor: i64| factor != 0 && mask >> factor.trailing_zeros() == 0;
+        match (operator, self.graph.integer(right)) {
+            (Operator::Shl, Some(distance @ 0..63)) if is_beyond(1 << distance) => self.graph.number(Kind::Long, 0),
+            (Operator::Mul, Some(factor)) if is_beyond(factor) => self.graph.number(Kind::Long, 0),
+            (Operator::Or, Some(_)) => {
+                let left = self.with_low_bits_of(left, mask);
+                self.binary(operator, left, right)
+            }
+            (Operator::Add, None) if self.graph.op(right) != Op::Binary(Operator::Add) => {
+                let right = self.with_low_bits_of(right, mask);
+                self.binary(operator, left, right)
+            }
+            _ => value,
         }
     }
 

@@ -1,4 +1,4 @@
-//! Loops that count an `int` towards a limit. One test before the loop stands for a range check in every round, and
+//! Loops that count an `int`, or a `long` in its range, towards a limit. One test before the loop stands for a range check in every round, and
 //! another for the poll, if the loop is short.
 
 use super::Loop;
@@ -20,6 +20,14 @@ struct Counter {
     is_inclusive: bool,
     /// The test has passed in the blocks that this one dominates, and in it from this node on.
     tested: (Block, usize),
+}
+
+/// A guard that the counter times a scale, plus an offset, is below a length.
+struct RangeCheck {
+    guard: Value,
+    scale: i64,
+    offset: Option<Value>,
+    length: Value,
 }
 
 /// Adds nodes to the block before a loop.
@@ -53,10 +61,12 @@ pub fn remove_checks(graph: &mut Graph, the_loop: &Loop) {
     let last = before.add(limit, if counter.is_inclusive { 0 } else { -counter.step.signum() });
     let (least, greatest) = if counter.step > 0 { (first, last) } else { (last, first) };
     let mut wrong = Vec::new();
+    if before.graph.kind(counter.phi) == Kind::Long {
+        wrong.extend([first, limit].map(|end| before.is_no_int(end)));
+    }
     if counter.is_inclusive || counter.step.abs() > 1 {
         let beyond = before.add(last, counter.step);
-        let (from_least, all) = (before.add(beyond, 1 << 31), before.long(u32::MAX.into()));
-        wrong.push(before.node(Op::Compare(Test::Below), Kind::Int, &[all, from_least]));
+        wrong.push(before.is_no_int(beyond));
     }
     let guard = |before: &mut Before, is_wrong: Value, notes| {
         let exit = Exit { reason: Reason::Guess(notes), ..before.graph.exits[exit].clone() };
@@ -67,8 +77,10 @@ pub fn remove_checks(graph: &mut Graph, the_loop: &Loop) {
     };
     // Each of these is negative if something is out of range.
     let mut margins = Vec::new();
-    for &(_, offset, length) in &checks {
-        let [low, high] = [least, greatest].map(|end| match offset {
+    for &RangeCheck { scale, offset, length, .. } in &checks {
+        let scale = before.long(scale);
+        let ends = [least, greatest].map(|end| before.node(Op::Binary(Operator::Mul), Kind::Long, &[end, scale]));
+        let [low, high] = ends.map(|end| match offset {
             Some(offset) => {
                 let offset = before.widen(offset);
                 before.node(Op::Binary(Operator::Add), Kind::Long, &[end, offset])
@@ -97,7 +109,7 @@ pub fn remove_checks(graph: &mut Graph, the_loop: &Loop) {
         let is_long = before.node(Op::Compare(Test::Less), Kind::Int, &[short, span]);
         guard(&mut before, is_long, Notes::RAN_LONG);
     }
-    for node in checks.iter().map(|check| check.0).chain(poll) {
+    for node in checks.iter().map(|check| check.guard).chain(poll) {
         let block = graph.nodes[node].block;
         graph.blocks[block].nodes.retain(|&other| other != node);
     }
@@ -107,8 +119,11 @@ impl Counter {
     fn of(graph: &Graph, the_loop: &Loop, phi: Value) -> Option<Counter> {
         let (next, others) = graph.nodes[phi].inputs[1..].split_first()?;
         let is_stepped = graph.op(*next) == Op::Binary(Operator::Add) && graph.input(*next, 0) == phi;
-        let is_counter = is_stepped && graph.kind(phi) == Kind::Int && others.iter().all(|other| other == next);
-        let step = is_counter.then(|| graph.integer(graph.input(*next, 1)))?.filter(|&step| step != 0)?;
+        let is_counter =
+            is_stepped && matches!(graph.kind(phi), Kind::Int | Kind::Long) && others.iter().all(|other| other == next);
+        let step = is_counter
+            .then(|| graph.integer(graph.input(*next, 1)))?
+            .filter(|&step| step != 0 && i32::try_from(step).is_ok())?;
         let counter = |test: Value, stays_if: bool, tested| {
             let inputs = Some(&graph.nodes[test].inputs).filter(|_| graph.op(test) == Op::Compare(Test::Less))?;
             // Where the test has to fail, it says that the second is at most the first.
@@ -138,8 +153,25 @@ impl Counter {
         })
     }
 
-    /// Each guard that the counter plus an offset is below a length, with those two.
-    fn range_checks(&self, graph: &Graph, the_loop: &Loop) -> Vec<(Value, Option<Value>, Value)> {
+    /// What a `long` is the counter times, if that is small enough not to overflow.
+    fn scale_of(&self, graph: &Graph, value: Value) -> Option<i64> {
+        let is_counter = |value| {
+            value == self.phi || graph.op(value) == Op::Convert(Type::Long) && graph.input(value, 0) == self.phi
+        };
+        match graph.op(value) {
+            _ if is_counter(value) => Some(1),
+            Op::Binary(operator) if is_counter(graph.input(value, 0)) => {
+                match (operator, graph.integer(graph.input(value, 1))?) {
+                    (Operator::Shl, distance @ 0..30) => Some(1 << distance),
+                    (Operator::Mul, factor @ 1..0x4000_0000) => Some(factor),
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    }
+
+    fn range_checks(&self, graph: &Graph, the_loop: &Loop) -> Vec<RangeCheck> {
         let is_covered =
             |block: &&Block| graph.dominates(self.tested.0, **block) && the_loop.always_runs(graph, **block);
         let nodes =
@@ -148,15 +180,21 @@ impl Counter {
             let Op::Guard(true, exit) = graph.op(guard) else { return None };
             let test = Some(graph.input(guard, 0)).filter(|&test| graph.op(test) == Op::Compare(Test::Below))?;
             let (index, length) = (graph.input(test, 0), graph.input(test, 1));
-            let offset = match (graph.op(index), &graph.nodes[index].inputs[..]) {
-                _ if index == self.phi => None,
+            let (scale, offset) = match (graph.op(index), &graph.nodes[index].inputs[..]) {
+                _ if graph.kind(index) == Kind::Long => (self.scale_of(graph, index)?, None),
+                _ if index == self.phi => (1, None),
                 (Op::Binary(Operator::Add), &[counter, offset] | &[offset, counter]) if counter == self.phi => {
-                    Some(offset)
+                    (1, Some(offset))
                 }
                 _ => return None,
             };
             let is_invariant = offset.into_iter().chain([length]).all(|value| the_loop.is_invariant(graph, value));
-            (is_invariant && graph.exits[exit].reason != Reason::Expected).then_some((guard, offset, length))
+            (is_invariant && graph.exits[exit].reason != Reason::Expected).then_some(RangeCheck {
+                guard,
+                scale,
+                offset,
+                length,
+            })
         };
         the_loop.blocks.iter().filter(is_covered).flat_map(nodes).filter_map(check).collect()
     }
@@ -176,7 +214,16 @@ impl Before<'_> {
     }
 
     fn widen(&mut self, value: Value) -> Value {
-        self.node(Op::Convert(Type::Long), Kind::Long, &[value])
+        if self.graph.kind(value) == Kind::Long {
+            value
+        } else {
+            self.node(Op::Convert(Type::Long), Kind::Long, &[value])
+        }
+    }
+
+    fn is_no_int(&mut self, value: Value) -> Value {
+        let (from_least, all) = (self.add(value, 1 << 31), self.long(u32::MAX.into()));
+        self.node(Op::Compare(Test::Below), Kind::Int, &[all, from_least])
     }
 
     fn add(&mut self, mut value: Value, mut amount: i64) -> Value {
@@ -184,7 +231,7 @@ impl Before<'_> {
             (self.graph.op(value), &self.graph.nodes[value].inputs[..])
             && let Some(earlier) = self.graph.integer(earlier)
         {
-            (value, amount) = (base, amount + earlier);
+            (value, amount) = (base, amount.wrapping_add(earlier));
         }
         let amount = self.long(amount);
         self.node(Op::Binary(Operator::Add), Kind::Long, &[value, amount])

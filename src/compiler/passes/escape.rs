@@ -30,8 +30,8 @@ pub fn remove_allocations(graph: &mut Graph) -> bool {
 fn field_of(op: Op) -> Option<(u16, Type)> {
     let (Op::Load(access) | Op::Store(access)) = op else { return None };
     let Access { place: Place::Object, offset, ty, alias } = access else { return None };
-    // The header has the identity hash.
-    (alias != Alias::Unknown && offset >= 8).then_some((u16::try_from(offset).ok()?, ty))
+    // The header has the identity hash. A volatile load orders nothing if no other thread can store there.
+    ((alias != Alias::Unknown || matches!(op, Op::Load(_))) && offset >= 8).then_some((u16::try_from(offset).ok()?, ty))
 }
 
 fn find_candidates(graph: &Graph) -> FxHashMap<Value, Candidate> {
