@@ -7,11 +7,13 @@ mod ascii;
 mod bytes;
 pub mod code_space;
 mod executable;
+pub mod image;
 pub mod membarrier;
 pub mod memcheck;
 mod memory;
 pub mod stack;
 pub mod stub;
+pub mod thunks;
 mod unwind;
 mod va_list;
 

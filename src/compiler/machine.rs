@@ -1,5 +1,6 @@
 //! Running Cranelift, and reading from its output where the calls and their roots are.
 
+use super::in_place;
 use super::ir::Graph;
 use super::lower::{self, Lowered, Purpose};
 use super::passes::Loops;
@@ -51,31 +52,48 @@ impl Machine {
         purpose: &Purpose,
     ) -> Result<(Placed, Tables), &'static str> {
         self.context.clear();
-        let lowered = lower::lower(graph, loops, purpose, &mut self.context.func)?;
+        let mut lowered = lower::lower(graph, loops, purpose, &mut self.context.func)?;
         let code = match self.context.compile(&*self.isa, &mut ControlPlane::default()) {
             Ok(code) => code,
             Err(CompileError { inner: CodegenError::Verifier(errors), func }) => panic!("{errors}\n{func}"),
             Err(_) => return Err("Cranelift has refused it"),
         };
-        let (mut bytes, tables) = (code.code_buffer().to_vec(), describe_calls(code, lowered)?);
+        let in_place = std::mem::take(&mut lowered.in_place);
+        let (mut bytes, mut tables) = (code.code_buffer().to_vec(), describe_calls(code, lowered)?);
         let code = self.context.compiled_code().expect("it has just been compiled");
         make_jumps(code, &self.context.func, &mut bytes).ok_or("it needs an instruction that this processor lacks")?;
+        for (call, is_critical) in in_place {
+            let frame = code.buffer.frame_layout().map(|layout| layout.frame_to_fp_offset);
+            let rewrite = |((start, after), frame)| {
+                in_place::switch_stacks_around(&mut bytes, start as usize, after as usize, frame)
+            };
+            let returns_to =
+                locate_call(code, call).zip(frame).and_then(rewrite).ok_or("a call of C has an unforeseen form")?;
+            tables.critical_returns.extend(is_critical.then_some(returns_to as u32));
+        }
         Ok((Placed::new(&bytes).map_err(|_| "the system gives no more executable memory")?, tables))
     }
 }
 
-/// Each relocation asks for the return address of a call, which becomes a jump.
+/// Where the instructions of the call with that number start, and where it returns to.
+fn locate_call(code: &CompiledCode, call: u32) -> Option<(u32, u32)> {
+    let located = code.buffer.get_srclocs_sorted().iter().find(|located| located.loc.bits() == call)?;
+    Some((located.start, code.buffer.call_sites().map(|call| call.ret_addr).find(|&after| after > located.start)?))
+}
+
+/// Each relocation asks for the return address of a call, which becomes a jump unless it is to be made in place.
 fn make_jumps(code: &CompiledCode, function: &Function, bytes: &mut [u8]) -> Option<()> {
     const CALL_REGISTER: u8 = 0xd0;
     const JUMP_REGISTER: u8 = 0xe0;
-    let returns: Vec<u32> = code.buffer.call_sites().map(|call| call.ret_addr).collect();
     for relocation in code.buffer.relocs() {
         let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = relocation.target else { return None };
-        let call = function.params.user_named_funcs()[name].index;
-        let located = code.buffer.get_srclocs_sorted().iter().find(|located| located.loc.bits() == call)?;
-        let after = *returns.get(returns.partition_point(|&after| after <= located.start))?;
+        let name = &function.params.user_named_funcs()[name];
+        let (_, after) = locate_call(code, name.index)?;
         let distance = (i64::from(after) + relocation.addend - i64::from(relocation.offset)) as i32;
         bytes[relocation.offset as usize..][..4].copy_from_slice(&distance.to_le_bytes());
+        if name.namespace != lower::JUMPED {
+            continue;
+        }
         let [0xff, operand @ CALL_REGISTER..0xd8] = &mut bytes[after as usize - 2..after as usize] else { return None };
         *operand += JUMP_REGISTER - CALL_REGISTER;
     }

@@ -15,6 +15,7 @@
 mod build;
 mod flow;
 mod fold;
+mod in_place;
 mod ir;
 mod lower;
 mod machine;

@@ -137,3 +137,9 @@ pub unsafe extern "C" fn register_finalizer(thread: &mut Thread, frame: FramePoi
     let object = unsafe { Local::in_slot(frame.slot(Register::new(0))) };
     interpreter::finalize_later(thread, object).ok().map(|()| 0).into()
 }
+
+/// A leaf.
+pub unsafe extern "C" fn errno(_: &Thread, _: FramePointer) -> Answer {
+    // SAFETY: it is this thread's own.
+    Some(unsafe { *libc::__errno_location() } as u32 as u64).into()
+}

@@ -5,7 +5,7 @@ use crate::heap::ObjRef;
 use crate::metadata::Method;
 use crate::mirror::string::{self, STRING};
 use crate::native::threads;
-use crate::native::trace::{Datum, JniCall};
+use crate::native::trace::{Crossing, Datum, JniCall};
 use crate::thread::Thread;
 
 /// How many characters of a string are shown.
@@ -81,7 +81,17 @@ pub fn datum(datum: Datum) -> String {
 
 /// `(a, b)`, for before the call.
 pub fn arguments(thread: &Thread, call: &JniCall) -> String {
-    format!("({})", call.arguments(thread).into_iter().map(datum).collect::<Vec<_>>().join(", "))
+    list(&call.arguments(thread))
+}
+
+pub fn list(data: &[Datum]) -> String {
+    format!("({})", data.iter().copied().map(datum).collect::<Vec<_>>().join(", "))
+}
+
+/// The native method, or the function of a downcall.
+pub fn crossing_name(crossing: &Crossing) -> String {
+    let function = || crossing.site.place().symbol.clone().unwrap_or_else(|| crossing.site.place().to_string());
+    if crossing.downcall.is_some() { function() } else { method_name(crossing.method) }
 }
 
 /// `= 5`, and the exception if one is pending. Empty if there is neither.

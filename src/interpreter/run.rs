@@ -123,10 +123,35 @@ impl Call {
                 }
                 None => pc.handler()(pc, frame, thread, Base::get()),
             };
-            let result = match step.decode() {
-                Decoded::Finished => Ok(()),
-                other => run_on(thread, other),
-            };
+            Call::conclude(thread, entry, step)
+        }
+    }
+
+    /// What the callee of an entry frame returns to.
+    pub fn return_address() -> usize {
+        EXIT.address()
+    }
+
+    /// Runs the rest of a call that went straight to compiled code, which has switched back.
+    ///
+    /// # Safety
+    /// Both stacks are as [`Call::run`] would have them then, and `entry` is the call's entry frame.
+    pub unsafe fn go_on(thread: &mut Thread, entry: FramePointer, switch: (Switch, FramePointer, u64)) -> Throws<u64> {
+        let step = compiled::go_on_afresh(thread, switch);
+        // SAFETY: the caller's promise.
+        unsafe { Call::conclude(thread, entry, step) }
+    }
+
+    /// # Safety
+    /// `entry` is the nearest entry frame.
+    #[inline(always)]
+    unsafe fn conclude(thread: &mut Thread, entry: FramePointer, step: Step) -> Throws<u64> {
+        let result = match step.decode() {
+            Decoded::Finished => Ok(()),
+            other => run_on(thread, other),
+        };
+        // SAFETY: the caller's promise.
+        unsafe {
             thread.jvm_stack.set_top(entry.caller());
             thread.pc.set(entry.return_address());
             result.map(|()| entry.get(RESULT))

@@ -31,6 +31,8 @@ pub struct Tables {
     pub scopes: Vec<Scope>,
     /// In order of offset.
     pub calls: Vec<CallSite>,
+    /// The offsets that critical calls of C return to. Nothing on the stack leads to the frame during one.
+    pub critical_returns: Vec<u32>,
     /// Distances below the frame pointer.
     pub roots: Vec<u16>,
     pub exits: Vec<Exit>,

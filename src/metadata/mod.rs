@@ -17,6 +17,7 @@ mod layout;
 mod loader;
 mod method;
 mod module;
+mod moves;
 mod profile;
 mod reference_maps;
 mod slot;
@@ -33,6 +34,7 @@ pub use layout::{ARRAY_ELEMENTS, ARRAY_LENGTH, INJECTED_REFERENCES, MIRROR_BYTES
 pub use loader::{Constraints, Loader, LoaderRef};
 pub use method::{Method, MethodId, MethodRef, Traits, UNCOMPILED_ENTRY};
 pub use module::{Module, ModuleRef, Package};
+pub use moves::{Move, Moves};
 pub use profile::{Classes, Entrance, Notes, Profile, Start, Variant, tally};
 pub use slot::{NoSafepoint, Ref, Slot};
 pub use vtable::DefineError;

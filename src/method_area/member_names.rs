@@ -153,7 +153,7 @@ pub fn expand(thread: &mut Thread, member: Local) -> Throws<()> {
 }
 
 /// The descriptor for a `Class`, a `MethodType` or a `String`.
-fn descriptor(ty: ObjRef) -> Option<Vec<u8>> {
+pub fn descriptor(ty: ObjRef) -> Option<Vec<u8>> {
     if let Some(class) = ty.mirrored() {
         return Some(class.descriptor());
     }

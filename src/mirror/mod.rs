@@ -4,6 +4,7 @@
 
 pub mod boxes;
 pub mod class;
+pub mod foreign;
 pub mod intern;
 mod known;
 pub mod string;

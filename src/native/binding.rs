@@ -3,7 +3,7 @@
 
 use super::call::{self, Target};
 use super::intrinsic::{Body, Group, NativeBody};
-use super::{check, library, symbols};
+use super::{check, foreign, library, symbols};
 use crate::classfile::Name;
 use crate::interpreter::{self, Leaf};
 use crate::metadata::{Code, MethodRef};
@@ -54,6 +54,7 @@ fn built_in(method: MethodRef) -> (Option<Leaf>, Option<NativeBody>) {
 /// Gives a method its code. Reaches no safepoint unless it throws.
 pub fn prepare(thread: &mut Thread, method: MethodRef) -> Throws<&'static Code> {
     let parts = match built_in(method) {
+        _ if foreign::is_downcall(method) => foreign::assemble(method),
         _ if method.is_polymorphic_form() => interpreter::translate(thread, method, None)?,
         _ if let Some(parts) = interpreter::engine_code(method) => parts,
         (leaf, Some(body)) => {

@@ -6,6 +6,7 @@ mod call;
 pub mod check;
 pub mod crash;
 pub mod exit;
+pub mod foreign;
 pub mod intrinsic;
 pub mod jni;
 pub mod leaks;

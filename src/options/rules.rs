@@ -81,6 +81,11 @@ rules! {
     CopyOrPin "copy-or-pin" Warning "release what you only read with JNI_ABORT, and write parts with Set<Type>ArrayRegion";
     DanglingBuffer "dangling-buffer" Error "keep a global reference to the buffer for as long as you keep its address";
 
+    DescriptorMismatch "descriptor-mismatch" Error "give the FunctionDescriptor a layout for each type of the prototype; Linker.canonicalLayouts has C's";
+    DescriptorDrift "descriptor-drift" Warning "give the FunctionDescriptor a layout for each type of the prototype; Linker.canonicalLayouts has C's";
+    ClosedUpcall "closed-upcall" Error "keep the stub's arena open for as long as C keeps the pointer";
+    ClosedArena "closed-arena" Error "keep the arena open for as long as C keeps the address, or have C copy what it needs";
+
     InvalidUtf8 "invalid-utf8" Warning "decode such text with `new String(bytes, charset)`, or pass UTF-16 to NewString";
     BadName "bad-name" Warning "write names as `javap -s` does: java/lang/String, [I, (ILjava/lang/String;)V";
     BadSize "bad-size" Warning "test the value first; it may be an error code, or have overflowed";

@@ -42,6 +42,8 @@ pub struct Thread {
     /// The `java.lang.Thread` of this operating-system thread, which differs while a virtual thread runs on it.
     pub carrier: Slot,
     pub scoped_value_cache: Slot,
+    /// What the foreign linker keeps for this carrier in a thread-local variable, once compiled code has asked for it.
+    pub(super) linker_buffers: Slot,
     /// What `Thread.stop` wants thrown.
     pub(super) stop_with: Slot,
     /// What this thread is blocked or waiting on.
@@ -142,6 +144,7 @@ impl Thread {
             object: Slot::null(),
             carrier: Slot::null(),
             scoped_value_cache: Slot::null(),
+            linker_buffers: Slot::null(),
             stop_with: Slot::null(),
             blocked_on: Slot::null(),
             uses_reserve: Cell::new(false),
@@ -189,6 +192,7 @@ impl Thread {
             self.leave_critical_section();
         }
         CURRENT.set(None);
+        self.forbid_shortcuts();
         self.set_state(State::Blocked);
         // SAFETY: the caller's promise.
         unsafe { Thread::discard(None, self.peer()) };
@@ -254,6 +258,7 @@ impl Thread {
     pub(super) fn for_each_own_root(&self, visit: impl FnMut(&Slot)) {
         [&self.pending, &self.object, &self.carrier, &self.scoped_value_cache, &self.blocked_on, &self.stop_with]
             .into_iter()
+            .chain([&self.linker_buffers])
             .for_each(visit);
     }
 }

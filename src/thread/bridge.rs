@@ -12,6 +12,7 @@ use super::{FramePointer, PcRegister, Thread, offsets};
 use std::arch::{asm, naked_asm};
 use std::cell::Cell;
 use std::mem::MaybeUninit;
+use std::sync::atomic::AtomicUsize;
 
 /// What compiled code and the VM pass besides registers.
 #[repr(C)]
@@ -22,6 +23,8 @@ pub struct Bridge {
     pub operand: Cell<usize>,
     /// Arguments by slot, beyond those in registers; a loop's local variables; the values of an exit.
     pub values: [Cell<MaybeUninit<u64>>; Bridge::VALUES],
+    /// The system's name for the thread, while it may take the shortcuts in `call_in`.
+    pub(super) thread_pointer: AtomicUsize,
 }
 
 impl Bridge {
@@ -34,7 +37,12 @@ impl Bridge {
 
 impl Default for Bridge {
     fn default() -> Bridge {
-        Bridge { native_pointer: 0, operand: 0.into(), values: [const { Cell::new(MaybeUninit::uninit()) }; _] }
+        Bridge {
+            native_pointer: 0,
+            operand: 0.into(),
+            thread_pointer: 0.into(),
+            values: [const { Cell::new(MaybeUninit::uninit()) }; _],
+        }
     }
 }
 
@@ -52,9 +60,9 @@ pub enum Switch {
 
 // A switch leaves this on the native stack, from the pointer up: room for C's arguments and some padding, the floor of
 // the locals, the previous pointer, where to go on, `rbx` and `rbp`.
-const ROOM: usize = 8 * Bridge::STACK_ARGUMENTS + 8;
+pub(super) const ROOM: usize = 8 * Bridge::STACK_ARGUMENTS + 8;
 pub(super) const FLOOR: usize = ROOM;
-const RESUME: usize = ROOM + 16;
+pub(super) const RESUME: usize = ROOM + 16;
 pub(super) const RECORD: usize = ROOM + 40;
 
 /// Runs `$code` with `rbp` at `$frame` and `$value` in `rax`, until something switches back.

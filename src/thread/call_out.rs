@@ -5,6 +5,7 @@ use super::bridge::{FLOOR, RECORD};
 use super::safepoint::State;
 use super::{Thread, offsets};
 use std::arch::naked_asm;
+use std::ffi::c_void;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 
@@ -125,6 +126,51 @@ call_out! {
 extern "C" fn finish_leaving_native(thread: &mut Thread) {
     fence(SeqCst);
     let _ = thread.scope(Thread::poll_in_java);
+}
+
+/// The states, for compiled code that calls C in place.
+pub const IN_NATIVE: u32 = State::Native as u32;
+pub const IN_JAVA: u32 = State::Java as u32;
+
+/// The rare cases of the stub [`C`], for such code to call aside. That may go on to read `errno`.
+///
+/// # Safety
+/// Compiled code has just come back from C.
+pub unsafe extern "C" fn finish_call_in_place(thread: &mut Thread, _: u64, _: u64) -> u64 {
+    // SAFETY: `errno` is this thread's own, and the record of the last switch is at the native pointer.
+    unsafe {
+        let errno = *libc::__errno_location();
+        finish_leaving_native(thread);
+        let floor = std::ptr::read((thread.bridge.native_pointer + FLOOR) as *const _);
+        thread.locals.top.set(floor);
+        thread.locals.floor.set(floor);
+        *libc::__errno_location() = errno;
+    }
+    0
+}
+
+/// Runs `visit(data)` in a frame whose call-frame information leads to a switch. That takes an unwinder past compiled
+/// code which has called C in place, and has no such information.
+///
+/// # Safety
+/// `record` is the stack pointer that such code has called C with, in a call of this thread's that has not returned.
+#[unsafe(naked)]
+pub unsafe extern "C" fn as_if_called_out(data: *mut c_void, visit: unsafe extern "C" fn(*mut c_void), record: usize) {
+    naked_asm!(
+        ".cfi_startproc",
+        "push rbx",
+        "mov rbx, rdx",
+        ".cfi_def_cfa rbx, {record}",
+        ".cfi_offset rbp, -8",
+        ".cfi_offset rbx, -16",
+        ".cfi_offset rip, -24",
+        "call rsi",
+        "pop rbx",
+        ".cfi_undefined rip",
+        "ret",
+        ".cfi_endproc",
+        record = const RECORD,
+    )
 }
 
 call_out! {

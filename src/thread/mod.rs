@@ -6,6 +6,7 @@
 mod allocation;
 mod block;
 pub mod bridge;
+pub mod call_in;
 pub mod call_out;
 mod collection;
 mod continuation;

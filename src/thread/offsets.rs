@@ -19,6 +19,7 @@ pub const OBJECT: usize = offset_of!(Thread, object);
 pub const CARRIER: usize = offset_of!(Thread, carrier);
 pub const SCOPED_VALUE_CACHE: usize = offset_of!(Thread, scoped_value_cache);
 pub const PINS: usize = offset_of!(Thread, pins);
+pub const LINKER_BUFFERS: usize = offset_of!(Thread, linker_buffers);
 pub const NATIVE_POINTER: usize = offset_of!(Thread, bridge.native_pointer);
 pub const OPERAND: usize = offset_of!(Thread, bridge.operand);
 pub const VALUES: usize = offset_of!(Thread, bridge.values);

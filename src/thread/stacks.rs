@@ -96,7 +96,7 @@ impl JvmStack {
 /// stack for the thread, and grows only when native code or the VM calls Java.
 #[derive(Default)]
 pub struct NativeStack {
-    limit: usize,
+    pub(super) limit: usize,
     start: usize,
 }
 

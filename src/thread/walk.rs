@@ -227,6 +227,20 @@ impl Thread {
         }
     }
 
+    /// If the call of C that returns to `pc` is a critical one, has the walker start at its frame, which nothing has stored.
+    ///
+    /// # Safety
+    /// This thread is in that call, and `frame` is the `rbp` of the compiled code that made it.
+    pub unsafe fn show_critical_call(&self, pc: usize, frame: usize) {
+        let is_critical =
+            |it: &Compiled| it.tables.critical_returns.contains(&((pc - it.code.addresses().start) as u32));
+        if Compiled::around(pc).is_some_and(is_critical) {
+            // SAFETY: the caller's promise.
+            self.jvm_stack.set_top(unsafe { FramePointer::at(frame) });
+            self.pc.set(pc);
+        }
+    }
+
     /// Whether the top frame may reach down to `address`. A lock operation that has begun may use the reserved zone,
     /// so that it leaves its lock in order.
     pub fn has_room_for(&self, address: usize) -> bool {

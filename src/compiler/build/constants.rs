@@ -66,7 +66,10 @@ impl Builder<'_> {
             let bits = object.get::<T>(offset).to_register();
             self.graph.number(ty.kind()?, bits as i64)
         }, _ => {
-            let local = self.thread.local_or_null(object.get_ref(offset));
+            // Whoever closes a shared scope of memory looks for it in frames, where no constant is.
+            let is_shared_scope = |it: ObjRef| it.class().name == "jdk/internal/foreign/SharedSession";
+            let found = Some(object.get_ref(offset)).filter(|found| !found.is_some_and(is_shared_scope))?;
+            let local = self.thread.local_or_null(found);
             self.object(local, None, owner, dimensions)
         });
         Some(value).filter(|&value| takes_default || self.graph.op(value) != Op::Number(0))
@@ -123,8 +126,14 @@ impl Builder<'_> {
 
 /// Whether an instance field keeps the value that its constructor gave it. Reflection can change most final fields.
 pub fn is_final(field: &Field) -> bool {
-    const PACKAGES: [&str; 5] =
-        ["java/lang/invoke", "sun/invoke/util", "jdk/internal/reflect", "jdk/internal/foreign", "java/lang/foreign"];
+    const PACKAGES: [&str; 6] = [
+        "java/lang/invoke",
+        "sun/invoke/util",
+        "jdk/internal/reflect",
+        "jdk/internal/foreign",
+        "jdk/internal/foreign/layout",
+        "java/lang/foreign",
+    ];
     let holder = field.holder();
     let is_trusted = || {
         let is_value =

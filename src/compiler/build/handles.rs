@@ -17,9 +17,10 @@ impl Builder<'_> {
             let member = self.link_of(lambda_form, VM_ENTRY.offset(), Type::Reference)?;
             return self.call_member(member, form, arguments);
         }
-        let Some((&member, passed)) = arguments.split_last().filter(|_| name != "linkToNative") else {
-            return self.call_plainly(form, arguments);
-        };
+        if name == "linkToNative" {
+            return self.call_foreign(form, arguments);
+        }
+        let Some((&member, passed)) = arguments.split_last() else { return self.call_plainly(form, arguments) };
         if name != "linkToStatic" {
             self.check_not_null(passed[0])?;
         }

@@ -35,6 +35,7 @@ impl Builder<'_> {
             (b"java/lang/Thread" | b"java/lang/VirtualThread" | b"jdk/internal/vm/Continuation", _) => {
                 return self.thread_intrinsic(method, arguments);
             }
+            (b"jdk/internal/misc/CarrierThreadLocal", b"get") => return self.linker_buffers(method, arguments),
             (b"java/lang/ref/Reference", b"reachabilityFence") => {
                 self.graph.append(self.path.block, Op::KeepAlive, None, arguments);
                 return Some(Ok(None));
@@ -45,10 +46,8 @@ impl Builder<'_> {
                 let is_same = self.test(Test::Equal, referent, arguments[1]);
                 self.boolean(is_same)
             }
-            (b"java/util/Objects" | b"jdk/internal/util/Preconditions", b"checkIndex")
-                if self.graph.kind(first?) == Kind::Int =>
-            {
-                let zero = self.graph.int(0);
+            (b"java/util/Objects" | b"jdk/internal/util/Preconditions", b"checkIndex") => {
+                let zero = self.graph.number(self.graph.kind(first?), 0);
                 let is_negative = self.test(Test::Less, arguments[1], zero);
                 return Some(
                     self.check(!is_negative)

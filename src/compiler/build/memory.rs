@@ -34,7 +34,7 @@ impl Builder<'_> {
         let (op, kind) = (Op::Load(access), access.ty.kind());
         match access.alias {
             Alias::Unknown => self.effect(op, kind, inputs),
-            Alias::Apart => self.graph.append(self.path.block, op, kind, inputs),
+            Alias::Apart | Alias::Scoped(_) => self.graph.append(self.path.block, op, kind, inputs),
             Alias::Fixed => self.pure(op, kind.unwrap_or(Kind::Int), inputs),
             _ => {
                 let known = self.path.memory.iter().find(|known| known.access == access && *known.inputs == *inputs);
@@ -126,7 +126,8 @@ impl Builder<'_> {
 
     pub(super) fn get(&mut self, index: CpIndex, object: Option<Value>) -> Step<Value> {
         let (field, holder) = self.field(index, object)?;
-        Ok(self.load_field(field, holder))
+        let value = self.load_field(field, holder);
+        self.predict_use_count(field, holder, value)
     }
 
     pub(super) fn load_field(&mut self, field: &Field, holder: Value) -> Value {
@@ -137,8 +138,10 @@ impl Builder<'_> {
         let is_in =
             |test: fn(crate::metadata::MethodRef) -> bool| self.frames.iter().any(|frame| test(frame.code.method));
         // Whether a scope of memory is alive has to be read after the last safepoint.
-        if matches!(access.alias, Alias::Field(_)) && is_in(|method| method.traits().contains(Traits::SCOPED)) {
-            access.alias = Alias::Apart;
+        if let Alias::Field(identity) = access.alias
+            && is_in(|method| method.traits().contains(Traits::SCOPED))
+        {
+            access.alias = Alias::Scoped(identity);
         }
         // A constructor may see the field before it is set.
         if matches!(access.alias, Alias::Final(_)) && self.is_being_constructed(holder, field) {
@@ -172,6 +175,7 @@ impl Builder<'_> {
             return Err(self.leave());
         }
         let (access, value) = (self.access_to(field), self.narrow(value, field.ty));
+        self.note_use_count(field, holder, value);
         match access.alias {
             Alias::Unknown => self.store_volatile(access, &[holder], value),
             _ => self.store(access, &[holder], value),

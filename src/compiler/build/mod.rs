@@ -12,6 +12,7 @@ mod constants;
 mod control;
 mod exceptions;
 mod exits;
+mod foreign;
 mod handles;
 mod instructions;
 mod intrinsics;
@@ -69,6 +70,8 @@ struct Builder<'t> {
     /// The object that each result of `getClass` is for, and the array that each element came from.
     classified: FxHashMap<Value, Value>,
     element_of: FxHashMap<Value, Value>,
+    /// What each confined scope of memory's count of uses was last raised to, and where.
+    use_counts: FxHashMap<Value, (Block, Value)>,
 }
 
 struct Frame {
@@ -117,6 +120,7 @@ pub fn build(
         declared: FxHashMap::default(),
         classified: FxHashMap::default(),
         element_of: FxHashMap::default(),
+        use_counts: FxHashMap::default(),
     };
     match builder.whole(request) {
         Ok(result) => builder.end(End::Return(result)),

@@ -4,7 +4,7 @@
 
 use super::Builder;
 use super::intrinsics::Replacement;
-use crate::classfile::{Operator, Type};
+use crate::classfile::{Name, Operator, Type};
 use crate::compiler::ir::{Alias, Value};
 use crate::metadata::MethodRef;
 use crate::thread::offsets;
@@ -20,7 +20,12 @@ impl Builder<'_> {
                     b"currentCarrierThread" => offsets::CARRIER,
                     _ => offsets::SCOPED_VALUE_CACHE,
                 };
-                let value = self.load(object(offset), &[]);
+                // Only the code that mounts virtual threads sees the current thread change.
+                let mounts = |name: Name| name == "java/lang/VirtualThread" || name == "jdk/internal/vm/Continuation";
+                let is_fixed =
+                    offset == offsets::OBJECT && !self.frames.iter().any(|it| mounts(it.code.method.holder().name));
+                let alias = if is_fixed { Alias::Final(offset) } else { Alias::Apart };
+                let value = self.load(Self::thread_field(offset, Type::Reference, alias), &[]);
                 self.declare_as(value, method.descriptor().result(), method.holder());
                 return Some(Ok(Some(value)));
             }

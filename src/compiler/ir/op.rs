@@ -2,7 +2,7 @@
 
 use super::{ExitId, ScopeId};
 use crate::classfile::{Operator, Type};
-use crate::metadata::{ClassRef, MethodRef};
+use crate::metadata::{ClassRef, MethodRef, Moves};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -139,6 +139,8 @@ pub enum Alias {
     Field(usize),
     /// A field that nothing but its constructor changes.
     Final(usize),
+    /// As `Field`, for whether a scope of memory is alive. What is read holds only until the next safepoint.
+    Scoped(usize),
     Element(Type),
     /// Never changes.
     Fixed,
@@ -158,6 +160,8 @@ pub enum Callee {
     Closure(usize, usize),
     /// The function is the first input, and the class or the receiver the second.
     C,
+    /// A downcall, whose inputs are the parameters that its moves are for.
+    Foreign(&'static Moves),
 }
 
 impl Op {
@@ -190,7 +194,7 @@ impl Op {
     }
 
     pub fn is_full_call(self) -> bool {
-        matches!(self, Op::Call(callee, _) if !matches!(callee, Callee::Leaf(..)))
+        matches!(self, Op::Call(callee, _) if !matches!(callee, Callee::Leaf(..) | Callee::Foreign(Moves { is_critical: true, .. })))
     }
 
     pub fn exit(self) -> Option<ExitId> {

@@ -48,7 +48,7 @@ impl Lowering<'_, '_> {
     }
 
     /// Without the access's offset.
-    fn address(&mut self, access: Access, inputs: &[Value]) -> clif::Value {
+    pub(super) fn address(&mut self, access: Access, inputs: &[Value]) -> clif::Value {
         let start = match access.place {
             Place::Thread => self.thread(),
             Place::Address => self.get(inputs[0]),

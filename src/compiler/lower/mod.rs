@@ -8,6 +8,7 @@ mod arithmetic;
 mod calls;
 mod classes;
 mod exits;
+mod foreign;
 mod liveness;
 mod locks;
 mod memory;
@@ -36,11 +37,14 @@ pub struct Lowered {
     pub tables: Tables,
     /// A call's source location is its index here.
     pub calls: Vec<Call>,
+    /// Those of the calls that change stacks in place, and whether each is critical.
+    pub in_place: Vec<(u32, bool)>,
     /// Where references are kept across calls, and where Rust and C find their arguments.
     pub spills: StackSlot,
     pub arguments: StackSlot,
 }
 
+#[derive(Clone)]
 pub struct Call {
     pub scope: ScopeId,
     pub roots: Vec<(StackSlot, u32)>,
@@ -77,6 +81,10 @@ struct Lowering<'g, 'f> {
     signatures: FxHashMap<Signature, clif::SigRef>,
     caches: FxHashMap<Op, usize>,
 }
+
+/// The namespace of the return addresses of calls that become jumps.
+pub const JUMPED: u32 = 0;
+const IN_PLACE: u32 = 1;
 
 const TRUSTED: MemFlagsData = MemFlagsData::trusted();
 
@@ -115,6 +123,7 @@ pub fn lower(
     let out = Lowered {
         tables: Tables { scopes: graph.scopes.clone(), ..Tables::default() },
         calls: Vec::new(),
+        in_place: Vec::new(),
         spills: slot(),
         arguments: slot(),
     };

@@ -17,7 +17,7 @@ pub fn hoist_invariants(graph: &mut Graph, the_loop: &Loop) {
     let (before, exit, head) = (the_loop.before(graph), the_loop.exit(graph), &graph.blocks[the_loop.head]);
     let (moves_guards, least) = (!head.notes.contains(Notes::HOISTED_IN_VAIN), COMMON * head.frequency);
     let ops = || the_loop.nodes(graph).map(|node| graph.op(node));
-    let has_barrier = ops().any(Op::is_barrier);
+    let (has_barrier, has_safepoint) = (ops().any(Op::is_barrier), ops().any(Op::is_safepoint));
     let stored: FxHashSet<Alias> =
         ops().filter_map(|op| if let Op::Store(access) = op { Some(access.alias) } else { None }).collect();
     // A constructor that is called could be what sets a final field, but only of an object that the loop has made.
@@ -25,6 +25,7 @@ pub fn hoist_invariants(graph: &mut Graph, the_loop: &Loop) {
         Alias::Fixed => true,
         Alias::Final(_) => !stored.contains(&alias),
         Alias::Field(_) | Alias::Element(_) => !has_barrier && !stored.contains(&alias),
+        Alias::Scoped(field) => !has_barrier && !has_safepoint && !stored.contains(&Alias::Field(field)),
         Alias::Apart | Alias::Unknown => false,
     };
 

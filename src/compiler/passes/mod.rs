@@ -6,11 +6,12 @@ mod hoist;
 mod loops;
 mod tidy;
 
-use super::ir::{Callee, Graph, Op};
+use super::ir::{Access, Alias, Callee, Graph, Op};
+use crate::metadata::Moves;
 pub use loops::{Loop, Loops};
 
 /// An object that is held only by another goes in the round after that one.
-const ESCAPE_ROUNDS: usize = 4;
+const ESCAPE_ROUNDS: usize = 8;
 
 pub fn optimize(graph: &mut Graph, removes_allocations: bool) -> Loops {
     tidy::simplify(graph);
@@ -26,8 +27,16 @@ pub fn optimize(graph: &mut Graph, removes_allocations: bool) -> Loops {
     for inner_first in &loops.all {
         hoist::hoist_invariants(graph, inner_first);
         counted::remove_checks(graph, inner_first);
+        // The loop may have lost its poll.
+        if inner_first
+            .nodes(graph)
+            .any(|node| matches!(graph.op(node), Op::Load(Access { alias: Alias::Scoped(_), .. })))
+        {
+            hoist::hoist_invariants(graph, inner_first);
+        }
         if inner_first.nodes(graph).any(|node| {
-            matches!(graph.op(node), Op::Call(Callee::C, _)) && inner_first.always_runs(graph, graph.nodes[node].block)
+            matches!(graph.op(node), Op::Call(Callee::C | Callee::Foreign(Moves { is_critical: false, .. }), _))
+                && inner_first.always_runs(graph, graph.nodes[node].block)
         }) {
             // Coming back from C is a poll.
             graph.blocks[inner_first.head].nodes.retain(|&node| !matches!(graph.nodes[node].op, Op::Poll(..)));

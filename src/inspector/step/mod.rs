@@ -14,7 +14,7 @@ use super::{Output, is_of_jdk, text};
 use crate::interpreter::{Attention, STEPPER, Stepper};
 use crate::metadata::{Arena, Class, MethodRef, Traits};
 use crate::method_area::near_miss;
-use crate::native::trace::{self, Crossing, Datum, JniCall, Observer};
+use crate::native::trace::{self, Crossing, Datum, JniCall, Observer, Upcall};
 use crate::thread::Thread;
 use capture::Capture;
 use page::Page;
@@ -153,6 +153,11 @@ impl Recorder {
         is_shown && self.record(thread, Some(NativeStep { op: "native", operands: binding() }), is_last)
     }
 
+    /// Whether what C does in a crossing is recorded.
+    fn is_inside(&self, crossing: &Crossing) -> bool {
+        Attention::All.is_paid() && self.scope.enters(crossing.method)
+    }
+
     /// Says whether the step is in the record. `is_last` if it is the last of a native method's.
     fn record(&self, thread: &Thread, native: Option<NativeStep>, is_last: bool) -> bool {
         let (state, id, depth) = (&mut *self.state.lock(), thread.peer().address(), thread.frames().count());
@@ -199,6 +204,11 @@ impl Observer for Recorder {
     }
 
     fn enter(&self, thread: &Thread, crossing: &Crossing) -> bool {
+        if let Some(arguments) = &crossing.downcall {
+            let operands = || format!("{}{}", text::crossing_name(crossing), text::list(arguments));
+            return self.is_inside(crossing)
+                && self.record(thread, Some(NativeStep { op: "downcall", operands: operands() }), false);
+        }
         let needed = if self.scope.starts_at(crossing.method) { Attention::Starts } else { Attention::All };
         needed.is_paid() && self.enter_native(thread, || crossing.site.place().function(), false)
     }
@@ -208,10 +218,17 @@ impl Observer for Recorder {
     }
 
     fn call(&self, thread: &Thread, call: &JniCall) -> Option<String> {
-        call.crossing.filter(|crossing| Attention::All.is_paid() && self.scope.enters(crossing.method))?;
+        call.crossing.filter(|crossing| self.is_inside(crossing))?;
         let step = NativeStep { op: call.function.name, operands: text::arguments(thread, call) };
         self.record(thread, Some(step), false).then(String::new)
     }
+
+    fn upcall(&self, thread: &Thread, upcall: &Upcall, crossing: Option<&Crossing>) -> bool {
+        let step = || NativeStep { op: "upcall", operands: text::list(&upcall.arguments) };
+        crossing.is_some_and(|crossing| self.is_inside(crossing)) && self.record(thread, Some(step()), false)
+    }
+
+    fn upcall_returned(&self, _: &Thread, _: Datum) {}
 
     fn returned(&self, thread: &Thread, call: &JniCall, _: String, result: Datum) {
         let outcome = text::outcome(thread, result);

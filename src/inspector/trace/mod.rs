@@ -13,7 +13,7 @@ use crate::method_area::near_miss;
 use crate::native::check::Site;
 use crate::native::jni::declaration::Role;
 use crate::native::source;
-use crate::native::trace::{self, Crossing, Datum, JniCall, Observer};
+use crate::native::trace::{self, Crossing, Datum, JniCall, Observer, Upcall};
 use crate::thread::Thread;
 use events::Events;
 use parking_lot::Mutex;
@@ -160,16 +160,18 @@ impl Observer for Tracer {
     }
 
     fn enter(&self, thread: &Thread, crossing: &Crossing) -> bool {
-        let (method, site, parts) = (crossing.method, crossing.site, &self.filter.methods);
-        if !(self.shows_library(site) && (parts.is_empty() || self.passes(parts, text::method_name(method)))) {
+        let (name, site, parts) = (|| text::crossing_name(crossing), crossing.site, &self.filter.methods);
+        if !(self.shows_library(site) && (parts.is_empty() || self.passes(parts, name()))) {
             return false;
         }
         self.has_shown.store(true, Relaxed);
-        let arguments = if self.has_words() { native_arguments(thread, method) } else { String::new() };
-        self.begin(thread, site, || format!("{}{arguments}", text::method_name(method)));
-        self.events
-            .iter()
-            .for_each(|it| it.lock().begin(thread, "native", &text::method_name(method), &arguments, site));
+        let arguments = match &crossing.downcall {
+            _ if !self.has_words() => String::new(),
+            Some(arguments) => text::list(arguments),
+            None => native_arguments(thread, crossing.method),
+        };
+        self.begin(thread, site, || format!("{}{arguments}", name()));
+        self.events.iter().for_each(|it| it.lock().begin(thread, "native", &name(), &arguments, site));
         self.summary.iter().for_each(|_| summary::enter());
         true
     }
@@ -177,7 +179,28 @@ impl Observer for Tracer {
     fn leave(&self, thread: &Thread, crossing: &Crossing, result: Datum) {
         self.summary.iter().for_each(|summary| summary::leave(summary, crossing));
         self.events.iter().for_each(|events| events.lock().end(thread, result));
-        self.end(thread, || text::method_name(crossing.method), result);
+        self.end(thread, || text::crossing_name(crossing), result);
+    }
+
+    fn upcall(
+        &self,
+        thread: &Thread,
+        Upcall { site, created, arguments }: &Upcall,
+        crossing: Option<&Crossing>,
+    ) -> bool {
+        if !self.has_words() || crossing.is_none() && !(self.filter.methods.is_empty() && self.shows_library(site)) {
+            return false;
+        }
+        self.has_shown.store(true, Relaxed);
+        let arguments = text::list(arguments);
+        self.begin(thread, site, || format!("upcall{arguments} to the stub of {created}"));
+        self.events.iter().for_each(|events| events.lock().begin(thread, "upcall", created, &arguments, site));
+        true
+    }
+
+    fn upcall_returned(&self, thread: &Thread, result: Datum) {
+        self.events.iter().for_each(|events| events.lock().end(thread, result));
+        self.end(thread, || "upcall".into(), result);
     }
 
     fn call(&self, thread: &Thread, call: &JniCall) -> Option<String> {

@@ -114,8 +114,7 @@ impl Summary {
     }
 
     fn native(&mut self, crossing: Option<&Crossing>) -> &mut Native {
-        let name =
-            || crossing.map_or_else(|| "(JNI_OnLoad and attached threads)".into(), |it| text::method_name(it.method));
+        let name = || crossing.map_or_else(|| "(JNI_OnLoad and attached threads)".into(), text::crossing_name);
         self.natives.entry(key(crossing)).or_insert_with(|| Native { name: name(), ..Native::default() })
     }
 

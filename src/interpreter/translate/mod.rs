@@ -114,14 +114,7 @@ fn polymorphic_form(thread: &mut Thread, method: MethodRef) -> Throws<CodeParts>
         b"invokeBasic" => frames::INVOKE_BASIC,
         b"linkToStatic" | b"linkToSpecial" => frames::LINK_TO_EXACT,
         b"linkToVirtual" | b"linkToInterface" => frames::LINK_TO_VIRTUAL,
-        _ => {
-            return throw!(
-                thread,
-                UnsupportedOperation,
-                "MethodHandle.{} is not built: Sunda has no java.lang.foreign",
-                method.name()
-            );
-        }
+        _ => return throw!(thread, UnsupportedOperation, "Sunda does not implement MethodHandle.{}", method.name()),
     };
     let (mut out, slots) = (Assembler::default(), method.argument_slots().count() as u16);
     out.op(handler, Register::new(slots.saturating_sub(1)), UNUSED, 0);

@@ -31,6 +31,7 @@ pub const INTRINSICS: &[&[Group]] = &[
     checksums::INTRINSICS,
     ciphers::INTRINSICS,
     join::INTRINSICS,
+    crate::native::foreign::INTRINSICS,
     numbers::INTRINSICS,
     object::INTRINSICS,
     process::INTRINSICS,

@@ -15,7 +15,8 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         leaf "allocateMemory0" "" => allocate;
         native "allocateMemory0" "" => allocate_watched;
         leaf "reallocateMemory0" "" => reallocate;
-        leaf "freeMemory0" "" => free;
+        leaf "freeMemory0" "" => |_: &Thread, _: Unused, address: i64| (!check::is_on()).then(|| free(address));
+        native "freeMemory0" "" => free_watched;
         leaf "setMemory0" "" => fill;
         leaf "copyMemory0" "" => copy;
         leaf "copySwapMemory0" "" => copy_swapping;
@@ -34,7 +35,7 @@ fn allocate(thread: &Thread, this: Unused, bytes: i64) -> Option<i64> {
     if check::is_on() { None } else { reallocate(thread, this, 0, bytes) }
 }
 
-/// The checker gives a direct buffer pages of its own, to see C use them after they are freed.
+/// The checker gives a direct buffer or a segment pages of its own, to see C use them after they are freed.
 fn allocate_watched(thread: &mut Thread, this: Unused, bytes: i64) -> Throws<i64> {
     let pages = check::allocate_buffer(thread, bytes as usize).map(|address| address as i64);
     Ok(pages.or_else(|| reallocate(thread, this, 0, bytes)).unwrap_or(0))
@@ -45,12 +46,16 @@ fn reallocate(_: &Thread, _: Unused, address: i64, bytes: i64) -> Option<i64> {
     Some(unsafe { libc::realloc(address as *mut _, bytes as usize) }.expose_provenance() as i64)
 }
 
-fn free(_: &Thread, _: Unused, address: i64) -> Option<()> {
-    if !(check::is_on() && check::free_buffer(address as usize)) {
-        // SAFETY: the address is from `reallocate`.
-        unsafe { libc::free(address as *mut _) };
+fn free(address: i64) {
+    // SAFETY: the address is from `reallocate`.
+    unsafe { libc::free(address as *mut _) };
+}
+
+fn free_watched(thread: &mut Thread, _: Unused, address: i64) -> Throws<()> {
+    if !check::free_buffer(thread, address as usize) {
+        free(address);
     }
-    Some(())
+    Ok(())
 }
 
 fn fill(_: &Thread, _: Unused, place: Place, bytes: i64, value: i8) -> Option<()> {
@@ -91,7 +96,9 @@ fn write_back(thread: &mut Thread) -> Throws<()> {
     throw!(thread, UnsupportedOperation, "Sunda does not implement Unsafe.writebackMemory")
 }
 
-/// The scope is marked as closed already. Waits for the accesses that checked it before that.
+/// The scope is marked as closed already. Waits for the accesses that checked it before that, so JDK 21 is never told
+/// to fail and JDK 25's error is never needed. Compiled code checks again after each safepoint outside such an access, and
+/// keeps a shared scope in its frame within one.
 fn close_scope(thread: &mut Thread, _: Unused, scope: Local) -> Throws<bool> {
     while thread.stop_world(|me, world| {
         let (scope, mut is_in_use) = (scope.get(me).compressed(), false);

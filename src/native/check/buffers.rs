@@ -1,8 +1,8 @@
 //! The memory of `ByteBuffer.allocateDirect`, which gets pages of its own so that it can go into quarantine.
 
 use super::call::Call;
-use super::quarantine;
 use super::site::Site;
+use super::{arenas, quarantine};
 use crate::arch::Region;
 use crate::options::Rule;
 use crate::thread::Thread;
@@ -24,6 +24,9 @@ static FREED: AtomicU64 = AtomicU64::new(0);
 /// For `Unsafe.allocateMemory`. `None` leaves it to `malloc`.
 pub fn allocate_buffer(thread: &Thread, bytes: usize) -> Option<usize> {
     let caller = thread.frames().map(|frame| frame.method().holder()).find(|it| it.name != "jdk/internal/misc/Unsafe");
+    if caller?.name.package() == "jdk/internal/foreign" {
+        return arenas::allocate(thread, bytes);
+    }
     caller.filter(|class| class.name == "java/nio/DirectByteBuffer")?;
     let mut buffers = Some(BUFFERS.lock()).filter(|buffers| buffers.len() < MOST_BUFFERS)?;
     let pages = Region::reserve(bytes).ok()?;
@@ -33,8 +36,8 @@ pub fn allocate_buffer(thread: &Thread, bytes: usize) -> Option<usize> {
 }
 
 /// For `Unsafe.freeMemory`. False if the memory is not from [`allocate_buffer`].
-pub fn free_buffer(address: usize) -> bool {
-    let Some((pages, obtained)) = BUFFERS.lock().remove(&address) else { return false };
+pub fn free_buffer(thread: &Thread, address: usize) -> bool {
+    let Some((pages, obtained)) = BUFFERS.lock().remove(&address) else { return arenas::free(thread, address) };
     FREED.fetch_add(1, Relaxed);
     if !obtained.is_empty() {
         quarantine::admit(pages, Rule::DanglingBuffer, obtained, None);

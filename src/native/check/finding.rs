@@ -2,7 +2,7 @@
 
 use super::site::Site;
 use crate::metadata::{MethodRef, Traits};
-use crate::native::{exit, threads};
+use crate::native::{exit, foreign, threads};
 use crate::options::{Level, Rule};
 use crate::settings::options;
 use crate::thread::Thread;
@@ -23,6 +23,8 @@ pub struct Finding {
     message: String,
     /// What happened at each site. The first is the one that is blamed.
     sites: Vec<(&'static str, &'static Site)>,
+    /// What happened at places in Java.
+    java_places: Vec<(&'static str, String)>,
     /// The native method or the thread, if the finding is about what is running now.
     caller: Option<String>,
     thread: Option<String>,
@@ -32,7 +34,15 @@ pub struct Finding {
 impl Finding {
     pub fn new(rule: impl Into<Option<Rule>>, site: &'static Site) -> Finding {
         let sites = vec![(if site.function.is_empty() { "defined" } else { "called" }, site)];
-        Finding { rule: rule.into(), message: String::new(), sites, caller: None, thread: None, frames: Vec::new() }
+        Finding {
+            rule: rule.into(),
+            message: String::new(),
+            sites,
+            java_places: Vec::new(),
+            caller: None,
+            thread: None,
+            frames: Vec::new(),
+        }
     }
 
     pub fn saying(self, message: impl Display) -> Finding {
@@ -48,6 +58,12 @@ impl Finding {
     /// Adds an earlier call that explains the finding.
     pub fn after(mut self, label: &'static str, site: impl Into<Option<&'static Site>>) -> Finding {
         self.sites.extend(site.into().map(|site| (label, site)));
+        self
+    }
+
+    /// Adds a place in Java that explains the finding.
+    pub fn in_java(mut self, label: &'static str, place: Option<String>) -> Finding {
+        self.java_places.extend(place.map(|place| (label, place)));
         self
     }
 
@@ -95,11 +111,12 @@ impl Finding {
                 "site": site.name(),
             })
         });
+        let in_java = self.java_places.iter().map(|(label, place)| json!({"label": label, "place": place}));
         json!({
             "level": self.level(),
             "rule": self.rule_name(),
             "message": self.message,
-            "places": sites.collect::<Vec<_>>(),
+            "places": sites.chain(in_java).collect::<Vec<_>>(),
             "thread": self.thread,
             "frames": self.frames,
             "help": self.rule.map(Rule::help),
@@ -124,6 +141,7 @@ impl Display for Finding {
                 (_, function) => writeln!(f, ", by {function}")?,
             }
         }
+        self.java_places.iter().try_for_each(|(label, place)| writeln!(f, "  {label:<8} {place}"))?;
         let callers = self.frames.iter().skip_while(|frame| frame.ends_with("(Native Method)"));
         for (index, frame) in callers.enumerate() {
             writeln!(f, "  {:<8} {frame}", if index == 0 { "from" } else { "" })?;
@@ -176,6 +194,7 @@ fn caller_of(thread: &Thread) -> String {
         Some(method) if method.holder().name == super::downcall::LIBRARY_LOADER => {
             if method.name() == "unload" { "JNI_OnUnload" } else { "JNI_OnLoad" }.into()
         }
+        Some(method) if foreign::is_downcall(method) => "a downcall".into(),
         Some(method) => method_name(method),
         None => format!("thread \"{}\"", name_of(thread)),
     }

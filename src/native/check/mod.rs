@@ -5,6 +5,7 @@
 //! - Every check happens at a call site, which is looked up by return address and remembers what it has reported.
 //! - Where an error has been allowed and the call has no meaning, it is skipped and gives zero.
 
+mod arenas;
 mod arguments;
 mod attachment;
 mod buffers;
@@ -15,6 +16,7 @@ mod downcall;
 mod entry;
 mod expected;
 mod finding;
+pub(super) mod foreign;
 mod globals;
 mod ids;
 mod loans;

@@ -15,9 +15,11 @@ const MOST_BYTES: usize = 64 << 20;
 struct Retired {
     pages: Region,
     rule: Rule,
-    /// Never empty.
+    /// Empty only for a segment.
     obtained: Vec<&'static Site>,
     released: Option<&'static Site>,
+    /// Where Java closed and allocated a segment.
+    places: [Option<String>; 2],
 }
 
 /// Oldest first, and their size.
@@ -37,28 +39,41 @@ pub fn admit(pages: Region, rule: Rule, obtained: Vec<&'static Site>, released: 
     if obtained.iter().any(|site| site.minds(rule)) {
         protect(&pages, libc::PROT_NONE);
     }
+    retire(Retired { pages, rule, obtained, released, places: [None, None] });
+}
+
+/// For the memory of a closed arena, with the places that closed and allocated it.
+pub fn admit_segment(pages: Region, places: [Option<String>; 2]) {
+    protect(&pages, libc::PROT_NONE);
+    retire(Retired { pages, rule: Rule::ClosedArena, obtained: Vec::new(), released: None, places });
+}
+
+fn retire(newest: Retired) {
     let (retired, bytes) = &mut *RETIRED.lock();
     while retired.len() >= MOST_REGIONS || *bytes > MOST_BYTES {
         *bytes -= retired.pop_front().map_or(*bytes, |oldest| size(&oldest.pages));
     }
-    *bytes += size(&pages);
-    retired.push_back(Retired { pages, rule, obtained, released });
+    *bytes += size(&newest.pages);
+    retired.push_back(newest);
 }
 
 /// For the handler of `SIGSEGV`: reports a fault at `address` if it is in quarantine. True if the thread may go on.
 pub fn explain_fault(address: usize) -> bool {
     let found = RETIRED.try_lock_for(std::time::Duration::from_secs(1)).and_then(|retired| {
         let it = retired.0.iter().find(|it| (it.pages.start()..it.pages.end()).contains(&address))?;
-        protect(&it.pages, libc::PROT_READ | libc::PROT_WRITE).then_some((it.rule, it.obtained.clone(), it.released))
+        protect(&it.pages, libc::PROT_READ | libc::PROT_WRITE)
+            .then(|| (it.rule, it.obtained.clone(), it.released, it.places.clone()))
     });
-    let Some((rule, obtained, released)) = found else { return false };
+    let Some((rule, obtained, released, [closed, allocated])) = found else { return false };
     let site = Site::at(faulting_instruction());
     if site.claim(rule) {
         let message = match rule {
             Rule::DanglingBuffer => "the memory of a direct buffer was used after the buffer had freed it".into(),
+            Rule::ClosedArena => "the memory of a segment was used after its arena had been closed".into(),
             _ => format!("memory from {} was used after its release", obtained[0].function),
         };
         let finding = Finding::new(rule, site).saying(message).labelled("used");
+        let finding = finding.in_java("closed", closed).in_java("created", allocated);
         let finding =
             obtained.into_iter().fold(finding.after("released", released), |it, site| it.after("obtained", site));
         with_current_thread(|thread| thread.into_iter().fold(finding, Finding::on)).publish();

@@ -8,7 +8,8 @@ use crate::options::Rule;
 
 /// The rule that `start`'s function breaks, and the message. `None` also without debug information.
 pub fn compare(method: MethodRef, start: &Site) -> Option<(Rule, String)> {
-    let found = prototype::at(Some(start).filter(|start| start.owner == Owner::Library)?.address)?;
+    let found = prototype::at(Some(start).filter(|start| start.owner == Owner::Library)?.address)
+        .filter(Prototype::could_be_jni)?;
     let receiver = FieldType(Name::new(if method.is_static() { "Ljava/lang/Class;" } else { "Ljava/lang/Object;" }));
     let parameters: Vec<_> = [receiver].into_iter().chain(method.descriptor().parameters()).collect();
     let result = method.descriptor().result();

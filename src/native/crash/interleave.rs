@@ -7,6 +7,7 @@
 use crate::arch::code_space;
 use crate::classfile::Bci;
 use crate::metadata::{MethodRef, Traits};
+use crate::native::foreign;
 use crate::native::source::Loaded;
 use crate::thread::Thread;
 use std::sync::atomic::Ordering::Relaxed;
@@ -31,7 +32,8 @@ pub fn interleave(machine: &[usize], thread: Option<&Thread>) -> Vec<Entry> {
     let machine: Vec<_> = machine.iter().copied().filter(|&address| code_space::offset_of(address).is_none()).collect();
     let mut runs = machine.chunk_by(|a, b| is_sunda(a) == is_sunda(b)).peekable();
     // Sunda's frames matter only where it crashed, or the C library did on its behalf.
-    let system = runs.next_if(|run| run.iter().all(|&address| is_system(address)));
+    let is_in_downcall = thread.and_then(|it| it.frames().next()).is_some_and(|it| foreign::is_downcall(it.method()));
+    let system = runs.next_if(|run| !is_in_downcall && run.iter().all(|&address| is_system(address)));
     entries.extend(system.into_iter().flatten().copied().map(Entry::C));
     let own = runs.next_if(|run| is_sunda(&run[0]));
     entries.extend(own.into_iter().flatten().take(MOST_VM_FRAMES).copied().map(Entry::Vm));
@@ -39,7 +41,10 @@ pub fn interleave(machine: &[usize], thread: Option<&Thread>) -> Vec<Entry> {
 
     let frames: Vec<_> = thread.into_iter().flat_map(Thread::frames).take(MOST_JAVA_FRAMES).collect();
     let calls: Vec<_> = frames.chunk_by(|_, outer| outer.is_calling).collect();
-    let function_of = |method: MethodRef| Some(method.native_function().load(Relaxed)).filter(|&it| it != 0);
+    // A downcall's function is not known.
+    let function_of = |method: MethodRef| {
+        Some(method.native_function().load(Relaxed)).filter(|&it| it != 0 || foreign::is_downcall(method))
+    };
     let mut functions = calls.iter().filter_map(|call| function_of(call[0].method())).count();
     let mut runs = &runs[..];
     for call in calls {

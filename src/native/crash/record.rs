@@ -7,7 +7,7 @@ use super::{signal_stack, text};
 use crate::arch::Region;
 use crate::native::exit;
 use crate::native::signals;
-use crate::native::source::{self, Loaded};
+use crate::native::source::{self, CFrame, Loaded};
 use crate::thread::{Peer, Thread};
 use libc::{REG_RIP, REG_RSP, ucontext_t};
 use std::cell::UnsafeCell;
@@ -75,6 +75,13 @@ impl Crash {
         if self.frames.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(self.frames, DEPTH.load(SeqCst)) } }
     }
 
+    fn add(&self, frame: CFrame) -> ControlFlow<()> {
+        let Some(pointer) = frame.in_java else { return self.push(frame.address) };
+        // SAFETY: it is the current thread, and the unwinder has found it in that call, which it does not return from.
+        self.thread.inspect(|peer| unsafe { peer.into_thread().show_critical_call(frame.address + 1, pointer) });
+        ControlFlow::Continue(())
+    }
+
     fn push(&self, address: usize) -> ControlFlow<()> {
         let depth = DEPTH.load(SeqCst);
         if self.frames.is_null() || depth == MOST_FRAMES {
@@ -113,7 +120,7 @@ pub fn report(cause: Cause, context: Option<&mut ucontext_t>) {
     Stage::Walking.begin();
     match context {
         Some(context) => walk_from_signal(&crash, context),
-        None => source::walk(|frame| crash.push(frame.address)),
+        None => source::walk(|frame| crash.add(frame)),
     }
     print(&crash);
 }
@@ -135,7 +142,7 @@ fn walk_from_signal(crash: &Crash, context: &mut ucontext_t) {
         if frame.is_interrupted && signals == 2 && matches!(crash.cause, Cause::Sent(_, None)) {
             DEPTH.store(0, SeqCst);
         }
-        if signals == 0 { ControlFlow::Continue(()) } else { crash.push(frame.address) }
+        if signals == 0 { ControlFlow::Continue(()) } else { crash.add(frame) }
     });
     context.uc_mcontext.gregs = before;
 }

@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 pub struct Prototype {
     pub result: CType,
     pub parameters: Vec<CType>,
+    pub is_variadic: bool,
     place: Option<Line>,
 }
 
@@ -18,6 +19,8 @@ pub struct CType {
     pub shape: Shape,
     /// The name from `jni.h`, if it is a reference.
     reference: Option<String>,
+    /// The size of a struct or a union of C's.
+    aggregate: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,7 +45,9 @@ pub fn read(library: &Elf) -> BTreeMap<String, Prototype> {
         while let Ok(Some(entry)) = entries.next_dfs() {
             if entry.tag() == dw::DW_TAG_subprogram && entry.attr_value(dw::DW_AT_declaration).is_none() {
                 let name = source.name(entry).filter(|name| name.starts_with("Java_"));
-                found.extend(name.and_then(|name| Some((name, source.prototype(entry)?))));
+                found.extend(
+                    name.and_then(|name| Some((name, source.prototype(entry).filter(Prototype::could_be_jni)?))),
+                );
             }
         }
     }
@@ -91,17 +96,19 @@ impl Source<'_> {
     fn prototype(&self, function: &Entry) -> Option<Prototype> {
         let mut tree = self.unit.entries_tree(Some(function.offset())).ok()?;
         let (mut children, mut parameters) = (tree.root().ok()?.children(), Vec::new());
+        let mut is_variadic = false;
         while let Some(child) = children.next().ok()? {
             match child.entry().tag() {
                 dw::DW_TAG_formal_parameter => parameters.push(self.type_of(child.entry(), 0)),
-                dw::DW_TAG_unspecified_parameters => return None,
+                dw::DW_TAG_unspecified_parameters => is_variadic = true,
                 _ => {}
             }
         }
         // Debug information of lines alone shows every function as taking nothing.
-        (!parameters.is_empty()).then(|| Prototype {
+        (!parameters.is_empty() || function.attr_value(dw::DW_AT_prototyped).is_some()).then(|| Prototype {
             result: self.type_of(function, 0),
             parameters,
+            is_variadic,
             place: self.place(function),
         })
     }
@@ -113,7 +120,8 @@ impl Source<'_> {
     }
 
     fn type_of(&self, user: &Entry, depth: usize) -> CType {
-        let plain = |spelling: &str, shape| CType { spelling: spelling.to_owned(), shape, reference: None };
+        let plain =
+            |spelling: &str, shape| CType { spelling: spelling.to_owned(), shape, reference: None, aggregate: None };
         let entry = match user.attr_value(dw::DW_AT_type) {
             None => return plain("void", Shape::Void),
             Some(AttributeValue::UnitRef(offset)) if depth < 32 => self.unit.entry(offset).ok(),
@@ -133,8 +141,20 @@ impl Source<'_> {
                 let is_float = entry.attr_value(dw::DW_AT_encoding) == Some(AttributeValue::Encoding(dw::DW_ATE_float));
                 plain(&name, if is_float { Shape::Float(size) } else { Shape::Integer(size) })
             }
+            tag @ (dw::DW_TAG_structure_type | dw::DW_TAG_union_type) if self.is_c() => {
+                let keyword = if tag == dw::DW_TAG_union_type { "union" } else { "struct" };
+                CType { aggregate: Some(size), ..plain(format!("{keyword} {name}").trim_end(), Shape::Other) }
+            }
             _ => plain(&name, Shape::Other),
         }
+    }
+
+    /// Other languages may pass a struct by its address.
+    fn is_c(&self) -> bool {
+        let language =
+            self.unit.entries().next_dfs().ok().flatten().and_then(|root| root.attr_value(dw::DW_AT_language));
+        let all = [dw::DW_LANG_C, dw::DW_LANG_C89, dw::DW_LANG_C99, dw::DW_LANG_C11, dw::DW_LANG_C17];
+        matches!(language, Some(AttributeValue::Language(language)) if all.contains(&language))
     }
 }
 
@@ -153,6 +173,15 @@ pub fn c_name(java: FieldType) -> String {
 }
 
 impl CType {
+    /// How many words a call takes to pass it, if that is known.
+    pub fn words(&self) -> Option<usize> {
+        match self.shape {
+            Shape::Void => Some(0),
+            Shape::Integer(..=8) | Shape::Float(..=8) | Shape::Pointer => Some(1),
+            _ => self.aggregate.map(|bytes| bytes.div_ceil(8)),
+        }
+    }
+
     /// An error where a value would be garbled, and a warning where it gets through all the same.
     fn against(&self, java: FieldType, is_result: bool) -> Option<Level> {
         let (wanted, bytes) = (c_name(java), java.erased().bytes());
@@ -177,6 +206,11 @@ impl CType {
 }
 
 impl Prototype {
+    /// Whether it can be compared with a native method's.
+    pub fn could_be_jni(&self) -> bool {
+        !self.is_variadic && !self.parameters.is_empty()
+    }
+
     pub fn compare(&self, method: &Declaration) -> Option<Finding> {
         let receiver = FieldType(Name::new(if method.is_static { "Ljava/lang/Class;" } else { "Ljava/lang/Object;" }));
         let java: Vec<_> = [receiver].into_iter().chain(method.descriptor().parameters()).collect();

@@ -11,7 +11,7 @@ mod walk;
 pub use elf::{Elf, Reader};
 pub use loaded::Loaded;
 pub use symbolizer::{demangle, with_unit};
-pub use walk::walk;
+pub use walk::{CFrame, walk};
 
 use std::fmt;
 use std::path::{Path, PathBuf};

@@ -1,5 +1,7 @@
 //! The current thread's machine frames, from the call-frame information that C++ exceptions use.
 
+use crate::arch::code_space;
+use crate::thread::call_out;
 use std::ffi::{c_int, c_void};
 use std::ops::ControlFlow;
 
@@ -11,28 +13,55 @@ pub struct CFrame {
     pub stack: usize,
     /// Whether a signal interrupted this frame.
     pub is_interrupted: bool,
+    /// The frame pointer, if this is compiled Java that has called C in place.
+    pub in_java: Option<usize>,
 }
 
 unsafe extern "C" {
     fn _Unwind_Backtrace(step: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int, data: *mut c_void) -> c_int;
     fn _Unwind_GetIPInfo(context: *mut c_void, is_interrupted: *mut c_int) -> usize;
     fn _Unwind_GetCFA(context: *mut c_void) -> usize;
+    fn _Unwind_GetGR(context: *mut c_void, register: c_int) -> usize;
+}
+
+/// DWARF's number for it.
+const RBP: c_int = 6;
+
+struct Walk<F> {
+    visit: F,
+    /// The stack pointer of the compiled Java that the unwinder has stopped at.
+    stopped_at: Option<usize>,
 }
 
 /// Visits the frames, innermost first and Sunda's own included, up to the first code that has no call-frame
 /// information. It does not allocate.
-pub fn walk<F: FnMut(CFrame) -> ControlFlow<()>>(mut visit: F) {
-    unsafe extern "C" fn step<F: FnMut(CFrame) -> ControlFlow<()>>(context: *mut c_void, visit: *mut c_void) -> c_int {
+pub fn walk<F: FnMut(CFrame) -> ControlFlow<()>>(visit: F) {
+    unsafe extern "C" fn step<F: FnMut(CFrame) -> ControlFlow<()>>(context: *mut c_void, walk: *mut c_void) -> c_int {
         let mut is_interrupted = 0;
         // SAFETY: the unwinder passes its context, and the pointer that it was given below.
-        let (address, stack, visit) = unsafe {
-            (_Unwind_GetIPInfo(context, &mut is_interrupted), _Unwind_GetCFA(context), &mut *visit.cast::<F>())
+        let (address, stack, walk) = unsafe {
+            (_Unwind_GetIPInfo(context, &mut is_interrupted), _Unwind_GetCFA(context), &mut *walk.cast::<Walk<F>>())
         };
         let is_interrupted = is_interrupted != 0;
         // A return address is just past its call. The outermost frame has none.
-        let address = address.checked_sub(usize::from(!is_interrupted));
-        address.is_none_or(|address| visit(CFrame { address, stack, is_interrupted }).is_break()).into()
+        let Some(address) = address.checked_sub(usize::from(!is_interrupted)) else { return 1 };
+        let is_java = !is_interrupted && code_space::offset_of(address).is_some();
+        // SAFETY: as above. The register is one that callees keep.
+        let in_java = is_java.then(|| unsafe { _Unwind_GetGR(context, RBP) });
+        let has_ended = (walk.visit)(CFrame { address, stack, is_interrupted, in_java }).is_break();
+        walk.stopped_at = (is_java && !has_ended).then_some(stack);
+        (has_ended || is_java).into()
     }
-    // SAFETY: `step` takes the pointer for what it is.
-    unsafe { _Unwind_Backtrace(step::<F>, (&raw mut visit).cast()) };
+    unsafe extern "C" fn unwind<F: FnMut(CFrame) -> ControlFlow<()>>(walk: *mut c_void) {
+        // SAFETY: `step` takes the pointer for what it is.
+        unsafe { _Unwind_Backtrace(step::<F>, walk) };
+    }
+    let mut walk = Walk { visit, stopped_at: None };
+    // SAFETY: as above. Only a call in place returns to compiled code from the native stack.
+    unsafe {
+        unwind::<F>((&raw mut walk).cast());
+        while let Some(record) = walk.stopped_at.take() {
+            call_out::as_if_called_out((&raw mut walk).cast(), unwind::<F>, record);
+        }
+    }
 }

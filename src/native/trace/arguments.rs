@@ -41,6 +41,15 @@ impl<'t> Datum<'t> {
         }
     }
 
+    /// A word of a call through `java.lang.foreign`, whose moves do not tell an address from a `long`.
+    pub fn of_word(ty: Type, bits: u64) -> Datum<'static> {
+        match ty {
+            Type::Void => Datum::Nothing,
+            Type::Long if (1 << 32..1 << 47).contains(&bits) => Datum::Pointer(bits),
+            _ => Datum::Primitive(ty, widen(ty, bits)),
+        }
+    }
+
     fn reference(thread: &'t Thread, bits: u64) -> Datum<'t> {
         const KIND: u64 = 3;
         let address = (bits & !KIND) as usize;

@@ -34,7 +34,7 @@ fn cross(method: MethodRef, downcall: &Downcall, thread: &mut Thread) -> Throws<
     let site = Site::of_native(function, std::ptr::from_ref(method).addr());
     thread.leave_native();
     let (calling, is_shown, outer) = (None.into(), false.into(), INNERMOST.get());
-    let crossing = Crossing { method, frame, site, calling, is_shown, outer };
+    let crossing = Crossing { method, downcall: None, frame, site, calling, is_shown, outer };
     INNERMOST.set(&raw const crossing);
     crossing.is_shown.set(observer().enter(thread, &crossing));
 

@@ -7,6 +7,7 @@
 mod arguments;
 mod downcall;
 mod entry;
+pub(super) mod foreign;
 
 pub use arguments::Datum;
 pub(super) use downcall::downcall_handler;
@@ -28,11 +29,25 @@ pub trait Observer: Sync {
     /// `None` to see no more of this call. Otherwise [`Observer::returned`] gets the text.
     fn call(&self, thread: &Thread, call: &JniCall) -> Option<String>;
     fn returned(&self, thread: &Thread, call: &JniCall, text: String, result: Datum);
+    /// False to see no more of this upcall. There is no crossing on a thread that C has started.
+    fn upcall(&self, thread: &Thread, upcall: &Upcall, crossing: Option<&Crossing>) -> bool;
+    fn upcall_returned(&self, thread: &Thread, result: Datum);
 }
 
-/// A call of a C function as a `native` method, in progress.
+/// A call from C through an upcall stub.
+pub struct Upcall {
+    pub site: &'static Site,
+    /// The place in Java that made the stub.
+    pub created: String,
+    pub arguments: Vec<Datum<'static>>,
+}
+
+/// A call of a C function, as a `native` method or through a downcall handle, in progress.
 pub struct Crossing {
+    /// The native method, or the one that has called the handle.
     pub method: MethodRef,
+    /// The words that a handle passes.
+    pub downcall: Option<Vec<Datum<'static>>>,
     pub frame: FramePointer,
     /// The start of the function.
     pub site: &'static Site,

@@ -1,0 +1,92 @@
+//! `linkToNative`. With a constant entry point, it is a call of the C function itself.
+
+use super::intrinsics::Replacement;
+use super::{Builder, Step};
+use crate::arch::image::Word;
+use crate::classfile::{Kind, Type};
+use crate::compiler::ir::{Access, Alias, Callee, Op, Place, Test, Value};
+use crate::compiler::runtime;
+use crate::metadata::{Field, MethodRef, Moves};
+use crate::mirror::foreign;
+use crate::thread::bridge::Bridge;
+use crate::thread::offsets;
+
+impl Builder<'_> {
+    pub(super) fn call_foreign(&mut self, form: MethodRef, arguments: &[Value]) -> Step<Option<Value>> {
+        let Some((code, (&entry_point, passed))) = form.code().zip(arguments.split_last()) else {
+            return self.call_plainly(form, arguments);
+        };
+        let moves = self.known_object(entry_point).and_then(foreign::moves_of);
+        let Some(moves) = moves.filter(|moves| code.frame.calls_c && self.can_make(moves, form, passed)) else {
+            return self.call_without_bytecode(code, arguments);
+        };
+        let parent = self.scope();
+        let scope = self.scope_of(code, None, parent);
+        let result = self.effect(Op::Call(Callee::Foreign(moves), scope), moves.result.kind(), passed);
+        if let Some((_, buffer)) = moves.group(passed).find(|(it, _)| it.word == Word::STATE_BUFFER) {
+            let read = Callee::Leaf(runtime::errno as *const () as usize, true);
+            let errno = self.effect(Op::Call(read, scope), Some(Kind::Int), &[]);
+            let place = if buffer.len() == 1 { Place::Address } else { Place::Anywhere };
+            self.store(Access { place, offset: 0, ty: Type::Int, alias: Alias::Unknown }, buffer, errno);
+        }
+        if !moves.is_critical {
+            self.after_call()?;
+        }
+        Ok(moves.result.kind().map(|_| result))
+    }
+
+    /// A call with a struct takes its buffers from a thread-local variable that is set once. Keeping that in the thread's
+    /// block saves a chain of six loads: see `foreign/struct-by-value`.
+    pub(super) fn linker_buffers(&mut self, get: MethodRef, arguments: &[Value]) -> Replacement {
+        let mut callers = self.frames.iter().rev().map(|frame| frame.code.method.holder().name);
+        (callers.next()? == "jdk/internal/foreign/BufferStack"
+            && callers.next()? == "jdk/internal/foreign/abi/SharedUtils")
+            .then_some(())?;
+        let slot = Self::thread_field(offsets::LINKER_BUFFERS, Type::Reference, Alias::Apart);
+        let kept = self.load(slot, &[]);
+        let is_unset = self.is_zero(kept);
+        Some(self.either((is_unset, 0.0001), |this, is_unset| {
+            if !is_unset {
+                return Ok(Some(kept));
+            }
+            let found = this.call_plainly(get, arguments)?;
+            found.inspect(|&found| this.store(slot, &[], found));
+            Ok(found)
+        }))
+    }
+
+    fn is_use_count(&self, field: &Field, method: &str) -> bool {
+        let current = self.method();
+        field.ty == Type::Int
+            && current.name() == method
+            && current.holder().name == "jdk/internal/foreign/ConfinedSession"
+    }
+
+    /// For a store. A downcall counts itself as a user of each segment's scope.
+    pub(super) fn note_use_count(&mut self, field: &Field, scope: Value, count: Value) {
+        if self.is_use_count(field, "acquire0") {
+            self.use_counts.insert(scope, (self.path.block, count));
+        }
+    }
+
+    /// For a load. Guessing that C has left the count as it was keeps the next call from waiting for two stores: see
+    /// `foreign/downcall-pointer`.
+    pub(super) fn predict_use_count(&mut self, field: &Field, scope: Value, loaded: Value) -> Step<Value> {
+        let raised = self.use_counts.get(&scope).filter(|raised| self.graph.dominates(raised.0, self.path.block));
+        let Some(&(_, count)) = raised.filter(|_| self.is_use_count(field, "release0") && self.may_guess()) else {
+            return Ok(loaded);
+        };
+        let is_unchanged = self.test(Test::Equal, loaded, count);
+        self.guess(is_unchanged).map(|()| count)
+    }
+
+    /// On a path that cannot run, a constant may meet arguments that are not for it.
+    fn can_make(&self, moves: &Moves, form: MethodRef, passed: &[Value]) -> bool {
+        let offset = |ty: Type| (ty == Type::Reference).then_some(Type::Long);
+        let types = moves.arguments.iter().flat_map(|it| [Some(it.ty), offset(it.ty)]).flatten();
+        types.filter_map(Type::kind).eq(passed.iter().map(|&value| self.graph.kind(value)))
+            && moves.result == form.descriptor().result().erased()
+            && moves.arguments.iter().any(|it| it.word == Word::FUNCTION)
+            && moves.stack_words() <= Bridge::STACK_ARGUMENTS
+    }
+}

@@ -1,0 +1,121 @@
+//! A downcall of `java.lang.foreign`: each argument goes where its move says, and the call is made in place.
+
+use super::{Call, IN_PLACE, Lowering, TRUSTED, type_of};
+use crate::arch::image::Word;
+use crate::classfile::Type;
+use crate::compiler::in_place;
+use crate::compiler::ir::{Access, Alias, Place, ScopeId, Value};
+use crate::metadata::Moves;
+use crate::thread::{call_out, offsets};
+use cranelift_codegen::cursor::Cursor;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{F64, I32, I64};
+use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
+use cranelift_codegen::isa::CallConv;
+
+impl Lowering<'_, '_> {
+    pub(super) fn call_foreign(&mut self, node: Value, moves: &Moves, scope: ScopeId) -> Option<clif::Value> {
+        let (graph, mut registers, mut buffer, mut function) = (self.graph, Vec::new(), None, None);
+        for (argument, inputs) in moves.group(&graph.nodes[node].inputs) {
+            if matches!(argument.word, Word::FLOAT_COUNT | Word::STATE_BUFFER) {
+                continue;
+            }
+            let word = self.word(argument.ty, inputs);
+            match (argument.word, argument.word.on_stack()) {
+                (Word::FUNCTION, _) => function = Some(word),
+                (Word::RESULT_BUFFER, _) => buffer = Some(word),
+                (_, Some(index)) => {
+                    let stack = self.thread_load(I64, offsets::NATIVE_POINTER);
+                    self.at.ins().store(TRUSTED, word, stack, 8 * index as i32);
+                }
+                // Java hands out each kind of register in order, as Cranelift does.
+                (place, None) => registers.push(self.in_register(word, place)),
+            }
+        }
+        let of_word = |word: Word| if word.is_float() { F64 } else { I64 };
+        let types: Vec<_> = match (moves.result.kind(), &*moves.results) {
+            (Some(kind), &[(word, _)]) if type_of(kind).is_float() == word.is_float() => vec![type_of(kind)],
+            (_, results) => results.iter().map(|&(word, _)| of_word(word)).collect(),
+        };
+        let call =
+            if moves.is_critical { Call { scope, roots: Vec::new() } } else { self.before_safepoint(node, scope) };
+        if !moves.is_critical {
+            self.enter_native();
+        }
+        let function = function.expect("the builder has seen to that");
+        self.out.in_place.push((self.out.calls.len() as u32, moves.is_critical));
+        let results = self.emit_call((CallConv::SystemV, function), &registers, &types, call.clone());
+        for _ in 0..in_place::MARKS {
+            let (mark, slot) =
+                (self.integer(I32, in_place::MARK.into()), self.at.ins().stack_addr(I64, self.out.spills, 0));
+            self.at.ins().store(TRUSTED, mark, slot, in_place::DISTANCE);
+        }
+        if !moves.is_critical {
+            self.leave_native(call);
+        }
+        if let Some(buffer) = buffer {
+            for (&result, &(_, offset)) in results.iter().zip(&moves.results) {
+                self.at.ins().store(MemFlagsData::new().with_notrap(), result, buffer, offset as i32);
+            }
+        }
+        let (kind, &result) = moves.result.kind().zip(results.first())?;
+        if self.type_at(result) == type_of(kind) {
+            return Some(result);
+        }
+        let bits = self.in_register(result, Word::RESULTS[0]);
+        Some(self.received(bits, kind))
+    }
+
+    /// Leaves the frame that a stub in `call_out` would, just below the stack pointer.
+    fn enter_native(&mut self) {
+        let (stack, frame, thread) =
+            (self.store_return_address(IN_PLACE), self.at.ins().get_frame_pointer(I64), self.thread());
+        let (top, no_code, state) =
+            (self.at.ins().iadd_imm_s(stack, -16), self.long(0), self.integer(I32, call_out::IN_NATIVE.into()));
+        self.at.ins().store(TRUSTED, frame, top, 0);
+        self.at.ins().store(TRUSTED, no_code, top, -8);
+        self.at.ins().store(TRUSTED, top, thread, offsets::TOP_FRAME as i32);
+        self.at.ins().store(TRUSTED, state, thread, offsets::STATE as i32);
+    }
+
+    /// A collector may still be reading that frame when the call aside takes its place. Both lead to the same roots.
+    fn leave_native(&mut self, call: Call) {
+        let (thread, state) = (self.thread(), self.integer(I32, call_out::IN_JAVA.into()));
+        self.at.ins().store(TRUSTED, state, thread, offsets::STATE as i32);
+        // The low halves tell whether C has made locals.
+        let [top, floor, requests] = [offsets::LOCALS_TOP, offsets::LOCALS_FLOOR, offsets::REQUESTS]
+            .map(|offset| self.at.ins().load(I32, TRUSTED, thread, offset as i32));
+        let made = self.at.ins().isub(top, floor);
+        let work = self.at.ins().bor(made, requests);
+        let (is_done, rare) = (self.at.ins().icmp_imm_u(IntCC::Equal, work, 0), self.new_block(true));
+        let join = self.new_block(self.is_cold);
+        self.at.ins().brif(is_done, join, &[], rare, &[]);
+        self.at.goto_bottom(rare);
+        self.call_aside(call_out::finish_call_in_place, [None; 2], call);
+        self.jump(join, &[]);
+        self.at.goto_bottom(join);
+    }
+
+    fn word(&mut self, ty: Type, inputs: &[Value]) -> clif::Value {
+        match ty {
+            Type::Reference if self.graph.integer(inputs[0]).is_some() => self.get(inputs[1]),
+            Type::Reference => {
+                self.address(Access { place: Place::Anywhere, offset: 0, ty, alias: Alias::Apart }, inputs)
+            }
+            Type::Int => {
+                let narrow = self.get(inputs[0]);
+                self.at.ins().sextend(I64, narrow)
+            }
+            _ => self.get(inputs[0]),
+        }
+    }
+
+    /// A part of a struct may have an integer's type and a float register, or the reverse.
+    fn in_register(&mut self, value: clif::Value, place: Word) -> clif::Value {
+        match (self.type_at(value), place.is_float()) {
+            (I64, true) => self.at.ins().bitcast(F64, MemFlagsData::new(), value),
+            (ty, false) if ty.is_float() => self.at.ins().bitcast(ty.as_int(), MemFlagsData::new(), value),
+            _ => value,
+        }
+    }
+}

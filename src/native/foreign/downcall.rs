@@ -1,0 +1,89 @@
+//! `linkToNative`: a call of C, with the moves in the `NativeEntryPoint` that is its last argument.
+
+use crate::arch::image::{Image, Word};
+use crate::classfile::Type;
+use crate::heap::Base;
+use crate::interpreter::{Answer, Closure};
+use crate::metadata::{CodeParts, MethodRef, Moves};
+use crate::mirror::foreign;
+use crate::native::call::{self, Target, widen};
+use crate::thread::{FramePointer, Register, Thread, Throws};
+
+pub fn assemble(method: MethodRef) -> CodeParts {
+    let is_watched = super::is_watched();
+    let body = if is_watched { link_to_native::<true> } else { link_to_native::<false> };
+    let data = std::ptr::without_provenance(method.argument_slots().count() - 1);
+    let mut parts = call::assemble(method, None, Target::Rust(Closure { body, data }));
+    parts.frame.calls_c = !is_watched;
+    parts
+}
+
+/// `last` is the number of the entry point's register.
+unsafe extern "C" fn link_to_native<const WATCHED: bool>(
+    thread: &mut Thread,
+    frame: FramePointer,
+    last: *const (),
+) -> Answer {
+    // SAFETY: the JDK passes an entry point last, and before it the arguments that its moves are for.
+    unsafe {
+        let entry_point = Base::get().decode(frame.reference(Register::new(last.addr() as u16)));
+        let moves = thread.non_null(entry_point.and_then(foreign::moves_of));
+        moves.and_then(
+            |moves| if WATCHED { super::watch::downcall(thread, frame, moves) } else { call(thread, frame, moves) },
+        )
+    }
+    .ok()
+    .into()
+}
+
+/// What each move takes from the frame, as a word of the call.
+///
+/// # Safety
+/// The frame has the arguments that the moves are for. An address in an array is good until the next safepoint.
+#[inline(always)]
+pub unsafe fn words(frame: FramePointer, moves: &Moves) -> impl Iterator<Item = u64> {
+    moves.arguments.iter().scan(0, move |next, argument| {
+        let slot = std::mem::replace(next, *next + argument.slots() as u16);
+        // SAFETY: the caller's promise.
+        Some(unsafe {
+            match argument.ty {
+                Type::Reference => {
+                    let array = Base::get().decode(frame.reference(Register::new(slot)));
+                    frame.get(Register::new(slot + 1)).wrapping_add(array.map_or(0, |array| array.address() as u64))
+                }
+                Type::Int => frame.get(Register::new(slot)) as i32 as u64,
+                _ => frame.get(Register::new(slot)),
+            }
+        })
+    })
+}
+
+/// # Safety
+/// The frame has the arguments that the moves are for.
+#[inline(always)]
+pub unsafe fn call(thread: &mut Thread, frame: FramePointer, moves: &Moves) -> Throws<u64> {
+    // SAFETY: the caller's promise, and Java's that the buffers are there. That the function suits the descriptor is
+    // the program's. Only a critical call has addresses in the heap, and it reaches no safepoint.
+    let result = Image::with(|image| unsafe {
+        image.set(Word::STATE_BUFFER, 0);
+        moves.arguments.iter().zip(words(frame, moves)).for_each(|(argument, bits)| image.set(argument.word, bits));
+        if !moves.is_critical {
+            thread.enter_native();
+        }
+        image.call(moves.stack_words());
+        if let state @ 1.. = image.get(Word::STATE_BUFFER) {
+            (state as *mut i32).write_unaligned(*libc::__errno_location());
+        }
+        if !moves.is_critical {
+            thread.leave_native();
+        }
+        if let [(word, _)] = *moves.results {
+            return widen(moves.result, image.get(word));
+        }
+        for &(word, offset) in &moves.results {
+            (image.get(Word::RESULT_BUFFER) as *mut u64).byte_add(offset).write_unaligned(image.get(word));
+        }
+        0
+    });
+    thread.check_exception().map(|()| result)
+}

@@ -1,0 +1,122 @@
+//! The table of upcall stubs. A stub is a thunk, and the record of what it calls.
+//!
+//! Records are never freed, and one that is closed waits as long as it can before it is used again. So a call through a
+//! closed stub is seen for what it is.
+
+use super::upcall::Upcalls;
+use crate::arch::thunks::{self, BLOCK, MOST_THUNKS, STRIDE};
+use crate::heap::{Global, ObjRef, Reach};
+use crate::interpreter::Call;
+use crate::metadata::Moves;
+use crate::method_area::member_names;
+use crate::thread::call_in::{Shortcut, Shortcuts};
+use crate::thread::{Local, Thread};
+use parking_lot::Mutex;
+use std::collections::{BTreeMap, VecDeque};
+use std::io;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
+
+const MOST_BLOCKS: usize = MOST_THUNKS / BLOCK;
+/// The table grows before it has fewer closed stubs than this.
+const SPARE: usize = BLOCK / 4;
+
+#[derive(Default)]
+pub struct Stub {
+    /// The address of a global reference to the method handle, or 0 once the stub is closed.
+    handle: AtomicUsize,
+    moves: AtomicPtr<Moves>,
+    /// Whether a call needs nothing but making. Until then they are counted.
+    pub is_settled: AtomicBool,
+    pub calls: AtomicU64,
+    shortcut: Shortcut,
+    pub history: Mutex<History>,
+}
+
+/// Places in Java. They are kept only for the checker or an observer.
+#[derive(Clone, Default)]
+pub struct History {
+    pub created: Option<String>,
+    pub closed: Option<String>,
+}
+
+struct Table {
+    /// The number of each block's first stub, by its address.
+    blocks: BTreeMap<usize, usize>,
+    /// Numbers and addresses, the oldest first.
+    closed: VecDeque<(usize, usize)>,
+}
+
+static BLOCKS: [OnceLock<Box<[Stub; BLOCK]>>; MOST_BLOCKS] = [const { OnceLock::new() }; _];
+static TABLE: Mutex<Table> = Mutex::new(Table { blocks: BTreeMap::new(), closed: VecDeque::new() });
+
+impl Stub {
+    #[inline(always)]
+    pub fn numbered(number: usize) -> &'static Stub {
+        &BLOCKS[number / BLOCK].get().expect("a thunk has its record")[number % BLOCK]
+    }
+
+    /// `None` if it is closed.
+    #[inline(always)]
+    pub fn target<'t>(&self, thread: &'t Thread) -> Option<(ObjRef<'t>, &'static Moves)> {
+        let handle = Some(self.handle.load(Acquire)).filter(|&address| address != 0)?;
+        // SAFETY: `open` stored both, and neither a global's cell nor a record of moves is ever freed.
+        unsafe { Global::at(handle).get(thread).zip(self.moves.load(Relaxed).as_ref()) }
+    }
+
+    /// Lets calls skip the general path. The handle has a form of its own, which it keeps from now on.
+    pub fn open_shortcut(&'static self, thread: &Thread, number: usize) {
+        let _not_closing = TABLE.lock();
+        let Some((handle, moves)) = self.target(thread) else { return };
+        let Some(method) = member_names::entry(handle) else { return };
+        // SAFETY: the global keeps the method loaded until `close`, which closes the shortcut first.
+        unsafe {
+            self.shortcut.open(number, (method, Global::at(self.handle.load(Relaxed))), moves, Call::return_address())
+        };
+    }
+}
+
+impl Table {
+    fn grow(&mut self) -> io::Result<()> {
+        let index = self.blocks.len();
+        let block = BLOCKS.get(index).ok_or_else(|| io::Error::other(format!("{} are open", MOST_THUNKS)))?;
+        let start = thunks::make_block::<Shortcuts<Upcalls>>(index)?;
+        block.get_or_init(|| {
+            let stubs: Box<[Stub]> = (0..BLOCK).map(|_| Stub::default()).collect();
+            stubs.try_into().unwrap_or_else(|_| unreachable!("it has that many"))
+        });
+        self.blocks.insert(start, index * BLOCK);
+        (0..BLOCK).rev().for_each(|place| self.closed.push_front((index * BLOCK + place, start + place * STRIDE)));
+        Ok(())
+    }
+}
+
+/// Gives the address of a C function that calls `handle`.
+pub fn open(thread: &Thread, handle: Local, moves: &'static Moves) -> io::Result<usize> {
+    let mut table = TABLE.lock();
+    let grown = if table.closed.len() < SPARE { table.grow() } else { Ok(()) };
+    let Some((number, address)) = table.closed.pop_front() else { return grown.map(|()| 0) };
+    let stub = Stub::numbered(number);
+    *stub.history.lock() = History { created: super::watched_place(thread), closed: None };
+    stub.calls.store(0, Relaxed);
+    stub.is_settled.store(false, Relaxed);
+    stub.moves.store(std::ptr::from_ref(moves).cast_mut(), Relaxed);
+    stub.handle.store(thread.globals.create(Reach::Strong, handle.get(thread)).address(), Release);
+    Ok(address)
+}
+
+/// False if no open stub has that address.
+pub fn close(thread: &Thread, address: usize) -> bool {
+    let mut table = TABLE.lock();
+    let block = table.blocks.range(..=address).next_back().filter(|&(start, _)| address - start < BLOCK * STRIDE);
+    let Some(number) = block.map(|(start, first)| first + (address - start) / STRIDE) else { return false };
+    let stub = Stub::numbered(number);
+    Shortcut::close(number);
+    let handle @ 1.. = stub.handle.swap(0, Relaxed) else { return false };
+    // SAFETY: `open` stored it.
+    thread.globals.delete(Reach::Strong, unsafe { Global::at(handle) });
+    stub.history.lock().closed = super::watched_place(thread);
+    table.closed.push_back((number, address));
+    true
+}

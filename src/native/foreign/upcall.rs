@@ -1,0 +1,168 @@
+//! A call from C through an upcall stub. The arguments go straight from the image of the call to the frame.
+
+use super::stubs::Stub;
+use crate::arch::image::{Image, Receiver, Word};
+use crate::interpreter::Call;
+use crate::metadata::{Moves, Traits};
+use crate::method_area::member_names;
+use crate::mirror::{known_methods, throwable};
+use crate::native::call::widen;
+use crate::native::threads::{self, AttachError};
+use crate::native::{boundary, crash, exit};
+use crate::thread::bridge::Switch;
+use crate::thread::call_in::Finisher;
+use crate::thread::{FramePointer, Peer, Thread, Thrown, Throws, args};
+use std::ffi::c_void;
+use std::sync::LazyLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+known_methods! { "java/lang/invoke/MethodHandle" { CUSTOMIZE = "customize" "()V"; } }
+
+/// After this many calls a handle gets code of its own, in which it is a constant. See `foreign/upcall-qsort`.
+const OFTEN: u64 = 100;
+
+pub struct Upcalls;
+
+impl Receiver for Upcalls {
+    unsafe extern "C" fn receive(image: Image, number: u32) {
+        let (stub, peer) = (Stub::numbered(number as usize), Thread::current().unwrap_or_else(attach));
+        // SAFETY: it is the current thread, which is seen to be in the native state. The image is of the stub's call.
+        unsafe {
+            if !peer.into_thread().is_in_native() {
+                crash::fatal_error(
+                    "an upcall came from a function that was linked as critical, or from a signal handler",
+                );
+            }
+            boundary::enter::<true, ()>(peer.address() as *mut c_void, |thread| {
+                if thread.may_take_shortcuts() || watch_for_end(Ending::ForbidShortcuts) {
+                    thread.allow_shortcuts();
+                }
+                let is_settled = stub.is_settled.load(Relaxed);
+                let outcome =
+                    if is_settled { call(thread, stub, image) } else { call_slowly(thread, number as usize, image) };
+                outcome.map(drop).map_err(|thrown| end_vm(thread, thrown))
+            });
+        }
+    }
+}
+
+impl Finisher for Upcalls {
+    unsafe extern "C" fn finish(
+        thread: &mut Thread,
+        entry: FramePointer,
+        switch: Switch,
+        frame: FramePointer,
+        value: u64,
+    ) -> u64 {
+        // SAFETY: the caller's promise.
+        let outcome = thread.scope(|thread| unsafe { Call::go_on(thread, entry, (switch, frame, value)) });
+        outcome.unwrap_or_else(|thrown| end_vm(thread, thrown))
+    }
+}
+
+/// What a thread that has made upcalls does as it ends.
+#[derive(Clone, Copy)]
+enum Ending {
+    ForbidShortcuts = 1,
+    Detach = 2,
+}
+
+/// False if the system cannot do that.
+#[cold]
+fn watch_for_end(ending: Ending) -> bool {
+    extern "C" fn end(ending: *mut c_void) {
+        // SAFETY: it is the current thread.
+        Thread::current().inspect(|peer| unsafe { peer.into_thread() }.forbid_shortcuts());
+        if ending.addr() == Ending::Detach as usize {
+            threads::detach();
+        }
+    }
+    static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
+        let mut key = 0;
+        // SAFETY: `key` is writable.
+        (unsafe { libc::pthread_key_create(&raw mut key, Some(end)) } == 0).then_some(key)
+    });
+    // SAFETY: the key is valid, and its value is never read through.
+    KEY.is_some_and(|key| unsafe {
+        let most = libc::pthread_getspecific(key).addr().max(ending as usize);
+        libc::pthread_setspecific(key, std::ptr::without_provenance(most)) == 0
+    })
+}
+
+/// Makes the current thread a daemon until it ends.
+#[cold]
+fn attach() -> Peer {
+    let peer = threads::attach(None, true).unwrap_or_else(|error| {
+        if let AttachError::NotRunning = error {
+            // The process is most likely on its way out, with a status of its own.
+            std::thread::sleep(Duration::from_secs(5));
+        }
+        exit::abort(&format!("Sunda cannot attach a thread for an upcall: {error}\n"))
+    });
+    watch_for_end(Ending::Detach);
+    peer
+}
+
+/// A call through a stub that is new or closed, or while anything is watching.
+///
+/// # Safety
+/// As for [`call`].
+#[cold]
+unsafe fn call_slowly(thread: &mut Thread, number: usize, image: Image) -> Throws<u64> {
+    let stub = Stub::numbered(number);
+    let calls = stub.calls.fetch_add(1, Relaxed) + 1;
+    let handle = thread.local_or_null(stub.target(thread).filter(|_| calls == OFTEN).map(|target| target.0));
+    match handle.map(|handle| CUSTOMIZE.call(thread, args![handle])) {
+        Some(Ok(_)) if !super::is_watched() => stub.open_shortcut(thread, number),
+        // That is only for speed, so a lack of memory or of stack is no failure.
+        Some(Err(_)) => thread.clear_exception(),
+        _ => {}
+    }
+    stub.is_settled.store(calls >= OFTEN && !super::is_watched(), Relaxed);
+    // SAFETY: the caller's promise.
+    unsafe { if super::is_watched() { super::watch::upcall(thread, stub, image) } else { call(thread, stub, image) } }
+}
+
+/// Gives the result as a register holds it, if there is just one.
+///
+/// # Safety
+/// `image` is of the call that C is making through `stub`.
+#[inline(always)]
+pub unsafe fn call(thread: &mut Thread, stub: &Stub, image: Image) -> Throws<u64> {
+    let Some((handle, moves)) = stub.target(thread) else {
+        crash::fatal_error("an upcall came through a stub whose arena is closed")
+    };
+    let (handle, entry, mut buffer) = (handle.compressed(), member_names::entry(handle), [0u64; 4]);
+    let Moves { arguments, results, .. } = moves;
+    let mut call = thread.non_null(entry).and_then(|method| Call::new(thread, method))?;
+    // SAFETY: the entry takes its handle and then what the moves are for. Two results fit in the buffer.
+    unsafe {
+        image.set(Word::RESULT_BUFFER, buffer.as_mut_ptr().expose_provenance() as u64);
+        call.push(handle.0.into(), 1);
+        for argument in arguments {
+            let bits = image.get(argument.word);
+            if argument.ty.slots() == 2 { call.push(bits, 2) } else { call.push(widen(argument.ty, bits), 1) }
+        }
+        let result = call.run(thread)?;
+        match **results {
+            [(word, _)] => image.set(word, result),
+            _ => results
+                .iter()
+                .for_each(|&(word, offset)| image.set(word, buffer.as_ptr().byte_add(offset).read_volatile())),
+        }
+        Ok(result)
+    }
+}
+
+/// The JDK ends the VM itself for an exception from the handle's target. This is for one that it had no stack or no
+/// memory to do that for, so it runs no Java.
+#[cold]
+fn end_vm(thread: &mut Thread, thrown: Thrown) -> ! {
+    const MOST_FRAMES: usize = 64;
+    let summary = throwable::summary(thread.catch(thrown).get(thread));
+    let shown = thread.frames().filter(|frame| !frame.method().traits().contains(Traits::HIDDEN));
+    let frames: String = shown.take(MOST_FRAMES).map(|it| threads::describe_frame((it.method(), it.bci()))).collect();
+    exit::print(true, &format!("{summary}\n{frames}An exception has escaped from an upcall, which ends the VM.\n"));
+    exit::halt(thread, 1)
+}
