@@ -4,6 +4,7 @@ mod cache;
 mod crashes;
 mod dumps;
 mod faults;
+mod foreign;
 mod link;
 mod others;
 mod runner;

@@ -1,7 +1,6 @@
 //! Native methods of random signatures, through the generated stubs and through `libffi`.
 
-mod support;
-
+use crate::support;
 use std::fmt::Write;
 
 /// The Java type, its descriptor, and how each language makes 64 bits of a value `$`.
