@@ -39,6 +39,8 @@ mod cli;
 #[cfg(feature = "compiler")]
 mod compiler;
 mod embed;
+#[cfg(any(test, fuzzing))]
+mod fuzzing;
 mod heap;
 mod inspector;
 mod interpreter;
@@ -64,6 +66,8 @@ pub use embed::{
 pub mod internal {
     pub use crate::arch::memcheck::Allocator;
     pub use crate::cli::main;
+    #[cfg(fuzzing)]
+    pub use crate::fuzzing::*;
     pub use crate::vm::serve_as_libjvm;
     pub use crate::vm::twin;
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use walkdir::WalkDir;
 
-const LAYERS: [&str; 19] = [
+const LAYERS: [&str; 20] = [
     "classfile",
     "arch",
     "options",
@@ -23,6 +23,7 @@ const LAYERS: [&str; 19] = [
     "embed",
     "testing",
     "cli",
+    "fuzzing",
 ];
 
 /// The first name of each path that starts with `crate::`, also inside braces.

@@ -3,13 +3,13 @@
 //! The launcher starts no thread before a VM, which so finds a process of one.
 #![forbid(unsafe_code)]
 
-mod argument_file;
+pub mod argument_file;
 mod classes;
 mod error;
 mod home;
 mod inspect;
 mod jar;
-mod java;
+pub mod java;
 mod link;
 mod run;
 mod step;
@@ -17,7 +17,7 @@ mod test;
 #[cfg(test)]
 mod tests;
 mod trace;
-mod words;
+pub mod words;
 
 use std::env;
 use std::ffi::OsString;

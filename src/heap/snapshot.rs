@@ -95,6 +95,8 @@ impl<'a> Outline<'a> {
         while at < words.len() {
             let layout = &classes.get(word(at)? as usize)?.layout;
             let bytes = match layout.shape {
+                // A lock bit would have no owner.
+                _ if word(at + 1)?.trailing_zeros() < Mark::HASH_SHIFT => return None,
                 Shape::Plain | Shape::Loader => layout.instance_bytes as usize,
                 Shape::Array(element) => ObjRef::array_bytes(element, word(at + ARRAY_LENGTH.0 as usize / 4)? as usize),
                 _ => return None,

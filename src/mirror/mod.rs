@@ -8,7 +8,7 @@ pub mod foreign;
 pub mod intern;
 mod known;
 pub mod string;
-mod text;
+pub mod text;
 pub mod thread;
 pub mod throwable;
 pub mod virtual_thread;

@@ -18,7 +18,7 @@ pub enum Text<'a> {
 const SHORT: usize = 16;
 
 /// Sequences that start with a lower byte decode to Latin-1.
-pub(super) const FIRST_WIDE_LEAD: u8 = 0xc4;
+pub const FIRST_WIDE_LEAD: u8 = 0xc4;
 
 const HIGH_BITS: u64 = u64::from_ne_bytes([0x80; 8]);
 
@@ -222,7 +222,7 @@ impl fmt::Display for Text<'_> {
 
 /// How many UTF-16 units modified UTF-8 decodes to, and its highest byte.
 #[inline(always)]
-pub(super) fn survey(bytes: &[u8]) -> (usize, u8) {
+pub fn survey(bytes: &[u8]) -> (usize, u8) {
     if bytes.len() > SHORT { survey_long(bytes) } else { survey_chunk(bytes) }
 }
 
@@ -248,7 +248,7 @@ fn survey_long(bytes: &[u8]) -> (usize, u8) {
 /// Fills `out`, which has as many units as [`survey`] says. As on HotSpot, a byte that starts no valid sequence stands
 /// for itself, so C that passes standard UTF-8 sees the same damage on both.
 #[inline(always)]
-pub(super) fn decode<T: Unit>(mut bytes: &[u8], out: &mut [T]) {
+pub fn decode<T: Unit>(mut bytes: &[u8], out: &mut [T]) {
     let (low, mut at) = (|byte: u8| u16::from(byte & 0x3f), 0);
     while at < out.len() {
         let unit;

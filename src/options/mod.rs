@@ -26,7 +26,7 @@ use std::path::PathBuf;
 pub use assertions::Assertions;
 pub use check::CheckOptions;
 pub use compiler::CompilerOptions;
-use draft::Draft;
+pub use draft::Draft;
 pub use error::OptionError;
 pub use heap::HeapOptions;
 pub use log::Log;

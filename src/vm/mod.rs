@@ -1,7 +1,7 @@
 //! Boot, and the wiring of the VM's parts, for the launcher, for hosts of `libjvm.so` and for Rust programs.
 
 mod boot;
-mod cache;
+pub mod cache;
 mod host;
 mod launch;
 mod request;

@@ -4,7 +4,7 @@
 //! static fields that it keeps for HotSpot's archive. Whatever is wrong with the cache, the VM boots without it.
 
 mod classes;
-mod entry;
+pub mod entry;
 mod file;
 mod restore;
 mod save;

@@ -1,0 +1,3 @@
+#![no_main]
+
+sunda_fuzz::target!(module_image);
