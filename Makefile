@@ -1,10 +1,14 @@
-SUNDA = $(or $(CARGO_TARGET_DIR),target)/release/sunda
+BUILT = $(or $(CARGO_TARGET_DIR),target)/release
+SUNDA = $(BUILT)/sunda
+PREFIX ?= /usr/local
 
-.PHONY: demo test bench lint
+.PHONY: build demo test bench soak lint install uninstall dist
 
-demo:
+build:
 	@scripts/install-tools demo
 	cargo build --release --locked
+
+demo: build
 	$(SUNDA) run examples/demo/Demo.java examples/demo/demo.c
 
 # `cargo test` alone does not build libjvm.so. The debug build has assertions and another way to dispatch, and is
@@ -21,5 +25,19 @@ bench:
 	cargo build --workspace --release --locked
 	benches/run.py --java $(SUNDA) $(BENCH)
 
+# As in: make soak SOAK='5 classes threads'
+SOAK ?= 30
+soak: build
+	$(SUNDA) run -Xcheck:jni:off -Xmx32m benches/soak/Soak.java benches/soak/soak.c -- $(SOAK)
+
 lint:
 	scripts/lint
+
+install: build
+	scripts/install "$(BUILT)" "$(DESTDIR)$(PREFIX)"
+
+uninstall:
+	scripts/install --remove "$(DESTDIR)$(PREFIX)"
+
+dist: build
+	scripts/dist "$(BUILT)" "$(BUILT)/../dist"

@@ -7,17 +7,15 @@ use std::path::Path;
 use super::LaunchError;
 
 pub fn read(path: &Path) -> Result<Vec<OsString>, LaunchError> {
-    let text = std::fs::read(path).map_err(|source| LaunchError::ArgumentFile { path: path.to_owned(), source })?;
-    if text.contains(&0) {
-        return Err(LaunchError::ArgumentFileEncoding(path.to_owned()));
-    }
+    let text = crate::options::read_file(path)
+        .map_err(|source| LaunchError::ArgumentFile { path: path.to_owned(), source })?;
     Ok(split(&text))
 }
 
 /// White space separates arguments, and `#` starts a comment. In quotes, which end with the line at the latest,
 /// both are text, and a backslash escapes a character or continues the line.
 pub fn split(text: &[u8]) -> Vec<OsString> {
-    let mut bytes = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).iter().copied().peekable();
+    let mut bytes = text.iter().copied().peekable();
     let mut arguments = Vec::new();
     let mut argument: Option<Vec<u8>> = None;
     let mut quote = None;

@@ -23,8 +23,6 @@ pub enum LaunchError {
     MainInVariable,
     #[error("could not open `{}': {source}", path.display())]
     ArgumentFile { path: PathBuf, source: io::Error },
-    #[error("the argument file {} holds a zero byte: save it as UTF-8, not UTF-16", .0.display())]
-    ArgumentFileEncoding(PathBuf),
     #[error("Unable to access jarfile {}", .0.display())]
     MissingJar(PathBuf),
     #[error("Invalid or corrupt jarfile {}", .0.display())]

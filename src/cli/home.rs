@@ -3,9 +3,8 @@
 //! The launcher and `libjvm.so` are copies, since each finds the folder from its own real path. All else is a link
 //! into the JDK, so `javac` and the other tools are still the JDK's own.
 
-use std::ffi::OsString;
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use super::{LaunchError, say};
@@ -15,12 +14,17 @@ use crate::vm::Stream;
 const LAUNCHER: &str = "bin/java";
 const LIBRARY: &str = "lib/server/libjvm.so";
 
-pub fn make(arguments: &[OsString]) -> Result<i32, LaunchError> {
-    let home = match arguments {
-        [home] if !home.is_empty() && !home.as_encoded_bytes().starts_with(b"-") => Path::new(home),
-        _ => return Err(LaunchError::Usage("sunda home takes one argument, the folder to make")),
-    };
-    let jdk = Jdk::find(None)?;
+/// Makes a folder to use as JAVA_HOME, whose java and libjvm.so are Sunda. All else in it links to the JDK.
+#[derive(clap::Parser)]
+#[command(name = "sunda home", after_help = "Example:\n  sunda home ~/sunda-jdk && JAVA_HOME=~/sunda-jdk mvn test")]
+pub struct Arguments {
+    /// A new folder, an empty one, or one that this has made before
+    #[arg(value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    home: PathBuf,
+}
+
+pub fn make(arguments: Arguments) -> Result<i32, LaunchError> {
+    let (home, jdk) = (&*arguments.home, Jdk::find(None)?);
     if fs::read_dir(home).is_ok_and(|mut files| files.next().is_some()) && !home.join(HOME_MARKER).exists() {
         return Err(LaunchError::HomeOccupied(home.to_owned()));
     }
@@ -43,8 +47,16 @@ fn fill(home: &Path, jdk: &Jdk) -> io::Result<()> {
     if library.exists() {
         return replace(&library, &home.join(LIBRARY));
     }
-    say(Stream::Error, format!("Sunda warning: {} is missing, so the folder has no {LIBRARY}\n", library.display()));
-    Ok(())
+    let warning = format!(
+        "Sunda warning: {} is missing, so the folder has no {LIBRARY}.\n\
+         Its bin/java works, but a program that loads the VM as a library, such as JPype, will not find one.\n\
+         `cargo install` cannot install a library: use `make install` or the tarball of `make dist`.\n",
+        library.display()
+    );
+    say(Stream::Error, warning);
+    // One from an earlier run would be of another build.
+    fs::remove_file(home.join(LIBRARY))
+        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 
 /// Links all of `from` but `except` into `to`, in place of the links of an earlier run.

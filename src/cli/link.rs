@@ -1,9 +1,11 @@
 //! `sunda link JAR_OR_DIR LIB...`: compare `native` methods with libraries, without running either.
 
 use std::collections::BTreeSet;
+use std::io::stdout;
 use std::path::{Path, PathBuf};
 
 use super::{LaunchError, classes, counted, say};
+use crate::arch::colour;
 use crate::classfile::Access;
 use crate::jdk::Jdk;
 use crate::native::link::{self, Declaration, Level};
@@ -46,7 +48,7 @@ pub fn run(arguments: Arguments) -> Result<i32, LaunchError> {
     let home = Jdk::find(None).ok().map(|jdk| jdk.home);
     let audit = link::audit(&methods, &libraries, home.as_deref());
 
-    audit.findings.iter().for_each(|finding| say(Stream::Output, format!("{finding}\n")));
+    audit.findings.iter().for_each(|finding| say(Stream::Output, colour::label(&stdout(), &format!("{finding}\n"))));
     let count = |level| audit.findings.iter().filter(|finding| finding.level == level).count();
     let hint = if audit.compared < audit.linked { " (that needs -g)" } else { "" };
     let summary = format!(

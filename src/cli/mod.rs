@@ -5,6 +5,7 @@
 
 pub mod argument_file;
 mod classes;
+mod completions;
 mod error;
 mod home;
 mod inspect;
@@ -39,7 +40,8 @@ pub fn main(mut arguments: Vec<OsString>) -> i32 {
     let is_java = arguments.drain(..arguments.len().min(1)).any(|name| Path::new(&name).ends_with("java"));
     let outcome = match arguments.split_first() {
         Some((tool, rest)) if tool == "run" && !is_java => run::run(rest),
-        Some((tool, rest)) if tool == "home" && !is_java => home::make(rest),
+        Some((tool, _)) if tool == "home" && !is_java => with_arguments(arguments, home::make),
+        Some((tool, _)) if tool == "completions" && !is_java => with_arguments(arguments, completions::run),
         Some((tool, _)) if tool == "link" && !is_java => with_arguments(arguments, link::run),
         Some((tool, _)) if tool == "test" && !is_java => test::run(arguments),
         Some((tool, _)) if tool == "step" && !is_java => with_arguments(arguments, step::run),
@@ -66,7 +68,7 @@ fn with_arguments<A: clap::Parser>(
     let name = std::iter::once(A::command().get_name().into());
     A::try_parse_from(name.chain(words.into_iter().skip(1))).map_or_else(
         |error| {
-            say(if error.use_stderr() { Stream::Error } else { Stream::Output }, error.to_string());
+            let _ = error.print();
             Ok(error.exit_code())
         },
         tool,

@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 
 use super::java::{self, Command};
 use super::words::Words;
-use super::{HELP, LaunchError, launch, say};
+use super::{LaunchError, launch, say};
 use crate::jdk::{self, Jdk};
 use crate::options::Options;
 use crate::testing::build::{Build, Built, Language};
 use crate::vm::{Mode, Program, Stream, Task};
 
+const HELP: &str = include_str!("run_help.txt");
 const USAGE: LaunchError = LaunchError::Usage("sunda run needs a Java file, as in: sunda run Main.java native.c");
 
 pub fn run(arguments: &[OsString]) -> Result<i32, LaunchError> {

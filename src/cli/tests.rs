@@ -49,6 +49,8 @@ fn bad_command_lines_name_their_fault() {
         ("", "--source 17 -jar a", "not allowed with --source"),
         ("", "--no-such-option", "Unrecognized option: --no-such-option"),
         ("", "@/absent", "could not open `/absent'"),
+        ("", "@/dev/zero", "larger than 64 MiB"),
+        ("", "-XX:VMOptionsFile=/dev/zero", "larger than 64 MiB"),
         ("Main", "Main", "Cannot specify main class"),
         ("-jar a", "Main", "Option -jar is not allowed"),
         ("-Da='", "Main", "Unmatched quote"),
@@ -63,7 +65,9 @@ fn argument_files_read_alike_however_they_were_saved() {
     let text = "# comment\n-cp \"my classes\" # more\nx'y z'w \"\" c:\\d \"a#\\t\\\\ \\\n   b\" 'open\nlast";
     let expected = ["-cp", "my classes", "xy zw", "", "c:\\d", "a#\t\\ b", "open", "last"];
     for saved in [text.to_owned(), text.replace('\n', "\r\n"), format!("\u{feff}{text}\n")] {
-        assert_eq!(argument_file::split(saved.as_bytes()), expected);
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, saved).unwrap();
+        assert_eq!(argument_file::read(file.path()).unwrap(), expected);
     }
 }
 

@@ -10,7 +10,7 @@ use std::os::unix::ffi::OsStrExt;
 pub fn seeds() -> Vec<Vec<u8>> {
     let files = [
         "# sizes\r\n-Xmx64m -Xmn8m -Xss1m -XX:SurvivorRatio=4 -XX:MaxRAMPercentage=12.5 \"-Da=b \\\n c\\t\" -cp 'a b:c' Main x",
-        "\u{feff}-Xcheck:jni:deny=warnings@codec -Xlog:gc*=info:stdout -ea:a... --patch-module a=b -p c -m d/e.F",
+        "-Xcheck:jni:deny=warnings@codec -Xlog:gc*=info:stdout -ea:a... --patch-module a=b -p c -m d/e.F",
     ];
     let named = include_str!("../../docs/options.md").split('`').filter(|word| word.starts_with('-'));
     files.into_iter().chain(named).map(Vec::from).collect()

@@ -30,8 +30,11 @@ static TABLE: OnceLock<&[AtomicUsize]> = OnceLock::new();
 pub enum ShimError {
     #[error("another Java VM's libjvm.so is already loaded in this process")]
     OtherVm,
-    #[error("cannot load Sunda's stand-in for libjvm.so, from memory or from a temporary file: {0}")]
-    Load(#[from] io::Error),
+    #[error(
+        "cannot load Sunda's stand-in for libjvm.so; allow memfd_create, or set TMPDIR to a writable folder that is not \
+         mounted noexec\n  from memory: {memory}\n  from a temporary file: {file}"
+    )]
+    Load { memory: io::Error, file: io::Error },
 }
 
 /// Points each jump of `table` at its function.
@@ -49,7 +52,10 @@ pub fn fill(table: &'static [AtomicUsize], exports: impl Iterator<Item = &'stati
 /// Makes sure that the name `libjvm.so` leads to Sunda.
 pub fn install(exports: impl Iterator<Item = &'static Export>) -> Result<(), ShimError> {
     if TABLE.get().is_none() {
-        let shim = load_from_memory().or_else(|_| load_from_file())?;
+        let shim = load_from_memory().or_else(|memory| {
+            let temporary = load_from_file(&std::env::temp_dir());
+            temporary.or_else(|file| load_from_cache().ok_or(ShimError::Load { memory, file }))
+        })?;
         let table = library::symbol(&shim, c"sunda_exports").expect("build.rs exports the table");
         shim.into_raw();
         // SAFETY: `build.rs` made it with one word for each name, and the library stays loaded.
@@ -93,8 +99,14 @@ fn load_from_memory() -> io::Result<Library> {
     Ok(shim)
 }
 
-fn load_from_file() -> io::Result<Library> {
-    let mut file = tempfile::NamedTempFile::with_suffix("-libjvm.so")?;
+/// Hardened systems mount the temporary folder `noexec`.
+fn load_from_cache() -> Option<Library> {
+    let folder = crate::settings::cache_folder()?;
+    std::fs::create_dir_all(&folder).and_then(|()| load_from_file(&folder)).ok()
+}
+
+fn load_from_file(folder: &Path) -> io::Result<Library> {
+    let mut file = tempfile::NamedTempFile::with_suffix_in("-libjvm.so", folder)?;
     file.write_all(IMAGE)?;
     load(file.path())
 }

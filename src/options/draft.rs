@@ -238,8 +238,9 @@ fn with_options_files(arguments: Vec<OsString>) -> Result<Vec<OsString>, OptionE
             expanded.push(argument);
             continue;
         };
-        let contents = std::fs::read(path).map_err(|source| OptionError::OptionsFile { path: text(path), source })?;
-        let contents = OsStr::from_bytes(contents.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&contents));
+        let contents =
+            syntax::read_file(path.as_ref()).map_err(|source| OptionError::OptionsFile { path: text(path), source })?;
+        let contents = OsStr::from_bytes(&contents);
         expanded.extend(syntax::split_words(contents).ok_or_else(|| OptionError::UnmatchedQuote(text(path)))?);
     }
     Ok(expanded)

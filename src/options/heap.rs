@@ -1,6 +1,7 @@
 //! From the heap flags to the sizes of the generations, by the rules of HotSpot's Serial collector.
 
 use super::{OptionError, memory};
+use crate::arch::limits;
 
 const MIB: usize = 1 << 20;
 const GRAIN: usize = 64 << 10;
@@ -11,6 +12,8 @@ const DEFAULT_INITIAL: usize = 24 * MIB;
 const ADDRESSABLE: usize = (32 << 30) - 16 * MIB;
 /// Below twice this much memory, `MinRAMPercentage` counts instead of `MaxRAMPercentage`.
 const SMALL_HEAP: usize = 126 * MIB;
+/// About the address space that a small program needs besides its heap.
+const BESIDE_HEAP: usize = 384 * MIB;
 
 /// The shape of the heap. The four sizes are multiples of 64 KiB.
 ///
@@ -120,8 +123,10 @@ impl HeapFlags {
         let ram = self.ram();
         let small = percent(ram, self.min_percentage.unwrap_or(50.0));
         let large = percent(ram, self.max_percentage.unwrap_or(25.0)).max(SMALL_HEAP);
+        // The heap reserves a third more than its size, and stacks, code and the JDK's image need addresses too.
+        let fitting = limits::address_space().map_or(usize::MAX, |limit| limit.saturating_sub(BESIDE_HEAP) / 2);
         // The upper bound leaves addresses for a young generation of a third.
-        (if small < SMALL_HEAP { small } else { large }).clamp(8 * MIB, ADDRESSABLE / 4 * 3)
+        (if small < SMALL_HEAP { small } else { large }).min(fitting).clamp(8 * MIB, ADDRESSABLE / 4 * 3)
     }
 
     fn ram(&self) -> usize {

@@ -32,7 +32,7 @@ pub use heap::HeapOptions;
 pub use log::Log;
 pub use memory::is_containerized;
 pub use rules::{Level, Rule};
-pub use syntax::split_words;
+pub use syntax::{read_file, split_words};
 
 /// What the user asked of the VM.
 #[derive(Clone, Debug)]

@@ -1,8 +1,10 @@
 //! The small languages inside options: quoted words, sizes, lists of paths.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, Read};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Splits the text of an option variable at white space outside quotes. `None` if a quote is not closed.
 pub fn split_words(text: &OsStr) -> Option<Vec<OsString>> {
@@ -41,4 +43,17 @@ pub fn assignment(text: &OsStr) -> (&OsStr, Option<&OsStr>) {
 /// The entries of a list with colons, without the empty ones.
 pub fn paths(list: &OsStr) -> impl Iterator<Item = PathBuf> {
     std::env::split_paths(list).filter(|path| !path.as_os_str().is_empty())
+}
+
+/// Reads a file of options, without a byte order mark. It may be a pipe, or have no end.
+pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    const MOST_MIB: u64 = 64;
+    let mut text = Vec::new();
+    if File::open(path)?.take((MOST_MIB << 20) + 1).read_to_end(&mut text)? as u64 > MOST_MIB << 20 {
+        return Err(io::Error::other(format!("it is larger than {MOST_MIB} MiB")));
+    }
+    if text.contains(&0) {
+        return Err(io::Error::other("it holds a zero byte: save it as UTF-8, not UTF-16"));
+    }
+    Ok(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text).to_vec())
 }

@@ -4,7 +4,7 @@ use super::cache::Cache;
 use super::host;
 use crate::arch::{self, PAGE};
 use crate::heap::Heap;
-use crate::jdk::{Jdk, JdkError};
+use crate::jdk::{ImageError, Jdk, JdkError};
 use crate::metadata::UNCOMPILED_ENTRY;
 use crate::mirror::{self, class, known_classes, known_fields, known_methods, string, throwable};
 use crate::native::exit::Phase;
@@ -57,9 +57,9 @@ pub enum StartError {
     Shim(#[from] ShimError),
     #[error("cannot load the JDK's libjava.so: {0}")]
     LibJava(String),
-    #[error("Could not reserve enough space for object heap: {0}")]
+    #[error("Could not reserve enough space for object heap: {0}; try a smaller -Xmx")]
     Heap(io::Error),
-    #[error("cannot make the main thread's stack: {0}")]
+    #[error("cannot make the main thread: {0}")]
     Stack(io::Error),
     /// The exception, with its stack trace.
     #[error("{0}")]
@@ -67,6 +67,20 @@ pub enum StartError {
     /// The JDK has said why, on standard output.
     #[error("the JDK could not make its boot layer of modules")]
     BootLayer,
+}
+
+impl StartError {
+    /// Whether a limit on the process may be the cause.
+    pub(super) fn is_shortage(&self) -> bool {
+        match self {
+            StartError::Heap(_) | StartError::Stack(_) => true,
+            StartError::Jdk(JdkError::Image { source: ImageError::Io(error), .. }) => {
+                error.kind() == io::ErrorKind::OutOfMemory
+            }
+            StartError::Java(exception) => exception.contains("unable to create native thread"),
+            _ => false,
+        }
+    }
 }
 
 /// Boots the VM on the current thread, which stays attached as "main" and is left in the native state.

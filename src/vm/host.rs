@@ -136,4 +136,7 @@ pub(super) fn report(error: &StartError) {
         }
         _ => exit::print(true, &format!("Error: {error}\n")),
     }
+    if error.is_shortage() {
+        exit::print(true, &format!("note: this process runs under {}\n", crate::arch::limits::describe()));
+    }
 }

@@ -35,6 +35,7 @@ known_methods! {
 /// Starts a VM, carries out `request`, and returns the process's exit status.
 pub fn launch(options: Options, request: Request) -> i32 {
     boot::register_barrier(&options);
+    crate::arch::limits::fit_malloc();
     // The first thread's stack has the size that the shell gave it, not that of `-Xss`.
     let main = threads::with_stack(options.stack_size).spawn(move || run(options, &request));
     let outcome = main.map_err(StartError::Stack).and_then(|main| main.join().unwrap_or(Ok(101)));

@@ -22,7 +22,9 @@ pub fn command(program: impl AsRef<OsStr>, jdk: &Jdk, seconds: u32) -> Command {
     let slack: f64 = env::var("SUNDA_TEST_SLACK").map_or(1.0, |slack| slack.parse().expect("SUNDA_TEST_SLACK"));
     let mut command = Command::new("timeout");
     command.args(["--verbose", "--signal=KILL"]).arg((f64::from(seconds) * slack).to_string()).arg(program);
-    for variable in ["JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "JDK_JAVA_OPTIONS", "CLASSPATH"] {
+    for variable in
+        ["JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "JDK_JAVA_OPTIONS", "CLASSPATH", "CLICOLOR_FORCE", "NO_COLOR"]
+    {
         command.env_remove(variable);
     }
     command.env("JAVA_HOME", &jdk.home).env("XDG_CACHE_HOME", kept("cache")).env("LC_ALL", "C.UTF-8").env("TZ", "UTC");

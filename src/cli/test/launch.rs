@@ -93,6 +93,8 @@ impl<'a> Launcher<'a> {
         }
         let mut output = tempfile::tempfile()?;
         let mut command = self.command(test, &settings, &events)?;
+        // Its output goes into reports.
+        command.env_remove("CLICOLOR_FORCE");
         if !preloaded.is_empty() {
             let inherited = env::var_os("LD_PRELOAD").map(PathBuf::from);
             command.env("LD_PRELOAD", join(preloaded.into_iter().chain(&inherited)));

@@ -17,7 +17,7 @@ use std::time::Instant;
 
 use super::{LaunchError, say, with_arguments};
 use crate::vm::Stream;
-use arguments::Arguments;
+pub use arguments::Arguments;
 use launch::{Launcher, Purpose};
 use project::Project;
 use report::Progress;

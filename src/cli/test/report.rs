@@ -6,6 +6,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::verdict::{Outcome, Verdict};
+use crate::arch::colour;
 use crate::cli::{counted, say};
 use crate::vm::Stream;
 
@@ -37,7 +38,8 @@ impl Progress {
             "ok"
         };
         let (width, size, seconds) = (total.to_string().len(), counted(cases.len(), "test"), run.time.as_secs_f64());
-        let mut text = format!("[{ended:width$}/{total}] {word:4} {} ({size}, {seconds:.2} s)\n", test.class);
+        let word = colour::label(&std::io::stdout(), &format!("{word:4}"));
+        let mut text = format!("[{ended:width$}/{total}] {word} {} ({size}, {seconds:.2} s)\n", test.class);
         for (name, failure) in verdict.failures() {
             text += &indented(&format!("{name}: {failure}"), "    ");
         }

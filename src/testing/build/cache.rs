@@ -7,11 +7,12 @@
 
 use std::ffi::OsStr;
 use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use rustix::fs::{StatVfsMountFlags, statvfs};
 use sha2::{Digest, Sha256};
 
 use super::{BuildError, at};
@@ -38,8 +39,23 @@ impl Cache {
         if root.as_os_str().as_bytes().contains(&b':') {
             return Err(BuildError::NoCache);
         }
-        fs::create_dir_all(&root).map_err(at(&root))?;
-        Ok(Cache { root })
+        let cache = Cache { root };
+        fs::create_dir_all(&cache.root).map_err(|source| cache.unusable(source))?;
+        Ok(cache)
+    }
+
+    /// The system's loader would say only that it failed to map a segment.
+    pub(super) fn check_libraries_load(&self) -> Result<(), BuildError> {
+        match statvfs(&self.root) {
+            Ok(mount) if mount.f_flag.contains(StatVfsMountFlags::NOEXEC) => {
+                Err(self.unusable(io::Error::other("it is mounted noexec")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn unusable(&self, source: io::Error) -> BuildError {
+        BuildError::CacheUnusable { path: self.root.clone(), source }
     }
 
     /// A file called `name` that holds `text`. It has the same path each time, so what is built from it is kept.
@@ -68,7 +84,7 @@ impl Cache {
             }
         }
         for _ in 0..ATTEMPTS {
-            let scratch = tempfile::tempdir_in(&self.root).map_err(at(&self.root))?;
+            let scratch = tempfile::tempdir_in(&self.root).map_err(|source| self.unusable(source))?;
             // The file system's clock, which is coarser than the system's.
             let start = modified(scratch.path());
             let inputs = step(scratch.path())?;

@@ -62,6 +62,8 @@ pub enum BuildError {
     SameLibrary { first: PathBuf, second: PathBuf, name: String },
     #[error("no folder for the build cache: set XDG_CACHE_HOME to an absolute path without a colon")]
     NoCache,
+    #[error("cannot keep builds in {}: {source}; set XDG_CACHE_HOME to another folder", path.display())]
+    CacheUnusable { path: PathBuf, source: io::Error },
     #[error("the sources kept changing while they were compiled")]
     Unsettled,
     #[error("{}: {source}", path.display())]
@@ -80,6 +82,9 @@ impl Build {
                 let name = first.file_stem().unwrap_or_default().display().to_string();
                 return Err(BuildError::SameLibrary { first: first.clone(), second: second.clone(), name });
             }
+        }
+        if !self.native.is_empty() {
+            cache.check_libraries_load()?;
         }
         let mut built = Built::default();
         let java = (!self.java.is_empty()).then(|| java::compile(self, cache, jdk, &mut built.warnings)).transpose()?;

@@ -1,5 +1,9 @@
 //! The launcher's tools, and what it says about bad input.
 
+mod hard_places;
+mod install;
+mod limits;
+#[path = "../support/mod.rs"]
 mod support;
 
 use std::fs;

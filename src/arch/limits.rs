@@ -1,0 +1,30 @@
+//! The limits that `ulimit` sets on this process.
+
+use rustix::process::{Resource, getrlimit};
+
+/// How many bytes the process may map, whether or not it touches them, if that is limited.
+pub fn address_space() -> Option<usize> {
+    [Resource::As, Resource::Data]
+        .into_iter()
+        .filter_map(|resource| getrlimit(resource).current)
+        .min()
+        .map(|n| n as usize)
+}
+
+/// The limits that are set, as a shell would set them: `ulimit -v 500000 -n 1024`.
+pub fn describe() -> String {
+    let limits =
+        [('v', Resource::As, 1024), ('d', Resource::Data, 1024), ('u', Resource::Nproc, 1), ('n', Resource::Nofile, 1)];
+    let flag =
+        |(letter, resource, unit): (char, _, u64)| Some(format!(" -{letter} {}", getrlimit(resource).current? / unit));
+    format!("ulimit{}", limits.into_iter().filter_map(flag).collect::<String>())
+}
+
+/// glibc reserves 64 MiB for each of up to eight arenas a processor, which could take all of a limited address space.
+/// Only the launcher calls this: a host's `malloc` is the host's to tune.
+pub fn fit_malloc() {
+    if let Some(bytes) = address_space() {
+        // SAFETY: it takes no pointers.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, (bytes >> 30).clamp(1, 64) as libc::c_int) };
+    }
+}
