@@ -42,7 +42,9 @@ const VARIANTS: &[(&str, &str, &[&str])] = &[
 
 /// Likewise on the newest JDK, for what the oldest lacks.
 const NEWEST_VARIANTS: &[(&str, &str, &[&str])] = &[
-    ("checked", "-Xcheck:jni", &["jni/virtual-threads"]),
+    ("checked", "-Xcheck:jni", &["jni/virtual-threads", "language/foreign-calls"]),
+    ("compiled", "-Xcomp", &["language/foreign-calls", "language/foreign-memory"]),
+    ("gc-stress", "-XX:StressGCInterval=997", &["language/foreign-calls"]),
     ("compiled", "-Xcomp", &["jni/virtual-threads", "language/virtual-carriers", "language/virtual-garbage"]),
     ("compiled-gc-stress", "-Xcomp -XX:StressGCInterval=997", &["language/virtual-monitors"]),
     ("gc-stress", "-XX:StressGCInterval=97", &["language/virtual-continuations"]),

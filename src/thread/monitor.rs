@@ -1,7 +1,8 @@
 //! Monitors (JVMS 2.11.10, JLS 17.2).
 //!
 //! - One bit of an object's header says that it is locked. Who owns it, and how many times, is in that
-//!   thread's lock list. A second bit says that some thread is parked, waiting for it.
+//!   thread's lock list. A second bit asks the owner to wake a thread when it leaves.
+//! - One platform thread is woken at a time. The bit is then clear until that thread has the monitor or parks again.
 //! - Parked and waiting threads are in `queues`. A virtual thread that can unmount goes through `unmounted` instead.
 
 use super::queues::{Ticket, Waiter};
@@ -11,7 +12,8 @@ use crate::metadata::NoSafepoint;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
 
-const SPINS: usize = 40;
+/// The pauses before each try. Trying more often takes the header's cache line from the owner, and slows it.
+const BACK_OFF: [usize; 4] = [16, 32, 64, 128];
 
 #[inline(always)]
 pub(super) fn try_acquire(object: ObjRef) -> bool {
@@ -20,10 +22,11 @@ pub(super) fn try_acquire(object: ObjRef) -> bool {
 }
 
 pub(super) fn spin_to_acquire(object: ObjRef) -> bool {
-    (0..SPINS).any(|_| {
-        std::hint::spin_loop();
-        try_acquire(object)
-    })
+    try_acquire(object)
+        || BACK_OFF.into_iter().any(|pauses| {
+            (0..pauses).for_each(|_| std::hint::spin_loop());
+            try_acquire(object)
+        })
 }
 
 /// Makes the owner look at the queues when it leaves. False if there is no owner.
@@ -46,18 +49,17 @@ impl Thread {
 
     pub fn lock(&mut self, object: Local) {
         if !self.try_lock(object.get(self)) {
-            self.acquire(object);
+            self.acquire(object, false);
             self.locks.push(object.get(self).compressed(), true);
         }
     }
 
-    fn acquire(&mut self, object: Local) {
-        if spin_to_acquire(object.get(self)) {
-            return;
-        }
-        self.show_blocked(Some(object), Status::Blocked);
-        let me = self.peer();
-        while !try_acquire(object.get(self)) {
+    fn acquire(&mut self, object: Local, mut was_woken: bool) {
+        let (me, mut is_shown) = (self.peer(), false);
+        while !spin_to_acquire(object.get(self)) {
+            if !std::mem::replace(&mut is_shown, true) {
+                self.show_blocked(Some(object), Status::Blocked);
+            }
             let target = object.get(self);
             let is_queued = self.with_queues(target, |queues| {
                 let is_locked = contend(target);
@@ -67,9 +69,16 @@ impl Thread {
             if is_queued {
                 self.blocking(|| me.signal.wait(None));
                 self.with_queues(object.get(self), |queues| queues.remove_entering(me));
+                was_woken = true;
             }
         }
-        self.show_blocked(None, Status::Runnable);
+        if was_woken {
+            let target = object.get(self);
+            self.with_queues(target, |queues| queues.has_entering() && contend(target));
+        }
+        if is_shown {
+            self.show_blocked(None, Status::Runnable);
+        }
     }
 
     fn show_blocked(&self, object: Option<Local>, status: Status) {
@@ -99,7 +108,8 @@ impl Thread {
         // One of each kind is woken, since the virtual thread may find every carrier pinned in the other queue.
         let (next, unmounted) = self.with_queues(object, |queues| {
             let next = (queues.entering.pop_front(), queues.unmounted.pop_first());
-            let bits = if queues.has_entering() { Mark::LOCKED } else { Mark::LOCKED | Mark::CONTENDED };
+            let is_left_to_owners = !queues.unmounted.is_empty();
+            let bits = if is_left_to_owners { Mark::LOCKED } else { Mark::LOCKED | Mark::CONTENDED };
             object.mark().fetch_and(!bits, Release);
             next
         });
@@ -174,7 +184,7 @@ impl Thread {
                 break;
             }
         }
-        self.acquire(object);
+        self.acquire(object, true);
         self.show_blocked(None, Status::Runnable);
         if was_interrupted { throw!(self, Interrupted) } else { Ok(()) }
     }

@@ -7,7 +7,7 @@ const MAIN: &str = r#"public class Main {
     static int down(int n) { return down(n + 1) + 1; }
     public static void main(String[] args) throws Exception {
         int[] length = {0};
-        Thread other = new Thread(() -> { for (int i = 0; i < 20_000; i++) length[0] += ("#" + i).length(); });
+        Thread other = new Thread(() -> { for (int i = 0; i < 20_000; i++) length[0] += ("n" + i).length(); });
         other.start();
         System.gc();
         other.join();

@@ -12,7 +12,8 @@ fn an_installed_copy_can_be_moved_and_removed() {
     let project = Project::new();
     let built = Path::new(env!("CARGO_BIN_EXE_sunda")).parent().unwrap().to_str().unwrap();
     let install = |from, to| {
-        finish(project.command(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/install").into()).args([from, to])).success()
+        finish(project.command(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/install").into()).args([from, to]))
+            .success()
     };
     install(built, "first");
     fs::rename(project.path("first"), project.path("my café")).unwrap();

@@ -13,7 +13,9 @@ fn jars_work_as_real_tools_write_them() {
     let class = fs::read(project.compile("Hello", crate::HELLO).path("Hello.class")).unwrap();
     fs::remove_file(project.path("Hello.class")).unwrap();
     let script = "#!/bin/sh\nexec java -jar \"$0\" \"$@\"\n";
-    for (name, front, comment, more) in [("my café.jar", "", "", 0), ("script.jar", script, "signed", 0), ("zip64.jar", "", "", 65_536)] {
+    for (name, front, comment, more) in
+        [("my café.jar", "", "", 0), ("script.jar", script, "signed", 0), ("zip64.jar", "", "", 65_536)]
+    {
         let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
         let stored = SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
         for (name, bytes) in [("META-INF/MANIFEST.MF", &b"Main-Class: Hello\r\n\r\n"[..]), ("Hello.class", &class)] {
@@ -34,6 +36,9 @@ fn jars_work_as_real_tools_write_them() {
 #[test]
 fn past_a_limit_a_program_gets_an_error_and_goes_on() {
     let project = Project::new();
-    let output = project.compile("Limits", include_str!("Limits.java")).launch("-Xmx64m -XX:MaxMetaspaceSize=16m Limits").success();
+    let output = project
+        .compile("Limits", include_str!("Limits.java"))
+        .launch("-Xmx64m -XX:MaxMetaspaceSize=16m Limits")
+        .success();
     assert_eq!(output, include_str!("limits.txt"));
 }
