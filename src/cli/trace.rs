@@ -11,14 +11,14 @@ const EXAMPLES: &str = "Examples:
   sunda trace Main.java native.c
   sunda trace --summary --library sqlite -jar app.jar";
 
-/// Prints each call of a native method and of a JNI function, with its arguments, result, thread and C line.
+/// Prints each native method call, JNI call, downcall and upcall, with its arguments, result, thread and C line.
 #[derive(clap::Parser)]
 #[command(name = "sunda trace", after_help = EXAMPLES)]
 pub struct Arguments {
     /// Only libraries whose file name holds this text. May be repeated
     #[arg(long, value_name = "TEXT")]
     library: Vec<String>,
-    /// Only native methods whose Class.method holds this text. May be repeated
+    /// Only native methods whose Class.method holds this text, or downcalls whose C function does. May be repeated
     #[arg(long, value_name = "TEXT")]
     method: Vec<String>,
     /// Trace the JDK's own libraries too
