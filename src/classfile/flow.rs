@@ -1,6 +1,6 @@
-//! Data flow over bytecode that is known to be valid: stack depths, and where the references are.
+//! Data flow over bytecode that is known to be valid: stack depths, monitors, and where the references are.
 
-use super::{Bci, Bytecode, ConstantPool, Instruction, Kind};
+use super::{Bci, Bytecode, ConstantPool, Instruction, Kind, Name};
 
 /// What is known of a method before translating it.
 #[derive(Default)]
@@ -104,6 +104,48 @@ impl Outline {
     #[inline]
     pub fn target_depth(&self, bci: Bci) -> Option<usize> {
         self.targets.get(bci.index()).copied().flatten().map(usize::from)
+    }
+}
+
+impl Bytecode<'_> {
+    /// How many monitors the method's own instructions have entered and not left, before the one at `at`.
+    pub fn monitors_at(&self, at: Bci) -> usize {
+        let (mut seen, mut work) = (vec![false; self.bytes.len()], vec![(Bci(0), 0usize)]);
+        while let Some((bci, held)) = work.pop() {
+            if bci == at {
+                return held;
+            }
+            let Some((instruction, next)) = self.instruction(bci) else { continue };
+            if std::mem::replace(&mut seen[bci.index()], true) {
+                continue;
+            }
+            for handler in self.handlers().filter(|handler| (handler.start..handler.end).contains(&bci)) {
+                work.push((handler.target, held));
+                if handler.class.0 == 0 {
+                    break;
+                }
+            }
+            let held = match instruction {
+                Instruction::MonitorEnter => held + 1,
+                Instruction::MonitorExit => held.saturating_sub(1),
+                _ => held,
+            };
+            instruction.for_each_target(|target| work.push((target, held)));
+            work.extend(
+                (instruction.falls_through() || matches!(instruction, Instruction::Jsr(_))).then_some((next, held)),
+            );
+        }
+        0
+    }
+
+    /// False only if no instruction sets a field called `name`. It takes any byte for an opcode, which is quick.
+    pub fn may_set(&self, pool: &ConstantPool, name: Name) -> bool {
+        const PUTSTATIC: u8 = 0xb3;
+        const PUTFIELD: u8 = 0xb5;
+        memchr::memchr2_iter(PUTSTATIC, PUTFIELD, self.bytes).any(|at| match self.instruction(Bci(at as u16)) {
+            Some((Instruction::PutStatic(field) | Instruction::PutField(field), _)) => pool.member(field).name == name,
+            _ => false,
+        })
     }
 }
 

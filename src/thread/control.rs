@@ -25,10 +25,12 @@ impl Thread {
         self.request_attention();
     }
 
-    pub(super) fn needs_attention(&self) -> bool {
+    pub fn is_suspended(&self) -> bool {
         self.shared.is_suspended.load(Relaxed)
-            || self.shared.has_faulted.load(Relaxed)
-            || !self.stop_with.load().is_null()
+    }
+
+    pub(super) fn needs_attention(&self) -> bool {
+        self.is_suspended() || self.shared.has_faulted.load(Relaxed) || !self.stop_with.load().is_null()
     }
 
     pub(super) fn wait_while_suspended(&mut self) {

@@ -37,7 +37,7 @@ fn the_dump_has_frames_locks_the_c_function_and_the_deadlock() {
     #[rustfmt::skip]
     assert_in_order(part("\"main\""), &[
         "RUNNABLE", "at Main.hang(Native Method)", "- in the C function Java_Main_hang in libhang.so (hang.c:4)",
-        "at Main.main(Main.java:16)", "- locked <0x", "(a java.lang.Class for Main)",
+        "- locked <0x", "(a java.lang.Class for Main)", "at Main.main(Main.java:16)",
     ]);
     assert_in_order(
         part("\"left\""),
@@ -92,6 +92,9 @@ fn both_dumps_have_virtual_threads() {
         &["\"left\"", "BLOCKED", "(a [J), held by \"right\"", "- locked", "(a [I)"],
     );
     assert_in_order(part("Found a Java-level deadlock"), &["\"left\" waits for", "\"right\" waits for"]);
-    assert_in_order(part("\"left\" virtual BLOCKED"), &["at Main.take", "- waiting to lock <[J", "- locked <[I"]);
+    assert_in_order(
+        part("\"left\" virtual BLOCKED"),
+        &["at Main.take", "- locked <[I", "- waiting to lock <[J", "at Main.lambda"],
+    );
     assert_in_order(part("\"busy\" virtual RUNNABLE"), &["at Main.spin"]);
 }

@@ -1,7 +1,7 @@
 //! The thread dump that `SIGQUIT` prints, in the shape of HotSpot's.
 
 use super::deadlocks::{self, Locks};
-use super::view::View;
+use super::view::{View, is_shown};
 use crate::heap::{ObjRef, Root};
 use crate::mirror::thread::{DAEMON, ID};
 use crate::mirror::virtual_thread::VIRTUAL_THREAD;
@@ -87,9 +87,13 @@ fn entry<'w>(
         let owner = owner.map(|owner| format!(", held by {}", name(owner)));
         rest += &format!("\t- {verb} {}{}\n", lock_name(lock), owner.unwrap_or_default());
     }
-    rest.extend(frames.map(describe_frame));
-    let held = view.owned_monitors().into_iter().rev().chain(synchronizers);
-    rest.extend(held.map(|lock| format!("\t- locked {}\n", lock_name(lock))));
+    let locked = |lock| format!("\t- locked {}\n", lock_name(lock));
+    let mut entries = view.entries(is_shown).into_iter().peekable();
+    for (place, frame) in frames.enumerate() {
+        let own = std::iter::from_fn(|| entries.next_if(|entry| entry.1 == Some(place)));
+        rest.extend(own.map(|entry| locked(entry.0)).chain([describe_frame(frame)]));
+    }
+    rest.extend(entries.map(|entry| entry.0).chain(synchronizers).map(locked));
     Entry { head, function, rest }
 }
 

@@ -1,7 +1,7 @@
 //! `ThreadSnapshot`, from which JDK 25 writes `HotSpotDiagnosticMXBean.dumpThreads`.
 
 use super::deadlocks::PARK_BLOCKER;
-use super::view::View;
+use super::view::{View, is_shown};
 use crate::heap::Root;
 use crate::intrinsics::reflection::stack_trace_elements;
 use crate::mirror::thread::NAME;
@@ -61,16 +61,16 @@ fn create(thread: &mut Thread, target: Local) -> Throws<Option<Local>> {
         let frames: Vec<_> = view.trace().collect();
         // The thread may return from these methods before their classes are next needed.
         frames.iter().for_each(|(method, _)| _ = current.local(class::mirror(method.holder()).get(current)));
-        Some((frames, view.owned_monitors().into_iter().rev().map(|it| current.local(it)).collect::<Vec<_>>()))
+        let monitors = view.entries(is_shown).into_iter().map(|(monitor, depth)| (current.local(monitor), depth));
+        Some((frames, monitors.collect::<Vec<_>>()))
     });
     let Some((frames, monitors)) = taken else { return Ok(None) };
     let trace = stack_trace_elements(thread, &frames)?;
     FORMAT.call(thread, args![trace])?;
     TRACE.store(thread, snapshot, trace);
-    // There is no record of which frame entered a monitor, so they all come after the last.
-    let describe = |monitor| {
+    let describe = |(monitor, depth): (Local, Option<usize>)| {
         let lock = LOCK.allocate(thread)?;
-        DEPTH.set(lock.get(thread), frames.len() as i32 - 1);
+        DEPTH.set(lock.get(thread), depth.unwrap_or(usize::MAX).min(frames.len().saturating_sub(1)) as i32);
         MONITOR.store(thread, lock, monitor);
         Ok(Some(lock))
     };

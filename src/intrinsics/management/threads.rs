@@ -53,6 +53,7 @@ const TOTAL_CLOCK: i32 = 6;
 
 /// In a `ThreadInfo`'s state.
 const IN_NATIVE: i32 = 0x40_0000;
+const SUSPENDED: i32 = 0x10_0000;
 
 /// The threads that are alive, each with its `java.lang.Thread`.
 pub(super) fn living<'w>(token: &'w Thread, world: &'w World) -> impl Iterator<Item = (&'w Thread, ObjRef<'w>)> {
@@ -129,6 +130,8 @@ struct Snapshot {
     counts: [i64; 2],
     frames: Vec<(MethodRef, Option<Bci>)>,
     monitors: Vec<Option<Local>>,
+    /// For each monitor, the place of the frame that entered it, or -1.
+    depths: Vec<i32>,
     synchronizers: Vec<Option<Local>>,
 }
 
@@ -152,16 +155,22 @@ fn snapshots<'w>(thread: &'w Thread, world: &'w World, ids: Option<&[i64]>, deta
         let holders = frames.iter().map(|(method, _)| method.holder()).filter(|holder| !holder.is_permanent());
         holders.for_each(|holder| _ = thread.local(class::mirror(holder).get(thread)));
         let (lock, lock_owner) = locks.awaited(&view).unzip();
-        let monitors = view.owned_monitors().into_iter().rev().filter(|_| detail.monitors);
+        let entries = if detail.monitors { view.entries(|_| true) } else { Vec::new() };
+        let entries = entries.into_iter().filter(|entry| entry.1.is_none_or(|depth| depth < frames.len()));
+        let (monitors, depths) =
+            entries.map(|(monitor, depth)| (Some(thread.local(monitor)), depth.map_or(-1, |it| it as i32))).unzip();
         let synchronizers = synchronizers.iter().filter(|entry| entry.1 == object).map(|entry| entry.0);
         Snapshot {
             object: thread.local(object),
-            state: STATUS.get(object) | if other.is_in_native() { IN_NATIVE } else { 0 },
+            state: STATUS.get(object)
+                | if other.is_in_native() { IN_NATIVE } else { 0 }
+                | if other.is_suspended() { SUSPENDED } else { 0 },
             lock: thread.local_or_null(lock),
             lock_owner: thread.local_or_null(lock_owner.flatten()),
             counts: [&other.shared.times_blocked, &other.shared.times_waited].map(|count| count.load(Relaxed) as i64),
             frames,
-            monitors: monitors.map(|monitor| Some(thread.local(monitor))).collect(),
+            monitors,
+            depths,
             synchronizers: synchronizers.map(|synchronizer| Some(thread.local(synchronizer))).collect(),
         }
     };
@@ -169,14 +178,13 @@ fn snapshots<'w>(thread: &'w Thread, world: &'w World, ids: Option<&[i64]>, deta
 }
 
 fn new_info(thread: &mut Thread, snapshot: Snapshot) -> Throws<Local> {
-    // No time is kept of contention, and no record of which frame entered a monitor.
+    // No time is kept of contention.
     const UNKNOWN_TIME: i64 = -1;
-    const UNKNOWN_DEPTH: i32 = -1;
     thread.scope_keeping(|thread| {
         let Snapshot { object, state, lock, lock_owner, counts: [blocked, waited], .. } = snapshot;
         let trace = stack_trace_elements(thread, &snapshot.frames)?;
         let monitors = class::OBJECT.array_of(thread, &snapshot.monitors)?;
-        let depths = class::primitive_array(thread, &vec![UNKNOWN_DEPTH; snapshot.monitors.len()])?;
+        let depths = class::primitive_array(thread, &snapshot.depths)?;
         let synchronizers = class::OBJECT.array_of(thread, &snapshot.synchronizers)?;
         NEW_INFO.construct(
             thread,

@@ -1,6 +1,6 @@
 //! One Java thread, platform or virtual, while the world is stopped.
 
-use crate::classfile::Bci;
+use crate::classfile::{Access, Bci};
 use crate::heap::{ObjRef, Root};
 use crate::metadata::{MethodRef, Traits};
 use crate::mirror::thread::{STATUS, peer};
@@ -19,6 +19,10 @@ pub(super) struct View<'w> {
     entered: Vec<ObjRef<'w>>,
     /// The monitor that it is blocked or waiting on.
     pub awaited: Option<ObjRef<'w>>,
+}
+
+pub(super) fn is_shown(method: MethodRef) -> bool {
+    !method.traits().contains(Traits::HIDDEN)
 }
 
 impl<'w> View<'w> {
@@ -71,8 +75,26 @@ impl<'w> View<'w> {
 
     /// What its stack trace shows.
     pub fn trace(&self) -> impl Iterator<Item = (MethodRef, Option<Bci>)> + use<'w> {
-        let shown = self.frames.clone().filter(|frame| !frame.method().traits().contains(Traits::HIDDEN));
+        let shown = self.frames.clone().filter(|frame| is_shown(frame.method()));
         shown.take(options().max_trace_depth).map(|frame| (frame.method(), frame.bci()))
+    }
+
+    /// Each entry of a monitor that it owns, newest first, with the place of its frame among those that are `counted`.
+    /// No record is kept of that, so it is worked out from the code, and is `None` once C has entered a monitor.
+    pub fn entries(&self, counted: impl Fn(MethodRef) -> bool) -> Vec<(ObjRef<'w>, Option<usize>)> {
+        let (mut places, mut place) = (Vec::new(), 0);
+        for frame in self.frames.clone().filter(|_| !self.entered.is_empty()) {
+            let method = frame.method();
+            let in_blocks = method.bytecode().zip(frame.bci()).map_or(0, |(code, bci)| code.monitors_at(bci));
+            let count = in_blocks + usize::from(method.access.contains(Access::SYNCHRONIZED));
+            places.extend(std::iter::repeat_n(place, count));
+            place += usize::from(counted(method));
+        }
+        let is_explained = places.len() >= self.entered.len();
+        let entries = self.entered.iter().map(|&monitor| (monitor, places.pop().filter(|_| is_explained)));
+        let mut entries: Vec<_> = entries.filter(|entry| Some(entry.0) != self.awaited).collect();
+        entries.reverse();
+        entries
     }
 
     /// The monitors that it owns, oldest first and each once. It does not own one that it is waiting on.

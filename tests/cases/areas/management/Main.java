@@ -56,6 +56,18 @@ public class Main extends Show {
         say("notified", note.getGcName(), note.getGcAction(), note.getGcCause());
     }
 
+    /** Each monitor is told with the frame that entered it. */
+    static synchronized void frames(Object lock, int depth) {
+        try {
+            synchronized (THREADS) { throw new IllegalStateException(); }
+        } catch (IllegalStateException left) {
+            if (depth > 0) synchronized (lock) { frames("text", depth - 1); }
+        }
+        if (depth > 0) return;
+        for (MonitorInfo monitor : THREADS.getThreadInfo(new long[] {Thread.currentThread().getId()}, true, false)[0].getLockedMonitors())
+            say("locked", monitor.getClassName(), monitor.getLockedStackFrame());
+    }
+
     static void deadlocks() throws Exception {
         say("no deadlock", names(THREADS.findDeadlockedThreads()));
         Object monitor = new Object();
@@ -69,6 +81,7 @@ public class Main extends Show {
         for (ThreadInfo info : THREADS.getThreadInfo(new long[] {first.getId(), second.getId()}, true, true))
             say(info.getThreadName(), info.getThreadState(), info.getLockInfo().getClassName(), info.getLockOwnerName(),
                 info.getLockedMonitors().length, info.getLockedSynchronizers().length, info.getStackTrace()[0].getClassName());
+        synchronized (both) { frames(both, 2); }
         say("depth", THREADS.getThreadInfo(first.getId()).getStackTrace().length,
             THREADS.getThreadInfo(first.getId(), 2).getStackTrace().length, THREADS.getThreadInfo(second.getId()).getBlockedCount() > 0);
     }
