@@ -108,7 +108,7 @@ pub unsafe extern "C" fn selected(_: &mut Thread, cache: u64, id: u64) -> u64 {
 }
 
 pub unsafe extern "C" fn can_store(_: &mut Thread, array: u64, value: u64) -> u64 {
-    // SAFETY: the code has objects of those classes.
+    // SAFETY: the code has objects of those classes, and has tested both for null.
     let (array, value) = unsafe { (ClassId(array as u32).class(), ClassId(value as u32).class()) };
     array.component.is_some_and(|component| value.is_subtype_of(component)).into()
 }

@@ -43,7 +43,8 @@ impl ClassId {
     }
 
     /// # Safety
-    /// The ID is from the header of an object that has not been reclaimed.
+    /// The ID is from the header of a live object, or has been loaded since the last safepoint. The class lasts past the
+    /// next one only if something keeps it.
     #[inline(always)]
     pub unsafe fn class(self) -> ClassRef {
         // SAFETY: an object keeps its class loaded.

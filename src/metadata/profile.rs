@@ -135,10 +135,15 @@ impl Entrance {
 
     /// 0 goes back to the interpreter.
     pub(super) fn set_address(&self, address: usize) {
-        self.address.store(address, Release);
         let has_leaf = self.method.code().is_some_and(|code| code.frame.has_leaf);
-        if self.start == Start::Call || self.start == Start::Body && !has_leaf {
+        let is_entry = self.start == Start::Call || self.start == Start::Body && !has_leaf;
+        // The entry is set first and cleared last, so whoever sees the address and retires the code clears both.
+        if is_entry && address != 0 {
             self.method.set_entry(address);
+        }
+        self.address.store(address, Release);
+        if is_entry && address == 0 {
+            self.method.set_entry(0);
         }
     }
 

@@ -2,8 +2,8 @@
 //!
 //! They are full of what translation could get wrong: variables that change while an older value is on the operand
 //! stack, `dup` forms, values that stay on the stack across jumps and calls, and exceptions from the middle of it all.
-//! For the compiler they have counted loops near their arrays' ends, objects that do not escape, calls to inline, and
-//! classes and branches that turn up only late.
+//! For the compiler they have counted loops near their arrays' ends, objects that do not escape, calls to inline, values
+//! that stay the same through a loop but differ in class from call to call, and classes and branches that turn up only late.
 
 const NUMBERS: [&str; 4] = ["int", "long", "float", "double"];
 
@@ -157,6 +157,7 @@ impl Generator {
             "int $ = 38 + phase / 2; $ >= 0; $--",
             "int $ = 30; $ > 2 - phase; $ -= 2",
             "int $ = 0, $n = int0 % 50; $ < $n; $++",
+            "int $ = 0, $n = some == null ? 0 : 2; $ < $n; $++",
             "int $ = Integer.MAX_VALUE - 9, $n = Integer.MAX_VALUE - 5 + phase; $ < $n && $ > 0; $ += 4",
         ]);
         let body = self.pick(&[
@@ -168,6 +169,11 @@ impl Generator {
             "if (OBJECTS[phase] instanceof String) int1 += ((String) OBJECTS[phase]).length();",
             "for (int each : List.of($, int0)) int1 ^= each;",
             "small[1] += new Pair($, long0, pair).inner.first;",
+            "some[$ & 1] = TEXTS[phase];",
+            "if (some[$ & 1] != some.getClass().getComponentType()) int1 += $;",
+            "if (any instanceof Cube || any instanceof Square) int1 += ((Square) any).side + $;",
+            "int1 += (any instanceof String s ? s : any instanceof String[] a ? a[0] : TEXTS[0]).length() + $;",
+            "if (any instanceof Shape s) int0 += s.area($); else if (any instanceof int[] a) int0 += a[1];",
         ]);
         let more = if self.0.u8(..3) == 0 { self.statement(0) } else { String::new() };
         format!("for ({head}) {{ {body} ").replace('$', &format!("k{depth}")) + &more + " }"
@@ -209,7 +215,8 @@ pub fn program(seed: u64, methods: usize) -> String {
     let mut generator = Generator(fastrand::Rng::with_seed(seed));
     let each = |text: &str| NUMBERS.map(|ty| text.replace('$', ty)).concat();
     let locals = each("$ $0 = 3 + round, $1 = -77;")
-        + "Pair pair = new Pair(1, 2, new Pair(3, 4, null)); int[] small = {5, phase};";
+        + "Pair pair = new Pair(1, 2, new Pair(3, 4, null)); int[] small = {5, phase};"
+        + "Object any = OBJECTS[round & 7]; Object[] some = phase > 2 && round % 5 == 0 ? null : STORES[round & 3];";
     let notes = each("note($0); note($1); note(static_$); note(node0.field_$); note(node1.$s[1]);")
         + "note(pair.first + small[1]);";
     let mut text = format!("{}\npublic class Main extends Prelude {{\n", include_str!("Prelude.java"));

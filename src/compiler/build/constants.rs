@@ -82,6 +82,7 @@ impl Builder<'_> {
                 field.access.contains(Access::FINAL)
                     && field.holder().is_initialized()
                     && field.holder().name != "java/lang/System"
+                    && !is_set_late(field)
             }
             false => is_final(field),
         };
@@ -124,6 +125,15 @@ impl Builder<'_> {
     }
 }
 
+/// A class file older than version 53 may set its own final fields in any method.
+fn is_set_late(field: &Field) -> bool {
+    let (holder, initializer) = (field.holder(), if field.is_static() { "<clinit>" } else { "<init>" });
+    let others = holder.methods.iter().filter(|method| method.name() != initializer);
+    holder.file.version.major < 53
+        && !holder.loader.is_boot()
+        && others.filter_map(|method| method.bytecode()).any(|code| code.may_set(&holder.file.pool, field.name))
+}
+
 /// Whether an instance field keeps the value that its constructor gave it. Reflection can change most final fields.
 pub fn is_final(field: &Field) -> bool {
     const PACKAGES: [&str; 6] = [
@@ -144,7 +154,8 @@ pub fn is_final(field: &Field) -> bool {
             || PACKAGES.iter().any(|&package| holder.name.package() == package) && !is_call_site_target(field)
     };
     !field.is_static()
-        && (field.is_trusted_final() || field.access.contains(Access::FINAL) && holder.loader.is_boot() && is_trusted())
+        && (field.is_trusted_final() && !is_set_late(field)
+            || field.access.contains(Access::FINAL) && holder.loader.is_boot() && is_trusted())
 }
 
 /// It is declared final, and the VM changes it.

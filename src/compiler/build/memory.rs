@@ -225,8 +225,8 @@ impl Builder<'_> {
 
     fn checked_element(&mut self, ty: Type, array: Value, index: Value) -> Step<(Access, Values)> {
         let length = self.length_unchecked(array);
+        // This excludes null too, but nothing else may count on that: the check may stay in a loop that others leave.
         self.check_index(index, length)?;
-        self.learned.entry(array).or_default().push((self.path.block, Fact { is_non_null: true, ..Fact::default() }));
         Ok(self.element((ty, ty), array, index))
     }
 

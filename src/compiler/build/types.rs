@@ -108,8 +108,14 @@ impl Builder<'_> {
         };
         for (id, count) in record.rows() {
             match id.is_loaded() {
-                // SAFETY: it is loaded, and this thread holds off collection.
-                true => met.classes.push((unsafe { id.class() }, count.into())),
+                true => {
+                    // SAFETY: it is loaded, and is rooted here before the next safepoint, which inlining may reach.
+                    let class = unsafe { id.class() };
+                    if !class.is_permanent() {
+                        self.thread.local(class::mirror(class).get(self.thread));
+                    }
+                    met.classes.push((class, count.into()));
+                }
                 false => met.others += u64::from(count.max(1)),
             }
         }
@@ -254,6 +260,7 @@ impl Builder<'_> {
         if let Some(component) = self.fact(array).exact_class().and_then(|class| class.component) {
             return self.check_fits(value, component);
         }
+        self.check_not_null(array)?;
         let ids = [array, value].map(|object| self.class_id(object));
         let fits = self.ask(Op::CanStore, &ids);
         self.check(fits)

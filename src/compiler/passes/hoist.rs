@@ -5,7 +5,7 @@
 
 use super::Loop;
 use crate::classfile::Operator;
-use crate::compiler::ir::{Alias, End, Graph, Op};
+use crate::compiler::ir::{Alias, Block, End, Graph, Op};
 use crate::metadata::Notes;
 use crate::metadata::compiled::Reason;
 use rustc_hash::FxHashSet;
@@ -32,10 +32,13 @@ pub fn hoist_invariants(graph: &mut Graph, the_loop: &Loop) {
     // The blocks at whose end some invariant test is in force that is still in the loop.
     let mut pinned = FxHashSet::default();
     for &block in &the_loop.blocks {
-        let dominator = graph.blocks[block].dominator;
-        let is_tested = graph.blocks[block].predecessors.len() == 1
-            && matches!(graph.blocks[dominator].end, End::Branch(value, _) | End::Table(value, _) if the_loop.is_invariant(graph, value));
-        let mut is_pinned = block != the_loop.head && (is_tested || pinned.contains(&dominator));
+        let is_held = |from: &Block| {
+            pinned.contains(from)
+                || matches!(graph.blocks[*from].end, End::Branch(value, _) | End::Table(value, _) if the_loop.is_invariant(graph, value))
+        };
+        // Where paths meet, each may have had a test of its own.
+        let mut is_pinned = block != the_loop.head
+            && graph.blocks[block].predecessors.iter().filter(|&&from| from < block).all(is_held);
         let is_common = graph.blocks[block].frequency >= least;
         let mut nodes = std::mem::take(&mut graph.blocks[block].nodes);
         nodes.retain(|&node| {

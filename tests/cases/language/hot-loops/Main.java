@@ -1,0 +1,106 @@
+import java.util.function.IntSupplier;
+import java.util.function.IntConsumer;
+
+import static org.objectweb.asm.Opcodes.*;
+
+public class Main extends Show {
+    static final int WARM = 400_000;
+    static final Object[][] ARRAYS = {new String[20], new Object[20], new CharSequence[20], new Comparable<?>[20]};
+
+    interface OverArray { int run(Object[] array, int rounds); }
+    interface OverObject { int run(Object object, int rounds); }
+
+    static int stores(Object[] array, int rounds) {
+        for (int i = 0; i < rounds; i++) array[i] = "text";
+        return rounds;
+    }
+
+    static int readsClass(Object[] array, int rounds) {
+        int count = 0;
+        for (int i = 0; i < rounds; i++) if (array[i] != array.getClass().getComponentType()) count++;
+        return count;
+    }
+
+    static int calls(Object[] array, int rounds) {
+        int count = 0;
+        for (int i = 0; i < rounds; i++) if (!array.equals(array[i]) && array instanceof CharSequence[]) count++;
+        return count;
+    }
+
+    /** Only the range check, which differs in each round, stands between the loop and null. */
+    static void nullArray(String label, OverArray loop) {
+        long sum = 0;
+        for (int i = 0; i < WARM; i++) sum += loop.run(ARRAYS[i & 3], 20);
+        say(label, sum, loop.run(null, 0));
+        value(label, () -> loop.run(null, 5));
+    }
+
+    static class Other { int bits = 0x7ffffff0; }
+    static class Node { Node next; }
+    static class Base { Node node = new Node(); }
+    static class Left extends Base {}
+    static class Right extends Base implements Cloneable {}
+
+    static int eitherClass(Object object, int rounds) {
+        int count = 0;
+        for (int i = 0; i < rounds; i++) {
+            Base base;
+            if (object instanceof Left left) base = left;
+            else if (object instanceof Right right) base = right;
+            else continue;
+            if (base.node.next == null) count += i;
+        }
+        return count;
+    }
+
+    static int eitherTest(Object object, int rounds) {
+        int count = 0;
+        for (int i = 0; i < rounds; i++)
+            if ((object instanceof Cloneable || object instanceof Left) && ((Base) object).node.next == null) count += i;
+        return count;
+    }
+
+    /** Each path to the load has a test of its own. */
+    static void otherClass(String label, OverObject loop) {
+        Object[] objects = {new Left(), new Right(), new Other(), null};
+        long sum = 0;
+        for (int i = 0; i < WARM; i++) sum += loop.run(objects[i & 3], 20);
+        say(label, sum);
+    }
+
+    static long sum(IntSupplier field) {
+        long sum = 0;
+        for (int i = 0; i < 30 * WARM; i++) sum += field.getAsInt();
+        return sum;
+    }
+
+    static void finalSetLate() throws Exception {
+        byte[] bytes = Gen.build(V1_8, ACC_PUBLIC, "Old", Gen.OBJECT, writer -> {
+            writer.visitField(ACC_STATIC | ACC_FINAL, "field", "I", null, null);
+            Gen.constructor(writer, Gen.OBJECT);
+            Gen.method(writer, ACC_PUBLIC, "getAsInt", "()I", 1, 1, code -> {
+                code.visitFieldInsn(GETSTATIC, "Old", "field", "I");
+                code.visitInsn(IRETURN);
+            });
+            Gen.method(writer, ACC_PUBLIC, "accept", "(I)V", 1, 2, code -> {
+                code.visitVarInsn(ILOAD, 1);
+                code.visitFieldInsn(PUTSTATIC, "Old", "field", "I");
+                code.visitInsn(RETURN);
+            });
+        }, "java/util/function/IntSupplier", "java/util/function/IntConsumer");
+        Object old = java.lang.invoke.MethodHandles.lookup().defineClass(bytes).getConstructor().newInstance();
+        for (int value = 1; value < 4; value++) {
+            ((IntConsumer) old).accept(value);
+            say("final", sum((IntSupplier) old));
+        }
+    }
+
+    public static void main(String[] args) throws Exception {
+        nullArray("stores", Main::stores);
+        nullArray("reads class", Main::readsClass);
+        nullArray("calls", Main::calls);
+        otherClass("either class", Main::eitherClass);
+        otherClass("either test", Main::eitherTest);
+        finalSetLate();
+    }
+}
