@@ -37,9 +37,7 @@ pub fn run(arguments: &[OsString]) -> Result<i32, LaunchError> {
     }
     let named_home = options.iter().rev().find_map(|option| option.as_bytes().strip_prefix(b"-Djava.home="));
     let jdk = Jdk::find(named_home.map(OsStr::from_bytes))?;
-    if jdk.release.restricts_jni() {
-        options.push("--enable-native-access=ALL-UNNAMED".into());
-    }
+    options.extend(native_access(&jdk, &options));
     let mut options = Options::parse(options, false)?;
 
     let class_path = env::split_paths(options.property("java.class.path").unwrap_or_default());
@@ -110,4 +108,10 @@ fn main_class(build: &Build, built: &Built) -> Result<String, LaunchError> {
         None if mains.len() > 1 => Err(LaunchError::SeveralMains(mains)),
         None => mains.pop().ok_or(LaunchError::NoMain),
     }
+}
+
+/// The class path may call native code, unless the options say what is to happen when it does.
+pub fn native_access(jdk: &Jdk, options: &[OsString]) -> Option<OsString> {
+    let is_decided = options.iter().any(|option| option.as_bytes().starts_with(b"--illegal-native-access"));
+    (jdk.release.restricts_jni() && !is_decided).then(|| "--enable-native-access=ALL-UNNAMED".into())
 }

@@ -36,7 +36,7 @@ pub fn method_name(method: &Method) -> String {
 }
 
 pub fn thread_name(thread: &Thread) -> String {
-    thread.java_thread().map(threads::name_of).unwrap_or_default()
+    thread.java_thread().map(threads::label_of).unwrap_or_default()
 }
 
 /// As Java source would have it. `bits` are a register's.

@@ -211,6 +211,11 @@ pub fn name_of(object: ObjRef) -> String {
     NAME.get(object).map(string::to_rust).unwrap_or_default()
 }
 
+/// Most virtual threads have no name, and so are called `#ID`.
+pub fn label_of(object: ObjRef) -> String {
+    Some(name_of(object)).filter(|name| !name.is_empty()).unwrap_or_else(|| format!("#{}", ID.get(object)))
+}
+
 /// Shows a name in `top` and in debuggers.
 pub fn set_system_name(name: &str) {
     let mut bytes = [0u8; 16];

@@ -95,6 +95,14 @@ fn asan_finds_an_overrun_and_nothing_else() {
 }
 
 #[test]
+fn a_library_built_without_the_sanitizer_is_named() {
+    let project = Project::new();
+    project.write("Passes.java", "class Passes { public static void main(String[] args) {} }").write("libplain.so", "");
+    let outcome = project.launch("test Passes.java libplain.so --sanitize undefined");
+    assert!(outcome.stderr.contains("libplain.so was built without -fsanitize=undefined"), "{}", outcome.stderr);
+}
+
+#[test]
 fn a_sweep_finds_each_bad_error_path() {
     let outcome = run("suite --sweep -j1 -f Careless");
     #[rustfmt::skip]

@@ -79,7 +79,8 @@ impl<'a> Launcher<'a> {
     }
 
     fn try_run(&self, test: &Test, purpose: Purpose) -> io::Result<Run> {
-        let folder = tempfile::tempdir()?;
+        let advise = |error: io::Error| io::Error::other(format!("{error}; set TMPDIR to a writable folder"));
+        let folder = tempfile::tempdir().map_err(advise)?;
         let [events, findings, sites] = ["events", "findings", "sites"].map(|name| folder.path().join(name));
         let (mut settings, mut preloaded) = (Vec::new(), Vec::from_iter(&self.sanitizer));
         if let Purpose::Sweep(failing) = purpose {

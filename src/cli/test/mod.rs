@@ -69,8 +69,9 @@ fn in_parallel<'a, T: Sync, R: Send>(jobs: usize, items: &'a [T], work: impl Fn(
         indices.map_while(|index| Some((index, work(items.get(index)?)))).collect::<Vec<_>>()
     };
     let mut results: Vec<_> = std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..jobs.min(items.len())).map(|_| scope.spawn(worker)).collect();
-        workers.into_iter().flat_map(|worker| worker.join().expect("a worker does not panic")).collect()
+        let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, worker).ok();
+        let (others, own): (Vec<_>, _) = ((1..jobs.min(items.len())).map_while(spawn).collect(), worker());
+        others.into_iter().flat_map(|worker| worker.join().expect("a worker does not panic")).chain(own).collect()
     });
     results.sort_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()

@@ -29,7 +29,7 @@ pub struct Project {
 struct Inputs {
     build: Build,
     roots: Vec<PathBuf>,
-    library_folders: Vec<PathBuf>,
+    libraries: Vec<PathBuf>,
 }
 
 impl Project {
@@ -44,7 +44,7 @@ impl Project {
 
         let mut inputs = Inputs::default();
         arguments.paths.iter().try_for_each(|path| inputs.add(path))?;
-        let Inputs { mut build, mut roots, library_folders } = inputs;
+        let Inputs { mut build, mut roots, libraries } = inputs;
         let named = if arguments.class_path.is_empty() {
             &Vec::from_iter(env::var_os("CLASSPATH"))
         } else {
@@ -62,9 +62,18 @@ impl Project {
         build.c_flags.extend(arguments.sanitize.iter().flat_map(|sanitizer| sanitizer.c_flags()).map(OsString::from));
         let built = build.run(&jdk)?;
         say(Stream::Error, &built.warnings);
+        for sanitizer in &arguments.sanitize {
+            for library in libraries.iter().filter(|library| !sanitizer.is_built_into(library)) {
+                let (library, [flag, _]) = (library.display(), sanitizer.c_flags());
+                say(
+                    Stream::Error,
+                    format!("warning: {library} was built without {flag}, so its code is not checked\n"),
+                );
+            }
+        }
 
         let usual = options.property("java.library.path").map_or_else(jdk::default_library_path, ToOwned::to_owned);
-        vm_options.extend(jdk.release.restricts_jni().then(|| "--enable-native-access=ALL-UNNAMED".into()));
+        vm_options.extend(run::native_access(&jdk, &vm_options));
         Ok(Project {
             jdk,
             roots: built.classes.iter().cloned().chain(roots).collect(),
@@ -72,7 +81,7 @@ impl Project {
             library_path: built
                 .library_folders
                 .into_iter()
-                .chain(library_folders)
+                .chain(libraries.iter().filter_map(|library| library.parent().map(Path::to_owned)))
                 .chain(env::split_paths(&usual))
                 .collect(),
             vm_options,
@@ -82,6 +91,14 @@ impl Project {
 }
 
 impl Sanitizer {
+    fn is_built_into(self, library: &Path) -> bool {
+        let prefix = match self {
+            Sanitizer::Address => "__asan_",
+            Sanitizer::Undefined => "__ubsan_",
+        };
+        fs::read(library).is_ok_and(|bytes| memchr::memmem::find(&bytes, prefix.as_bytes()).is_some())
+    }
+
     fn c_flags(self) -> [&'static str; 2] {
         match self {
             Sanitizer::Address => ["-fsanitize=address", "-fno-omit-frame-pointer"],
@@ -111,7 +128,7 @@ impl Inputs {
         }
         self.roots.extend(jars.into_iter().chain(is_classes.then(|| path.to_owned())));
         for library in libraries {
-            self.library_folders.extend(std::path::absolute(library).map_err(unreadable)?.parent().map(Path::to_owned));
+            self.libraries.push(std::path::absolute(library).map_err(unreadable)?);
         }
         for (sources, files) in [(&mut self.build.java, java), (&mut self.build.native, native)] {
             // The tests run on the class path, and a file may be named both by itself and by its folder.

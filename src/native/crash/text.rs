@@ -38,7 +38,7 @@ pub fn describe(mut cause: Cause, machine: &[usize], thread: Option<&Thread>) ->
     }
 
     let mut text = format!("error[crash]: {cause}\n");
-    if let Some(name) = thread.and_then(|thread| thread.java_thread()).map(threads::name_of) {
+    if let Some(name) = thread.and_then(|thread| thread.java_thread()).map(threads::label_of) {
         let _ = writeln!(text, "  in thread {name:?}");
     }
     let rows: Vec<_> = shorten(fold(&entries)).into_iter().flat_map(rows).collect();
