@@ -150,7 +150,7 @@ impl Vm {
 
 fn library_at(address: usize) -> Binding {
     // SAFETY: all zeros is a `Dl_info`, which `dladdr` leaves so or fills with strings of a loaded library. The
-    // library belongs to a class of the system loader, and so stays loaded.
+    // method is bound to this address, so the program has to keep that library loaded.
     unsafe {
         let mut info: libc::Dl_info = std::mem::zeroed();
         libc::dladdr(address as *const _, &raw mut info);

@@ -104,8 +104,9 @@ impl Object {
     /// Lends `body` the elements of a primitive array, or all the bytes of a direct `ByteBuffer`, without a copy.
     ///
     /// Garbage collection waits meanwhile, so `body` should not block. It can borrow other arrays, but a call of Java
-    /// gives [`Error::Borrowed`]. Borrows are checked against one another, on all threads, as by a `RefCell`. Java and
-    /// C on other threads are not checked, and must not write to the elements while they are lent.
+    /// gives [`Error::Borrowed`]. Borrows are checked against one another, on all threads, as by a `RefCell`.
+    /// Nothing else that another thread does is checked: neither Java, C nor [`Object::set_element`] may write to the
+    /// elements while they are lent.
     ///
     /// The slice cannot outlive the loan, after which the array may move:
     ///
@@ -116,11 +117,11 @@ impl Object {
     /// ```
     pub fn with_slice<T: Primitive, R>(&self, body: impl FnOnce(&[T]) -> R) -> Result<R> {
         let loan = self.lend(false)?;
-        // SAFETY: the loan outlives the slice, and no mutable one overlaps it.
+        // SAFETY: the loan outlives the slice, and no mutable one overlaps it. The program excludes other writers.
         Ok(body(unsafe { &*loan.elements() }))
     }
 
-    /// As [`Object::with_slice`], for writing. Java and C must not use the elements while they are lent.
+    /// As [`Object::with_slice`], for writing. Nothing else may use the elements while they are lent.
     ///
     /// ```compile_fail,E0521
     /// fn escape(array: &sunda::Object) {
@@ -130,7 +131,7 @@ impl Object {
     /// ```
     pub fn with_slice_mut<T: Primitive, R>(&self, body: impl FnOnce(&mut [T]) -> R) -> Result<R> {
         let loan = self.lend(true)?;
-        // SAFETY: the loan outlives the slice, and no other one overlaps it.
+        // SAFETY: the loan outlives the slice, and no other one overlaps it. The program excludes other users.
         Ok(body(unsafe { &mut *loan.elements() }))
     }
 

@@ -39,9 +39,16 @@ pub fn data(class: ClassRef) -> FieldOffset {
     class.fields[0].offset
 }
 
+/// Where an instance refers to itself, so that a clone keeps alive the owner of what its word points to.
+pub fn owner(class: ClassRef) -> FieldOffset {
+    class.fields[1].offset
+}
+
 fn file(name: Name, interface: Option<ClassRef>, methods: &[MethodRef]) -> Vec<u8> {
     let mut writer = ClassWriter::new(name, interface.map(|interface| interface.name));
-    writer.field(Access::PRIVATE | Access::TRANSIENT, "data".into(), "J".into());
+    for (name, descriptor) in [("data", "J"), ("owner", "Ljava/lang/Object;")] {
+        writer.field(Access::PRIVATE | Access::TRANSIENT | Access::FINAL, name.into(), descriptor.into());
+    }
     for method in methods {
         writer.method(Access::PUBLIC | Access::NATIVE, method.name(), method.descriptor().0, None);
     }

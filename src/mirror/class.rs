@@ -202,6 +202,11 @@ pub fn loader_of(object: Option<ObjRef>) -> LoaderRef {
     // SAFETY: the word is null or the record made below, which this object keeps alive.
     let existing = || unsafe { (object.get::<i64>(VM_WORD) as *const Loader).as_ref() };
     existing().unwrap_or_else(|| {
+        // A clone shares its original's module, which keeps only the original alive.
+        let original = UNNAMED_MODULE.get(object).and_then(|module| MODULE_LOADER.get(module));
+        if original.is_some_and(|original| original != object) {
+            return loader_of(original);
+        }
         let class = object.class();
         let is_one_of = |names: &[&str]| class.loader.is_boot() && names.iter().any(|&name| class.name == name);
         let parent = is_one_of(&["jdk/internal/reflect/DelegatingClassLoader"]).then(|| loader_of(PARENT.get(object)));

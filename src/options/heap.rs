@@ -34,7 +34,7 @@ pub struct HeapOptions {
     /// Collect and verify the heap at every so many safepoints.
     pub stress: Option<u32>,
     given_ram: Option<usize>,
-    ignore_container: bool,
+    pub ignore_container: bool,
 }
 
 impl Default for HeapOptions {

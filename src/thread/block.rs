@@ -294,6 +294,14 @@ impl Peer {
         // SAFETY: the caller's promise.
         unsafe { &mut *self.0.as_ptr() }
     }
+
+    /// # Safety
+    /// While the thread runs, only its atomics are used, and what a lock that the caller holds guards.
+    #[inline(always)]
+    pub unsafe fn as_thread<'a>(self) -> &'a Thread {
+        // SAFETY: the caller's promise, and blocks are never freed.
+        unsafe { self.0.as_ref() }
+    }
 }
 
 impl Deref for Peer {

@@ -201,7 +201,7 @@ impl Thread {
                     match waiter {
                         Waiter::Platform(peer) => {
                             // SAFETY: a thread in the queue changes neither its object nor its status until it has left.
-                            (doors().set_status)(unsafe { peer.into_thread() }, Status::Blocked);
+                            (doors().set_status)(unsafe { peer.as_thread() }, Status::Blocked);
                             queues.entering.push_back(peer);
                         }
                         Waiter::Unmounted(thread) => {

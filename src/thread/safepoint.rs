@@ -68,8 +68,8 @@ fn request(thread: &Thread, requests: u32) {
 
 impl Registry {
     fn request_all(&self, requests: u32) {
-        // SAFETY: `request` touches only `Shared` and, once the thread has stopped, its stack's limit.
-        self.threads.iter().for_each(|peer| request(unsafe { peer.into_thread() }, self.standing | requests));
+        // SAFETY: `request` touches only atomics and, once the thread has stopped, its stack's limit.
+        self.threads.iter().for_each(|peer| request(unsafe { peer.as_thread() }, self.standing | requests));
     }
 }
 
@@ -94,7 +94,7 @@ pub(super) fn unregister(current: Option<&mut Thread>, old: &mut Thread) {
     threads.swap_remove(old.position.get());
     if let Some(moved) = threads.get(old.position.get()) {
         // SAFETY: a thread's position belongs to whoever holds the registry.
-        unsafe { moved.into_thread() }.position.set(old.position.get());
+        unsafe { moved.as_thread() }.position.set(old.position.get());
     }
 }
 
@@ -278,6 +278,6 @@ impl World {
     /// Every attached thread, the current one included.
     pub fn threads(&self) -> impl Iterator<Item = &Thread> {
         // SAFETY: a thread that is not in the Java state leaves its block alone.
-        self.0.threads.iter().map(|peer| &*unsafe { peer.into_thread() })
+        self.0.threads.iter().map(|peer| unsafe { peer.as_thread() })
     }
 }

@@ -68,6 +68,14 @@ fn a_closure_is_dropped_when_its_object_is_collected() -> Result<()> {
 }
 
 #[test]
+fn the_word_that_leads_to_a_closure_cannot_be_set() -> Result<()> {
+    with_vm(|vm| {
+        assert_fails(vm.implement("Sample$Saved", || ())?.set("data", 8i64), &["final"]);
+        Ok(())
+    })
+}
+
+#[test]
 fn a_serialized_copy_refuses_to_run() -> Result<()> {
     with_vm(|vm| {
         let copy: Object = vm.call_static("Sample", "copy", vm.implement("Sample$Saved", || ())?)?;

@@ -66,6 +66,7 @@ impl Implementation {
             let class = class_for(thread, interface.record(), &table)?;
             let object = thread.new_instance(class)?.get(thread);
             object.set(synthetic::data(class), Arc::as_ptr(&table).expose_provenance() as i64);
+            object.set_ref(synthetic::owner(class), Some(object));
             Ok((Object::new(thread, object), table))
         })?;
         cleanup::drop_after(&object, table).map(|()| object)
@@ -146,7 +147,7 @@ fn class_for(thread: &mut Thread, interface: ClassRef, table: &Table) -> Attempt
 unsafe extern "C" fn dispatch(thread: &mut Thread, frame: FramePointer, index: *const ()) -> binding::Answer {
     // SAFETY: the first register of an instance method holds the receiver.
     let receiver = unsafe { Local::read(thread, frame, Register::new(0)) }.expect("a receiver").get(thread);
-    // SAFETY: the word is 0 or from `finish`. The table outlives the receiver, which the frame keeps alive.
+    // SAFETY: the word is final, and 0 or from `finish`. The table outlives its owner, which the receiver keeps alive.
     let Some(table) = (unsafe { (receiver.get::<i64>(synthetic::data(receiver.class())) as *const Table).as_ref() })
     else {
         let thrown: Throws<u64> = throw!(thread, IllegalState, "a copy of a Rust closure cannot be called");

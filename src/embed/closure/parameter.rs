@@ -147,24 +147,25 @@ impl Parameter for &Object {
     }
 }
 
+pub struct Utf8(SmallVec<[u8; 64]>);
+
 impl Parameter for &str {
     const SHAPE: Option<Shape> = Some(Shape::String);
-    /// UTF-8.
-    type Held = SmallVec<[u8; 64]>;
+    type Held = Utf8;
     type Lent<'a> = &'a str;
 
     #[inline(always)]
     fn hold(thread: &mut Thread, reader: &mut Reader) -> Attempt<Self::Held> {
-        Ok(match text_of(reader.next(thread, Shape::String))? {
+        Ok(Utf8(match text_of(reader.next(thread, Shape::String))? {
             Text::Latin1(bytes) if bytes.is_ascii() => SmallVec::from_slice(bytes),
             text => String::from(text).into_bytes().into(),
-        })
+        }))
     }
 
     #[inline]
     fn lend(held: &mut Self::Held) -> &str {
-        // SAFETY: ASCII from a Java string, which never changes, or the bytes of a `String`.
-        unsafe { std::str::from_utf8_unchecked(held) }
+        // SAFETY: only `hold` makes one, from ASCII or from a `String`.
+        unsafe { std::str::from_utf8_unchecked(&held.0) }
     }
 }
 

@@ -59,7 +59,7 @@ pub const EXPORTS: &[Export] = &[
     ("JVM_NanoTime", Function(nano_time as _)),
     ("JVM_ActiveProcessorCount", Function(processors as _)),
     ("JVM_MaxObjectInspectionAge", Function(time_since_collection as _)),
-    ("JVM_IsUseContainerSupport", Function(answer::<true> as _)),
+    ("JVM_IsUseContainerSupport", Function(heeds_containers as _)),
     ("JVM_IsContainerized", Function(is_in_container as _)),
     ("JVM_IsStaticallyLinked", Function(answer::<false> as _)),
     ("JVM_PrintWarningAtDynamicAgentLoad", Function(answer::<true> as _)),
@@ -150,6 +150,10 @@ fn attach_to_counters(thread: &mut Thread) -> Throws<()> {
 
 extern "C" fn answer<const ANSWER: bool>() -> bool {
     ANSWER
+}
+
+extern "C" fn heeds_containers() -> bool {
+    !options().heap.ignore_container
 }
 
 extern "C" fn is_in_container() -> bool {

@@ -190,8 +190,8 @@ pub fn serve() {
     }
     REPORTER.store(system_id(), SeqCst);
     let crash = Crash::current().expect("it has been recorded");
-    // SAFETY: the thread is waiting for this text.
-    let thread = crash.thread.map(|peer| &*unsafe { peer.into_thread() });
+    // SAFETY: the thread is waiting for this text. If it has given up, the process is ending and the text is unused.
+    let thread = crash.thread.map(|peer| unsafe { peer.as_thread() });
     // The JVM stack may be damaged too, so there is a text without it first.
     for thread in [None].into_iter().chain(thread.map(Some)) {
         TEXT.store(Box::leak(Box::new(text::describe(crash.cause, crash.frames(), thread))), SeqCst);

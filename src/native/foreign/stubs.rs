@@ -70,7 +70,7 @@ impl Stub {
         let _not_closing = TABLE.lock();
         let Some((handle, moves)) = self.target(thread) else { return };
         let Some(method) = member_names::entry(handle) else { return };
-        // SAFETY: the global keeps the method loaded until `close`, which closes the shortcut first.
+        // SAFETY: the global keeps the handle, whose own form keeps the method loaded, until `close` closes the shortcut.
         unsafe {
             self.shortcut.open(number, (method, Global::at(self.handle.load(Relaxed))), moves, Call::return_address())
         };
