@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
 
 /// The pauses before each try. Trying more often takes the header's cache line from the owner, and slows it.
-const BACK_OFF: [usize; 4] = [16, 32, 64, 128];
+const BACK_OFF: [usize; 3] = [64, 64, 128];
 
 #[inline(always)]
 pub(super) fn try_acquire(object: ObjRef) -> bool {
