@@ -151,7 +151,8 @@ impl Builder<'_> {
             (b"isBigEndian", true) => Some(self.graph.int(0)),
             (b"getChar", true) => {
                 let (access, inputs) = self.element((Type::Char, Type::Byte), first?, arguments[1]);
-                Some(self.load(access, &inputs))
+                // The caller's bounds test may vary in a loop where the index does not, so this must stay where it is.
+                Some(self.load(Access { alias: Alias::Apart, ..access }, &inputs))
             }
             (b"putChar", true) => {
                 let ((access, inputs), unit) = (

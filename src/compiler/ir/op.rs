@@ -177,7 +177,9 @@ impl Op {
 
     /// Whether it can go when nothing uses its result.
     pub fn is_removable(self) -> bool {
-        self.is_pure() || matches!(self, Op::Phi | Op::Parameter(_) | Op::Answered | Op::Selected(_) | Op::Load(_))
+        self.is_pure()
+            || matches!(self, Op::Phi | Op::Parameter(_) | Op::Answered | Op::Selected(_))
+            || matches!(self, Op::Load(access) if access.alias != Alias::Unknown)
     }
 
     /// Whether it may change any memory that is not final, or let other threads' changes be seen.

@@ -1,7 +1,7 @@
 //! Doing without the objects that nothing else can see. Their fields become values, and an exit that needs such an
 //! object says how to make it.
 
-use crate::classfile::Type;
+use crate::classfile::{Kind, Type};
 use crate::compiler::ir::{Access, Alias, Block, ExitId, Graph, Op, Place, Unallocated, Value, Values};
 use crate::metadata::{ClassRef, Shape};
 use rustc_hash::FxHashMap;
@@ -69,7 +69,9 @@ impl Candidate {
             Some(element) => {
                 let range = crate::metadata::ARRAY_ELEMENTS
                     ..crate::metadata::ARRAY_ELEMENTS + usize::from(self.length) * element.bytes();
-                range.contains(&offset.into()) && ty == if element == Type::Boolean { Type::Byte } else { element }
+                range.contains(&offset.into())
+                    && usize::from(offset).is_multiple_of(element.bytes())
+                    && ty == if element == Type::Boolean { Type::Byte } else { element }
             }
             None => {
                 let mut fields = self.class.ancestors().flat_map(|class| &class.fields);
@@ -109,6 +111,15 @@ fn dissolve(graph: &mut Graph, object: Value, candidate: &Candidate, replacement
         let mut nodes = std::mem::take(&mut graph.blocks[block].nodes);
         nodes.retain(|&node| {
             let op = graph.op(node);
+            if op == Op::KeepAlive {
+                // What the object would have kept alive takes its place.
+                let inputs = &mut graph.nodes[node].inputs;
+                if inputs.contains(&object) {
+                    inputs.retain(|input| *input != object);
+                    inputs.extend(kinds.iter().zip(&fields).filter(|it| *it.0 == Kind::Reference).map(|it| *it.1));
+                }
+                return !inputs.is_empty();
+            }
             if node == object || graph.nodes[node].inputs.first() == Some(&object) {
                 let index = field_of(op).and_then(|field| candidate.fields.iter().position(|&other| other == field));
                 match (op, index) {

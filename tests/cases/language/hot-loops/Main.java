@@ -68,6 +68,37 @@ public class Main extends Show {
         say(label, sum);
     }
 
+    static int shrinks(StringBuilder text, int index) {
+        int sum = 0;
+        for (int length = text.length(); length > 0; length--) {
+            text.setLength(length);
+            if (index < text.length()) sum += text.charAt(index);
+        }
+        return sum;
+    }
+
+    /** The index is the same in each round, and its bound is not. */
+    static void varyingBound() {
+        String wide = "\u20ac".repeat(20);
+        long sum = 0;
+        for (int i = 0; i < WARM; i++) sum += shrinks(new StringBuilder(wide), 5);
+        say("varying bound", sum, shrinks(new StringBuilder(wide), Integer.MAX_VALUE));
+    }
+
+    static boolean isDone;
+    static volatile int published;
+
+    static void unusedVolatile() throws InterruptedException {
+        Thread reader = new Thread(() -> {
+            while (!isDone) { int unused = published; }
+        });
+        reader.start();
+        Thread.sleep(200);
+        isDone = true;
+        published = 1;
+        reader.join();
+    }
+
     static long sum(IntSupplier field) {
         long sum = 0;
         for (int i = 0; i < 30 * WARM; i++) sum += field.getAsInt();
@@ -101,6 +132,8 @@ public class Main extends Show {
         nullArray("calls", Main::calls);
         otherClass("either class", Main::eitherClass);
         otherClass("either test", Main::eitherTest);
+        varyingBound();
+        unusedVolatile();
         finalSetLate();
     }
 }
