@@ -79,11 +79,13 @@ fn run(thread: &mut Thread, class: ClassRef) -> Throws<()> {
     initializer.map_or(Ok(()), |initializer| (doors().invoke)(thread, initializer, &[]).map(drop))
 }
 
+/// Whether an interface has yet to be initialized along with a class that implements it.
+pub(super) fn is_due(interface: ClassRef) -> bool {
+    !interface.is_initialized() && interface.methods.iter().any(|method| !method.is_abstract() && !method.is_static())
+}
+
 /// Those that have a default method, each after its own superinterfaces.
 fn initialize_superinterfaces(thread: &mut Thread, class: ClassRef) -> Throws<()> {
-    let has_default =
-        |interface: ClassRef| interface.methods.iter().any(|method| !method.is_abstract() && !method.is_static());
-    let is_due = |interface: ClassRef| !interface.is_initialized() && has_default(interface);
     for &interface in &class.interfaces {
         if interface.all_interfaces().any(is_due) {
             initialize_superinterfaces(thread, interface)?;

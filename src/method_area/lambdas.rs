@@ -4,6 +4,7 @@
 //! write are linked here. Any other, and any that is wrong, is left to the JDK, whose errors are then its own.
 
 use super::constants::accessible_class;
+use super::initialize::is_due;
 use super::{Hidden, Origin, access, define, initialize, resolve};
 use crate::classfile::{Access, Body, ClassWriter, Constant, CpIndex, MethodDescriptor, Name, Type};
 use crate::heap::ObjRef;
@@ -77,6 +78,12 @@ pub fn link(thread: &mut Thread, from: ClassRef, site: CpIndex, statics: &[CpInd
     let interface = factory.result;
     let is_serializable = interface.is_subtype_of(SERIALIZABLE.get(thread)?);
     if !interface.is_interface() || is_serializable || site.name.starts_with("<") || from.name.0.len() > 60_000 {
+        return Ok(None);
+    }
+    // An initializer runs only once, so the JDK could not report its failure afterwards.
+    let has_initializer = |it: ClassRef| it.method("<clinit>".into(), "()V".into()).is_some();
+    if interface.all_interfaces().chain([interface]).any(|it| is_due(it) && !it.loader.is_boot() && has_initializer(it))
+    {
         return Ok(None);
     }
 

@@ -76,6 +76,12 @@ impl Thread {
             let target = object.get(self);
             self.with_queues(target, |queues| queues.has_entering() && contend(target));
         }
+        // A thread that was suspended while it was blocked lets the others in.
+        if was_woken && self.is_suspended() {
+            self.release_lock(object.get(self));
+            self.wait_while_suspended();
+            self.acquire(object, false);
+        }
         if is_shown {
             self.show_blocked(None, Status::Runnable);
         }

@@ -31,6 +31,7 @@ fn the_checker_compares_descriptors_with_prototypes() {
     let fault = "takes double as parameter 2, but its descriptor passes a float";
     check("-Xcheck:jni", "float", 70, &["error[jni::descriptor-mismatch]", fault, "handles.c:14", "Handles.java:35"]);
     check("-Xcheck:jni", "narrow", 0, &["warning[jni::descriptor-drift]", "parameter 1", "handles.c:14", "6.0\n"]);
+    check("-Xcheck:jni", "old-style", 0, &["3.0\n"]);
 }
 
 #[test]
@@ -46,7 +47,7 @@ fn the_checker_sees_c_use_what_is_closed() {
 
 #[test]
 fn crashes_have_both_kinds_of_frame() {
-    let outer = ["C apply handles.c:7", "Java Handles.main Handles.java:37"];
+    let outer = ["C apply handles.c:7", "Java Handles.main Handles.java:38"];
     check("", "crash", 139, &[&["read of 0x0", "Java Handles.act Handles.java:18"], &outer[..]].concat());
     for what in ["hot", "hot-critical"] {
         check(
@@ -61,7 +62,7 @@ fn crashes_have_both_kinds_of_frame() {
 
 #[test]
 fn an_exception_that_escapes_ends_the_vm() {
-    check("", "throw", 1, &["IllegalStateException: from the upcall", "Handles.java:17", "Handles.java:37"]);
+    check("", "throw", 1, &["IllegalStateException: from the upcall", "Handles.java:17", "Handles.java:38"]);
     check("", "endless", 1, &["StackOverflowError", "Handles.back"]);
 }
 

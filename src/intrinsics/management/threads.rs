@@ -156,7 +156,9 @@ fn snapshots<'w>(thread: &'w Thread, world: &'w World, ids: Option<&[i64]>, deta
         holders.for_each(|holder| _ = thread.local(class::mirror(holder).get(thread)));
         let (lock, lock_owner) = locks.awaited(&view).unzip();
         let entries = if detail.monitors { view.entries(|_| true) } else { Vec::new() };
-        let entries = entries.into_iter().filter(|entry| entry.1.is_none_or(|depth| depth < frames.len()));
+        let entries = entries
+            .into_iter()
+            .filter(|entry| Some(entry.0) != view.awaited && entry.1.is_none_or(|depth| depth < frames.len()));
         let (monitors, depths) =
             entries.map(|(monitor, depth)| (Some(thread.local(monitor)), depth.map_or(-1, |it| it as i32))).unzip();
         let synchronizers = synchronizers.iter().filter(|entry| entry.1 == object).map(|entry| entry.0);

@@ -79,7 +79,7 @@ impl<'w> View<'w> {
         shown.take(options().max_trace_depth).map(|frame| (frame.method(), frame.bci()))
     }
 
-    /// Each entry of a monitor that it owns, newest first, with the place of its frame among those that are `counted`.
+    /// Each entry of a monitor that it has not left, newest first, with the place of its frame among those that are `counted`.
     /// No record is kept of that, so it is worked out from the code, and is `None` once C has entered a monitor.
     pub fn entries(&self, counted: impl Fn(MethodRef) -> bool) -> Vec<(ObjRef<'w>, Option<usize>)> {
         let (mut places, mut place) = (Vec::new(), 0);
@@ -92,7 +92,7 @@ impl<'w> View<'w> {
         }
         let is_explained = places.len() >= self.entered.len();
         let entries = self.entered.iter().map(|&monitor| (monitor, places.pop().filter(|_| is_explained)));
-        let mut entries: Vec<_> = entries.filter(|entry| Some(entry.0) != self.awaited).collect();
+        let mut entries: Vec<_> = entries.collect();
         entries.reverse();
         entries
     }

@@ -104,8 +104,14 @@ impl Source<'_> {
                 _ => {}
             }
         }
+        let is_prototyped = function.attr_value(dw::DW_AT_prototyped).is_some();
+        // A function in the style of K&R is passed a `float` as a `double`.
+        for parameter in parameters.iter_mut().filter(|it| it.shape == Shape::Float(4) && !is_prototyped && self.is_c())
+        {
+            parameter.shape = Shape::Float(8);
+        }
         // Debug information of lines alone shows every function as taking nothing.
-        (!parameters.is_empty() || function.attr_value(dw::DW_AT_prototyped).is_some()).then(|| Prototype {
+        (!parameters.is_empty() || is_prototyped).then(|| Prototype {
             result: self.type_of(function, 0),
             parameters,
             is_variadic,

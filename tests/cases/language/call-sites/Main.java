@@ -98,7 +98,14 @@ public class Main extends Show {
         }
     }
 
+    interface Failing {
+        int CONSTANT = Integer.parseInt("none");
+        void run();
+        default void other() {}
+    }
+
     public static void main(String[] args) {
+        value("an interface that fails to initialize", () -> (Failing) () -> {});
         lambdas(1L << 33, 0.25, "text", (byte) -2);
         concatenations(null, "", 'é', '€', "αβ");
     }

@@ -42,6 +42,19 @@ public class Main extends Show {
         control(spinner, "stop");
         spinner.join();
 
+        Thread first = new Thread(() -> { synchronized (LOCK) { turns++; } }), second = new Thread(first::run);
+        synchronized (LOCK) {
+            for (Thread blocked : new Thread[] {first, second}) {
+                blocked.start();
+                while (blocked.getState() != Thread.State.BLOCKED) Thread.sleep(1);
+            }
+            control(first, "suspend");
+        }
+        second.join();
+        say("passed one that is suspended", first.isAlive());
+        control(first, "resume");
+        first.join();
+
         Thread waiter = start("wait", () -> { while (true) LOCK.wait(); });
         synchronized (LOCK) { control(waiter, "stop"); }
         waiter.join();
