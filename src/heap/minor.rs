@@ -139,8 +139,10 @@ impl<'a> Scavenger<'a> {
             if age < self.threshold && bytes <= self.survivor.len() {
                 to = self.survivor.start;
                 self.survivor.start += bytes;
-                self.ages[(age + 1) as usize % self.ages.len()] += bytes;
-                mark += 1 << Mark::AGE_SHIFT;
+                // A threshold of 16 never promotes, and the age must not carry into the hash.
+                let older = (age + 1).min(Mark::AGE_MAX);
+                self.ages[older as usize] += bytes;
+                mark += (older - age) << Mark::AGE_SHIFT;
             } else {
                 to = self.old_top;
                 self.old_top += bytes;

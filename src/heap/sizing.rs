@@ -84,6 +84,8 @@ impl Sizes {
     pub fn after_full(&mut self, live: usize, shrink: bool) {
         self.live = live;
         self.young = self.young.min(if shrink { live } else { 4 * live }).max(self.options.young_initial);
-        self.old = (2 * live + self.young / 2).clamp(self.old_initial(), self.old_max());
+        // A crowded heap leaves half of what is free for promotions, or every collection would be a full one.
+        let most = self.old_max().max(live.midpoint(self.usable()).min(self.usable()));
+        self.old = (2 * live + self.young / 2).clamp(self.old_initial(), most);
     }
 }

@@ -364,7 +364,7 @@ impl Spaces {
         Usage {
             eden: space(eden_initial, eden, sizes.eden(), eden_max),
             survivor: space(survivor_initial, survivor, sizes.survivor(), survivor_max),
-            old: space(sizes.old_initial(), old, sizes.old, sizes.old_max()),
+            old: space(sizes.old_initial(), old, sizes.old.min(sizes.old_max()), sizes.old_max()),
             minor: self.totals[0],
             full: self.totals[1],
         }
