@@ -25,7 +25,7 @@ pub struct Field {
 #[repr(transparent)]
 pub struct FieldOffset(pub u32);
 
-/// What a `jfieldID` points at. It outlives its class.
+/// What a `jfieldID` points at. It outlives its class for a while.
 pub struct FieldId {
     pub offset: FieldOffset,
     pub is_volatile: bool,
@@ -87,6 +87,8 @@ impl Drop for Field {
     fn drop(&mut self) {
         if let Some(id) = self.id.get() {
             id.field.store(std::ptr::null_mut(), Relaxed);
+            // SAFETY: `Field::id` made it.
+            unsafe { super::stale_ids::retire(*id) };
         }
     }
 }

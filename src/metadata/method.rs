@@ -40,7 +40,7 @@ struct Rare {
     profile: OnceLock<Box<Profile>>,
 }
 
-/// What a `jmethodID` points at: all that a call from C needs. It outlives its class.
+/// What a `jmethodID` points at: all that a call from C needs. It outlives its class for a while.
 pub struct MethodId {
     method: AtomicPtr<Method>,
     pub parameters: Box<[Type]>,
@@ -279,6 +279,8 @@ impl Drop for Rare {
     fn drop(&mut self) {
         if let Some(id) = self.id.get() {
             id.method.store(std::ptr::null_mut(), Relaxed);
+            // SAFETY: `Method::id` made it.
+            unsafe { super::stale_ids::retire(*id) };
         }
     }
 }

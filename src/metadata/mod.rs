@@ -21,6 +21,7 @@ mod moves;
 mod profile;
 mod reference_maps;
 mod slot;
+mod stale_ids;
 mod vtable;
 
 pub use arena::{Arena, Statistics};

@@ -2,16 +2,16 @@
 
 use super::{Arena, Ref, Slot};
 use parking_lot::RwLock;
-use rustc_hash::FxHashSet;
-use std::sync::OnceLock;
+use rustc_hash::FxHashMap;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, OnceLock, Weak};
 
 pub type ModuleRef = &'static Module;
 
 pub struct Module {
-    /// Other modules are remembered by number, since they may be unloaded first.
-    id: u64,
+    /// What other modules remember this one by, since it may be unloaded first.
+    token: Arc<()>,
     arena: &'static Arena,
     /// `None` for a loader's unnamed module.
     pub name: Option<String>,
@@ -20,7 +20,7 @@ pub struct Module {
     /// Exports all of its packages.
     is_open: bool,
     object: OnceLock<&'static Slot>,
-    reads: RwLock<FxHashSet<u64>>,
+    reads: Modules,
     reads_unnamed: AtomicBool,
 }
 
@@ -29,21 +29,40 @@ pub struct Package {
     pub module: ModuleRef,
     to_all: AtomicBool,
     to_unnamed: AtomicBool,
-    to: RwLock<Vec<u64>>,
+    to: Modules,
+}
+
+/// A set that does not keep its members loaded, and forgets those that have gone before it grows.
+#[derive(Default)]
+struct Modules(RwLock<FxHashMap<usize, Weak<()>>>);
+
+impl Modules {
+    fn add(&self, module: &Module) {
+        let mut members = self.0.write();
+        if members.len() == members.capacity() {
+            members.retain(|_, token| token.strong_count() > 0);
+            let left = members.len();
+            members.reserve(left);
+        }
+        members.insert(Arc::as_ptr(&module.token).addr(), Arc::downgrade(&module.token));
+    }
+
+    fn contains(&self, module: &Module) -> bool {
+        self.0.read().contains_key(&Arc::as_ptr(&module.token).addr())
+    }
 }
 
 impl Module {
     pub fn new(arena: &'static Arena, name: Option<String>, is_open: bool) -> ModuleRef {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         arena.own_module(Module {
-            id: NEXT_ID.fetch_add(1, Relaxed),
+            token: Arc::new(()),
             arena,
             name,
             version: OnceLock::new(),
             location: OnceLock::new(),
             is_open,
             object: OnceLock::new(),
-            reads: RwLock::default(),
+            reads: Modules::default(),
             reads_unnamed: false.into(),
         })
     }
@@ -66,7 +85,7 @@ impl Module {
     /// `None` stands for every unnamed module.
     pub fn add_reads(&self, other: Option<&Module>) {
         match other {
-            Some(other) => drop(self.reads.write().insert(other.id)),
+            Some(other) => self.reads.add(other),
             None => self.reads_unnamed.store(true, Relaxed),
         }
     }
@@ -76,7 +95,7 @@ impl Module {
             || self == other
             || other == Module::base()
             || other.name.is_none() && self.reads_unnamed.load(Relaxed)
-            || self.reads.read().contains(&other.id)
+            || self.reads.contains(other)
     }
 }
 
@@ -88,7 +107,7 @@ impl PartialEq for Module {
 
 impl Package {
     pub(super) fn new(module: ModuleRef) -> Package {
-        Package { module, to_all: module.is_open.into(), to_unnamed: false.into(), to: RwLock::default() }
+        Package { module, to_all: module.is_open.into(), to_unnamed: false.into(), to: Modules::default() }
     }
 
     pub fn export_to_all(&self) {
@@ -100,12 +119,10 @@ impl Package {
     }
 
     pub fn export_to(&self, other: &Module) {
-        self.to.write().push(other.id);
+        self.to.add(other);
     }
 
     pub fn is_exported_to(&self, other: &Module) -> bool {
-        self.to_all.load(Relaxed)
-            || other.name.is_none() && self.to_unnamed.load(Relaxed)
-            || self.to.read().contains(&other.id)
+        self.to_all.load(Relaxed) || other.name.is_none() && self.to_unnamed.load(Relaxed) || self.to.contains(other)
     }
 }

@@ -68,7 +68,7 @@ pub fn remember(ty: CType, bits: u64) {
 fn add(ty: CType, bits: u64) {
     let member = match ty {
         _ if look_up(bits).is_some() => None,
-        // SAFETY: it is an ID of this kind, and those are never freed.
+        // SAFETY: it is an ID of this kind, and the checker has them all kept.
         CType::MethodId => of_method(unsafe { &*(bits as *const MethodId) }),
         // SAFETY: as above.
         _ => of_field(unsafe { &*(bits as *const FieldId) }),

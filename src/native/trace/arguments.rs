@@ -81,7 +81,7 @@ impl<'t> Datum<'t> {
             Pointer | Out | Buffer(_) | Variadic | List | Values => Datum::Pointer(bits),
             MethodId | FieldId | Text | MaybeText | Name(_) | MaybeClassName if bits == 0 => Datum::Pointer(0),
             MethodId => {
-                // SAFETY: the function takes an ID of this kind, and those are never freed.
+                // SAFETY: the function takes an ID of this kind, whose class the caller keeps loaded.
                 unsafe { &*(bits as *const self::MethodId) }.method().map_or(Datum::Pointer(bits), Datum::Method)
             }
             // SAFETY: as above.

@@ -1,0 +1,22 @@
+//! The JNI IDs of members whose class has unloaded. To use one is an error, which is caught for as long as the ID is kept.
+
+use crate::settings::options;
+use parking_lot::Mutex;
+use std::collections::VecDeque;
+
+/// How many are kept. The checker keeps them all, since it knows each by its address.
+const KEPT: usize = 4096;
+
+/// # Safety
+/// The ID is from `Box::leak`, and its member is being dropped.
+pub(super) unsafe fn retire<T: Send + Sync>(id: &'static T) {
+    static STALE: Mutex<VecDeque<Box<dyn Send>>> = Mutex::new(VecDeque::new());
+    if !options().check.is_on {
+        let mut stale = STALE.lock();
+        if stale.len() == KEPT {
+            stale.pop_front();
+        }
+        // SAFETY: the caller's promise.
+        stale.push_back(unsafe { Box::from_raw(std::ptr::from_ref(id).cast_mut()) });
+    }
+}
