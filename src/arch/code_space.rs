@@ -35,7 +35,7 @@ pub fn reserve() -> io::Result<()> {
     }
     FREE.lock().insert(*START.get_or_init(|| space.expose_provenance()), BYTES);
     // Some systems deny only the change from writable to executable.
-    Placed::new(&[0]).map(drop)
+    Placed::new(&[0], &[]).map(drop)
 }
 
 /// Where `address` is in the space, if it is.
@@ -44,9 +44,14 @@ pub fn offset_of(address: usize) -> Option<usize> {
     Some(address.wrapping_sub(*START.get()?)).filter(|&offset| offset < BYTES)
 }
 
+/// Whether a 32-bit displacement leads from anywhere in the space to `address`.
+pub fn reaches(address: usize) -> bool {
+    START.get().is_some_and(|start| start.abs_diff(address) < i32::MAX as usize - BYTES)
+}
+
 impl Placed {
-    /// `code` is position-independent.
-    pub fn new(code: &[u8]) -> io::Result<Placed> {
+    /// `code` is position-independent but for `links`: where a displacement ends, and the address that it [`reaches`].
+    pub fn new(code: &[u8], links: &[(usize, usize)]) -> io::Result<Placed> {
         let (bytes, mut free) = (code.len().next_multiple_of(GRANULE), FREE.lock());
         let (&start, &room) = free.iter().find(|(_, room)| **room >= bytes).ok_or(io::ErrorKind::OutOfMemory)?;
         let pages = start / PAGE * PAGE..(start + bytes).next_multiple_of(PAGE);
@@ -54,6 +59,10 @@ impl Placed {
         // SAFETY: the whole space is readable, and only whoever holds the lock changes it.
         copy.copy_from_slice(unsafe { std::slice::from_raw_parts(pages.start as *const u8, pages.len()) });
         copy[start - pages.start..][..code.len()].copy_from_slice(code);
+        for &(end, target) in links {
+            let distance = target.wrapping_sub(start + end) as u32;
+            copy[start - pages.start + end - 4..][..4].copy_from_slice(&distance.to_le_bytes());
+        }
         let (copy, flags) = (copy.make_exec()?, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED);
         // SAFETY: the new pages differ from the old only where no code is.
         if unsafe { libc::mremap(copy.as_ptr() as _, pages.len(), pages.len(), flags, pages.start) } == libc::MAP_FAILED

@@ -16,7 +16,17 @@ impl Region {
         MmapOptions::new().len(bytes).no_reserve_swap().map_anon().map(|map| Region(map.into(), None))
     }
 
-    /// Likewise, and tells valgrind and LeakSanitizer that it is a stack.
+    /// For a region so large that it would part the code mapped after it from the code mapped before. Calls are quicker
+    /// if they do not go far. Linux maps from the top down, so this leaves a gap above the region where it can.
+    pub fn reserve_apart(bytes: usize) -> io::Result<Region> {
+        const GAP: usize = 2 << 30;
+        let gap = (!super::memcheck::is_valgrind()).then(|| Region::reserve(GAP));
+        let region = Region::reserve(bytes);
+        drop(gap);
+        region.or_else(|_| Region::reserve(bytes))
+    }
+
+    /// As [`Region::reserve`], and tells valgrind and LeakSanitizer that it is a stack.
     pub fn reserve_stack(bytes: usize) -> io::Result<Region> {
         let mut region = Region::reserve(bytes)?;
         region.1 = Stack::register(region.start()..region.end());

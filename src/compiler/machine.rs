@@ -1,6 +1,5 @@
 //! Running Cranelift, and reading from its output where the calls and their roots are.
 
-use super::in_place;
 use super::ir::Graph;
 use super::lower::{self, Lowered, Purpose};
 use super::passes::Loops;
@@ -62,16 +61,19 @@ impl Machine {
         let (mut bytes, mut tables) = (code.code_buffer().to_vec(), describe_calls(code, lowered)?);
         let code = self.context.compiled_code().expect("it has just been compiled");
         make_jumps(code, &self.context.func, &mut bytes).ok_or("it needs an instruction that this processor lacks")?;
-        for (call, is_critical) in in_place {
+        let mut links = Vec::new();
+        for site in in_place {
             let frame = code.buffer.frame_layout().map(|layout| layout.frame_to_fp_offset);
-            let rewrite = |((start, after), frame)| {
-                in_place::switch_stacks_around(&mut bytes, start as usize, after as usize, frame)
-            };
-            let returns_to =
-                locate_call(code, call).zip(frame).and_then(rewrite).ok_or("a call of C has an unforeseen form")?;
-            tables.critical_returns.extend(is_critical.then_some(returns_to as u32));
+            let rewrite =
+                |((start, after), frame)| site.switch_stacks(&mut bytes, start as usize, after as usize, frame);
+            let returns_to = locate_call(code, site.call)
+                .zip(frame)
+                .and_then(rewrite)
+                .ok_or("a call of C has an unforeseen form")?;
+            tables.critical_returns.extend(site.is_critical.then_some(returns_to as u32));
+            links.extend(site.direct.map(|function| (returns_to, function)));
         }
-        Ok((Placed::new(&bytes).map_err(|_| "the system gives no more executable memory")?, tables))
+        Ok((Placed::new(&bytes, &links).map_err(|_| "the system gives no more executable memory")?, tables))
     }
 }
 
@@ -81,7 +83,7 @@ fn locate_call(code: &CompiledCode, call: u32) -> Option<(u32, u32)> {
     Some((located.start, code.buffer.call_sites().map(|call| call.ret_addr).find(|&after| after > located.start)?))
 }
 
-/// Each relocation asks for the return address of a call, which becomes a jump unless it is to be made in place.
+/// Each relocation asks for the return address of a call, which becomes a jump.
 fn make_jumps(code: &CompiledCode, function: &Function, bytes: &mut [u8]) -> Option<()> {
     const CALL_REGISTER: u8 = 0xd0;
     const JUMP_REGISTER: u8 = 0xe0;
@@ -91,9 +93,6 @@ fn make_jumps(code: &CompiledCode, function: &Function, bytes: &mut [u8]) -> Opt
         let (_, after) = locate_call(code, name.index)?;
         let distance = (i64::from(after) + relocation.addend - i64::from(relocation.offset)) as i32;
         bytes[relocation.offset as usize..][..4].copy_from_slice(&distance.to_le_bytes());
-        if name.namespace != lower::JUMPED {
-            continue;
-        }
         let [0xff, operand @ CALL_REGISTER..0xd8] = &mut bytes[after as usize - 2..after as usize] else { return None };
         *operand += JUMP_REGISTER - CALL_REGISTER;
     }

@@ -124,7 +124,7 @@ impl Heap {
         let (eden_bytes, survivor_bytes) = sizes.young_limits()[1];
         let old_end = PAGE + options.max.next_multiple_of(PAGE);
         let bytes = old_end + eden_bytes + 2 * survivor_bytes;
-        let region = Region::reserve(cards::TABLE_BYTES + bytes)?;
+        let region = Region::reserve_apart(cards::TABLE_BYTES + bytes)?;
         let base = region.start() + cards::TABLE_BYTES;
         // SAFETY: there is no heap yet, as asserted above.
         unsafe { Base::set(base) };

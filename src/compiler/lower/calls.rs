@@ -1,7 +1,7 @@
 //! Calls of Java, Rust and C, and polls.
 
 use super::references::Detour;
-use super::{Call, JUMPED, Lowering, TRUSTED, passed_type, type_of};
+use super::{Call, Lowering, TRUSTED, passed_type, type_of};
 use crate::classfile::Kind;
 use crate::compiler::ir::{Callee, Op, ScopeId, UNWIND, Value};
 use crate::compiler::runtime::{self, Aside};
@@ -46,23 +46,16 @@ impl Lowering<'_, '_> {
         self.at.func.dfg.inst_results(inst).to_vec()
     }
 
-    /// Stores the return address of the call that comes next where `call` would, and gives the stack pointer.
-    pub(super) fn store_return_address(&mut self, namespace: u32) -> clif::Value {
-        let name = self
-            .at
-            .func
-            .declare_imported_user_function(clif::UserExternalName::new(namespace, self.out.calls.len() as u32));
+    /// For a stub that is jumped to. The call that comes next is turned into that jump, once it has an address, so its
+    /// return address is stored here.
+    fn stub_to_jump_to(&mut self, stub: Stub) -> (CallConv, clif::Value) {
+        let name = clif::UserExternalName::new(0, self.out.calls.len() as u32);
+        let name = self.at.func.declare_imported_user_function(name);
         let (name, signature) = (clif::ExternalName::User(name), self.signature(Signature::new(CallConv::SystemV)));
         let after =
             self.at.func.import_function(clif::ExtFuncData { name, signature, colocated: true, patchable: false });
         let (after, stack) = (self.at.ins().func_addr(I64, after), self.at.ins().get_stack_pointer(I64));
         self.at.ins().store(TRUSTED, after, stack, -8);
-        stack
-    }
-
-    /// For a stub that is jumped to. The call that comes next is turned into that jump, once it has an address.
-    fn stub_to_jump_to(&mut self, stub: Stub) -> (CallConv, clif::Value) {
-        self.store_return_address(JUMPED);
         static SITES: AtomicUsize = AtomicUsize::new(0);
         (CallConv::SystemV, self.long(stub.copy(SITES.fetch_add(1, Relaxed))))
     }

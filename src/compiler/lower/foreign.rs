@@ -1,6 +1,7 @@
 //! A downcall of `java.lang.foreign`: each argument goes where its move says, and the call is made in place.
 
-use super::{Call, IN_PLACE, Lowering, TRUSTED, type_of};
+use super::{Call, Lowering, TRUSTED, type_of};
+use crate::arch::code_space;
 use crate::arch::image::Word;
 use crate::classfile::Type;
 use crate::compiler::in_place;
@@ -16,7 +17,14 @@ use cranelift_codegen::isa::CallConv;
 impl Lowering<'_, '_> {
     pub(super) fn call_foreign(&mut self, node: Value, moves: &Moves, scope: ScopeId) -> Option<clif::Value> {
         let (graph, mut registers, mut buffer, mut function) = (self.graph, Vec::new(), None, None);
+        let mut direct = None;
         for (argument, inputs) in moves.group(&graph.nodes[node].inputs) {
+            if argument.word == Word::FUNCTION && argument.ty == Type::Long {
+                direct = graph.integer(inputs[0]).map(|it| it as usize).filter(|&it| code_space::reaches(it));
+                if direct.is_some() {
+                    continue;
+                }
+            }
             if matches!(argument.word, Word::FLOAT_COUNT | Word::STATE_BUFFER) {
                 continue;
             }
@@ -39,13 +47,11 @@ impl Lowering<'_, '_> {
         };
         let call =
             if moves.is_critical { Call { scope, roots: Vec::new() } } else { self.before_safepoint(node, scope) };
-        if !moves.is_critical {
-            self.enter_native();
-        }
-        let function = function.expect("the builder has seen to that");
-        self.out.in_place.push((self.out.calls.len() as u32, moves.is_critical));
+        let function = function.unwrap_or_else(|| self.long(0));
+        let site = in_place::Site { call: self.out.calls.len() as u32, is_critical: moves.is_critical, direct };
+        self.out.in_place.push(site);
         let results = self.emit_call((CallConv::SystemV, function), &registers, &types, call.clone());
-        for _ in 0..in_place::MARKS {
+        for _ in 0..site.marks() {
             let (mark, slot) =
                 (self.integer(I32, in_place::MARK.into()), self.at.ins().stack_addr(I64, self.out.spills, 0));
             self.at.ins().store(TRUSTED, mark, slot, in_place::DISTANCE);
@@ -66,19 +72,7 @@ impl Lowering<'_, '_> {
         Some(self.received(bits, kind))
     }
 
-    /// Leaves the frame that a stub in `call_out` would, just below the stack pointer.
-    fn enter_native(&mut self) {
-        let (stack, frame, thread) =
-            (self.store_return_address(IN_PLACE), self.at.ins().get_frame_pointer(I64), self.thread());
-        let (top, no_code, state) =
-            (self.at.ins().iadd_imm_s(stack, -16), self.long(0), self.integer(I32, call_out::IN_NATIVE.into()));
-        self.at.ins().store(TRUSTED, frame, top, 0);
-        self.at.ins().store(TRUSTED, no_code, top, -8);
-        self.at.ins().store(TRUSTED, top, thread, offsets::TOP_FRAME as i32);
-        self.at.ins().store(TRUSTED, state, thread, offsets::STATE as i32);
-    }
-
-    /// A collector may still be reading that frame when the call aside takes its place. Both lead to the same roots.
+    /// A collector may still be reading the call's frame when the call aside takes its place. Both lead to the same roots.
     fn leave_native(&mut self, call: Call) {
         let (thread, state) = (self.thread(), self.integer(I32, call_out::IN_JAVA.into()));
         self.at.ins().store(TRUSTED, state, thread, offsets::STATE as i32);

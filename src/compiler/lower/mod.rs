@@ -37,8 +37,8 @@ pub struct Lowered {
     pub tables: Tables,
     /// A call's source location is its index here.
     pub calls: Vec<Call>,
-    /// Those of the calls that change stacks in place, and whether each is critical.
-    pub in_place: Vec<(u32, bool)>,
+    /// The calls that change stacks in place.
+    pub in_place: Vec<super::in_place::Site>,
     /// Where references are kept across calls, and where Rust and C find their arguments.
     pub spills: StackSlot,
     pub arguments: StackSlot,
@@ -81,10 +81,6 @@ struct Lowering<'g, 'f> {
     signatures: FxHashMap<Signature, clif::SigRef>,
     caches: FxHashMap<Op, usize>,
 }
-
-/// The namespace of the return addresses of calls that become jumps.
-pub const JUMPED: u32 = 0;
-const IN_PLACE: u32 = 1;
 
 const TRUSTED: MemFlagsData = MemFlagsData::trusted();
 
