@@ -24,7 +24,7 @@
 //! Tests start much sooner if Sunda is optimized, which takes this in `Cargo.toml`:
 //!
 //! ```toml
-//! [profile.dev.package.sunda]
+//! [profile.dev.package."*"]
 //! opt-level = 3
 //! debug-assertions = false
 //! overflow-checks = false

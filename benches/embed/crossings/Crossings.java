@@ -1,5 +1,6 @@
 /** Each loop gives the sum of its calls' results, which the Rust side checks. */
 class Crossings {
+    static native int leafAdd(int a, int b);
     static native int add(int a, int b);
     static native int readString(String text);
     static native int readBytes(byte[] bytes);
@@ -9,6 +10,12 @@ class Crossings {
     static int sum(int a, int b) { return a + b; }
     static int takeString(String text) { return text.length(); }
     static int takeBytes(byte[] bytes) { return bytes.length; }
+
+    static long loopLeafAdd(int times, int size) {
+        long total = 0;
+        for (int i = 0; i < times; i++) total += leafAdd(size, 0);
+        return total;
+    }
 
     static long loopAdd(int times, int size) {
         long total = 0;

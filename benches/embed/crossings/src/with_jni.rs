@@ -50,6 +50,7 @@ pub fn run(options: impl Iterator<Item = String>) -> Result<(), Box<dyn std::err
     Ok(vm.attach_current_thread(|env| -> Result<(), Error> {
         let class = env.find_class(jni_str!("Crossings"))?;
         let natives = [
+            (jni_str!("leafAdd"), jni_str!("(II)I"), add as *mut _),
             (jni_str!("add"), jni_str!("(II)I"), add as *mut _),
             (jni_str!("readString"), jni_str!("(Ljava/lang/String;)I"), read_string as *mut _),
             (jni_str!("readBytes"), jni_str!("([B)I"), read_bytes as *mut _),

@@ -7,6 +7,7 @@ use sunda::Vm;
 pub fn run(options: impl Iterator<Item = String>) -> sunda::Result<()> {
     let vm = options
         .fold(Vm::builder(), |builder, option| builder.option(option))
+        .intrinsic("Crossings.leafAdd", sunda::Leaf(|a: i32, b: i32| a + b))
         .intrinsic("Crossings.add", |a: i32, b: i32| a + b)
         .intrinsic("Crossings.readString", |text: &str| black_box(text).len() as i32)
         .intrinsic("Crossings.readBytes", |bytes: &[u8]| black_box(bytes).len() as i32)
