@@ -89,12 +89,7 @@ impl Graph {
     /// Whether the value is 0 or 1.
     pub fn is_boolean(&self, value: Value) -> bool {
         match self.op(value) {
-            Op::Compare(_)
-            | Op::IsExactly(_)
-            | Op::IsSubtype(_)
-            | Op::CanStore
-            | Op::IsOverridden(_)
-            | Op::Answered => true,
+            Op::Compare(_) | Op::IsExactly(_) | Op::IsSubtype(_) | Op::CanStore | Op::IsOverridden(_) => true,
             Op::Number(bits) => bits <= 1 && self.kind(value) == Kind::Int,
             Op::Binary(Operator::Xor | Operator::Or) => {
                 self.nodes[value].inputs.iter().all(|&input| self.is_plain_boolean(input))

@@ -22,7 +22,7 @@ pub fn drop_after(object: &Object, value: impl Send + 'static) -> Result<()> {
     let mut value: Option<Box<Owned>> = Some(Box::new(Box::new(value)));
     enter(|thread| {
         let run = RUN.get(thread)?;
-        let bind = |_, method| bind_closure(method, binding::Closure { body: clean, data: std::ptr::null() });
+        let bind = |_, method| bind_closure(method, binding::Closure { body: clean, data: std::ptr::null() }, None);
         let class = synthetic::class(thread, Loader::boot(), "sunda/Cleanup".into(), Some(run.holder()), &[run], bind)?;
         let (action, cleaner) = (thread.new_instance(class)?, CLEANER.call(thread, &[])?);
         REGISTER.call(thread, args![cleaner, object.local(), action])?;

@@ -26,7 +26,7 @@ mod unwind;
 pub use link::finalize_later;
 pub use machine::{Assembler, Handler, Machine, Pc, Step, handler};
 pub(crate) use ops::arithmetic::{Number, with_number};
-pub use ops::bodies::{Answer, Closure, ClosureBody, Leaf, emit_leaf, leaf_of, rethrow};
+pub use ops::bodies::{Answer, Closure, ClosureBody, Direct, Leaf, emit_leaf, leaf_of, rethrow};
 pub use ops::continuations::engine_code;
 pub use ops::frames::redirect;
 pub use run::{Call, invoke};

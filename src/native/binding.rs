@@ -16,7 +16,7 @@ use std::io::Write;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
-pub use crate::interpreter::{Answer, Closure};
+pub use crate::interpreter::{Answer, Closure, Direct};
 
 known_methods! { "java/lang/ClassLoader" { FIND_NATIVE = "findNative" ""; } }
 
@@ -70,9 +70,10 @@ pub fn prepare(thread: &mut Thread, method: MethodRef) -> Throws<&'static Code> 
 }
 
 /// Makes every later call of `method`, native or not, run `closure`.
-pub fn bind_closure(method: MethodRef, closure: Closure) {
+pub fn bind_closure(method: MethodRef, closure: Closure, direct: Option<Direct>) {
     let mut parts = call::assemble(method, None, Target::Rust(closure));
     parts.frame.is_embedders = true;
+    Direct::append_to(direct, &mut parts.operations);
     interpreter::redirect(method, parts);
 }
 

@@ -24,7 +24,7 @@ const DEFAULT_LIMIT: Duration = Duration::from_secs(60);
 /// How much of the end of a test's output is shown.
 const MOST_OUTPUT: u64 = 1 << 20;
 
-// A verdict is one of these, and then a message.
+// The file has the first of these, and then one of the others and a message.
 const STARTED: &str = "started\n";
 const PASSED: &str = "passed\n";
 const FAILED: &str = "failed\n";
@@ -80,8 +80,11 @@ fn assignment() -> Option<(usize, PathBuf)> {
 }
 
 fn run_here(body: impl FnOnce() -> Result<()>, file: PathBuf) -> ! {
-    let report =
-        |verdict: String| fs::write(&file, verdict).unwrap_or_else(|error| eprintln!("{}: {error}", file.display()));
+    // It appends, since a file that is cut short and written again is flushed to the disk.
+    let report = |verdict: String| {
+        let written = File::options().append(true).open(&file).and_then(|mut it| it.write_all(verdict.as_bytes()));
+        written.unwrap_or_else(|error| eprintln!("{}: {error}", file.display()));
+    };
     // What was printed up to here is the harness's, or the parent has printed it too.
     let _ = io::stdout().flush();
     // SAFETY: neither call touches memory.
@@ -113,6 +116,7 @@ fn supervise(call: usize, limit: Duration, expected: Option<Rule>) -> Result<()>
     let status = wait(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log.try_clone()?).spawn()?, limit)?;
     let (output, verdict) = (tail(&mut log)?, fs::read_to_string(&verdict)?);
 
+    let verdict = verdict.strip_prefix(STARTED).filter(|last| !last.is_empty()).unwrap_or(&verdict);
     let (kind, message) = verdict.split_at(verdict.find('\n').map_or(0, |end| end + 1));
     let is_stopped = status.and_then(|status| status.code()) == Some(check::ERROR_STATUS);
     let error = output.lines().find_map(|line| Some(&line[line.find("error[jni::")?..])).filter(|_| is_stopped);

@@ -64,12 +64,21 @@ impl Value {
     #[inline(always)]
     pub fn to_register(self, token: &NoSafepoint) -> u64 {
         match self {
-            Value::Void | Value::Object(None) => 0,
-            Value::Int(value) => value.to_register(),
-            Value::Long(value) => value.to_register(),
-            Value::Float(value) => value.to_register(),
-            Value::Double(value) => value.to_register(),
             Value::Object(Some(local)) => local.get(token).compressed().0.into(),
+            _ => self.primitive_bits().unwrap_or(0),
+        }
+    }
+
+    /// As [`Value::to_register`], for all but a reference.
+    #[inline(always)]
+    pub fn primitive_bits(self) -> Option<u64> {
+        match self {
+            Value::Void => Some(0),
+            Value::Int(value) => Some(value.to_register()),
+            Value::Long(value) => Some(value.to_register()),
+            Value::Float(value) => Some(value.to_register()),
+            Value::Double(value) => Some(value.to_register()),
+            Value::Object(_) => None,
         }
     }
 

@@ -18,6 +18,7 @@ use parking_lot::Mutex;
 use std::io;
 use std::sync::Once;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 known_classes! {
     SYSTEM = "java/lang/System";
@@ -102,8 +103,10 @@ pub fn start(options: Options) -> Result<(), StartError> {
     outcome
 }
 
-/// That takes microseconds in a process of one thread, and milliseconds in any other, which does not wait for it.
+/// That takes microseconds in a process of one thread. In any other it takes milliseconds, during which the process
+/// cannot exit, so there it is done in the background and only by a process that lasts.
 pub(super) fn register_barrier(options: &Options) {
+    const LASTING: Duration = Duration::from_millis(100);
     static ONCE: Once = Once::new();
     if options.use_membarrier {
         ONCE.call_once(|| {
@@ -113,7 +116,10 @@ pub(super) fn register_barrier(options: &Options) {
                 thread::use_membarrier();
             } else {
                 // If that fails, transitions keep their fence.
-                let _ = std::thread::Builder::new().spawn(thread::use_membarrier);
+                let _ = std::thread::Builder::new().spawn(|| {
+                    std::thread::sleep(LASTING);
+                    thread::use_membarrier();
+                });
             }
         });
     }

@@ -159,3 +159,42 @@ fn a_new_body_counts_at_once_in_running_compiled_code() -> Result<()> {
         Ok(())
     })
 }
+
+#[test]
+fn compiled_code_passes_every_primitive_type_to_a_closure() -> Result<()> {
+    isolated(|| {
+        let vm = fixture().build()?.option("-Xbatch").start()?;
+        vm.intrinsic("Sample.low", |n: i32| n as i8)?;
+        vm.intrinsic("Sample.isOdd", Leaf(|n: i32| n % 2 == 1))?;
+        vm.intrinsic("Sample.half", Leaf(|n: i32| n as f32 / 2.0))?;
+        let expected: f64 = vm.call_static("Sample", "blendAll", 200_000)?;
+        let blend = |z: bool, b: i8, c: u16, s: i16, i: i32, j: i64, f: f32, d: f64, k: i32, g: f32| {
+            let whole = i64::from(i32::from(z) + i32::from(b) + i32::from(c) + i32::from(s) + i) + j;
+            f64::from(whole as f32 + f) + d + f64::from(k) + f64::from(g)
+        };
+        vm.intrinsic("Sample.blend", blend)?;
+        assert_eq!(vm.call_static::<f64>("Sample", "blendAll", 200_000)?, expected);
+        Ok(())
+    })
+}
+
+#[test]
+fn compiled_code_catches_what_a_closure_over_primitives_throws() -> Result<()> {
+    isolated(|| {
+        let vm = fixture().build()?.option("-Xbatch").option("-Xmn1m").start()?;
+        let sometimes = |n: i32| match n % 50_000 {
+            49_998 => panic!("at {n}"),
+            49_999 => Err(format!("at {n}")),
+            _ => Ok(1),
+        };
+        vm.intrinsic("Sample.depth", Leaf(sometimes))?;
+        assert_eq!(vm.call_static::<String>("Sample", "survive", 300_000)?, "[299988, 12]");
+        vm.intrinsic("Sample.depth", move |n: i32| {
+            // Collections move the caller's array meanwhile.
+            vm.call_static::<String>("java.lang.String", "valueOf", n).expect("it cannot fail");
+            sometimes(n)
+        })?;
+        assert_eq!(vm.call_static::<String>("Sample", "survive", 300_000)?, "[299988, 12]");
+        Ok(())
+    })
+}

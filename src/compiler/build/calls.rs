@@ -1,6 +1,6 @@
 //! Calls: finding the target, and inlining it.
 
-use super::{Builder, Step};
+use super::{Builder, Step, Stop};
 use crate::classfile::{Bci, CpIndex, Invocation, Kind, Type};
 use crate::compiler::flow::Flow;
 use crate::compiler::ir::{Alias, Callee, Op, Value, Values};
@@ -231,6 +231,11 @@ impl Builder<'_> {
     pub(super) fn after_call(&mut self) -> Step {
         self.path.may_be_stale = options().compiler.allows_rebinding;
         self.check_exception()
+    }
+
+    pub(super) fn after_throwing_call(&mut self) -> Stop {
+        self.path.may_be_stale = options().compiler.allows_rebinding;
+        self.rethrow()
     }
 
     fn flow(&mut self, method: MethodRef) -> Option<Rc<Flow>> {

@@ -59,6 +59,12 @@ impl Builder<'_> {
         .map(drop)
     }
 
+    /// An exception is pending.
+    pub(super) fn rethrow(&mut self) -> Stop {
+        let pending = self.load(Self::pending(), &[]);
+        self.search_handler(pending)
+    }
+
     pub(super) fn throw(&mut self, exception: Value) -> Stop {
         if let Err(stop) = self.check_not_null(exception) {
             return stop;

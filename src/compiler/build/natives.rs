@@ -3,7 +3,7 @@
 use super::{Builder, Step, Stop};
 use crate::classfile::{Access, Kind, Operator, Type};
 use crate::compiler::ir::{Alias, Callee, Op, Value, Values};
-use crate::interpreter::{Closure, ClosureBody, leaf_of};
+use crate::interpreter::{Closure, ClosureBody, Direct, leaf_of};
 use crate::metadata::{Code, MethodRef};
 use crate::thread::bridge::Bridge;
 
@@ -28,7 +28,7 @@ impl Builder<'_> {
                     && ty.erased() != Type::Void;
         let scope = self.scope();
         let call = self.effect(Op::Call(Callee::Leaf(leaf as usize, is_pure), scope), ty.erased().kind(), arguments);
-        let answered = self.graph.append(self.path.block, Op::Answered, Some(Kind::Int), &[call]);
+        let answered = self.graph.append(self.path.block, Op::SecondResult, Some(Kind::Long), &[call]);
         let (answered, result) =
             (super::values::Condition { value: answered, is_set: true }, ty.erased().kind().map(|_| call));
         result.inspect(|&result| self.declare_as(result, ty, method.holder()));
@@ -48,6 +48,7 @@ impl Builder<'_> {
         let parent = self.scope();
         let scope = self.scope_of(code, None, parent);
         let result = match Closure::of(code) {
+            Some(_) if let Some(direct) = Direct::of(code) => self.call_directly(direct, scope, arguments)?,
             Some(Closure { body, data }) => {
                 let callee = Callee::Closure(body as usize, data.expose_provenance());
                 let result = self.effect(Op::Call(callee, scope), ty.erased().kind(), arguments);
@@ -62,6 +63,26 @@ impl Builder<'_> {
             .filter(|_| !code.frame.calls_c && method.holder().is_trusted)
             .inspect(|&result| self.declare_as(result, ty, method.holder()));
         Ok(result)
+    }
+
+    fn call_directly(&mut self, direct: &Direct, scope: Option<u16>, arguments: &[Value]) -> Step<Option<Value>> {
+        let constants =
+            [direct.function, direct.data].map(|it| self.graph.number(Kind::Long, it.expose_provenance() as _));
+        let (inputs, kind): (Values, _) =
+            (constants.iter().chain(arguments).copied().collect(), direct.moves.result.kind());
+        let call = self.effect(Op::Call(Callee::Foreign(direct.moves), scope), kind, &inputs);
+        let failure = self.graph.append(self.path.block, Op::SecondResult, Some(Kind::Long), &[call]);
+        let has_succeeded = self.is_zero(failure);
+        self.either((has_succeeded, 0.9999), |this, has_succeeded| {
+            if !has_succeeded {
+                this.effect(Op::Call(Callee::Closure(direct.raise as usize, 0), scope), None, &[failure]);
+                return Err(this.after_throwing_call());
+            }
+            if !direct.moves.is_critical {
+                this.after_call()?;
+            }
+            Ok(kind.map(|_| call))
+        })
     }
 
     fn call_c(&mut self, method: MethodRef, scope: Option<u16>, arguments: &[Value]) -> Step<Option<Value>> {

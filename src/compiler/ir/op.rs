@@ -65,8 +65,8 @@ pub enum Op {
     /// Leaves, if it has an exit, when the thread is not the owner.
     Unlock(Option<ExitId>),
     Call(Callee, ScopeId),
-    /// Whether the leaf that is its input did not decline.
-    Answered,
+    /// The second word that the call which is its input returns. That of a leaf is 0 if it has declined.
+    SecondResult,
 }
 
 /// Each is false for NaN.
@@ -178,7 +178,7 @@ impl Op {
     /// Whether it can go when nothing uses its result.
     pub fn is_removable(self) -> bool {
         self.is_pure()
-            || matches!(self, Op::Phi | Op::Parameter(_) | Op::Answered | Op::Selected(_))
+            || matches!(self, Op::Phi | Op::Parameter(_) | Op::SecondResult | Op::Selected(_))
             || matches!(self, Op::Load(access) if access.alias != Alias::Unknown)
     }
 

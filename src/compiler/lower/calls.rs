@@ -115,7 +115,7 @@ impl Lowering<'_, '_> {
                     (CallConv::SystemV, self.long(call_out::LEAF.copy(FxBuildHasher.hash_one(function) as usize)));
                 let ((frame, _), function) = (self.lay_out(inputs), self.long(function));
                 let answer = self.emit_call(stub, &[function, frame], &[I64, I64], Call { scope, roots: Vec::new() });
-                self.answers.insert(node, answer[1]);
+                self.second_results.insert(node, answer[1]);
                 Some(answer[0])
             }
             Callee::Closure(function, data) => {

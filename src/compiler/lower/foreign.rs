@@ -59,6 +59,7 @@ impl Lowering<'_, '_> {
         if !moves.is_critical {
             self.leave_native(call);
         }
+        self.second_results.extend(results.get(1).map(|&second| (node, second)));
         if let Some(buffer) = buffer {
             for (&result, &(_, offset)) in results.iter().zip(&moves.results) {
                 self.at.ins().store(MemFlagsData::new().with_notrap(), result, buffer, offset as i32);

@@ -69,7 +69,7 @@ struct Lowering<'g, 'f> {
     out: Lowered,
     /// All but the references, which the path has.
     values: SecondaryMap<Value, Option<clif::Value>>,
-    answers: FxHashMap<Value, clif::Value>,
+    second_results: FxHashMap<Value, clif::Value>,
     parameters: Vec<clif::Value>,
     path: Path,
     is_cold: bool,
@@ -131,7 +131,7 @@ pub fn lower(
         at: FuncCursor::new(function),
         out,
         values: SecondaryMap::new(),
-        answers: FxHashMap::default(),
+        second_results: FxHashMap::default(),
         parameters: Vec::new(),
         path: Path::default(),
         is_cold: false,
@@ -210,7 +210,7 @@ impl Lowering<'_, '_> {
                 None
             }
             Op::Call(callee, scope) => self.call(node, callee, scope),
-            Op::Answered => Some(self.answers[&inputs[0]]),
+            Op::SecondResult => Some(self.second_results[&inputs[0]]),
         };
         result.inspect(|&result| self.define(node, result));
     }

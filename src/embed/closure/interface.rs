@@ -138,7 +138,7 @@ fn class_for(thread: &mut Thread, interface: ClassRef, table: &Table) -> Attempt
     let suffix: String = methods.iter().map(|&method| format!("${}", place(method))).collect();
     let name = [interface.name.0, b"$$Rust", suffix.as_bytes()].concat();
     let bind = |index, method| {
-        bind_closure(method, binding::Closure { body: dispatch, data: std::ptr::without_provenance(index) })
+        bind_closure(method, binding::Closure { body: dispatch, data: std::ptr::without_provenance(index) }, None)
     };
     synthetic::class(thread, interface.loader, Name(&name), Some(interface), &methods, bind)
 }

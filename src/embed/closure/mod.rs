@@ -1,5 +1,6 @@
 //! Rust closures as the bodies of Java methods.
 
+mod direct;
 mod interface;
 pub mod intrinsic;
 mod parameter;
@@ -43,6 +44,10 @@ pub trait Closure<Types>: Send + Sync + 'static {
     #[doc(hidden)]
     const RESULT: Shape;
 
+    /// For [`direct`], with whether it is a leaf. It may be called only if every type is primitive.
+    #[doc(hidden)]
+    const DIRECT: (*const (), bool);
+
     /// Gives the result as a register holds it.
     #[doc(hidden)]
     fn run(&self, thread: &mut Thread, reader: Reader, result: ClassRef) -> Attempt<u64>;
@@ -64,6 +69,10 @@ pub trait Outcome {
     #[doc(hidden)]
     fn settle(self) -> Attempt<Self::Success>;
 
+    /// As a register holds it, if it is primitive.
+    #[doc(hidden)]
+    fn to_bits(success: &Self::Success) -> Option<u64>;
+
     /// Unless it `converts`, a primitive is of just the `target` type.
     #[doc(hidden)]
     fn to_value(success: &Self::Success, thread: &mut Thread, target: ClassRef, converts: bool) -> Attempt<Value>;
@@ -76,6 +85,11 @@ impl Outcome for () {
     #[inline(always)]
     fn settle(self) -> Attempt<()> {
         Ok(())
+    }
+
+    #[inline(always)]
+    fn to_bits((): &()) -> Option<u64> {
+        Some(0)
     }
 
     #[inline(always)]
@@ -94,6 +108,11 @@ impl<T: ToJava> Outcome for T {
     }
 
     #[inline(always)]
+    fn to_bits(success: &T) -> Option<u64> {
+        success.as_primitive()?.primitive_bits()
+    }
+
+    #[inline(always)]
     fn to_value(success: &T, thread: &mut Thread, target: ClassRef, converts: bool) -> Attempt<Value> {
         success.as_primitive().filter(|_| !converts).map_or_else(|| success.to_java(thread, target), Ok)
     }
@@ -109,6 +128,11 @@ impl<T: Outcome, E: Into<Box<dyn std::error::Error + Send + Sync>>> Outcome for 
     }
 
     #[inline(always)]
+    fn to_bits(success: &T::Success) -> Option<u64> {
+        T::to_bits(success)
+    }
+
+    #[inline(always)]
     fn to_value(success: &T::Success, thread: &mut Thread, target: ClassRef, converts: bool) -> Attempt<Value> {
         T::to_value(success, thread, target, converts)
     }
@@ -119,9 +143,7 @@ impl<T: Outcome, E: Into<Box<dyn std::error::Error + Send + Sync>>> Outcome for 
 pub fn in_native<T>(thread: &mut Thread, body: impl FnOnce() -> Attempt<T>) -> Attempt<T> {
     thread.enter_native();
     let attempt = catching(body);
-    if entry::is_forked() {
-        end_forked_child();
-    }
+    end_if_forked();
     thread.leave_native();
     // The code may have thrown through the raw `JNIEnv`.
     thread.check_exception()?;
@@ -147,11 +169,40 @@ fn panicked(payload: Box<dyn Any + Send>) -> Failure {
     Error::Invalid(message).into()
 }
 
-#[cold]
-fn end_forked_child() -> ! {
-    eprintln!("error: a closure returned to Java in a child process: {}", Error::Forked);
-    // SAFETY: it has no preconditions.
-    unsafe { libc::_exit(1) }
+#[inline(always)]
+fn end_if_forked() {
+    #[cold]
+    fn end() -> ! {
+        eprintln!("error: a closure returned to Java in a child process: {}", Error::Forked);
+        // SAFETY: it has no preconditions.
+        unsafe { libc::_exit(1) }
+    }
+    if entry::is_forked() {
+        end();
+    }
+}
+
+/// Defines `$name`, the C function for closures with these parameters.
+macro_rules! direct {
+    ($name:ident $($A:ident $a:ident)*) => {
+        #[allow(unused_mut, clippy::too_many_arguments, reason = "there may be no parameters, or many")]
+        extern "C" fn $name<const IS_LEAF: bool, Function, R: Outcome, $($A: Parameter),*>(
+            function: &Function,
+            $($a: u64),*
+        ) -> direct::Returned
+        where
+            Function: for<'a> Fn($($A::Lent<'a>),*) -> R,
+        {
+            let returned = direct::run(|| {
+                $(let mut $a = $A::hold_bits($a).expect("the parameter is primitive");)*
+                Ok(R::to_bits(&function($($A::lend(&mut $a)),*).settle()?).expect("the result is primitive"))
+            });
+            if !IS_LEAF {
+                end_if_forked();
+            }
+            returned
+        }
+    };
 }
 
 macro_rules! closure {
@@ -163,6 +214,10 @@ macro_rules! closure {
         {
             const PARAMETERS: &'static [Option<Shape>] = &[$($A::SHAPE),*];
             const RESULT: Shape = R::SHAPE;
+            const DIRECT: (*const (), bool) = {
+                direct!(function $($A $a)*);
+                (function::<false, Function, R, $($A),*> as *const (), false)
+            };
 
             #[inline(always)]
             #[allow(unused, clippy::too_many_arguments, reason = "there may be no parameters, or many")]
@@ -197,6 +252,7 @@ for_each_tuple!(closure);
 /// assert_eq!(vm.call_static::<i32>("java.lang.Integer", "sum", (i32::MAX, 1))?, i32::MAX);
 /// # Ok::<(), sunda::Error>(())
 /// ```
+#[repr(transparent)]
 pub struct Leaf<F>(pub F);
 
 macro_rules! leaf {
@@ -207,6 +263,10 @@ macro_rules! leaf {
         {
             const PARAMETERS: &'static [Option<Shape>] = &[$(<$A as Parameter>::SHAPE),*];
             const RESULT: Shape = R::SHAPE;
+            const DIRECT: (*const (), bool) = {
+                direct!(function $($A $a)*);
+                (function::<true, Function, R, $($A),*> as *const (), true)
+            };
 
             #[inline(always)]
             #[allow(unused, reason = "there may be no parameters")]
@@ -267,9 +327,14 @@ impl<Types: 'static, F: Closure<Types>> Body for Typed<F, Types> {
         let widens = matches!(F::RESULT, Shape::Primitive(ty) if ty != signature.result.ty());
         let body = if unboxes || widens { Self::bound::<true> } else { Self::bound::<false> };
         // Another thread may be running an earlier binding, so none is ever freed.
-        let method = signature.method;
+        let (method, (function, is_leaf)) = (signature.method, F::DIRECT);
+        let is_primitive = |shape: Option<Shape>| matches!(shape, Some(Shape::Primitive(_)));
+        let direct = (F::PARAMETERS.iter().copied().chain([Some(F::RESULT)]).all(is_primitive)
+            && !(unboxes || widens)
+            && method.is_static())
+        .then(|| direct::describe(method, function, std::ptr::from_ref(&self.0).cast(), is_leaf));
         let data = Box::into_raw(Box::new((self, signature))).cast_const().cast();
-        binding::bind_closure(method, binding::Closure { body, data });
+        binding::bind_closure(method, binding::Closure { body, data }, direct.flatten());
     }
 }
 

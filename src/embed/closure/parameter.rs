@@ -43,6 +43,13 @@ pub trait Parameter {
     #[doc(hidden)]
     fn hold(thread: &mut Thread, reader: &mut Reader) -> Attempt<Self::Held>;
 
+    /// As `hold`, for a primitive.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn hold_bits(_: u64) -> Option<Self::Held> {
+        None
+    }
+
     /// Called once.
     #[doc(hidden)]
     fn lend(held: &mut Self::Held) -> Self::Lent<'_>;
@@ -106,6 +113,11 @@ impl<T: FromJava> Parameter for T {
     #[inline(always)]
     fn hold(thread: &mut Thread, reader: &mut Reader) -> Attempt<Option<T>> {
         T::from_java(thread, reader.next(thread, T::SHAPE)).map(Some)
+    }
+
+    #[inline(always)]
+    fn hold_bits(bits: u64) -> Option<Option<T>> {
+        T::from_bits(bits).map(Some)
     }
 
     #[inline(always)]

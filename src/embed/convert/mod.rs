@@ -70,6 +70,13 @@ pub trait FromJava: Sized {
     #[doc(hidden)]
     fn from_java(thread: &Thread, raw: Raw) -> Attempt<Self>;
 
+    /// From a register, if the type is primitive.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn from_bits(_: u64) -> Option<Self> {
+        None
+    }
+
     #[doc(hidden)]
     fn vec_from_java(thread: &Thread, array: ObjRef) -> Attempt<Vec<Self>> {
         arrays::from_references(thread, array)
@@ -129,6 +136,11 @@ impl<T: ToJava + ?Sized> ToJava for &T {
     #[inline(always)]
     fn to_java(&self, thread: &mut Thread, target: ClassRef) -> Attempt<Value> {
         T::to_java(self, thread, target)
+    }
+
+    #[inline(always)]
+    fn as_primitive(&self) -> Option<Value> {
+        T::as_primitive(self)
     }
 
     fn class_now(&self, thread: &Thread) -> Option<ClassRef> {

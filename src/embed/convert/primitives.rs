@@ -112,6 +112,11 @@ macro_rules! numbers {
                 Ok($element::from_register(bits(thread, <$element as Element>::TYPE, raw)?) as $rust)
             }
 
+            #[inline(always)]
+            fn from_bits(bits: u64) -> Option<Self> {
+                Some($element::from_register(bits) as $rust)
+            }
+
             #[inline]
             fn vec_from_java(_: &Thread, array: ObjRef) -> Attempt<Vec<Self>> {
                 // SAFETY: the array cannot move while the thread is borrowed.
@@ -131,6 +136,11 @@ impl ToJava for bool {
         to_java(thread, Type::Boolean, Value::from(*self), target)
     }
 
+    #[inline(always)]
+    fn as_primitive(&self) -> Option<Value> {
+        Some(Value::from(*self))
+    }
+
     fn array_to_java(items: &[bool], thread: &mut Thread, _: ClassRef) -> Attempt<Local> {
         let bytes: Vec<u8> = items.iter().map(|&item| item.into()).collect();
         Ok(crate::mirror::class::primitive_array(thread, &bytes)?)
@@ -143,6 +153,11 @@ impl FromJava for bool {
     #[inline(always)]
     fn from_java(thread: &Thread, raw: Raw) -> Attempt<bool> {
         Ok(bits(thread, Type::Boolean, raw)? as u8 != 0)
+    }
+
+    #[inline(always)]
+    fn from_bits(bits: u64) -> Option<bool> {
+        Some(bits as u8 != 0)
     }
 
     // C can store any byte in a `boolean[]`, so one is never lent as a `&[bool]`.

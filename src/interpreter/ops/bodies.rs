@@ -2,7 +2,7 @@
 //! method's own operation and back: see "Java calls a closure" in `benches/embed`.
 
 use crate::interpreter::machine::{Assembler, Handler, Machine, Pc, Resume, Step, handler};
-use crate::metadata::Code;
+use crate::metadata::{Code, Moves};
 use crate::thread::{FramePointer, PcRegister, Thread, Throws};
 
 /// Does a whole method's work from the arguments in its frame, or declines and leaves it to the next operation.
@@ -40,6 +40,27 @@ pub type ClosureBody = unsafe extern "C" fn(&mut Thread, FramePointer, data: *co
 pub struct Closure {
     pub body: ClosureBody,
     pub data: *const (),
+}
+
+/// A C function that does what a [`Closure`] does, for compiled code to call in place.
+pub struct Direct {
+    /// It takes `data` and the method's arguments, and returns the result and a failure, which is 0 if there is none.
+    pub function: *const (),
+    pub data: *const (),
+    pub moves: &'static Moves,
+    /// Throws the failure that is its argument.
+    pub raise: ClosureBody,
+}
+
+impl Direct {
+    /// It follows the operation of an embedder's closure, and lasts for ever.
+    pub fn append_to(direct: Option<Direct>, operations: &mut Vec<u64>) {
+        operations.push(direct.map_or(0, |direct| Box::into_raw(Box::new(direct)).expose_provenance() as u64));
+    }
+
+    pub fn of(code: &Code) -> Option<&'static Direct> {
+        Closure::of(code).filter(|_| code.frame.is_embedders).and_then(|_| Pc::entry(code).operand(24))
+    }
 }
 
 /// What a method's first operation runs.

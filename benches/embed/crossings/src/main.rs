@@ -28,7 +28,7 @@ enum Work {
 /// The name, the work, its size, and the least ratio that passes.
 const ROWS: [(&str, Work, i32, f64); 15] = [
     ("Java calls a leaf closure", Work::Loop("loopLeafAdd"), 1, 3.0),
-    ("Java calls a closure", Work::Loop("loopAdd"), 1, 1.0),
+    ("Java calls a closure", Work::Loop("loopAdd"), 1, 2.0),
     ("Rust calls a handle", Work::CallSum, 1, 5.0),
     ("closure takes &str, 16 B", Work::Loop("loopReadString"), 16, 1.0),
     ("closure takes &str, 1 MiB", Work::Loop("loopReadString"), MIB, 1.0),
