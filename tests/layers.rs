@@ -29,7 +29,11 @@ const LAYERS: [&str; 20] = [
 /// The first name of each path that starts with `crate::`, also inside braces.
 fn imports(source: &str) -> impl Iterator<Item = &str> {
     let paths = source.split("crate::").skip(1).flat_map(|rest| match rest.strip_prefix('{') {
-        Some(list) => list.split('}').next().unwrap_or_default().split(',').collect(),
+        Some(list) => {
+            let list = list.split('}').next().unwrap_or_default();
+            assert!(!list.contains('{'), "nested braces would hide imports: {list}");
+            list.split(',').collect()
+        }
         None => vec![rest],
     });
     paths.filter_map(|path| path.trim_start().split(|c: char| !c.is_alphanumeric() && c != '_').next())
@@ -38,7 +42,10 @@ fn imports(source: &str) -> impl Iterator<Item = &str> {
 #[test]
 fn no_layer_imports_upward() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let rank = |name: &str| LAYERS.iter().position(|&layer| layer == name);
+    // The types at the crate's root are those of `embed`.
+    let rank = |name: &str| {
+        LAYERS.iter().position(|&layer| layer == if name.starts_with(char::is_uppercase) { "embed" } else { name })
+    };
     let mut upward = Vec::new();
     for entry in WalkDir::new(&root).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file()) {
         let path = entry.path().strip_prefix(&root).unwrap();

@@ -65,6 +65,10 @@ impl Version {
 }
 
 impl<'a> ClassFile<'a> {
+    pub fn source_file(&self) -> Option<Name<'a>> {
+        self.attributes.index(&self.pool, "SourceFile").map(|index| self.pool.utf8(index))
+    }
+
     /// Finds the parts of a class file whose major version is at most `newest_major`.
     pub fn parse(bytes: &'a [u8], newest_major: u16) -> Result<Self, ClassFormatError> {
         use ClassFormatError::Truncated;

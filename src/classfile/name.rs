@@ -22,6 +22,20 @@ impl<'a> Name<'a> {
         self.text().replace('/', ".")
     }
 
+    /// As [`Name::dotted`], in modified UTF-8.
+    pub fn with_dots(self) -> Vec<u8> {
+        self.replacing(b'/', b'.')
+    }
+
+    /// The internal form of a name with dots.
+    pub fn with_slashes(self) -> Vec<u8> {
+        self.replacing(b'.', b'/')
+    }
+
+    fn replacing(self, old: u8, new: u8) -> Vec<u8> {
+        self.0.iter().map(|&byte| if byte == old { new } else { byte }).collect()
+    }
+
     /// The package of a class name: `java/lang`, or empty.
     pub fn package(self) -> Name<'a> {
         Name(&self.0[..self.0.iter().rposition(|&byte| byte == b'/').unwrap_or(0)])

@@ -179,7 +179,7 @@ impl Frame {
         Frame {
             class: method.holder().to_string(),
             method: method.name().text().into(),
-            file: file.attributes.index(&file.pool, "SourceFile").map(|index| file.pool.utf8(index).text().into()),
+            file: file.source_file().map(|name| name.text().into()),
             line: bci.and_then(|bci| method.line(bci)),
             pc: bci.map(|bci| bci.0),
         }

@@ -4,7 +4,6 @@ use crate::classfile::Type;
 use crate::heap::ObjRef;
 use crate::metadata::Method;
 use crate::mirror::string::{self, STRING};
-use crate::native::threads;
 use crate::native::trace::{Crossing, Datum, JniCall};
 use crate::thread::Thread;
 
@@ -36,7 +35,7 @@ pub fn method_name(method: &Method) -> String {
 }
 
 pub fn thread_name(thread: &Thread) -> String {
-    thread.java_thread().map(threads::label_of).unwrap_or_default()
+    thread.java_thread().map(crate::mirror::thread::label_of).unwrap_or_default()
 }
 
 /// As Java source would have it. `bits` are a register's.

@@ -90,7 +90,7 @@ fn ask(thread: &mut Thread, loader: LoaderRef, name: Name) -> Throws<Option<Clas
         return define(thread, found.bytes, origin).map(Some);
     };
     let call = |thread: &mut Thread| {
-        let dotted: Vec<u8> = name.0.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
+        let dotted = name.with_dots();
         let dotted = string::from_name(thread, Name(&dotted))?;
         let mirror = LOAD_CLASS.call(thread, args![object, dotted])?.object();
         let class = mirror.and_then(|mirror| mirror.get(thread).mirrored());

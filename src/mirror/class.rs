@@ -19,7 +19,7 @@ known_classes! {
 known_fields! {
     "java/lang/Class" {
         CLASS_LOADER: Object = "classLoader";
-        MODULE: Object = "module";
+        pub MODULE: Object = "module";
         COMPONENT_TYPE: Object = "componentType";
         pub CLASS_DATA: Object = "classData";
         MODIFIERS: u16 = "modifiers";
@@ -248,4 +248,10 @@ pub fn module_of(object: ObjRef) -> Option<ModuleRef> {
     // SAFETY: the word is null or was written by `bind_module`, and the object keeps the record's loader alive.
     let bound = unsafe { (object.get::<i64>(VM_WORD) as *const Module).as_ref() };
     bound.or_else(|| MODULE_NAME.get(object).is_none().then(|| loader_of(MODULE_LOADER.get(object)).unnamed_module))
+}
+
+/// Keeps the classes of a stack's methods loaded until the current segment ends, though that stack's thread goes on.
+pub fn keep_loaded<'a, T: 'a>(thread: &Thread, frames: impl IntoIterator<Item = &'a (MethodRef, T)>) {
+    let holders = frames.into_iter().map(|(method, _)| method.holder()).filter(|holder| !holder.is_permanent());
+    holders.for_each(|holder| _ = thread.local(mirror(holder).get(thread)));
 }

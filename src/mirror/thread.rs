@@ -1,6 +1,6 @@
 //! `java.lang.Thread`. From JDK 21 on, some of its fields are in a holder object.
 
-use super::{KnownField, Object, known_classes, known_fields};
+use super::{KnownField, Object, known_classes, known_fields, string};
 use crate::heap::{Element, ObjRef, Root};
 use crate::thread::{Peer, Status, Thread};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -77,4 +77,13 @@ pub fn take_interrupt(thread: &Thread) -> bool {
         fence(SeqCst);
     }
     was_interrupted
+}
+
+pub fn name_of(object: ObjRef) -> String {
+    NAME.get(object).map(string::to_rust).unwrap_or_default()
+}
+
+/// Most virtual threads have no name, and so are called `#ID`.
+pub fn label_of(object: ObjRef) -> String {
+    Some(name_of(object)).filter(|name| !name.is_empty()).unwrap_or_else(|| format!("#{}", ID.get(object)))
 }

@@ -238,3 +238,23 @@ pub fn frames(backtrace: ObjRef<'_>) -> impl ExactSizeIterator<Item = (MethodRef
 pub fn has_hidden_top(backtrace: ObjRef) -> bool {
     words(backtrace).len() % 2 == 1
 }
+
+/// A line of a stack trace.
+pub fn describe_frame((method, bci): (MethodRef, Option<Bci>)) -> String {
+    format!("\tat {}\n", frame_text(method, bci))
+}
+
+/// `Main.main(Main.java:12)`.
+pub fn frame_text(method: MethodRef, bci: Option<Bci>) -> String {
+    format!("{}.{}({})", method.holder(), method.name(), place_of(method, bci))
+}
+
+/// What a stack trace has in parentheses.
+pub fn place_of(method: MethodRef, bci: Option<Bci>) -> String {
+    match (method.holder().file.source_file(), bci.and_then(|bci| method.line(bci))) {
+        _ if method.is_native() => "Native Method".to_owned(),
+        (Some(source), Some(line)) => format!("{source}:{line}"),
+        (Some(source), None) => source.to_string(),
+        (None, _) => "Unknown Source".to_owned(),
+    }
+}

@@ -10,7 +10,7 @@ use super::binding::{self, Closure};
 use super::boundary::Handle;
 use super::signature::Downcall;
 use super::trace;
-use crate::arch::stub::Stub;
+use crate::arch::stub::{Returned, Stub};
 use crate::classfile::{Access, Type};
 use crate::heap::Element;
 use crate::interpreter::{Assembler, Handler, Leaf, Machine, Step, emit_leaf, emit_native_step, handler, rethrow};
@@ -155,8 +155,7 @@ fn call_c<const RESULT: u8, const IN_REGISTERS: bool, const SYNCHRONIZED: bool>(
             false => m.pc.pointer::<Downcall>(4).call(env, frame, function),
         }
     };
-    let is_float = matches!(Type::of(RESULT), Type::Float | Type::Double);
-    let bits = widen(Type::of(RESULT), if is_float { returned.float.to_bits() } else { returned.integer });
+    let bits = result_bits(Type::of(RESULT), returned);
     m.thread.leave_native();
     let result = m
         .thread
@@ -164,6 +163,11 @@ fn call_c<const RESULT: u8, const IN_REGISTERS: bool, const SYNCHRONIZED: bool>(
         .map(|()| if Type::of(RESULT) == Type::Reference { unwrap(m.thread, bits) } else { bits });
     m.thread.end_segment(segment);
     end::<SYNCHRONIZED>(m, result)
+}
+
+#[inline(always)]
+pub(super) fn result_bits(ty: Type, returned: Returned) -> u64 {
+    widen(ty, if matches!(ty, Type::Float | Type::Double) { returned.float.to_bits() } else { returned.integer })
 }
 
 /// A value from C as a register holds it. C leaves the upper bits of a narrow one unspecified.

@@ -17,6 +17,9 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::sync::OnceLock;
 
+/// Its native methods run `JNI_OnLoad` and `JNI_OnUnload`.
+pub const NATIVE_LIBRARIES: &str = "jdk/internal/loader/NativeLibraries";
+
 pub const EXPORTS: &[Export] = &[
     ("JVM_LoadLibrary", Function(load as _)),
     ("JVM_LoadZipLibrary", Function(load_zip as _)),

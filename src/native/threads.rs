@@ -3,10 +3,10 @@
 use super::boundary::Handle;
 use super::exit::{self, Phase};
 use super::{check, crash, jni};
-use crate::classfile::{Bci, Name};
+use crate::classfile::Name;
 use crate::heap::{ObjRef, Root};
-use crate::metadata::{Loader, MethodRef, Slot};
-use crate::mirror::thread::{DAEMON, ID, NAME, PRIORITY, STACK_SIZE, STATUS, THREAD};
+use crate::metadata::{Loader, Slot};
+use crate::mirror::thread::{DAEMON, ID, PRIORITY, STACK_SIZE, STATUS, THREAD, name_of};
 use crate::mirror::{self, known_methods, string, throwable};
 use crate::settings::options;
 use crate::thread::{Exception, Local, NativeStack, Peer, Status, Thread, Throws, args, throw};
@@ -207,15 +207,6 @@ unsafe fn finish(thread: &mut Thread) {
     unsafe { thread.detach() };
 }
 
-pub fn name_of(object: ObjRef) -> String {
-    NAME.get(object).map(string::to_rust).unwrap_or_default()
-}
-
-/// Most virtual threads have no name, and so are called `#ID`.
-pub fn label_of(object: ObjRef) -> String {
-    Some(name_of(object)).filter(|name| !name.is_empty()).unwrap_or_else(|| format!("#{}", ID.get(object)))
-}
-
 /// Shows a name in `top` and in debuggers.
 pub fn set_system_name(name: &str) {
     let mut bytes = [0u8; 16];
@@ -269,20 +260,4 @@ extern "C" fn run(peer: Peer) {
     let _ = RUN.call(thread, args![object]);
     // SAFETY: it has no frames, and this is its last use.
     unsafe { finish(thread) };
-}
-
-pub fn describe_frame((method, bci): (MethodRef, Option<Bci>)) -> String {
-    format!("\tat {}.{}({})\n", method.holder(), method.name(), place_of(method, bci))
-}
-
-/// What a stack trace has in parentheses.
-pub fn place_of(method: MethodRef, bci: Option<Bci>) -> String {
-    let file = &method.holder().file;
-    let source = file.attributes.index(&file.pool, "SourceFile").map(|index| file.pool.utf8(index));
-    match (source, bci.and_then(|bci| method.line(bci))) {
-        _ if method.is_native() => "Native Method".to_owned(),
-        (Some(source), Some(line)) => format!("{source}:{line}"),
-        (Some(source), None) => source.to_string(),
-        (None, _) => "Unknown Source".to_owned(),
-    }
 }

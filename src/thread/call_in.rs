@@ -115,6 +115,18 @@ pub trait Finisher {
     ) -> u64;
 }
 
+macro_rules! epilogue {
+    () => {
+        r"add rsp, 40
+        .cfi_adjust_cfa_offset -40
+        .irp register, r12, r13, r14, r15
+        pop \register
+        .cfi_adjust_cfa_offset -8
+        .cfi_restore \register
+        .endr"
+    };
+}
+
 /// Tries a shortcut before it gives a call to `R`.
 pub struct Shortcuts<R>(PhantomData<R>);
 
@@ -245,13 +257,7 @@ impl<R: Receiver + Finisher> Entry for Shortcuts<R> {
             "movq xmm0, rax",
             "23:",
             ".cfi_remember_state",
-            "add rsp, 40",
-            ".cfi_adjust_cfa_offset -40",
-            ".irp register, r12, r13, r14, r15",
-            "pop \\register",
-            ".cfi_adjust_cfa_offset -8",
-            ".cfi_restore \\register",
-            ".endr",
+            epilogue!(),
             "ret",
             ".cfi_restore_state",
 
@@ -290,13 +296,7 @@ impl<R: Receiver + Finisher> Entry for Shortcuts<R> {
             "7:",
             "mov dword ptr [r15 + {state}], {in_native}",
             "8:",
-            "add rsp, 40",
-            ".cfi_adjust_cfa_offset -40",
-            ".irp register, r12, r13, r14, r15",
-            "pop \\register",
-            ".cfi_adjust_cfa_offset -8",
-            ".cfi_restore \\register",
-            ".endr",
+            epilogue!(),
             "jmp {general}",
             ".cfi_endproc",
             shortcuts = sym SHORTCUTS,

@@ -119,11 +119,11 @@ call_out! {
     locals_top = const offsets::LOCALS_TOP,
     locals_floor = const offsets::LOCALS_FLOOR,
     floor = const FLOOR,
-    finish = sym finish_leaving_native,
+    finish = sym poll_after_c,
 }
 
 /// It does all that a poll does, so a loop that calls C needs none. The caller looks for an exception.
-extern "C" fn finish_leaving_native(thread: &mut Thread) {
+extern "C" fn poll_after_c(thread: &mut Thread) {
     fence(SeqCst);
     let _ = thread.scope(Thread::poll_in_java);
 }
@@ -140,7 +140,7 @@ pub unsafe extern "C" fn finish_call_in_place(thread: &mut Thread, _: u64, _: u6
     // SAFETY: `errno` is this thread's own, and the record of the last switch is at the native pointer.
     unsafe {
         let errno = *libc::__errno_location();
-        finish_leaving_native(thread);
+        poll_after_c(thread);
         let floor = std::ptr::read((thread.bridge.native_pointer + FLOOR) as *const _);
         thread.locals.top.set(floor);
         thread.locals.floor.set(floor);

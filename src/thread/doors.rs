@@ -1,4 +1,4 @@
-//! The only ways up from the lower layers. `vm/` fills the table at boot.
+//! The main ways up from the lower layers. `vm/` fills the table at boot.
 
 use super::{Shortage, Thread, Thrown, Throws, Value};
 use crate::classfile::Name;

@@ -200,7 +200,7 @@ fn describe(thread: &Thread, thrown: Thrown) -> String {
     let chain = std::iter::successors(Some(thread.catch(thrown).get(thread)), |&exception| throwable::cause(exception));
     let parts = chain.take(MOST_CAUSES).map(|exception| {
         let frames = throwable::BACKTRACE.get(exception).into_iter().flat_map(throwable::frames);
-        throwable::summary(exception) + "\n" + &frames.map(threads::describe_frame).collect::<String>()
+        throwable::summary(exception) + "\n" + &frames.map(throwable::describe_frame).collect::<String>()
     });
     parts.collect::<Vec<_>>().join("Caused by: ").trim_end().to_owned()
 }

@@ -254,6 +254,10 @@ impl Builder<'_> {
             _ => self.narrow(value, ty),
         };
         self.store(access, &inputs, value);
+        // Only the test against this array shows the value's class, and it could stay in a loop that the value's loads leave.
+        if ty == Type::Reference && !self.fact(array).is_exact {
+            self.path.memory.retain(|known| known.access != access || *known.inputs != *inputs);
+        }
         Ok(())
     }
 }

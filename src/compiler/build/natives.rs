@@ -1,6 +1,7 @@
 //! Calling Rust and C straight from compiled code. A native method gets no frame: the call's scope stands for one.
 
 use super::{Builder, Step, Stop};
+use crate::arch::image::Word;
 use crate::classfile::{Access, Kind, Operator, Type};
 use crate::compiler::ir::{Alias, Callee, Op, Value, Values};
 use crate::interpreter::{Closure, ClosureBody, Direct, leaf_of};
@@ -141,10 +142,10 @@ impl Builder<'_> {
     }
 }
 
-/// Whether the arguments that C takes on the stack have room there.
+/// Whether the arguments that C takes on the stack have room there. The `JNIEnv` and the subject come first.
 fn fits_the_bridge(method: MethodRef) -> bool {
     let floats =
         method.descriptor().parameters().filter(|ty| matches!(ty.erased(), Type::Float | Type::Double)).count();
     let integers = method.descriptor().parameters().count() - floats;
-    integers.saturating_sub(4) + floats.saturating_sub(8) <= Bridge::STACK_ARGUMENTS
+    integers.saturating_sub(Word::INTEGERS - 2) + floats.saturating_sub(Word::FLOATS) <= Bridge::STACK_ARGUMENTS
 }

@@ -2,6 +2,7 @@
 
 use super::references::Detour;
 use super::{Call, Lowering, TRUSTED, passed_type, type_of};
+use crate::arch::image::Word;
 use crate::classfile::Kind;
 use crate::compiler::ir::{Callee, Op, ScopeId, UNWIND, Value};
 use crate::compiler::runtime::{self, Aside};
@@ -17,10 +18,6 @@ use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-
-/// What C passes in registers, besides the `JNIEnv`.
-const C_INTEGERS: usize = 5;
-const C_FLOATS: usize = 8;
 
 impl Lowering<'_, '_> {
     pub(super) fn signature(&mut self, signature: Signature) -> clif::SigRef {
@@ -182,7 +179,8 @@ impl Lowering<'_, '_> {
     fn call_c(&mut self, node: Value, scope: ScopeId) -> Option<clif::Value> {
         let (inputs, kind) = (&self.graph.nodes[node].inputs, self.graph.nodes[node].kind);
         let (mut arguments, mut roots, mut on_stack) = (vec![self.get(inputs[0])], Vec::new(), Vec::new());
-        let (mut integers, mut floats) = (0..C_INTEGERS, 0..C_FLOATS);
+        // The `JNIEnv` has the first register.
+        let (mut integers, mut floats) = (1..Word::INTEGERS, 0..Word::FLOATS);
         for (position, &input) in inputs[1..].iter().enumerate() {
             let mut argument = self.get(input);
             if self.graph.kind(input) == Kind::Reference {

@@ -48,7 +48,9 @@ pub fn remove_checks(graph: &mut Graph, the_loop: &Loop) {
     } else {
         Vec::new()
     };
-    let is_plain = !the_loop.has_inner_loop && !the_loop.nodes(graph).any(|node| graph.op(node).is_full_call());
+    // Even a leaf can take long, as a copy of a large array does.
+    let is_plain =
+        !the_loop.has_inner_loop && !the_loop.nodes(graph).any(|node| matches!(graph.op(node), Op::Call(..)));
     let poll = head.nodes.iter().copied().find(|&node| matches!(graph.op(node), Op::Poll(..)));
     let poll = poll.filter(|_| is_plain && !head.notes.intersects(Notes::RAN_LONG | Notes::OUT_OF_RANGE));
     if checks.is_empty() && poll.is_none() {

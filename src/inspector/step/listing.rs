@@ -46,7 +46,7 @@ impl Fact for Holds {
 impl Listing {
     pub fn new(number: usize, method: MethodRef, is_stepped: bool) -> Listing {
         let (class, file) = (method.holder(), &method.holder().file);
-        let source = file.attributes.index(&file.pool, "SourceFile").map(|index| file.pool.utf8(index).text());
+        let source = file.source_file().map(|name| name.text());
         let source =
             source.and_then(|name| Some(Path::new(&*class.name.package().text()).join(Path::new(&*name).file_name()?)));
         let rows = method.bytecode().filter(|_| is_stepped).map(|code| rows(method, &code)).unwrap_or_default();

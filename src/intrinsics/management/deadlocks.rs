@@ -49,7 +49,7 @@ impl<'w> Locks<'w> {
     }
 
     pub fn add(&mut self, view: &View<'w>) {
-        self.owners.extend(view.owned_monitors().into_iter().map(|monitor| (monitor.address(), view.object)));
+        self.owners.extend(view.owned_monitors().map(|monitor| (monitor.address(), view.object)));
     }
 
     /// What a thread is blocked, waiting or parked on, and the thread that owns that.

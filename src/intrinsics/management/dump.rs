@@ -3,10 +3,11 @@
 use super::deadlocks::{self, Locks};
 use super::view::{View, is_shown};
 use crate::heap::{ObjRef, Root};
+use crate::mirror::thread::name_of;
 use crate::mirror::thread::{DAEMON, ID};
+use crate::mirror::throwable::describe_frame;
 use crate::mirror::virtual_thread::VIRTUAL_THREAD;
 use crate::native::source::{self, Place};
-use crate::native::threads::{describe_frame, name_of};
 use crate::thread::{Status, Thread, World};
 use std::sync::atomic::Ordering::Acquire;
 
@@ -52,7 +53,7 @@ fn unmounted<'w>(current: &'w Thread, world: &World) -> Vec<View<'w>> {
         let view = |object: ObjRef<'w>| object.is_instance_of(class).then(|| View::unmounted(current, object));
         world.for_each_object(current, |object| views.extend(view(object).flatten()));
     }
-    views.sort_by_cached_key(|view| (view.owned_monitors().is_empty(), ID.get(view.object)));
+    views.sort_by_cached_key(|view| (view.owned_monitors().next().is_none(), ID.get(view.object)));
     views
 }
 

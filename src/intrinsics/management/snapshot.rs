@@ -59,8 +59,7 @@ fn create(thread: &mut Thread, target: Local) -> Throws<Option<Local>> {
         BLOCKER_KIND.set(snapshot, kind as i32);
         BLOCKER.set(snapshot, blocker);
         let frames: Vec<_> = view.trace().collect();
-        // The thread may return from these methods before their classes are next needed.
-        frames.iter().for_each(|(method, _)| _ = current.local(class::mirror(method.holder()).get(current)));
+        class::keep_loaded(current, &frames);
         let monitors = view.entries(is_shown).into_iter().map(|(monitor, depth)| (current.local(monitor), depth));
         Some((frames, monitors.collect::<Vec<_>>()))
     });

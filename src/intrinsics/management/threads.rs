@@ -151,9 +151,7 @@ fn snapshots<'w>(thread: &'w Thread, world: &'w World, ids: Option<&[i64]>, deta
         let view = View::platform(thread, other, object);
         let frames = other.platform_frames().take(usize::try_from(detail.depth).unwrap_or(usize::MAX));
         let frames: Vec<_> = frames.map(|frame| (frame.method(), frame.bci())).collect();
-        // The thread may return from these methods before their classes are next needed.
-        let holders = frames.iter().map(|(method, _)| method.holder()).filter(|holder| !holder.is_permanent());
-        holders.for_each(|holder| _ = thread.local(class::mirror(holder).get(thread)));
+        class::keep_loaded(thread, &frames);
         let (lock, lock_owner) = locks.awaited(&view).unzip();
         let entries = if detail.monitors { view.entries(|_| true) } else { Vec::new() };
         let entries = entries

@@ -7,7 +7,6 @@ use crate::mirror::thread::{STATUS, peer};
 use crate::mirror::virtual_thread::{self, CONTINUATION, VIRTUAL_THREAD};
 use crate::settings::options;
 use crate::thread::{Continuation, Frames, Thread, World};
-use rustc_hash::FxHashSet;
 
 pub(super) struct View<'w> {
     pub object: ObjRef<'w>,
@@ -97,9 +96,8 @@ impl<'w> View<'w> {
         entries
     }
 
-    /// The monitors that it owns, oldest first and each once. It does not own one that it is waiting on.
-    pub fn owned_monitors(&self) -> Vec<ObjRef<'w>> {
-        let mut seen: FxHashSet<_> = self.awaited.map(ObjRef::address).into_iter().collect();
-        self.entered.iter().copied().filter(|monitor| seen.insert(monitor.address())).collect()
+    /// Once for each entry. It does not own a monitor that it is waiting on.
+    pub fn owned_monitors(&self) -> impl Iterator<Item = ObjRef<'w>> {
+        self.entered.iter().copied().filter(|&monitor| Some(monitor) != self.awaited)
     }
 }

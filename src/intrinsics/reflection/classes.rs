@@ -82,7 +82,7 @@ pub(super) fn name(thread: &mut Thread, class: ClassRef) -> Throws<Local> {
     if let Some(name) = NAME.load(thread, mirror(class)) {
         return Ok(name);
     }
-    let mut dotted: Vec<u8> = class.name.0.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
+    let mut dotted = class.name.with_dots();
     if let Some(plus) = dotted.iter_mut().rfind(|byte| **byte == b'+').filter(|_| class.element().is_hidden) {
         *plus = b'/';
     }

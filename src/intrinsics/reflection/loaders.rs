@@ -43,9 +43,7 @@ fn loader_of(thread: &Thread, loader: Option<Local>) -> LoaderRef {
 
 /// A name in internal form, from a `String` with dots.
 pub(super) fn internal_name(dotted: ObjRef) -> Vec<u8> {
-    let mut name = string::text(dotted).encode();
-    name.iter_mut().filter(|byte| **byte == b'.').for_each(|byte| *byte = b'/');
-    name
+    Name(&string::text(dotted).encode()).with_slashes()
 }
 
 fn define_copy(thread: &mut Thread, (bytes, length): (*const u8, i32), origin: Origin) -> Throws<ClassRef> {

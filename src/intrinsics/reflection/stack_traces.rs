@@ -50,7 +50,6 @@ fn fill_in_stack_trace(thread: &mut Thread, throwable: Local) -> Throws<Local> {
 pub(super) fn describe(thread: &mut Thread, element: Local, (method, bci): (MethodRef, Option<Bci>)) -> Throws<()> {
     thread.scope(|thread| {
         let (holder, module) = (method.holder(), method.holder().module);
-        let file = holder.file.attributes.index(&holder.file.pool, "SourceFile");
         let loader_name = holder.loader.object.and_then(|root| NAME_OF_LOADER.get(root.get(thread)?));
         let loader_name = thread.local_or_null(loader_name);
         let mut intern = |text: Option<&String>| {
@@ -65,7 +64,7 @@ pub(super) fn describe(thread: &mut Thread, element: Local, (method, bci): (Meth
             (&MODULE_VERSION, version),
             (&CLASS_NAME, Some(classes::name(thread, holder)?)),
             (&METHOD_NAME, Some(string::intern_name(thread, method.name())?)),
-            (&FILE_NAME, file.map(|file| string::intern_name(thread, holder.file.pool.utf8(file))).transpose()?),
+            (&FILE_NAME, holder.file.source_file().map(|file| string::intern_name(thread, file)).transpose()?),
         ] {
             field.store(thread, element, value);
         }

@@ -123,7 +123,14 @@ fn sleep(thread: &mut Thread, time: i64, unit: fn(u64) -> Duration) -> Throws<()
 /// `time` is milliseconds of the epoch, or else nanoseconds from now, with 0 for no limit.
 fn park(thread: &mut Thread, _: Unused, is_absolute: bool, time: i64) -> Throws<()> {
     let me = thread.peer();
-    if me.permit.reset() || is_interrupted(thread) || time < 0 {
+    if me.permit.reset() {
+        // A thread that waits for a busy lock may be unparked before every park, and so never leave the lock's cache line
+        // to the owner: see `features/locks`.
+        const PAUSES: usize = 128;
+        (0..PAUSES).for_each(|_| std::hint::spin_loop());
+        return Ok(());
+    }
+    if is_interrupted(thread) || time < 0 {
         return Ok(());
     }
     let timeout = match is_absolute {
@@ -193,9 +200,7 @@ fn stack_traces(thread: &mut Thread, targets: &[Option<Local>]) -> Throws<Vec<Op
             Some(shown.take(options().max_trace_depth).map(|frame| (frame.method(), frame.bci())).collect::<Vec<_>>())
         };
         let stacks: Vec<_> = targets.iter().map(stack).collect();
-        // The threads go on, and their classes could unload while the elements are being made.
-        let holders = stacks.iter().flatten().flatten().map(|(method, _)| method.holder());
-        holders.filter(|holder| !holder.is_permanent()).for_each(|holder| _ = me.local(class::mirror(holder).get(me)));
+        class::keep_loaded(me, stacks.iter().flatten().flatten());
         stacks
     });
     stacks.iter().map(|stack| stack.as_ref().map(|stack| stack_trace_elements(thread, stack)).transpose()).collect()

@@ -70,8 +70,7 @@ fn define_class(
     let all = bytes.get(thread).array::<i8>().map_or(&[][..], |array| array.as_bytes());
     let bytes = all.get(start as u32 as usize..).and_then(|rest| rest.get(..length as u32 as usize));
     let Some(bytes) = bytes.map(<[u8]>::to_vec) else { return throw!(thread, ArrayIndexOutOfBounds) };
-    let mut name = name.map(|name| string::text(name.get(thread)).encode());
-    name.iter_mut().flatten().filter(|byte| **byte == b'.').for_each(|dot| *dot = b'/');
+    let name = name.map(|name| Name(&string::text(name.get(thread)).encode()).with_slashes());
     let loader = class::loader_of(loader.map(|loader| loader.get(thread)));
     let mut origin = Origin::new(loader, name.as_deref().map(Name));
     origin.protection_domain = protection_domain;

@@ -12,6 +12,7 @@ use crate::metadata::MethodRef;
 use crate::native::binding;
 use crate::native::boundary::Handle;
 use crate::native::call::widen;
+use crate::native::library::NATIVE_LIBRARIES;
 use crate::native::signature::Downcall;
 use crate::options::Rule;
 use crate::thread::{FramePointer, Local, Register, Thread, Throws};
@@ -19,12 +20,9 @@ use crate::thread::{FramePointer, Local, Register, Thread, Throws};
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
-/// Its native methods run `JNI_OnLoad` and `JNI_OnUnload`.
-pub const LIBRARY_LOADER: &str = "jdk/internal/loader/NativeLibraries";
-
 /// Whether calls of a method that is written in C are checked.
 pub fn watches(method: MethodRef) -> bool {
-    super::is_on() && (!method.holder().is_trusted || method.holder().name == LIBRARY_LOADER)
+    super::is_on() && (!method.holder().is_trusted || method.holder().name == NATIVE_LIBRARIES)
 }
 
 /// All that a checked call of one method needs.

@@ -2,7 +2,8 @@
 
 use super::site::Site;
 use crate::metadata::{MethodRef, Traits};
-use crate::native::{exit, foreign, threads};
+use crate::mirror;
+use crate::native::{exit, foreign};
 use crate::options::{Level, Rule};
 use crate::settings::options;
 use crate::thread::Thread;
@@ -75,8 +76,8 @@ impl Finding {
     /// Adds the frames of `thread`, which is in the Java state.
     pub fn on(self, thread: &Thread) -> Finding {
         let frames = thread.frames().filter(|frame| !frame.method().traits().contains(Traits::HIDDEN));
-        let describe = |frame| threads::describe_frame(frame).trim().trim_start_matches("at ").to_owned();
-        let frames = frames.map(|frame| describe((frame.method(), frame.bci()))).take(MOST_FRAMES).collect();
+        let frames =
+            frames.map(|frame| mirror::throwable::frame_text(frame.method(), frame.bci())).take(MOST_FRAMES).collect();
         Finding { caller: Some(caller_of(thread)), thread: Some(name_of(thread)), frames, ..self }
     }
 
@@ -186,12 +187,12 @@ pub fn method_name(method: MethodRef) -> String {
 }
 
 pub fn name_of(thread: &Thread) -> String {
-    thread.java_thread().map(threads::name_of).unwrap_or_default()
+    thread.java_thread().map(mirror::thread::name_of).unwrap_or_default()
 }
 
 fn caller_of(thread: &Thread) -> String {
     match thread.frames().next().map(|frame| frame.method()) {
-        Some(method) if method.holder().name == super::downcall::LIBRARY_LOADER => {
+        Some(method) if method.holder().name == crate::native::library::NATIVE_LIBRARIES => {
             if method.name() == "unload" { "JNI_OnUnload" } else { "JNI_OnLoad" }.into()
         }
         Some(method) if foreign::is_downcall(method) => "a downcall".into(),

@@ -3,8 +3,8 @@
 
 use super::cause::Cause;
 use super::interleave::{Entry, interleave, is_system};
+use crate::mirror;
 use crate::native::source::{self, Place, file_name};
-use crate::native::threads;
 use crate::thread::Thread;
 use std::fmt::Write;
 
@@ -38,7 +38,7 @@ pub fn describe(mut cause: Cause, machine: &[usize], thread: Option<&Thread>) ->
     }
 
     let mut text = format!("error[crash]: {cause}\n");
-    if let Some(name) = thread.and_then(|thread| thread.java_thread()).map(threads::label_of) {
+    if let Some(name) = thread.and_then(|thread| thread.java_thread()).map(mirror::thread::label_of) {
         let _ = writeln!(text, "  in thread {name:?}");
     }
     let rows: Vec<_> = shorten(fold(&entries)).into_iter().flat_map(rows).collect();
@@ -91,7 +91,11 @@ fn rows(item: Item) -> Vec<(&'static str, String, String)> {
     let (kind, address) = match item {
         Item::Note(note) => return vec![("...", note, String::new())],
         Item::Frame(Entry::Java(method, bci)) => {
-            return vec![("Java", format!("{}.{}", method.holder(), method.name()), threads::place_of(method, bci))];
+            return vec![(
+                "Java",
+                format!("{}.{}", method.holder(), method.name()),
+                mirror::throwable::place_of(method, bci),
+            )];
         }
         Item::Frame(Entry::C(address)) => ("C", address),
         Item::Frame(Entry::Vm(address)) => ("Rust", address),

@@ -13,7 +13,7 @@ mod watch;
 pub(super) use downcall::assemble;
 
 use super::intrinsic::{Group, intrinsics};
-use super::{check, threads, trace};
+use super::{check, trace};
 use crate::classfile::{MethodDescriptor, Name};
 use crate::metadata::{MethodRef, Moves, Traits};
 use crate::method_area::member_names;
@@ -59,9 +59,7 @@ pub fn user_frame(thread: &Thread) -> Option<Frame<'_>> {
 
 /// `Main.main(Main.java:12)`, for [`user_frame`].
 pub fn user_place(thread: &Thread) -> Option<String> {
-    user_frame(thread).map(|it| {
-        format!("{}.{}({})", it.method().holder(), it.method().name(), threads::place_of(it.method(), it.bci()))
-    })
+    user_frame(thread).map(|it| crate::mirror::throwable::frame_text(it.method(), it.bci()))
 }
 
 fn is_watched() -> bool {

@@ -162,7 +162,7 @@ fn end_vm(thread: &mut Thread, thrown: Thrown) -> ! {
     const MOST_FRAMES: usize = 64;
     let summary = throwable::summary(thread.catch(thrown).get(thread));
     let shown = thread.frames().filter(|frame| !frame.method().traits().contains(Traits::HIDDEN));
-    let frames: String = shown.take(MOST_FRAMES).map(|it| threads::describe_frame((it.method(), it.bci()))).collect();
+    let frames: String = shown.take(MOST_FRAMES).map(|it| throwable::describe_frame((it.method(), it.bci()))).collect();
     exit::print(true, &format!("{summary}\n{frames}An exception has escaped from an upcall, which ends the VM.\n"));
     exit::halt(thread, 1)
 }

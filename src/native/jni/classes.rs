@@ -6,6 +6,7 @@ use crate::method_area::{self, Origin};
 use crate::mirror::class::{self, mirror};
 use crate::mirror::{Object, known_classes, known_fields, known_methods};
 use crate::native::boundary::Handle;
+use crate::native::library::NATIVE_LIBRARIES;
 use crate::thread::{Exception, Local, Thread, Throws, throw};
 
 known_classes! {
@@ -15,10 +16,8 @@ known_classes! {
 
 known_fields! {
     "java/lang/ClassLoader" { SYSTEM_LOADER: Object = "scl"; }
-    "java/lang/Class" { MODULE: Object = "module"; }
 }
 
-const NATIVE_LIBRARIES: &str = "jdk/internal/loader/NativeLibraries";
 known_methods! { "jdk/internal/loader/NativeLibraries" { LOADING_CLASS = "getFromClass" "()Ljava/lang/Class;"; } }
 
 #[inline(always)]
@@ -95,7 +94,7 @@ pub fn is_virtual_thread(thread: &mut Thread, object: Handle) -> Throws<bool> {
 
 pub fn module(thread: &mut Thread, class: Option<Local>) -> Throws<Option<Local>> {
     match class.map(|class| class.get(thread).mirrored()) {
-        Some(Some(class)) => Ok(MODULE.load(thread, mirror(class))),
+        Some(Some(class)) => Ok(class::MODULE.load(thread, mirror(class))),
         Some(None) => throw!(thread, IllegalArgument, "Invalid class"),
         None => throw!(thread, NullPointer, "class is null"),
     }

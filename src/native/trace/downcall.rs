@@ -5,7 +5,7 @@ use crate::classfile::Type;
 use crate::interpreter::{Handler, Machine, Step, handler};
 use crate::metadata::MethodRef;
 use crate::native::binding;
-use crate::native::call::{begin, end, unwrap, widen};
+use crate::native::call::{begin, end, result_bits, unwrap};
 use crate::native::check::Site;
 use crate::native::signature::Downcall;
 use crate::thread::{Thread, Throws};
@@ -44,8 +44,7 @@ fn cross(method: MethodRef, downcall: &Downcall, thread: &mut Thread) -> Throws<
     let returned = unsafe { downcall.call(thread.env(), frame.address() as *mut u64, function) };
     thread.leave_native();
 
-    let bits =
-        widen(ty, if matches!(ty, Type::Float | Type::Double) { returned.float.to_bits() } else { returned.integer });
+    let bits = result_bits(ty, returned);
     let result = thread.check_exception().map(|()| if ty == Type::Reference { unwrap(thread, bits) } else { bits });
     if crossing.is_shown.get() {
         observer().leave(thread, &crossing, if result.is_ok() { Datum::of(thread, ty, bits) } else { Datum::Nothing });

@@ -68,6 +68,27 @@ public class Main extends Show {
         say(label, sum);
     }
 
+    static class Ring { Ring next = this; int size = 1; }
+    static class WideRing extends Ring {}
+
+    static int storesThenReads(Ring[][] rows, Object object) {
+        int sum = 0;
+        for (Ring[] row : rows) {
+            ((Object[]) row)[0] = object;
+            sum += row[0].next.size;
+        }
+        return sum;
+    }
+
+    /** Only the test of the store, against another array in each round, says what class the object has. */
+    static void storedClass() {
+        Ring[][] rows = {new Ring[1], new WideRing[1], new Ring[1], new WideRing[1]};
+        long sum = 0;
+        for (int i = 0; i < WARM; i++) sum += storesThenReads(rows, new WideRing());
+        say("stored class", sum);
+        value("stored class", () -> storesThenReads(rows, new Other()));
+    }
+
     static int shrinks(StringBuilder text, int index) {
         int sum = 0;
         for (int length = text.length(); length > 0; length--) {
@@ -132,6 +153,7 @@ public class Main extends Show {
         nullArray("calls", Main::calls);
         otherClass("either class", Main::eitherClass);
         otherClass("either test", Main::eitherTest);
+        storedClass();
         varyingBound();
         unusedVolatile();
         finalSetLate();
