@@ -3,12 +3,19 @@
 use clap::{Arg, ArgAction, Command, CommandFactory, ValueHint};
 use clap_complete::Shell;
 
-use super::{LaunchError, home, link, say, step, test, trace};
-use crate::vm::Stream;
+use super::{LaunchError, home, link, print, step, test, trace};
 
 const EXAMPLES: &str = "Examples:
   sunda completions bash > ~/.local/share/bash-completion/completions/sunda
   sunda completions fish > ~/.config/fish/completions/sunda.fish";
+
+const ZSH_FILES: &str = r#"_sunda() {
+    _sunda_tools "$@"
+    (( compstate[nmatches] )) || _files
+}
+
+_sunda_tools() {"#;
+const FISH_FILES: &str = "complete -c sunda -n __fish_sunda_needs_command --force-files\n";
 
 /// Prints a script with which a shell completes Sunda's tools and their options.
 #[derive(clap::Parser)]
@@ -29,8 +36,14 @@ pub fn run(arguments: Arguments) -> Result<i32, LaunchError> {
     ];
     let (mut sunda, mut script) = (launcher("sunda").subcommands(tools).disable_help_subcommand(true), Vec::new());
     clap_complete::generate(arguments.shell, &mut sunda, "sunda", &mut script);
-    say(Stream::Output, String::from_utf8_lossy(&script));
-    Ok(0)
+    // `clap` offers either tools or files as the first word, and the launcher takes both.
+    let script = String::from_utf8_lossy(&script).into_owned();
+    let script = match arguments.shell {
+        Shell::Zsh => script.replacen("_sunda() {", ZSH_FILES, 1),
+        Shell::Fish => script + FISH_FILES,
+        _ => script,
+    };
+    print(script.as_bytes())
 }
 
 /// As much of `java`'s command line as `clap` can describe, which has no long options with one dash.

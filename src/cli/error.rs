@@ -49,6 +49,8 @@ pub enum LaunchError {
     NothingToTest(PathBuf),
     #[error("no test class has {0:?} in its name; --list names them")]
     NoSuchTest(String),
+    #[error("no test ran for the filter {0}; its METHOD has to be a method's whole name")]
+    NoSuchMethod(String),
     #[error("the tests need {0} on the class path, of the same release as the rest of JUnit")]
     NoJUnit(&'static str),
     #[error("the C compiler has no libasan.so; install GCC's, or set CC")]

@@ -1,11 +1,14 @@
 //! What `sunda step` and `sunda trace` share: running a program under a tool.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
+use super::words::Words;
 use super::{LaunchError, java, run, say};
 use crate::inspector::Output;
 use crate::native::exit::{self, Phase};
+use crate::testing::build::Language;
 use crate::vm::Stream;
 
 /// Ends a tool's work once Java has stopped. It gives a note, or what went wrong.
@@ -15,16 +18,45 @@ pub fn create(path: Option<PathBuf>) -> Result<Option<Output>, LaunchError> {
     path.map(|path| Output::create(&path).map_err(|source| LaunchError::Unwritable { path, source })).transpose()
 }
 
-/// `words` are for `java`, or for `sunda run` if they name source files. The tool has been installed.
-pub fn launch(mut words: Vec<OsString>, finish: Finish) -> Result<i32, LaunchError> {
-    exit::set_exit_hook(move |status| std::process::exit(conclude(status, finish)));
-    let status = if run::java_files(&words).is_some() {
-        words.insert(0, "-Xcheck:jni:off".into());
-        run::run(&words)?
-    } else {
-        java(words)?
-    };
-    Ok(if Phase::current() == Phase::Absent { status } else { conclude(status, finish) })
+/// A command line for `sunda run`, if it names its program by source files, and otherwise for `java`.
+pub struct Program {
+    words: Vec<OsString>,
+    /// Those for `sunda run` to build.
+    pub java_files: Vec<PathBuf>,
+}
+
+impl Program {
+    pub fn of(arguments: Vec<OsString>) -> Result<Program, LaunchError> {
+        let (mut unread, mut words) = (Words::new(None, arguments)?, Vec::new());
+        // An `@file` may be a pipe, so what is read of the options is kept.
+        let starts_with_source = loop {
+            let Some(word) = unread.next_escaped()? else { break false };
+            let is_option = word.as_bytes().starts_with(b"-");
+            let is_last = !is_option || java::ends_options(&word);
+            let is_source = !is_option && Language::of(Path::new(&word)).is_some();
+            let has_value = java::takes_value(&word) || run::takes_value(&word);
+            words.push(word);
+            if is_last {
+                break is_source;
+            }
+            words.extend(if has_value { unread.next_escaped()? } else { None });
+        };
+        words.extend(unread.rest());
+        let java_files = if starts_with_source { run::java_files(&words)? } else { Vec::new() };
+        Ok(Program { words, java_files })
+    }
+
+    /// The tool has been installed.
+    pub fn launch(mut self, finish: Finish) -> Result<i32, LaunchError> {
+        exit::set_exit_hook(move |status| std::process::exit(conclude(status, finish)));
+        let status = if self.java_files.is_empty() {
+            java(self.words)?
+        } else {
+            self.words.insert(0, "-Xcheck:jni:off".into());
+            run::run(&self.words)?
+        };
+        Ok(if Phase::current() == Phase::Absent { status } else { conclude(status, finish) })
+    }
 }
 
 /// The program's status stands, unless only the tool has failed.

@@ -94,6 +94,26 @@ pub fn takes_value(word: &OsStr) -> bool {
     word.to_str().and_then(own_option).is_some_and(|(_, needs)| needs.is_some())
 }
 
+/// `option`, and if it takes a value, the `next` word.
+pub fn with_value(
+    option: OsString,
+    next: impl FnOnce() -> Result<Option<OsString>, LaunchError>,
+) -> Result<Vec<OsString>, LaunchError> {
+    let Some(needs) = option.to_str().and_then(own_option).and_then(|(_, needs)| needs) else {
+        return Ok(vec![option]);
+    };
+    match next()? {
+        Some(value) => Ok(vec![option, value]),
+        None => Err(LaunchError::MissingValue { option, needs }),
+    }
+}
+
+/// Whether `word` chooses how the program is named, or changes how the words after it are read.
+pub fn ends_options(word: &OsStr) -> bool {
+    let own = own_option(split_long_option(word).0);
+    matches!(own, Some((Own::Jar | Own::Module | Own::Source | Own::DisableFiles, _)))
+}
+
 /// Reads a command line. `class_path` is the variable `CLASSPATH`.
 pub fn parse(mut words: Words, class_path: Option<OsString>) -> Result<Command, LaunchError> {
     let mut line = Line { class_path: class_path.map(|path| expand_wildcards(&path)), ..Line::default() };

@@ -22,11 +22,14 @@ pub mod words;
 
 use std::env;
 use std::ffi::OsString;
-use std::io::{Write, stderr, stdout};
-use std::path::Path;
+use std::io::{ErrorKind, Write, stderr, stdout};
+use std::path::{Path, PathBuf};
+
+use clap::builder::{PathBufValueParser, TypedValueParser};
 
 use crate::jdk::Jdk;
 use crate::options::{OptionError, Options};
+use crate::testing::build::Language;
 use crate::vm::{self, Mode, Request, Stream, Task};
 use error::LaunchError;
 use java::Command;
@@ -75,12 +78,17 @@ fn with_arguments<A: clap::Parser>(
     )
 }
 
-fn java(arguments: Vec<OsString>) -> Result<i32, LaunchError> {
+/// `JDK_JAVA_OPTIONS`, and then the arguments.
+fn with_variable(arguments: Vec<OsString>) -> Result<Words, LaunchError> {
     let variable = env::var_os(words::VARIABLE);
     if let Some(text) = &variable {
         say(Stream::Error, format!("NOTE: Picked up {}: {}\n", words::VARIABLE, text.display()));
     }
-    match java::parse(Words::new(variable.as_deref(), arguments)?, env::var_os("CLASSPATH"))? {
+    Words::new(variable.as_deref(), arguments)
+}
+
+fn java(arguments: Vec<OsString>) -> Result<i32, LaunchError> {
+    match java::parse(with_variable(arguments)?, env::var_os("CLASSPATH"))? {
         Command::Help(stream, status) => {
             say(stream, HELP);
             Ok(status)
@@ -127,6 +135,27 @@ fn say(stream: Stream, text: impl AsRef<str>) {
         Stream::Output => stdout().write_all(text),
         Stream::Error => stderr().write_all(text),
     };
+}
+
+/// Prints what is a command's whole result. A reader that has had enough, as `head` has, is no failure.
+fn print(text: &[u8]) -> Result<i32, LaunchError> {
+    match stdout().write_all(text).and_then(|()| stdout().flush()) {
+        Err(source) if source.kind() != ErrorKind::BrokenPipe => {
+            Err(LaunchError::Unwritable { path: "standard output".into(), source })
+        }
+        _ => Ok(0),
+    }
+}
+
+/// Reads the name of a file to write. If that name was forgotten, the next word is probably one of the program's files.
+fn output_path() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| {
+        let is_code = |end| ["jar", "class", "so", "h", "hpp"].iter().any(|&it| end == it);
+        match Language::of(&path).is_some() || path.extension().is_some_and(is_code) {
+            true => Err("that would overwrite code; put the name of the file to write after this option"),
+            false => Ok(path),
+        }
+    })
 }
 
 /// `1 test` or `2 tests`.

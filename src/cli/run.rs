@@ -6,8 +6,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::java::{self, Command};
-use super::words::Words;
-use super::{LaunchError, launch, say};
+use super::words::{Word, Words};
+use super::{LaunchError, launch, say, with_variable};
 use crate::jdk::{self, Jdk};
 use crate::options::Options;
 use crate::testing::build::{Build, Built, Language};
@@ -22,16 +22,21 @@ pub fn run(arguments: &[OsString]) -> Result<i32, LaunchError> {
     let (mut build, mut options) = sort_words(ours)?;
 
     // The main class is known only after the build, which needs the options. Until then a name stands in for it.
-    options.splice(..0, ["-Xcheck:jni".into(), "-cp".into(), env::var_os("CLASSPATH").unwrap_or_default()]);
     options.push("Main".into());
-    let (mut options, mut request) = match java::parse(Words::new(None, options)?, None)? {
+    let class_path = env::var_os("CLASSPATH").unwrap_or_default();
+    let (mut options, mut request) = match java::parse(with_variable(options)?, Some(class_path))? {
         Command::Launch(options, request) => (options, request),
         Command::Help(..) | Command::FullVersion(_) => {
             say(Stream::Output, HELP);
             return Ok(0);
         }
     };
-    let Task::Run(program @ Program { mode: Mode::Class, .. }) = &mut request.task else { return Err(USAGE) };
+    let Task::Run(program @ Program { mode: Mode::Class, .. }) = &mut request.task else {
+        return Err(LaunchError::Usage(
+            "sunda run builds source files and runs them, so it takes no --source, -jar, -m or -version",
+        ));
+    };
+    options.insert(0, "-Xcheck:jni".into());
     if build.java.is_empty() {
         return Err(USAGE);
     }
@@ -57,26 +62,33 @@ pub fn run(arguments: &[OsString]) -> Result<i32, LaunchError> {
     launch(options, request)
 }
 
-/// The Java files, if the words are a command line of this tool's.
-pub fn java_files(arguments: &[OsString]) -> Option<Vec<PathBuf>> {
-    let (build, _) = sort_words(arguments.split(|word| word == "--").next()?).ok()?;
-    Some(build.java).filter(|files| !files.is_empty())
+/// The Java files of a command line that starts with a source file. There are none if it is one of `java`'s, with arguments.
+pub fn java_files(arguments: &[OsString]) -> Result<Vec<PathBuf>, LaunchError> {
+    let ours = arguments.split(|word| word == "--").next().unwrap_or_default();
+    let is_native = |word: &OsString| matches!(Language::of(Path::new(word)), Some(Language::C | Language::Cpp));
+    match sort_words(ours) {
+        Ok((build, _)) => Ok(build.java),
+        Err(error) if ours.iter().any(is_native) => Err(error),
+        Err(_) => Ok(Vec::new()),
+    }
+}
+
+/// Whether `word` is an option of the C compiler's whose value is the next word.
+pub fn takes_value(word: &OsStr) -> bool {
+    matches!(word.as_bytes(), b"-l" | b"-L" | b"-I")
 }
 
 /// The sources and C flags, and the words that are left for the launcher.
 fn sort_words(words: &[OsString]) -> Result<(Build, Vec<OsString>), LaunchError> {
     let (mut build, mut options) = (Build::default(), Vec::new());
-    let mut words = words.iter().cloned();
-    while let Some(word) = words.next() {
+    let mut words = Words::new(None, words.to_vec())?;
+    while let Some(Word { text: word, .. }) = words.next()? {
         match word.as_bytes() {
-            [b'-', b'l' | b'L' | b'I', value @ ..] => {
-                let value = if value.is_empty() { words.next() } else { None };
+            [b'-', b'l' | b'L' | b'I', ..] => {
+                let value = if takes_value(&word) { words.next()?.map(|value| value.text) } else { None };
                 build.c_flags.extend([word].into_iter().chain(value));
             }
-            [b'-' | b'@', ..] => {
-                let value = if java::takes_value(&word) { words.next() } else { None };
-                options.extend([word].into_iter().chain(value));
-            }
+            [b'-', ..] => options.extend(java::with_value(word, || words.next_escaped())?),
             _ => match Language::of(Path::new(&word)) {
                 Some(Language::Java) => build.java.push(word.into()),
                 Some(Language::C | Language::Cpp) => build.native.push(word.into()),

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use super::{LaunchError, inspect, run};
+use super::{LaunchError, inspect, output_path};
 use crate::inspector::Output;
 use crate::inspector::step::{self, Outputs, Scope};
 
@@ -26,10 +26,10 @@ pub struct Arguments {
     #[arg(long)]
     jdk: bool,
     /// Write a line of JSON for each step
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = output_path())]
     json: Option<PathBuf>,
     /// Write a page that draws the data areas, and plays the steps
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = output_path())]
     html: Option<PathBuf>,
     /// Folders with Java sources for the page, separated by colons
     #[arg(long, value_name = "PATH", value_delimiter = ':')]
@@ -51,9 +51,10 @@ fn method(text: &str) -> Result<(String, String), &'static str> {
 
 pub fn run(arguments: Arguments) -> Result<i32, LaunchError> {
     let Arguments { from, limit, jdk, json, html, source_path: mut sources, words } = arguments;
-    sources.extend(run::java_files(&words).unwrap_or_default());
+    let program = inspect::Program::of(words)?;
+    sources.extend_from_slice(&program.java_files);
     let table = (json.is_none() && html.is_none()).then(|| Output::new("standard output", std::io::stdout()));
     let outputs = Outputs { table, json: inspect::create(json)?, html: inspect::create(html)?, sources };
     step::install(Scope { from, limit: limit.get(), enters_jdk: jdk }, outputs);
-    inspect::launch(words, step::finish)
+    program.launch(step::finish)
 }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::{LaunchError, inspect};
+use super::{LaunchError, inspect, output_path};
 use crate::inspector::Output;
 use crate::inspector::trace::{self, Filter, Outputs, Rank};
 
@@ -31,10 +31,10 @@ pub struct Arguments {
     #[arg(long, value_name = "KEY", default_value = "time", requires = "summary")]
     sort: Rank,
     /// Write trace events for Perfetto, in place of the lines unless there is --output
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = output_path())]
     perfetto: Option<PathBuf>,
     /// Write the lines or the summary here, and not on standard error
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE", value_parser = output_path())]
     output: Option<PathBuf>,
     /// As for java; or source files, as for sunda run
     #[arg(value_name = "JAVA_ARGUMENTS", required = true, trailing_var_arg = true, allow_hyphen_values = true)]
@@ -43,10 +43,11 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<i32, LaunchError> {
     let Arguments { library, method, jdk, summary, sort, perfetto, output, words } = arguments;
+    let program = inspect::Program::of(words)?;
     let standard = (summary || perfetto.is_none()).then(|| Output::new("standard error", std::io::stderr()));
     let text = inspect::create(output)?.or(standard);
     let (summary, lines) = if summary { (text.map(|out| (out, sort)), None) } else { (None, text) };
     let outputs = Outputs { lines, summary, perfetto: inspect::create(perfetto)? };
     trace::install(Filter { libraries: library, methods: method, includes_jdk: jdk }, outputs);
-    inspect::launch(words, trace::finish)
+    program.launch(trace::finish)
 }

@@ -52,6 +52,15 @@ impl Words {
         Ok(None)
     }
 
+    /// The next word, in a form that gives the same if it is read again.
+    pub fn next_escaped(&mut self) -> Result<Option<OsString>, LaunchError> {
+        let escape = |text: OsString| match text.as_bytes() {
+            [b'@', _, ..] => [OsStr::new("@"), &text].into_iter().collect(),
+            _ => text,
+        };
+        Ok(self.next()?.map(|word| escape(word.text)))
+    }
+
     /// The words that are left, untouched.
     pub fn rest(self) -> Vec<OsString> {
         self.queue.into_iter().map(|word| word.text).collect()

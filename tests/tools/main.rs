@@ -1,6 +1,7 @@
 //! Crash reports, `sunda link`, `sunda test`, the inspector, and Sunda under other people's tools.
 
 mod cache;
+mod command_lines;
 mod crashes;
 mod dumps;
 mod faults;

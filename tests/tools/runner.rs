@@ -130,3 +130,19 @@ fn bad_input_is_named() {
     }
     assert!(project.launch("test --help").success().contains("Examples:"));
 }
+
+#[test]
+fn each_filter_has_to_name_a_method() {
+    assert_in_order(&run("suite -f 'Five#doubles' -f 'Passes#main'").success(), &["passed"]);
+    run("suite -f 'Five#doubles' -f 'Four#absent'").fails_with(&["no test ran for the filter Four#absent"]);
+    run("suite -f 'Four#absent' --shard 1/1").fails_with(&["no test ran for the filter"]);
+    run("suite --list > /dev/full").fails_with(&["cannot write standard output"]);
+}
+
+#[test]
+fn a_run_that_cannot_start_leaves_no_old_report() {
+    let project = Project::new();
+    project.write("B.java", "class B {").write("r.xml", "<testsuites/>");
+    project.launch("test B.java --junit-xml r.xml").fails_with(&["did not compile"]);
+    assert!(!project.path("r.xml").exists());
+}

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::cli::java;
+use crate::cli::{LaunchError, java, output_path, run};
 
 const MORE: &str = "\
 VM options such as -DNAME=VALUE, -Xmx1g and -Xcheck:jni:deny=warnings go to each test's VM.
@@ -43,7 +43,7 @@ pub struct Arguments {
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
     pub timeout: Duration,
     /// Also write the results as JUnit XML
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = output_path())]
     pub junit_xml: Option<PathBuf>,
     /// Repeat each test, failing each JNI call site in turn, and report those that lead to a crash or a leak
     #[arg(long)]
@@ -83,7 +83,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 /// The tool's own words, the VM's, and the C compiler's.
-pub fn sort_words(words: Vec<OsString>) -> (Vec<OsString>, Vec<OsString>, Vec<OsString>) {
+pub fn sort_words(words: Vec<OsString>) -> Result<[Vec<OsString>; 3], LaunchError> {
     const FOR_THE_VM: &str = "-D -X -e -da -ds -disable -verbose -noverify -p --add- --enable- --illegal- --limit-modules \
                               --module-path --patch-module --sun-misc- --upgrade-module-path --finalization";
     let (mut own, mut vm_options, mut c_flags) = (Vec::new(), Vec::new(), Vec::new());
@@ -92,16 +92,15 @@ pub fn sort_words(words: Vec<OsString>) -> (Vec<OsString>, Vec<OsString>, Vec<Os
         match word.as_bytes() {
             b"--" => own.extend([word].into_iter().chain(&mut words)),
             b"-cp" | b"-classpath" => own.push("--class-path".into()),
-            [b'-', b'l' | b'L' | b'I', value @ ..] => {
-                let value = if value.is_empty() { words.next() } else { None };
+            [b'-', b'l' | b'L' | b'I', ..] => {
+                let value = if run::takes_value(&word) { words.next() } else { None };
                 c_flags.extend([word].into_iter().chain(value));
             }
             text if FOR_THE_VM.split(' ').any(|start| text.starts_with(start.as_bytes())) => {
-                let value = if java::takes_value(&word) { words.next() } else { None };
-                vm_options.extend([word].into_iter().chain(value));
+                vm_options.extend(java::with_value(word, || Ok(words.next()))?);
             }
             _ => own.push(word),
         }
     }
-    (own, vm_options, c_flags)
+    Ok([own, vm_options, c_flags])
 }

@@ -15,8 +15,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use super::{LaunchError, say, with_arguments};
-use crate::vm::Stream;
+use super::{LaunchError, print, with_arguments};
 pub use arguments::Arguments;
 use launch::{Launcher, Purpose};
 use project::Project;
@@ -25,20 +24,25 @@ use verdict::Verdict;
 
 /// `words` start with the tool's name.
 pub fn run(words: Vec<OsString>) -> Result<i32, LaunchError> {
-    let (own, vm_options, c_flags) = arguments::sort_words(words);
+    let [own, vm_options, c_flags] = arguments::sort_words(words)?;
     with_arguments(own, |arguments| test(Arguments { vm_options, c_flags, ..arguments }))
 }
 
 fn test(arguments: Arguments) -> Result<i32, LaunchError> {
     let start = Instant::now();
+    // If nothing runs, an earlier report would pass for this run's.
+    if let Some(path) =
+        arguments.junit_xml.as_ref().filter(|path| !arguments.list && path.is_file() && !path.is_symlink())
+    {
+        std::fs::remove_file(path).map_err(|source| LaunchError::Unwritable { path: path.clone(), source })?;
+    }
     let project = Project::build(&arguments)?;
     let mut tests = discover::select(discover::find(&project)?, &arguments.filter)?;
-    if let Some((index, count)) = arguments.shard {
-        tests = tests.into_iter().skip(index - 1).step_by(count).collect();
-    }
+    let (index, count) = arguments.shard.unwrap_or((1, 1));
+    let mut places = (1..=count).cycle();
+    let elsewhere: Vec<_> = tests.extract_if(.., |_| places.next() != Some(index)).collect();
     if arguments.list {
-        tests.iter().for_each(|test| say(Stream::Output, format!("{}\n", test.class)));
-        return Ok(0);
+        return print(tests.iter().flat_map(|test| [&test.class, "\n"]).collect::<String>().as_bytes());
     }
     let launcher = Launcher::new(&project, &arguments, &tests)?;
     let progress = Progress::new(tests.len(), arguments.verbose);
@@ -55,10 +59,19 @@ fn test(arguments: Arguments) -> Result<i32, LaunchError> {
         xml::write(path, &verdicts).map_err(|source| LaunchError::Unwritable { path: path.clone(), source })?;
     }
     report::summarize(&verdicts, start.elapsed());
-    if arguments.shard.is_none() && verdicts.iter().all(|verdict| verdict.cases.is_empty()) {
-        return Err(LaunchError::Usage("no test ran; a filter's METHOD has to be a method's whole name"));
+    if verdicts.iter().any(Verdict::is_failure) {
+        return Ok(1);
     }
-    Ok(verdicts.iter().any(Verdict::is_failure).into())
+    for (text, method) in arguments.filter.iter().filter_map(|filter| filter.split_once('#')) {
+        let has_run = verdicts.iter().any(|verdict| verdict.test.class.contains(text) && verdict.has_method(method));
+        if !has_run && !method.is_empty() && !elsewhere.iter().any(|test| test.class.contains(text)) {
+            return Err(LaunchError::NoSuchMethod(format!("{text}#{method}")));
+        }
+    }
+    if arguments.shard.is_none() && verdicts.iter().all(|verdict| verdict.cases.is_empty()) {
+        return Err(LaunchError::Usage("no test ran"));
+    }
+    Ok(0)
 }
 
 /// The results are in the order of `items`.

@@ -131,8 +131,8 @@ impl Inputs {
             self.libraries.push(std::path::absolute(library).map_err(unreadable)?);
         }
         for (sources, files) in [(&mut self.build.java, java), (&mut self.build.native, native)] {
-            // The tests run on the class path, and a file may be named both by itself and by its folder.
-            let is_new = |file: &&PathBuf| !file.ends_with("module-info.java") && !sources.contains(file);
+            // A file may be named both by itself and by its folder.
+            let is_new = |file: &&PathBuf| !sources.contains(file);
             sources.append(&mut files.into_iter().filter(is_new).cloned().collect());
         }
         Ok(())

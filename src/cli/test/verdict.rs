@@ -59,6 +59,11 @@ impl<'a> Verdict<'a> {
         })
     }
 
+    /// A case's name may go on with the method's parameters and the number of its round.
+    pub fn has_method(&self, method: &str) -> bool {
+        self.cases.iter().any(|case| case.name.split(['(', '[']).next() == Some(method))
+    }
+
     pub fn is_failure(&self) -> bool {
         self.failures().next().is_some()
     }

@@ -39,14 +39,23 @@ pub fn compile(build: &Build, cache: &Cache, jdk: &Jdk, warnings: &mut String) -
         let mut command = Command::new(&javac);
         command.args(FLAGS.split(' ')).arg("-d").arg(&classes).arg("-h").arg(&headers);
         command.arg("-cp").arg(class_path.join(OsStr::new(":"))).args(&build.javac_flags);
-        for (index, source) in build.java.iter().enumerate() {
-            command.arg(without_byte_order_mark(source, &copies.path().join(index.to_string()))?);
+        let mut files = Vec::new();
+        // The classes run on the class path.
+        for (index, source) in build.java.iter().filter(|file| !file.ends_with("module-info.java")).enumerate() {
+            files.push((without_byte_order_mark(source, &copies.path().join(index.to_string()))?, source));
         }
+        command.args(files.iter().map(|(given, _)| given));
         // These are meant for Sunda, and `javac` runs on the JDK's own VM.
         command.env_remove("JAVA_TOOL_OPTIONS").env_remove("_JAVA_OPTIONS").env_remove("JDK_JAVAC_OPTIONS");
         let names: Vec<_> = build.java.iter().map(|source| source.display().to_string()).collect();
-        *warnings +=
-            &run_compiler(&mut command, names.join(", "), "compiling Java needs a full JDK, not only a runtime")?;
+        let mut outcome =
+            run_compiler(&mut command, names.join(", "), "compiling Java needs a full JDK, not only a runtime");
+        if let Ok(message) | Err(BuildError::Compile { message, .. }) = &mut outcome {
+            for (copy, source) in files.iter().filter(|(given, source)| given != *source) {
+                *message = message.replace(&*copy.to_string_lossy(), &source.to_string_lossy());
+            }
+        }
+        *warnings += &outcome?;
         Ok(sources.clone())
     })
 }

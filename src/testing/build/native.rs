@@ -1,7 +1,8 @@
 //! The step of a build that makes one C or C++ file a shared library.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -12,7 +13,8 @@ use crate::jdk::Jdk;
 const TARGET: &str = "x86_64-unknown-linux-gnu";
 const FLAGS: &str = "-shared -pthread -MMD -MT inputs";
 /// The variables that choose the compiler and its flags, with the prefixes and suffixes that `cc` knows too.
-const VARIABLES: [&str; 7] = ["CC", "CXX", "CFLAGS", "CXXFLAGS", "CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH"];
+const VARIABLES: [&str; 8] =
+    ["CC", "CXX", "CFLAGS", "CXXFLAGS", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"];
 
 /// Compiles `NAME.c` or `NAME.cpp`, and returns the folder that holds `libNAME.so`.
 pub fn compile(
@@ -26,13 +28,25 @@ pub fn compile(
     let mut recipe = Recipe::default();
     let located = locate(source)?;
     recipe.add(FLAGS).add(&located).add_all(flags).add_all(headers).add(&jdk.home).add(&jdk.version);
-    if !flags.is_empty() {
-        // They may name folders relative to this one.
-        recipe.add_all(env::current_dir());
-    }
     let mut variables: Vec<_> = env::vars_os().filter(|(name, _)| name.to_str().is_some_and(steers_compiler)).collect();
     variables.sort();
     recipe.add_all(variables.iter().flat_map(|(name, value)| [name, value]));
+    if !flags.is_empty() || !variables.is_empty() {
+        // They may name folders relative to this one.
+        recipe.add_all(env::current_dir());
+    }
+    let in_variables = variables.iter().flat_map(|(_, value)| value.as_bytes().split(u8::is_ascii_whitespace));
+    let words: Vec<_> = flags.iter().map(OsString::as_os_str).chain(in_variables.map(OsStr::from_bytes)).collect();
+    let folders = library_folders(&words);
+    let searched =
+        env::split_paths(&env::var_os("LIBRARY_PATH").unwrap_or_default()).chain(folders.clone()).collect::<Vec<_>>();
+    let found = searched.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
+    // What is linked in is copied, so the library goes stale with it.
+    let is_copied = |file: &PathBuf| file.extension().is_some_and(|end| end == "a") && file.is_file();
+    let named = words.iter().map(PathBuf::from).filter(|file| file.is_file());
+    for file in found.filter(is_copied).chain(named).collect::<BTreeSet<_>>() {
+        recipe.add_stamp(&file);
+    }
 
     cache.output(&recipe, |output| {
         let mut library = OsString::from("lib");
@@ -42,10 +56,21 @@ pub fn compile(
         command.args(FLAGS.split(' ')).arg("-MF").arg(&rule).arg("-o").arg(output.join(library));
         command.arg("-isystem").arg(&include).arg("-isystem").arg(include.join("linux"));
         command.args(headers.iter().flat_map(|folder| [Path::new("-I"), folder])).arg(&located).args(flags);
+        // A shared library that was found for linking is found for loading too.
+        folders.iter().for_each(|folder| _ = command.args(["-Xlinker", "-rpath", "-Xlinker"]).arg(folder));
         let advice = "install a C and C++ compiler (Debian: build-essential), or set CC and CXX";
         *warnings += &run_compiler(&mut command, source.display().to_string(), advice)?;
         prerequisites(&fs::read(&rule).map_err(at(&rule))?).iter().map(|input| locate(input)).collect()
     })
+}
+
+/// The absolute paths of the folders that `-L` names.
+fn library_folders(words: &[&OsStr]) -> Vec<PathBuf> {
+    let named = words.iter().enumerate().filter_map(|(index, word)| match word.as_bytes().strip_prefix(b"-L")? {
+        [] => words.get(index + 1).copied(),
+        folder => Some(OsStr::from_bytes(folder)),
+    });
+    named.flat_map(std::path::absolute).collect()
 }
 
 /// A library that comes with the C compiler, such as `libasan.so`.
