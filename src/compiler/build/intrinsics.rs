@@ -24,6 +24,7 @@ impl Builder<'_> {
                 self.bits_intrinsic(method, arguments)?
             }
             (b"java/lang/String" | b"java/lang/StringUTF16", _) => return self.string_intrinsic(code, arguments),
+            (b"java/lang/System", b"arraycopy") => return self.array_copy(arguments),
             (b"java/lang/Class", _) => self.class_intrinsic(method, arguments)?,
             (b"java/lang/Object", b"getClass") => self.class_of(first?),
             (b"java/lang/Object", b"hashCode") | (b"java/lang/System", b"identityHashCode") => {

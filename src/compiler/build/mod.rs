@@ -10,6 +10,7 @@ mod allocation;
 mod calls;
 mod constants;
 mod control;
+mod copies;
 mod exceptions;
 mod exits;
 mod foreign;

@@ -13,6 +13,8 @@ use crate::thread::{FramePointer, Local, Register, Thread, Throws, throw};
 pub const INTRINSICS: &[Group] =
     &[Group { class: "java/lang/String$$Join", methods: &[("join", "", Body::Native(join))] }];
 
+const SHORT: usize = 128;
+
 /// The values and, last, the recipe.
 #[derive(Clone, Copy)]
 struct Arguments {
@@ -30,12 +32,21 @@ unsafe extern "C" fn join(thread: &mut Thread, frame: FramePointer, method: *con
 impl Arguments {
     #[inline(always)]
     fn join(self, thread: &mut Thread) -> Throws<Local> {
-        // A string is in UTF-16 only if it has to be, so the result has to be too.
-        let (mut length, mut is_wide) = (0, false);
+        // A string is in UTF-16 only if it has to be, so the result has to be too. A short one is joined as it is measured.
+        let (mut length, mut is_wide, mut short) = (0, false, [0; SHORT]);
         self.for_each_piece(thread, |piece| {
+            let room = short.get_mut(length..length + piece.len());
             length += piece.len();
-            is_wide = is_wide || matches!(piece, Text::Utf16(units) if units.iter().any(|&unit| unit > 0xff));
+            match (piece, room) {
+                (Text::Latin1(bytes), Some(room)) => copy_bytes(bytes, room),
+                (Text::Latin1(_), None) => {}
+                (Text::Utf16(units), Some(room)) => is_wide |= Text::narrow(units, 0xff, room) < units.len(),
+                (Text::Utf16(units), None) => is_wide = is_wide || units.iter().any(|&unit| unit > 0xff),
+            }
         });
+        if let Some(joined) = short.get(..length).filter(|_| !is_wide) {
+            return string::from_latin1(thread, joined);
+        }
         if length << usize::from(is_wide) > i32::MAX as usize {
             return throw!(thread, OutOfMemory, "Overflow: String length out of range");
         }

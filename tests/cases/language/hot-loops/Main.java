@@ -106,6 +106,36 @@ public class Main extends Show {
         say("varying bound", sum, shrinks(new StringBuilder(wide), Integer.MAX_VALUE));
     }
 
+    static void copy(byte[] from, int start, byte[] to, int at, int count) { System.arraycopy(from, start, to, at, count); }
+    static void copy(char[] from, int start, char[] to, int at, int count) { System.arraycopy(from, start, to, at, count); }
+    static void copy(long[] from, int start, long[] to, int at, int count) { System.arraycopy(from, start, to, at, count); }
+
+    /** Copies that overlap and, once the code is hot, ones whose bounds are wrong or overflow. */
+    static void copies() {
+        var random = new java.util.Random(1);
+        int[] odd = {-1, 0, 1, 99, 100, 101, Integer.MAX_VALUE, Integer.MIN_VALUE, Integer.MAX_VALUE - 50};
+        byte[] bytes = new byte[100];
+        char[] chars = new char[100];
+        long[] longs = new long[100];
+        long sum = 0;
+        for (int i = 0; i < WARM; i++) {
+            boolean isOdd = i > WARM / 2 && i % 16 == 0;
+            int[] n = random.ints(3, 0, isOdd ? odd.length : 50).map(it -> isOdd ? odd[it] : it).toArray();
+            longs[i % 100] = chars[i % 100] = (char) (bytes[i % 100] = (byte) i);
+            try {
+                if (i % 3 == 0) copy(bytes, n[0], isOdd && i % 5 == 0 ? null : bytes, n[1], n[2]);
+                else if (i % 3 == 1) copy(chars, n[0], chars, n[1], n[2]);
+                else copy(longs, n[0], longs, n[1], n[2]);
+            } catch (IndexOutOfBoundsException e) {
+                sum += 1;
+            } catch (NullPointerException e) {
+                sum += 2;
+            }
+            sum = sum * 31 + bytes[i % 97] + chars[i % 89] + longs[i % 83];
+        }
+        say("copies", sum);
+    }
+
     static boolean isDone;
     static volatile int published;
 
@@ -155,6 +185,7 @@ public class Main extends Show {
         otherClass("either test", Main::eitherTest);
         storedClass();
         varyingBound();
+        copies();
         unusedVolatile();
         finalSetLate();
     }
