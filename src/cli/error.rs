@@ -47,6 +47,10 @@ pub enum LaunchError {
     Unwritable { path: PathBuf, source: io::Error },
     #[error("{} is no source file, jar or library, and no folder with those or with classes", .0.display())]
     NothingToTest(PathBuf),
+    #[error("{} is the folder of a package; name {}, and choose tests with --filter", path.display(), root.display())]
+    PackageFolder { path: PathBuf, root: PathBuf },
+    #[error("the folder {} has no .so file", .0.display())]
+    NoLibraries(PathBuf),
     #[error("no test class has {0:?} in its name; --list names them")]
     NoSuchTest(String),
     #[error("no test ran for the filter {0}; its METHOD has to be a method's whole name")]

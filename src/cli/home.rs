@@ -3,6 +3,8 @@
 //! The launcher and `libjvm.so` are copies, since each finds the folder from its own real path. All else is a link
 //! into the JDK, so `javac` and the other tools are still the JDK's own.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
@@ -13,6 +15,10 @@ use crate::vm::Stream;
 
 const LAUNCHER: &str = "bin/java";
 const LIBRARY: &str = "lib/server/libjvm.so";
+/// Those that are not links themselves, each with what it does not take from the JDK.
+const FOLDERS: [(&str, &[&str]); 3] =
+    [("", &["bin", "lib"]), ("bin", &["java"]), ("lib", &["server", "client", "zero"])];
+const NOTE: &str = "Made by `sunda home`. Run that again after updating Sunda. The JDK is\n";
 
 /// Makes a folder to use as JAVA_HOME, whose java and libjvm.so are Sunda. All else in it links to the JDK.
 #[derive(clap::Parser)]
@@ -38,8 +44,13 @@ fn fill(home: &Path, jdk: &Jdk) -> io::Result<()> {
     let launcher = env::current_exe()?;
     fs::create_dir_all(home.join("lib/server"))?;
     fs::create_dir_all(home.join("bin"))?;
-    fs::write(home.join(HOME_MARKER), "Made by `sunda home`. Run that again after updating Sunda.\n")?;
-    for (folder, own) in [("", &["bin", "lib"][..]), ("bin", &["java"]), ("lib", &["server", "client", "zero"])] {
+    // The marker ends with the JDK's folder, by which the links of an earlier run are told from the user's own.
+    let marker = fs::read(home.join(HOME_MARKER)).unwrap_or_default();
+    if let Some(earlier) = marker.strip_prefix(NOTE.as_bytes()).map(|path| Path::new(OsStr::from_bytes(path))) {
+        FOLDERS.iter().try_for_each(|(folder, _)| unlink_files(&earlier.join(folder), &home.join(folder)))?;
+    }
+    fs::write(home.join(HOME_MARKER), [NOTE.as_bytes(), installation.as_os_str().as_bytes()].concat())?;
+    for (folder, own) in FOLDERS {
         link_files(&installation.join(folder), &home.join(folder), own)?;
     }
     replace(&launcher, &home.join(LAUNCHER))?;
@@ -59,17 +70,22 @@ fn fill(home: &Path, jdk: &Jdk) -> io::Result<()> {
         .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 
-/// Links all of `from` but `except` into `to`, in place of the links of an earlier run.
-fn link_files(from: &Path, to: &Path, except: &[&str]) -> io::Result<()> {
+/// Removes what [`link_files`] made.
+fn unlink_files(from: &Path, to: &Path) -> io::Result<()> {
     for old in fs::read_dir(to)? {
         let old = old?;
-        if fs::read_link(old.path()).is_ok_and(|target| target.is_absolute() && target.ends_with(old.file_name())) {
+        if fs::read_link(old.path()).is_ok_and(|target| target == from.join(old.file_name())) {
             fs::remove_file(old.path())?;
         }
     }
+    Ok(())
+}
+
+/// Links all of `from` into `to`, but `except` and what the user has put there.
+fn link_files(from: &Path, to: &Path, except: &[&str]) -> io::Result<()> {
     for file in fs::read_dir(from)? {
         let name = file?.file_name();
-        if !except.iter().any(|own| name == *own) {
+        if !except.iter().any(|own| name == *own) && fs::symlink_metadata(to.join(&name)).is_err() {
             symlink(from.join(&name), to.join(&name))?;
         }
     }

@@ -44,7 +44,7 @@ pub fn run(arguments: Arguments) -> Result<i32, LaunchError> {
     if methods.is_empty() {
         return Err(LaunchError::NoNatives(classes));
     }
-    let libraries: Vec<_> = libraries.iter().flat_map(|path| libraries_at(path)).collect();
+    let libraries: Vec<_> = libraries.iter().map(|path| libraries_at(path)).collect::<Result<Vec<_>, _>>()?.concat();
     let home = Jdk::find(None).ok().map(|jdk| jdk.home);
     let audit = link::audit(&methods, &libraries, home.as_deref());
 
@@ -64,9 +64,12 @@ pub fn run(arguments: Arguments) -> Result<i32, LaunchError> {
 }
 
 /// The libraries in a folder, or else the path itself.
-fn libraries_at(path: &Path) -> Vec<PathBuf> {
+fn libraries_at(path: &Path) -> Result<Vec<PathBuf>, LaunchError> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
     let files = std::fs::read_dir(path).into_iter().flatten().flatten().map(|file| file.path());
     let mut found: Vec<_> = files.filter(|file| file.extension().is_some_and(|end| end == "so")).collect();
     found.sort();
-    if found.is_empty() { vec![path.to_owned()] } else { found }
+    if found.is_empty() { Err(LaunchError::NoLibraries(path.to_owned())) } else { Ok(found) }
 }

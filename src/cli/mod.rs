@@ -35,6 +35,9 @@ use error::LaunchError;
 use java::Command;
 use words::Words;
 
+/// What `LD_PRELOAD` was before `sunda test` put a sanitizer there, which is not for the processes that a test starts.
+pub const PRELOAD_FOR_CHILDREN: &str = "SUNDA_PRELOAD_FOR_CHILDREN";
+
 const HELP: &str = include_str!("help.txt");
 
 /// Runs a command line, the program's own name included, and returns the exit status.
@@ -152,6 +155,9 @@ fn output_path() -> impl TypedValueParser<Value = PathBuf> {
     PathBufValueParser::new().try_map(|path| {
         let is_code = |end| ["jar", "class", "so", "h", "hpp"].iter().any(|&it| end == it);
         match Language::of(&path).is_some() || path.extension().is_some_and(is_code) {
+            _ if path.as_os_str().as_encoded_bytes().starts_with(b"-") => {
+                Err("put the name of the file to write after this option")
+            }
             true => Err("that would overwrite code; put the name of the file to write after this option"),
             false => Ok(path),
         }

@@ -43,6 +43,9 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<i32, LaunchError> {
     let Arguments { library, method, jdk, summary, sort, perfetto, output, words } = arguments;
+    if output.is_some() && output == perfetto {
+        return Err(LaunchError::Usage("--output and --perfetto need a file each"));
+    }
     let program = inspect::Program::of(words)?;
     let standard = (summary || perfetto.is_none()).then(|| Output::new("standard error", std::io::stderr()));
     let text = inspect::create(output)?.or(standard);

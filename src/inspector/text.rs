@@ -45,7 +45,10 @@ pub fn primitive(ty: Type, bits: u64) -> String {
         Type::Char => char::from_u32((bits as u16).into())
             .map_or_else(|| format!("'\\u{:04x}'", bits as u16), |c| format!("{c:?}")),
         Type::Long => format!("{}L", bits as i64),
-        Type::Float => format!("{:?}f", f32::from_bits(bits as u32)),
+        Type::Float => match f32::from_bits(bits as u32) {
+            value if value.is_finite() => format!("{value:?}f"),
+            value => format!("{value:?}"),
+        },
         Type::Double => format!("{:?}", f64::from_bits(bits)),
         _ => (bits as i32).to_string(),
     }

@@ -54,7 +54,7 @@ fn check(outcome: &Outcome, status: i32, findings: usize, texts: &[&str]) {
 fn correct_code_is_silent_and_does_as_it_would_unchecked() {
     let outcome = run("correct", &["deny=all"]);
     check(&outcome, 0, 0, &[]);
-    assert_eq!(outcome.stdout, "[7, 8]\n[8, 8]\ntrue\ntrue\nthrown\n");
+    assert_eq!(outcome.stdout, "[8, 8]\n[9, 8]\ntrue\ntrue\nthrown\n");
 }
 
 #[test]

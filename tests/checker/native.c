@@ -36,6 +36,12 @@ NATIVE(void, correct, jstring text, jintArray values) {
     JNI(ReleasePrimitiveArrayCritical, values, second, JNI_COMMIT);
     JNI(GetArrayLength, values);
     JNI(ReleasePrimitiveArrayCritical, values, second, JNI_ABORT);
+
+    /* An input and an output that turn out to be one array. */
+    jint *in = JNI(GetPrimitiveArrayCritical, values, NULL), *out = JNI(GetPrimitiveArrayCritical, values, NULL);
+    out[0] = in[0] + 1;
+    JNI(ReleasePrimitiveArrayCritical, values, out, 0);
+    JNI(ReleasePrimitiveArrayCritical, values, in, JNI_ABORT);
 }
 
 NATIVE(void, keep, jintArray values) { kept = JNI(GetIntArrayElements, values, NULL); }

@@ -115,9 +115,12 @@ fn home_makes_a_jdk_whose_java_is_sunda() {
         System.out.print(System.getProperty("java.home") + " " + System.getProperty("java.vm.name").contains("Sunda"));
     } }"#;
     project.compile("run", source);
-    for _ in 0..2 {
-        project.launch("home jdk").success();
-    }
+    project.launch("home jdk").success();
+    // What the user has added or replaced stays.
+    std::os::unix::fs::symlink(project.path("run.class"), project.path("jdk/run.class")).unwrap();
+    std::fs::remove_file(project.path("jdk/bin/jar")).unwrap();
+    project.write("jdk/bin/jar", "mine").launch("home jdk").success();
+    assert!(project.path("jdk/run.class").exists() && !project.path("jdk/bin/jar").is_symlink());
     let home = project.path("jdk").canonicalize().unwrap();
     let mut java = project.command(home.join("bin/java"));
     assert_eq!(finish(java.env("JAVA_HOME", "/absent").arg("run")).success(), format!("{} true", home.display()));

@@ -46,7 +46,7 @@ for case in sorted(tree.parse("out/r.xml").iter("testcase"), key=lambda case: ca
             "[1/2] FAIL Five (5 tests", "expected: <5> but was: <4>\n \tat Five.wrong(Five.java:9)\n[2/2] FAIL Four",
             "zCrashes: error[crash]: SIGSEGV", "codec.c:9", "failed: Five#wrong", "failed: Four#zCrashes",
             "4 passed, 2 failed, 2 skipped, 1 JNI warning", "status 1",
-            "Five doubles(int)[1]\n", "Four ignored skipped", "Five inside\n", "Five later skipped: not yet",
+            "Five doubles(int)[1]\n", "Four ignored skipped", "Five$Inner inside\n", "Five later skipped: not yet",
             "Five wrong failure: org.opentest4j.AssertionFailedError: <&\u{fffd}\">", "Four zCrashes error: error[crash]",
         ]);
     }
@@ -145,4 +145,46 @@ fn a_run_that_cannot_start_leaves_no_old_report() {
     project.write("B.java", "class B {").write("r.xml", "<testsuites/>");
     project.launch("test B.java --junit-xml r.xml").fails_with(&["did not compile"]);
     assert!(!project.path("r.xml").exists());
+}
+
+#[test]
+fn no_failing_test_of_a_maven_project_is_passed_over() {
+    let project = Project::new();
+    let fails = r#"{ throw new Error("" + getClass().getResource("/data")); }"#;
+    let source = format!(
+        "package p; import org.junit.jupiter.api.*;
+        public class MixedTest {{
+            @org.junit.Test public void old() {fails}
+            @Test void recent() {{}}
+            @Nested static class Apart {{ @Test void alone() {fails} }}
+            @Disabled static class Off {{ @Test void never() {{}} }}
+        }}"
+    );
+    project.write("src/test/java/p/MixedTest.java", source).write("src/test/resources/data", "");
+    #[rustfmt::skip]
+    assert_in_order(&run_in(&project, r#""$SUNDA" test . || true; "$SUNDA" test . -f 'Off#never'"#).success(), &[
+        "failed: p.MixedTest#old", "resources/data", "failed: p.MixedTest$Apart#alone", "1 passed, 2 failed, 1 skipped",
+        "0 passed, 0 failed, 1 skipped",
+    ]);
+
+    project.write("Sub.java", "package q; class Base {} class SubTest extends Base {}");
+    run_in(&project, r#""$JAVA_HOME/bin/javac" -d target/test-classes Sub.java; rm target/*/q/Base.class"#).success();
+    assert_in_order(&project.launch("test target").stdout, &["FAIL q.SubTest", "NoClassDefFoundError: q/Base"]);
+    project.launch("test target/test-classes/q").fails_with(&["is the folder of a package", "test-classes, and"]);
+    project
+        .write("pom.xml", "<project/>")
+        .launch("test target --junit-xml pom.xml")
+        .fails_with(&["is no JUnit report"]);
+}
+
+#[test]
+fn a_tests_processes_get_no_sanitizer_and_end_with_its_timeout() {
+    let project = Project::new();
+    let source = r#"public class Starts { public static void main(String[] args) throws Exception {
+        new ProcessBuilder("bash", "-c", "echo \"[$LD_PRELOAD]\" > seen; echo $$ > id; exec sleep 60").start().waitFor();
+    } }"#;
+    project.write("Starts.java", source);
+    let script = r#""$SUNDA" test Starts.java --sanitize address --timeout 3 > log || cat seen
+        for _ in {1..100}; do grep -qs '^State:.*[RS] ' "/proc/$(cat id)/status" || exit 0; sleep 0.1; done; exit 1"#;
+    assert_eq!(run_in(&project, script).success(), "[]\n");
 }

@@ -55,7 +55,7 @@ public final class JUnit4 extends RunListener {
 
     private void write(String kind, Description test, String detail) {
         String name = test.getMethodName();
-        log.write(kind, test.getDisplayName(), name == null ? test.getDisplayName() : name, detail);
+        log.write(kind, test.getDisplayName(), name == null ? "" : test.getClassName(), name == null ? test.getDisplayName() : name, detail);
     }
 
     @Override

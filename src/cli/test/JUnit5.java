@@ -8,6 +8,7 @@ import org.junit.platform.engine.TestExecutionResult;
 import org.junit.platform.engine.TestSource;
 import org.junit.platform.engine.discovery.DiscoverySelectors;
 import org.junit.platform.engine.support.descriptor.MethodSource;
+import org.junit.platform.launcher.EngineFilter;
 import org.junit.platform.launcher.PostDiscoveryFilter;
 import org.junit.platform.launcher.TestExecutionListener;
 import org.junit.platform.launcher.TestIdentifier;
@@ -27,7 +28,7 @@ public final class JUnit5 implements TestExecutionListener, PostDiscoveryFilter 
     public static void main(String[] args) throws Exception {
         JUnit5 runner = new JUnit5(new Log(args[0]), Arrays.asList(args).subList(2, args.length));
         LauncherDiscoveryRequestBuilder request = LauncherDiscoveryRequestBuilder.request();
-        request.selectors(DiscoverySelectors.selectClass(args[1])).filters(runner);
+        request.selectors(DiscoverySelectors.selectClass(args[1])).filters(runner, EngineFilter.excludeEngines("junit-vintage"));
         LauncherFactory.create().execute(request.build(), runner);
         runner.log.finish();
     }
@@ -40,7 +41,9 @@ public final class JUnit5 implements TestExecutionListener, PostDiscoveryFilter 
     }
 
     private void write(String kind, TestIdentifier test, String detail) {
-        log.write(kind, test.getUniqueId(), test.getLegacyReportingName().replace("()", ""), detail);
+        TestSource source = test.getSource().orElse(null);
+        String holder = source instanceof MethodSource ? ((MethodSource) source).getClassName() : "";
+        log.write(kind, test.getUniqueId(), holder, test.getLegacyReportingName().replace("()", ""), detail);
     }
 
     @Override

@@ -9,7 +9,7 @@ import java.nio.charset.StandardCharsets;
 
 /**
  * Tells `sunda test` of each event at once, since the next thing may be a crash.
- * An event is five fields that end in NUL: its kind, an ID, a name, a detail and the time in nanoseconds.
+ * An event is six fields that end in NUL: its kind, an ID, a class if known, a name, a detail and the time in nanoseconds.
  */
 final class Log {
     private final FileOutputStream file;
@@ -18,9 +18,9 @@ final class Log {
         file = new FileOutputStream(path);
     }
 
-    synchronized void write(String kind, String id, String name, String detail) {
+    synchronized void write(String kind, String id, String holder, String name, String detail) {
         StringBuilder event = new StringBuilder();
-        for (String field : new String[] {kind, id, name, detail, Long.toString(System.nanoTime())}) {
+        for (String field : new String[] {kind, id, holder, name, detail, Long.toString(System.nanoTime())}) {
             event.append(String.valueOf(field).replace('\0', '?')).append('\0');
         }
         try {
@@ -32,7 +32,7 @@ final class Log {
 
     /** Ends the run, whatever threads the tests have left. */
     void finish() {
-        write("done", "", "", "");
+        write("done", "", "", "", "");
         System.exit(0);
     }
 

@@ -24,15 +24,17 @@ pub enum Kind {
 struct Outline {
     /// Its supertypes, the annotations on it and on its methods, and its `@Nested` classes. Each may make it a test.
     leads: Vec<String>,
+    superclass: Option<String>,
     can_run: bool,
     has_main: bool,
 }
 
 const NESTED: &str = "org.junit.jupiter.api.Nested";
+const RUN_WITH: &str = "org.junit.runner.RunWith";
 
 fn marker(name: &str) -> Option<Kind> {
     match name {
-        "org.junit.Test" | "org.junit.runner.RunWith" | "junit.framework.TestCase" => Some(Kind::JUnit4),
+        "org.junit.Test" | RUN_WITH | "junit.framework.TestCase" => Some(Kind::JUnit4),
         "org.junit.jupiter.params.ParameterizedTest" => Some(Kind::JUnit5),
         _ => matches!(
             name.strip_prefix("org.junit.jupiter.api.")?,
@@ -73,10 +75,28 @@ pub fn find(project: &Project) -> Result<Vec<Test>, LaunchError> {
             reached.append(&mut leads.filter(|lead| !reached.contains(lead)).cloned().collect());
             next += 1;
         }
-        let kind = reached.iter().filter_map(|name| marker(name)).max().or(has_main.then_some(Kind::Main));
-        tests.extend(kind.map(|kind| Test { class, kind, methods: Vec::new() }));
+        // A class that cannot load may inherit tests. Trying to run it fails, with the name of what is missing.
+        let chain = std::iter::successors(Some(&class), |name| outlines.get(*name)?.superclass.as_ref());
+        let is_cut_off = chain.take(outlines.len() + 1).any(|name| !outlines.contains_key(name) && !is_of_jdk(name));
+        let is_tried = has_main || can_run && is_cut_off && is_named_as_test(&class);
+        let kind = reached.iter().filter_map(|name| marker(name)).max().or(is_tried.then_some(Kind::Main));
+        // In a class that is partly migrated, each JUnit runs its own methods.
+        let has_old_methods = reached.iter().any(|name| marker(name) == Some(Kind::JUnit4) && name != RUN_WITH);
+        let kinds = (kind == Some(Kind::JUnit5) && has_old_methods).then_some(Kind::JUnit4).into_iter().chain(kind);
+        tests.extend(kinds.map(|kind| Test { class: class.clone(), kind, methods: Vec::new() }));
     }
     Ok(tests)
+}
+
+fn is_of_jdk(class: &str) -> bool {
+    ["java.", "javax.", "jdk.", "sun.", "com.sun.", "org.w3c.", "org.xml."].iter().any(|start| class.starts_with(start))
+}
+
+/// By Maven's convention.
+fn is_named_as_test(class: &str) -> bool {
+    let name = class.rsplit('.').next().unwrap_or(class);
+    !name.contains('$')
+        && (name.starts_with("Test") || ["Test", "Tests", "TestCase", "IT"].iter().any(|end| name.ends_with(end)))
 }
 
 fn outline(class: &ClassFile, short_mains: bool) -> Outline {
@@ -88,7 +108,10 @@ fn outline(class: &ClassFile, short_mains: bool) -> Outline {
         annotations.filter_map(|descriptor| Some(Name(descriptor.0.strip_prefix(b"L")?.strip_suffix(b";")?)));
     let mut leads: Vec<_> =
         supertypes.map(|index| pool.class_name(index)).chain(annotations).map(Name::dotted).collect();
-    leads.retain(|lead| !lead.starts_with("java."));
+    // JUnit nests only inner classes. A static one is a test class of its own.
+    let mut entries = class.attributes.inner_classes(pool);
+    let is_static = entries.any(|it| pool.class_name(it.inner) == class.name() && it.access.contains(Access::STATIC));
+    leads.retain(|lead| !(lead.starts_with("java.") || is_static && lead == NESTED));
     leads.sort();
     leads.dedup();
     let has_main = class.methods.iter().filter(|method| pool.utf8(method.name) == "main").any(|main| {
@@ -98,7 +121,13 @@ fn outline(class: &ClassFile, short_mains: bool) -> Outline {
             || short_mains && (takes_arguments || descriptor == "()V") && !main.access.contains(Access::PRIVATE)
     });
     let is_local = class.attributes.enclosing_method(pool).is_some();
-    Outline { leads, can_run: !is_local && !class.access.intersects(Access::ABSTRACT | Access::INTERFACE), has_main }
+    let superclass = class.super_class.nonzero().map(|index| pool.class_name(index).dotted());
+    Outline {
+        leads,
+        superclass,
+        can_run: !is_local && !class.access.intersects(Access::ABSTRACT | Access::INTERFACE),
+        has_main,
+    }
 }
 
 /// The tests that one of `filters` names, or all if there are none.

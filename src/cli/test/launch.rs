@@ -15,7 +15,7 @@ use super::arguments::{Arguments, Sanitizer};
 use super::discover::{Kind, Test};
 use super::junit;
 use super::project::Project;
-use crate::cli::{LaunchError, assign, say};
+use crate::cli::{LaunchError, PRELOAD_FOR_CHILDREN, assign, say};
 use crate::testing::build;
 use crate::vm::Stream;
 
@@ -99,6 +99,7 @@ impl<'a> Launcher<'a> {
         if !preloaded.is_empty() {
             let inherited = env::var_os("LD_PRELOAD").map(PathBuf::from);
             command.env("LD_PRELOAD", join(preloaded.into_iter().chain(&inherited)));
+            command.env(PRELOAD_FOR_CHILDREN, inherited.unwrap_or_default());
         }
         let start = Instant::now();
         let child = command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?).spawn()?;
@@ -170,6 +171,22 @@ fn wait(mut child: Child, limit: Duration, output: &File) -> io::Result<Result<E
         }
         thread::sleep((start.elapsed() / 50).clamp(Duration::from_micros(500), Duration::from_millis(20)));
     };
+    let started = descendants(child.id());
     child.kill()?;
+    started.into_iter().for_each(|process| _ = kill_process(process, Signal::KILL));
     child.wait().map(|_| Err(reason))
+}
+
+/// A test has no process group of its own, since Ctrl-C would then pass it by.
+fn descendants(root: u32) -> Vec<Pid> {
+    let with_parent = |entry: fs::DirEntry| -> Option<(u32, u32)> {
+        let (id, stat) = (entry.file_name().to_str()?.parse().ok()?, fs::read(entry.path().join("stat")).ok()?);
+        Some((id, String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()?))
+    };
+    let mut others: Vec<_> = fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(with_parent).collect();
+    let mut family = vec![root];
+    while let Some(child) = others.iter().position(|(_, parent)| family.contains(parent)) {
+        family.push(others.swap_remove(child).0);
+    }
+    family[1..].iter().filter_map(|&id| Pid::from_raw(id as i32)).collect()
 }

@@ -30,11 +30,8 @@ pub fn run(words: Vec<OsString>) -> Result<i32, LaunchError> {
 
 fn test(arguments: Arguments) -> Result<i32, LaunchError> {
     let start = Instant::now();
-    // If nothing runs, an earlier report would pass for this run's.
-    if let Some(path) =
-        arguments.junit_xml.as_ref().filter(|path| !arguments.list && path.is_file() && !path.is_symlink())
-    {
-        std::fs::remove_file(path).map_err(|source| LaunchError::Unwritable { path: path.clone(), source })?;
+    if let Some(path) = arguments.junit_xml.as_ref().filter(|_| !arguments.list) {
+        xml::clear(path).map_err(|source| LaunchError::Unwritable { path: path.clone(), source })?;
     }
     let project = Project::build(&arguments)?;
     let mut tests = discover::select(discover::find(&project)?, &arguments.filter)?;
@@ -42,6 +39,7 @@ fn test(arguments: Arguments) -> Result<i32, LaunchError> {
     let mut places = (1..=count).cycle();
     let elsewhere: Vec<_> = tests.extract_if(.., |_| places.next() != Some(index)).collect();
     if arguments.list {
+        tests.dedup_by(|a, b| a.class == b.class);
         return print(tests.iter().flat_map(|test| [&test.class, "\n"]).collect::<String>().as_bytes());
     }
     let launcher = Launcher::new(&project, &arguments, &tests)?;

@@ -1,11 +1,13 @@
 //! What the paths on the command line come to, once they are built.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use super::arguments::{Arguments, Sanitizer};
 use super::junit;
+use crate::classfile::ClassFile;
 use crate::cli::java::{self, Command};
 use crate::cli::words::Words;
 use crate::cli::{LaunchError, run, say};
@@ -52,7 +54,7 @@ impl Project {
         };
         let used = named.iter().flat_map(|path| env::split_paths(&jdk::expand_wildcards(path)).collect::<Vec<_>>());
         let used: Vec<_> = used.filter(|entry| !entry.as_os_str().is_empty()).collect();
-        build.class_path = [&roots[..], &used].concat();
+        build.class_path = [&roots[..], &Vec::from_iter(resources_of(&build.java)), &used].concat();
         if build.java.is_empty() && roots.is_empty() {
             roots.extend(used.into_iter().filter(|entry| entry.is_dir()));
         }
@@ -126,7 +128,10 @@ impl Inputs {
         if java.is_empty() && native.is_empty() && !is_classes && jars.is_empty() && libraries.is_empty() {
             return Err(LaunchError::NothingToTest(path.to_owned()));
         }
-        self.roots.extend(jars.into_iter().chain(is_classes.then(|| path.to_owned())));
+        self.roots.extend(jars);
+        if is_classes {
+            self.roots.extend(roots_in(path, ending_in("class"))?);
+        }
         for library in libraries {
             self.libraries.push(std::path::absolute(library).map_err(unreadable)?);
         }
@@ -137,6 +142,32 @@ impl Inputs {
         }
         Ok(())
     }
+}
+
+/// The folders at or below `path` that belong on the class path, as `target` holds `target/classes`.
+fn roots_in<'a>(path: &Path, classes: impl Iterator<Item = &'a PathBuf>) -> Result<BTreeSet<PathBuf>, LaunchError> {
+    let root_of = |file: &PathBuf| {
+        let bytes = fs::read(file).ok()?;
+        let depth = ClassFile::parse(&bytes, u16::MAX).ok()?.name().0.split(|&byte| byte == b'/').count();
+        Some(std::path::absolute(file).ok()?.ancestors().nth(depth)?.to_owned())
+    };
+    let (mut roots, top) = (BTreeSet::new(), std::path::absolute(path).unwrap_or_default());
+    for root in classes.filter_map(root_of) {
+        if root == top {
+            return Ok([path.to_owned()].into());
+        }
+        roots.insert(root);
+    }
+    match roots.iter().find(|root| !root.starts_with(&top)) {
+        Some(root) => Err(LaunchError::PackageFolder { path: path.to_owned(), root: root.clone() }),
+        None => Ok(roots),
+    }
+}
+
+/// Maven and Gradle keep the resources of `src/test/java` in `src/test/resources`.
+fn resources_of(sources: &[PathBuf]) -> BTreeSet<PathBuf> {
+    let folders = sources.iter().flat_map(|source| source.ancestors()).filter(|folder| folder.ends_with("java"));
+    folders.map(|folder| folder.with_file_name("resources")).filter(|folder| folder.is_dir()).collect()
 }
 
 /// Hidden files are left out, and so are the trial programs that CMake writes.

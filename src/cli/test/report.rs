@@ -40,8 +40,9 @@ impl Progress {
         let (width, size, seconds) = (total.to_string().len(), counted(cases.len(), "test"), run.time.as_secs_f64());
         let word = colour::label(&std::io::stdout(), &format!("{word:4}"));
         let mut text = format!("[{ended:width$}/{total}] {word} {} ({size}, {seconds:.2} s)\n", test.class);
-        for (name, failure) in verdict.failures() {
-            text += &indented(&format!("{name}: {failure}"), "    ");
+        for (case, failure) in verdict.failures() {
+            let holder = if case.class == test.class { String::new() } else { format!("{}#", case.class) };
+            text += &indented(&format!("{holder}{}: {failure}", case.name), "    ");
         }
         if verdict.is_failure() || self.is_verbose {
             text += &excerpt(&run.output, self.is_verbose);
@@ -76,8 +77,8 @@ pub fn excerpt(output: &str, is_verbose: bool) -> String {
 pub fn summarize(verdicts: &[Verdict], time: Duration) {
     let mut text = String::from("\n");
     for verdict in verdicts {
-        for (name, failure) in verdict.failures() {
-            text += &format!("failed: {}#{name}: {}\n", verdict.test.class, failure.lines().next().unwrap_or_default());
+        for (case, failure) in verdict.failures() {
+            text += &format!("failed: {}#{}: {}\n", case.class, case.name, failure.lines().next().unwrap_or_default());
         }
     }
     let outcomes = || verdicts.iter().flat_map(|verdict| &verdict.cases).map(|case| &case.outcome);

@@ -28,7 +28,8 @@ pub fn run(launcher: &Launcher, verdicts: &mut [Verdict], arguments: &Arguments)
                 Stream::Output,
                 format!("FAIL {}, {name}\n{}", verdicts[index].test.class, report::indented(&fault, "    ")),
             );
-            verdicts[index].cases.push(Case { name, time: plain.time, outcome: Outcome::Broke(fault) });
+            let class = verdicts[index].test.class.clone();
+            verdicts[index].cases.push(Case { class, name, time: plain.time, outcome: Outcome::Broke(fault) });
         } else {
             trials.extend(plain.sites.iter().filter(|(site, _)| seen.insert(site)).map(|site| (index, plain, site)));
         }
@@ -54,7 +55,7 @@ pub fn run(launcher: &Launcher, verdicts: &mut [Verdict], arguments: &Arguments)
             text += &report::excerpt(&run.output, true);
         }
         say(Stream::Output, text);
-        Ok((index, Case { name, time: run.time, outcome }))
+        Ok((index, Case { class: verdicts[index].test.class.clone(), name, time: run.time, outcome }))
     });
     for (index, case) in cases.into_iter().collect::<Result<Vec<_>, LaunchError>>()? {
         verdicts[index].cases.push(case);

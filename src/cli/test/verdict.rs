@@ -14,6 +14,8 @@ pub struct Verdict<'a> {
 }
 
 pub struct Case {
+    /// It may be one that is nested in the test's.
+    pub class: String,
     pub name: String,
     pub time: Duration,
     pub outcome: Outcome,
@@ -30,7 +32,7 @@ pub enum Outcome {
 
 impl<'a> Verdict<'a> {
     pub fn of(test: &'a Test, run: Run) -> Verdict<'a> {
-        let (mut cases, unfinished, is_done) = read_events(&run.events);
+        let (mut cases, unfinished, is_done) = read_events(&run.events, &test.class);
         let fault = run.fault().map(Outcome::Broke).or_else(|| match (run.code(), test.kind) {
             (0, Kind::Main) => None,
             (0, _) if is_done => None,
@@ -43,25 +45,36 @@ impl<'a> Verdict<'a> {
         });
         match (fault, unfinished) {
             (fault, _) if test.kind == Kind::Main => {
-                cases.push(Case { name: "main".into(), time: run.time, outcome: fault.unwrap_or(Outcome::Passed) });
+                cases.push(Case {
+                    class: test.class.clone(),
+                    name: "main".into(),
+                    time: run.time,
+                    outcome: fault.unwrap_or(Outcome::Passed),
+                });
             }
             (Some(outcome), Some(index)) => cases[index].outcome = outcome,
-            (Some(outcome), None) => cases.push(Case { name: "(the VM)".into(), time: Duration::ZERO, outcome }),
+            (Some(outcome), None) => {
+                cases.push(Case { class: test.class.clone(), name: "(the VM)".into(), time: Duration::ZERO, outcome })
+            }
             (None, _) => {}
         }
         Verdict { test, run, cases }
     }
 
-    pub fn failures(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub fn failures(&self) -> impl Iterator<Item = (&Case, &str)> {
         self.cases.iter().filter_map(|case| match &case.outcome {
-            Outcome::Failed(text) | Outcome::Broke(text) => Some((&*case.name, &**text)),
+            Outcome::Failed(text) | Outcome::Broke(text) => Some((case, &**text)),
             Outcome::Passed | Outcome::Skipped(_) => None,
         })
     }
 
-    /// A case's name may go on with the method's parameters and the number of its round.
+    /// A case's name may go on with the method's parameters and the number of its round. A class that is skipped
+    /// as a whole is one case.
     pub fn has_method(&self, method: &str) -> bool {
-        self.cases.iter().any(|case| case.name.split(['(', '[']).next() == Some(method))
+        self.cases.iter().any(|case| {
+            case.name.split(['(', '[']).next() == Some(method)
+                || case.name.starts_with(&self.test.class) && matches!(case.outcome, Outcome::Skipped(_))
+        })
     }
 
     pub fn is_failure(&self) -> bool {
@@ -101,10 +114,10 @@ impl Run {
 }
 
 /// The cases, the one that was running at the end, and whether the runner got to its own end.
-fn read_events(log: &str) -> (Vec<Case>, Option<usize>, bool) {
+fn read_events(log: &str, test: &str) -> (Vec<Case>, Option<usize>, bool) {
     let fields: Vec<_> = log.split_terminator('\0').collect();
     let (mut cases, mut started, mut running) = (Vec::new(), HashMap::new(), Vec::new());
-    for &[kind, id, name, detail, time] in fields.as_chunks().0 {
+    for &[kind, id, class, name, detail, time] in fields.as_chunks().0 {
         let time = time.parse().unwrap_or(0_i64);
         if kind == "done" {
             return (cases, None, true);
@@ -112,7 +125,8 @@ fn read_events(log: &str) -> (Vec<Case>, Option<usize>, bool) {
         // Two of JUnit 4's tests may have one description.
         if kind == "start" || !started.contains_key(id) {
             started.insert(id, (cases.len(), time));
-            cases.push(Case { name: name.to_owned(), time: Duration::ZERO, outcome: Outcome::Passed });
+            let class = if class.is_empty() { test } else { class }.to_owned();
+            cases.push(Case { class, name: name.to_owned(), time: Duration::ZERO, outcome: Outcome::Passed });
         }
         let (index, start) = started[id];
         cases[index].time = Duration::from_nanos(time.wrapping_sub(start).try_into().unwrap_or(0));

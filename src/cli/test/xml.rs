@@ -1,13 +1,27 @@
 //! The results as JUnit XML: a `testsuite` for each class, and a `testcase` for each method.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use super::verdict::{Case, Outcome, Verdict};
+
+/// Removes an earlier report, which would pass for this run's if nothing ran. Any other file is refused.
+pub fn clear(path: &Path) -> io::Result<()> {
+    if !path.is_file() || path.is_symlink() {
+        return Ok(());
+    }
+    let mut start = Vec::new();
+    File::open(path)?.take(1 << 10).read_to_end(&mut start)?;
+    if start.is_empty() || memchr::memmem::find(&start, b"<testsuite").is_some() {
+        fs::remove_file(path)
+    } else {
+        Err(io::Error::other("it exists, and is no JUnit report"))
+    }
+}
 
 pub fn write(path: &Path, verdicts: &[Verdict]) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
@@ -31,14 +45,14 @@ fn suite(xml: &mut Writer<impl Write>, Verdict { test, run, cases }: &Verdict) -
     ];
     let suite = xml.create_element("testsuite").with_attributes(attributes.iter().map(|(key, value)| (*key, &**value)));
     suite.write_inner_content(|xml| {
-        cases.iter().try_for_each(|it| case(xml, &test.class, it))?;
+        cases.iter().try_for_each(|it| case(xml, it))?;
         xml.create_element("system-out").write_text_content(BytesText::new(&legal(&run.output))).map(drop)
     })?;
     Ok(())
 }
 
-fn case(xml: &mut Writer<impl Write>, class: &str, case: &Case) -> io::Result<()> {
-    let (class, name, time) = (legal(class), legal(&case.name), format!("{:.3}", case.time.as_secs_f64()));
+fn case(xml: &mut Writer<impl Write>, case: &Case) -> io::Result<()> {
+    let (class, name, time) = (legal(&case.class), legal(&case.name), format!("{:.3}", case.time.as_secs_f64()));
     let start =
         xml.create_element("testcase").with_attributes([("classname", &*class), ("name", &name), ("time", &time)]);
     let Some((tag, text)) = element(&case.outcome) else { return start.write_empty().map(drop) };

@@ -30,6 +30,8 @@ struct Section {
     address: usize,
     site: &'static Site,
     memory: Memory,
+    /// A section inside it, on the same array, has been released with its changes.
+    has_kept: bool,
 }
 
 enum Memory {
@@ -97,7 +99,7 @@ impl Call<'_> {
                 Loan::new(thread, lent, object, site, is_guarded).map(|it| (it.copy.address(), Memory::Copied(it)))?
             }
         };
-        self.state().sections.open.push(Section { address, site, memory });
+        self.state().sections.open.push(Section { address, site, memory, has_kept: false });
         Some(address as u64)
     }
 
@@ -112,14 +114,21 @@ impl Call<'_> {
         };
         sections.released = Some((address, site));
         match &mut section.memory {
-            Memory::Shared => {}
+            Memory::Shared if mode == JNI_ABORT => {}
+            Memory::Shared => {
+                sections
+                    .open
+                    .iter_mut()
+                    .filter(|outer| outer.address == address)
+                    .for_each(|outer| outer.has_kept = true);
+            }
             Memory::InPlace => {
                 self.forward(function.slot, plain, 0.0);
                 section.memory = Memory::Shared;
             }
             Memory::Copied(loan) => {
                 if self.check_release(loan, lent, object).is_some() && lent.is_of_array() {
-                    self.keep_changes(loan, mode);
+                    self.keep_changes(loan, if section.has_kept { 0 } else { mode });
                 }
             }
         }
