@@ -2,6 +2,7 @@
 
 use crate::classfile::Type;
 use crate::heap::{Base, ObjRef, cards};
+use crate::interpreter::remainder;
 use crate::interpreter::{self, Answer};
 use crate::metadata::compiled::EPOCH;
 use crate::metadata::{Class, ClassId, Method, Ref};
@@ -114,11 +115,11 @@ pub unsafe extern "C" fn can_store(_: &mut Thread, array: u64, value: u64) -> u6
 }
 
 pub unsafe extern "C" fn float_remainder(_: &mut Thread, a: u64, b: u64) -> u64 {
-    (f32::from_bits(a as u32) % f32::from_bits(b as u32)).to_bits().into()
+    (remainder(f32::from_bits(a as u32).into(), f32::from_bits(b as u32).into()) as f32).to_bits().into()
 }
 
 pub unsafe extern "C" fn double_remainder(_: &mut Thread, a: u64, b: u64) -> u64 {
-    (f64::from_bits(a) % f64::from_bits(b)).to_bits()
+    remainder(f64::from_bits(a), f64::from_bits(b)).to_bits()
 }
 
 /// Takes the address of the class, and then `dimensions` lengths that are not negative.

@@ -25,6 +25,7 @@ mod unwind;
 
 pub use link::finalize_later;
 pub use machine::{Assembler, Handler, Machine, Pc, Step, handler};
+pub use ops::arithmetic::remainder;
 pub(crate) use ops::arithmetic::{Number, with_number};
 pub use ops::bodies::{Answer, Closure, ClosureBody, Direct, Leaf, emit_leaf, leaf_of, rethrow};
 pub use ops::continuations::engine_code;

@@ -4,7 +4,7 @@ use super::{Builder, Step};
 use crate::classfile::{Kind, Operator, Type};
 use crate::compiler::ir::{Access, Alias, Math, Op, Place, Test, Value};
 use crate::heap::Mark;
-use crate::metadata::{Code, MethodRef, Traits};
+use crate::metadata::{Code, Field, MethodRef, Traits};
 use crate::method_area::reflect::is_plumbing;
 
 /// `None` leaves the call as it is.
@@ -144,6 +144,32 @@ impl Builder<'_> {
     }
 
     /// These have leaves, so their bytecode has no profile.
+    /// Most pairs that differ do so in length.
+    fn strings_equal(&mut self, code: &'static Code, bytes: &'static Field, pair: &[Value]) -> Step<Option<Value>> {
+        let (is_same, [no, yes]) =
+            (self.test(Test::Equal, pair[0], pair[1]), [0, 1].map(|it| Some(self.graph.int(it))));
+        self.either((is_same, 0.4), |this, is_same| {
+            if is_same {
+                return Ok(yes);
+            }
+            let is_string = this.is_exactly(pair[1], code.method.holder());
+            this.either((is_string, 0.95), |this, is_string| {
+                if !is_string {
+                    return Ok(no);
+                }
+                let [length, other] = [pair[0], pair[1]].map(|string| {
+                    let array = this.load_field(bytes, string);
+                    this.length_unchecked(array)
+                });
+                let is_as_long = this.test(Test::Equal, length, other);
+                this.either(
+                    (is_as_long, 0.6),
+                    |this, is_as_long| if is_as_long { this.call_leaf(code, pair) } else { Ok(no) },
+                )
+            })
+        })
+    }
+
     fn string_intrinsic(&mut self, code: &'static Code, arguments: &[Value]) -> Replacement {
         let (method, first) = (code.method, arguments.first().copied());
         let field =
@@ -177,10 +203,7 @@ impl Builder<'_> {
                 return Some(self.unless_zero(hash, code, arguments));
             }
             (b"equals", false) if code.frame.has_leaf => {
-                let (is_same, yes) = (self.test(Test::Equal, first?, arguments[1]), self.graph.int(1));
-                return Some(self.either((is_same, 0.4), |this, is_same| {
-                    if is_same { Ok(Some(yes)) } else { this.call_leaf(code, arguments) }
-                }));
+                return Some(self.strings_equal(code, method.holder().field_named("value".into())?, arguments));
             }
             _ => return None,
         }))

@@ -94,7 +94,7 @@ macro_rules! float {
             SUB => $a - $b,
             MUL => $a * $b,
             DIV => $a / $b,
-            _ => $a % $b,
+            _ => remainder($a.into(), $b.into()) as _,
         }
     };
 }
@@ -202,4 +202,42 @@ pub fn comparison(kind: Kind, unordered: i8) -> Handler {
 fn compare<T: Number, const UNORDERED: i32>(m: Machine) -> Step {
     m.set(m.pc.a(), m.get::<T>(m.pc.b()).partial_cmp(&m.get(m.pc.c())).map_or(UNORDERED, |order| order as i32));
     m.next(2)
+}
+
+/// `a % b`, which is exact, and so serves `float` too. The library's takes a step for each bit of the quotient.
+#[inline(never)]
+pub extern "C" fn remainder(a: f64, b: f64) -> f64 {
+    let (dividend, divisor) = (a.abs(), b.abs());
+    let quotient = dividend / divisor;
+    if !(quotient < (1_u64 << 53) as f64 && divisor.is_finite()) {
+        return a % b;
+    }
+    // Rounding may have made the whole part one too large. Neither step rounds, since each result is a multiple of the
+    // divisor's last place and no larger than the divisor.
+    let rest = (-(quotient as i64 as f64)).mul_add(divisor, dividend);
+    if rest < 0.0 { rest + divisor } else { rest }.copysign(a)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn remainders_are_those_of_the_library() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let edges = [0.0, -0.0, 1.0, -3.0, 0.1, f64::MAX, f64::MIN_POSITIVE, 5e-324, f64::INFINITY, f64::NAN];
+        for _ in 0..1_000_000 {
+            let b =
+                if random.u8(..8) == 0 { edges[random.usize(..edges.len())] } else { f64::from_bits(random.u64(..)) };
+            let multiple = b * (random.i64(..) >> random.u32(..64)) as f64;
+            for a in [
+                multiple,
+                multiple.next_up(),
+                multiple.next_down(),
+                multiple * random.f64(),
+                edges[random.usize(..edges.len())],
+            ] {
+                let (ours, expected) = (super::remainder(a, b), a % b);
+                assert!(ours.to_bits() == expected.to_bits() || ours.is_nan() && expected.is_nan(), "{a:e} % {b:e}");
+            }
+        }
+    }
 }

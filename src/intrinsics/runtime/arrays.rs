@@ -44,6 +44,10 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         leaf "vectorizedMismatch" "(Ljava/lang/Object;JLjava/lang/Object;JII)I" => mismatch_at;
         leaf "vectorizedHashCode" "(Ljava/lang/Object;IIII)I" => hash_as;
     }
+    "java/util/DualPivotQuicksort" {
+        leaf "sort" "(Ljava/util/DualPivotQuicksort$Sorter;[IIII)V" => sort::<i32>;
+        leaf "sort" "(Ljava/util/DualPivotQuicksort$Sorter;[JIII)V" => sort::<i64>;
+    }
     "java/util/Objects" { leaf "checkIndex" "(II)I" => check_index; }
     "jdk/internal/util/Preconditions" { leaf "checkIndex" "(IILjava/util/function/BiFunction;)I" => check_index; }
 };
@@ -73,6 +77,12 @@ fn span<T: Element>(thread: &Thread, array: Local, start: i32, count: i32) -> Op
 pub fn read<T: Element>(thread: &Thread, array: Local, start: i32, count: i32) -> Option<&[T]> {
     // SAFETY: the span is inside the array, which cannot move while the thread is borrowed.
     span(thread, array, start, count).map(|span| unsafe { &*span })
+}
+
+/// A span of `from`, unless that is also the array to be written.
+#[inline(always)]
+pub fn source<T: Element>(thread: &Thread, from: Local, start: i32, count: i32, to: Local) -> Option<&[T]> {
+    read(thread, from, start, count).filter(|_| from.get(thread) != to.get(thread))
 }
 
 /// Lets `body` write a span. It may have no other view of that array.
@@ -106,6 +116,16 @@ fn fill_all<T: Element>(thread: &Thread, array: Local, value: T) -> Option<()> {
 fn fill_references(thread: &Thread, array: Local, start: i32, end: i32, value: Option<Local>) -> Option<()> {
     let (array, value) = (array.get(thread).ref_array()?, value.map(|value| value.get(thread)));
     (array.accepts(value) && array.fill(start, end.checked_sub(start)?, value)).then_some(())
+}
+
+/// A longer range would hold up collections. The bytecode divides it, and comes back with the parts.
+fn sort<T: Element + Ord>(thread: &Thread, _: super::Unused, array: Local, _: i32, start: i32, end: i32) -> Option<()> {
+    const LONGEST: i32 = 1 << 16;
+    let count = end.checked_sub(start).filter(|&count| count <= LONGEST)?;
+    // Sorting may panic if another thread changes the values meanwhile, so it gets a copy.
+    let mut values = smallvec::SmallVec::<[T; 64]>::from_slice(read(thread, array, start, count)?);
+    values.sort_unstable();
+    write(thread, array, start, count, |span| span.copy_from_slice(&values))
 }
 
 /// The JDK's polynomial hash.

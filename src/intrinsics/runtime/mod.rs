@@ -2,6 +2,7 @@
 
 mod arraycopy;
 mod arrays;
+mod base64;
 mod big_integers;
 mod checksums;
 mod ciphers;
@@ -27,6 +28,7 @@ use crate::thread::{FramePointer, Register, Thread};
 pub const INTRINSICS: &[&[Group]] = &[
     arraycopy::INTRINSICS,
     arrays::INTRINSICS,
+    base64::INTRINSICS,
     big_integers::INTRINSICS,
     checksums::INTRINSICS,
     ciphers::INTRINSICS,
@@ -52,7 +54,7 @@ pub fn of_release() -> &'static [&'static [Group]] {
     if jdk().release == Release::Jdk17 { &[object::JDK_17, threads::JDK_17] } else { &[] }
 }
 
-/// A receiver that an intrinsic has no use for.
+/// A receiver or another argument that an intrinsic has no use for.
 struct Unused;
 
 impl Parameter for Unused {

@@ -3,6 +3,7 @@
 use super::{Unused, nothing};
 use crate::heap::{Collection, SpaceUsage, heap};
 use crate::intrinsics::Export;
+use crate::metadata::ClassRef;
 use crate::mirror::string;
 use crate::native::boundary::{Function, scoped};
 use crate::native::intrinsic::{Group, intrinsics};
@@ -46,10 +47,12 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         native "attach0" "" => attach_to_counters;
         native "attach" "(Ljava/lang/String;II)Ljava/nio/ByteBuffer;" => attach_to_counters;
     }
-    // With no lanes, the vector API runs its plain Java.
+    // The vector API runs its plain Java. It is told of AVX2's 32 bytes, since programs halve the preferred shape.
     "jdk/internal/vm/vector/VectorSupport" {
         leaf "registerNatives" "" => |_: &Thread| Some(0);
-        leaf "getMaxLaneCount" "" => |_: &Thread| Some(-1);
+        leaf "getMaxLaneCount" "" => |_: &Thread, lane: ClassRef| {
+            Some(if lane.is_primitive() { 32 / lane.ty().bytes().max(1) as i32 } else { -1 })
+        };
         native "getCPUFeatures" "" => |thread: &mut Thread| string::new(thread, "");
     }
 };

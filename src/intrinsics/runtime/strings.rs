@@ -2,7 +2,7 @@
 //!
 //! The JDK keeps a string in Latin-1 whenever it can, so two in different forms are never equal.
 
-use super::arrays::{bytes_of, hash, mismatch, read, write};
+use super::arrays::{bytes_of, hash, mismatch, read, source, write};
 use crate::arch::{copy_bytes, same_bytes};
 use crate::heap::Element;
 use crate::mirror::string::text;
@@ -107,7 +107,12 @@ fn compare(thread: &Thread, this: Local, other: Local) -> Option<i32> {
 
 #[inline(always)]
 fn mixed_mismatch<T: Copy + Into<u16>>(a: &[T], units: &[u16]) -> Option<usize> {
-    a.iter().zip(units).position(|(&a, &unit)| a.into() != unit)
+    // Whole blocks are tested with no early exit, which vectorizes.
+    let is_same = |(a, units): &(&[T; 16], &[u16; 16])| {
+        a.iter().zip(*units).fold(0, |bits, (&a, unit)| bits | a.into() ^ unit) == 0
+    };
+    let passed = 16 * a.as_chunks().0.iter().zip(units.as_chunks().0).take_while(is_same).count();
+    a[passed..].iter().zip(&units[passed..]).position(|(&a, &unit)| a.into() != unit).map(|at| passed + at)
 }
 
 /// What `compareTo` gives for texts that first differ at `mismatch`.
@@ -223,12 +228,6 @@ fn count_leading<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> usize {
     let mut passed = 32 * values.as_chunks::<32>().0.iter().take_while(|block| passes(*block)).count();
     passed += 8 * values[passed..].as_chunks::<8>().0.iter().take_while(|block| passes(*block)).count();
     passed + values[passed..].iter().take_while(|&&value| test(value)).count()
-}
-
-/// A span of `from`, unless that is also the array to be written.
-#[inline(always)]
-fn source<T: Element>(thread: &Thread, from: Local, start: i32, count: i32, to: Local) -> Option<&[T]> {
-    read(thread, from, start, count).filter(|_| from.get(thread) != to.get(thread))
 }
 
 fn inflate(thread: &Thread, from: Local, from_start: i32, to: Local, to_start: i32, count: i32) -> Option<()> {

@@ -136,6 +136,17 @@ public class Main extends Show {
         say("copies", sum);
     }
 
+    /** Strings of both forms, some as long in bytes, and what is no string. */
+    static void equalStrings() {
+        Object[] all = {"ab", new String("ab"), "\u6261", "ac", "abc", "", null, new Other(), new StringBuilder("ab")};
+        long sum = 0;
+        for (int i = 0; i < WARM; i++) {
+            Object other = all[i % all.length];
+            for (int k = 0; k < 6; k++) sum = sum * 3 + (((String) all[k]).equals(other) ? 1 : 0);
+        }
+        say("equal strings", sum);
+    }
+
     static boolean isDone;
     static volatile int published;
 
@@ -186,6 +197,7 @@ public class Main extends Show {
         storedClass();
         varyingBound();
         copies();
+        equalStrings();
         unusedVolatile();
         finalSetLate();
     }

@@ -90,6 +90,27 @@ public class Main {
         note("checkIndex", () -> Objects.checkIndex(i, j));
     }
 
+    static void base64() {
+        byte[] bytes = new byte[random.nextInt(random.nextBoolean() ? 20 : 2000)];
+        random.nextBytes(bytes);
+        for (var encoder : List.of(Base64.getEncoder(), Base64.getUrlEncoder().withoutPadding(), Base64.getMimeEncoder())) {
+            byte[] text = encoder.encode(bytes);
+            note("base64", () -> text);
+            if (text.length > 0 && random.nextBoolean()) text[random.nextInt(text.length)] = (byte) "=\n-+\u00e9".charAt(random.nextInt(5));
+            for (var decoder : List.of(Base64.getDecoder(), Base64.getUrlDecoder(), Base64.getMimeDecoder())) {
+                byte[] out = new byte[bytes.length + 9];
+                note("base64", () -> { decoder.decode(text, out); return out; });
+            }
+        }
+    }
+
+    static void sorts(int length) {
+        int[] ints = random.ints(length).map(n -> n >> length % 32).toArray();
+        long[] longs = random.longs(length).toArray();
+        int from = index(length / 4), to = length - index(length / 4);
+        note("sort", () -> { Arrays.sort(ints, from, to); Arrays.parallelSort(longs); return List.of(Arrays.hashCode(ints), Arrays.hashCode(longs)); });
+    }
+
     static void numbers() {
         double[] edges = {0.0, -0.0, -0.5, 0.5, 2.5, Double.NaN, Double.NEGATIVE_INFINITY, Double.MIN_VALUE, 0x1p52 + 1};
         double x = random.nextBoolean() ? edges[random.nextInt(edges.length)] : random.nextGaussian() * 9;
@@ -117,6 +138,8 @@ public class Main {
             strings();
             arrays();
             numbers();
+            base64();
+            sorts(round % 200 == 199 ? 150_001 : round);
         }
         atomics(new boolean[3], true, false);
         atomics(new byte[3], (byte) -2, (byte) 100);
