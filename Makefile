@@ -11,12 +11,13 @@ build:
 demo: build
 	$(SUNDA) run examples/demo/Demo.java examples/demo/demo.c
 
-# `cargo test` alone does not build libjvm.so, and without `--tests` it would build Sunda again, with other features.
-# The debug build has assertions and another way to dispatch, and is without the compiler.
+# `cargo test` alone does not build libjvm.so, and without the tests it would build Sunda again, with other features.
+# The debug build has assertions and another way to dispatch, and is without the compiler. The unit tests run only there.
 test:
 	@scripts/install-tools test
-	cargo build --workspace --release --locked --lib --bins --tests
-	cargo test --workspace --release --locked --no-fail-fast
+	cargo build --workspace --release --locked --lib --bins --test '*'
+	cargo test --workspace --release --locked --no-fail-fast --test '*'
+	cargo test --workspace --release --locked --doc
 	cargo test --package sunda --no-default-features --locked --no-fail-fast --lib --test random_programs --test signatures
 
 # As in: make bench BENCH='--quick crossing'

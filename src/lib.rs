@@ -32,6 +32,7 @@
 //!
 //! The Java code is trusted as a linked C library is: through `Unsafe` or JNI it can corrupt the process.
 #![warn(missing_docs)]
+#![cfg_attr(not(feature = "compiler"), allow(dead_code, unused_imports, reason = "the layers below serve it too"))]
 
 mod arch;
 mod classfile;
