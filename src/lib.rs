@@ -66,7 +66,7 @@ pub use embed::{
 #[doc(hidden)]
 pub mod internal {
     pub use crate::arch::memcheck::Allocator;
-    pub use crate::cli::{PRELOAD_FOR_CHILDREN, main};
+    pub use crate::cli::{SANITIZERS, main};
     #[cfg(fuzzing)]
     pub use crate::fuzzing::*;
     pub use crate::vm::serve_as_libjvm;

@@ -5,19 +5,43 @@
 #![no_main]
 
 use std::env;
-use std::ffi::c_int;
+use std::ffi::{OsStr, c_int};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 
 #[global_allocator]
 static ALLOCATOR: sunda::internal::Allocator = sunda::internal::Allocator;
 
 #[unsafe(no_mangle)]
 extern "C" fn main() -> c_int {
-    if let Some(preload) = env::var_os(sunda::internal::PRELOAD_FOR_CHILDREN) {
-        // SAFETY: the process has only just started, and has one thread.
-        unsafe {
-            env::remove_var(sunda::internal::PRELOAD_FOR_CHILDREN);
-            if preload.is_empty() { env::remove_var("LD_PRELOAD") } else { env::set_var("LD_PRELOAD", preload) }
-        }
+    if let Some(sanitizers) = env::var_os(sunda::internal::SANITIZERS) {
+        // SAFETY: the process has only just started.
+        unsafe { keep_to_this_process(&sanitizers) };
     }
     std::process::exit(sunda::internal::twin::run().unwrap_or_else(|| sunda::internal::main(env::args_os().collect())))
+}
+
+/// Takes them out of `LD_PRELOAD`. If they are not there, a test has started this process, which starts again with them.
+///
+/// # Safety
+/// The process has one thread.
+unsafe fn keep_to_this_process(sanitizers: &OsStr) {
+    const PRELOAD: &str = "LD_PRELOAD";
+    let preload = env::var_os(PRELOAD).unwrap_or_default();
+    // SAFETY: no other thread reads the environment.
+    unsafe {
+        match preload.as_bytes().strip_prefix(sanitizers.as_bytes()) {
+            Some([] | [b':']) => env::remove_var(PRELOAD),
+            Some([_, rest @ ..]) => env::set_var(PRELOAD, OsStr::from_bytes(rest)),
+            // The loader drops the variable for a privileged program.
+            None if libc::getauxval(libc::AT_SECURE) != 0 => {}
+            None => {
+                let (mut words, all) = (env::args_os(), [sanitizers, &preload].join(OsStr::new(":")));
+                let mut again = Command::new(env::current_exe().unwrap_or_default());
+                let error = again.arg0(words.next().unwrap_or_default()).args(words).env(PRELOAD, all).exec();
+                eprintln!("warning: cannot start again with {}: {error}", sanitizers.display());
+            }
+        }
+    }
 }

@@ -35,8 +35,8 @@ use error::LaunchError;
 use java::Command;
 use words::Words;
 
-/// What `LD_PRELOAD` was before `sunda test` put a sanitizer there, which is not for the processes that a test starts.
-pub const PRELOAD_FOR_CHILDREN: &str = "SUNDA_PRELOAD_FOR_CHILDREN";
+/// What `sunda test` has put at the start of `LD_PRELOAD`. Of the processes that a test starts, it is only for Sunda's.
+pub const SANITIZERS: &str = "SUNDA_SANITIZERS";
 
 const HELP: &str = include_str!("help.txt");
 

@@ -83,6 +83,7 @@ fn sort_words(words: &[OsString]) -> Result<(Build, Vec<OsString>), LaunchError>
     let (mut build, mut options) = (Build::default(), Vec::new());
     let mut words = Words::new(None, words.to_vec())?;
     while let Some(Word { text: word, .. }) = words.next()? {
+        words.open_files &= word != "--disable-@files";
         match word.as_bytes() {
             [b'-', b'l' | b'L' | b'I', ..] => {
                 let value = if takes_value(&word) { words.next()?.map(|value| value.text) } else { None };

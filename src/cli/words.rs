@@ -54,8 +54,9 @@ impl Words {
 
     /// The next word, in a form that gives the same if it is read again.
     pub fn next_escaped(&mut self) -> Result<Option<OsString>, LaunchError> {
+        let open_files = self.open_files;
         let escape = |text: OsString| match text.as_bytes() {
-            [b'@', _, ..] => [OsStr::new("@"), &text].into_iter().collect(),
+            [b'@', _, ..] if open_files => [OsStr::new("@"), &text].into_iter().collect(),
             _ => text,
         };
         Ok(self.next()?.map(|word| escape(word.text)))

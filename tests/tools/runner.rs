@@ -157,13 +157,15 @@ fn no_failing_test_of_a_maven_project_is_passed_over() {
             @org.junit.Test public void old() {fails}
             @Test void recent() {{}}
             @Nested static class Apart {{ @Test void alone() {fails} }}
+            static class Half extends junit.framework.TestCase {{ @Test void adds() {{}} }}
             @Disabled static class Off {{ @Test void never() {{}} }}
         }}"
     );
     project.write("src/test/java/p/MixedTest.java", source).write("src/test/resources/data", "");
+    project.write("src/main/java/p/App.java", "package p; class App {}").write("src/main/resources/data", "");
     #[rustfmt::skip]
     assert_in_order(&run_in(&project, r#""$SUNDA" test . || true; "$SUNDA" test . -f 'Off#never'"#).success(), &[
-        "failed: p.MixedTest#old", "resources/data", "failed: p.MixedTest$Apart#alone", "1 passed, 2 failed, 1 skipped",
+        "failed: p.MixedTest#old", "test/resources/data", "failed: p.MixedTest$Apart#alone", "2 passed, 2 failed, 1 skipped",
         "0 passed, 0 failed, 1 skipped",
     ]);
 
@@ -178,13 +180,16 @@ fn no_failing_test_of_a_maven_project_is_passed_over() {
 }
 
 #[test]
-fn a_tests_processes_get_no_sanitizer_and_end_with_its_timeout() {
+fn a_tests_processes_get_the_sanitizer_only_if_sundas_and_end_with_its_timeout() {
     let project = Project::new();
     let source = r#"public class Starts { public static void main(String[] args) throws Exception {
+        String own = ProcessHandle.current().info().command().get();
+        if (args.length > 0) System.exit(java.nio.file.Files.readString(java.nio.file.Path.of("/proc/self/maps")).contains("libasan") ? 0 : 1);
+        if (new ProcessBuilder(own, "-cp", System.getProperty("java.class.path"), "Starts", "again").start().waitFor() != 0) return;
         new ProcessBuilder("bash", "-c", "echo \"[$LD_PRELOAD]\" > seen; echo $$ > id; exec sleep 60").start().waitFor();
     } }"#;
     project.write("Starts.java", source);
-    let script = r#""$SUNDA" test Starts.java --sanitize address --timeout 3 > log || cat seen
+    let script = r#""$SUNDA" test Starts.java --sanitize address --timeout 5 > log || cat seen
         for _ in {1..100}; do grep -qs '^State:.*[RS] ' "/proc/$(cat id)/status" || exit 0; sleep 0.1; done; exit 1"#;
     assert_eq!(run_in(&project, script).success(), "[]\n");
 }

@@ -27,14 +27,17 @@ struct Outline {
     superclass: Option<String>,
     can_run: bool,
     has_main: bool,
+    /// A method that JUnit 3 would run.
+    has_named_test: bool,
 }
 
 const NESTED: &str = "org.junit.jupiter.api.Nested";
-const RUN_WITH: &str = "org.junit.runner.RunWith";
+const OLD_TEST: &str = "org.junit.Test";
+const TEST_CASE: &str = "junit.framework.TestCase";
 
 fn marker(name: &str) -> Option<Kind> {
     match name {
-        "org.junit.Test" | RUN_WITH | "junit.framework.TestCase" => Some(Kind::JUnit4),
+        OLD_TEST | TEST_CASE | "org.junit.runner.RunWith" => Some(Kind::JUnit4),
         "org.junit.jupiter.params.ParameterizedTest" => Some(Kind::JUnit5),
         _ => matches!(
             name.strip_prefix("org.junit.jupiter.api.")?,
@@ -75,13 +78,18 @@ pub fn find(project: &Project) -> Result<Vec<Test>, LaunchError> {
             reached.append(&mut leads.filter(|lead| !reached.contains(lead)).cloned().collect());
             next += 1;
         }
-        // A class that cannot load may inherit tests. Trying to run it fails, with the name of what is missing.
         let chain = std::iter::successors(Some(&class), |name| outlines.get(*name)?.superclass.as_ref());
-        let is_cut_off = chain.take(outlines.len() + 1).any(|name| !outlines.contains_key(name) && !is_of_jdk(name));
+        let chain: Vec<_> = chain.take(outlines.len() + 1).collect();
+        // A class that cannot load may inherit tests. Trying to run it fails, with the name of what is missing.
+        let is_cut_off =
+            !project.has_other_classes && chain.iter().any(|name| !outlines.contains_key(*name) && !is_of_jdk(name));
         let is_tried = has_main || can_run && is_cut_off && is_named_as_test(&class);
         let kind = reached.iter().filter_map(|name| marker(name)).max().or(is_tried.then_some(Kind::Main));
         // In a class that is partly migrated, each JUnit runs its own methods.
-        let has_old_methods = reached.iter().any(|name| marker(name) == Some(Kind::JUnit4) && name != RUN_WITH);
+        let is_case = chain.iter().any(|name| *name == TEST_CASE);
+        let mut known = chain.iter().filter_map(|name| outlines.get(*name));
+        let has_old_methods =
+            known.any(|it| it.leads.iter().any(|lead| lead == OLD_TEST) || is_case && it.has_named_test);
         let kinds = (kind == Some(Kind::JUnit5) && has_old_methods).then_some(Kind::JUnit4).into_iter().chain(kind);
         tests.extend(kinds.map(|kind| Test { class: class.clone(), kind, methods: Vec::new() }));
     }
@@ -120,6 +128,11 @@ fn outline(class: &ClassFile, short_mains: bool) -> Outline {
         takes_arguments && main.access.contains(Access::PUBLIC | Access::STATIC)
             || short_mains && (takes_arguments || descriptor == "()V") && !main.access.contains(Access::PRIVATE)
     });
+    let has_named_test = class.methods.iter().any(|method| {
+        method.access.contains(Access::PUBLIC)
+            && pool.utf8(method.name).starts_with("test")
+            && pool.utf8(method.descriptor) == "()V"
+    });
     let is_local = class.attributes.enclosing_method(pool).is_some();
     let superclass = class.super_class.nonzero().map(|index| pool.class_name(index).dotted());
     Outline {
@@ -127,6 +140,7 @@ fn outline(class: &ClassFile, short_mains: bool) -> Outline {
         superclass,
         can_run: !is_local && !class.access.intersects(Access::ABSTRACT | Access::INTERFACE),
         has_main,
+        has_named_test,
     }
 }
 

@@ -15,7 +15,7 @@ use super::arguments::{Arguments, Sanitizer};
 use super::discover::{Kind, Test};
 use super::junit;
 use super::project::Project;
-use crate::cli::{LaunchError, PRELOAD_FOR_CHILDREN, assign, say};
+use crate::cli::{LaunchError, SANITIZERS, assign, say};
 use crate::testing::build;
 use crate::vm::Stream;
 
@@ -97,9 +97,9 @@ impl<'a> Launcher<'a> {
         // Its output goes into reports.
         command.env_remove("CLICOLOR_FORCE");
         if !preloaded.is_empty() {
-            let inherited = env::var_os("LD_PRELOAD").map(PathBuf::from);
-            command.env("LD_PRELOAD", join(preloaded.into_iter().chain(&inherited)));
-            command.env(PRELOAD_FOR_CHILDREN, inherited.unwrap_or_default());
+            let (sanitizers, inherited) =
+                (join(preloaded.iter().copied()), env::var_os("LD_PRELOAD").map(PathBuf::from));
+            command.env("LD_PRELOAD", join(preloaded.into_iter().chain(&inherited))).env(SANITIZERS, sanitizers);
         }
         let start = Instant::now();
         let child = command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?).spawn()?;

@@ -10,6 +10,7 @@ mod sweep;
 mod verdict;
 mod xml;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -36,8 +37,9 @@ fn test(arguments: Arguments) -> Result<i32, LaunchError> {
     let project = Project::build(&arguments)?;
     let mut tests = discover::select(discover::find(&project)?, &arguments.filter)?;
     let (index, count) = arguments.shard.unwrap_or((1, 1));
-    let mut places = (1..=count).cycle();
-    let elsewhere: Vec<_> = tests.extract_if(.., |_| places.next() != Some(index)).collect();
+    let classes: BTreeSet<_> = tests.iter().map(|test| test.class.clone()).collect();
+    let own: BTreeSet<_> = classes.into_iter().skip(index - 1).step_by(count).collect();
+    let elsewhere: Vec<_> = tests.extract_if(.., |test| !own.contains(&test.class)).collect();
     if arguments.list {
         tests.dedup_by(|a, b| a.class == b.class);
         return print(tests.iter().flat_map(|test| [&test.class, "\n"]).collect::<String>().as_bytes());

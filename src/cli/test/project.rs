@@ -25,6 +25,8 @@ pub struct Project {
     pub library_path: Vec<PathBuf>,
     pub vm_options: Vec<OsString>,
     pub check: CheckOptions,
+    /// Whether options bring classes that are not on the class path.
+    pub has_other_classes: bool,
 }
 
 #[derive(Default)]
@@ -54,7 +56,7 @@ impl Project {
         };
         let used = named.iter().flat_map(|path| env::split_paths(&jdk::expand_wildcards(path)).collect::<Vec<_>>());
         let used: Vec<_> = used.filter(|entry| !entry.as_os_str().is_empty()).collect();
-        build.class_path = [&roots[..], &Vec::from_iter(resources_of(&build.java)), &used].concat();
+        build.class_path = [&roots[..], &used, &tests_first(resources_of(&build.java))].concat();
         if build.java.is_empty() && roots.is_empty() {
             roots.extend(used.into_iter().filter(|entry| entry.is_dir()));
         }
@@ -87,6 +89,10 @@ impl Project {
                 .chain(env::split_paths(&usual))
                 .collect(),
             vm_options,
+            has_other_classes: options.arguments.iter().any(|option| {
+                let starts = ["--module-path", "--upgrade-module-path", "--patch-module", "-Xbootclasspath"];
+                starts.iter().any(|start| option.as_encoded_bytes().starts_with(start.as_bytes()))
+            }),
             check: options.check,
         })
     }
@@ -130,7 +136,7 @@ impl Inputs {
         }
         self.roots.extend(jars);
         if is_classes {
-            self.roots.extend(roots_in(path, ending_in("class"))?);
+            self.roots.extend(tests_first(roots_in(path, ending_in("class"))?));
         }
         for library in libraries {
             self.libraries.push(std::path::absolute(library).map_err(unreadable)?);
@@ -168,6 +174,13 @@ fn roots_in<'a>(path: &Path, classes: impl Iterator<Item = &'a PathBuf>) -> Resu
 fn resources_of(sources: &[PathBuf]) -> BTreeSet<PathBuf> {
     let folders = sources.iter().flat_map(|source| source.ancestors()).filter(|folder| folder.ends_with("java"));
     folders.map(|folder| folder.with_file_name("resources")).filter(|folder| folder.is_dir()).collect()
+}
+
+/// As in Maven and Gradle, a test's file hides the program's of the same name.
+fn tests_first(folders: BTreeSet<PathBuf>) -> Vec<PathBuf> {
+    let mut folders = Vec::from_iter(folders);
+    folders.sort_by_key(|folder| ["main/resources", "classes", "main"].iter().any(|end| folder.ends_with(end)));
+    folders
 }
 
 /// Hidden files are left out, and so are the trial programs that CMake writes.

@@ -143,7 +143,6 @@ impl Builder<'_> {
         Some(self.graph.int(answer.into()))
     }
 
-    /// These have leaves, so their bytecode has no profile.
     /// Most pairs that differ do so in length.
     fn strings_equal(&mut self, code: &'static Code, bytes: &'static Field, pair: &[Value]) -> Step<Option<Value>> {
         let (is_same, [no, yes]) =
@@ -170,6 +169,7 @@ impl Builder<'_> {
         })
     }
 
+    /// These have leaves, so their bytecode has no profile.
     fn string_intrinsic(&mut self, code: &'static Code, arguments: &[Value]) -> Replacement {
         let (method, first) = (code.method, arguments.first().copied());
         let field =
