@@ -35,7 +35,7 @@ pub fn reserve() -> io::Result<()> {
     }
     FREE.lock().insert(*START.get_or_init(|| space.expose_provenance()), BYTES);
     // Some systems deny only the change from writable to executable.
-    Placed::new(&[0], &[]).map(drop)
+    Placed::new(&[0], &[], 0).map(drop)
 }
 
 /// Where `address` is in the space, if it is.
@@ -51,17 +51,19 @@ pub fn reaches(address: usize) -> bool {
 
 impl Placed {
     /// `code` is position-independent but for `links`: where a displacement ends, and the address that it [`reaches`].
-    pub fn new(code: &[u8], links: &[(usize, usize)]) -> io::Result<Placed> {
-        let (bytes, mut free) = (code.len().next_multiple_of(GRANULE), FREE.lock());
+    /// It starts `shift` bytes into a [`GRANULE`].
+    pub fn new(code: &[u8], links: &[(usize, usize)], shift: usize) -> io::Result<Placed> {
+        let (bytes, mut free) = ((shift + code.len()).next_multiple_of(GRANULE), FREE.lock());
         let (&start, &room) = free.iter().find(|(_, room)| **room >= bytes).ok_or(io::ErrorKind::OutOfMemory)?;
         let pages = start / PAGE * PAGE..(start + bytes).next_multiple_of(PAGE);
         let mut copy = MmapMut::map_anon(pages.len())?;
         // SAFETY: the whole space is readable, and only whoever holds the lock changes it.
         copy.copy_from_slice(unsafe { std::slice::from_raw_parts(pages.start as *const u8, pages.len()) });
-        copy[start - pages.start..][..code.len()].copy_from_slice(code);
+        let entry = start + shift;
+        copy[entry - pages.start..][..code.len()].copy_from_slice(code);
         for &(end, target) in links {
-            let distance = target.wrapping_sub(start + end) as u32;
-            copy[start - pages.start + end - 4..][..4].copy_from_slice(&distance.to_le_bytes());
+            let distance = target.wrapping_sub(entry + end) as u32;
+            copy[entry - pages.start + end - 4..][..4].copy_from_slice(&distance.to_le_bytes());
         }
         let (copy, flags) = (copy.make_exec()?, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED);
         // SAFETY: the new pages differ from the old only where no code is.
@@ -72,7 +74,7 @@ impl Placed {
         std::mem::forget(copy);
         free.remove(&start);
         free.extend((room > bytes).then_some((start + bytes, room - bytes)));
-        Ok(Placed(start..start + bytes))
+        Ok(Placed(entry..start + bytes))
     }
 
     pub fn addresses(&self) -> Range<usize> {
@@ -84,8 +86,9 @@ impl Drop for Placed {
     fn drop(&mut self) {
         let mut free = FREE.lock();
         let end = self.0.end + free.remove(&self.0.end).unwrap_or(0);
-        let before = free.range(..self.0.start).next_back().filter(|&(start, bytes)| start + bytes == self.0.start);
-        let start = before.map_or(self.0.start, |(&start, _)| start);
+        let own = self.0.start / GRANULE * GRANULE;
+        let before = free.range(..own).next_back().filter(|&(start, bytes)| start + bytes == own);
+        let start = before.map_or(own, |(&start, _)| start);
         free.insert(start, end - start);
     }
 }

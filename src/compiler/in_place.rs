@@ -19,6 +19,8 @@ pub struct Site {
     pub is_critical: bool,
     /// The function, if it is known and near. Cranelift is then given a call of null.
     pub direct: Option<usize>,
+    /// That of its block.
+    pub frequency: f32,
 }
 
 /// `mov dword ptr [rsp + disp32], imm32`.
@@ -84,8 +86,9 @@ impl Site {
         }
         let spare = (end - start).checked_sub(enter.len() + go.len() + call.len() + back.len())?;
         let padding = |count: usize| [PADDING; MOST_PADDING].get(..count).map(<[u8]>::to_vec);
-        let code = [enter, padding(spare / 2)?, go, call.to_vec(), padding(spare.div_ceil(2))?].concat();
+        let late = if self.is_critical { spare } else { spare / 2 };
+        let code = [enter, padding(spare - late)?, go, call.to_vec(), padding(late)?].concat();
         bytes[start..end].copy_from_slice(&[&code[..], &back].concat());
-        Some(start + code.len() - spare.div_ceil(2))
+        Some(start + code.len() - late)
     }
 }

@@ -13,6 +13,8 @@ use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{CodegenError, CompileError, CompiledCode, Context, FinalizedRelocTarget};
 
+const CACHE_LINE: usize = 64;
+
 /// What this processor has instructions for.
 pub struct Target {
     pub can_round: bool,
@@ -61,7 +63,7 @@ impl Machine {
         let (mut bytes, mut tables) = (code.code_buffer().to_vec(), describe_calls(code, lowered)?);
         let code = self.context.compiled_code().expect("it has just been compiled");
         make_jumps(code, &self.context.func, &mut bytes).ok_or("it needs an instruction that this processor lacks")?;
-        let mut links = Vec::new();
+        let (mut links, mut hottest) = (Vec::new(), (0.0, 0));
         for site in in_place {
             let frame = code.buffer.frame_layout().map(|layout| layout.frame_to_fp_offset);
             let rewrite =
@@ -72,8 +74,13 @@ impl Machine {
                 .ok_or("a call of C has an unforeseen form")?;
             tables.critical_returns.extend(site.is_critical.then_some(returns_to as u32));
             links.extend(site.direct.map(|function| (returns_to, function)));
+            hottest = if site.frequency > hottest.0 { (site.frequency, returns_to) } else { hottest };
         }
-        Ok((Placed::new(&bytes, &links).map_err(|_| "the system gives no more executable memory")?, tables))
+        // Running from one cache line into the next costs a cycle, but not where a call returns: see `foreign/critical`.
+        // Only vector constants need their alignment.
+        let step = Some(code.buffer.alignment as usize).filter(|&bytes| bytes >= 16).unwrap_or(1);
+        let shift = hottest.1.wrapping_neg() % CACHE_LINE / step * step;
+        Ok((Placed::new(&bytes, &links, shift).map_err(|_| "the system gives no more executable memory")?, tables))
     }
 }
 

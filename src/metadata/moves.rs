@@ -15,6 +15,8 @@ pub struct Moves {
     pub results: Box<[(Word, usize)]>,
     /// The thread stays in the Java state, so no object moves during the call.
     pub is_critical: bool,
+    /// It is critical because the program has said that it returns at once.
+    pub is_brief: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -21,7 +21,14 @@ unsafe extern "C" fn move_elements(from: *const u8, to: *mut u8, bytes: usize) {
 static MOVES: LazyLock<&Moves> = LazyLock::new(|| {
     let passed = [Type::Reference, Type::Reference, Type::Long].into_iter().zip((0..).map_while(Word::integer));
     let arguments = [(Type::Long, Word::FUNCTION)].into_iter().chain(passed).map(|(ty, word)| Move { ty, word });
-    Moves { arguments: arguments.collect(), result: Type::Void, results: Box::default(), is_critical: true }.intern()
+    Moves {
+        arguments: arguments.collect(),
+        result: Type::Void,
+        results: Box::default(),
+        is_critical: true,
+        is_brief: false,
+    }
+    .intern()
 });
 
 impl Builder<'_> {

@@ -48,7 +48,9 @@ impl Lowering<'_, '_> {
         let call =
             if moves.is_critical { Call { scope, roots: Vec::new() } } else { self.before_safepoint(node, scope) };
         let function = function.unwrap_or_else(|| self.long(0));
-        let site = in_place::Site { call: self.out.calls.len() as u32, is_critical: moves.is_critical, direct };
+        let frequency = graph.blocks[graph.nodes[node].block].frequency;
+        let site =
+            in_place::Site { call: self.out.calls.len() as u32, is_critical: moves.is_critical, direct, frequency };
         self.out.in_place.push(site);
         let results = self.emit_call((CallConv::SystemV, function), &registers, &types, call.clone());
         for _ in 0..site.marks() {

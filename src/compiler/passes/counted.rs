@@ -3,12 +3,13 @@
 
 use super::Loop;
 use crate::classfile::{Kind, Operator, Type};
-use crate::compiler::ir::{Block, End, Exit, Graph, Op, Test, Value};
+use crate::compiler::ir::{Block, Callee, End, Exit, Graph, Op, Test, Value};
 use crate::metadata::Notes;
 use crate::metadata::compiled::Reason;
 
 /// How far a loop without a poll may count.
 const SHORT: i64 = 1 << 20;
+const SHORT_WITH_CALLS: i64 = 1 << 12;
 /// A loop that usually has fewer rounds keeps its range checks.
 const WORTHWHILE: f32 = 3.0;
 
@@ -49,8 +50,14 @@ pub fn remove_checks(graph: &mut Graph, the_loop: &Loop) {
         Vec::new()
     };
     // Even a leaf can take long, as a copy of a large array does.
+    let calls = || {
+        the_loop
+            .nodes(graph)
+            .filter_map(|node| if let Op::Call(callee, _) = graph.op(node) { Some(callee) } else { None })
+    };
     let is_plain =
-        !the_loop.has_inner_loop && !the_loop.nodes(graph).any(|node| matches!(graph.op(node), Op::Call(..)));
+        !the_loop.has_inner_loop && calls().all(|callee| matches!(callee, Callee::Foreign(moves) if moves.is_brief));
+    let short = if calls().next().is_some() { SHORT_WITH_CALLS } else { SHORT };
     let poll = head.nodes.iter().copied().find(|&node| matches!(graph.op(node), Op::Poll(..)));
     let poll = poll.filter(|_| is_plain && !head.notes.intersects(Notes::RAN_LONG | Notes::OUT_OF_RANGE));
     if checks.is_empty() && poll.is_none() {
@@ -107,7 +114,7 @@ pub fn remove_checks(graph: &mut Graph, the_loop: &Loop) {
     }
     wrong.into_iter().for_each(|is_wrong| guard(&mut before, is_wrong, Notes::OUT_OF_RANGE));
     if poll.is_some() {
-        let short = before.long(SHORT);
+        let short = before.long(short);
         let is_long = before.node(Op::Compare(Test::Less), Kind::Int, &[short, span]);
         guard(&mut before, is_long, Notes::RAN_LONG);
     }

@@ -328,11 +328,13 @@ impl<Types: 'static, F: Closure<Types>> Body for Typed<F, Types> {
         let body = if unboxes || widens { Self::bound::<true> } else { Self::bound::<false> };
         // Another thread may be running an earlier binding, so none is ever freed.
         let (method, (function, is_leaf)) = (signature.method, F::DIRECT);
+        // A small address makes for a shorter instruction.
+        let closure = if size_of::<F>() == 0 { std::ptr::dangling() } else { std::ptr::from_ref(&self.0) };
         let is_primitive = |shape: Option<Shape>| matches!(shape, Some(Shape::Primitive(_)));
         let direct = (F::PARAMETERS.iter().copied().chain([Some(F::RESULT)]).all(is_primitive)
             && !(unboxes || widens)
             && method.is_static())
-        .then(|| direct::describe(method, function, std::ptr::from_ref(&self.0).cast(), is_leaf));
+        .then(|| direct::describe(method, function, closure.cast(), is_leaf));
         let data = Box::into_raw(Box::new((self, signature))).cast_const().cast();
         binding::bind_closure(method, binding::Closure { body, data }, direct.flatten());
     }
