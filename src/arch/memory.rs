@@ -4,7 +4,6 @@ use super::memcheck::Stack;
 use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
 use std::io;
 use std::ops::Range;
-use std::sync::OnceLock;
 
 pub const PAGE: usize = 4096;
 
@@ -77,21 +76,13 @@ pub fn populate(addresses: Range<usize>) {
     unsafe { libc::madvise(start as _, addresses.end.saturating_sub(start), libc::MADV_POPULATE_WRITE) };
 }
 
-/// Has this thread's next two megabytes from `malloc` come from a huge page, which takes an eighth of the time that
-/// small ones do. With an allocator other than glibc's, it only wastes some address space.
+/// Maps what boot takes from `malloc` on this thread in one go, which saves a fault for each page. A huge page is no
+/// better: under a hypervisor that takes free memory back, it can cost 3 ms. Only glibc's allocator gains.
 pub fn prepare_malloc() {
-    const HUGE_PAGE: usize = 2 << 20;
-    static FILLER: OnceLock<Vec<u8>> = OnceLock::new();
+    const USED: usize = 5 << 19;
     // Once glibc has freed a block that it mapped apart, it takes the next of that size from its heap, and keeps the room.
-    let block = || std::hint::black_box(Vec::<u8>::with_capacity(3 * HUGE_PAGE));
+    let block = || std::hint::black_box(Vec::<u8>::with_capacity(2 * USED));
     drop(block());
-    let mut filler = block();
-    let start = filler.as_ptr().addr().next_multiple_of(HUGE_PAGE);
-    // SAFETY: it changes no contents.
-    unsafe { libc::madvise(start as _, HUGE_PAGE, libc::MADV_HUGEPAGE) };
-    // Boot uses a little more than that.
-    populate(start..start + HUGE_PAGE / 4 * 5);
-    // What comes before the first huge page stays allocated, and is never touched.
-    filler.shrink_to(start - filler.as_ptr().addr());
-    FILLER.get_or_init(|| filler);
+    let room = block();
+    populate(room.as_ptr().addr()..room.as_ptr().addr() + USED);
 }

@@ -11,6 +11,9 @@ use crate::options::Options;
 use crate::settings::options;
 use crate::thread::{Exception, Thread, Throws, Value, args, throw};
 use crate::{interpreter, method_area};
+use std::ffi::c_void;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::Relaxed;
 
 known_classes! { HELPER = "sun/launcher/LauncherHelper"; }
 
@@ -38,8 +41,18 @@ pub fn launch(options: Options, request: Request) -> i32 {
     crate::arch::limits::fit_malloc();
     // The first thread's stack has the size that the shell gave it, not that of `-Xss`.
     let main = threads::with_stack(options.stack_size).spawn(move || run(options, &request));
+    load_locale();
     let outcome = main.map_err(StartError::Stack).and_then(|main| main.join().unwrap_or(Ok(101)));
     outcome.inspect_err(host::report).unwrap_or(1)
+}
+
+/// The C library keeps the files that it reads for this, so the JDK's `setlocale` on the other thread finds them ready.
+fn load_locale() {
+    // Freeing it would drop those files, and losing it would be a leak to a checker.
+    #[used]
+    static KEPT: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
+    // SAFETY: the name is a C string, and the locale is a new one that nothing uses.
+    KEPT.store(unsafe { libc::newlocale(libc::LC_ALL_MASK, c"".as_ptr(), std::ptr::null_mut()) }, Relaxed);
 }
 
 fn run(options: Options, request: &Request) -> Result<i32, StartError> {
