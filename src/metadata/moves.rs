@@ -17,6 +17,8 @@ pub struct Moves {
     pub is_critical: bool,
     /// It is critical because the program has said that it returns at once.
     pub is_brief: bool,
+    /// C may declare a wider type than Java passes, so an `int` fills its word.
+    pub extends_ints: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -35,6 +37,21 @@ impl Move {
 }
 
 impl Moves {
+    /// For a function of Sunda's own that takes only integers and addresses. Its address is the first argument.
+    pub fn to_rust(parameters: impl IntoIterator<Item = Type>, is_critical: bool) -> Option<Moves> {
+        let word = |index: usize| Word::integer(index).or_else(|| Word::stack(index - Word::INTEGERS));
+        let passed = parameters.into_iter().enumerate().map(|(index, ty)| Some(Move { ty, word: word(index)? }));
+        let function = Move { ty: Type::Long, word: Word::FUNCTION };
+        Some(Moves {
+            arguments: [Some(function)].into_iter().chain(passed).collect::<Option<_>>()?,
+            result: Type::Void,
+            results: Box::default(),
+            is_critical,
+            is_brief: false,
+            extends_ints: false,
+        })
+    }
+
     /// A record that lasts for ever, and is shared by all calls of this shape.
     pub fn intern(self) -> &'static Moves {
         static ALL: Mutex<FxHashSet<&Moves>> = Mutex::new(FxHashSet::with_hasher(FxBuildHasher));

@@ -48,7 +48,7 @@ pub fn read_moves(ty: MethodDescriptor, arguments: ObjRef, results: ObjRef, is_c
     });
     let results = results.collect::<Option<Box<_>>>().filter(|results| is_whole && results.len() <= 2)?;
     let result = Some(ty.result().erased()).filter(|&result| (result == Type::Void) == (results.len() != 1))?;
-    Some(Moves { arguments: moves.into(), result, results, is_critical, is_brief: is_critical })
+    Some(Moves { arguments: moves.into(), result, results, is_critical, is_brief: is_critical, extends_ints: true })
 }
 
 fn argument(storage: ObjRef) -> Option<Word> {

@@ -3,11 +3,10 @@
 
 use super::intrinsics::Replacement;
 use super::{Builder, Step};
-use crate::arch::image::Word;
 use crate::arch::move_bytes;
 use crate::classfile::{Kind, Operator, Type};
 use crate::compiler::ir::{Callee, Op, Test, Value};
-use crate::metadata::{ARRAY_ELEMENTS, Move, Moves};
+use crate::metadata::{ARRAY_ELEMENTS, Moves};
 use std::sync::LazyLock;
 
 /// A call that runs less often than this is not worth the room.
@@ -19,16 +18,7 @@ unsafe extern "C" fn move_elements(from: *const u8, to: *mut u8, bytes: usize) {
 }
 
 static MOVES: LazyLock<&Moves> = LazyLock::new(|| {
-    let passed = [Type::Reference, Type::Reference, Type::Long].into_iter().zip((0..).map_while(Word::integer));
-    let arguments = [(Type::Long, Word::FUNCTION)].into_iter().chain(passed).map(|(ty, word)| Move { ty, word });
-    Moves {
-        arguments: arguments.collect(),
-        result: Type::Void,
-        results: Box::default(),
-        is_critical: true,
-        is_brief: false,
-    }
-    .intern()
+    Moves::to_rust([Type::Reference, Type::Reference, Type::Long], true).expect("they fit in registers").intern()
 });
 
 impl Builder<'_> {

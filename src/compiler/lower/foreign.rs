@@ -28,7 +28,7 @@ impl Lowering<'_, '_> {
             if matches!(argument.word, Word::FLOAT_COUNT | Word::STATE_BUFFER) {
                 continue;
             }
-            let word = self.word(argument.ty, inputs);
+            let word = self.word(moves, argument.ty, inputs);
             match (argument.word, argument.word.on_stack()) {
                 (Word::FUNCTION, _) => function = Some(word),
                 (Word::RESULT_BUFFER, _) => buffer = Some(word),
@@ -93,13 +93,13 @@ impl Lowering<'_, '_> {
         self.at.goto_bottom(join);
     }
 
-    fn word(&mut self, ty: Type, inputs: &[Value]) -> clif::Value {
+    fn word(&mut self, moves: &Moves, ty: Type, inputs: &[Value]) -> clif::Value {
         match ty {
             Type::Reference if self.graph.integer(inputs[0]).is_some() => self.get(inputs[1]),
             Type::Reference => {
                 self.address(Access { place: Place::Anywhere, offset: 0, ty, alias: Alias::Apart }, inputs)
             }
-            Type::Int => {
+            Type::Int if moves.extends_ints => {
                 let narrow = self.get(inputs[0]);
                 self.at.ins().sextend(I64, narrow)
             }

@@ -5,7 +5,7 @@ use super::catching;
 use crate::arch::image::Word;
 use crate::classfile::Type;
 use crate::embed::error::{Attempt, Failure};
-use crate::metadata::{MethodRef, Move, Moves};
+use crate::metadata::{MethodRef, Moves};
 use crate::native::binding::{Answer, Direct};
 use crate::thread::{FramePointer, Register, Thread};
 
@@ -28,20 +28,12 @@ pub fn run(body: impl FnOnce() -> Attempt<u64>) -> Returned {
 
 /// For a method whose parameters and result are those of the closure at `data`.
 pub fn describe(method: MethodRef, function: *const (), data: *const (), is_leaf: bool) -> Option<Direct> {
-    let word = |index: usize| Word::integer(index).or_else(|| Word::stack(index - Word::INTEGERS));
-    // Only the low bits are read, so an `int` goes as a narrower type does, without being extended.
-    let unextended = |ty| if ty == Type::Int { Type::Short } else { ty };
-    let types = [Type::Long].into_iter().chain(method.descriptor().parameters().map(|ty| unextended(ty.erased())));
-    let passed = types.enumerate().map(|(index, ty)| Some(Move { ty, word: word(index)? }));
+    let parameters = [Type::Long].into_iter().chain(method.descriptor().parameters().map(|ty| ty.erased()));
     let moves = Moves {
-        arguments: [Some(Move { ty: Type::Long, word: Word::FUNCTION })]
-            .into_iter()
-            .chain(passed)
-            .collect::<Option<_>>()?,
         result: method.descriptor().result().erased(),
         results: [(Word::RESULTS[0], 0), (Word::RESULTS[1], 8)].into(),
-        is_critical: is_leaf,
         is_brief: is_leaf,
+        ..Moves::to_rust(parameters, is_leaf)?
     };
     Some(Direct { function, data, moves: moves.intern(), raise })
 }
