@@ -15,7 +15,7 @@ use crate::vm::Stream;
 #[derive(clap::Parser)]
 #[command(name = "sunda link", after_help = "Example:\n  sunda link target/classes build/libcodec.so")]
 pub struct Arguments {
-    /// A jar or a folder of classes, or several, separated by colons
+    /// A jar, or a folder of classes or of jars; or several, separated by colons
     #[arg(value_name = "JAR_OR_DIR")]
     classes: PathBuf,
     /// Shared libraries, or folders that hold them. Prototypes are compared if they were built with -g
@@ -28,7 +28,8 @@ pub fn run(arguments: Arguments) -> Result<i32, LaunchError> {
     let entries: Vec<_> =
         if classes.exists() { vec![classes.clone()] } else { std::env::split_paths(&classes).collect() };
     let mut methods = BTreeSet::new();
-    for entry in &entries {
+    let jars: Vec<_> = entries.iter().flat_map(|entry| files_in(entry, "jar")).collect();
+    for entry in entries.iter().chain(&jars) {
         classes::for_each(entry, |class, bytes| {
             let natives = class.methods.iter().filter(|method| method.access.contains(Access::NATIVE));
             methods.extend(natives.map(|method| Declaration {
@@ -68,8 +69,13 @@ fn libraries_at(path: &Path) -> Result<Vec<PathBuf>, LaunchError> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let files = std::fs::read_dir(path).into_iter().flatten().flatten().map(|file| file.path());
-    let mut found: Vec<_> = files.filter(|file| file.extension().is_some_and(|end| end == "so")).collect();
-    found.sort();
+    let found = files_in(path, "so");
     if found.is_empty() { Err(LaunchError::NoLibraries(path.to_owned())) } else { Ok(found) }
+}
+
+fn files_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
+    let files = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path());
+    let mut found: Vec<_> = files.filter(|file| file.extension().is_some_and(|end| end == extension)).collect();
+    found.sort();
+    found
 }

@@ -24,10 +24,11 @@ fn right_code_has_no_findings_in_c_or_in_cpp() {
         void Java_p_A_o__Ljava_lang_String_2(ENV, jobject s) {}
         void Java_p_A_00024_00024_000e9_v(JNIEnv *env, jobject self, jstring o) {}\n#ifdef __cplusplus\n}\n#endif";
     let script = format!(
-        "{LINK}; jni_cxx -O2 -shared -fPIC -xc++ a.c -o liba.so; \"$JAVA_HOME/bin/jar\" cf a.jar p; \"$SUNDA\" link a.jar ."
+        "{LINK}; jni_cxx -O2 -shared -fPIC -xc++ a.c -o liba.so; \"$JAVA_HOME/bin/jar\" cf a.jar p; \"$SUNDA\" link a.jar .
+        mkdir jars; mv a.jar jars; \"$SUNDA\" link jars ."
     );
     let summary = "5 native methods: 5 with a function, 5 with its prototype compared; 0 errors, 0 warnings\n";
-    assert_eq!(with(java, c, &script).success(), summary.repeat(2));
+    assert_eq!(with(java, c, &script).success(), summary.repeat(3));
 }
 
 #[test]
