@@ -22,11 +22,12 @@ pub mod words;
 
 use std::env;
 use std::ffi::OsString;
-use std::io::{ErrorKind, Write, stderr, stdout};
+use std::io::{Write, stderr, stdout};
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
 
+use crate::inspector::Output;
 use crate::jdk::Jdk;
 use crate::options::{OptionError, Options};
 use crate::testing::build::Language;
@@ -140,10 +141,10 @@ fn say(stream: Stream, text: impl AsRef<str>) {
     };
 }
 
-/// Prints what is a command's whole result. A reader that has had enough, as `head` has, is no failure.
+/// Prints what is a command's whole result.
 fn print(text: &[u8]) -> Result<i32, LaunchError> {
     match stdout().write_all(text).and_then(|()| stdout().flush()) {
-        Err(source) if source.kind() != ErrorKind::BrokenPipe => {
+        Err(source) if Output::is_failure(&source) => {
             Err(LaunchError::Unwritable { path: "standard output".into(), source })
         }
         _ => Ok(0),

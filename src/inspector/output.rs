@@ -21,6 +21,11 @@ impl Output {
         Output { name: name.into(), sink: Box::new(sink), error: None }
     }
 
+    /// A reader that has had enough, as `head` has, is no failure.
+    pub fn is_failure(error: &io::Error) -> bool {
+        error.kind() != io::ErrorKind::BrokenPipe
+    }
+
     pub(super) fn write(&mut self, text: &str) {
         if self.error.is_none() {
             self.error = self.sink.write_all(text.as_bytes()).err();
@@ -32,9 +37,8 @@ impl Output {
         self.write(&(printable(text.trim_end()) + "\n"));
     }
 
-    /// A reader that has had enough, as `head` has, is no failure.
     pub(super) fn outcome(&self) -> Result<(), String> {
-        let error = self.error.as_ref().filter(|error| error.kind() != io::ErrorKind::BrokenPipe);
+        let error = self.error.as_ref().filter(|error| Output::is_failure(error));
         error.map_or(Ok(()), |error| Err(format!("cannot write {}: {error}", self.name)))
     }
 }

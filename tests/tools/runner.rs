@@ -148,6 +148,37 @@ fn a_run_that_cannot_start_leaves_no_old_report() {
 }
 
 #[test]
+fn a_report_behind_a_link_is_treated_like_any_other() {
+    let project = Project::new();
+    project.write("B.java", "class B {").write("r.xml", "<testsuites/>").write("notes", "mine");
+    run_in(&project, "ln -s r.xml old; ln -s notes other").success();
+    project.launch("test B.java --junit-xml old").fails_with(&["did not compile"]);
+    project.launch("test B.java --junit-xml other").fails_with(&["is no JUnit report"]);
+    assert_eq!(run_in(&project, "cat old other").success(), "mine");
+}
+
+#[test]
+fn an_inner_class_runs_once_and_can_be_named() {
+    let source = "import org.junit.jupiter.api.*;
+        @org.junit.runner.RunWith(org.junit.experimental.runners.Enclosed.class) public class Old {
+            public static class Left { @org.junit.Test public void a() {} @org.junit.Test public void b() {} }
+            public static class Right { @org.junit.Test public void c() {} }
+            public static class Both { @org.junit.Test public void d() {} @Test void e() {} }
+        }
+        class Recent {
+            @Test void f() {}
+            @Nested class Middle { @Test void g() {} @Nested class Deep { @Test void h() {} @Test void i() {} } }
+            public static class Mixed { @org.junit.Test public void j() {} @Test void k() {} }
+        }";
+    let script = r#"for filters in '' '-f Left' '-f Left#b -f Right' '-f Deep' '-f Middle#g -f Recent#f' '-f Mixed'; do
+            "$SUNDA" test Old.java $filters --junit-xml r.xml > log
+            echo $(grep -c '<testsuite ' r.xml) $(grep -oP '<testcase .* name="\K\w+' r.xml | sort)
+        done"#;
+    let found = run_in(Project::new().write("Old.java", source), script).success();
+    assert_eq!(found, "4 a b c d e f g h i j k\n1 a b\n1 b c\n1 h i\n2 f g\n1 j k\n");
+}
+
+#[test]
 fn no_failing_test_of_a_maven_project_is_passed_over() {
     let project = Project::new();
     let fails = r#"{ throw new Error("" + getClass().getResource("/data")); }"#;

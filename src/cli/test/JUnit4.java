@@ -1,7 +1,5 @@
 package sunda.test;
 
-import java.util.Arrays;
-import java.util.List;
 import org.junit.runner.Description;
 import org.junit.runner.JUnitCore;
 import org.junit.runner.Request;
@@ -11,7 +9,7 @@ import org.junit.runner.manipulation.NoTestsRemainException;
 import org.junit.runner.notification.Failure;
 import org.junit.runner.notification.RunListener;
 
-/** Takes the log's file, a class, and the methods to run if not all. */
+/** Takes the log's file, a class, and any {@link Filters}. */
 public final class JUnit4 extends RunListener {
     private final Log log;
 
@@ -21,10 +19,10 @@ public final class JUnit4 extends RunListener {
 
     public static void main(String[] args) throws Exception {
         Log log = new Log(args[0]);
-        List<String> methods = Arrays.asList(args).subList(2, args.length);
+        Filters filters = new Filters(args);
         Runner runner = Request.aClass(Class.forName(args[1], false, JUnit4.class.getClassLoader())).getRunner();
         try {
-            if (!methods.isEmpty()) new Named(methods).apply(runner);
+            if (!filters.isEmpty()) new Named(filters).apply(runner);
         } catch (NoTestsRemainException e) {
             log.finish();
         }
@@ -35,21 +33,22 @@ public final class JUnit4 extends RunListener {
     }
 
     private static final class Named extends Filter {
-        private final List<String> methods;
+        private final Filters filters;
 
-        Named(List<String> methods) {
-            this.methods = methods;
+        Named(Filters filters) {
+            this.filters = filters;
         }
 
         @Override
         public boolean shouldRun(Description test) {
             if (!test.isTest()) return test.getChildren().stream().anyMatch(this::shouldRun);
-            return test.getMethodName() != null && methods.contains(test.getMethodName().replaceFirst("\\[.*", ""));
+            String method = test.getMethodName();
+            return filters.accept(test.getClassName(), method == null ? "" : method.replaceFirst("\\[.*", ""));
         }
 
         @Override
         public String describe() {
-            return methods.toString();
+            return filters.toString();
         }
     }
 

@@ -1,7 +1,5 @@
 package sunda.test;
 
-import java.util.Arrays;
-import java.util.List;
 import org.junit.platform.engine.FilterResult;
 import org.junit.platform.engine.TestDescriptor;
 import org.junit.platform.engine.TestExecutionResult;
@@ -15,18 +13,18 @@ import org.junit.platform.launcher.TestIdentifier;
 import org.junit.platform.launcher.core.LauncherDiscoveryRequestBuilder;
 import org.junit.platform.launcher.core.LauncherFactory;
 
-/** Takes the log's file, a class, and the methods to run if not all. */
+/** Takes the log's file, a class, and any {@link Filters}. */
 public final class JUnit5 implements TestExecutionListener, PostDiscoveryFilter {
     private final Log log;
-    private final List<String> methods;
+    private final Filters filters;
 
-    private JUnit5(Log log, List<String> methods) {
+    private JUnit5(Log log, Filters filters) {
         this.log = log;
-        this.methods = methods;
+        this.filters = filters;
     }
 
     public static void main(String[] args) throws Exception {
-        JUnit5 runner = new JUnit5(new Log(args[0]), Arrays.asList(args).subList(2, args.length));
+        JUnit5 runner = new JUnit5(new Log(args[0]), new Filters(args));
         LauncherDiscoveryRequestBuilder request = LauncherDiscoveryRequestBuilder.request();
         request.selectors(DiscoverySelectors.selectClass(args[1])).filters(runner, EngineFilter.excludeEngines("junit-vintage"));
         LauncherFactory.create().execute(request.build(), runner);
@@ -36,8 +34,9 @@ public final class JUnit5 implements TestExecutionListener, PostDiscoveryFilter 
     @Override
     public FilterResult apply(TestDescriptor test) {
         TestSource source = test.getSource().orElse(null);
-        if (methods.isEmpty() || !(source instanceof MethodSource)) return FilterResult.includedIf(true);
-        return FilterResult.includedIf(methods.contains(((MethodSource) source).getMethodName()));
+        if (!(source instanceof MethodSource)) return FilterResult.includedIf(true);
+        MethodSource method = (MethodSource) source;
+        return FilterResult.includedIf(filters.accept(method.getClassName(), method.getMethodName()));
     }
 
     private void write(String kind, TestIdentifier test, String detail) {

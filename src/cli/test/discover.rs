@@ -3,14 +3,22 @@
 use std::collections::BTreeMap;
 
 use super::project::Project;
-use crate::classfile::{Access, ClassFile, Name};
+use crate::classfile::{Access, ClassFile, Constant, CpIndex, Name};
 use crate::cli::{LaunchError, classes};
 
 pub struct Test {
     pub class: String,
     pub kind: Kind,
-    /// All, if this is empty.
-    pub methods: Vec<String>,
+    /// The classes inside it that run as a part of it.
+    parts: Vec<String>,
+    /// Each is `TEXT#METHOD`, where a blank part lets all through. With none, the whole class runs.
+    pub filters: Vec<String>,
+}
+
+impl Test {
+    pub fn is_named_by(&self, text: &str) -> bool {
+        self.parts.iter().chain([&self.class]).any(|class| class.contains(text))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,15 +37,19 @@ struct Outline {
     has_main: bool,
     /// A method that JUnit 3 would run.
     has_named_test: bool,
+    is_public: bool,
+    /// JUnit 4 runs its public member classes as a part of it.
+    encloses: bool,
 }
 
 const NESTED: &str = "org.junit.jupiter.api.Nested";
+const RUN_WITH: &str = "org.junit.runner.RunWith";
 const OLD_TEST: &str = "org.junit.Test";
 const TEST_CASE: &str = "junit.framework.TestCase";
 
 fn marker(name: &str) -> Option<Kind> {
     match name {
-        OLD_TEST | TEST_CASE | "org.junit.runner.RunWith" => Some(Kind::JUnit4),
+        OLD_TEST | TEST_CASE | RUN_WITH => Some(Kind::JUnit4),
         "org.junit.jupiter.params.ParameterizedTest" => Some(Kind::JUnit5),
         _ => matches!(
             name.strip_prefix("org.junit.jupiter.api.")?,
@@ -91,7 +103,21 @@ pub fn find(project: &Project) -> Result<Vec<Test>, LaunchError> {
         let has_old_methods =
             known.any(|it| it.leads.iter().any(|lead| lead == OLD_TEST) || is_case && it.has_named_test);
         let kinds = (kind == Some(Kind::JUnit5) && has_old_methods).then_some(Kind::JUnit4).into_iter().chain(kind);
-        tests.extend(kinds.map(|kind| Test { class: class.clone(), kind, methods: Vec::new() }));
+        let outer = class.rsplit_once('$').map(|(outer, _)| outer);
+        let is_enclosed = outlines[&class].is_public
+            && outer.and_then(|outer| outlines.get(outer)).is_some_and(|outer| outer.encloses && outer.can_run);
+        let parts: Vec<_> = reached.into_iter().filter(|name| name.starts_with(&format!("{class}$"))).collect();
+        for kind in kinds {
+            if kind == Kind::JUnit4 && is_enclosed {
+                let runs_it = |test: &&mut Test| {
+                    test.kind == kind && test.parts.iter().chain([&test.class]).any(|name| Some(&**name) == outer)
+                };
+                tests.iter_mut().rfind(runs_it).into_iter().for_each(|test| test.parts.push(class.clone()));
+            } else {
+                let parts = if kind == Kind::JUnit5 { parts.clone() } else { Vec::new() };
+                tests.push(Test { class: class.clone(), kind, parts, filters: Vec::new() });
+            }
+        }
     }
     Ok(tests)
 }
@@ -118,7 +144,8 @@ fn outline(class: &ClassFile, short_mains: bool) -> Outline {
         supertypes.map(|index| pool.class_name(index)).chain(annotations).map(Name::dotted).collect();
     // JUnit nests only inner classes. A static one is a test class of its own.
     let mut entries = class.attributes.inner_classes(pool);
-    let is_static = entries.any(|it| pool.class_name(it.inner) == class.name() && it.access.contains(Access::STATIC));
+    let access = entries.find(|it| pool.class_name(it.inner) == class.name()).map_or(class.access, |it| it.access);
+    let is_static = access.contains(Access::STATIC);
     leads.retain(|lead| !(lead.starts_with("java.") || is_static && lead == NESTED));
     leads.sort();
     leads.dedup();
@@ -135,12 +162,18 @@ fn outline(class: &ClassFile, short_mains: bool) -> Outline {
     });
     let is_local = class.attributes.enclosing_method(pool).is_some();
     let superclass = class.super_class.nonzero().map(|index| pool.class_name(index).dotted());
+    let mut constants = (1..pool.count()).filter_map(|index| pool.get(CpIndex(index as u16)));
+    let encloses = leads.iter().any(|lead| lead == RUN_WITH)
+        && constants
+            .any(|it| matches!(it, Constant::Utf8(name) if name == "Lorg/junit/experimental/runners/Enclosed;"));
     Outline {
         leads,
         superclass,
         can_run: !is_local && !class.access.intersects(Access::ABSTRACT | Access::INTERFACE),
         has_main,
         has_named_test,
+        is_public: access.contains(Access::PUBLIC),
+        encloses,
     }
 }
 
@@ -150,15 +183,17 @@ pub fn select(mut tests: Vec<Test>, filters: &[String]) -> Result<Vec<Test>, Lau
         return Err(LaunchError::Usage("found no test: a JUnit 4 or 5 class, or a class with a main method"));
     }
     let filters: Vec<_> = filters.iter().map(|filter| filter.split_once('#').unwrap_or((filter, ""))).collect();
-    if let Some((text, _)) = filters.iter().find(|(text, _)| !tests.iter().any(|test| test.class.contains(text))) {
+    if let Some((text, _)) = filters.iter().find(|(text, _)| !tests.iter().any(|test| test.is_named_by(text))) {
         return Err(LaunchError::NoSuchTest(text.to_string()));
     }
     tests.retain_mut(|test| {
-        let methods: Vec<_> = filters.iter().filter(|(text, _)| test.class.contains(text)).map(|(_, it)| *it).collect();
-        if !methods.contains(&"") {
-            test.methods = methods.iter().map(|method| method.to_string()).collect();
+        let own = filters.iter().filter(|(text, _)| test.is_named_by(text));
+        let own: Vec<_> =
+            own.map(|&(text, method)| (if test.class.contains(text) { "" } else { text }, method)).collect();
+        if !own.contains(&("", "")) {
+            test.filters = own.iter().map(|(text, method)| format!("{text}#{method}")).collect();
         }
-        filters.is_empty() || methods.iter().any(|method| test.kind != Kind::Main || matches!(*method, "" | "main"))
+        filters.is_empty() || own.iter().any(|(_, method)| test.kind != Kind::Main || matches!(*method, "" | "main"))
     });
     Ok(tests)
 }

@@ -43,7 +43,9 @@ pub fn runner(kind: Kind, project: &Project) -> Result<(&'static str, Vec<PathBu
     }
     let cache = Cache::of_user()?;
     let name = format!("{}.java", main.trim_start_matches("sunda.test."));
-    let java = vec![cache.source(&name, source)?, cache.source("Log.java", include_str!("Log.java"))?];
+    let files =
+        [(&*name, source), ("Log.java", include_str!("Log.java")), ("Filters.java", include_str!("Filters.java"))];
+    let java = files.into_iter().map(|(name, text)| cache.source(name, text)).collect::<Result<_, _>>()?;
     // With JUnit's jars alone, the build outlasts changes to the tests.
     let class_path = class_path.into_iter().filter(|entry| !entry.is_dir()).collect();
     more.extend(Build { java, class_path, ..Build::default() }.run(&project.jdk)?.classes);

@@ -147,7 +147,7 @@ impl<'a> Launcher<'a> {
         if let Some((main, _)) = runner {
             command.arg(main).arg(events);
         }
-        command.arg(&test.class).args(runner.into_iter().flat_map(|_| &test.methods));
+        command.arg(&test.class).args(runner.into_iter().flat_map(|_| &test.filters));
         Ok(command)
     }
 }

@@ -63,8 +63,8 @@ fn test(arguments: Arguments) -> Result<i32, LaunchError> {
         return Ok(1);
     }
     for (text, method) in arguments.filter.iter().filter_map(|filter| filter.split_once('#')) {
-        let has_run = verdicts.iter().any(|verdict| verdict.test.class.contains(text) && verdict.has_method(method));
-        if !has_run && !method.is_empty() && !elsewhere.iter().any(|test| test.class.contains(text)) {
+        let has_run = verdicts.iter().any(|verdict| verdict.test.is_named_by(text) && verdict.has_method(method));
+        if !has_run && !method.is_empty() && !elsewhere.iter().any(|test| test.is_named_by(text)) {
             return Err(LaunchError::NoSuchMethod(format!("{text}#{method}")));
         }
     }

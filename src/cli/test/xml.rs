@@ -9,44 +9,48 @@ use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use super::verdict::{Case, Outcome, Verdict};
 
-/// Removes an earlier report, which would pass for this run's if nothing ran. Any other file is refused.
+/// Removes an earlier report, which would pass for this run's if nothing ran, or empties one behind a link.
+/// Any other file is refused.
 pub fn clear(path: &Path) -> io::Result<()> {
-    if !path.is_file() || path.is_symlink() {
+    if !path.is_file() {
         return Ok(());
     }
     let mut start = Vec::new();
     File::open(path)?.take(1 << 10).read_to_end(&mut start)?;
-    if start.is_empty() || memchr::memmem::find(&start, b"<testsuite").is_some() {
-        fs::remove_file(path)
-    } else {
-        Err(io::Error::other("it exists, and is no JUnit report"))
+    if !start.is_empty() && memchr::memmem::find(&start, b"<testsuite").is_none() {
+        return Err(io::Error::other("it exists, and is no JUnit report"));
     }
+    if path.is_symlink() { File::create(path).map(drop) } else { fs::remove_file(path) }
 }
 
 pub fn write(path: &Path, verdicts: &[Verdict]) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     let mut xml = Writer::new_with_indent(BufWriter::new(File::create(path)?), ' ', 2);
     xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
-    xml.create_element("testsuites").write_inner_content(|xml| verdicts.iter().try_for_each(|it| suite(xml, it)))?;
+    let mut classes = verdicts.chunk_by(|a, b| a.test.class == b.test.class);
+    xml.create_element("testsuites").write_inner_content(|xml| classes.try_for_each(|runs| suite(xml, runs)))?;
     xml.get_mut().write_all(b"\n")?;
     xml.get_mut().flush()
 }
 
-fn suite(xml: &mut Writer<impl Write>, Verdict { test, run, cases }: &Verdict) -> io::Result<()> {
+/// A class with tests for two JUnits has two runs.
+fn suite(xml: &mut Writer<impl Write>, runs: &[Verdict]) -> io::Result<()> {
+    let cases: Vec<_> = runs.iter().flat_map(|it| &it.cases).collect();
+    let output: String = runs.iter().map(|it| &*it.run.output).collect();
     let count =
         |tag| cases.iter().filter(|case| element(&case.outcome).is_some_and(|it| it.0 == tag)).count().to_string();
     let attributes = [
-        ("name", legal(&test.class)),
+        ("name", legal(&runs[0].test.class)),
         ("tests", cases.len().to_string()),
         ("failures", count("failure")),
         ("errors", count("error")),
         ("skipped", count("skipped")),
-        ("time", format!("{:.3}", run.time.as_secs_f64())),
+        ("time", format!("{:.3}", runs.iter().map(|it| it.run.time.as_secs_f64()).sum::<f64>())),
     ];
     let suite = xml.create_element("testsuite").with_attributes(attributes.iter().map(|(key, value)| (*key, &**value)));
     suite.write_inner_content(|xml| {
         cases.iter().try_for_each(|it| case(xml, it))?;
-        xml.create_element("system-out").write_text_content(BytesText::new(&legal(&run.output))).map(drop)
+        xml.create_element("system-out").write_text_content(BytesText::new(&legal(&output))).map(drop)
     })?;
     Ok(())
 }
