@@ -76,13 +76,19 @@ pub fn populate(addresses: Range<usize>) {
     unsafe { libc::madvise(start as _, addresses.end.saturating_sub(start), libc::MADV_POPULATE_WRITE) };
 }
 
-/// Maps what boot takes from `malloc` on this thread in one go, which saves a fault for each page. A huge page is no
-/// better: under a hypervisor that takes free memory back, it can cost 3 ms. Only glibc's allocator gains.
-pub fn prepare_malloc() {
+/// Makes room for what boot takes from `malloc` on this thread, and gives its addresses. Only glibc's allocator gains.
+/// A huge page would be no quicker: under a hypervisor that takes free memory back, it can cost 3 ms.
+pub fn prepare_malloc() -> Range<usize> {
     const USED: usize = 5 << 19;
     // Once glibc has freed a block that it mapped apart, it takes the next of that size from its heap, and keeps the room.
     let block = || std::hint::black_box(Vec::<u8>::with_capacity(2 * USED));
     drop(block());
     let room = block();
-    populate(room.as_ptr().addr()..room.as_ptr().addr() + USED);
+    let start = room.as_ptr().addr();
+    start..start + USED
+}
+
+/// As [`populate`], on another thread if one can be had. Meanwhile, whoever maps anything has to wait.
+pub fn populate_ahead(addresses: Range<usize>) {
+    let _ = std::thread::Builder::new().stack_size(64 << 10).spawn(move || populate(addresses));
 }

@@ -21,7 +21,7 @@ mod va_list;
 
 pub use ascii::Unit;
 pub use bytes::{copy_bytes, ends, move_bytes, prefetch, same_bytes};
-pub use memory::{PAGE, Region, populate, prepare_malloc};
+pub use memory::{PAGE, Region, populate, populate_ahead, prepare_malloc};
 pub use unwind::{personality, stop_cpp_exceptions};
 pub use va_list::VaList;
 

@@ -42,7 +42,7 @@ pub struct Class {
     pub interfaces: Box<[ClassRef]>,
     pub fields: Box<[Field]>,
     pub methods: Box<[Method]>,
-    pub(super) method_keys: Box<[u32]>,
+    pub(super) method_keys: Box<[u8]>,
     /// Empty for arrays and primitives.
     pub file: ClassFile<'static>,
     pub(super) constants: RuntimePool,
@@ -377,16 +377,10 @@ impl Class {
     }
 
     #[inline]
-    pub(super) fn method_by_key(&self, key: u32, name: Name, descriptor: Name) -> Option<MethodRef> {
-        // `contains` compares many keys at a time.
-        for (block, keys) in self.method_keys.chunks(32).enumerate().filter(|(_, keys)| keys.contains(&key)) {
-            for (&other, method) in keys.iter().zip(&self.methods[32 * block..]) {
-                if other == key && method.name() == name && method.descriptor().0 == descriptor {
-                    return Some(&method.holder().methods[usize::from(method.index)]);
-                }
-            }
-        }
-        None
+    pub(super) fn method_by_key(&self, key: u8, name: Name, descriptor: Name) -> Option<MethodRef> {
+        let mut candidates = memchr::memchr_iter(key, &self.method_keys).map(|index| &self.methods[index]);
+        let method = candidates.find(|method| method.name() == name && method.descriptor().0 == descriptor)?;
+        Some(&method.holder().methods[usize::from(method.index)])
     }
 
     /// A field that this class itself declares.

@@ -98,8 +98,8 @@ impl Method {
 
     /// A hash that makes searching a class's methods quick.
     #[inline]
-    pub(super) fn key(name: Name, descriptor: Name) -> u32 {
-        rustc_hash::FxBuildHasher.hash_one((name.0, descriptor.0)) as u32
+    pub(super) fn key(name: Name, descriptor: Name) -> u8 {
+        rustc_hash::FxBuildHasher.hash_one((name.0, descriptor.0)) as u8
     }
 
     #[inline]

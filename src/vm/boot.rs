@@ -126,7 +126,7 @@ pub(super) fn register_barrier(options: &Options) {
 }
 
 fn boot() -> Result<(), StartError> {
-    arch::prepare_malloc();
+    let room = arch::prepare_malloc();
     library::load_libjava().map_err(StartError::LibJava)?;
     Heap::create(&settings::options().heap).map_err(StartError::Heap)?;
     Doors {
@@ -145,7 +145,10 @@ fn boot() -> Result<(), StartError> {
     binding::install_intrinsics(intrinsics::groups());
 
     let thread = threads::enter().map_err(StartError::Stack)?;
-    let outcome = thread.scope(|thread| match start_library(thread) {
+    let cache = Cache::open();
+    // The maps that boot begins with are all in place.
+    arch::populate_ahead(room);
+    let outcome = thread.scope(|thread| match start_library(thread, cache) {
         Ok(true) => Ok(()),
         Ok(false) => Err(StartError::BootLayer),
         Err(thrown) => Err(StartError::Java(describe(thread, thrown))),
@@ -160,8 +163,7 @@ fn boot() -> Result<(), StartError> {
 }
 
 /// False if the module system has refused the options.
-fn start_library(thread: &mut Thread) -> Throws<bool> {
-    let cache = Cache::open();
+fn start_library(thread: &mut Thread, cache: Cache) -> Throws<bool> {
     class::OBJECT.get(thread)?;
     check::start(thread, class::finish_bootstrap)?;
     string::STRING.get(thread)?;
