@@ -2,6 +2,8 @@
 //!
 //! The JDK keeps the round keys, which no crate's cipher takes, so the rounds are the processor's own instructions.
 
+mod wide;
+
 use super::arrays::{read, write};
 use crate::heap::ObjRef;
 use crate::mirror::{KnownField, Object, known_fields};
@@ -64,15 +66,22 @@ impl<const DECRYPTS: bool> Aes<DECRYPTS> {
     }
 
     #[target_feature(enable = "aes")]
-    fn rounds<const N: usize>(&self, blocks: [Block; N]) -> [Block; N] {
-        let mut states = blocks.map(|block| _mm_xor_si128(vector(block), self.keys[0]));
+    fn rounds<const N: usize>(&self, mut blocks: [Block; N]) -> [Block; N] {
+        // `map` would call a closure that cannot be inlined into it.
+        let mut states = [self.keys[0]; N];
+        for (state, block) in states.iter_mut().zip(blocks) {
+            *state = _mm_xor_si128(*state, vector(block));
+        }
         for &key in &self.keys[1..self.last] {
             for state in &mut states {
                 *state = if DECRYPTS { _mm_aesdec_si128(*state, key) } else { _mm_aesenc_si128(*state, key) };
             }
         }
         let key = self.keys[self.last];
-        states.map(|it| bytes(if DECRYPTS { _mm_aesdeclast_si128(it, key) } else { _mm_aesenclast_si128(it, key) }))
+        for (block, it) in blocks.iter_mut().zip(states) {
+            *block = bytes(if DECRYPTS { _mm_aesdeclast_si128(it, key) } else { _mm_aesenclast_si128(it, key) });
+        }
+        blocks
     }
 }
 
@@ -165,7 +174,7 @@ fn count(thread: &Thread, mode: Local, from: Local, start: i32, count: i32, to: 
         let (head, rest) = bytes.split_at_mut(bytes.len().min(16 - used));
         add(head, &stream[used..]);
         USED.set(mode, if rest.is_empty() { used + head.len() } else { (rest.len() - 1) % 16 + 1 } as i32);
-        for group in rest.chunks_mut(16 * LANES) {
+        for group in wide::count(&aes, counter, rest).chunks_mut(16 * LANES) {
             let (first, blocks) = (u128::from_be_bytes(*counter), group.len().div_ceil(16));
             let keys: [_; LANES] = aes.apply(std::array::from_fn(|at| first.wrapping_add(at as u128).to_be_bytes()));
             add(group, keys.as_flattened());
@@ -184,12 +193,16 @@ fn hash(thread: &Thread, data: Local, start: i32, blocks: i32, state: Local, key
         let words = read::<i64>(thread, array, 0, 2)?;
         Some((u128::from(words[0] as u64) << 64 | u128::from(words[1] as u64)).to_be_bytes())
     };
-    let (&(mut first), rest) = read::<u8>(thread, data, start, blocks.checked_mul(16)?)?.split_first_chunk()?;
-    // The crate starts from zero, and a state is added to the next block.
-    xor(&mut first, block_of(state)?);
-    let mut hasher = GHash::new(&block_of(key)?.into());
-    hasher.update_padded(&first);
-    hasher.update_padded(rest);
-    let sum = u128::from_be_bytes(hasher.finalize().into());
+    let (key, mut sum) = (block_of(key)?, block_of(state)?);
+    let rest = wide::hash(key, &mut sum, read::<u8>(thread, data, start, blocks.checked_mul(16)?)?);
+    if let Some((&first, rest)) = rest.split_first_chunk() {
+        // The crate starts from zero, and a state is added to the next block.
+        xor(&mut sum, first);
+        let mut hasher = GHash::new(&key.into());
+        hasher.update_padded(&sum);
+        hasher.update_padded(rest);
+        sum = hasher.finalize().into();
+    }
+    let sum = u128::from_be_bytes(sum);
     write(thread, state, 0, 2, |words| words.copy_from_slice(&[(sum >> 64) as i64, sum as i64]))
 }
