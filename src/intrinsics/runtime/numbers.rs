@@ -4,6 +4,7 @@
 
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::thread::Thread;
+use std::arch::x86_64::{_pdep_u64, _pext_u64};
 
 pub const INTRINSICS: &[Group] = intrinsics! {
     "java/lang/Float" {
@@ -23,6 +24,8 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         leaf "reverseBytes" "" => |_: &Thread, x: i32| Some(x.swap_bytes());
         leaf "rotateLeft" "" => |_: &Thread, x: i32, by: i32| Some(x.rotate_left(by as u32));
         leaf "rotateRight" "" => |_: &Thread, x: i32, by: i32| Some(x.rotate_right(by as u32));
+        leaf "compress" "" => |_: &Thread, x: i32, mask: i32| Some(compress(x.into(), (mask as u32).into())? as i32);
+        leaf "expand" "" => |_: &Thread, x: i32, mask: i32| Some(expand(x.into(), (mask as u32).into())? as i32);
     }
     "java/lang/Long" {
         leaf "numberOfLeadingZeros" "" => |_: &Thread, x: i64| Some(x.leading_zeros() as i32);
@@ -31,6 +34,8 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         leaf "reverseBytes" "" => |_: &Thread, x: i64| Some(x.swap_bytes());
         leaf "rotateLeft" "" => |_: &Thread, x: i64, by: i32| Some(x.rotate_left(by as u32));
         leaf "rotateRight" "" => |_: &Thread, x: i64, by: i32| Some(x.rotate_right(by as u32));
+        leaf "compress" "" => |_: &Thread, x: i64, mask: i64| compress(x, mask);
+        leaf "expand" "" => |_: &Thread, x: i64, mask: i64| expand(x, mask);
     }
     "java/lang/Math" {
         leaf "sqrt" "" => sqrt;
@@ -63,4 +68,14 @@ fn number(x: f64) -> Option<f64> {
 
 fn sqrt(_: &Thread, x: f64) -> Option<f64> {
     Some(x.sqrt())
+}
+
+fn compress(x: i64, mask: i64) -> Option<i64> {
+    // SAFETY: the processor has the instruction.
+    is_x86_feature_detected!("bmi2").then(|| unsafe { _pext_u64(x as u64, mask as u64) } as i64)
+}
+
+fn expand(x: i64, mask: i64) -> Option<i64> {
+    // SAFETY: as above.
+    is_x86_feature_detected!("bmi2").then(|| unsafe { _pdep_u64(x as u64, mask as u64) } as i64)
 }

@@ -25,6 +25,10 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         leaf "implEncryptBlock" "([BI[BI)V" => one_block::<false>;
         leaf "implDecryptBlock" "([BI[BI)V" => one_block::<true>;
     }
+    "com/sun/crypto/provider/ElectronicCodeBook" {
+        leaf "implECBEncrypt" "([BII[BI)I" => code_book::<false>;
+        leaf "implECBDecrypt" "([BII[BI)I" => code_book::<true>;
+    }
     "com/sun/crypto/provider/CipherBlockChaining" {
         leaf "implEncrypt" "([BII[BI)I" => chain::<false>;
         leaf "implDecrypt" "([BII[BI)I" => chain::<true>;
@@ -51,10 +55,12 @@ impl<const DECRYPTS: bool> Aes<DECRYPTS> {
         let words =
             ROUND_KEYS.get(Some(cipher).filter(|_| is_aes && is_x86_feature_detected!("aes"))?)?.array::<i32>()?;
         let rounds = Some(words.as_slice().as_chunks::<4>().0).filter(|rounds| matches!(rounds.len(), 11 | 13 | 15))?;
-        let mut keys = [vector([0; 16]); 15];
         // For decrypting, the JDK has the last round's key first.
-        for (key, round) in keys.iter_mut().zip(rounds.iter().cycle().skip(DECRYPTS.into())).take(rounds.len()) {
-            *key = vector(*round.map(i32::to_be_bytes).as_flattened().first_chunk()?);
+        let (moved, rest) = rounds.split_at(DECRYPTS.into());
+        let mut keys = [vector([0; 16]); 15];
+        for (key, &[a, b, c, d]) in keys.iter_mut().zip(rest.iter().chain(moved)) {
+            // SAFETY: every x86-64 processor has it.
+            *key = unsafe { _mm_setr_epi32(a.swap_bytes(), b.swap_bytes(), c.swap_bytes(), d.swap_bytes()) };
         }
         Some(Aes { keys, last: rounds.len() - 1 })
     }
@@ -63,6 +69,12 @@ impl<const DECRYPTS: bool> Aes<DECRYPTS> {
     fn apply<const N: usize>(&self, blocks: [Block; N]) -> [Block; N] {
         // SAFETY: there is an `Aes`.
         unsafe { self.rounds(blocks) }
+    }
+
+    fn apply_to_each(&self, blocks: &mut [Block]) {
+        let (groups, rest) = blocks.as_chunks_mut::<LANES>();
+        groups.iter_mut().for_each(|group| *group = self.apply(*group));
+        rest.iter_mut().for_each(|block| [*block] = self.apply([*block]));
     }
 
     #[target_feature(enable = "aes")]
@@ -138,6 +150,19 @@ fn one_block<const DECRYPTS: bool>(
     write(thread, to, at, 16, |bytes: &mut [u8]| bytes.copy_from_slice(&block))
 }
 
+fn code_book<const DECRYPTS: bool>(
+    thread: &Thread,
+    mode: Local,
+    from: Local,
+    start: i32,
+    count: i32,
+    to: Local,
+    at: i32,
+) -> Option<i32> {
+    let aes = Aes::<DECRYPTS>::of(EMBEDDED.get(mode.get(thread))?)?;
+    in_place(thread, (from, start, count), (to, at), |bytes| aes.apply_to_each(bytes.as_chunks_mut().0))
+}
+
 fn chain<const DECRYPTS: bool>(
     thread: &Thread,
     mode: Local,
@@ -150,12 +175,16 @@ fn chain<const DECRYPTS: bool>(
     let aes = Aes::<DECRYPTS>::of(EMBEDDED.get(mode.get(thread))?)?;
     with_block(&PREVIOUS, mode.get(thread), |previous| {
         in_place(thread, (from, start, count), (to, at), |bytes| {
-            for block in bytes.as_chunks_mut().0 {
-                if DECRYPTS {
-                    let before = std::mem::replace(previous, *block);
-                    [*block] = aes.apply([*block]);
-                    xor(block, before);
-                } else {
+            let blocks = bytes.as_chunks_mut().0;
+            if DECRYPTS {
+                for group in blocks.chunks_mut(4 * LANES) {
+                    let mut sealed = [[0; 16]; 4 * LANES];
+                    sealed[..group.len()].copy_from_slice(group);
+                    aes.apply_to_each(group);
+                    group.iter_mut().zip(sealed).for_each(|(block, own)| xor(block, std::mem::replace(previous, own)));
+                }
+            } else {
+                for block in blocks {
                     xor(block, *previous);
                     [*block] = aes.apply([*block]);
                     *previous = *block;
