@@ -124,7 +124,8 @@ impl Heap {
         let (eden_bytes, survivor_bytes) = sizes.young_limits()[1];
         let old_end = PAGE + options.max.next_multiple_of(PAGE);
         let bytes = old_end + eden_bytes + 2 * survivor_bytes;
-        let region = Region::reserve_apart(cards::TABLE_BYTES + bytes)?;
+        // Compiled code may read a length before it knows that it has an array, and so just past the last object.
+        let region = Region::reserve_apart(cards::TABLE_BYTES + bytes + PAGE)?;
         let base = region.start() + cards::TABLE_BYTES;
         // SAFETY: there is no heap yet, as asserted above.
         unsafe { Base::set(base) };
