@@ -94,6 +94,10 @@ impl Layout {
         }
 
         let (mut statics, mut instance): (Vec<_>, Vec<_>) = fields.iter_mut().partition(|field| field.is_static());
+        // Libraries find the offset of `AccessibleObject.override`, which comes after a reference, by a class like this.
+        if end == HEADER_BYTES && !class.loader.is_boot() && matches!(&*instance, [only] if only.ty == Type::Boolean) {
+            end += 4;
+        }
         let fields_end = place_apart(class, &mut instance, end);
         let is_referent = |field: &Field| name == Some(b"ref/Reference") && field.name == "referent";
         let strong = instance.iter().filter(|field| field.ty == Type::Reference && !is_referent(field));

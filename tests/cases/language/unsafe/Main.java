@@ -12,6 +12,9 @@ public class Main {
         static { System.out.println("initializing"); }
     }
 
+    static class Flag { boolean first; }
+    static class FlagAndLink { boolean first; Object second; }
+
     static void show(String label, Callable<Object> body) {
         try {
             System.out.println(label + " " + Arrays.deepToString(new Object[] {body.call()}));
@@ -24,6 +27,11 @@ public class Main {
         var field = Main.class.getDeclaredField("shared");
         show("static", () -> U.getAndSetReference(U.staticFieldBase(field), U.staticFieldOffset(field), "new") + " " + shared);
         show("static as an instance's", () -> U.objectFieldOffset(field));
+        for (Class<?> likeness : new Class<?>[] {Flag.class, FlagAndLink.class}) {
+            var hidden = String.class.getDeclaredField("value");
+            U.putBoolean(hidden, U.objectFieldOffset(likeness, "first"), true);
+            show("forced access", () -> hidden.get("a"));
+        }
         show("no such field", () -> U.objectFieldOffset(Main.class, "none"));
         Main old = (Main) U.allocateInstance(Main.class);
         show("no constructor", () -> U.getLong(old, U.objectFieldOffset(Main.class, "number")));
