@@ -4,6 +4,7 @@ use super::memcheck::Stack;
 use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
 use std::io;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 pub const PAGE: usize = 4096;
 
@@ -79,13 +80,14 @@ pub fn populate(addresses: Range<usize>) {
 /// Makes room for what boot takes from `malloc` on this thread, and gives its addresses. Only glibc's allocator gains.
 /// A huge page would be no quicker: under a hypervisor that takes free memory back, it can cost 3 ms.
 pub fn prepare_malloc() -> Range<usize> {
-    const USED: usize = 5 << 19;
-    // Once glibc has freed a block that it mapped apart, it takes the next of that size from its heap, and keeps the room.
-    let block = || std::hint::black_box(Vec::<u8>::with_capacity(2 * USED));
-    drop(block());
-    let room = block();
-    let start = room.as_ptr().addr();
-    start..start + USED
+    // Freeing a block that glibc has mapped apart would make the whole process keep such blocks, so these are smaller.
+    const BLOCK: usize = 120 << 10;
+    let blocks: [_; 22] = std::array::from_fn(|_| std::hint::black_box(Vec::<u8>::with_capacity(BLOCK)));
+    let start = blocks[0].as_ptr().addr();
+    // It keeps glibc from giving the others back.
+    static FENCE: OnceLock<Vec<u8>> = OnceLock::new();
+    FENCE.get_or_init(|| Vec::with_capacity(BLOCK));
+    start..start + BLOCK * blocks.len()
 }
 
 /// As [`populate`], on another thread if one can be had. Meanwhile, whoever maps anything has to wait.
