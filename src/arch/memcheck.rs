@@ -5,8 +5,8 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::ops::Range;
 use std::ptr::null_mut;
 use std::sync::LazyLock;
-use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU8};
 
 // The numbers of valgrind's client requests.
 const RUNNING_ON_VALGRIND: usize = 0x1001;
@@ -107,6 +107,15 @@ impl Drop for Stack {
 /// whatever a checker reports is the program's.
 pub struct Allocator;
 
+static KEEPS_BLOCKS: AtomicBool = AtomicBool::new(false);
+
+impl Allocator {
+    /// Freeing or growing a block takes the lock of the arena that it came from, which a thread that crashed may hold.
+    pub fn keep_blocks(keeps: bool) {
+        KEEPS_BLOCKS.store(keeps, Relaxed);
+    }
+}
+
 /// It is at the start of a block, so that the list points there.
 #[repr(C)]
 struct Links {
@@ -186,7 +195,9 @@ unsafe impl GlobalAlloc for Allocator {
 
     #[inline]
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        unsafe { if is_watching() { free_linked(pointer, layout) } else { System.dealloc(pointer, layout) } }
+        if !KEEPS_BLOCKS.load(Relaxed) {
+            unsafe { if is_watching() { free_linked(pointer, layout) } else { System.dealloc(pointer, layout) } }
+        }
     }
 
     #[inline]
@@ -203,14 +214,14 @@ unsafe impl GlobalAlloc for Allocator {
 
     #[inline]
     unsafe fn realloc(&self, old: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        if !is_watching() {
+        if !is_watching() && !KEEPS_BLOCKS.load(Relaxed) {
             return unsafe { System.realloc(old, layout, size) };
         }
-        let new = unsafe { allocate_linked(Layout::from_size_align_unchecked(size, layout.align())) };
+        let new = unsafe { self.alloc(Layout::from_size_align_unchecked(size, layout.align())) };
         if !new.is_null() {
             unsafe {
                 new.copy_from_nonoverlapping(old, size.min(layout.size()));
-                free_linked(old, layout);
+                self.dealloc(old, layout);
             }
         }
         new

@@ -2,6 +2,7 @@
 
 use crate::assert_in_order;
 use crate::faults::{line, run};
+use crate::support::run_inline;
 
 #[track_caller]
 fn check(script: &str, status: i32, parts: &[&str]) {
@@ -44,6 +45,23 @@ fn an_overflow_is_named_and_recursion_is_folded() {
 fn damage_to_the_stack_or_to_malloc_does_not_stop_a_report() {
     check_fault("smash", 139, &[&line("poke"), "Faults.main"]);
     check_fault("corrupt", 134, &["SIGABRT", &line("corrupt"), "Faults.main"]);
+}
+
+#[test]
+fn a_huge_frame_a_held_malloc_lock_and_a_restored_handler_get_whole_reports() {
+    let java = r#"public class Main {
+        static native void f();
+        public static void main(String[] args) { System.loadLibrary("native"); f(); }
+    }"#;
+    for (body, cause) in [
+        ("volatile char room[2 << 20]; room[0] = 1; (void)room;", "native method stack"),
+        ("long *volatile p = malloc(4096); ((volatile long *)p)[4096 / 8 + 1] = 1; free(p);", "SIGABRT"),
+        ("signal(SIGSEGV, signal(SIGSEGV, SIG_IGN)); *(volatile int *)16 = 1;", "SIGSEGV: write to 0x10"),
+    ] {
+        let includes = ["jni", "signal", "stdlib"].map(|name| format!("#include <{name}.h>\n")).concat();
+        let c = format!("{includes}void Java_Main_f(JNIEnv *env, jclass cls) {{ {body} (*env)->GetVersion(env); }}");
+        assert_in_order(&run_inline(java, &c, &["-Xcheck:jni"]).stderr, &[cause, "native.c:4", "Main.main"]);
+    }
 }
 
 #[test]

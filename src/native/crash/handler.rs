@@ -43,6 +43,11 @@ fn set(signal: c_int, handler: usize) {
 }
 
 extern "C" fn handle(signal: c_int, info: &mut siginfo_t, context: &mut ucontext_t) {
+    // A library that puts this handler back with `signal` drops its flags, so `info` is blank until the fault comes again.
+    let action = action_of(signal);
+    if action.sa_sigaction == (handle as *const ()).addr() && action.sa_flags & SA_SIGINFO == 0 {
+        return set(signal, action.sa_sigaction);
+    }
     if let Some(first) = record::resume_after_second_fault() {
         return die(first.signal());
     }

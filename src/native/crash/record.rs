@@ -5,6 +5,7 @@
 use super::cause::Cause;
 use super::{signal_stack, text};
 use crate::arch::Region;
+use crate::arch::memcheck::Allocator;
 use crate::native::exit;
 use crate::native::signals;
 use crate::native::source::{self, CFrame, Loaded};
@@ -189,6 +190,7 @@ pub fn serve() {
         return;
     }
     REPORTER.store(system_id(), SeqCst);
+    Allocator::keep_blocks(true);
     let crash = Crash::current().expect("it has been recorded");
     // SAFETY: the thread is waiting for this text. If it has given up, the process is ending and the text is unused.
     let thread = crash.thread.map(|peer| unsafe { peer.as_thread() });
@@ -196,6 +198,7 @@ pub fn serve() {
     for thread in [None].into_iter().chain(thread.map(Some)) {
         TEXT.store(Box::leak(Box::new(text::describe(crash.cause, crash.frames(), thread))), SeqCst);
     }
+    Allocator::keep_blocks(false);
     REPORTER.store(0, SeqCst);
     advance(Stage::Wording, Stage::Worded);
 }

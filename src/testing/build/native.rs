@@ -11,7 +11,8 @@ use super::{BuildError, Language, at, locate, run_compiler};
 use crate::jdk::Jdk;
 
 const TARGET: &str = "x86_64-unknown-linux-gnu";
-const FLAGS: &str = "-shared -pthread -MMD -MT inputs";
+/// Without probes, a large frame steps over a stack's guard page and into other memory.
+const FLAGS: &str = "-shared -pthread -fstack-clash-protection -MMD -MT inputs";
 /// The variables that choose the compiler and its flags, with the prefixes and suffixes that `cc` knows too.
 const VARIABLES: [&str; 8] =
     ["CC", "CXX", "CFLAGS", "CXXFLAGS", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"];
