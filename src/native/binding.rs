@@ -87,6 +87,11 @@ pub fn binding(thread: &mut Thread, method: MethodRef) -> Throws<Binding> {
     })
 }
 
+/// Whether Sunda has a body of its own for a native method.
+pub fn is_intrinsic(method: MethodRef) -> bool {
+    !matches!(built_in(method), (None, None))
+}
+
 /// `RegisterNatives`, or with 0, `UnregisterNatives`. It does not displace an intrinsic.
 pub fn register(method: MethodRef, function: usize) {
     method.native_function().store(function, Release);

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use zip::write::SimpleFileOptions;
 
-use crate::support::{Project, finish};
+use crate::support::{Project, finish, run_inline};
 
 #[test]
 fn jars_work_as_real_tools_write_them() {
@@ -41,4 +41,24 @@ fn past_a_limit_a_program_gets_an_error_and_goes_on() {
         .launch("-Xmx64m -XX:MaxMetaspaceSize=16m Limits")
         .success();
     assert_eq!(output, include_str!("limits.txt"));
+}
+
+#[test]
+fn an_intrinsic_stays_bound_with_a_warning() {
+    let java = r#"public class Main { public static void main(String[] args) {
+        System.loadLibrary("native");
+        System.out.println(Runtime.getRuntime().availableProcessors());
+    } }"#;
+    let c = r#"#include <jni.h>
+        static jint count(JNIEnv *env, jobject self) { return 99; }
+        jint JNI_OnLoad(JavaVM *vm, void *reserved) {
+            JNIEnv *env;
+            (*vm)->GetEnv(vm, (void **)&env, JNI_VERSION_1_8);
+            JNINativeMethod entry = {"availableProcessors", "()I", count};
+            (*env)->RegisterNatives(env, (*env)->FindClass(env, "java/lang/Runtime"), &entry, 1);
+            return JNI_VERSION_1_8;
+        }"#;
+    let outcome = run_inline(java, c, &["-XX:ActiveProcessorCount=3"]);
+    assert!(outcome.stderr.contains("does not displace the intrinsic for"), "{}", outcome.stderr);
+    assert_eq!(outcome.success(), "3\n");
 }

@@ -1,7 +1,7 @@
 //! Finding, defining and comparing classes, and making instances without a constructor.
 
 use crate::classfile::{FieldType, Name};
-use crate::metadata::{ClassRef, Loader, LoaderRef};
+use crate::metadata::{ClassRef, LoaderRef};
 use crate::method_area::{self, Origin};
 use crate::mirror::class::{self, mirror};
 use crate::mirror::{Object, known_classes, known_fields, known_methods};
@@ -46,14 +46,14 @@ fn load(thread: &mut Thread, caller: Option<ClassRef>, name: Name) -> Throws<Cla
 
 /// The loader of the native method's class, or of the class that is loading a library. With neither, the system loader.
 fn context_loader(thread: &mut Thread, caller: Option<ClassRef>) -> Throws<LoaderRef> {
-    Ok(match caller {
+    let context = match caller {
         Some(class) if class.loader.is_boot() && class.name == NATIVE_LIBRARIES => {
-            let loading = LOADING_CLASS.call(thread, &[])?.object().and_then(|mirror| mirror.get(thread).mirrored());
-            loading.map_or(Loader::boot(), |class| class.loader)
+            LOADING_CLASS.call(thread, &[])?.object().and_then(|mirror| mirror.get(thread).mirrored())
         }
-        Some(class) => class.loader,
-        None => class::loader_of(CLASS_LOADER.statics(thread).and_then(|statics| SYSTEM_LOADER.get(statics))),
-    })
+        other => other,
+    };
+    let system = || class::loader_of(CLASS_LOADER.statics(thread).and_then(|statics| SYSTEM_LOADER.get(statics)));
+    Ok(context.map_or_else(system, |class| class.loader))
 }
 
 pub fn define(

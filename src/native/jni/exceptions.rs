@@ -1,7 +1,7 @@
 //! Throwing, seeing and clearing exceptions.
 
 use super::invocation;
-use crate::classfile::Name;
+use crate::classfile::{Access, Name};
 use crate::heap::ObjRef;
 use crate::metadata::{ClassRef, Ref};
 use crate::mirror::{self, known_methods, string, throwable};
@@ -18,7 +18,10 @@ pub fn throw(thread: &mut Thread, throwable: Local) -> Throws<Status> {
 }
 
 pub fn throw_new(thread: &mut Thread, class: ClassRef, message: Option<Name>) -> Throws<Status> {
-    crate::method_area::instantiable(thread, class, crate::thread::Exception::InstantiationException)?;
+    // Libraries do throw `VirtualMachineError`, and HotSpot lets them.
+    if !class.access.contains(Access::ABSTRACT) {
+        crate::method_area::instantiable(thread, class, crate::thread::Exception::InstantiationException)?;
+    }
     let message = message.map(|message| string::from_name(thread, message)).transpose()?;
     throwable::new(thread, class, message).and_then(|made| throw(thread, made))
 }

@@ -3,8 +3,8 @@
 use crate::classfile::{MethodDescriptor, Name};
 use crate::metadata::{ClassRef, FieldId, FieldRef, MethodId, MethodRef};
 use crate::method_area::{self, reflect, resolve};
-use crate::native::binding;
 use crate::native::boundary::{Argument, Handle, Status};
+use crate::native::{binding, exit};
 use crate::thread::{Local, Thread, Throws, throw};
 use jni_sys::{JNI_OK, JNINativeMethod};
 
@@ -140,6 +140,12 @@ pub fn register_natives(
         let fault = match class.inherited_method(name, descriptor) {
             Some(method) if method.is_native() => {
                 binding::register(method, entry.fnPtr.expose_provenance());
+                let is_jdks_own = thread.frames().next().is_some_and(|it| it.method().holder() == class);
+                if !is_jdks_own && binding::is_intrinsic(method) {
+                    let warning =
+                        format!("Sunda warning: RegisterNatives does not displace the intrinsic for {method}\n");
+                    thread.blocking(|| exit::print(true, &warning));
+                }
                 continue;
             }
             Some(_) => "is not declared as native",
