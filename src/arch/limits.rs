@@ -1,6 +1,6 @@
 //! The limits that `ulimit` sets on this process.
 
-use rustix::process::{Resource, getrlimit};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 /// How many bytes the process may map, whether or not it touches them, if that is limited.
 pub fn address_space() -> Option<usize> {
@@ -27,4 +27,11 @@ pub fn fit_malloc() {
         // SAFETY: it takes no pointers.
         unsafe { libc::mallopt(libc::M_ARENA_MAX, (bytes >> 30).clamp(1, 64) as libc::c_int) };
     }
+}
+
+/// Java programs count on this, since HotSpot does it.
+pub fn allow_all_descriptors() {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    // A sandbox may refuse.
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
 }

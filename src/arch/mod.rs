@@ -8,6 +8,7 @@ mod bytes;
 pub mod code_space;
 pub mod colour;
 mod executable;
+mod float_mode;
 pub mod image;
 pub mod limits;
 pub mod membarrier;
@@ -21,6 +22,7 @@ mod va_list;
 
 pub use ascii::Unit;
 pub use bytes::{copy_bytes, ends, move_bytes, prefetch, same_bytes};
+pub use float_mode::FloatMode;
 pub use memory::{PAGE, Region, populate, populate_ahead, prepare_malloc};
 pub use unwind::{personality, stop_cpp_exceptions};
 pub use va_list::VaList;

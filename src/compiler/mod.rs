@@ -25,12 +25,13 @@ mod report;
 mod runtime;
 
 use crate::arch::{code_space, memcheck};
+use crate::classfile::Kind;
 use crate::interpreter::tiers::{self, Request};
 use crate::metadata::Compiled;
 use crate::metadata::compiled::{CompiledCell, EPOCH};
 use crate::settings::options;
 use crate::thread::Thread;
-use ir::{Graph, Op};
+use ir::{Callee, Graph, Op};
 use machine::{Machine, Target};
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
@@ -81,9 +82,20 @@ fn attempt(
         epoch,
     };
     let (code, tables) = thread.blocking(|| machine.generate(&graph, &loops, &purpose))?;
+    if minds_float_mode(&graph) {
+        entrance.method.minds_float_mode.store(true, Relaxed);
+    }
     let (addresses, dependencies) = (code.addresses(), graph.dependencies.into());
     Compiled { entrance, version, code, tables, dependencies, is_running: false.into() }.install(cell, epoch);
     Ok(addresses)
+}
+
+/// Whether the code has floats, or calls anything but C, which can do with its own mode.
+fn minds_float_mode(graph: &Graph) -> bool {
+    graph.nodes.iter().any(|(_, node)| {
+        matches!(node.kind, Some(Kind::Float | Kind::Double))
+            || matches!(node.op, Op::Call(callee, _) if !matches!(callee, Callee::C))
+    })
 }
 
 /// Gives a root to each constant that the code still names. It lasts as long as the class that led to the object.

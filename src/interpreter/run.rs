@@ -3,11 +3,13 @@
 use super::machine::{Decoded, Handler, Machine, Pc, Resume, Step, handler};
 use super::ops::{compiled, frames};
 use super::unwind::unwind;
+use crate::arch::FloatMode;
 use crate::heap::Base;
 use crate::metadata::{Code, MethodRef};
 use crate::mirror::throwable;
 use crate::thread::bridge::{Bridge, Switch};
 use crate::thread::{FramePointer, Register, Thread, Throws, Value, doors};
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Runs exactly this method, whose class is linked. The receiver is the first argument.
 pub fn invoke(thread: &mut Thread, method: MethodRef, arguments: &[Value]) -> Throws<Value> {
@@ -111,19 +113,28 @@ impl Call {
             frame.link(entry, EXIT.address(), Some(self.code));
             let are_in_registers = self.next >= frame.register(Register::new(Bridge::REGISTERS as u16));
             let compiled = self.method.compiled_entry().filter(|_| are_in_registers);
-            let step = match compiled.map(|address| thread.enter_compiled(frame, address)) {
+            let mode = match compiled {
+                // Asking for the mode would add half to a short call: see `crossing/upcall-static`.
+                Some(_) if !self.method.minds_float_mode.load(Relaxed) => FloatMode::STANDARD,
+                _ => FloatMode::enter(),
+            };
+            let outcome = match compiled.map(|address| thread.enter_compiled(frame, address)) {
                 Some((Switch::Returned, _, result)) => {
                     thread.jvm_stack.set_top(top);
                     thread.pc.set(caller_pc);
-                    return thread.check_exception().map(|()| result);
+                    thread.check_exception().map(|()| result)
                 }
-                Some(switch) => compiled::go_on_afresh(thread, switch),
-                None if frame.address() < thread.frame_limit() => {
-                    Machine { pc, frame, thread, base: Base::get() }.slow(frames::check_entry)
+                Some(switch) => Call::go_on(thread, entry, switch),
+                None => {
+                    let step = match frame.address() < thread.frame_limit() {
+                        true => Machine { pc, frame, thread, base: Base::get() }.slow(frames::check_entry),
+                        false => pc.handler()(pc, frame, thread, Base::get()),
+                    };
+                    Call::conclude(thread, entry, step)
                 }
-                None => pc.handler()(pc, frame, thread, Base::get()),
             };
-            Call::conclude(thread, entry, step)
+            mode.leave();
+            outcome
         }
     }
 
@@ -136,10 +147,14 @@ impl Call {
     ///
     /// # Safety
     /// Both stacks are as [`Call::run`] would have them then, and `entry` is the call's entry frame.
+    #[inline(never)]
     pub unsafe fn go_on(thread: &mut Thread, entry: FramePointer, switch: (Switch, FramePointer, u64)) -> Throws<u64> {
+        let mode = FloatMode::enter();
         let step = compiled::go_on_afresh(thread, switch);
         // SAFETY: the caller's promise.
-        unsafe { Call::conclude(thread, entry, step) }
+        let outcome = unsafe { Call::conclude(thread, entry, step) };
+        mode.leave();
+        outcome
     }
 
     /// # Safety

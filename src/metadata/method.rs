@@ -26,6 +26,8 @@ pub struct Method {
     traits: AtomicU8,
     /// Set before a class that overrides this method can have an instance.
     pub is_overridden: AtomicBool,
+    /// Set for good before the method gets compiled code that could notice the thread's floating-point mode.
+    pub minds_float_mode: AtomicBool,
 }
 
 /// The entry of a method that has no compiled code. Set before any class is loaded.
@@ -67,6 +69,7 @@ pub(super) const NOT_IN_VTABLE: u32 = u32::MAX;
 
 impl Method {
     pub const ENTRY: usize = std::mem::offset_of!(Method, entry);
+    pub const MINDS_FLOAT_MODE: usize = std::mem::offset_of!(Method, minds_float_mode);
 
     pub(super) fn new(holder: *mut Class, index: usize, access: Access) -> Method {
         Method {
@@ -79,6 +82,7 @@ impl Method {
             access,
             traits: AtomicU8::new(0),
             is_overridden: false.into(),
+            minds_float_mode: false.into(),
         }
     }
 

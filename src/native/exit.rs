@@ -131,7 +131,11 @@ pub fn halt(thread: &mut Thread, status: i32) -> ! {
 pub fn destroy() -> Result<(), AttachError> {
     // SAFETY: `attach` gives the current thread.
     let thread = unsafe { threads::attach(Some("DestroyJavaVM"), false)?.into_thread() };
+    if thread.frames().next().is_some() {
+        return Err(AttachError::InsideJava);
+    }
     thread.leave_native();
+    super::check::detaching(thread);
     threads::wait_for_others(thread);
     thread.clear_exception();
     if SHUTDOWN.call(thread, &[]).is_err() {

@@ -5,6 +5,7 @@ use super::jni::invocation;
 use super::link::hints;
 use super::shim::Export;
 use super::source::kept;
+use crate::arch::FloatMode;
 use crate::mirror::string;
 use crate::settings::jdk;
 use crate::thread::{Local, Thread, Throws};
@@ -32,9 +33,12 @@ static LIBJAVA: OnceLock<Library> = OnceLock::new();
 
 /// The error is the system loader's message.
 pub fn open(path: &CStr, flags: c_int) -> Result<Library, String> {
+    let mode = FloatMode::current();
     // SAFETY: running a library's initializers is what the program asked for.
-    unsafe { Library::open(Some(OsStr::from_bytes(path.to_bytes())), RTLD_LAZY | flags) }
-        .map_err(|error| error.source().map_or_else(|| error.to_string(), ToString::to_string))
+    let library = unsafe { Library::open(Some(OsStr::from_bytes(path.to_bytes())), RTLD_LAZY | flags) };
+    // They may have changed it.
+    mode.set();
+    library.map_err(|error| error.source().map_or_else(|| error.to_string(), ToString::to_string))
 }
 
 pub fn symbol(library: &Library, name: &CStr) -> Option<usize> {

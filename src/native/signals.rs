@@ -93,16 +93,22 @@ pub(super) fn wake_dispatcher() -> bool {
     DISPATCHER.get() == Some(&Some(std::process::id())) && unsafe { libc::sem_post(ARRIVED.0.get()) } == 0
 }
 
+/// For the current thread.
+pub(super) fn unblock(signals: impl IntoIterator<Item = c_int>) {
+    // SAFETY: zeroes are an empty set.
+    unsafe {
+        let mut set = std::mem::zeroed();
+        signals.into_iter().for_each(|signal| _ = libc::sigaddset(&mut set, signal));
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, std::ptr::null_mut());
+    }
+}
+
 fn dispatch() {
     const NAME: &str = "Signal Dispatcher";
     crate::arch::memcheck::keep_thread_vector();
-    // SAFETY: zeroes are an empty set. A parent may have left these blocked, and some thread has to take them.
-    unsafe {
-        let mut set = std::mem::zeroed();
-        SHUTDOWN_SIGNALS.into_iter().chain([SIGQUIT]).for_each(|signal| _ = libc::sigaddset(&mut set, signal));
-        if !options().reduce_signals {
-            libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, std::ptr::null_mut());
-        }
+    if !options().reduce_signals {
+        // A parent may have left these blocked, and some thread has to take them.
+        unblock(SHUTDOWN_SIGNALS.into_iter().chain([SIGQUIT]));
     }
     loop {
         // SAFETY: `start_dispatcher` made the semaphore ready.

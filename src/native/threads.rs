@@ -49,6 +49,8 @@ static THREAD_ENDED: Condvar = Condvar::new();
 pub enum AttachError {
     #[error("the VM is not running")]
     NotRunning,
+    #[error("the thread is inside a call from Java")]
+    InsideJava,
     #[error("cannot make the thread's JVM stack: {0}")]
     Stack(#[from] io::Error),
     #[error("cannot make the thread's java.lang.Thread: {0}")]

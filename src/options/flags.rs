@@ -107,6 +107,8 @@ pub const FLAGS: &[(&str, Effect)] = &[
     ("ShowCodeDetailsInExceptionMessages", Switch(|d, on| d.options.helpful_null_pointers = on)),
     ("MaxJavaStackTraceDepth", Number(0, INT, |d, depth| d.options.max_trace_depth = if depth == 0 { ANY } else { depth })),
     ("ActiveProcessorCount", Number(0, INT, |d, count| d.options.active_processors = (count != 0).then_some(count))),
+    ("MaxFDLimit", Switch(|d, on| d.options.raise_descriptor_limit = on)),
+    ("AutoBoxCacheMax", Number(0, INT, |d, most| d.set("java.lang.Integer.IntegerCache.high", most.to_string()))),
     ("-Xrs", Plain(|d| d.options.reduce_signals = true)),
     ("ReduceSignalUsage", Switch(|d, on| d.options.reduce_signals = on)),
 
@@ -159,7 +161,7 @@ pub const FLAGS: &[(&str, Effect)] = &[
       G1ReservePercent G1NewSizePercent G1MaxNewSizePercent G1HeapWastePercent G1MixedGCCountTarget \
       G1MixedGCLiveThresholdPercent G1RSetUpdatingPauseTimePercent G1PeriodicGCInterval ShenandoahGCHeuristics \
       ShenandoahGCMode ZCollectionInterval SoftRefLRUPolicyMSPerMB LargePageSizeInBytes MetaspaceSize \
-      MinMetaspaceFreeRatio MaxMetaspaceFreeRatio CompressedClassSpaceSize StringTableSize AutoBoxCacheMax \
+      MinMetaspaceFreeRatio MaxMetaspaceFreeRatio CompressedClassSpaceSize StringTableSize \
       TieredStopAtLevel CICompilerCount CompileThresholdScaling CompileCommand MaxInlineLevel \
       MaxInlineSize FreqInlineSize InlineSmallCode LoopUnrollLimit TypeProfileLevel UseAVX UseSSE \
       ReservedCodeCacheSize InitialCodeCacheSize CompilerThreadStackSize VMThreadStackSize ThreadPriorityPolicy \
@@ -170,6 +172,7 @@ pub const FLAGS: &[(&str, Effect)] = &[
     ("HeapDumpOnOutOfMemoryError", Notice("Sunda writes no heap dumps")),
     ("-Xloggc:* -verbose:* NativeMemoryTracking PrintCommandLineFlags",
         Notice("Sunda does not write this log")),
+    ("-splash:*", Notice("Sunda shows no splash screen")),
     ("--illegal-access=*", Notice("it has no effect since JDK 17")),
 
     // Refused
@@ -178,6 +181,7 @@ pub const FLAGS: &[(&str, Effect)] = &[
     ("OnError OnOutOfMemoryError CrashOnOutOfMemoryError",
         Refused("Sunda takes no action on errors but -XX:+ExitOnOutOfMemoryError")),
     ("-Xshare:dump ArchiveClassesAtExit DumpLoadedClassList AOTCacheOutput", Refused("Sunda writes no class archives")),
+    ("RestoreMXCSROnJNICalls", Refused("only -Xcheck:jni puts the floating-point mode back after a native method")),
     ("EnableJVMCI UseJVMCICompiler", Refused("Sunda has no JVMCI")),
     ("PrintFlagsFinal PrintFlagsInitial", Refused("Sunda does not have HotSpot's table of flags")),
     ("Flags", Refused("use -XX:VMOptionsFile or an @file")),

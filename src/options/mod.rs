@@ -54,6 +54,7 @@ pub struct Options {
     pub patches: Vec<(String, Vec<PathBuf>)>,
     pub use_libffi: bool,
     pub use_membarrier: bool,
+    pub raise_descriptor_limit: bool,
     /// Whether to read and write the start-up cache.
     pub use_cache: bool,
     /// Whether the interpreter fuses common sequences of instructions.
@@ -128,6 +129,7 @@ impl Default for Options {
             patches: Vec::new(),
             use_libffi: false,
             use_membarrier: true,
+            raise_descriptor_limit: true,
             use_cache: true,
             fuse: true,
             link_in_rust: true,

@@ -37,6 +37,7 @@ rules! {
     WrongThreadEnv "wrong-thread-env" Error "keep the JavaVM, and get each thread's own JNIEnv with GetEnv or AttachCurrentThread";
     ThreadExitAttached "thread-exit-attached" Warning "call DetachCurrentThread before the thread ends, or in a pthread_key_create destructor";
     MonitorHeld "monitor-held" Warning "call MonitorExit on every path out of the native method";
+    FloatMode "float-mode" Warning "put the mode back before returning, with fesetenv or _mm_setcsr; Java's arithmetic depends on it";
     BadMonitorExit "bad-monitor-exit" Error "MonitorExit may undo only a MonitorEnter; to wait, call Object.wait";
 
     StaleLocal "stale-local" Error "to keep a reference between calls, use NewGlobalRef";

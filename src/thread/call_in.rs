@@ -6,6 +6,7 @@
 use super::bridge::{self, FLOOR, RESUME, ROOM, Switch};
 use super::safepoint::State;
 use super::{FramePointer, Thread, offsets};
+use crate::arch::FloatMode;
 use crate::arch::image::{Receiver, Word, take_call};
 use crate::arch::thunks::{Entry, MOST_THUNKS};
 use crate::classfile::Type;
@@ -133,7 +134,7 @@ pub struct Shortcuts<R>(PhantomData<R>);
 impl<R: Receiver + Finisher> Entry for Shortcuts<R> {
     #[unsafe(naked)]
     unsafe extern "C" fn enter() {
-        // Its own frame has the floor of the locals, the entry frame, the shortcut and `rdi`.
+        // Its own frame has the floor of the locals, the entry frame, the shortcut, `rdi` and the floating-point mode.
         std::arch::naked_asm!(
             ".cfi_startproc",
             "lea rax, [rip + {shortcuts}]",
@@ -165,11 +166,14 @@ impl<R: Receiver + Finisher> Entry for Shortcuts<R> {
             "mov r11d, [r15 + {requests}]",
             "or r11d, [r15 + {pending}]",
             "jnz 7f",
-            "mov r11, [rax + {method}]",
-            "mov r11, [r11 + {method_entry}]",
+            "mov r12, [rax + {method}]",
+            "mov r11, [r12 + {method_entry}]",
             "lea r13, [rip + {uncompiled}]",
             "cmp r11, r13",
             "je 7f",
+            "cmp byte ptr [r12 + {minds_float_mode}], 0",
+            "jne 26f",
+            "27:",
             "mov r12, [r15 + {top}]",
             "mov r13, [r12 - 8]",
             "lea r14, [r12 - {entry_bytes}]",
@@ -266,6 +270,13 @@ impl<R: Receiver + Finisher> Entry for Shortcuts<R> {
             "24:",
             "mov rax, [rsp + 24]",
             "jmp 23b",
+            "26:",
+            "stmxcsr [rsp + 32]",
+            "mov r12d, [rsp + 32]",
+            "and r12d, {float_mask}",
+            "cmp r12d, {float_mode}",
+            "je 27b",
+            "jmp 7f",
             // The top frame is the interpreter's.
             "5:",
             "mov r13d, [r13 + {frame_bytes}]",
@@ -304,6 +315,9 @@ impl<R: Receiver + Finisher> Entry for Shortcuts<R> {
             general = sym take_call::<R>,
             finish = sym R::finish,
             uncompiled = sym bridge::call_interpreted,
+            float_mask = const FloatMode::MASK,
+            float_mode = const FloatMode::STANDARD_BITS,
+            minds_float_mode = const Method::MINDS_FLOAT_MODE,
             hash = const HASH,
             recent_bits = const RECENT_BITS,
             method = const offset_of!(Shortcut, method),

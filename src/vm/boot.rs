@@ -126,6 +126,9 @@ pub(super) fn register_barrier(options: &Options) {
 }
 
 fn boot() -> Result<(), StartError> {
+    if settings::options().raise_descriptor_limit {
+        arch::limits::allow_all_descriptors();
+    }
     let room = arch::prepare_malloc();
     library::load_libjava().map_err(StartError::LibJava)?;
     Heap::create(&settings::options().heap).map_err(StartError::Heap)?;

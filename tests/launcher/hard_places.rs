@@ -27,8 +27,8 @@ fn shell(project: &Project, line: &str) -> Outcome {
 fn it_runs_under_limits() {
     let project = Project::new();
     project.compile("Main", MAIN);
-    for limit in ["-v 4000000", "-v 800000", "-d 500000", "-s 64", "-s hard", "-n 8"] {
-        assert_eq!(shell(&project, &format!("ulimit -S {limit}; $SUNDA Main")).success(), LENGTH, "{limit}");
+    for limit in ["-Sv 4000000", "-Sv 800000", "-Sd 500000", "-Ss 64", "-Ss hard", "-n 8"] {
+        assert_eq!(shell(&project, &format!("ulimit {limit}; $SUNDA Main")).success(), LENGTH, "{limit}");
     }
     let one_core = r#"taskset -c "$(grep -oP 'Cpus_allowed_list:\s*\K\d+' /proc/self/status)" $SUNDA Main"#;
     assert_eq!(shell(&project, one_core).success(), LENGTH);

@@ -132,18 +132,40 @@ impl Call<'_> {
                 }
             }
         }
-        let ended = if mode == JNI_COMMIT { self.state().sections.committed.replace(section) } else { Some(section) };
+        let ended = if mode == JNI_COMMIT {
+            self.check_committed();
+            self.state().native().may_owe = true;
+            self.state().sections.committed.replace(section)
+        } else {
+            Some(section)
+        };
         if let Some(Section { memory: Memory::Copied(loan), .. }) = ended {
             loan.end(self.thread, site);
         }
         Some(())
     }
 
-    fn keep_changes(&self, loan: &mut Loan, mode: i32) {
-        let (obtained, Some(array)) = (loan.site, loan.object.get(self.thread)) else { return };
+    /// Looks for writes since the last `JNI_COMMIT`, for which no release has come.
+    pub fn check_committed(&mut self) {
+        let mut committed = self.state().sections.committed.take();
+        if let Some(Section { memory: Memory::Copied(loan), site, .. }) = &mut committed
+            && loan.lent.is_of_array()
+            && self.keep_changes(loan, 0)
+        {
+            site.report(self.thread, Rule::ChangesDiscarded, |it| {
+                it.saying("elements are changed after JNI_COMMIT, and not released again").labelled("obtained")
+            });
+        }
+        self.state().sections.committed = committed;
+    }
+
+    /// False if there are none.
+    fn keep_changes(&self, loan: &mut Loan, mode: i32) -> bool {
+        let (obtained, Some(array)) = (loan.site, loan.object.get(self.thread)) else { return false };
         let (contents, original) = loan.copy.contents();
         // SAFETY: the thread is borrowed.
-        if write_changes(contents, original, unsafe { bytes_of(array) }) {
+        let has_changed = write_changes(contents, original, unsafe { bytes_of(array) });
+        if has_changed {
             if array.class().element_type() == Some(Type::Boolean) {
                 self.check_booleans(contents);
             }
@@ -153,6 +175,7 @@ impl Call<'_> {
                 self.report_discarded(obtained, message);
             }
         }
+        has_changed
     }
 
     /// Reports and closes the sections of the current activation, which is ending because of `event`.

@@ -5,6 +5,7 @@ use super::call::Call;
 use super::expected::Expected;
 use super::site::{self, Owner, Site};
 use super::state::Activation;
+use crate::arch::FloatMode;
 use crate::arch::stub::{Returned, Source};
 use crate::classfile::Type;
 use crate::interpreter::{Answer, Closure};
@@ -133,6 +134,11 @@ impl Plan {
         let returned = unsafe { self.downcall.call(call.thread.env(), values, start.address) };
         call.thread.leave_native();
 
+        if FloatMode::enter() != FloatMode::STANDARD {
+            start.report(call.thread, Rule::FloatMode, |it| {
+                it.saying("the native method returns with the floating-point mode changed")
+            });
+        }
         let state = call.state();
         if state.native().may_owe || state.is_in_critical_section() || state.provokes {
             call.settle_activation();
@@ -201,6 +207,7 @@ impl Call<'_> {
         if self.state().is_in_critical_section() {
             self.abandon_sections("the native method returns");
         }
+        self.check_committed();
         self.check_holds();
         let state = self.state();
         let number = state.native().number;

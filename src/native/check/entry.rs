@@ -195,7 +195,7 @@ fn perform(call: &mut Call, function: &Declaration, raw: Arguments, real: f64) -
         Role::Lend(lent) => return call.lend(lent, plain).map(integer),
         Role::Release(lent) => return call.release(function, lent, plain).map(|()| integer(0)),
         Role::Field => call.check_field(function, plain)?,
-        Role::Reflect => call.check_reflected(function.parameters[1], plain[1])?,
+        Role::Reflect => call.check_reflected(function.parameters[1], plain)?,
         Role::Register => call.check_registrations(plain[1], plain[2] as i32)?,
         Role::Delete(reach) => call.delete(raw[0], handle(plain[0]), reach)?,
         Role::Unlock => call.unlocking(plain[0]),

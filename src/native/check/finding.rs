@@ -1,6 +1,6 @@
 //! What the checker reports, as text and as JSON.
 
-use super::site::Site;
+use super::site::{Owner, Site};
 use crate::metadata::{MethodRef, Traits};
 use crate::mirror;
 use crate::native::{exit, foreign};
@@ -70,7 +70,7 @@ impl Finding {
 
     /// Names the native method that starts at `start`, for a finding about a call that has returned.
     pub fn within(self, start: Option<&Site>) -> Finding {
-        Finding { caller: start.map(|start| start.caller.clone()), ..self }
+        Finding { caller: start.filter(|start| start.owner != Owner::Jdk).map(|start| start.caller.clone()), ..self }
     }
 
     /// Adds the frames of `thread`, which is in the Java state.

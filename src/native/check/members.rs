@@ -55,8 +55,16 @@ impl Call<'_> {
         self.report(rule, |it| it.saying(message));
     }
 
-    pub fn check_reflected(&mut self, ty: CType, id: u64) -> Option<()> {
-        if ty == CType::MethodId { self.method(id).map(drop) } else { self.field(id).map(drop) }
+    pub fn check_reflected(&mut self, ty: CType, [class, id, is_static, _]: Arguments) -> Option<()> {
+        let (member, holder) = match ty {
+            CType::MethodId => self.method(id).map(|(member, _, method)| (member, method.holder()))?,
+            _ => self.field(id).map(|(member, field)| (member, field.holder()))?,
+        };
+        if member.is_static != (is_static as u8 != 0) {
+            self.report_kind(member, false);
+        }
+        self.check_receiver(class, true, holder, member);
+        Some(())
     }
 
     #[cold]

@@ -157,6 +157,9 @@ impl Call<'_> {
         let (state, kind) = (self.state(), kind_name(ticket.reach()));
         let deleted = ticket.reach().and_then(|_| globals::deleted_by(ticket)).or(state.deletions.find(ticket));
         let (rule, what, deleted) = match ticket.reach() {
+            None if !state.locals.is_own(ticket) && super::attachment::former_name().is_some() => {
+                (Rule::ForeignLocal, "of another thread, or from before this one detached", None)
+            }
             None if !state.locals.is_own(ticket) => (Rule::ForeignLocal, "of another thread", None),
             None if deleted.is_none() && state.locals.popped_by(ticket).is_some() => {
                 (Rule::StaleLocal, "from a frame that has been popped", None)

@@ -176,7 +176,11 @@ pub fn note_downcall_return(address: usize) {
 }
 
 fn is_in_system_header(place: &Place) -> bool {
-    let is_system = |file: &Path| file.starts_with("/usr/include") || file.iter().any(|folder| folder == "c++");
+    let is_system = |file: &Path| {
+        let has = |name: &str| file.iter().any(|folder| folder == name);
+        // The compilers keep their own headers in `/usr/lib`.
+        file.starts_with("/usr/include") || file.starts_with("/usr/lib") && has("include") || has("c++")
+    };
     place.is_jni_wrapper() || place.line.as_ref().is_some_and(|line| is_system(&line.file))
 }
 

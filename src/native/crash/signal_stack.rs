@@ -3,6 +3,7 @@
 //! A thread gets one when it first attaches and keeps it until it ends, when the next new thread takes it over.
 
 use crate::arch::Region;
+use crate::native::signals::unblock;
 use crate::thread::Thread;
 use parking_lot::Mutex;
 use std::ffi::c_void;
@@ -23,7 +24,7 @@ const NONE: libc::stack_t = libc::stack_t { ss_sp: null_mut(), ss_flags: libc::S
 
 static SPARE: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 
-/// Gives the current thread a stack for signals. If the system has none, an overflow goes unreported.
+/// Gives the current thread a stack for signals, and lets faults reach it. If the system has none, an overflow goes unreported.
 pub fn prepare_thread() {
     let key = KEY.get_or_init(|| {
         let mut key = 0;
@@ -31,6 +32,8 @@ pub fn prepare_thread() {
         (unsafe { libc::pthread_key_create(&mut key, Some(release)) } == 0).then_some(key)
     });
     let Some(key) = key.filter(|_| !is_prepared()) else { return };
+    // Pools of C threads often block everything, and a fault that is blocked kills the process without a word.
+    unblock([libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE]);
     let spare = SPARE.lock().pop();
     let start = spare.or_else(map).filter(|&start| {
         let (ours, mut hosts) = (libc::stack_t { ss_sp: start as _, ss_flags: 0, ss_size: BYTES }, NONE);
