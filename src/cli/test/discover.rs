@@ -16,8 +16,12 @@ pub struct Test {
 }
 
 impl Test {
+    fn classes(&self) -> impl Iterator<Item = &str> {
+        self.parts.iter().chain([&self.class]).map(String::as_str)
+    }
+
     pub fn is_named_by(&self, text: &str) -> bool {
-        self.parts.iter().chain([&self.class]).any(|class| class.contains(text))
+        self.classes().any(|class| class.contains(text))
     }
 }
 
@@ -104,17 +108,18 @@ pub fn find(project: &Project) -> Result<Vec<Test>, LaunchError> {
             known.any(|it| it.leads.iter().any(|lead| lead == OLD_TEST) || is_case && it.has_named_test);
         let kinds = (kind == Some(Kind::JUnit5) && has_old_methods).then_some(Kind::JUnit4).into_iter().chain(kind);
         let outer = class.rsplit_once('$').map(|(outer, _)| outer);
-        let is_enclosed = outlines[&class].is_public
-            && outer.and_then(|outer| outlines.get(outer)).is_some_and(|outer| outer.encloses && outer.can_run);
-        let parts: Vec<_> = reached.into_iter().filter(|name| name.starts_with(&format!("{class}$"))).collect();
+        let encloser =
+            outer.filter(|outer| outlines[&class].is_public && outlines.get(*outer).is_some_and(|it| it.encloses));
+        reached.retain(|name| name.starts_with(&format!("{class}$")));
         for kind in kinds {
-            if kind == Kind::JUnit4 && is_enclosed {
-                let runs_it = |test: &&mut Test| {
-                    test.kind == kind && test.parts.iter().chain([&test.class]).any(|name| Some(&**name) == outer)
-                };
-                tests.iter_mut().rfind(runs_it).into_iter().for_each(|test| test.parts.push(class.clone()));
+            let runs_it = |test: &&mut Test| test.kind == kind && test.classes().any(|it| Some(it) == encloser);
+            if kind == Kind::JUnit4
+                && encloser.is_some()
+                && let Some(whole) = tests.iter_mut().rfind(runs_it)
+            {
+                whole.parts.push(class.clone());
             } else {
-                let parts = if kind == Kind::JUnit5 { parts.clone() } else { Vec::new() };
+                let parts = if kind == Kind::JUnit5 { reached.clone() } else { Vec::new() };
                 tests.push(Test { class: class.clone(), kind, parts, filters: Vec::new() });
             }
         }
