@@ -82,12 +82,14 @@ pub fn populate(addresses: Range<usize>) {
 pub fn prepare_malloc() -> Range<usize> {
     // Freeing a block that glibc has mapped apart would make the whole process keep such blocks, so these are smaller.
     const BLOCK: usize = 120 << 10;
-    let blocks: [_; 22] = std::array::from_fn(|_| std::hint::black_box(Vec::<u8>::with_capacity(BLOCK)));
+    const USED: usize = 11 << 18;
+    // Past the room, each new page takes a system call.
+    let blocks: [_; 34] = std::array::from_fn(|_| std::hint::black_box(Vec::<u8>::with_capacity(BLOCK)));
     let start = blocks[0].as_ptr().addr();
     // It keeps glibc from giving the others back.
     static FENCE: OnceLock<Vec<u8>> = OnceLock::new();
     FENCE.get_or_init(|| Vec::with_capacity(BLOCK));
-    start..start + BLOCK * blocks.len()
+    start..start + USED
 }
 
 /// As [`populate`], on another thread if one can be had. Meanwhile, whoever maps anything has to wait.
