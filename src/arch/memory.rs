@@ -1,7 +1,7 @@
 //! Address space that costs nothing until it is touched.
 
 use super::memcheck::Stack;
-use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
+use memmap2::{Advice, MmapOptions, MmapRaw};
 use std::io;
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -14,16 +14,6 @@ pub struct Region(MmapRaw, Option<Stack>);
 impl Region {
     pub fn reserve(bytes: usize) -> io::Result<Region> {
         MmapOptions::new().len(bytes).no_reserve_swap().map_anon().map(|map| Region(map.into(), None))
-    }
-
-    /// For a region so large that it would part the code mapped after it from the code mapped before. Calls are quicker
-    /// if they do not go far. Linux maps from the top down, so this leaves a gap above the region where it can.
-    pub fn reserve_apart(bytes: usize) -> io::Result<Region> {
-        const GAP: usize = 2 << 30;
-        let gap = (!super::memcheck::is_valgrind()).then(|| Region::reserve(GAP));
-        let region = Region::reserve(bytes);
-        drop(gap);
-        region.or_else(|_| Region::reserve(bytes))
     }
 
     /// As [`Region::reserve`], and tells valgrind and LeakSanitizer that it is a stack.
@@ -41,30 +31,78 @@ impl Region {
         self.start() + self.0.len()
     }
 
-    /// Gives pages back to the system. They read as zero afterwards.
-    ///
-    /// # Safety
-    /// Nothing may be using `addresses`, which must be page-aligned and inside the region.
-    pub unsafe fn release(&self, addresses: Range<usize>) {
-        let offset = addresses.start - self.start();
-        // SAFETY: the caller has given up the contents.
-        let released = unsafe { self.0.unchecked_advise_range(UncheckedAdvice::DontNeed, offset, addresses.len()) };
-        if released.is_err() {
-            // SAFETY: as above. The system refuses for locked memory, and callers count on zeroes.
-            unsafe { (addresses.start as *mut u8).write_bytes(0, addresses.len()) };
-        }
-    }
-
     /// For a region of which only scattered pages will be used.
     pub fn avoid_huge_pages(&self) {
         // It fails only on a system that has none.
         let _ = self.0.advise(Advice::NoHugePage);
     }
+}
+
+/// Address space that cannot be touched until it is committed, and is unmapped on drop. Strict overcommit and `ulimit -d`
+/// charge a process only for the committed part.
+pub struct Reservation(Range<usize>);
+
+impl Reservation {
+    pub fn new(bytes: usize) -> io::Result<Reservation> {
+        let (bytes, flags) =
+            (bytes.next_multiple_of(PAGE), libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE);
+        // SAFETY: the system chooses the address, so nothing is replaced.
+        let start = unsafe { libc::mmap(std::ptr::null_mut(), bytes, libc::PROT_NONE, flags, -1, 0) };
+        if start == libc::MAP_FAILED {
+            return Err(io::Error::last_os_error());
+        }
+        Ok(Reservation(start.expose_provenance()..start.addr() + bytes))
+    }
+
+    /// For a reservation so large that it would part the code mapped after it from the code mapped before. Calls are
+    /// quicker if they do not go far. Linux maps from the top down, so this leaves a gap above the reservation where it can.
+    pub fn apart(bytes: usize) -> io::Result<Reservation> {
+        const GAP: usize = 2 << 30;
+        let gap = (!super::memcheck::is_valgrind()).then(|| Reservation::new(GAP));
+        let reservation = Reservation::new(bytes);
+        drop(gap);
+        reservation.or_else(|_| Reservation::new(bytes))
+    }
+
+    pub fn addresses(&self) -> Range<usize> {
+        self.0.clone()
+    }
+
+    /// Makes the pages that overlap `addresses` readable and writable. Those that were not read as zero.
+    pub fn commit(&self, addresses: Range<usize>) -> io::Result<()> {
+        let start = (addresses.start / PAGE * PAGE).max(self.0.start);
+        let bytes = addresses.end.min(self.0.end).saturating_sub(start);
+        // SAFETY: the pages are this reservation's, and keep their contents.
+        let status = unsafe { libc::mprotect(start as _, bytes, libc::PROT_READ | libc::PROT_WRITE) };
+        if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+    }
 
     /// A hint, which the system may ignore.
     pub fn prefer_huge_pages(&self, addresses: Range<usize>) {
         if !addresses.is_empty() {
-            let _ = self.0.advise_range(Advice::HugePage, addresses.start - self.start(), addresses.len());
+            // SAFETY: it changes no contents.
+            unsafe { libc::madvise(addresses.start as _, addresses.len(), libc::MADV_HUGEPAGE) };
+        }
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        // SAFETY: `new` mapped just these pages.
+        unsafe { libc::munmap(self.0.start as _, self.0.len()) };
+    }
+}
+
+/// Gives pages back to the system. They read as zero afterwards.
+///
+/// # Safety
+/// Nothing is using `addresses`, which are whole, writable pages of a [`Region`] or a [`Reservation`].
+pub unsafe fn release(addresses: Range<usize>) {
+    // SAFETY: the caller has given up the contents.
+    unsafe {
+        if libc::madvise(addresses.start as _, addresses.len(), libc::MADV_DONTNEED) != 0 {
+            // The system refuses for locked memory, and callers count on zeroes.
+            (addresses.start as *mut u8).write_bytes(0, addresses.len());
         }
     }
 }

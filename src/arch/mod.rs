@@ -23,7 +23,7 @@ mod va_list;
 pub use ascii::Unit;
 pub use bytes::{copy_bytes, ends, move_bytes, prefetch, same_bytes};
 pub use float_mode::FloatMode;
-pub use memory::{PAGE, Region, populate, populate_ahead, prepare_malloc};
+pub use memory::{PAGE, Region, Reservation, populate, populate_ahead, prepare_malloc, release};
 pub use unwind::{personality, stop_cpp_exceptions};
 pub use va_list::VaList;
 

@@ -4,7 +4,7 @@
 //! card needs no second base register. Cards of young objects are written too, and never read.
 
 use super::{Base, ObjRef};
-use crate::arch::Region;
+use crate::arch::Reservation;
 use crate::metadata::{Ref, Slot};
 use std::ops::Range;
 
@@ -16,6 +16,11 @@ pub const DIRTY: u8 = 1;
 #[inline(always)]
 fn card(base: Base, address: usize) -> *mut u8 {
     (base.0 - TABLE_BYTES + (address - base.0) / CARD_BYTES) as *mut u8
+}
+
+/// The addresses of the cards for a part of the heap.
+pub(super) fn covering(addresses: &Range<usize>) -> Range<usize> {
+    card(Base::get(), addresses.start).addr()..card(Base::get(), addresses.end).addr() + 1
 }
 
 /// The write barrier. `slot` is in the heap.
@@ -65,16 +70,22 @@ pub(super) fn clean(mut addresses: Range<usize>) {
 }
 
 /// For each card of the old generation, the object that covers its first byte.
-pub(super) struct ObjectStarts(Region);
+pub(super) struct ObjectStarts(Reservation);
 
 impl ObjectStarts {
     pub fn new(old_end: usize) -> std::io::Result<ObjectStarts> {
-        Region::reserve(old_end.div_ceil(CARD_BYTES) * size_of::<Ref>()).map(ObjectStarts)
+        Reservation::new(old_end.div_ceil(CARD_BYTES) * size_of::<Ref>()).map(ObjectStarts)
+    }
+
+    /// Commits the entries for a part of the old generation.
+    pub fn commit(&self, addresses: &Range<usize>) -> std::io::Result<()> {
+        let entry = |address: usize| self.entry((address - Base::get().0).div_ceil(CARD_BYTES)).addr();
+        self.0.commit(entry(addresses.start)..entry(addresses.end))
     }
 
     #[inline(always)]
     fn entry(&self, card: usize) -> *mut Ref {
-        (self.0.start() as *mut Ref).wrapping_add(card)
+        (self.0.addresses().start as *mut Ref).wrapping_add(card)
     }
 
     #[inline(always)]

@@ -9,7 +9,7 @@ use super::object::EVERYWHERE;
 use super::references::{self, Discovered, SoftPolicy, Tracer};
 use super::spaces::Spaces;
 use super::{Base, ObjRef, Roots, cards};
-use crate::arch::{Region, move_bytes, prefetch};
+use crate::arch::{self, PAGE, Reservation, move_bytes, prefetch};
 use crate::metadata::{Arena, Class, Loader, Ref, Shape, Slot, VM_WORD};
 use std::ops::Range;
 
@@ -23,25 +23,40 @@ struct Block {
 }
 
 /// The marks of the whole heap. All zero between collections, when it takes no memory.
-pub(super) struct MarkTable(Region);
+pub(super) struct MarkTable(Reservation);
 
 impl MarkTable {
+    const HEAP_BYTES_PER_BLOCK: usize = 512;
+
     pub fn new(heap_bytes: usize) -> std::io::Result<MarkTable> {
-        let bytes = (heap_bytes / 512 + 1) * size_of::<Block>();
-        Region::reserve(bytes.next_multiple_of(crate::arch::PAGE)).map(MarkTable)
+        Reservation::new((heap_bytes / Self::HEAP_BYTES_PER_BLOCK + 1) * size_of::<Block>()).map(MarkTable)
+    }
+
+    /// The pages of the table that describe a part of the heap.
+    fn pages(&self, addresses: &Range<usize>) -> Range<usize> {
+        let block = |address: usize| {
+            self.0.addresses().start + (address - Base::get().0) / Self::HEAP_BYTES_PER_BLOCK * size_of::<Block>()
+        };
+        block(addresses.start) / PAGE * PAGE..(block(addresses.end) + size_of::<Block>()).next_multiple_of(PAGE)
+    }
+
+    pub fn commit(&self, addresses: &Range<usize>) -> std::io::Result<()> {
+        self.0.commit(self.pages(addresses))
     }
 
     /// # Safety
-    /// The result is the only view of the table, and is dropped before [`MarkTable::clear`].
+    /// The result is the only view of the table, is used only for committed parts of the heap, and is dropped before
+    /// [`MarkTable::clear`].
     pub unsafe fn view<'a>(&self) -> Marks<'a> {
-        let count = (self.0.end() - self.0.start()) / size_of::<Block>();
+        let table = self.0.addresses();
         // SAFETY: the caller's promise; zeroed memory is a valid `Block`.
-        Marks(unsafe { std::slice::from_raw_parts_mut(self.0.start() as *mut Block, count) })
+        Marks(unsafe { std::slice::from_raw_parts_mut(table.start as *mut Block, table.len() / size_of::<Block>()) })
     }
 
-    pub fn clear(&mut self) {
+    /// Clears the marks of a committed part of the heap, and those that share their pages.
+    pub fn clear(&mut self, addresses: &Range<usize>) {
         // SAFETY: `view`'s callers have dropped their views.
-        unsafe { self.0.release(self.0.start()..self.0.end()) };
+        unsafe { arch::release(self.pages(addresses)) };
     }
 }
 
@@ -142,7 +157,9 @@ pub(super) fn collect(spaces: &mut Spaces, roots: &dyn Roots, soft: SoftPolicy, 
     let top = slide(&marks, occupied, &mut spaces.starts, spaces.old.start);
 
     cards::clean(spaces.old.start..spaces.old.top);
-    spaces.marks.clear();
+    for space in spaces.occupied().iter().filter(|space| !space.is_empty()) {
+        spaces.marks.clear(space);
+    }
     spaces.old.set_top(top);
     spaces.empty_young();
     // SAFETY: only marked objects are left, all of them old, and each marked its class's arena.

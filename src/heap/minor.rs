@@ -44,6 +44,7 @@ struct Scavenger<'a> {
 /// The world is stopped.
 pub(super) fn collect(spaces: &mut Spaces, roots: &dyn Roots) -> Ages {
     let base = Base::get();
+    let survivor_bytes = spaces.commit_empty_survivor();
     let (from, to) = (&spaces.survivors[spaces.from], &spaces.survivors[1 - spaces.from]);
     let condemned = from.start.min(spaces.eden.start)..from.top.max(spaces.eden.top);
     let old = spaces.old.start..spaces.old.top;
@@ -52,7 +53,7 @@ pub(super) fn collect(spaces: &mut Spaces, roots: &dyn Roots) -> Ages {
         roots,
         condemned: base.compress(condemned.start).0..base.compress(condemned.end).0,
         young_start: spaces.survivors[0].start,
-        survivor: to.start..to.start + spaces.sizes.survivor(),
+        survivor: to.start..to.start + survivor_bytes,
         old_top: old.end,
         starts: &mut spaces.starts,
         threshold: spaces.sizes.tenuring_threshold,

@@ -7,11 +7,12 @@
 //!
 //! - This layer knows nothing of threads. Its caller stops them, and shows their roots through [`Roots`].
 //! - A minor collection copies the young objects; a full one compacts everything into the old generation.
-//! - The old generation has address space for the whole heap, so promotion cannot fail. What it holds beyond
-//!   its share is taken from Eden, which keeps the total within `-Xmx`.
+//! - The old generation has address space for the whole heap, and memory for all that is in use, so promotion cannot
+//!   fail. What it holds beyond its share is taken from Eden, which keeps the total within `-Xmx`.
 
 mod array;
 pub mod cards;
+mod commit;
 pub mod continuations;
 mod full;
 mod global;

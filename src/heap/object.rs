@@ -167,6 +167,11 @@ impl<'t> ObjRef<'t> {
         unsafe { AtomicU32::from_ptr((self.address() + 4) as *mut u32) }
     }
 
+    /// Whether some thread held its monitor just now.
+    pub fn is_locked(self) -> bool {
+        self.mark().load(Relaxed) & Mark::LOCKED != 0
+    }
+
     /// How many minor collections a young object has survived.
     pub fn age(self) -> u32 {
         self.mark().load(Relaxed) >> Mark::AGE_SHIFT & Mark::AGE_MAX

@@ -5,7 +5,7 @@ use super::full::{self, MarkTable};
 use super::references::{self, SoftPolicy};
 use super::sizing::Sizes;
 use super::{Base, ObjRef, Roots, Tlab, minor, verify};
-use crate::arch::{PAGE, Region};
+use crate::arch::{self, PAGE, Reservation};
 use crate::metadata::{ARRAY_ELEMENTS, Class, NoSafepoint};
 use crate::options::HeapOptions;
 use parking_lot::Mutex;
@@ -20,7 +20,7 @@ pub struct Heap {
 }
 
 pub(super) struct Spaces {
-    region: Region,
+    pub region: Reservation,
     pub old: Space,
     pub eden: Space,
     pub survivors: [Space; 2],
@@ -40,6 +40,9 @@ pub(super) struct Space {
     pub top: usize,
     /// Memory from here on has not been written, and is zero.
     untouched: usize,
+    /// Objects can go below this address. See `commit`.
+    pub committed: usize,
+    pub end: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -124,23 +127,22 @@ impl Heap {
         let (eden_bytes, survivor_bytes) = sizes.young_limits()[1];
         let old_end = PAGE + options.max.next_multiple_of(PAGE);
         let bytes = old_end + eden_bytes + 2 * survivor_bytes;
-        // Compiled code may read a length before it knows that it has an array, and so just past the last object.
-        let region = Region::reserve_apart(cards::TABLE_BYTES + bytes + PAGE)?;
-        let base = region.start() + cards::TABLE_BYTES;
+        // `commit` takes a page past the end of each space.
+        let region = Reservation::apart(cards::TABLE_BYTES + bytes + PAGE)?;
+        let base = region.addresses().start + cards::TABLE_BYTES;
         // SAFETY: there is no heap yet, as asserted above.
         unsafe { Base::set(base) };
 
         let mut start = base + PAGE;
         let [old, first, eden, second] = [old_end - PAGE, survivor_bytes, eden_bytes, survivor_bytes].map(|bytes| {
             region.prefer_huge_pages(start + SMALL_PAGES..start + bytes);
-            start += bytes;
-            Space { start: start - bytes, top: start - bytes, untouched: start - bytes }
+            let space = Space { start, top: start, untouched: start, committed: start, end: start + bytes };
+            start = space.end;
+            space
         });
-        // Boot allocates at least this much.
-        crate::arch::populate(eden.start..eden.start + eden_bytes.min(192 << 10));
         let (starts, marks) = (ObjectStarts::new(old_end)?, MarkTable::new(bytes)?);
         let (survivors, totals, last_collection) = ([first, second], Default::default(), Instant::now());
-        let spaces = Spaces {
+        let mut spaces = Spaces {
             region,
             old,
             eden,
@@ -153,6 +155,9 @@ impl Heap {
             last_collection,
             history: History::default(),
         };
+        spaces.commit_first_pages()?;
+        // Boot allocates at least this much.
+        arch::populate(spaces.eden.start..spaces.eden.start + eden_bytes.min(192 << 10));
         HEAP.get_or_init(|| Heap { spaces: spaces.into(), options });
         Ok(())
     }
@@ -167,7 +172,9 @@ impl Heap {
                 let buffered = self.options.use_tlab && self.options.stress.is_none() && bytes <= buffer / 2;
                 let room = spaces.eden_room();
                 let taken = Some(if buffered { buffer.min(room) & !7 } else { bytes });
-                spaces.eden.take(taken.filter(|taken| (bytes..=room).contains(taken))?)
+                let taken = taken.filter(|taken| (bytes..=room).contains(taken))?;
+                spaces.commit_young(taken).ok()?;
+                spaces.eden.take(taken)
             }
             Placement::Reserve => spaces.take_old(bytes, self.options.max)?,
             // Up to the old generation's share, its size is only a trigger. Past that, the whole heap is the limit.
@@ -290,7 +297,7 @@ impl Heap {
     /// All of the heap's addresses, and those that are in use, in order.
     pub fn extent(&self) -> (Range<usize>, [Range<usize>; 4]) {
         let spaces = self.spaces.lock();
-        (spaces.region.start()..spaces.region.end(), spaces.occupied())
+        (spaces.region.addresses(), spaces.occupied())
     }
 
     pub fn collections(&self) -> u64 {
@@ -308,7 +315,7 @@ impl Spaces {
         [&self.old, &self.survivors[0], &self.eden, &self.survivors[1]].map(|space| space.start..space.top)
     }
 
-    fn used(&self) -> usize {
+    pub fn used(&self) -> usize {
         self.occupied().iter().map(Range::len).sum()
     }
 
@@ -317,7 +324,7 @@ impl Spaces {
     }
 
     fn take_old(&mut self, bytes: usize, limit: usize) -> Option<(Range<usize>, usize)> {
-        (self.used() + bytes <= limit).then(|| {
+        (self.used() + bytes <= limit && self.commit_old(bytes).is_ok()).then(|| {
             let taken = self.old.take(bytes);
             self.starts.record(Base::get(), taken.0.clone());
             taken
@@ -326,7 +333,8 @@ impl Spaces {
 
     /// The start of `bytes` that the caller divides into objects, and records.
     pub fn take_old_within_size(&mut self, bytes: usize) -> Option<usize> {
-        (self.old.used() + bytes <= self.sizes.old).then(|| self.old.take(bytes).0.start)
+        (self.old.used() + bytes <= self.sizes.old && self.commit_old(bytes).is_ok())
+            .then(|| self.old.take(bytes).0.start)
     }
 
     pub fn empty_young(&mut self) {
@@ -347,7 +355,7 @@ impl Spaces {
             if !unused.is_empty() {
                 space.untouched = unused.start;
                 // SAFETY: the pages are past the space's objects.
-                unsafe { self.region.release(unused) };
+                unsafe { arch::release(unused) };
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use super::{KnownField, Object, known_classes, known_fields, string};
 use crate::heap::{Element, ObjRef, Root};
-use crate::thread::{Peer, Status, Thread};
+use crate::thread::{Handshake, Peer, Status, Thread};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::fence;
 
@@ -49,6 +49,12 @@ impl<T: Element> Setting<T> {
 pub fn peer(thread: ObjRef) -> Option<Peer> {
     // SAFETY: only `set_peer` writes the field.
     unsafe { Peer::at(EETOP.get(thread) as usize) }
+}
+
+/// Stops a platform thread for the rest of a handshake, and gives its block. `None` unless it is alive.
+pub fn stop<'h>(current: &Thread, handshake: &'h Handshake, thread: ObjRef) -> Option<&'h Thread> {
+    let block = handshake.stop(peer(thread)?)?;
+    (block.carrier.get(current) == Some(thread) && peer(thread).is_some()).then_some(block)
 }
 
 pub fn set_peer(thread: ObjRef, peer: Option<Peer>) {

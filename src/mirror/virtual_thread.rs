@@ -18,6 +18,7 @@ known_methods! { "java/lang/VirtualThread" { UNBLOCK = "unblock" "()V"; } }
 known_fields! {
     "java/lang/VirtualThread" {
         pub CONTINUATION: Object = "cont";
+        pub CARRIER: Object = "carrierThread";
         SCHEDULER: Object = "scheduler";
         DEFAULT_SCHEDULER: Object = "DEFAULT_SCHEDULER";
         pub NEXT: Object = "next";

@@ -5,6 +5,7 @@ pub mod boundary;
 mod call;
 pub mod check;
 pub mod crash;
+mod dispositions;
 pub mod exit;
 pub mod foreign;
 pub mod intrinsic;

@@ -6,7 +6,7 @@
 use super::boundary::{Function, enter_current};
 use super::shim::Export;
 use super::threads::{self, Group};
-use super::{crash, exit};
+use super::{crash, dispositions, exit};
 use crate::mirror::known_methods;
 use crate::settings::options;
 use crate::thread::{Thread, args};
@@ -14,8 +14,8 @@ use libc::{SIG_DFL, SIG_ERR, SIG_IGN, SIGFPE, SIGHUP, SIGILL, SIGINT, SIGQUIT, S
 use std::cell::UnsafeCell;
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 
 known_methods! { "jdk/internal/misc/Signal" { DISPATCH = "dispatch" "(I)V"; } }
 
@@ -44,29 +44,54 @@ static DISPATCHER: OnceLock<Option<u32>> = OnceLock::new();
 
 static THREAD_DUMP: OnceLock<fn(&mut Thread) -> String> = OnceLock::new();
 
+/// Whether `SIGQUIT` prints the thread dump.
+static OWNS_QUIT: AtomicBool = AtomicBool::new(false);
+
 /// Sets the handlers that the VM has from the start. A host's own are left alone, or called after a crash.
 pub fn install(thread_dump: fn(&mut Thread) -> String) {
     THREAD_DUMP.get_or_init(|| thread_dump);
     let has_dispatcher = start_dispatcher();
-    crash::install();
-    // Children would inherit `SIG_IGN`, but not a handler.
-    extern "C" fn ignore(_: c_int) {}
-    for signal in [libc::SIGPIPE, libc::SIGXFSZ].into_iter().filter(|&signal| swap(signal, None) == SIG_DFL) {
-        swap(signal, Some((ignore as *const ()).addr()));
+    let is_free = |signal| matches!(swap(signal, None), SIG_DFL | SIG_IGN);
+    // A handler replaces even `SIG_IGN`, because child processes would inherit that.
+    let harmless = [libc::SIGPIPE, libc::SIGXFSZ].map(|signal| Some(signal).filter(|&signal| is_free(signal)));
+    dispositions::claim(|| {
+        crash::install();
+        for signal in harmless.into_iter().flatten() {
+            swap(signal, Some((ignore as *const ()).addr()));
+        }
+    });
+    // HotSpot uses this one itself, so scripts that send it to a group of processes expect a VM to survive.
+    if is_free(libc::SIGUSR2) {
+        swap(libc::SIGUSR2, Some((ignore as *const ()).addr()));
     }
-    if !options().reduce_signals && matches!(swap(SIGQUIT, None), SIG_DFL | SIG_IGN) && has_dispatcher {
+    if !options().reduce_signals && is_free(SIGQUIT) && has_dispatcher {
         swap(SIGQUIT, Some((note as *const ()).addr()));
+        OWNS_QUIT.store(true, SeqCst);
+        leave_quit_to_dispatcher();
+    }
+}
+
+/// Blocks `SIGQUIT` in the current thread, so that asking for a thread dump interrupts none of its system calls.
+pub(super) fn leave_quit_to_dispatcher() {
+    if OWNS_QUIT.load(SeqCst) {
+        dispositions::mask(libc::SIG_BLOCK, [SIGQUIT]);
     }
 }
 
 /// Gives the signal's handler, or `SIG_ERR`, and sets a new one if there is one.
 fn swap(signal: c_int, handler: Option<sighandler_t>) -> sighandler_t {
-    // SAFETY: zeroes are a valid `sigaction`. A handler is one of this file's, or one that was there before.
-    unsafe {
-        let [mut new, mut old]: [libc::sigaction; 2] = std::mem::zeroed();
-        (new.sa_sigaction, new.sa_flags) = (handler.unwrap_or(SIG_DFL), libc::SA_RESTART | libc::SA_SIGINFO);
-        let new = if handler.is_some() { &raw const new } else { std::ptr::null() };
-        if libc::sigaction(signal, new, &mut old) == 0 { old.sa_sigaction } else { SIG_ERR }
+    let old = match handler {
+        // SAFETY: a handler is one of this file's, or one that was there before.
+        Some(handler) => unsafe { dispositions::set(signal, handler, libc::SA_RESTART | libc::SA_SIGINFO) },
+        None => dispositions::get(signal),
+    };
+    old.map_or(SIG_ERR, |old| old.sa_sigaction)
+}
+
+extern "C" fn ignore(signal: c_int, info: &mut libc::siginfo_t, context: &mut libc::ucontext_t) {
+    if let Some(action) = dispositions::chained(signal).filter(dispositions::has_handler) {
+        // SAFETY: it is the handler that a library has set for this signal.
+        unsafe { dispositions::call(&action, info, context) };
     }
 }
 
@@ -93,24 +118,14 @@ pub(super) fn wake_dispatcher() -> bool {
     DISPATCHER.get() == Some(&Some(std::process::id())) && unsafe { libc::sem_post(ARRIVED.0.get()) } == 0
 }
 
-/// For the current thread.
-pub(super) fn unblock(signals: impl IntoIterator<Item = c_int>) {
-    // SAFETY: zeroes are an empty set.
-    unsafe {
-        let mut set = std::mem::zeroed();
-        signals.into_iter().for_each(|signal| _ = libc::sigaddset(&mut set, signal));
-        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, std::ptr::null_mut());
-    }
-}
-
 fn dispatch() {
     const NAME: &str = "Signal Dispatcher";
     crate::arch::memcheck::keep_thread_vector();
-    if !options().reduce_signals {
-        // A parent may have left these blocked, and some thread has to take them.
-        unblock(SHUTDOWN_SIGNALS.into_iter().chain([SIGQUIT]));
-    }
     loop {
+        if !options().reduce_signals {
+            // A parent may have left these blocked, and attaching blocks `SIGQUIT`. Some thread has to take them.
+            dispositions::mask(libc::SIG_UNBLOCK, SHUTDOWN_SIGNALS.into_iter().chain([SIGQUIT]));
+        }
         // SAFETY: `start_dispatcher` made the semaphore ready.
         unsafe { libc::sem_wait(ARRIVED.0.get()) };
         crash::serve();

@@ -11,6 +11,7 @@ use crate::mirror::{self, known_methods, string, throwable};
 use crate::settings::options;
 use crate::thread::{Exception, Local, NativeStack, Peer, Status, Thread, Throws, args, throw};
 use parking_lot::{Condvar, Mutex};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::io;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicI64;
@@ -41,8 +42,14 @@ pub static NEXT_ID: AtomicI64 = AtomicI64::new(0);
 /// The system thread group, and "main".
 static GROUPS: OnceLock<[&Slot; 2]> = OnceLock::new();
 
-/// How many threads keep the VM alive.
-static NON_DAEMONS: Mutex<usize> = Mutex::new(0);
+/// The platform threads that have started and not ended.
+struct Living {
+    by_id: FxHashMap<i64, Peer>,
+    /// How many of them keep the VM alive.
+    non_daemons: usize,
+}
+
+static LIVING: Mutex<Living> = Mutex::new(Living { by_id: FxHashMap::with_hasher(FxBuildHasher), non_daemons: 0 });
 static THREAD_ENDED: Condvar = Condvar::new();
 
 #[derive(Debug, thiserror::Error)]
@@ -57,24 +64,38 @@ pub enum AttachError {
     Java(String),
 }
 
-fn count_in(peer: Peer, is_daemon: bool) {
+fn count_in(peer: Peer, object: ObjRef) {
+    let is_daemon = DAEMON.get(object) != 0;
     peer.is_daemon.store(is_daemon, Relaxed);
-    if !is_daemon {
-        *NON_DAEMONS.lock() += 1;
+    let mut living = LIVING.lock();
+    living.by_id.insert(ID.get(object), peer);
+    living.non_daemons += usize::from(!is_daemon);
+}
+
+fn count_out(peer: Peer, object: ObjRef) {
+    let mut living = LIVING.lock();
+    living.by_id.remove(&ID.get(object));
+    if !peer.is_daemon.load(Relaxed) {
+        living.non_daemons -= 1;
+        THREAD_ENDED.notify_all();
     }
 }
 
-fn count_out(peer: Peer) {
-    if !peer.is_daemon.load(Relaxed) {
-        *NON_DAEMONS.lock() -= 1;
-        THREAD_ENDED.notify_all();
-    }
+/// Runs `body` on the living platform thread that has this ID, which cannot end meanwhile.
+pub fn with_id<T>(id: i64, body: impl FnOnce(Peer) -> T) -> Option<T> {
+    LIVING.lock().by_id.get(&id).copied().map(body)
+}
+
+/// How many platform threads are alive, and how many of those are daemons.
+pub fn count() -> (usize, usize) {
+    let living = LIVING.lock();
+    (living.by_id.len(), living.by_id.len().saturating_sub(living.non_daemons))
 }
 
 /// Waits until every other thread is a daemon.
 pub(super) fn wait_for_others(thread: &mut Thread) {
     let own = usize::from(!thread.shared.is_daemon.load(Relaxed));
-    thread.blocking(|| THREAD_ENDED.wait_while(&mut NON_DAEMONS.lock(), |count| *count > own));
+    thread.blocking(|| THREAD_ENDED.wait_while(&mut LIVING.lock(), |living| living.non_daemons > own));
 }
 
 fn bind(thread: &Thread, object: ObjRef) {
@@ -103,7 +124,7 @@ fn construct(thread: &mut Thread, group: Local, name: Option<Name>, is_daemon: b
         ADD.call(thread, args![group, object])?;
     }
     mirror::thread::set_status(thread, Status::Runnable);
-    count_in(thread.peer(), is_daemon);
+    count_in(thread.peer(), object.get(thread));
     Ok(object)
 }
 
@@ -198,7 +219,7 @@ unsafe fn finish(thread: &mut Thread) {
         if EXIT.call(thread, args![object]).is_err() {
             thread.clear_exception();
         }
-        count_out(thread.peer());
+        count_out(thread.peer(), object.get(thread));
         thread.synchronized(object, |thread| {
             mirror::thread::set_status(thread, Status::Terminated);
             mirror::thread::set_peer(object.get(thread), None);
@@ -239,13 +260,13 @@ pub fn start(thread: &mut Thread, object: Local) -> Throws<()> {
     // SAFETY: no thread is running on the block yet.
     bind(unsafe { peer.into_thread() }, object.get(thread));
     STATUS.set(object.get(thread), Status::Runnable as i32);
-    count_in(peer, DAEMON.get(object.get(thread)) != 0);
+    count_in(peer, object.get(thread));
     if thread.blocking(|| with_stack(bytes).spawn(move || run(peer))).is_ok() {
         return Ok(());
     }
     STATUS.set(object.get(thread), 0);
     mirror::thread::set_peer(object.get(thread), None);
-    count_out(peer);
+    count_out(peer, object.get(thread));
     // SAFETY: the thread that would have used the block did not start.
     unsafe { Thread::discard(Some(thread), peer) };
     throw!(thread, OutOfMemory, "{REFUSAL}")

@@ -88,6 +88,20 @@ impl Thread {
         Ok(self.local(mirror))
     }
 
+    /// An instance, or an array of `length`, whose allocation the compiler had removed. The program believes that it has
+    /// the object already, so this takes from the heap's reserve if collecting makes no room.
+    pub fn materialize(&mut self, class: ClassRef, length: u16) -> Throws<Local> {
+        let element = class.element_type();
+        let bytes = element.map_or(class.layout.instance_bytes as usize, |ty| ObjRef::array_bytes(ty, length.into()));
+        assert!(bytes != 0, "{class} has no plain instances");
+        let address = (self.tlab.allocate(bytes))
+            .or_else(|| self.allocate_or_collect(bytes, Placement::Young, Fill::Zeros))
+            .or_else(|| heap().allocate(&self.tlab, bytes, Placement::Reserve, Fill::Zeros))
+            .ok_or_else(|| (doors().out_of_memory)(self, Shortage::Heap))?;
+        // SAFETY: just allocated, with that object's size.
+        Ok(self.local(unsafe { ObjRef::initialize(address, class.id, element.map(|_| length.into())) }))
+    }
+
     /// Runs `body` with allocation that never collects and may use the heap's last reserve.
     pub fn with_reserve<T>(&mut self, body: impl FnOnce(&mut Thread) -> T) -> T {
         let before = self.uses_reserve.replace(true);
@@ -107,11 +121,15 @@ impl Thread {
 
     #[inline(never)]
     fn allocate_slowly(&mut self, bytes: usize, placement: Placement, fill: Fill) -> Throws<usize> {
+        self.allocate_or_collect(bytes, placement, fill).ok_or_else(|| (doors().out_of_memory)(self, Shortage::Heap))
+    }
+
+    fn allocate_or_collect(&mut self, bytes: usize, placement: Placement, fill: Fill) -> Option<usize> {
         if self.is_stressed() {
             self.stress();
         }
         let attempt = |thread: &Thread, placement| heap().allocate(&thread.tlab, bytes, placement, fill);
-        let address = attempt(self, placement).or_else(|| {
+        attempt(self, placement).or_else(|| {
             if self.uses_reserve.get() || self.is_in_critical_section() {
                 return attempt(self, Placement::Reserve);
             }
@@ -125,7 +143,6 @@ impl Thread {
                     })
                 })
             })
-        });
-        address.ok_or_else(|| (doors().out_of_memory)(self, Shortage::Heap))
+        })
     }
 }

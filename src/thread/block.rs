@@ -209,6 +209,8 @@ impl Thread {
         thread.for_each_own_root(|slot| slot.store(Ref::NULL));
         thread.locals.clear();
         thread.tlab.retire();
+        thread.jvm_stack.retire();
+        peer.system_id.store(0, Relaxed);
         peer.is_daemon.store(false, Relaxed);
         peer.is_suspended.store(false, Relaxed);
         peer.has_faulted.store(false, Relaxed);

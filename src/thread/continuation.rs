@@ -50,6 +50,7 @@ struct Side {
     top: FramePointer,
     pc: usize,
     limit: usize,
+    watermark: usize,
 }
 
 /// Why a continuation cannot unmount, as `doYield` says it.
@@ -79,10 +80,11 @@ impl Continuation {
         let address = stack.base() - size_of::<Continuation>().next_multiple_of(16);
         // SAFETY: the stack is this continuation's alone, and has room for the record and an entry frame.
         unsafe {
-            let (top, limit) = (FramePointer::first(address), stack.addresses.start + JvmStack::SLACK);
+            let top = FramePointer::first(address);
+            let side = Side { top, pc: PcRegister::UNDEFINED, limit: stack.limit(), watermark: stack.watermark() };
             (address as *mut Continuation).write(Continuation {
                 stack,
-                away: Side { top, pc: PcRegister::UNDEFINED, limit }.into(),
+                away: side.into(),
                 locks: LockList::default(),
                 pushed: PushedFrames::default(),
                 is_virtual,
@@ -127,6 +129,15 @@ impl Continuation {
     fn first_frame(&self) -> FramePointer {
         // SAFETY: `start` made that frame.
         unsafe { FramePointer::at(std::ptr::from_ref(self).addr() - 16) }
+    }
+
+    /// For one that has just been unmounted.
+    #[cold]
+    fn trim_stack(&self) {
+        let side = self.away.get();
+        // SAFETY: the stack is not running, and holds nothing below its top frame but the arguments of a call.
+        unsafe { self.stack.trim(side.top.next().address() - JvmStack::SMALL_FRAME) };
+        self.away.set(Side { watermark: self.stack.watermark(), ..side });
     }
 
     /// While it is mounted: the frame of `enterSpecial`.
@@ -214,12 +225,21 @@ impl Thread {
         self.carried().map_or_else(|| self.frames(), Continuation::frames)
     }
 
+    /// Notes that the mounted continuation's stack has grown down to `address`.
+    pub(super) fn lower_watermark(&mut self, address: usize) {
+        if let Some(continuation) = self.mounted() {
+            continuation.stack.deepen(address);
+            self.set_watermark(continuation.stack.watermark());
+        }
+    }
+
     fn swap_sides(&mut self, continuation: &Continuation) {
-        let own = Side { top: self.jvm_stack.top(), pc: self.pc.raw(), limit: self.jvm_stack.limit };
-        let Side { top, pc, limit } = continuation.away.replace(own);
-        self.jvm_stack.set_top(top);
-        self.pc.set(pc);
-        self.set_stack_limit(limit);
+        let JvmStack { limit, watermark, .. } = self.jvm_stack;
+        let side = continuation.away.replace(Side { top: self.jvm_stack.top(), pc: self.pc.raw(), limit, watermark });
+        self.jvm_stack.set_top(side.top);
+        self.pc.set(side.pc);
+        self.jvm_stack.limit = side.limit;
+        self.set_watermark(side.watermark);
         self.locals.swap_pushed(&continuation.pushed);
         if continuation.is_virtual {
             self.locks.swap(&continuation.locks);
@@ -254,6 +274,9 @@ impl Thread {
         self.pins.set(continuation.outer_pins.get());
         continuation.is_mounted.set(false);
         continuation.may_hold_young.set(true);
+        if continuation.stack.is_deep() {
+            continuation.trim_stack();
+        }
         // SAFETY: it is an entry frame on a stack that is not running. The top frame is that of `enterSpecial`.
         let object = unsafe {
             continuation.first_frame().link(FramePointer::default(), PcRegister::UNDEFINED, None);

@@ -2,19 +2,26 @@
 
 use super::{Local, Peer, Thread, Throws, throw};
 use crate::heap::Root;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::compiler_fence;
 
 impl Thread {
     /// Has `target` throw `throwable` from the Java that it is running, or next runs.
     pub fn stop(&mut self, target: Peer, throwable: Local) {
-        self.stop_world(|me, world| {
-            world.threads().find(|thread| thread.peer() == target).map(|it| it.stop_with.set(Some(throwable.get(me))))
+        self.handshake(|me, handshake| {
+            if let Some(target) = handshake.stop(target) {
+                target.stop_with.set(Some(throwable.get(me)));
+            }
         });
     }
 
     pub fn set_suspended(&mut self, target: Peer, is_suspended: bool) {
-        // Each thread's requests are worked out afresh when the world goes on.
-        self.stop_world(|_, _| target.is_suspended.store(is_suspended, Relaxed));
+        // The thread's requests are worked out afresh when the handshake ends.
+        self.handshake(|_, handshake| {
+            if handshake.stop(target).is_some() {
+                target.is_suspended.store(is_suspended, Relaxed);
+            }
+        });
         target.resumed.set();
         self.poll();
     }
@@ -23,6 +30,14 @@ impl Thread {
     pub fn note_unsafe_fault(&self) {
         self.shared.has_faulted.store(true, Relaxed);
         self.request_attention();
+    }
+
+    /// For a leaf that has read or written outside the heap: it declines if that faulted, so that the error is not late.
+    #[inline(always)]
+    pub fn unless_faulted<T>(&self, result: T) -> Option<T> {
+        // The signal handler sets the flag.
+        compiler_fence(SeqCst);
+        (!self.shared.has_faulted.load(Relaxed)).then_some(result)
     }
 
     pub fn is_suspended(&self) -> bool {

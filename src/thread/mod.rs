@@ -39,7 +39,7 @@ pub(crate) use failure::throw;
 pub use failure::{Exception, Thrown, Throws};
 pub use frame::{FramePointer, Register};
 pub use locals::Local;
-pub use safepoint::{POLLS, World, use_membarrier};
+pub use safepoint::{Handshake, POLLS, World, use_membarrier};
 pub use stacks::{JvmStack, NativeStack, PcRegister};
 pub use value::Value;
 pub(crate) use value::args;

@@ -15,6 +15,7 @@ pub const LOCKS_END: usize = offset_of!(Thread, locks.end);
 pub const STATE: usize = offset_of!(Thread, shared.state);
 pub const REQUESTS: usize = offset_of!(Thread, shared.requests);
 pub const FRAME_LIMIT: usize = offset_of!(Thread, shared.frame_limit);
+pub const HAS_FAULTED: usize = offset_of!(Thread, shared.has_faulted);
 pub const OBJECT: usize = offset_of!(Thread, object);
 pub const CARRIER: usize = offset_of!(Thread, carrier);
 pub const SCOPED_VALUE_CACHE: usize = offset_of!(Thread, scoped_value_cache);

@@ -1,12 +1,13 @@
-//! Thread states, and stopping the world without signals.
+//! Thread states, and stopping threads without signals: all of them for a safepoint, or a few for a handshake.
 //!
-//! A thread stores its state and then tests its requests, with no fence in between. The thread that stops the
-//! world stores the requests and then reads the states, and pays for both sides' fence with `membarrier`.
+//! A thread stores its state and then tests its requests, with no fence in between. The thread that stops
+//! others stores the requests and then reads the states, and pays for both sides' fence with `membarrier`.
 //! Where that call is denied, a standing request sends every transition through a real fence.
 
 use super::{Peer, Thread};
 use crate::arch::membarrier;
 use parking_lot::{Mutex, MutexGuard};
+use std::cell::RefCell;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{compiler_fence, fence};
 use std::time::Duration;
@@ -51,6 +52,13 @@ static REGISTRY: Mutex<Registry> =
 /// Proof that every other thread is blocked or in native code, and will stay so.
 pub struct World(MutexGuard<'static, Registry>);
 
+/// Proof that no thread comes or goes, and that no collection starts. The other threads run on until they are stopped.
+pub struct Handshake {
+    registry: RefCell<MutexGuard<'static, Registry>>,
+    current: Peer,
+    stopped: RefCell<Vec<Peer>>,
+}
+
 fn lock_registry(current: Option<&mut Thread>) -> MutexGuard<'static, Registry> {
     let Some(thread) = current else { return REGISTRY.lock() };
     thread.set_state(State::Blocked);
@@ -62,7 +70,7 @@ fn lock_registry(current: Option<&mut Thread>) -> MutexGuard<'static, Registry> 
 fn request(thread: &Thread, requests: u32) {
     let requests = requests | if thread.needs_attention() { ATTENTION } else { 0 };
     let polls = requests & POLLS != 0;
-    thread.shared.frame_limit.store(if polls { usize::MAX } else { thread.jvm_stack.limit }, Relaxed);
+    thread.shared.frame_limit.store(if polls { usize::MAX } else { thread.jvm_stack.watermark }, Relaxed);
     thread.shared.requests.store(requests, Release);
 }
 
@@ -70,6 +78,43 @@ impl Registry {
     fn request_all(&self, requests: u32) {
         // SAFETY: `request` touches only atomics and, once the thread has stopped, its stack's limit.
         self.threads.iter().for_each(|peer| request(unsafe { peer.as_thread() }, self.standing | requests));
+    }
+
+    /// Waits for one thread, or else for all, to leave the Java state. They have been asked to stop.
+    fn await_stop(&mut self, only: Option<Peer>, current: Peer) {
+        fence(SeqCst);
+        let is_awake = |peer: &Peer| *peer != current && peer.state.load(Acquire) != State::Blocked as u32;
+        let peers = if only.is_some() { only.as_slice() } else { &self.threads };
+        if self.standing & FENCE == 0 && peers.iter().any(is_awake) && !membarrier::fence_all_threads() {
+            self.standing |= FENCE;
+            self.start_fencing();
+        }
+        for peer in peers.iter().filter(|&&peer| peer != current) {
+            for attempt in (0u32..).take_while(|_| peer.state.load(Acquire) == State::Java as u32) {
+                // See `set_watermark`.
+                if peer.frame_limit.load(Relaxed) != usize::MAX {
+                    peer.frame_limit.store(usize::MAX, Relaxed);
+                }
+                match attempt {
+                    ..200 => std::hint::spin_loop(),
+                    200..300 => std::thread::yield_now(),
+                    _ => std::thread::sleep(Duration::from_micros(50)),
+                }
+            }
+        }
+    }
+
+    /// For when `membarrier` is denied after it has worked, as by a seccomp filter that the program installs.
+    ///
+    /// A thread that missed the new request may still have its state in its processor's store buffer. That drains within
+    /// microseconds, and at any interrupt, so this waits for longer than two of the slowest timer's ticks.
+    #[cold]
+    fn start_fencing(&self) {
+        const DRAIN: Duration = Duration::from_millis(25);
+        for peer in &self.threads {
+            peer.requests.fetch_or(FENCE, SeqCst);
+        }
+        std::thread::sleep(DRAIN);
     }
 }
 
@@ -158,11 +203,11 @@ impl Thread {
         self.shared.frame_limit.load(Relaxed)
     }
 
-    /// For a change of JVM stack. With no fence it can undo a request that is just being made, so that is made again.
+    /// With no fence this can undo a request that is just being made, so that is made again.
     #[inline]
-    pub(super) fn set_stack_limit(&mut self, limit: usize) {
-        self.jvm_stack.limit = limit;
-        self.shared.frame_limit.store(limit, Relaxed);
+    pub(super) fn set_watermark(&mut self, watermark: usize) {
+        self.jvm_stack.watermark = watermark;
+        self.shared.frame_limit.store(watermark, Relaxed);
         compiler_fence(SeqCst);
         if self.is_poll_requested() {
             self.shared.frame_limit.store(usize::MAX, Relaxed);
@@ -250,27 +295,41 @@ impl Thread {
     }
 
     fn stop_others(&mut self) -> World {
-        let registry = lock_registry(Some(self));
+        let mut registry = lock_registry(Some(self));
         registry.request_all(STOP);
-        fence(SeqCst);
-        let others = || registry.threads.iter().filter(|&&peer| peer != self.peer());
-        if registry.standing & FENCE == 0 && others().any(|peer| peer.state.load(Acquire) != State::Blocked as u32) {
-            assert!(membarrier::fence_all_threads(), "membarrier was denied after it had been registered");
-        }
-        for peer in others() {
-            for attempt in (0u32..).take_while(|_| peer.state.load(Acquire) == State::Java as u32) {
-                // See `set_stack_limit`.
-                if peer.frame_limit.load(Relaxed) != usize::MAX {
-                    peer.frame_limit.store(usize::MAX, Relaxed);
-                }
-                match attempt {
-                    ..200 => std::hint::spin_loop(),
-                    200..300 => std::thread::yield_now(),
-                    _ => std::thread::sleep(Duration::from_micros(50)),
-                }
-            }
-        }
+        registry.await_stop(None, self.peer());
         World(registry)
+    }
+
+    /// Runs `body`, which stops just the threads that it needs. It must not allocate or run Java.
+    pub fn handshake<T>(&mut self, body: impl FnOnce(&Thread, &Handshake) -> T) -> T {
+        let registry = lock_registry(Some(self)).into();
+        let handshake = Handshake { registry, current: self.peer(), stopped: RefCell::default() };
+        let result = body(self, &handshake);
+        let registry = handshake.registry.into_inner();
+        for peer in handshake.stopped.into_inner() {
+            // SAFETY: it has stopped.
+            request(unsafe { peer.as_thread() }, registry.standing);
+        }
+        MutexGuard::unlock_fair(registry);
+        result
+    }
+}
+
+impl Handshake {
+    /// Stops one thread until the handshake ends. `None` if it is no longer attached. Its block may have passed to another
+    /// thread, so the caller checks whose it is.
+    pub fn stop(&self, peer: Peer) -> Option<&Thread> {
+        let mut registry = self.registry.borrow_mut();
+        // SAFETY: until the thread has stopped, this reads only its position, which the registry guards, and its atomics.
+        let thread = unsafe { peer.as_thread() };
+        if registry.threads.get(thread.position.get()) != Some(&peer) {
+            return None;
+        }
+        request(thread, registry.standing | STOP);
+        registry.await_stop(Some(peer), self.current);
+        self.stopped.borrow_mut().push(peer);
+        Some(thread)
     }
 }
 

@@ -3,14 +3,19 @@
 //! - Stacks are cut from slabs, with no guard mappings between them, since a process may have only 65,530 mappings.
 //! - A continuation makes a *reservation* when it is constructed, where a failure can be thrown to the program. It takes
 //!   the stack only when it first runs, which cannot fail, and likely gets one whose first page is still there.
+//! - A stack's *watermark* sends the first call below it to the slow path, which lowers it. So the stack's depth is known,
+//!   and the pages of a deep call can be given back when its thread parks or ends.
 
 use super::JvmStack;
-use crate::arch::{PAGE, Region};
+use crate::arch::{self, PAGE, Region};
 use crate::settings::options;
 use parking_lot::Mutex;
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::LazyLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 const STACKS_IN_SLAB: usize = u64::BITS as usize;
 /// After each of these numbers of stacks, they are half the size. Page tables cost a stack 1/512 of its address space,
@@ -22,10 +27,19 @@ const MOST_WARM: usize = 8192;
 const HEADROOM: usize = 512 << 20;
 /// What a parked thread costs: a page, its share of a page table, and its objects.
 const BYTES_PER_THREAD: usize = 6 << 10;
+/// The depth that a stack starts with, and whose pages it always keeps.
+const SHALLOW: usize = 8 << 10;
+/// While [`DEEP_BYTES`] is below this, stacks keep their pages, so a few threads that go deep often pay nothing for it.
+const DEEP_BUDGET: usize = 32 << 20;
+
+/// The sum of all stacks' depths beyond [`SHALLOW`].
+static DEEP_BYTES: AtomicUsize = AtomicUsize::new(0);
 
 pub(super) struct Stack {
     number: usize,
-    pub addresses: Range<usize>,
+    addresses: Range<usize>,
+    /// How far from the high end calls may have gone since the pages there were last given back.
+    depth: Cell<usize>,
 }
 
 struct Slab {
@@ -91,7 +105,7 @@ impl Stack {
             }
             let bytes = (slab.region.end() - slab.region.start()) / STACKS_IN_SLAB;
             let start = slab.region.start() + place * bytes;
-            Stack { number: index * STACKS_IN_SLAB + place, addresses: start..start + bytes }
+            Stack { number: index * STACKS_IN_SLAB + place, addresses: start..start + bytes, depth: SHALLOW.into() }
         })
     }
 
@@ -100,23 +114,71 @@ impl Stack {
         self.addresses.end - if self.number < MOST_WARM { self.number % 4 * (PAGE / 4) } else { 0 }
     }
 
+    /// A frame whose pointer is below this has overflowed.
+    pub fn limit(&self) -> usize {
+        self.addresses.start + JvmStack::SLACK
+    }
+
+    pub fn watermark(&self) -> usize {
+        self.limit().max(self.addresses.end - self.depth.get())
+    }
+
+    /// Lowers the watermark to `address` or further, but not past the limit.
+    pub fn deepen(&self, address: usize) {
+        self.set_depth(self.depth_for(address).max(self.depth.get()));
+    }
+
+    fn depth_for(&self, address: usize) -> usize {
+        (self.addresses.end - address).next_power_of_two().clamp(SHALLOW, self.addresses.len())
+    }
+
+    fn set_depth(&self, depth: usize) {
+        let old = self.depth.replace(depth);
+        if depth != old {
+            DEEP_BYTES.fetch_add(depth.wrapping_sub(old), Relaxed);
+        }
+    }
+
+    /// Whether [`Stack::trim`] could have anything to do.
+    #[inline]
+    pub fn is_deep(&self) -> bool {
+        self.depth.get() > SHALLOW
+    }
+
+    /// Gives back the pages well below `lowest`, if they are most of those that the stack has, and stacks have too many.
+    ///
+    /// # Safety
+    /// Nothing below `lowest` is in use.
+    pub unsafe fn trim(&self, lowest: usize) {
+        let needed = self.depth_for(lowest);
+        let is_mostly_unused = self.depth.get() > if needed == SHALLOW { SHALLOW } else { 2 * needed };
+        if is_mostly_unused && DEEP_BYTES.load(Relaxed) > DEEP_BUDGET {
+            // SAFETY: the caller's promise.
+            unsafe { arch::release(self.addresses.start..self.addresses.end - needed) };
+            self.set_depth(needed);
+        }
+    }
+
     /// Ends the reservation too.
     ///
     /// # Safety
     /// Nothing uses the stack's memory any more.
     pub unsafe fn give_back(self) {
+        // SAFETY: the caller's promise.
+        unsafe { self.trim(self.base()) };
         let pool = &mut *POOL.lock();
         pool.reservations -= 1;
         if pool.warm.len() < MOST_WARM {
             return pool.warm.push(self);
         }
+        self.set_depth(SHALLOW);
         let index = self.number / STACKS_IN_SLAB;
         let slab = &mut pool.slabs[index];
         slab.cold |= 1 << (self.number % STACKS_IN_SLAB);
         // Linux frees a page table only if one call covers all of it.
         let unused = if slab.cold == u64::MAX { slab.region.start()..slab.region.end() } else { self.addresses };
         // SAFETY: the caller's promise, and the other stacks there are free.
-        unsafe { slab.region.release(unused) };
+        unsafe { arch::release(unused) };
         pool.open.insert(index);
     }
 }

@@ -38,6 +38,8 @@ pub struct JvmStack {
     pub(super) top: Cell<FramePointer>,
     /// A frame whose pointer is below this has overflowed.
     pub(super) limit: usize,
+    /// A frame below this takes the slow path. Only on a continuation's stack is it above the limit: see `slabs`.
+    pub(super) watermark: usize,
     region: Option<Region>,
 }
 
@@ -64,10 +66,17 @@ impl JvmStack {
             None => Region::reserve_stack(total)?,
         };
         self.limit = region.start() + Self::SLACK;
+        self.watermark = self.limit;
         // SAFETY: the top of a fresh stack has room for an entry frame.
         self.top.set(unsafe { FramePointer::first(region.end()) });
         self.region = Some(region);
         Ok(())
+    }
+
+    /// Keeps the stack for another thread, unless it is so large that a deep call may have left many pages in it.
+    pub(super) fn retire(&mut self) {
+        const LARGE: usize = 4 << 20;
+        self.region.take_if(|region| region.end() - region.start() > LARGE);
     }
 
     #[inline(always)]

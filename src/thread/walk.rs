@@ -243,7 +243,10 @@ impl Thread {
 
     /// Whether the top frame may reach down to `address`. A lock operation that has begun may use the reserved zone,
     /// so that it leaves its lock in order.
-    pub fn has_room_for(&self, address: usize) -> bool {
+    pub fn has_room_for(&mut self, address: usize) -> bool {
+        if address < self.jvm_stack.watermark {
+            self.lower_watermark(address);
+        }
         let is_lock_operation = |frame: Frame| frame.method().traits().contains(Traits::RESERVED_STACK);
         address >= self.jvm_stack.limit()
             || address >= self.jvm_stack.reserved_limit() && self.frames().skip(1).take(16).any(is_lock_operation)

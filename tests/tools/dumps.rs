@@ -23,7 +23,7 @@ const JAVA: &str = r#"import java.util.concurrent.*;
     }"#;
 
 const C: &str = "#include <jni.h>\n#include <signal.h>\n#include <unistd.h>
-    void Java_Main_hang(JNIEnv *env, jclass cls) { for (raise(SIGQUIT);;) pause(); }";
+    void Java_Main_hang(JNIEnv *env, jclass cls) { for (kill(getpid(), SIGQUIT);;) pause(); }";
 
 #[test]
 fn the_dump_has_frames_locks_the_c_function_and_the_deadlock() {

@@ -36,6 +36,7 @@ pub(super) fn owned_synchronizers<'w>(current: &'w Thread, world: &World) -> Vec
 }
 
 /// Who owns each monitor, while the world is stopped.
+#[derive(Default)]
 pub(super) struct Locks<'w> {
     /// A `java.lang.Thread` for each monitor's address.
     owners: FxHashMap<usize, ObjRef<'w>>,
@@ -43,7 +44,7 @@ pub(super) struct Locks<'w> {
 
 impl<'w> Locks<'w> {
     pub fn new(current: &'w Thread, world: &'w World) -> Self {
-        let mut locks = Locks { owners: FxHashMap::default() };
+        let mut locks = Locks::default();
         running(current, world).for_each(|view| locks.add(&view));
         locks
     }

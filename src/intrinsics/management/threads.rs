@@ -6,10 +6,11 @@ use crate::classfile::Bci;
 use crate::heap::{ObjRef, Root};
 use crate::intrinsics::reflection::stack_trace_elements;
 use crate::metadata::MethodRef;
-use crate::mirror::thread::{DAEMON, ID, STATUS, THREAD};
+use crate::mirror::thread::{ID, STATUS, THREAD};
 use crate::mirror::{class, known_classes, known_methods};
 use crate::native::intrinsic::{Group, intrinsics};
-use crate::thread::{Local, Thread, Throws, World, args, throw};
+use crate::native::threads;
+use crate::thread::{Local, Peer, Thread, Throws, World, args, throw};
 use rustc_hash::FxHashMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -21,8 +22,8 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         leaf "isThreadAllocatedMemoryEnabled" "" => |_: &Thread| Some(false);
         native "getTotalThreadCount" "" => |thread: &mut Thread| Ok(thread.census(|census| census.started) as i64);
         native "getPeakThreadCount" "" => |thread: &mut Thread| Ok(thread.census(|census| census.peak) as i32);
-        native "getLiveThreadCount" "" => |thread: &mut Thread| Ok(count(thread, |_| true));
-        native "getDaemonThreadCount" "" => |thread: &mut Thread| Ok(count(thread, |object| DAEMON.get(object) != 0));
+        leaf "getLiveThreadCount" "" => |_: &Thread| Some(threads::count().0 as i32);
+        leaf "getDaemonThreadCount" "" => |_: &Thread| Some(threads::count().1 as i32);
     }
     "sun/management/ThreadImpl" {
         leaf "setThreadCpuTimeEnabled0" "" => measure_time;
@@ -61,16 +62,17 @@ pub(super) fn living<'w>(token: &'w Thread, world: &'w World) -> impl Iterator<I
     threads.filter(|&(_, object)| crate::mirror::thread::peer(object).is_some())
 }
 
-/// The threads with these IDs, or all of them. The ID 0 stands for the current thread.
+/// The block of the living thread with this ID. The ID 0 stands for the current thread.
+fn peer_with_id(current: &Thread, id: i64) -> Option<Peer> {
+    if id == 0 { Some(current.peer()) } else { threads::with_id(id, |peer| peer) }
+}
+
+/// The threads with these IDs, or all of them.
 fn select<'w>(current: &'w Thread, world: &'w World, ids: Option<&[i64]>) -> Vec<Option<(&'w Thread, ObjRef<'w>)>> {
     let Some(ids) = ids else { return living(current, world).map(Some).collect() };
     let mut by_id: FxHashMap<_, _> = living(current, world).map(|entry| (ID.get(entry.1), entry)).collect();
     by_id.extend(current.carrier.get(current).map(|object| (0, (current, object))));
     ids.iter().map(|id| by_id.get(id).copied()).collect()
-}
-
-fn count(thread: &mut Thread, counts: fn(ObjRef) -> bool) -> i32 {
-    thread.stop_world(|thread, world| living(thread, world).filter(|entry| counts(entry.1)).count() as i32)
 }
 
 fn all(thread: &mut Thread) -> Throws<Local> {
@@ -95,24 +97,23 @@ fn longs(thread: &Thread, array: Local) -> Vec<i64> {
 }
 
 /// In nanoseconds, or -1 if the thread has ended.
-fn processor_time(thread: &Thread, clock: i32) -> i64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is valid to write. The ID is what `pthread_getcpuclockid` would compute.
-    let failed = unsafe { libc::clock_gettime(!thread.shared.system_id.load(Relaxed) << 3 | clock, &mut time) } != 0;
-    if failed { -1 } else { time.tv_sec * 1_000_000_000 + time.tv_nsec }
-}
-
-fn processor_times(thread: &mut Thread, ids: &[i64], clock: i32) -> Vec<i64> {
-    let time = |entry: Option<(&Thread, ObjRef)>| entry.map_or(-1, |(other, _)| processor_time(other, clock));
-    thread.stop_world(|thread, world| select(thread, world, Some(ids)).into_iter().map(time).collect())
+fn processor_time(current: &Thread, id: i64, clock: i32) -> i64 {
+    let read = |peer: Peer| {
+        let (system_id, mut time) = (peer.system_id.load(Relaxed), libc::timespec { tv_sec: 0, tv_nsec: 0 });
+        // SAFETY: `time` is valid to write. The clock's ID is what `pthread_getcpuclockid` would compute.
+        let is_read = system_id != 0 && unsafe { libc::clock_gettime(!system_id << 3 | clock, &mut time) } == 0;
+        // A thread that has yet to run has no ID, and has taken no time.
+        if is_read { time.tv_sec * 1_000_000_000 + time.tv_nsec } else { 0 }
+    };
+    if id == 0 { read(current.peer()) } else { threads::with_id(id, read).unwrap_or(-1) }
 }
 
 fn time<const CLOCK: i32>(thread: &mut Thread, id: i64) -> Throws<i64> {
-    Ok(if id == 0 { processor_time(thread, CLOCK) } else { processor_times(thread, &[id], CLOCK)[0] })
+    Ok(processor_time(thread, id, CLOCK))
 }
 
 fn times<const CLOCK: i32>(thread: &mut Thread, ids: Local, results: Local) -> Throws<()> {
-    let times = processor_times(thread, &longs(thread, ids), CLOCK);
+    let times: Vec<_> = longs(thread, ids).into_iter().map(|id| processor_time(thread, id, CLOCK)).collect();
     match results.get(thread).array().filter(|results| results.len() == times.len()) {
         Some(results) => results.write(0, &times),
         None => return throw!(thread, IllegalArgument, "the two arrays differ in length"),
@@ -147,34 +148,61 @@ struct Detail {
 fn snapshots<'w>(thread: &'w Thread, world: &'w World, ids: Option<&[i64]>, detail: Detail) -> Vec<Option<Snapshot>> {
     let locks = Locks::new(thread, world);
     let synchronizers = if detail.synchronizers { deadlocks::owned_synchronizers(thread, world) } else { Vec::new() };
-    let take = |(other, object): (&'w Thread, ObjRef<'w>)| {
-        let view = View::platform(thread, other, object);
-        let frames = other.platform_frames().take(usize::try_from(detail.depth).unwrap_or(usize::MAX));
-        let frames: Vec<_> = frames.map(|frame| (frame.method(), frame.bci())).collect();
-        class::keep_loaded(thread, &frames);
-        let (lock, lock_owner) = locks.awaited(&view).unzip();
-        let entries = if detail.monitors { view.entries(|_| true) } else { Vec::new() };
-        let entries = entries
-            .into_iter()
-            .filter(|entry| Some(entry.0) != view.awaited && entry.1.is_none_or(|depth| depth < frames.len()));
-        let (monitors, depths) =
-            entries.map(|(monitor, depth)| (Some(thread.local(monitor)), depth.map_or(-1, |it| it as i32))).unzip();
-        let synchronizers = synchronizers.iter().filter(|entry| entry.1 == object).map(|entry| entry.0);
-        Snapshot {
-            object: thread.local(object),
-            state: STATUS.get(object)
-                | if other.is_in_native() { IN_NATIVE } else { 0 }
-                | if other.is_suspended() { SUSPENDED } else { 0 },
-            lock: thread.local_or_null(lock),
-            lock_owner: thread.local_or_null(lock_owner.flatten()),
-            counts: [&other.shared.times_blocked, &other.shared.times_waited].map(|count| count.load(Relaxed) as i64),
-            frames,
-            monitors,
-            depths,
-            synchronizers: synchronizers.map(|synchronizer| Some(thread.local(synchronizer))).collect(),
-        }
+    let take = |(other, object)| {
+        let mut snapshot = snapshot(thread, other, object, &locks, detail);
+        let owned = synchronizers.iter().filter(|entry| entry.1 == object);
+        snapshot.synchronizers = owned.map(|entry| Some(thread.local(entry.0))).collect();
+        snapshot
     };
     select(thread, world, ids).into_iter().map(|entry| entry.map(take)).collect()
+}
+
+/// As [`snapshots`] for one ID, stopping only that thread. `None` if it waits for a monitor that another thread owns:
+/// only the owner records that, so finding it takes them all.
+fn snapshot_alone(thread: &mut Thread, id: i64, detail: Detail) -> Option<Option<Snapshot>> {
+    thread.handshake(|current, handshake| {
+        let other = peer_with_id(current, id).and_then(|peer| handshake.stop(peer));
+        let entry = other.and_then(|other| Some((other, other.carrier.get(current)?)));
+        let Some((other, object)) = entry.filter(|entry| id == 0 || ID.get(entry.1) == id) else { return Some(None) };
+        if other.blocked_on(current).is_some_and(ObjRef::is_locked) {
+            return None;
+        }
+        Some(Some(snapshot(current, other, object, &Locks::default(), detail)))
+    })
+}
+
+/// Of the platform thread `object`, whose block `other` has stopped. It lists no synchronizers.
+fn snapshot<'w>(
+    thread: &'w Thread,
+    other: &'w Thread,
+    object: ObjRef<'w>,
+    locks: &Locks<'w>,
+    detail: Detail,
+) -> Snapshot {
+    let view = View::platform(thread, other, object);
+    let frames = other.platform_frames().take(usize::try_from(detail.depth).unwrap_or(usize::MAX));
+    let frames: Vec<_> = frames.map(|frame| (frame.method(), frame.bci())).collect();
+    class::keep_loaded(thread, &frames);
+    let (lock, lock_owner) = locks.awaited(&view).unzip();
+    let entries = if detail.monitors { view.entries(|_| true) } else { Vec::new() };
+    let entries = entries
+        .into_iter()
+        .filter(|entry| Some(entry.0) != view.awaited && entry.1.is_none_or(|depth| depth < frames.len()));
+    let (monitors, depths) =
+        entries.map(|(monitor, depth)| (Some(thread.local(monitor)), depth.map_or(-1, |it| it as i32))).unzip();
+    Snapshot {
+        object: thread.local(object),
+        state: STATUS.get(object)
+            | if other.is_in_native() { IN_NATIVE } else { 0 }
+            | if other.is_suspended() { SUSPENDED } else { 0 },
+        lock: thread.local_or_null(lock),
+        lock_owner: thread.local_or_null(lock_owner.flatten()),
+        counts: [&other.shared.times_blocked, &other.shared.times_waited].map(|count| count.load(Relaxed) as i64),
+        frames,
+        monitors,
+        depths,
+        synchronizers: Vec::new(),
+    }
 }
 
 fn new_info(thread: &mut Thread, snapshot: Snapshot) -> Throws<Local> {
@@ -209,7 +237,10 @@ fn new_info(thread: &mut Thread, snapshot: Snapshot) -> Throws<Local> {
 /// A `ThreadInfo[]`, with null for each ID of a thread that is not alive.
 fn dump(thread: &mut Thread, ids: Option<Local>, monitors: bool, synchronizers: bool, depth: i32) -> Throws<Local> {
     let (ids, detail) = (ids.map(|ids| longs(thread, ids)), Detail { depth, monitors, synchronizers });
-    let snapshots = thread.stop_world(|thread, world| snapshots(thread, world, ids.as_deref(), detail));
+    let snapshots = match ids.as_deref() {
+        Some(&[id]) if !synchronizers && let Some(snapshot) = snapshot_alone(thread, id, detail) => vec![snapshot],
+        ids => thread.stop_world(|thread, world| snapshots(thread, world, ids, detail)),
+    };
     let infos = snapshots.into_iter().map(|snapshot| snapshot.map(|snapshot| new_info(thread, snapshot)).transpose());
     let infos = infos.collect::<Throws<Vec<_>>>()?;
     INFO.array_of(thread, &infos)

@@ -222,9 +222,9 @@ fn equal_blocks(a: &[u8], b: &[u8]) -> usize {
 }
 
 /// The index of the first elements that differ, or else the complement of how many were not compared.
-fn mismatch_at(_: &Thread, a: Place, b: Place, count: i32, scale: i32) -> Option<i32> {
+fn mismatch_at(thread: &Thread, a: Place, b: Place, count: i32, scale: i32) -> Option<i32> {
     let bytes = usize::try_from(count).ok().filter(|&count| count > 0)? << scale;
     // SAFETY: the JDK has checked the bounds, as it would before `Unsafe`.
     let [a, b] = [a, b].map(|place| unsafe { std::slice::from_raw_parts(place.address as *const u8, bytes) });
-    Some(mismatch(a, b).map_or(!0, |index| (index >> scale) as i32))
+    thread.unless_faulted(mismatch(a, b).map_or(!0, |index| (index >> scale) as i32))
 }

@@ -4,7 +4,7 @@ use super::arrays::read;
 use crate::heap::Element;
 use crate::mirror::{KnownField, Object, known_fields};
 use crate::native::intrinsic::{Group, intrinsics};
-use crate::thread::{Local, Thread};
+use crate::thread::{Local, Thread, Throws};
 
 known_fields! {
     "sun/security/provider/MD5" { MD5: Object = "state"; }
@@ -19,24 +19,26 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         leaf "updateBytes0" "(I[BII)I" => |thread: &Thread, sum: i32, array: Local, start: i32, count: i32| {
             Some(crc32(sum, read(thread, array, start, count)?))
         };
-        leaf "updateByteBuffer0" "(IJII)I" => |_: &Thread, sum: i32, address: i64, start: i32, count: i32| {
-            Some(crc32(sum, direct(address, start, count)?))
+        leaf "updateByteBuffer0" "(IJII)I" => |thread: &Thread, sum: i32, address: i64, start: i32, count: i32| {
+            thread.unless_faulted(crc32(sum, direct(address, start, count)))
         };
+        native "updateByteBuffer0" "(IJII)I" => throw_fault;
     }
     "java/util/zip/Adler32" {
         leaf "updateBytes" "(I[BII)I" => |thread: &Thread, sum: i32, array: Local, start: i32, count: i32| {
             Some(adler32(sum, read(thread, array, start, count)?))
         };
-        leaf "updateByteBuffer" "(IJII)I" => |_: &Thread, sum: i32, address: i64, start: i32, count: i32| {
-            Some(adler32(sum, direct(address, start, count)?))
+        leaf "updateByteBuffer" "(IJII)I" => |thread: &Thread, sum: i32, address: i64, start: i32, count: i32| {
+            thread.unless_faulted(adler32(sum, direct(address, start, count)))
         };
+        native "updateByteBuffer" "(IJII)I" => throw_fault;
     }
     "java/util/zip/CRC32C" {
         leaf "updateBytes" "(I[BII)I" => |thread: &Thread, sum: i32, array: Local, start: i32, end: i32| {
             Some(crc32c(sum, read(thread, array, start, end.checked_sub(start)?)?))
         };
-        leaf "updateDirectByteBuffer" "(IJII)I" => |_: &Thread, sum: i32, address: i64, start: i32, end: i32| {
-            Some(crc32c(sum, direct(address, start, end.checked_sub(start)?)?))
+        leaf "updateDirectByteBuffer" "(IJII)I" => |thread: &Thread, sum: i32, address: i64, start: i32, end: i32| {
+            thread.unless_faulted(crc32c(sum, direct(address, start, end.checked_sub(start)?)))
         };
     }
     "sun/security/provider/MD5" { leaf "implCompress0" "([BI)V" => compress_block; }
@@ -47,10 +49,19 @@ pub const INTRINSICS: &[Group] = intrinsics! {
 };
 
 /// Part of a direct buffer.
-fn direct<'a>(address: i64, start: i32, count: i32) -> Option<&'a [u8]> {
-    let (address, count) = (address.wrapping_add(start.into()), usize::try_from(count).ok()?);
-    // SAFETY: the JDK has checked the bounds, and keeps the buffer's memory until the call returns.
-    (address != 0).then(|| unsafe { std::slice::from_raw_parts(address as *const u8, count) })
+fn direct<'a>(address: i64, start: i32, count: i32) -> &'a [u8] {
+    match usize::try_from(count) {
+        // SAFETY: the JDK has checked the bounds, and keeps the buffer's memory until the call returns.
+        Ok(count @ 1..) => unsafe {
+            std::slice::from_raw_parts(address.wrapping_add(start.into()) as *const u8, count)
+        },
+        _ => &[],
+    }
+}
+
+/// For when a leaf has gone past the end of a truncated file.
+fn throw_fault(thread: &mut Thread, sum: i32) -> Throws<i32> {
+    thread.poll_in_java().map(|()| sum)
 }
 
 fn crc32(sum: i32, bytes: &[u8]) -> i32 {

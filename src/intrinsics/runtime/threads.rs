@@ -1,11 +1,13 @@
 //! `Thread`, parking, and scoped values. Starting and ending a thread are in `native/threads.rs`.
 
 use super::{Unused, nothing, process};
-use crate::heap::Root;
+use crate::classfile::Bci;
+use crate::heap::{ObjRef, Root};
 use crate::intrinsics::reflection::stack_trace_elements;
-use crate::metadata::{Ref, Traits};
+use crate::metadata::{MethodRef, Ref, Traits};
 use crate::mirror::thread::{INTERRUPTED, PRIORITY, STATUS, THREAD, is_interrupted, peer, set_status};
-use crate::mirror::{class, known_classes, string};
+use crate::mirror::virtual_thread::{CARRIER, VIRTUAL_THREAD};
+use crate::mirror::{self, class, known_classes, string};
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::native::threads;
 use crate::settings::options;
@@ -186,22 +188,39 @@ fn dump_threads(thread: &mut Thread, targets: Local) -> Throws<Local> {
 
 /// A `StackTraceElement[]` for each of the threads that is alive and not unmounted, all from one moment.
 fn stack_traces(thread: &mut Thread, targets: &[Option<Local>]) -> Throws<Vec<Option<Local>>> {
-    let stacks: Vec<Option<Vec<_>>> = thread.stop_world(|me, world| {
-        let running: FxHashMap<_, _> = world.threads().map(|other| (other.peer().address(), other)).collect();
-        let stack = |target: &Option<Local>| {
-            let target = (*target)?.get(me);
-            let frames = match peer(target) {
-                Some(peer) => running.get(&peer.address())?.platform_frames(),
-                None => {
-                    world.threads().find(|it| it.carried().is_some() && it.object.get(me) == Some(target))?.frames()
+    let stacks = if let [Some(target)] = targets {
+        thread.handshake(|me, handshake| {
+            let target = target.get(me);
+            let carrier = if VIRTUAL_THREAD.is_instance(target) { CARRIER.get(target) } else { Some(target) };
+            let block = carrier.and_then(|carrier| mirror::thread::stop(me, handshake, carrier));
+            vec![block.and_then(|block| stack_of(me, target, block))]
+        })
+    } else {
+        thread.stop_world(|me, world| {
+            let mut blocks = FxHashMap::default();
+            for block in world.threads() {
+                for object in [block.carrier.get(me), block.object.get(me)].into_iter().flatten() {
+                    blocks.insert(object.address(), block);
                 }
-            };
-            let shown = frames.filter(|frame| !frame.method().traits().contains(Traits::HIDDEN));
-            Some(shown.take(options().max_trace_depth).map(|frame| (frame.method(), frame.bci())).collect::<Vec<_>>())
-        };
-        let stacks: Vec<_> = targets.iter().map(stack).collect();
-        class::keep_loaded(me, stacks.iter().flatten().flatten());
-        stacks
-    });
+            }
+            let stack = |target: ObjRef| stack_of(me, target, blocks.get(&target.address())?);
+            targets.iter().map(|target| stack((*target)?.get(me))).collect()
+        })
+    };
     stacks.iter().map(|stack| stack.as_ref().map(|stack| stack_trace_elements(thread, stack)).transpose()).collect()
+}
+
+/// The frames that a trace shows of `target`, if that is running on `block`, which has stopped.
+fn stack_of(current: &Thread, target: ObjRef, block: &Thread) -> Option<Vec<(MethodRef, Option<Bci>)>> {
+    let frames = if peer(target) == Some(block.peer()) {
+        block.platform_frames()
+    } else if block.carried().is_some() && block.object.get(current) == Some(target) {
+        block.frames()
+    } else {
+        return None;
+    };
+    let shown = frames.filter(|frame| !frame.method().traits().contains(Traits::HIDDEN));
+    let stack: Vec<_> = shown.take(options().max_trace_depth).map(|frame| (frame.method(), frame.bci())).collect();
+    class::keep_loaded(current, &stack);
+    Some(stack)
 }

@@ -2,12 +2,14 @@
 //!
 //! Whoever calls `Unsafe` promises that the place holds a value of that type; all that is `unsafe` here rests on it.
 //! On x86-64 a plain load acquires and a plain store releases, so only a volatile store needs more.
+//!
+//! A load or a store declines only if it has gone past the end of a truncated file. The next poll throws `InternalError`.
 #![expect(clippy::undocumented_unsafe_blocks, reason = "one condition for all, stated above")]
 
 use super::Unused;
 use crate::heap::{Base, Element, ObjRef, mark_card};
 use crate::metadata::{Ref, Slot};
-use crate::native::intrinsic::{Group, Parameter, leaf};
+use crate::native::intrinsic::{Group, Parameter, leaf, native};
 use crate::thread::{FramePointer, Local, Register, Thread};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI8, AtomicI16, AtomicI32, AtomicI64, AtomicU32, compiler_fence, fence};
@@ -99,10 +101,9 @@ atomics! {
     Ref: AtomicU32, Ref, |bits| bits.0;
 }
 
-fn get<T: Stored>(_: &Thread, _: Unused, place: Place) -> Option<T::Bits> {
+fn get<T: Stored>(thread: &Thread, _: Unused, place: Place) -> Option<T::Bits> {
     let bits = unsafe { (place.address as *const T::Bits).read_unaligned() };
-    compiler_fence(SeqCst);
-    Some(bits)
+    thread.unless_faulted(bits)
 }
 
 fn get_boolean(thread: &Thread, this: Unused, place: Place) -> Option<bool> {
@@ -113,7 +114,7 @@ fn put<T: Stored>(thread: &Thread, _: Unused, place: Place, value: T) -> Option<
     compiler_fence(SeqCst);
     unsafe { (place.address as *mut T::Bits).write_unaligned(value.bits(thread)) };
     T::stored_at(place);
-    Some(())
+    thread.unless_faulted(())
 }
 
 fn put_volatile<T: Stored>(thread: &Thread, this: Unused, place: Place, value: T) -> Option<()> {
@@ -187,6 +188,10 @@ macro_rules! accessors {
             (concat!("put", $any, "Volatile"), "", leaf(&put_volatile::<$type>)),
             (concat!("put", $any, "Release"), "", leaf(&put::<$type>)),
             (concat!("put", $any, "Opaque"), "", leaf(&put::<$type>)),
+            (concat!("get", $any), concat!("(Ljava/lang/Object;J)", $code), native(&Thread::poll_in_java)),
+            (concat!("get", $any, "Volatile"), "", native(&Thread::poll_in_java)),
+            (concat!("put", $any), concat!("(Ljava/lang/Object;J", $code, ")V"), native(&Thread::poll_in_java)),
+            (concat!("put", $any, "Volatile"), "", native(&Thread::poll_in_java)),
         )*
         $(
             (concat!("get", $absolute), concat!("(J)", $absolute_code), leaf(&get_absolute::<$absolute_type>)),

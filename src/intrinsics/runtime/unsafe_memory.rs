@@ -1,6 +1,7 @@
 //! `Unsafe`'s blocks of memory, and closing a scope of such memory.
 //!
-//! Java has checked the sizes, and its caller promises that the memory is there.
+//! Java has checked the sizes, and its caller promises that the memory is mapped. A leaf declines only if it has gone past
+//! the end of a truncated file, and the poll that follows throws `InternalError`.
 
 use super::unsafe_access::Place;
 use super::{Unused, nothing};
@@ -18,8 +19,11 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         leaf "freeMemory0" "" => |_: &Thread, _: Unused, address: i64| (!check::is_on()).then(|| free(address));
         native "freeMemory0" "" => free_watched;
         leaf "setMemory0" "" => fill;
+        native "setMemory0" "" => Thread::poll_in_java;
         leaf "copyMemory0" "" => copy;
+        native "copyMemory0" "" => Thread::poll_in_java;
         leaf "copySwapMemory0" "" => copy_swapping;
+        native "copySwapMemory0" "" => Thread::poll_in_java;
         leaf "getLoadAverage0" "" => load_average;
         native "writeback0" "" => write_back;
         native "writebackPreSync0" "" => write_back;
@@ -58,16 +62,16 @@ fn free_watched(thread: &mut Thread, _: Unused, address: i64) -> Throws<()> {
     Ok(())
 }
 
-fn fill(_: &Thread, _: Unused, place: Place, bytes: i64, value: i8) -> Option<()> {
+fn fill(thread: &Thread, _: Unused, place: Place, bytes: i64, value: i8) -> Option<()> {
     // SAFETY: see the top of the file.
     unsafe { (place.address as *mut u8).write_bytes(value as u8, bytes as usize) };
-    Some(())
+    thread.unless_faulted(())
 }
 
-fn copy(_: &Thread, _: Unused, from: Place, to: Place, bytes: i64) -> Option<()> {
+fn copy(thread: &Thread, _: Unused, from: Place, to: Place, bytes: i64) -> Option<()> {
     // SAFETY: see the top of the file.
     unsafe { move_bytes(from.address as *const u8, to.address as *mut u8, bytes as usize) };
-    Some(())
+    thread.unless_faulted(())
 }
 
 fn copy_swapping(thread: &Thread, this: Unused, from: Place, to: Place, bytes: i64, element: i64) -> Option<()> {

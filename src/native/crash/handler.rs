@@ -3,10 +3,9 @@
 use super::cause::{Cause, SIGNALS};
 use super::{record, signal_stack, truncated};
 use crate::native::source::Loaded;
-use crate::native::{check, exit};
+use crate::native::{check, dispositions, exit};
 use libc::{SA_NODEFER, SA_ONSTACK, SA_RESETHAND, SA_SIGINFO, SIG_DFL, SIG_IGN, sigaction, siginfo_t, ucontext_t};
 use std::ffi::c_int;
-use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
@@ -24,22 +23,15 @@ pub fn install() {
 }
 
 fn action_of(signal: c_int) -> sigaction {
-    // SAFETY: zeroes are a valid `sigaction`.
-    unsafe {
-        let mut action = std::mem::zeroed();
-        sigaction(signal, null(), &mut action);
-        action
-    }
+    // SAFETY: zeroes are a valid `sigaction`, which says that the signal has its default action.
+    dispositions::get(signal).unwrap_or(unsafe { std::mem::zeroed() })
 }
 
 fn set(signal: c_int, handler: usize) {
-    // SAFETY: zeroes are a valid `sigaction`, and the handler is this file's or the default.
-    unsafe {
-        let mut action: sigaction = std::mem::zeroed();
-        // Walking a damaged stack may fault again.
-        (action.sa_sigaction, action.sa_flags) = (handler, SA_SIGINFO | SA_ONSTACK | SA_NODEFER | libc::SA_RESTART);
-        sigaction(signal, &action, null_mut());
-    }
+    // Walking a damaged stack may fault again.
+    let flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | libc::SA_RESTART;
+    // SAFETY: the handler is this file's or the default.
+    unsafe { dispositions::set(signal, handler, flags) };
 }
 
 extern "C" fn handle(signal: c_int, info: &mut siginfo_t, context: &mut ucontext_t) {
@@ -64,8 +56,9 @@ extern "C" fn handle(signal: c_int, info: &mut siginfo_t, context: &mut ucontext
     // SAFETY: those are this thread's registers, and the fault is one of Java's own, which nothing recovers from.
     thread.filter(|_| !is_sent).inspect(|thread| unsafe { thread.show_interrupted(pc, frame) });
     let earlier = SIGNALS.iter().zip(&EARLIER).find(|((known, _), _)| *known == signal).and_then(|(_, it)| it.get());
+    let earlier = dispositions::chained(signal).or(earlier.copied());
     let mut is_reported = cause == Cause::Abort && record::is_reported();
-    match earlier.map(|host| (host.sa_sigaction, host)) {
+    match earlier.as_ref().map(|host| (host.sa_sigaction, host)) {
         Some((SIG_IGN, _)) if is_sent => return,
         None | Some((SIG_DFL | SIG_IGN, _)) => {}
         Some((handler, host)) => {
@@ -78,9 +71,14 @@ extern "C" fn handle(signal: c_int, info: &mut siginfo_t, context: &mut ucontext
                 record::release();
                 is_reported = true;
             }
-            call(host, info, context);
+            if host.sa_flags & SA_RESETHAND != 0 {
+                // SAFETY: it sets no handler. Under `libjsig.so` it resets only the host's.
+                unsafe { libc::signal(signal, SIG_DFL) };
+            }
+            // SAFETY: the host has set this handler for this signal.
+            unsafe { dispositions::call(host, info, context) };
             // Putting the default back and returning is how a handler declines a fault.
-            if action_of(signal).sa_sigaction != SIG_DFL {
+            if dispositions::chained(signal).unwrap_or_else(|| action_of(signal)).sa_sigaction != SIG_DFL {
                 return;
             }
         }
@@ -91,24 +89,6 @@ extern "C" fn handle(signal: c_int, info: &mut siginfo_t, context: &mut ucontext
     }
     // A fault comes again, so that a debugger or a core file shows it as it was.
     if is_sent { die(signal) } else { set(signal, SIG_DFL) }
-}
-
-/// Runs a host's handler as the system would have.
-fn call(host: &sigaction, info: &mut siginfo_t, context: &mut ucontext_t) {
-    let (signal, mut mask) = (info.si_signo, host.sa_mask);
-    if host.sa_flags & SA_RESETHAND != 0 {
-        set(signal, SIG_DFL);
-    }
-    // SAFETY: the host gave the system this function. One that takes only the signal ignores the other arguments.
-    // The return from the signal puts the mask back.
-    unsafe {
-        if host.sa_flags & SA_NODEFER == 0 {
-            libc::sigaddset(&mut mask, signal);
-        }
-        libc::pthread_sigmask(libc::SIG_BLOCK, &mask, null_mut());
-        let handler: extern "C" fn(c_int, &mut siginfo_t, &mut ucontext_t) = std::mem::transmute(host.sa_sigaction);
-        handler(signal, info, context);
-    }
 }
 
 fn die(signal: c_int) {

@@ -3,7 +3,7 @@
 //! A thread gets one when it first attaches and keeps it until it ends, when the next new thread takes it over.
 
 use crate::arch::Region;
-use crate::native::signals::unblock;
+use crate::native::{dispositions, signals};
 use crate::thread::Thread;
 use parking_lot::Mutex;
 use std::ffi::c_void;
@@ -33,7 +33,8 @@ pub fn prepare_thread() {
     });
     let Some(key) = key.filter(|_| !is_prepared()) else { return };
     // Pools of C threads often block everything, and a fault that is blocked kills the process without a word.
-    unblock([libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE]);
+    dispositions::mask(libc::SIG_UNBLOCK, [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE]);
+    signals::leave_quit_to_dispatcher();
     let spare = SPARE.lock().pop();
     let start = spare.or_else(map).filter(|&start| {
         let (ours, mut hosts) = (libc::stack_t { ss_sp: start as _, ss_flags: 0, ss_size: BYTES }, NONE);

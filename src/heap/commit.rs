@@ -1,0 +1,84 @@
+//! Committing memory as the heap grows, together with its part of each side table.
+//!
+//! A collection cannot fail, so allocation commits ahead for it: the old generation always has memory for every object in
+//! the heap. Where the system refuses more, the heap is full.
+
+use super::spaces::{Space, Spaces};
+use super::{Base, cards};
+use crate::arch::{PAGE, Region};
+use std::io;
+
+/// A space is committed up to a multiple of this, which is also one of a huge page.
+const STEP: usize = 8 << 20;
+/// What the heap leaves for `malloc` and for stacks, so that an `OutOfMemoryError` can still be thrown and printed.
+const HEADROOM: usize = 48 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Which {
+    Old,
+    Eden,
+    EmptySurvivor,
+}
+
+impl Spaces {
+    /// Commits the page that null leads to, and what a short program uses.
+    pub fn commit_first_pages(&mut self) -> io::Result<()> {
+        self.region.commit(Base::get().0..self.old.start)?;
+        self.grow(Which::Old, self.old.start + STEP / 2)?;
+        self.grow(Which::Eden, self.eden.start + STEP / 2)
+    }
+
+    /// Prepares for `bytes` more in the old generation.
+    pub fn commit_old(&mut self, bytes: usize) -> io::Result<()> {
+        self.commit(Which::Old, self.old.start + self.used() + bytes)
+    }
+
+    /// Prepares for `bytes` more in Eden, and for their promotion.
+    pub fn commit_young(&mut self, bytes: usize) -> io::Result<()> {
+        self.commit(Which::Eden, self.eden.top + bytes)?;
+        self.commit_old(bytes)
+    }
+
+    /// Gives how many bytes a minor collection may copy to the empty survivor space. It promotes the rest.
+    pub fn commit_empty_survivor(&mut self) -> usize {
+        let start = self.space(Which::EmptySurvivor).start;
+        let wanted = start + self.sizes.survivor();
+        let end = match self.commit(Which::EmptySurvivor, wanted) {
+            Ok(()) => wanted,
+            Err(_) => self.space(Which::EmptySurvivor).committed,
+        };
+        end - start
+    }
+
+    fn space(&mut self, which: Which) -> &mut Space {
+        match which {
+            Which::Old => &mut self.old,
+            Which::Eden => &mut self.eden,
+            Which::EmptySurvivor => &mut self.survivors[1 - self.from],
+        }
+    }
+
+    #[inline]
+    fn commit(&mut self, which: Which, top: usize) -> io::Result<()> {
+        if top <= self.space(which).committed {
+            return Ok(());
+        }
+        let _headroom = Region::reserve(HEADROOM)?;
+        self.grow(which, top)
+    }
+
+    #[cold]
+    fn grow(&mut self, which: Which, top: usize) -> io::Result<()> {
+        let space = self.space(which);
+        let added = space.committed..top.next_multiple_of(STEP).min(space.end);
+        // Compiled code may read a length before it knows that it has an array, and so just past the last object.
+        self.region.commit(added.start..added.end + PAGE)?;
+        self.region.commit(cards::covering(&added))?;
+        self.marks.commit(&added)?;
+        if which == Which::Old {
+            self.starts.commit(&added)?;
+        }
+        self.space(which).committed = added.end;
+        Ok(())
+    }
+}
