@@ -1,9 +1,12 @@
 //! The shape of a method's bytecode: its blocks in an order that the builder can follow, its loops, and which local
 //! variables are still needed where.
 
+use super::limits::{self, Budget};
+use crate::classfile::attributes::Handler;
 use crate::classfile::{Bci, Bytecode, Instruction, Kind};
 use crate::metadata::{Notes, Profile};
 use crate::thread::bridge::Bridge;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -14,11 +17,13 @@ pub struct Flow {
     pub instructions: Vec<(Bci, Instruction<'static>)>,
     /// For each instruction.
     live: Vec<Locals>,
+    /// For each instruction, the handlers that cover it, in the table's order. Empty if the method has none.
+    handlers: Vec<Vec<Handler>>,
     pub blocks: Vec<FlowBlock>,
     /// The blocks that can be reached, each after all that lead to it other than by a loop's jump back.
     pub order: Vec<usize>,
     /// Calls and `athrow`s, each with a handler that has caught something.
-    pub catches: Vec<(Bci, Bci)>,
+    pub catches: FxHashSet<(Bci, Bci)>,
     /// The loop that the code starts at.
     start: Bci,
 }
@@ -30,6 +35,8 @@ pub struct FlowBlock {
     successors: SmallVec<[usize; 2]>,
     /// In the head of a loop, the local variables that the loop changes.
     pub assigned: Option<Locals>,
+    /// The jumps to this block from instructions that are not before it, each with the index of its counter in the profile.
+    pub backward_jumps: Vec<(Bci, usize)>,
 }
 
 impl Locals {
@@ -49,8 +56,8 @@ impl Locals {
 }
 
 impl Flow {
-    /// `None` if a loop can be entered in two places.
-    pub fn of(code: Bytecode<'static>, profile: Option<&Profile>, start: Bci) -> Option<Flow> {
+    /// Refuses a loop that can be entered in two places.
+    pub fn of(code: Bytecode<'static>, profile: Option<&Profile>, start: Bci) -> Result<Flow, &'static str> {
         let decode = |bci| code.instruction(bci).map(|(instruction, next)| (bci, instruction, next));
         let all = std::iter::successors(decode(Bci(0)), |&(_, _, next)| decode(next));
         let instructions = all.map(|(bci, instruction, _)| (bci, instruction)).collect();
@@ -60,12 +67,33 @@ impl Flow {
             live: Vec::new(),
             blocks: Vec::new(),
             order: Vec::new(),
-            catches: Vec::new(),
+            handlers: Vec::new(),
+            catches: FxHashSet::default(),
             start,
         };
+        let mut budget = Budget::new(limits::FLOW_STEPS);
+        flow.find_handlers(&mut budget)?;
         flow.find_blocks(profile);
-        flow.find_live_locals();
-        flow.find_loops().then_some(flow)
+        flow.find_live_locals(&mut budget)?;
+        flow.find_loops(&mut budget)?;
+        Ok(flow)
+    }
+
+    /// Those that cover the instruction, in the order in which they are tried.
+    pub fn handlers(&self, bci: Bci) -> &[Handler] {
+        if self.handlers.is_empty() { &[] } else { &self.handlers[self.index(bci)] }
+    }
+
+    fn find_handlers(&mut self, budget: &mut Budget) -> Result<(), &'static str> {
+        for handler in self.code.handlers() {
+            let covered = self.index(handler.start)..self.index(handler.end);
+            budget.spend(covered.len())?;
+            self.handlers.resize(self.instructions.len(), Vec::new());
+            for index in covered {
+                self.handlers[index].push(handler);
+            }
+        }
+        Ok(())
     }
 
     pub fn index(&self, bci: Bci) -> usize {
@@ -83,8 +111,7 @@ impl Flow {
 
     /// Those that are needed if the instruction throws.
     pub fn live_in_handlers(&self, bci: Bci) -> Locals {
-        let handlers = self.code.handlers().filter(|handler| handler.covers(bci));
-        handlers.fold(Locals::default(), |live, handler| live.union(self.live(handler.target)))
+        self.handlers(bci).iter().fold(Locals::default(), |live, handler| live.union(self.live(handler.target)))
     }
 
     /// Code that starts at an inner loop leaves the loops around it to the interpreter, which enters them properly.
@@ -111,14 +138,15 @@ impl Flow {
         starts.dedup();
         self.blocks = starts.iter().map(|&start| FlowBlock { start, ..FlowBlock::default() }).collect();
         let has = |bci, notes| profile.is_some_and(|profile| profile.notes(bci).contains(notes));
+        let mut catches = FxHashSet::default();
         for block in 0..starts.len() {
             let end = starts.get(block + 1).map_or(self.instructions.len(), |&next| self.index(next));
             let (instructions, mut successors) = (self.index(starts[block])..end, SmallVec::new());
             for &(bci, instruction) in &self.instructions[instructions.clone()] {
                 if matches!(instruction, Instruction::Invoke(..) | Instruction::Throw) && has(bci, Notes::THREW) {
-                    for handler in self.code.handlers().filter(|handler| handler.covers(bci)) {
+                    for handler in self.handlers(bci) {
                         if has(handler.target, Notes::CAUGHT) && !self.leaves(bci, handler.target) {
-                            self.catches.push((bci, handler.target));
+                            catches.insert((bci, handler.target));
                             successors.push(self.block_at(handler.target));
                         }
                     }
@@ -129,10 +157,19 @@ impl Flow {
                 successors.extend((!self.leaves(last, to)).then(|| self.block_at(to)))
             });
             (self.blocks[block].instructions, self.blocks[block].successors) = (instructions, successors);
+            let (jump, mut counter) = (self.instructions[end - 1].1, 0);
+            jump.for_each_target(|target| {
+                if target <= last {
+                    let head = self.block_at(target);
+                    self.blocks[head].backward_jumps.push((last, counter));
+                }
+                counter += 1;
+            });
         }
+        self.catches = catches;
     }
 
-    fn find_live_locals(&mut self) {
+    fn find_live_locals(&mut self, budget: &mut Budget) -> Result<(), &'static str> {
         self.live = vec![Locals::default(); self.instructions.len()];
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
@@ -147,10 +184,12 @@ impl Flow {
                     Instruction::Load(_, local) | Instruction::Increment(local, _) => live.set(local, true),
                     _ => {}
                 }
+                budget.spend(1 + self.handlers(bci).len())?;
                 live = live.union(self.live_in_handlers(bci));
                 has_changed |= std::mem::replace(&mut self.live[index], live) != live;
             }
         }
+        Ok(())
     }
 
     /// The kind of a local variable that is live before the instruction.
@@ -167,12 +206,12 @@ impl Flow {
                 Instruction::Store(_, stored) if stored == local => {}
                 _ => self.for_each_successor(index, |next| work.push(next)),
             }
-            work.extend(self.code.handlers().filter(|handler| handler.covers(bci)).map(|handler| handler.target));
+            work.extend(self.handlers(bci).iter().map(|handler| handler.target));
         }
         None
     }
 
-    fn find_loops(&mut self) -> bool {
+    fn find_loops(&mut self, budget: &mut Budget) -> Result<(), &'static str> {
         let first = self.block_at(self.start);
         let (mut path, mut is_seen) = (vec![(first, 0)], vec![false; self.blocks.len()]);
         is_seen[first] = true;
@@ -191,19 +230,22 @@ impl Flow {
             rank[block] = position;
             self.blocks[block].successors.iter().for_each(|&next| predecessors[next].push(block));
         }
+        // The head of the last loop that each block was found in.
+        let mut found_in = vec![usize::MAX; self.blocks.len()];
         for &head in &self.order {
             let mut work: Vec<usize> =
                 predecessors[head].iter().copied().filter(|&from| rank[from] >= rank[head]).collect();
             if work.is_empty() {
                 continue;
             }
-            let (mut is_in, mut assigned) = (vec![false; self.blocks.len()], Locals::default());
+            let mut assigned = Locals::default();
             work.push(head);
             while let Some(block) = work.pop() {
                 if rank[block] < rank[head] {
-                    return false;
+                    return Err("a loop has two ways in");
                 }
-                if !std::mem::replace(&mut is_in[block], true) {
+                if std::mem::replace(&mut found_in[block], head) != head {
+                    budget.spend(self.blocks[block].instructions.len() + predecessors[block].len())?;
                     work.extend(predecessors[block].iter().filter(|_| block != head));
                     for (_, instruction) in &self.instructions[self.blocks[block].instructions.clone()] {
                         if let Instruction::Store(_, local) | Instruction::Increment(local, _) = *instruction {
@@ -214,6 +256,6 @@ impl Flow {
             }
             self.blocks[head].assigned = Some(assigned);
         }
-        true
+        Ok(())
     }
 }

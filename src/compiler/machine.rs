@@ -112,9 +112,10 @@ fn describe_calls(code: &CompiledCode, Lowered { mut tables, calls, .. }: Lowere
     let layout = layout.ok_or("its frame is too large")?;
     for located in code.buffer.get_srclocs_sorted().iter().filter(|located| !located.loc.is_default()) {
         let (call, first) = (&calls[located.loc.bits() as usize], tables.roots.len() as u32);
-        let below =
-            |&(slot, offset): &(_, u32)| (layout.frame_to_fp_offset - layout.stackslots[slot].offset - offset) as u16;
-        tables.roots.extend(call.roots.iter().map(below));
+        for &(slot, offset) in &call.roots {
+            let below = layout.frame_to_fp_offset - layout.stackslots[slot].offset - offset;
+            tables.roots.push(u16::try_from(below).map_err(|_| "its frame is too large")?);
+        }
         tables.calls.push(CallSite {
             offset: located.start,
             scope: call.scope,

@@ -10,6 +10,7 @@
 //! - Compiled code does only the common cases. Whatever else Java could see, such as making an exception for a failed
 //!   check, it leaves to the interpreter.
 //! - Code is never patched, and a frame that is running is never changed from outside. Each guess has a guard.
+//! - Only the builder touches the heap, and it polls between instructions. So the compiler never holds up a safepoint.
 //! - `interpreter::tiers` decides what is compiled and when.
 
 mod build;
@@ -17,6 +18,8 @@ mod flow;
 mod fold;
 mod in_place;
 mod ir;
+mod limits;
+mod liveness;
 mod lower;
 mod machine;
 mod passes;
@@ -33,6 +36,7 @@ use crate::settings::options;
 use crate::thread::Thread;
 use ir::{Callee, Graph, Op};
 use machine::{Machine, Target};
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
@@ -72,8 +76,15 @@ fn attempt(
     let (entrance, epoch) = (request.entrance, EPOCH.load(Relaxed));
     let (version, cell) = (entrance.version.load(Relaxed), Box::new(CompiledCell::new()));
     let mut graph = build::build(thread, &machine.target, request, epoch, inlines)?;
-    let loops = thread.blocking(|| passes::optimize(&mut graph, options().compiler.removes_allocations));
-    root_constants(thread, &mut graph);
+    let (loops, constants) = thread.blocking(|| {
+        let loops = passes::optimize(&mut graph, options().compiler.removes_allocations);
+        loops.map(|loops| (loops, used_constants(&graph)))
+    })?;
+    // A root lasts as long as the class that led to the object.
+    for index in constants {
+        let object = &mut graph.objects[index];
+        object.root.get_or_insert_with(|| object.owner.arena.add_root(object.local.compressed(thread)));
+    }
     let purpose = lower::Purpose {
         start: entrance.start,
         argument_slots: entrance.method.argument_slots().count() as u16,
@@ -98,17 +109,19 @@ fn minds_float_mode(graph: &Graph) -> bool {
     })
 }
 
-/// Gives a root to each constant that the code still names. It lasts as long as the class that led to the object.
-fn root_constants(thread: &Thread, graph: &mut Graph) {
-    let mut used = Vec::new();
-    for (block, data) in &graph.blocks {
-        data.phis.iter().chain(&data.nodes).for_each(|&node| graph.for_each_use(node, |value| used.push(value)));
-        graph.for_each_use_at_end(block, |value| used.push(value));
-    }
-    for value in used {
+/// The indices of the objects that the code still names.
+fn used_constants(graph: &Graph) -> BTreeSet<usize> {
+    let mut used = BTreeSet::new();
+    let mut note = |value| {
         if let Op::Object(index) = graph.op(value) {
-            let object = &mut graph.objects[usize::from(index)];
-            object.root.get_or_insert_with(|| object.owner.arena.add_root(object.local.compressed(thread)));
+            used.insert(index as usize);
         }
+    };
+    for (block, data) in &graph.blocks {
+        for &node in data.phis.iter().chain(&data.nodes) {
+            graph.for_each_use(node, &mut note);
+        }
+        graph.for_each_use_at_end(block, &mut note);
     }
+    used
 }

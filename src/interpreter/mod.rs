@@ -13,6 +13,7 @@
 //! - A method that gets warm is translated again, with operations that fill in its profile. `tiers` has the rest.
 //! - Only verified or trusted bytecode gets here, so handlers check what Java checks at run time and nothing more.
 
+mod frame_state;
 mod link;
 mod machine;
 mod ops;

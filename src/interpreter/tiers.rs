@@ -32,8 +32,9 @@ pub struct Compiler {
 /// The door to the compiler. Nothing gets warm until it is set, after boot.
 pub static COMPILER: OnceLock<Compiler> = OnceLock::new();
 
-/// From this version on, code is compiled without guesses.
+/// After this many versions that speculated wrongly, code is compiled without speculation.
 pub const CAUTIOUS_VERSION: u32 = 7;
+const FEWEST_EXPECTED_EXITS: u32 = 256;
 
 pub fn can_compile(method: &Method, frame: &FrameLayout) -> bool {
     // The VM reads the local variables of these.
@@ -95,8 +96,18 @@ pub(super) fn note_exit(compiled: &Compiled, reason: Reason, scope: Option<&Scop
     let (entrance, threshold) = (compiled.entrance, options().compiler.threshold);
     let (profile, bci) =
         scope.map_or((entrance.method.profile(), None), |scope| (scope.code.method.profile(), scope.bci));
+    let is_current = entrance.version.load(Relaxed) == compiled.version;
+    let wrong_versions = entrance.wrong_versions.load(Relaxed);
     match reason {
-        Reason::Expected => return,
+        Reason::Expected => {
+            // What was expected to be rare may have become the rule, for a reason that the profile now shows.
+            let refreshes = compiled.version.saturating_sub(wrong_versions).min(15);
+            let tolerated = threshold.max(FEWEST_EXPECTED_EXITS).saturating_mul(4u32.pow(refreshes));
+            if is_current && tally(&entrance.expected_exits) > tolerated {
+                entrance.retire(threshold / 2);
+            }
+            return;
+        }
         Reason::OuterLoop => {
             // The interpreter sees few of its rounds, and each has been long.
             let outer = bci.and_then(|bci| profile.loop_at(bci)).expect("the exit is at the head of a loop");
@@ -105,8 +116,9 @@ pub(super) fn note_exit(compiled: &Compiled, reason: Reason, scope: Option<&Scop
         Reason::Guess(notes) => profile.note(bci.unwrap_or_default(), notes),
         Reason::Surprise => {}
     }
-    let tolerated = (threshold / 128) << compiled.version.min(20);
-    if entrance.version.load(Relaxed) == compiled.version && tally(&entrance.failures) > tolerated {
+    let tolerated = (threshold / 128).saturating_mul(1 << wrong_versions.min(20));
+    if is_current && tally(&entrance.failures) > tolerated {
+        tally(&entrance.wrong_versions);
         entrance.retire(threshold / 2);
     }
 }

@@ -74,7 +74,7 @@ pub enum Reason {
     Surprise,
     /// A guess was wrong that only this note, at the innermost frame's instruction, will prevent.
     Guess(Notes),
-    /// Compiling again would not avoid it.
+    /// Compiling again should not avoid it, as for a check that is known to fail at times.
     Expected,
     /// Code that started at an inner loop has come to the head of the loop around it.
     OuterLoop,
@@ -97,6 +97,7 @@ pub enum Assignment {
 #[derive(Clone, Copy)]
 pub enum Source {
     Passed(u16),
+    PassedReference(u16),
     Number(u16),
     Object(u16),
     New(u16),

@@ -46,9 +46,12 @@ pub struct Entrance {
     /// How often the interpreter has passed here, and at what count it asks for a compilation.
     pub count: AtomicU32,
     pub due: AtomicU32,
-    /// How many compilations have been given up, and how often the current one has guessed wrong.
+    /// How many compilations have been retired, and how many of those because they speculated wrongly.
     pub version: AtomicU32,
+    pub wrong_versions: AtomicU32,
+    /// How often the current code has deoptimized because it speculated wrongly, and how often as it expected to.
     pub failures: AtomicU32,
+    pub expected_exits: AtomicU32,
     pub is_queued: AtomicBool,
     pub method: MethodRef,
     pub start: Start,
@@ -124,8 +127,18 @@ impl Classes {
 
 impl Entrance {
     fn new(method: MethodRef, start: Start, due: u32) -> Entrance {
-        let [count, due, version, failures] = [0, due, 0, 0].map(AtomicU32::new);
-        Entrance { address: 0.into(), count, due, version, failures, is_queued: false.into(), method, start }
+        Entrance {
+            address: 0.into(),
+            count: 0.into(),
+            due: due.into(),
+            version: 0.into(),
+            wrong_versions: 0.into(),
+            failures: 0.into(),
+            expected_exits: 0.into(),
+            is_queued: false.into(),
+            method,
+            start,
+        }
     }
 
     #[inline(always)]
@@ -164,6 +177,7 @@ impl Entrance {
         self.set_address(0);
         self.version.fetch_add(1, Relaxed);
         self.failures.store(0, Relaxed);
+        self.expected_exits.store(0, Relaxed);
         self.postpone(passes);
     }
 }

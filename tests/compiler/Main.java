@@ -27,6 +27,38 @@ public class Main {
 
     record Point(int x, int y) {}
 
+    /** The cast deoptimizes while the point exists only as its fields. */
+    static int measure(Object label, int index) {
+        Point point = new Point(index, 1);
+        try {
+            return ((String) label).length() + point.y();
+        } catch (ClassCastException e) {
+            return point.x();
+        }
+    }
+
+    public static void materialize() {
+        long sum = 0;
+        for (int i = 0; i < 20_000; i++) sum += measure(i % 5 == 0 ? (Object) i : "four", i);
+        System.out.println(sum);
+    }
+
+    /** Its range check fails from the start, so compiled code expects to deoptimize there. */
+    static int element(int[] array, int index) {
+        try {
+            return array[index];
+        } catch (ArrayIndexOutOfBoundsException e) {
+            return 1;
+        }
+    }
+
+    public static void failing() {
+        int[] array = {2};
+        long sum = 0;
+        for (int i = 0; i < 200_000; i++) sum += element(array, i % 2);
+        System.out.println(sum);
+    }
+
     static int distance(int i) {
         Point[] ends = {new Point(i, 1), new Point(2, i)};
         int sum = 0;

@@ -30,6 +30,19 @@ fn a_guard_that_keeps_failing_leads_to_few_compilations() {
 }
 
 #[test]
+fn code_whose_check_keeps_failing_is_retired_ever_more_seldom() {
+    let (output, compilations) = lines(run("failing", &["-XX:-Inline"]), "Main::element");
+    assert_eq!(output, "300000");
+    assert!((2..=5).contains(&compilations), "{compilations}");
+}
+
+#[test]
+fn deoptimization_can_collect_while_it_rebuilds_objects() {
+    let (output, compilations) = lines(run("materialize", &["-XX:StressGCInterval=7"]), "Main::measure");
+    assert_eq!((&*output, compilations > 0), ("40070000", true));
+}
+
+#[test]
 fn objects_that_do_not_escape_are_not_made() {
     assert_eq!(lines(run("garbage", &["-Xmn8m"]), "Main::distance"), ("collected: false".into(), 1));
     assert_eq!(lines(run("garbage", &["-Xmn8m", "-XX:-DoEscapeAnalysis"]), "Main::distance").0, "collected: true");

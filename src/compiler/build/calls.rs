@@ -4,6 +4,7 @@ use super::{Builder, Step, Stop};
 use crate::classfile::{Bci, CpIndex, Invocation, Kind, Type};
 use crate::compiler::flow::Flow;
 use crate::compiler::ir::{Alias, Callee, Op, Value, Values};
+use crate::compiler::limits;
 use crate::interpreter::tiers;
 use crate::metadata::{Class, ClassRef, Code, Compiled, LinkKey, Method, MethodRef, Traits};
 use crate::method_area::{resolve, select};
@@ -198,7 +199,6 @@ impl Builder<'_> {
         }
         match self.should_inline(code).then(|| self.flow(method)).flatten() {
             Some(flow) => {
-                self.thread.poll();
                 self.push_frame(code, flow);
                 self.begin(arguments);
                 self.run(Bci(0))
@@ -239,8 +239,11 @@ impl Builder<'_> {
     }
 
     fn flow(&mut self, method: MethodRef) -> Option<Rc<Flow>> {
-        let make = || Flow::of(method.bytecode()?, method.existing_profile(), Bci(0)).map(Rc::new);
-        self.flows.entry(method).or_insert_with(make).clone()
+        if !self.flows.contains_key(&method) {
+            let flow = self.analyze(method, Bci(0)).ok();
+            self.flows.insert(method, flow);
+        }
+        self.flows[&method].clone()
     }
 
     fn should_inline(&self, code: &Code) -> bool {
@@ -251,6 +254,7 @@ impl Builder<'_> {
             && tiers::can_compile(method, &code.frame)
             && !traits.contains(Traits::DONT_INLINE)
             && nodes < FULL
+            && self.instructions < limits::INSTRUCTIONS_WITH_INLINING
             && (frame_bytes + code.frame.bytes) as usize <= JvmStack::COMPILED_FRAME / 2;
         let Some(size) = method.bytecode().filter(|_| can).map(|bytecode| bytecode.bytes.len()) else { return false };
         let is_insisted_on = |method: MethodRef| method.traits().intersects(Traits::FORCE_INLINE | Traits::LAMBDA_FORM);

@@ -21,12 +21,16 @@ impl Builder<'_> {
         let Some(local) = object else { return self.null() };
         self.depend_on(owner);
         let (objects, object) = (&mut self.graph.objects, local.get(self.thread));
-        let index = objects.iter().position(|known| known.local.get(self.thread) == object).unwrap_or(objects.len());
-        match objects.get_mut(index) {
+        if self.object_indices.is_empty() {
+            let addresses = objects.iter().map(|known| known.local.get(self.thread).address());
+            self.object_indices.extend(addresses.zip(0..));
+        }
+        let index = *self.object_indices.entry(object.address()).or_insert(objects.len() as u32);
+        match objects.get_mut(index as usize) {
             Some(known) => known.stable_dimensions = known.stable_dimensions.max(stable_dimensions),
             None => objects.push(ObjectConstant { local, root, owner, stable_dimensions }),
         }
-        let (class, value) = (object.class(), self.graph.constant(Op::Object(index as u16), Kind::Reference));
+        let (class, value) = (object.class(), self.graph.constant(Op::Object(index), Kind::Reference));
         self.declare(value, Fact::exactly(class));
         value
     }
@@ -40,7 +44,7 @@ impl Builder<'_> {
     }
 
     fn constant(&self, value: Value) -> Option<&ObjectConstant> {
-        if let Op::Object(index) = self.graph.op(value) { self.graph.objects.get(usize::from(index)) } else { None }
+        if let Op::Object(index) = self.graph.op(value) { self.graph.objects.get(index as usize) } else { None }
     }
 
     pub(super) fn known_object(&self, value: Value) -> Option<ObjRef<'_>> {
@@ -82,9 +86,9 @@ impl Builder<'_> {
                 field.access.contains(Access::FINAL)
                     && field.holder().is_initialized()
                     && field.holder().name != "java/lang/System"
-                    && !is_set_late(field)
+                    && !self.is_set_late(field)
             }
-            false => is_final(field),
+            false => self.is_final(field),
         };
         let is_stable = field.is_stable();
         let dimensions = if is_stable { field.descriptor.dimensions() as u8 } else { 0 };
@@ -123,39 +127,43 @@ impl Builder<'_> {
     pub(super) fn class(&mut self, index: CpIndex) -> Step<ClassRef> {
         self.or_leave(self.method().holder().resolved::<Class>(index))
     }
-}
 
-/// A class file older than version 53 may set its own final fields in any method.
-fn is_set_late(field: &Field) -> bool {
-    let (holder, initializer) = (field.holder(), if field.is_static() { "<clinit>" } else { "<init>" });
-    let others = holder.methods.iter().filter(|method| method.name() != initializer);
-    holder.file.version.major < 53
-        && !holder.loader.is_boot()
-        && others.filter_map(|method| method.bytecode()).any(|code| code.may_set(&holder.file.pool, field.name))
-}
+    /// A class file older than version 53 may set its own final fields in any method.
+    fn is_set_late(&self, field: &Field) -> bool {
+        let (holder, initializer) = (field.holder(), if field.is_static() { "<clinit>" } else { "<init>" });
+        if holder.file.version.major >= 53 || holder.loader.is_boot() {
+            return false;
+        }
+        *self.late_fields.borrow_mut().entry(std::ptr::from_ref(field)).or_insert_with(|| {
+            let others = holder.methods.iter().filter(|method| method.name() != initializer);
+            others.filter_map(|method| method.bytecode()).any(|code| code.may_set(&holder.file.pool, field.name))
+        })
+    }
 
-/// Whether an instance field keeps the value that its constructor gave it. Reflection can change most final fields.
-pub fn is_final(field: &Field) -> bool {
-    const PACKAGES: [&str; 6] = [
-        "java/lang/invoke",
-        "sun/invoke/util",
-        "jdk/internal/reflect",
-        "jdk/internal/foreign",
-        "jdk/internal/foreign/layout",
-        "java/lang/foreign",
-    ];
-    let holder = field.holder();
-    let is_trusted = || {
-        let is_value =
-            holder.name.package() == "java/lang" && field.name == "value" || holder.name == "java/lang/String";
-        let is_updater = holder.name.starts_with("java/util/concurrent/atomic/") && holder.name.0.ends_with(b"Impl");
-        is_value
-            || is_updater
-            || PACKAGES.iter().any(|&package| holder.name.package() == package) && !is_call_site_target(field)
-    };
-    !field.is_static()
-        && (field.is_trusted_final() && !is_set_late(field)
-            || field.access.contains(Access::FINAL) && holder.loader.is_boot() && is_trusted())
+    /// Whether an instance field keeps the value that its constructor gave it. Reflection can change most final fields.
+    pub(super) fn is_final(&self, field: &Field) -> bool {
+        const PACKAGES: [&str; 6] = [
+            "java/lang/invoke",
+            "sun/invoke/util",
+            "jdk/internal/reflect",
+            "jdk/internal/foreign",
+            "jdk/internal/foreign/layout",
+            "java/lang/foreign",
+        ];
+        let holder = field.holder();
+        let is_trusted = || {
+            let is_value =
+                holder.name.package() == "java/lang" && field.name == "value" || holder.name == "java/lang/String";
+            let is_updater =
+                holder.name.starts_with("java/util/concurrent/atomic/") && holder.name.0.ends_with(b"Impl");
+            is_value
+                || is_updater
+                || PACKAGES.iter().any(|&package| holder.name.package() == package) && !is_call_site_target(field)
+        };
+        !field.is_static()
+            && (field.is_trusted_final() && !self.is_set_late(field)
+                || field.access.contains(Access::FINAL) && holder.loader.is_boot() && is_trusted())
+    }
 }
 
 /// It is declared final, and the VM changes it.

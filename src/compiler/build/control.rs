@@ -8,6 +8,7 @@ use crate::compiler::flow::Locals;
 use crate::compiler::ir::{End, Op, Test, Value};
 use crate::metadata::Notes;
 use crate::metadata::compiled::Reason;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -44,7 +45,9 @@ impl Builder<'_> {
             return Stop::Refused("its monitors are not balanced");
         }
         for (phi, input) in variables.slots().zip(edge.variables.slots()) {
-            let Some(phi) = phi.filter(|phi| self.graph.blocks[*head].phis.contains(phi)) else { continue };
+            let is_heads = |&phi: &Value| self.graph.op(phi) == Op::Phi && self.graph.nodes[phi].block == *head;
+            let Some(phi) = phi.filter(is_heads) else { continue };
+            self.frame_state_values += 1;
             let Some(input) = input else { return Stop::Refused("its bytecode is not valid") };
             self.graph.nodes[phi].inputs.push(input);
         }
@@ -87,16 +90,8 @@ impl Builder<'_> {
         else {
             return USUAL;
         };
-        let mut returns = 0.0;
-        for (bci, instruction) in &frame.flow.instructions[frame.flow.index(frame.bci)..] {
-            let mut row = 0;
-            instruction.for_each_target(|target| {
-                if target == frame.bci {
-                    returns += profile.counters(*bci)[row].load(Relaxed) as f32;
-                }
-                row += 1;
-            });
-        }
+        let jumps = &frame.flow.blocks[frame.flow.block_at(frame.bci)].backward_jumps;
+        let returns: f32 = jumps.iter().map(|&(bci, row)| profile.counters(bci)[row].load(Relaxed) as f32).sum();
         let passes = entrance.count.load(Relaxed) as f32;
         if passes == 0.0 { USUAL } else { ((returns + 1.0) / (passes - returns).max(1.0) + 1.0).min(1e6) }
     }
@@ -189,8 +184,10 @@ impl Builder<'_> {
         }
 
         let mut targets = vec![default];
+        let mut rows = FxHashMap::default();
         for &(_, to, count) in cases {
-            match targets.iter_mut().skip(1).find(|target| target.0 == to) {
+            let row = *rows.entry(to).or_insert(targets.len());
+            match targets.get_mut(row) {
                 Some(target) => target.1 += count,
                 None => targets.push((to, count)),
             }
@@ -199,8 +196,7 @@ impl Builder<'_> {
         let paths: Vec<Path> = targets.iter().map(|target| self.successor((target.1 as f32 + 0.1) / total)).collect();
         let mut table = vec![paths[0].block; span as usize + 1];
         for &(key, to, _) in cases {
-            let row = targets.iter().rposition(|target| target.0 == to).unwrap_or(0);
-            table[key.abs_diff(first.0) as usize] = paths[row].block;
+            table[key.abs_diff(first.0) as usize] = paths[rows[&to]].block;
         }
         self.end(End::Table(index, table));
         paths.into_iter().zip(targets).try_for_each(|(path, target)| self.take_case(path, target, prunes))
@@ -213,6 +209,7 @@ impl Builder<'_> {
 
     fn take_case(&mut self, path: Path, (target, count): (Bci, u64), prunes: bool) -> Step {
         self.path = path;
+        self.check_size()?;
         if prunes && count == 0 {
             self.leave();
             return Ok(());
@@ -228,6 +225,12 @@ impl Builder<'_> {
             return self.leave();
         }
         let result = result.map(|value| self.narrow(value, self.method().descriptor().result().erased()));
+        if self.frames.len() == 1 {
+            // A fault is thrown at the next poll, which must come before the caller takes the result for good.
+            let (scope, exit) = (self.scope(), self.new_exit(Reason::Expected));
+            let poll = self.effect(Op::Poll(scope, exit), None, &[]);
+            self.return_polls.push(poll);
+        }
         if let Some(lock) = self.frame().lock {
             let exit = self.new_exit(Reason::Expected);
             self.effect(Op::Unlock(Some(exit)), None, &[lock]);

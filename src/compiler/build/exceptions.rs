@@ -15,9 +15,7 @@ use crate::thread::offsets;
 impl Frame {
     /// Whether an exception at the current instruction needs more than that the frame goes.
     fn minds_exceptions(&self) -> bool {
-        self.lock.is_some()
-            || self.variables.monitors != 0
-            || self.flow.code.handlers().any(|handler| handler.covers(self.bci))
+        self.lock.is_some() || self.variables.monitors != 0 || !self.flow.handlers(self.bci).is_empty()
     }
 }
 
@@ -95,7 +93,8 @@ impl Builder<'_> {
         if !self.frames[depth].notes().contains(Notes::THREW) {
             return Err(self.leave_throwing(depth, Reason::Surprise));
         }
-        for handler in flow.code.handlers().filter(|handler| handler.covers(bci)) {
+        for handler in flow.handlers(bci) {
+            self.check_size()?;
             let catches = match handler.class.nonzero().map(|index| holder.resolved::<Class>(index)) {
                 None => self.certainly(true),
                 Some(Some(class)) => self.is_instance(exception, class),

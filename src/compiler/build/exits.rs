@@ -16,7 +16,8 @@ impl Builder<'_> {
         let scopes = &mut self.graph.scopes;
         Some(*self.scopes.entry((code.method, bci, parent)).or_insert_with(|| {
             scopes.push(Scope { code, bci, parent });
-            (scopes.len() - 1) as u16
+            // A graph with more is refused.
+            u16::try_from(scopes.len() - 1).unwrap_or(u16::MAX)
         }))
     }
 
@@ -47,7 +48,7 @@ impl Builder<'_> {
 
     /// An exit whose innermost frame is the one at `depth`, with those local variables and that much of its stack.
     pub(super) fn exit_from(&mut self, depth: usize, live: Locals, stack: usize, reason: Reason) -> ExitId {
-        let mut registers = Vec::with_capacity(depth + 1);
+        let mut registers: Vec<Vec<_>> = Vec::with_capacity(depth + 1);
         for (index, frame) in self.frames[..=depth].iter().enumerate() {
             let (variables, layout) = (&frame.variables, frame.code.frame);
             let (live, stack) = match index == depth {
@@ -60,6 +61,7 @@ impl Builder<'_> {
             let slots = slots.filter_map(|(register, value)| Some((register, (*value)?)));
             registers.push(slots.chain(layout.lock.zip(frame.lock)).chain(layout.monitors.zip(monitors)).collect());
         }
+        self.frame_state_values += registers.iter().map(|frame| 1 + frame.len()).sum::<usize>();
         let Frame { code, bci, parent, .. } = self.frames[depth];
         let scope = self.scope_of(code, Some(bci), parent);
         self.graph.exits.push(Exit { scope, registers, objects: Vec::new(), reason })

@@ -1,6 +1,6 @@
 //! Fields and elements. A load of what this path has just loaded or stored is no load at all.
 
-use super::constants::{is_call_site_target, is_final};
+use super::constants::is_call_site_target;
 use super::types::Fact;
 use super::{Builder, Step};
 use crate::classfile::{self, CpIndex, Kind, Type};
@@ -105,7 +105,7 @@ impl Builder<'_> {
             || is_call_site_target(field)
         {
             Alias::Apart
-        } else if is_final(field) {
+        } else if self.is_final(field) {
             Alias::Final(identity)
         } else {
             Alias::Field(identity)

@@ -28,15 +28,17 @@ mod values;
 use super::Target;
 use super::flow::Flow;
 use super::ir::{Block, ENTRY, End, Graph, Op, ScopeId, Value, Values};
+use super::limits;
 use crate::classfile::{Bci, Kind, Type};
 use crate::interpreter::tiers::{self, Request};
-use crate::metadata::{ClassRef, Code, MethodRef, Notes, Profile, Start};
+use crate::metadata::{ClassRef, Code, Field, MethodRef, Notes, Profile, Start};
 use crate::mirror::class;
 use crate::settings::options;
 use crate::thread::Thread;
 use paths::{Edge, Path, Variables};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 use types::Fact;
@@ -73,6 +75,16 @@ struct Builder<'t> {
     element_of: FxHashMap<Value, Value>,
     /// What each confined scope of memory's count of uses was last raised to, and where.
     use_counts: FxHashMap<Value, (Block, Value)>,
+    /// Each of the graph's objects by its address. It is emptied at each safepoint, and filled again when it is needed.
+    object_indices: FxHashMap<usize, u32>,
+    /// Whether each final field of an old class is set outside its initializer, which takes a search of all its methods.
+    late_fields: RefCell<FxHashMap<*const Field, bool>>,
+    /// The work so far, for [`limits`].
+    instructions: usize,
+    frame_state_values: usize,
+    /// Whether the code has a load or a store that can fault, as one does past the end of a truncated mapped file.
+    may_fault: bool,
+    return_polls: Vec<Value>,
 }
 
 struct Frame {
@@ -92,8 +104,9 @@ struct Frame {
     returns: Vec<Edge>,
 }
 
-/// A graph with more nodes than this is refused.
-const MOST_NODES: usize = 60_000;
+/// How many of the latest entries are searched in a list of what holds in dominating blocks. Most of a long list is for
+/// other branches, and searching all of it would take quadratic time.
+const RECENT: usize = 24;
 
 /// Locals that this leaves in the thread's current segment keep the graph's classes and constants alive.
 pub fn build(
@@ -112,7 +125,7 @@ pub fn build(
         arguments: Values::new(),
         epoch,
         inlines,
-        is_cautious: request.entrance.version.load(Relaxed) >= tiers::CAUTIOUS_VERSION,
+        is_cautious: request.entrance.wrong_versions.load(Relaxed) >= tiers::CAUTIOUS_VERSION,
         flows: FxHashMap::default(),
         scopes: FxHashMap::default(),
         computed: FxHashMap::default(),
@@ -122,12 +135,22 @@ pub fn build(
         classified: FxHashMap::default(),
         element_of: FxHashMap::default(),
         use_counts: FxHashMap::default(),
+        object_indices: FxHashMap::default(),
+        late_fields: RefCell::default(),
+        instructions: 0,
+        frame_state_values: 0,
+        may_fault: false,
+        return_polls: Vec::new(),
     };
     match builder.whole(request) {
         Ok(result) => builder.end(End::Return(result)),
         Err(Stop::Ended) => Stop::Ended,
         Err(Stop::Refused(reason)) => return Err(reason),
     };
+    builder.check_size().map_err(|_| limits::TOO_LARGE)?;
+    if !builder.may_fault {
+        builder.return_polls.iter().for_each(|&poll| builder.graph.remove(poll));
+    }
     Ok(builder.graph)
 }
 
@@ -144,8 +167,8 @@ impl Builder<'_> {
             return Err(Stop::Refused("it has been given another body"));
         }
         let start = if let Start::Loop(head) = entrance.start { head } else { Bci(0) };
-        let flow = method.bytecode().and_then(|bytecode| Flow::of(bytecode, method.existing_profile(), start));
-        self.push_frame(code, Rc::new(flow.ok_or(Stop::Refused("a loop has two ways in"))?));
+        let flow = self.analyze(method, start).map_err(Stop::Refused)?;
+        self.push_frame(code, flow);
         if entrance.start == Start::Body {
             self.take_arguments(method)?;
             let scope = self.scope();
@@ -155,6 +178,32 @@ impl Builder<'_> {
             self.take_locals(start, monitors);
         }
         self.run(start)
+    }
+
+    fn analyze(&mut self, method: MethodRef, start: Bci) -> Result<Rc<Flow>, &'static str> {
+        let bytecode = method.bytecode().ok_or("it has no bytecode")?;
+        self.blocking(|| Flow::of(bytecode, method.existing_profile(), start)).map(Rc::new)
+    }
+
+    /// Runs what needs no heap at a safepoint.
+    fn blocking<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        self.object_indices.clear();
+        self.thread.blocking(work)
+    }
+
+    fn poll(&mut self) {
+        if self.thread.is_poll_requested() {
+            self.object_indices.clear();
+            self.thread.poll();
+        }
+    }
+
+    fn check_size(&self) -> Step {
+        let fits = self.instructions <= limits::INSTRUCTIONS
+            && self.graph.nodes.len() <= limits::NODES
+            && self.frame_state_values <= limits::FRAME_STATE_VALUES
+            && self.graph.scopes.len() <= usize::from(u16::MAX);
+        if fits { Ok(()) } else { Err(Stop::Refused(limits::TOO_LARGE)) }
     }
 
     fn take_arguments(&mut self, method: MethodRef) -> Step {
@@ -173,9 +222,10 @@ impl Builder<'_> {
 
     fn take_locals(&mut self, head: Bci, monitors: u16) {
         let (flow, layout) = (self.frame().flow.clone(), self.frame().code.frame);
-        for local in 0..flow.code.max_locals {
-            let value =
-                flow.kind_of(local, head).map(|kind| self.graph.append(ENTRY, Op::Parameter(local), Some(kind), &[]));
+        let kinds =
+            self.blocking(|| (0..flow.code.max_locals).map(|local| flow.kind_of(local, head)).collect::<Vec<_>>());
+        for (local, kind) in (0..).zip(kinds) {
+            let value = kind.map(|kind| self.graph.append(ENTRY, Op::Parameter(local), Some(kind), &[]));
             self.variables().locals[usize::from(local)] = value;
         }
         let lock = layout.lock.map(|lock| self.graph.append(ENTRY, Op::Parameter(lock), Type::Reference.kind(), &[]));
@@ -238,12 +288,13 @@ impl Builder<'_> {
         edges.iter_mut().for_each(|edge| edge.variables.keep(flow.live(block.start)));
         *self.variables() = self.join(edges)?;
         self.frame_mut().bci = block.start;
-        if self.graph.nodes.len() > MOST_NODES {
-            return Err(Stop::Refused("it is too large"));
-        }
         block.assigned.inspect(|&assigned| self.begin_loop(index, assigned));
         for &(bci, instruction) in &flow.instructions[block.instructions.clone()] {
             self.frame_mut().bci = bci;
+            self.instructions += 1;
+            self.check_size()?;
+            self.poll();
+            self.split_long_block();
             self.check_epoch()?;
             self.instruction(instruction)?;
         }

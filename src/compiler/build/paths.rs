@@ -6,6 +6,7 @@ use super::values::Condition;
 use super::{Builder, Step, Stop};
 use crate::compiler::flow::Locals;
 use crate::compiler::ir::{Block, End, ExitId, Op, Value, Values};
+use crate::compiler::limits;
 
 /// Where the builder is, and what it knows only there.
 #[derive(Clone)]
@@ -77,6 +78,14 @@ impl Builder<'_> {
     /// A path that goes on from the current one, with that share of its runs.
     pub(super) fn successor(&mut self, share: f32) -> Path {
         Path { block: self.graph.block(&[self.path.block], self.frequency() * share), ..self.path.clone() }
+    }
+
+    pub(super) fn split_long_block(&mut self) {
+        if self.graph.blocks[self.path.block].nodes.len() > limits::NODES_IN_BLOCK {
+            let next = self.successor(1.0);
+            self.end(End::Jump(next.block));
+            self.path = next;
+        }
     }
 
     /// Gives the paths on which the condition holds and fails, where those can happen. `share` is of the first.

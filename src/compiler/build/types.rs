@@ -3,10 +3,10 @@
 //! Null seems to have the class ID 0, which no test accepts. So a test of the class needs no test for null before it.
 
 use super::values::Condition;
-use super::{Builder, Step};
+use super::{Builder, RECENT, Step};
 use crate::classfile::{Access, CpIndex, FieldType, Kind, Operator, Type};
 use crate::compiler::ir::{Block, Op, Test, Value};
-use crate::metadata::{Class, ClassRef};
+use crate::metadata::{Class, ClassRef, Notes};
 use crate::mirror::class;
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering::Relaxed;
@@ -88,8 +88,9 @@ impl Builder<'_> {
     }
 
     pub(super) fn fact_in(&self, block: Block, value: Value) -> Fact {
+        let all = self.learned.get(&value).map_or(&[][..], |all| &all[..]);
         let learned =
-            self.learned.get(&value).into_iter().flatten().filter(|known| self.graph.dominates(known.0, block));
+            all[all.len().saturating_sub(RECENT)..].iter().filter(|known| self.graph.dominates(known.0, block));
         learned.fold(self.declared.get(&value).copied().unwrap_or_default(), |fact, known| fact.and(known.1))
     }
 
@@ -213,7 +214,9 @@ impl Builder<'_> {
     pub(super) fn cast(&mut self, index: CpIndex, object: Value) -> Step {
         let Some(class) = self.tested_class(index, object)? else { return Ok(()) };
         let met = self.met();
-        if met.nulls == 0 && self.is_settled(met.total()) && !self.is_known_to_fit(object, class) {
+        // Once the cast has thrown, its guard is expected to fail, and so must not also speculate that there is no null.
+        let may_exclude_null = met.nulls == 0 && self.is_settled(met.total()) && !self.notes().contains(Notes::THREW);
+        if may_exclude_null && !self.is_known_to_fit(object, class) {
             let is_instance = self.is_instance(object, class);
             return self.check(is_instance);
         }

@@ -5,6 +5,7 @@ use super::intrinsics::Replacement;
 use crate::classfile::{Kind, Type};
 use crate::compiler::ir::{Access, Alias, Atomic, Op, Place, Test, Value, Values};
 use crate::metadata::MethodRef;
+use crate::thread::offsets;
 
 const TYPES: [&str; 9] = ["Reference", "Boolean", "Byte", "Char", "Short", "Int", "Long", "Float", "Double"];
 
@@ -26,9 +27,34 @@ impl Builder<'_> {
                     self.known_class(arguments[1]).filter(|class| class.is_initialized() && !class.is_array())?;
                 return Some(self.instantiate(class).map(Some));
             }
-            _ => return self.unsafe_access(parse(&name)?, arguments.get(1..)?).map(Ok),
+            _ => return self.checked_access(parse(&name)?, arguments.get(1..)?),
         }
         Some(Ok(None))
+    }
+
+    /// A fault is otherwise thrown at the next poll, which may be outside the `try` block that is meant to catch it.
+    fn checked_access(&mut self, name: (&str, Type, &str), arguments: &[Value]) -> Replacement {
+        let is_repeatable = matches!(name.0, "get" | "put");
+        let before = (is_repeatable && self.catches_faults()).then(|| self.shared_exit(true));
+        let result = self.unsafe_access(name, arguments)?;
+        let Some(exit) = before.filter(|_| self.may_fault) else { return Some(Ok(result)) };
+        let has_faulted = self.load(Self::thread_field(offsets::HAS_FAULTED, Type::Boolean, Alias::Apart), &[]);
+        let is_clear = self.is_zero(has_faulted);
+        Some(self.guard(is_clear, |_| exit).map(|()| result))
+    }
+
+    /// Whether a handler around the current instruction is for `InternalError` in particular, or for all errors.
+    fn catches_faults(&self) -> bool {
+        self.frames.iter().any(|frame| {
+            let pool = &frame.code.method.holder().file.pool;
+            let mut classes = frame.flow.handlers(frame.bci).iter().filter_map(|handler| handler.class.nonzero());
+            classes.any(|class| {
+                let name = pool.class_name(class);
+                name == "java/lang/InternalError"
+                    || name == "java/lang/VirtualMachineError"
+                    || name == "java/lang/Error"
+            })
+        })
     }
 
     fn unsafe_access(&mut self, (verb, ty, order): (&str, Type, &str), arguments: &[Value]) -> Option<Option<Value>> {
@@ -64,6 +90,7 @@ impl Builder<'_> {
             }
             _ => Alias::Unknown,
         };
+        self.may_fault |= place != Place::Within && ty != Type::Reference;
         let mut access = Access { place, offset: 0, ty, alias };
         // So that reading a field through a var handle does not make its object escape.
         if let Some(offset @ 0..0x10000) =

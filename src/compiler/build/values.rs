@@ -1,7 +1,7 @@
 //! Making nodes, and conditions.
 
-use super::Builder;
 use super::types::Fact;
+use super::{Builder, RECENT};
 use crate::classfile::{self, Kind, Operator, Type};
 use crate::compiler::ir::{Block, Math, Op, Test, Value};
 
@@ -39,12 +39,15 @@ impl Builder<'_> {
         }
         let (graph, block) = (&mut self.graph, self.path.block);
         let earlier = self.computed.entry((op, kind, inputs.into())).or_default();
-        earlier.iter().rev().copied().find(|&value| graph.dominates(graph.nodes[value].block, block)).unwrap_or_else(
-            || {
-                earlier.push(graph.append(block, op, Some(kind), inputs));
-                earlier[earlier.len() - 1]
-            },
-        )
+        let mut recent = earlier.iter().rev().take(RECENT).copied();
+        match recent.find(|&value| graph.dominates(graph.nodes[value].block, block)) {
+            Some(value) => value,
+            None => {
+                let value = graph.append(block, op, Some(kind), inputs);
+                earlier.push(value);
+                value
+            }
+        }
     }
 
     /// Adds a node that must not be done twice, so no later guard may leave to a state before it.
@@ -75,7 +78,7 @@ impl Builder<'_> {
                 self.pure(Op::Binary(Shl), kind, &[left, distance])
             }
             (And, Some(mask @ 0..64)) if kind == Kind::Long => {
-                let left = self.with_low_bits_of(left, mask);
+                let left = self.with_low_bits_of(left, mask, 0);
                 self.pure(Op::Binary(And), kind, &[left, right])
             }
             _ => self.pure(Op::Binary(operator), kind, &[left, right]),
@@ -83,19 +86,20 @@ impl Builder<'_> {
     }
 
     /// A value that agrees with this one under the mask. It leaves an index out of a test of an address's alignment.
-    fn with_low_bits_of(&mut self, value: Value, mask: i64) -> Value {
-        let Op::Binary(operator) = self.graph.op(value) else { return value };
+    fn with_low_bits_of(&mut self, value: Value, mask: i64, depth: usize) -> Value {
+        const DEEPEST: usize = 8;
+        let (Op::Binary(operator), ..DEEPEST) = (self.graph.op(value), depth) else { return value };
         let (left, right) = (self.graph.input(value, 0), self.graph.input(value, 1));
         let is_beyond = |factor: i64| factor != 0 && mask >> factor.trailing_zeros() == 0;
         match (operator, self.graph.integer(right)) {
             (Operator::Shl, Some(distance @ 0..63)) if is_beyond(1 << distance) => self.graph.number(Kind::Long, 0),
             (Operator::Mul, Some(factor)) if is_beyond(factor) => self.graph.number(Kind::Long, 0),
             (Operator::Or, Some(_)) => {
-                let left = self.with_low_bits_of(left, mask);
+                let left = self.with_low_bits_of(left, mask, depth + 1);
                 self.binary(operator, left, right)
             }
             (Operator::Add, None) if self.graph.op(right) != Op::Binary(Operator::Add) => {
-                let right = self.with_low_bits_of(right, mask);
+                let right = self.with_low_bits_of(right, mask, depth + 1);
                 self.binary(operator, left, right)
             }
             _ => value,
@@ -195,7 +199,7 @@ impl Builder<'_> {
     /// Whether the condition holds on this path, if that is known.
     pub(super) fn holds(&self, condition: Condition) -> Option<bool> {
         let is_set = self.graph.integer(condition.value).map(|number| number != 0).or_else(|| {
-            let mut known = self.conditions.get(&condition.value)?.iter().rev();
+            let mut known = self.conditions.get(&condition.value)?.iter().rev().take(RECENT);
             known.find(|known| self.graph.dominates(known.0, self.path.block)).map(|known| known.1)
         });
         is_set.map(|is_set| is_set == condition.is_set)

@@ -62,7 +62,10 @@ pub struct BlockData {
     pub end: End,
     pub predecessors: SmallVec<[Block; 2]>,
     pub dominator: Block,
-    pub depth: u32,
+    /// In the dominator tree.
+    depth: u32,
+    /// A dominator further up. These form a skew-binary skip list, so any dominator is a logarithmic number of steps away.
+    skip: Block,
     /// How often it runs for each entry to the code.
     pub frequency: f32,
     /// Of the instruction, in the head of a loop.
@@ -131,11 +134,10 @@ impl End {
 }
 
 impl Exit {
-    /// The values that the code has to supply.
+    /// Every value that the state names, those of its `objects` included.
     pub fn values(&self) -> impl Iterator<Item = Value> {
         let fields = self.objects.iter().flat_map(|object| object.fields.iter().map(|field| field.2));
-        let all = self.registers.iter().flatten().map(|register| register.1).chain(fields);
-        all.filter(|&value| self.objects.iter().all(|object| object.value != value))
+        self.registers.iter().flatten().map(|register| register.1).chain(fields)
     }
 }
 
@@ -164,24 +166,46 @@ impl Graph {
             predecessors: predecessors.into(),
             dominator: dominator.unwrap_or(ENTRY),
             depth: dominator.map_or(0, |dominator| self.blocks[dominator].depth + 1),
+            skip: dominator.map_or(ENTRY, |dominator| self.skip_below(dominator)),
             frequency,
             notes: Notes::empty(),
         })
     }
 
-    fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
+    fn skip_below(&self, dominator: Block) -> Block {
+        let first = &self.blocks[dominator];
+        let second = &self.blocks[first.skip];
+        let is_even = first.depth - second.depth == second.depth - self.blocks[second.skip].depth;
+        if is_even { second.skip } else { dominator }
+    }
+
+    /// The deepest of `block`'s dominators, itself included, whose depth is at most `depth`.
+    fn dominator_at(&self, mut block: Block, depth: u32) -> Block {
+        while self.blocks[block].depth > depth {
+            let BlockData { skip, dominator, .. } = self.blocks[block];
+            block = if self.blocks[skip].depth >= depth { skip } else { dominator };
+        }
+        block
+    }
+
+    pub fn common_dominator(&self, a: Block, b: Block) -> Block {
+        let depth = self.blocks[a].depth.min(self.blocks[b].depth);
+        let (mut a, mut b) = (self.dominator_at(a, depth), self.dominator_at(b, depth));
         while a != b {
-            let later = if a > b { &mut a } else { &mut b };
-            *later = self.blocks[*later].dominator;
+            let (first, second) = (&self.blocks[a], &self.blocks[b]);
+            (a, b) =
+                if first.skip == second.skip { (first.dominator, second.dominator) } else { (first.skip, second.skip) };
         }
         a
     }
 
-    pub fn dominates(&self, dominator: Block, mut block: Block) -> bool {
-        while block > dominator {
-            block = self.blocks[block].dominator;
-        }
-        block == dominator
+    pub fn dominates(&self, dominator: Block, block: Block) -> bool {
+        self.dominator_at(block, self.blocks[dominator].depth) == dominator
+    }
+
+    /// Which of a phi's inputs belongs to the edge from `from`.
+    pub fn predecessor_index(&self, block: Block, from: Block) -> usize {
+        self.blocks[block].predecessors.iter().position(|&other| other == from).expect("it is a predecessor")
     }
 
     /// Adds a node at the end of `block`.
@@ -190,6 +214,11 @@ impl Graph {
         let block = &mut self.blocks[block];
         if op == Op::Phi { &mut block.phis } else { &mut block.nodes }.push(value);
         value
+    }
+
+    /// Takes a node that nothing uses out of its block.
+    pub fn remove(&mut self, node: Value) {
+        self.blocks[self.nodes[node].block].nodes.retain(|&other| other != node);
     }
 
     pub fn constant(&mut self, op: Op, kind: Kind) -> Value {
@@ -232,15 +261,24 @@ impl Graph {
         matches!(self.op(value), Op::Number(_) | Op::Object(_))
     }
 
+    /// The values that the code has to supply in taking an exit.
+    pub fn supplied(&self, exit: ExitId) -> impl Iterator<Item = Value> {
+        self.exits[exit].values().filter(|&value| self.op(value) != Op::Virtual)
+    }
+
     /// Visits all that a node needs, through its exit too.
     pub fn for_each_use(&self, value: Value, mut visit: impl FnMut(Value)) {
         self.nodes[value].inputs.iter().copied().for_each(&mut visit);
-        self.op(value).exit().inspect(|&exit| self.exits[exit].values().for_each(visit));
+        if let Some(exit) = self.op(value).exit() {
+            self.supplied(exit).for_each(visit);
+        }
     }
 
     pub fn for_each_use_at_end(&self, block: Block, mut visit: impl FnMut(Value)) {
         self.blocks[block].end.input().into_iter().for_each(&mut visit);
-        self.blocks[block].end.exit().inspect(|&exit| self.exits[exit].values().for_each(visit));
+        if let Some(exit) = self.blocks[block].end.exit() {
+            self.supplied(exit).for_each(visit);
+        }
     }
 
     /// Makes every use of a key a use of its value, and takes the keys out of their blocks.

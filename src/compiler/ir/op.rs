@@ -9,11 +9,13 @@ pub enum Op {
     /// As a register holds it. Also null.
     Number(u64),
     /// An index into the graph's objects.
-    Object(u16),
+    Object(u32),
     /// An argument, or a local variable at the head of a loop, by slot.
     Parameter(u16),
     /// Has an input for each predecessor.
     Phi,
+    /// What a `New` becomes when it is removed. It is in no block, and only exits name it.
+    Virtual,
 
     /// An integer divisor is not zero.
     Binary(Operator),

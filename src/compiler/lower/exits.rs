@@ -1,7 +1,9 @@
 //! Leaving compiled code: the values go in the bridge, the frame is popped, and a stub switches to the interpreter.
 
 use super::{Lowering, passed_type};
-use crate::compiler::ir::{ExitId, Op, UNWIND, Value};
+use crate::classfile::Kind;
+use crate::compiler::ir::{Exit, ExitId, Op, UNWIND, Value};
+use crate::compiler::limits;
 use crate::metadata::Slot;
 use crate::metadata::compiled::{self, Assignment, Source};
 use crate::thread::bridge::{self, Bridge};
@@ -17,14 +19,12 @@ pub struct Shared {
     leave: Option<clif::Block>,
     /// Each exit's number, and the values that it passes.
     described: FxHashMap<ExitId, (usize, Vec<Value>)>,
+    /// Where each number and each root is in the code's tables.
+    numbers: FxHashMap<u64, usize>,
+    roots: FxHashMap<usize, usize>,
+    /// How many values the exits' blocks store.
+    stored: usize,
     pub refusal: Option<&'static str>,
-}
-
-fn index_in<T: Copy>(list: &mut Vec<T>, item: T, is_same: impl Fn(&T) -> bool) -> u16 {
-    list.iter().rposition(is_same).unwrap_or_else(|| {
-        list.push(item);
-        list.len() - 1
-    }) as u16
 }
 
 impl Lowering<'_, '_> {
@@ -51,6 +51,10 @@ impl Lowering<'_, '_> {
         }
         let leave = self.exits.leave.unwrap_or_else(|| self.out_of_line(Self::leave));
         let (number, values) = self.exits.described.get(&exit).cloned().unwrap_or_else(|| self.describe(exit));
+        self.exits.stored += values.len();
+        if self.exits.stored > limits::FRAME_STATE_VALUES {
+            self.exits.refusal = Some(limits::TOO_LARGE);
+        }
         let block = self.out_of_line(|this, _| {
             for (index, &value) in values.iter().enumerate() {
                 // The interpreter looks at only the low half of a narrow value.
@@ -80,51 +84,78 @@ impl Lowering<'_, '_> {
         self.at.ins().return_call_indirect(signature, stub, &[number]);
     }
 
+    /// Adds an exit to the code's tables. Gives its number, and the values that the code has to pass.
     fn describe(&mut self, exit: ExitId) -> (usize, Vec<Value>) {
-        let (graph, exit, tables) = (self.graph, &self.graph.exits[exit], &mut self.out.tables);
-        let (mut passed, first) = (Vec::new(), tables.assignments.len() as u32);
-        let root = |objects: &mut Vec<&'static Slot>, root: &'static Slot| {
-            index_in(objects, root, |other| std::ptr::eq(*other, root))
-        };
-        let mut source = |numbers: &mut Vec<u64>, objects: &mut Vec<&'static Slot>, value: Value| match graph.op(value)
-        {
-            Op::Number(bits) => Source::Number(index_in(numbers, bits, |&other| other == bits)),
-            Op::Object(index) => {
-                Source::Object(root(objects, graph.objects[usize::from(index)].root.expect("it has been rooted")))
-            }
-            _ => match exit.objects.iter().position(|object| object.value == value) {
-                Some(index) => Source::New(index as u16),
-                None => Source::Passed(index_in(&mut passed, value, |&other| other == value)),
-            },
-        };
+        let (graph, exit) = (self.graph, &self.graph.exits[exit]);
+        let (mut passed, first) = (Vec::new(), self.out.tables.assignments.len() as u32);
         for frame in &exit.registers {
-            tables.assignments.push(Assignment::Frame);
+            self.out.tables.assignments.push(Assignment::Frame);
             // Registers start as zero.
             for &(register, value) in frame.iter().filter(|register| graph.op(register.1) != Op::Number(0)) {
-                tables
-                    .assignments
-                    .push(Assignment::Register(register, source(&mut tables.numbers, &mut tables.objects, value)));
+                let source = self.source(value, exit, &mut passed);
+                self.out.tables.assignments.push(Assignment::Register(register, source));
             }
         }
         for object in &exit.objects {
-            let class = root(&mut tables.objects, object.class.mirror);
-            tables.assignments.push(Assignment::Object { class, length: object.length });
+            let class = self.root_index(object.class.mirror);
+            self.out.tables.assignments.push(Assignment::Object { class, length: object.length });
             for &(offset, ty, value) in &object.fields {
-                tables.assignments.push(Assignment::Field(
-                    offset,
-                    ty,
-                    source(&mut tables.numbers, &mut tables.objects, value),
-                ));
+                let source = self.source(value, exit, &mut passed);
+                self.out.tables.assignments.push(Assignment::Field(offset, ty, source));
             }
         }
         if passed.len() > Bridge::VALUES {
             self.exits.refusal = Some("too many values are live at once");
         }
-        tables.exits.push(compiled::Exit {
-            scope: exit.scope,
-            assignments: first..tables.assignments.len() as u32,
-            reason: exit.reason,
-        });
+        let tables = &mut self.out.tables;
+        let assignments = first..tables.assignments.len() as u32;
+        tables.exits.push(compiled::Exit { scope: exit.scope, assignments, reason: exit.reason });
         (tables.exits.len() - 1, passed)
     }
+
+    /// Where deoptimization will find a value. One that the code has to pass is added to `passed`.
+    fn source(&mut self, value: Value, exit: &Exit, passed: &mut Vec<Value>) -> Source {
+        match self.graph.op(value) {
+            Op::Number(bits) => {
+                let numbers = &mut self.out.tables.numbers;
+                let index = *self.exits.numbers.entry(bits).or_insert_with(|| push(numbers, bits));
+                Source::Number(self.table_index(index))
+            }
+            Op::Object(index) => {
+                Source::Object(self.root_index(self.graph.objects[index as usize].root.expect("it has been rooted")))
+            }
+            Op::Virtual => {
+                let index = exit.objects.iter().position(|object| object.value == value);
+                Source::New(self.table_index(index.expect("the exit describes its virtual objects")))
+            }
+            _ => {
+                let index = passed.iter().position(|&other| other == value).unwrap_or_else(|| push(passed, value));
+                let index = self.table_index(index);
+                if self.graph.kind(value) == Kind::Reference {
+                    Source::PassedReference(index)
+                } else {
+                    Source::Passed(index)
+                }
+            }
+        }
+    }
+
+    fn root_index(&mut self, root: &'static Slot) -> u16 {
+        let objects = &mut self.out.tables.objects;
+        let index = *self.exits.roots.entry(root.address()).or_insert_with(|| push(objects, root));
+        self.table_index(index)
+    }
+
+    fn table_index(&mut self, index: usize) -> u16 {
+        u16::try_from(index).unwrap_or_else(|_| {
+            self.exits.refusal = Some(limits::TOO_LARGE);
+            0
+        })
+    }
+}
+
+/// Gives the item's index.
+fn push<T>(list: &mut Vec<T>, item: T) -> usize {
+    list.push(item);
+    list.len() - 1
 }

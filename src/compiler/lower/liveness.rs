@@ -1,80 +1,59 @@
 //! Which references are still needed where. Constants do not count, since they can be loaded again.
 
 use crate::classfile::Kind;
-use crate::compiler::ir::{Access, Alias, Block, Graph, Op, Value};
-use cranelift_codegen::entity::SecondaryMap;
+use crate::compiler::ir::{Access, Alias, Graph, Op, Value};
+use crate::compiler::limits::{self, Budget};
+use crate::compiler::liveness::{self, LiveIn};
 use rustc_hash::FxHashMap;
 
 pub struct Liveness {
-    /// At the start of each block, without its own phis. Both are sorted.
-    pub at_start: SecondaryMap<Block, Vec<Value>>,
-    /// Across each safepoint, which its exit's values are too.
+    pub at_start: LiveIn,
+    /// Across each safepoint, which its exit's values are too. They are sorted.
     pub across: FxHashMap<Value, Vec<Value>>,
 }
 
 impl Liveness {
-    pub fn of(graph: &Graph) -> Liveness {
-        let is_tracked = |value: Value| graph.nodes[value].kind == Some(Kind::Reference) && !graph.is_constant(value);
-        let for_each_use_at_end = |block: Block, visit: &mut dyn FnMut(Value)| {
-            graph.for_each_use_at_end(block, &mut *visit);
-            if let [target] = *graph.blocks[block].end.successors() {
-                let position = graph.blocks[target].predecessors.iter().position(|&from| from == block).unwrap_or(0);
-                graph.blocks[target].phis.iter().for_each(|&phi| visit(graph.input(phi, position)));
+    /// Refuses a graph whose live values, of all kinds, would cost register allocation too much.
+    pub fn of(graph: &Graph) -> Result<Liveness, &'static str> {
+        let mut at_start = liveness::live_in(graph, |_| true, |node, visit| owners(graph, node).for_each(visit))?;
+        let mut budget = Budget::new(limits::LIVE_VALUES);
+        for (block, data) in &graph.blocks {
+            let branches = |node: &&Value| graph.op(**node).exit().is_some() || graph.op(**node).is_safepoint();
+            budget
+                .spend((at_start[block].len() + data.phis.len()) * (1 + data.nodes.iter().filter(branches).count()))?;
+            at_start[block].retain(|&value| graph.kind(value) == Kind::Reference);
+        }
+
+        let add = |live: &mut Vec<Value>, value: Value| {
+            if graph.nodes[value].kind == Some(Kind::Reference)
+                && !graph.is_constant(value)
+                && let Err(index) = live.binary_search(&value)
+            {
+                live.insert(index, value);
             }
         };
-
-        let mut uses = Vec::new();
-        for (block, data) in &graph.blocks {
-            let mut add =
-                |value| uses.extend((is_tracked(value) && graph.nodes[value].block != block).then_some((value, block)));
-            for &node in &data.nodes {
-                graph.for_each_use(node, &mut add);
-                owners(graph, node).for_each(&mut add);
-            }
-            for_each_use_at_end(block, &mut add);
-        }
-        uses.sort_unstable();
-        let (mut at_start, mut work) = (SecondaryMap::<Block, Vec<Value>>::new(), Vec::new());
-        for (value, block) in uses {
-            work.push(block);
-            while let Some(block) = work.pop() {
-                if block != graph.nodes[value].block && at_start[block].last() != Some(&value) {
-                    at_start[block].push(value);
-                    work.extend(&graph.blocks[block].predecessors);
-                }
-            }
-        }
-
         let mut across = FxHashMap::default();
-        for (block, data) in
-            graph.blocks.iter().filter(|(_, data)| data.nodes.iter().any(|&node| graph.op(node).is_safepoint()))
-        {
-            let add = |live: &mut Vec<Value>, value| {
-                if let (true, Err(index)) = (is_tracked(value), live.binary_search(&value)) {
-                    live.insert(index, value);
-                }
-            };
+        for (block, data) in &graph.blocks {
+            if !data.nodes.iter().any(|&node| graph.op(node).is_safepoint()) {
+                continue;
+            }
             let mut live = Vec::new();
             data.end.successors().iter().flat_map(|&next| &at_start[next]).for_each(|&value| add(&mut live, value));
-            for_each_use_at_end(block, &mut |value| add(&mut live, value));
+            liveness::for_each_use_on_leaving(graph, block, |value| add(&mut live, value));
             for &node in data.nodes.iter().rev() {
                 live.retain(|&value| value != node);
-                graph
-                    .op(node)
-                    .exit()
-                    .inspect(|&exit| graph.exits[exit].values().for_each(|value| add(&mut live, value)));
+                if let Some(exit) = graph.op(node).exit() {
+                    graph.supplied(exit).for_each(|value| add(&mut live, value));
+                }
                 if graph.op(node).is_safepoint() {
                     across.insert(node, live.clone());
                 }
-                graph.nodes[node]
-                    .inputs
-                    .iter()
-                    .copied()
-                    .chain(owners(graph, node))
-                    .for_each(|value| add(&mut live, value));
+                for value in graph.nodes[node].inputs.iter().copied().chain(owners(graph, node)) {
+                    add(&mut live, value);
+                }
             }
         }
-        Liveness { at_start, across }
+        Ok(Liveness { at_start, across })
     }
 }
 

@@ -132,7 +132,6 @@ impl Lowering<'_, '_> {
 
     pub(super) fn jump_back(&mut self, from: Block, head: Block) {
         let (target, passed) = self.heads[&head].clone();
-        let position = self.graph.blocks[head].predecessors.iter().position(|&block| block == from);
-        self.pass(target, (head, position.expect("it is a predecessor")), &passed);
+        self.pass(target, (head, self.graph.predecessor_index(head, from)), &passed);
     }
 }

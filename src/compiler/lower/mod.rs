@@ -127,7 +127,7 @@ pub fn lower(
         graph,
         loops,
         purpose,
-        live: Liveness::of(graph),
+        live: Liveness::of(graph)?,
         at: FuncCursor::new(function),
         out,
         values: SecondaryMap::new(),
@@ -149,15 +149,20 @@ pub fn lower(
         lowering.begin(block);
         data.nodes.iter().for_each(|&node| lowering.node(node));
         lowering.end(block);
+        if let Some(reason) = lowering.exits.refusal {
+            return Err(reason);
+        }
     }
-    lowering.exits.refusal.map_or(Ok(lowering.out), Err)
+    Ok(lowering.out)
 }
 
 impl Lowering<'_, '_> {
     fn node(&mut self, node: Value) {
         let (op, inputs) = (self.graph.op(node), &self.graph.nodes[node].inputs[..]);
         let result = match op {
-            Op::Number(_) | Op::Object(_) | Op::Phi | Op::BeforeLoop(_) => unreachable!("it is in no block's nodes"),
+            Op::Number(_) | Op::Object(_) | Op::Phi | Op::Virtual | Op::BeforeLoop(_) => {
+                unreachable!("it is in no block's nodes")
+            }
             Op::Parameter(slot) => {
                 let passed = self.parameters.get(usize::from(slot)).copied();
                 let bits = passed.unwrap_or_else(|| self.thread_load(I64, offsets::VALUES + 8 * usize::from(slot)));

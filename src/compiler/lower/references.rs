@@ -13,6 +13,7 @@ use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{self as clif, InstBuilder};
+use smallvec::{SmallVec, smallvec};
 
 /// What is at hand at some point of the code.
 #[derive(Clone, Default)]
@@ -77,8 +78,7 @@ impl Lowering<'_, '_> {
         if let Op::Object(index) = self.graph.op(value) {
             let loaded = self.path.constants.iter().find(|constant| constant.0 == value).map(|constant| constant.1);
             return loaded.unwrap_or_else(|| {
-                let root =
-                    self.long(self.graph.objects[usize::from(index)].root.expect("it has been rooted").address());
+                let root = self.long(self.graph.objects[index as usize].root.expect("it has been rooted").address());
                 let loaded = self.at.ins().uload32(TRUSTED, root, 0);
                 self.path.constants.push_mut((value, loaded)).1
             });
@@ -94,8 +94,14 @@ impl Lowering<'_, '_> {
 
     pub(super) fn spill(&mut self, index: usize) {
         let (Some(register), None) = (self.path.held[index].register, self.path.held[index].slot) else { return };
-        let is_free = |slot: &u32| self.path.held.iter().all(|held| held.slot != Some(*slot));
-        let slot = (0..).step_by(SLOT_BYTES as usize).find(is_free).unwrap_or_default();
+        // There are fewer slots in use than references, so one of these is free.
+        let mut is_taken: SmallVec<[bool; 32]> = smallvec![false; self.path.held.len()];
+        for slot in self.path.held.iter().filter_map(|held| held.slot) {
+            if let Some(is_taken) = is_taken.get_mut((slot / SLOT_BYTES) as usize) {
+                *is_taken = true;
+            }
+        }
+        let slot = is_taken.iter().take_while(|&&is_taken| is_taken).count() as u32 * SLOT_BYTES;
         let size = &mut self.at.func.sized_stack_slots[self.out.spills].size;
         *size = (slot + SLOT_BYTES).max(*size);
         let address = self.at.ins().stack_addr(I64, self.out.spills, slot as i32);

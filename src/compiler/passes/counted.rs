@@ -6,12 +6,15 @@ use crate::classfile::{Kind, Operator, Type};
 use crate::compiler::ir::{Block, Callee, End, Exit, Graph, Op, Test, Value};
 use crate::metadata::Notes;
 use crate::metadata::compiled::Reason;
+use std::collections::BTreeSet;
 
 /// How far a loop without a poll may count.
 const SHORT: i64 = 1 << 20;
 const SHORT_WITH_CALLS: i64 = 1 << 12;
 /// A loop that usually has fewer rounds keeps its range checks.
 const WORTHWHILE: f32 = 3.0;
+/// Each check that moves adds several nodes to the block before the loop.
+const MOST_CHECKS: usize = 128;
 
 struct Counter {
     phi: Value,
@@ -85,7 +88,7 @@ pub fn remove_checks(graph: &mut Graph, the_loop: &Loop) {
         }
     };
     // Each of these is negative if something is out of range.
-    let mut margins = Vec::new();
+    let mut margins = BTreeSet::new();
     for &RangeCheck { scale, offset, length, .. } in &checks {
         let scale = before.long(scale);
         let ends = [least, greatest].map(|end| before.node(Op::Binary(Operator::Mul), Kind::Long, &[end, scale]));
@@ -98,10 +101,9 @@ pub fn remove_checks(graph: &mut Graph, the_loop: &Loop) {
         });
         let (length, high) = (before.widen(length), before.add(high, 1));
         for margin in [low, before.node(Op::Binary(Operator::Sub), Kind::Long, &[length, high])] {
-            margins.extend(
-                (!margins.contains(&margin) && before.graph.integer(margin).is_none_or(|known| known < 0))
-                    .then_some(margin),
-            );
+            if before.graph.integer(margin).is_none_or(|known| known < 0) {
+                margins.insert(margin);
+            }
         }
     }
     let span = before.node(Op::Binary(Operator::Sub), Kind::Long, &[greatest, least]);
@@ -119,8 +121,7 @@ pub fn remove_checks(graph: &mut Graph, the_loop: &Loop) {
         guard(&mut before, is_long, Notes::RAN_LONG);
     }
     for node in checks.iter().map(|check| check.guard).chain(poll) {
-        let block = graph.nodes[node].block;
-        graph.blocks[block].nodes.retain(|&other| other != node);
+        graph.remove(node);
     }
 }
 
@@ -205,7 +206,7 @@ impl Counter {
                 length,
             })
         };
-        the_loop.blocks.iter().filter(is_covered).flat_map(nodes).filter_map(check).collect()
+        the_loop.blocks.iter().filter(is_covered).flat_map(nodes).filter_map(check).take(MOST_CHECKS).collect()
     }
 }
 

@@ -3,7 +3,10 @@
 
 use crate::classfile::{Kind, Type};
 use crate::compiler::ir::{Access, Alias, Block, ExitId, Graph, Op, Place, Unallocated, Value, Values};
+use crate::compiler::limits::{self, Budget};
+use crate::compiler::liveness::{self, LiveIn};
 use crate::metadata::{ClassRef, Shape};
+use cranelift_codegen::entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 /// Of an array, and in bytes of an instance.
@@ -17,14 +20,52 @@ struct Candidate {
     fields: Vec<(u16, Type)>,
 }
 
+/// The values of the fields of each removed object that is live at some point, in the order of its candidate's.
+type Fields = FxHashMap<Value, Values>;
+
+struct Replacer<'g> {
+    graph: &'g mut Graph,
+    candidates: FxHashMap<Value, Candidate>,
+    live_in: LiveIn,
+    at_end: SecondaryMap<Block, Fields>,
+    /// Each phi that has been made, with its object and the index of its field. It gets its inputs last.
+    phis: Vec<(Value, Value, usize)>,
+    described: EntitySet<ExitId>,
+    /// What each load has become.
+    replacements: FxHashMap<Value, Value>,
+    budget: Budget,
+}
+
 /// Says whether it removed any.
-pub fn remove_allocations(graph: &mut Graph) -> bool {
-    let mut candidates: Vec<_> = find_candidates(graph).into_iter().collect();
-    candidates.sort_unstable_by_key(|candidate| candidate.0);
-    let mut replacements = FxHashMap::default();
-    candidates.iter().for_each(|(object, candidate)| dissolve(graph, *object, candidate, &mut replacements));
+pub fn remove_allocations(graph: &mut Graph) -> Result<bool, &'static str> {
+    let candidates = find_candidates(graph);
+    if candidates.is_empty() {
+        return Ok(false);
+    }
+    let mut replacer = Replacer {
+        live_in: liveness::live_in(graph, |value| candidates.contains_key(&value), |_, _| {})?,
+        graph,
+        candidates,
+        at_end: SecondaryMap::new(),
+        phis: Vec::new(),
+        described: EntitySet::new(),
+        replacements: FxHashMap::default(),
+        budget: Budget::new(limits::LIVE_VALUES),
+    };
+    for block in replacer.graph.blocks.keys() {
+        replacer.rewrite(block)?;
+    }
+    let Replacer { candidates, at_end, phis, replacements, .. } = replacer;
+    for (phi, object, index) in phis {
+        let predecessors = &graph.blocks[graph.nodes[phi].block].predecessors;
+        graph.nodes[phi].inputs = predecessors.iter().map(|&from| at_end[from][&object][index]).collect();
+    }
+    for object in candidates.into_keys() {
+        graph.nodes[object].op = Op::Virtual;
+        graph.nodes[object].inputs.clear();
+    }
     graph.replace(&replacements);
-    !candidates.is_empty()
+    Ok(true)
 }
 
 fn field_of(op: Op) -> Option<(u16, Type)> {
@@ -83,74 +124,91 @@ impl Candidate {
     }
 }
 
-/// Follows the fields' values through all the blocks that come after the allocation.
-fn dissolve(graph: &mut Graph, object: Value, candidate: &Candidate, replacements: &mut FxHashMap<Value, Value>) {
-    let kinds: Vec<_> = candidate.fields.iter().filter_map(|field| field.1.kind()).collect();
-    let (home, zeros) =
-        (graph.nodes[object].block, kinds.iter().map(|&kind| graph.number(kind, 0)).collect::<Values>());
-    let (mut at_end, mut merges) = (FxHashMap::<Block, Values>::default(), Vec::new());
-    for block in graph.blocks.keys().skip_while(|&block| block != home) {
-        let mut fields = match graph.blocks[block].predecessors[..] {
-            _ if block == home => zeros.clone(),
-            _ if !at_end.contains_key(&graph.blocks[block].dominator) => continue,
-            [only] => at_end[&only].clone(),
-            _ => {
-                let predecessors = graph.blocks[block].predecessors.clone();
-                let column = |index: usize| {
-                    predecessors.iter().map(|from| at_end.get(from).map(|fields| fields[index])).collect::<Vec<_>>()
-                };
-                let merged = |(index, &kind)| match column(index) {
-                    all if all.iter().all(|value| *value == all[0]) => {
-                        all[0].expect("the first predecessor comes earlier")
-                    }
-                    _ => merges.push_mut((block, index, graph.append(block, Op::Phi, Some(kind), &[]))).2,
-                };
-                kinds.iter().enumerate().map(merged).collect()
+impl Replacer<'_> {
+    /// Removes the block's allocations of candidates and their accesses. Its predecessors come first, but for back edges.
+    fn rewrite(&mut self, block: Block) -> Result<(), &'static str> {
+        let mut fields = self.merge(block)?;
+        let mut kept = Vec::new();
+        for node in std::mem::take(&mut self.graph.blocks[block].nodes) {
+            if self.rewrite_node(node, &mut fields) {
+                kept.push(node);
+                self.describe(self.graph.op(node).exit(), &fields)?;
             }
-        };
-        let mut nodes = std::mem::take(&mut graph.blocks[block].nodes);
-        nodes.retain(|&node| {
-            let op = graph.op(node);
-            if op == Op::KeepAlive {
-                // What the object would have kept alive takes its place.
-                let inputs = &mut graph.nodes[node].inputs;
-                if inputs.contains(&object) {
-                    inputs.retain(|input| *input != object);
-                    inputs.extend(kinds.iter().zip(&fields).filter(|it| *it.0 == Kind::Reference).map(|it| *it.1));
-                }
-                return !inputs.is_empty();
-            }
-            if node == object || graph.nodes[node].inputs.first() == Some(&object) {
-                let index = field_of(op).and_then(|field| candidate.fields.iter().position(|&other| other == field));
-                match (op, index) {
-                    (Op::Load(_), Some(index)) => _ = replacements.insert(node, fields[index]),
-                    (Op::Store(_), Some(index)) => fields[index] = graph.input(node, 1),
-                    _ => {}
-                }
-                return false;
-            }
-            op.exit().inspect(|&exit| describe(graph, exit, object, candidate, &fields));
-            true
-        });
-        graph.blocks[block].nodes = nodes;
-        graph.blocks[block].end.exit().inspect(|&exit| describe(graph, exit, object, candidate, &fields));
-        at_end.insert(block, fields);
+        }
+        self.graph.blocks[block].nodes = kept;
+        self.describe(self.graph.blocks[block].end.exit(), &fields)?;
+        self.at_end[block] = fields;
+        Ok(())
     }
-    for (block, index, phi) in merges {
-        graph.nodes[phi].inputs = graph.blocks[block].predecessors.iter().map(|from| at_end[from][index]).collect();
-    }
-}
 
-/// The guards that share an exit have no store between them, so the first one's view of the fields is right for all.
-fn describe(graph: &mut Graph, exit: ExitId, object: Value, candidate: &Candidate, values: &[Value]) {
-    if graph.exits[exit].values().any(|value| value == object) {
-        let fields = candidate.fields.iter().zip(values).filter(|(_, value)| graph.op(**value) != Op::Number(0));
-        let fields = fields.map(|(&(offset, ty), &value)| (offset, ty, value)).collect();
-        graph.exits[exit].objects.push(Unallocated {
-            value: object,
-            class: candidate.class,
-            length: candidate.length,
-            fields,
-        });
+    /// The fields at the start of a block. One gets a phi unless all predecessors are known to agree on it.
+    fn merge(&mut self, block: Block) -> Result<Fields, &'static str> {
+        let predecessors = self.graph.blocks[block].predecessors.clone();
+        let mut merged = Fields::default();
+        for &object in &self.live_in[block] {
+            let mut values = self.at_end[predecessors[0]][&object].clone();
+            self.budget.spend(values.len() * predecessors.len())?;
+            for (index, value) in values.iter_mut().enumerate() {
+                let agrees = |&from: &Block| from < block && self.at_end[from][&object][index] == *value;
+                if !predecessors.iter().all(agrees) {
+                    *value = self.graph.append(block, Op::Phi, Some(self.graph.kind(*value)), &[]);
+                    self.phis.push((*value, object, index));
+                }
+            }
+            merged.insert(object, values);
+        }
+        Ok(merged)
+    }
+
+    /// Says whether the node stays.
+    fn rewrite_node(&mut self, node: Value, fields: &mut Fields) -> bool {
+        let graph = &mut *self.graph;
+        let op = graph.op(node);
+        if let Some(candidate) = self.candidates.get(&node) {
+            let kinds = candidate.fields.iter().filter_map(|field| field.1.kind());
+            fields.insert(node, kinds.map(|kind| graph.number(kind, 0)).collect());
+            return false;
+        }
+        if op == Op::KeepAlive {
+            // What a removed object would have kept alive takes its place.
+            let mut inputs = Values::new();
+            for input in &graph.nodes[node].inputs {
+                let values = fields.get(input).map_or(std::slice::from_ref(input), |values| &values[..]);
+                inputs.extend(values.iter().copied().filter(|&value| graph.kind(value) == Kind::Reference));
+            }
+            graph.nodes[node].inputs = inputs;
+            return !graph.nodes[node].inputs.is_empty();
+        }
+        let Some(object) = graph.nodes[node].inputs.first().filter(|input| self.candidates.contains_key(input)) else {
+            return true;
+        };
+        let index = self.candidates[object].fields.iter().position(|&field| Some(field) == field_of(op));
+        let values = fields.get_mut(object).expect("an object that is used is live");
+        let value = &mut values[index.expect("a candidate's only uses are its fields")];
+        if let Op::Store(_) = op {
+            *value = graph.input(node, 1);
+        } else {
+            self.replacements.insert(node, *value);
+        }
+        false
+    }
+
+    /// Has an exit say how to make the removed objects that it names. The guards that share an exit have no store between
+    /// them, so the first one's view of the fields is right for all.
+    fn describe(&mut self, exit: Option<ExitId>, fields: &Fields) -> Result<(), &'static str> {
+        let Some(exit) = exit.filter(|&exit| self.described.insert(exit)) else { return Ok(()) };
+        let graph = &mut *self.graph;
+        let mut named: Vec<Value> =
+            graph.exits[exit].values().filter(|value| self.candidates.contains_key(value)).collect();
+        named.sort_unstable();
+        named.dedup();
+        for object in named {
+            let Candidate { class, length, fields: ref places } = self.candidates[&object];
+            self.budget.spend(1 + places.len())?;
+            let set = places.iter().zip(&fields[&object]).filter(|(_, value)| graph.op(**value) != Op::Number(0));
+            let fields = set.map(|(&(offset, ty), &value)| (offset, ty, value)).collect();
+            graph.exits[exit].objects.push(Unallocated { value: object, class, length, fields });
+        }
+        Ok(())
     }
 }

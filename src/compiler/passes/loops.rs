@@ -1,6 +1,7 @@
 //! The graph's loops.
 
 use crate::compiler::ir::{Block, ExitId, Graph, Op, Value};
+use crate::compiler::limits::{self, Budget};
 use cranelift_codegen::entity::{EntitySet, SecondaryMap};
 
 pub struct Loops {
@@ -14,20 +15,22 @@ pub struct Loop {
     /// In order, the head first.
     pub blocks: Vec<Block>,
     pub has_inner_loop: bool,
+    /// The last block that every iteration passes through on its way to a back edge.
+    last_common: Block,
 }
 
 impl Loops {
-    pub fn of(graph: &Graph) -> Loops {
+    pub fn of(graph: &Graph) -> Result<Loops, &'static str> {
+        let mut budget = Budget::new(limits::NODES_IN_LOOPS);
         let mut loops = Loops { all: Vec::new(), innermost: SecondaryMap::new() };
         for (head, data) in graph.blocks.iter().rev() {
             let mut work: Vec<Block> = data.predecessors.iter().copied().filter(|&from| from >= head).collect();
-            if work.is_empty() {
-                continue;
-            }
+            let Some(last_common) = work.iter().copied().reduce(|a, b| graph.common_dominator(a, b)) else { continue };
             let (mut blocks, mut is_in) = (vec![head], EntitySet::new());
             is_in.insert(head);
             while let Some(block) = work.pop() {
                 if is_in.insert(block) {
+                    budget.spend(1 + graph.blocks[block].nodes.len())?;
                     blocks.push(block);
                     work.extend(&graph.blocks[block].predecessors);
                 }
@@ -35,9 +38,9 @@ impl Loops {
             blocks.sort_unstable();
             let has_inner_loop = blocks.iter().any(|&block| loops.innermost[block].is_some());
             blocks.iter().for_each(|&block| _ = loops.innermost[block].get_or_insert(loops.all.len() as u32));
-            loops.all.push(Loop { head, blocks, has_inner_loop });
+            loops.all.push(Loop { head, blocks, has_inner_loop, last_common });
         }
-        loops
+        Ok(loops)
     }
 
     pub fn around(&self, block: Block) -> Option<&Loop> {
@@ -72,6 +75,6 @@ impl Loop {
 
     /// Whether every round passes through the block.
     pub fn always_runs(&self, graph: &Graph, block: Block) -> bool {
-        graph.blocks[self.head].predecessors[1..].iter().all(|&last| graph.dominates(block, last))
+        graph.dominates(block, self.last_common)
     }
 }

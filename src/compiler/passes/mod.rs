@@ -13,17 +13,17 @@ pub use loops::{Loop, Loops};
 /// An object that is held only by another goes in the round after that one.
 const ESCAPE_ROUNDS: usize = 8;
 
-pub fn optimize(graph: &mut Graph, removes_allocations: bool) -> Loops {
+pub fn optimize(graph: &mut Graph, removes_allocations: bool) -> Result<Loops, &'static str> {
     tidy::simplify(graph);
     tidy::remove_unused(graph);
     for _ in 0..if removes_allocations { ESCAPE_ROUNDS } else { 0 } {
-        if !escape::remove_allocations(graph) {
+        if !escape::remove_allocations(graph)? {
             break;
         }
         tidy::simplify(graph);
         tidy::remove_unused(graph);
     }
-    let loops = Loops::of(graph);
+    let loops = Loops::of(graph)?;
     for inner_first in &loops.all {
         hoist::hoist_invariants(graph, inner_first);
         counted::remove_checks(graph, inner_first);
@@ -51,5 +51,5 @@ pub fn optimize(graph: &mut Graph, removes_allocations: bool) -> Loops {
     let is_needless = |op| matches!(op, Op::BeforeLoop(_)) || matches!(op, Op::Enter(_)) && !calls_java;
     graph.blocks.values_mut().for_each(|block| block.nodes.retain(|&node| !is_needless(graph.nodes[node].op)));
     tidy::remove_unused(graph);
-    loops
+    Ok(loops)
 }
