@@ -4,22 +4,22 @@
 use super::limits::{self, Budget};
 use crate::classfile::attributes::Handler;
 use crate::classfile::{Bci, Bytecode, Instruction, Kind};
-use crate::metadata::{Notes, Profile};
+use crate::metadata::{Profile, ProfileFlags};
 use crate::thread::bridge::Bridge;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub struct Locals([u64; Bridge::VALUES / 64]);
+pub struct LocalSet([u64; Bridge::VALUES / 64]);
 
-pub struct Flow {
+pub struct BytecodeFlow {
     pub code: Bytecode<'static>,
     pub instructions: Vec<(Bci, Instruction<'static>)>,
     /// For each instruction.
-    live: Vec<Locals>,
+    live: Vec<LocalSet>,
     /// For each instruction, the handlers that cover it, in the table's order. Empty if the method has none.
     handlers: Vec<Vec<Handler>>,
-    pub blocks: Vec<FlowBlock>,
+    pub blocks: Vec<BytecodeBlock>,
     /// The blocks that can be reached, each after all that lead to it other than by a loop's jump back.
     pub order: Vec<usize>,
     /// Calls and `athrow`s, each with a handler that has caught something.
@@ -29,17 +29,17 @@ pub struct Flow {
 }
 
 #[derive(Default)]
-pub struct FlowBlock {
+pub struct BytecodeBlock {
     pub start: Bci,
     pub instructions: std::ops::Range<usize>,
     successors: SmallVec<[usize; 2]>,
     /// In the head of a loop, the local variables that the loop changes.
-    pub assigned: Option<Locals>,
+    pub assigned: Option<LocalSet>,
     /// The jumps to this block from instructions that are not before it, each with the index of its counter in the profile.
     pub backward_jumps: Vec<(Bci, usize)>,
 }
 
-impl Locals {
+impl LocalSet {
     pub fn has(&self, local: usize) -> bool {
         self.0[local / 64] >> (local % 64) & 1 != 0
     }
@@ -49,19 +49,19 @@ impl Locals {
         *word = *word & !(1 << (local % 64)) | u64::from(is_in) << (local % 64);
     }
 
-    pub fn union(mut self, other: Locals) -> Locals {
+    pub fn union(mut self, other: LocalSet) -> LocalSet {
         self.0.iter_mut().zip(other.0).for_each(|(word, other)| *word |= other);
         self
     }
 }
 
-impl Flow {
+impl BytecodeFlow {
     /// Refuses a loop that can be entered in two places.
-    pub fn of(code: Bytecode<'static>, profile: Option<&Profile>, start: Bci) -> Result<Flow, &'static str> {
+    pub fn of(code: Bytecode<'static>, profile: Option<&Profile>, start: Bci) -> Result<BytecodeFlow, &'static str> {
         let decode = |bci| code.instruction(bci).map(|(instruction, next)| (bci, instruction, next));
         let all = std::iter::successors(decode(Bci(0)), |&(_, _, next)| decode(next));
         let instructions = all.map(|(bci, instruction, _)| (bci, instruction)).collect();
-        let mut flow = Flow {
+        let mut flow = BytecodeFlow {
             code,
             instructions,
             live: Vec::new(),
@@ -105,13 +105,13 @@ impl Flow {
     }
 
     /// Those that are needed before the instruction.
-    pub fn live(&self, bci: Bci) -> Locals {
+    pub fn live(&self, bci: Bci) -> LocalSet {
         self.live[self.index(bci)]
     }
 
     /// Those that are needed if the instruction throws.
-    pub fn live_in_handlers(&self, bci: Bci) -> Locals {
-        self.handlers(bci).iter().fold(Locals::default(), |live, handler| live.union(self.live(handler.target)))
+    pub fn live_in_handlers(&self, bci: Bci) -> LocalSet {
+        self.handlers(bci).iter().fold(LocalSet::default(), |live, handler| live.union(self.live(handler.target)))
     }
 
     /// Code that starts at an inner loop leaves the loops around it to the interpreter, which enters them properly.
@@ -136,16 +136,17 @@ impl Flow {
         }
         starts.sort_unstable();
         starts.dedup();
-        self.blocks = starts.iter().map(|&start| FlowBlock { start, ..FlowBlock::default() }).collect();
-        let has = |bci, notes| profile.is_some_and(|profile| profile.notes(bci).contains(notes));
+        self.blocks = starts.iter().map(|&start| BytecodeBlock { start, ..BytecodeBlock::default() }).collect();
+        let has = |bci, flags| profile.is_some_and(|profile| profile.flags(bci).contains(flags));
         let mut catches = FxHashSet::default();
         for block in 0..starts.len() {
             let end = starts.get(block + 1).map_or(self.instructions.len(), |&next| self.index(next));
             let (instructions, mut successors) = (self.index(starts[block])..end, SmallVec::new());
             for &(bci, instruction) in &self.instructions[instructions.clone()] {
-                if matches!(instruction, Instruction::Invoke(..) | Instruction::Throw) && has(bci, Notes::THREW) {
+                if matches!(instruction, Instruction::Invoke(..) | Instruction::Throw) && has(bci, ProfileFlags::THREW)
+                {
                     for handler in self.handlers(bci) {
-                        if has(handler.target, Notes::CAUGHT) && !self.leaves(bci, handler.target) {
+                        if has(handler.target, ProfileFlags::CAUGHT) && !self.leaves(bci, handler.target) {
                             catches.insert((bci, handler.target));
                             successors.push(self.block_at(handler.target));
                         }
@@ -160,8 +161,8 @@ impl Flow {
             let (jump, mut counter) = (self.instructions[end - 1].1, 0);
             jump.for_each_target(|target| {
                 if target <= last {
-                    let head = self.block_at(target);
-                    self.blocks[head].backward_jumps.push((last, counter));
+                    let header = self.block_at(target);
+                    self.blocks[header].backward_jumps.push((last, counter));
                 }
                 counter += 1;
             });
@@ -170,11 +171,11 @@ impl Flow {
     }
 
     fn find_live_locals(&mut self, budget: &mut Budget) -> Result<(), &'static str> {
-        self.live = vec![Locals::default(); self.instructions.len()];
+        self.live = vec![LocalSet::default(); self.instructions.len()];
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
             for index in (0..self.instructions.len()).rev() {
-                let ((bci, instruction), mut live) = (self.instructions[index], Locals::default());
+                let ((bci, instruction), mut live) = (self.instructions[index], LocalSet::default());
                 if instruction.falls_through() {
                     live = self.live.get(index + 1).copied().unwrap_or_default();
                 }
@@ -232,21 +233,21 @@ impl Flow {
         }
         // The head of the last loop that each block was found in.
         let mut found_in = vec![usize::MAX; self.blocks.len()];
-        for &head in &self.order {
+        for &header in &self.order {
             let mut work: Vec<usize> =
-                predecessors[head].iter().copied().filter(|&from| rank[from] >= rank[head]).collect();
+                predecessors[header].iter().copied().filter(|&from| rank[from] >= rank[header]).collect();
             if work.is_empty() {
                 continue;
             }
-            let mut assigned = Locals::default();
-            work.push(head);
+            let mut assigned = LocalSet::default();
+            work.push(header);
             while let Some(block) = work.pop() {
-                if rank[block] < rank[head] {
+                if rank[block] < rank[header] {
                     return Err("a loop has two ways in");
                 }
-                if std::mem::replace(&mut found_in[block], head) != head {
+                if std::mem::replace(&mut found_in[block], header) != header {
                     budget.spend(self.blocks[block].instructions.len() + predecessors[block].len())?;
-                    work.extend(predecessors[block].iter().filter(|_| block != head));
+                    work.extend(predecessors[block].iter().filter(|_| block != header));
                     for (_, instruction) in &self.instructions[self.blocks[block].instructions.clone()] {
                         if let Instruction::Store(_, local) | Instruction::Increment(local, _) = *instruction {
                             assigned.set(local, true);
@@ -254,7 +255,7 @@ impl Flow {
                     }
                 }
             }
-            self.blocks[head].assigned = Some(assigned);
+            self.blocks[header].assigned = Some(assigned);
         }
         Ok(())
     }

@@ -9,8 +9,8 @@ pub type LiveIn = SecondaryMap<Block, Vec<Value>>;
 
 /// Visits what a block's end uses, and the inputs that it gives to its successor's phis.
 pub fn for_each_use_on_leaving(graph: &Graph, block: Block, mut visit: impl FnMut(Value)) {
-    graph.for_each_use_at_end(block, &mut visit);
-    if let [target] = *graph.blocks[block].end.successors()
+    graph.for_each_terminator_use(block, &mut visit);
+    if let [target] = *graph.blocks[block].terminator.successors()
         && !graph.blocks[target].phis.is_empty()
     {
         let position = graph.predecessor_index(target, block);

@@ -5,7 +5,7 @@
 //! | `build` | bytecode to a graph, with inlining, folding, and guards for what the profile has never seen |
 //! | `passes` | removes allocations, and moves checks and loads out of loops |
 //! | `lower` | the graph to Cranelift's form, with the frame's roots and exits |
-//! | `machine` | Cranelift, and the record that the rest of the VM reads |
+//! | `backend` | Cranelift, and the record that the rest of the VM reads |
 //!
 //! - Compiled code does only the common cases. Whatever else Java could see, such as making an exception for a failed
 //!   check, it leaves to the interpreter.
@@ -13,6 +13,7 @@
 //! - Only the builder touches the heap, and it polls between instructions. So the compiler never holds up a safepoint.
 //! - `interpreter::tiers` decides what is compiled and when.
 
+mod backend;
 mod build;
 mod flow;
 mod fold;
@@ -21,7 +22,6 @@ mod ir;
 mod limits;
 mod liveness;
 mod lower;
-mod machine;
 mod passes;
 mod queue;
 mod report;
@@ -34,8 +34,8 @@ use crate::metadata::Compiled;
 use crate::metadata::compiled::{CompiledCell, EPOCH};
 use crate::settings::options;
 use crate::thread::Thread;
+use backend::{Backend, Target};
 use ir::{Callee, Graph, Op};
-use machine::{Machine, Target};
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
@@ -54,28 +54,28 @@ fn is_ready() -> bool {
 }
 
 /// Compiles and installs what was asked for, or makes sure that it is not asked for again.
-fn compile(thread: &mut Thread, machine: &mut Machine, request: Request) {
+fn compile(thread: &mut Thread, backend: &mut Backend, request: Request) {
     let (started, inlines) = (Instant::now(), options().compiler.inlines);
-    let mut outcome = thread.scope(|thread| attempt(thread, machine, request, inlines));
+    let mut outcome = thread.scope(|thread| attempt(thread, backend, request, inlines));
     if outcome.is_err() && inlines {
-        outcome = thread.scope(|thread| attempt(thread, machine, request, false));
+        outcome = thread.scope(|thread| attempt(thread, backend, request, false));
     }
     if outcome.is_err() {
-        request.entrance.postpone(u32::MAX);
+        request.entry_point.postpone(u32::MAX);
     }
-    report::compilation(request.entrance, outcome, started.elapsed());
+    report::compilation(request.entry_point, outcome, started.elapsed());
 }
 
 /// Gives the addresses of the code.
 fn attempt(
     thread: &mut Thread,
-    machine: &mut Machine,
+    backend: &mut Backend,
     request: Request,
     inlines: bool,
 ) -> Result<std::ops::Range<usize>, &'static str> {
-    let (entrance, epoch) = (request.entrance, EPOCH.load(Relaxed));
-    let (version, cell) = (entrance.version.load(Relaxed), Box::new(CompiledCell::new()));
-    let mut graph = build::build(thread, &machine.target, request, epoch, inlines)?;
+    let (entry_point, epoch) = (request.entry_point, EPOCH.load(Relaxed));
+    let (version, cell) = (entry_point.version.load(Relaxed), Box::new(CompiledCell::new()));
+    let mut graph = build::build(thread, &backend.target, request, epoch, inlines)?;
     let (loops, constants) = thread.blocking(|| {
         let loops = passes::optimize(&mut graph, options().compiler.removes_allocations);
         loops.map(|loops| (loops, used_constants(&graph)))
@@ -85,19 +85,19 @@ fn attempt(
         let object = &mut graph.objects[index];
         object.root.get_or_insert_with(|| object.owner.arena.add_root(object.local.compressed(thread)));
     }
-    let purpose = lower::Purpose {
-        start: entrance.start,
-        argument_slots: entrance.method.argument_slots().count() as u16,
-        result: entrance.method.descriptor().result().erased().kind(),
+    let info = lower::CodeInfo {
+        kind: entry_point.kind,
+        argument_slots: entry_point.method.argument_slots().count() as u16,
+        result: entry_point.method.descriptor().result().erased().kind(),
         record: std::ptr::from_ref(&*cell).expose_provenance(),
         epoch,
     };
-    let (code, tables) = thread.blocking(|| machine.generate(&graph, &loops, &purpose))?;
+    let (code, tables) = thread.blocking(|| backend.generate(&graph, &loops, &info))?;
     if minds_float_mode(&graph) {
-        entrance.method.minds_float_mode.store(true, Relaxed);
+        entry_point.method.minds_float_mode.store(true, Relaxed);
     }
     let (addresses, dependencies) = (code.addresses(), graph.dependencies.into());
-    Compiled { entrance, version, code, tables, dependencies, is_running: false.into() }.install(cell, epoch);
+    Compiled { entry_point, version, code, tables, dependencies, is_running: false.into() }.install(cell, epoch);
     Ok(addresses)
 }
 
@@ -121,7 +121,7 @@ fn used_constants(graph: &Graph) -> BTreeSet<usize> {
         for &node in data.phis.iter().chain(&data.nodes) {
             graph.for_each_use(node, &mut note);
         }
-        graph.for_each_use_at_end(block, &mut note);
+        graph.for_each_terminator_use(block, &mut note);
     }
     used
 }

@@ -1,6 +1,6 @@
 //! The compiler's thread, which starts with the first request, and the requests that wait for it.
 
-use super::machine::Machine;
+use super::backend::Backend;
 use crate::heap::{Global, Reach};
 use crate::interpreter::tiers::Request;
 use crate::mirror::class;
@@ -36,15 +36,15 @@ const STACK_BYTES: usize = 16 << 20;
 
 /// A safepoint.
 pub fn request(thread: &mut Thread, request: Request) {
-    let entrance = request.entrance;
+    let entry_point = request.entry_point;
     if start(thread) != Some(std::process::id()) {
-        return entrance.postpone(u32::MAX);
+        return entry_point.postpone(u32::MAX);
     }
-    let class = thread.globals.create(Reach::Strong, class::mirror(entrance.method.holder()).get(thread));
-    QUEUE.lock().push(Waiting { request, class, since: Instant::now(), count: entrance.count.load(Relaxed) });
+    let class = thread.globals.create(Reach::Strong, class::mirror(entry_point.method.holder()).get(thread));
+    QUEUE.lock().push(Waiting { request, class, since: Instant::now(), count: entry_point.count.load(Relaxed) });
     CHANGED.notify_all();
     if !options().compiler.in_background {
-        thread.blocking(|| CHANGED.wait_while(&mut QUEUE.lock(), |_| entrance.is_queued.load(Relaxed)));
+        thread.blocking(|| CHANGED.wait_while(&mut QUEUE.lock(), |_| entry_point.is_queued.load(Relaxed)));
     }
 }
 
@@ -60,34 +60,34 @@ fn start(thread: &mut Thread) -> Option<u32> {
 }
 
 fn spawn(thread: &mut Thread) -> Option<()> {
-    let machine = Machine::new()?;
+    let backend = Backend::new()?;
     let peer = Thread::create(Some(thread), std::ptr::null(), 0).ok()?;
     let builder = std::thread::Builder::new().name("Sunda compiler".into()).stack_size(STACK_BYTES);
-    let spawned = builder.spawn(move || serve(peer, machine));
+    let spawned = builder.spawn(move || serve(peer, backend));
     // SAFETY: no thread has adopted the block.
     spawned.map(drop).inspect_err(|_| unsafe { Thread::discard(Some(thread), peer) }).ok()
 }
 
-fn serve(peer: Peer, mut machine: Machine) {
+fn serve(peer: Peer, mut backend: Backend) {
     // SAFETY: the block was made for this thread.
     let thread = unsafe { Thread::adopt(peer) };
     loop {
         let Waiting { request, class, .. } = thread.blocking(take_hottest);
         let has_panicked = thread.scope(|thread| {
-            let outcome = catch_unwind(AssertUnwindSafe(|| super::compile(thread, &mut machine, request)));
+            let outcome = catch_unwind(AssertUnwindSafe(|| super::compile(thread, &mut backend, request)));
             // A panic may have left the thread blocked.
             thread.blocking(|| outcome.is_err())
         });
         if has_panicked {
             // That is a bug, which the panic has reported. Only a test of the compiler ends for it.
-            eprintln!("Sunda: the compiler failed on {}, which stays interpreted", request.entrance.method);
+            eprintln!("Sunda: the compiler failed on {}, which stays interpreted", request.entry_point.method);
             if !options().compiler.in_background {
                 std::process::abort();
             }
-            request.entrance.postpone(u32::MAX);
+            request.entry_point.postpone(u32::MAX);
         }
         let queue = QUEUE.lock();
-        request.entrance.is_queued.store(false, Relaxed);
+        request.entry_point.is_queued.store(false, Relaxed);
         drop(queue);
         CHANGED.notify_all();
         thread.globals.delete(Reach::Strong, class);
@@ -100,7 +100,7 @@ fn take_hottest() -> Waiting {
     CHANGED.wait_while(&mut queue, |queue| queue.is_empty());
     let now = Instant::now();
     let rate = |waiting: &Waiting| {
-        let passes = waiting.request.entrance.count.load(Relaxed).saturating_sub(waiting.count);
+        let passes = waiting.request.entry_point.count.load(Relaxed).saturating_sub(waiting.count);
         (u128::from(passes) << 20) / (now - waiting.since).as_micros().max(100)
     };
     let hottest = (0..queue.len()).max_by_key(|&index| rate(&queue[index])).unwrap_or(0);

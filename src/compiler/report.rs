@@ -1,6 +1,6 @@
 //! Saying what has been compiled: to the user, and to `perf`.
 
-use crate::metadata::{Entrance, Start};
+use crate::metadata::{EntryKind, EntryPoint};
 use crate::settings::{options, started};
 use std::fs::{File, OpenOptions};
 use std::io::Write;
@@ -18,13 +18,14 @@ static PERF_MAP: LazyLock<Option<File>> = LazyLock::new(|| {
 });
 
 /// A closed output is no reason to stop the program.
-pub fn compilation(entrance: &Entrance, outcome: Result<Range<usize>, &str>, time: Duration) {
+pub fn compilation(entry_point: &EntryPoint, outcome: Result<Range<usize>, &str>, time: Duration) {
     let name = || {
-        let place = if let Start::Loop(head) = entrance.start { format!(" @ {}", head.0) } else { String::new() };
-        format!("{}::{}{place}", entrance.method.holder(), entrance.method.name()).replace(char::is_control, "?")
+        let place =
+            if let EntryKind::Osr(header) = entry_point.kind { format!(" @ {}", header.0) } else { String::new() };
+        format!("{}::{}{place}", entry_point.method.holder(), entry_point.method.name()).replace(char::is_control, "?")
     };
     if options().compiler.logs {
-        let (now, version) = (started().elapsed().as_millis(), entrance.version.load(Relaxed) + 1);
+        let (now, version) = (started().elapsed().as_millis(), entry_point.version.load(Relaxed) + 1);
         let what = outcome
             .clone()
             .map_or_else(|reason| format!("not compiled, since {reason}"), |code| format!("{} bytes", code.len()));

@@ -12,7 +12,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 /// Called with every register kept. It takes two words and gives one.
-pub type Aside = unsafe extern "C" fn(&mut Thread, u64, u64) -> u64;
+pub type SlowPathFn = unsafe extern "C" fn(&mut Thread, u64, u64) -> u64;
 
 /// How many classes a cache has room for. A class's place is the low bits of its ID.
 pub const CACHED_CLASSES: usize = 32;

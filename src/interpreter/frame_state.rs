@@ -2,14 +2,14 @@
 
 use crate::classfile::Type;
 use crate::heap::{Element, ObjRef, Root};
-use crate::metadata::compiled::{Assignment, Exit, Source, Tables};
+use crate::metadata::compiled::{Assignment, DeoptPoint, Source, Tables};
 use crate::metadata::{ClassRef, FieldOffset, Ref};
 use crate::mirror::boxes::with_element;
 use crate::thread::{FramePointer, Local, Register, Thread};
 use smallvec::SmallVec;
 
 #[derive(Default)]
-pub struct FrameState {
+pub struct CapturedState {
     /// Each with the index of its frame, counted from the outermost.
     registers: SmallVec<[(usize, Register, Operand); 16]>,
     objects: Vec<VirtualObject>,
@@ -31,9 +31,9 @@ enum Operand {
     Virtual(usize),
 }
 
-impl FrameState {
+impl CapturedState {
     /// Reads what compiled code has just passed in taking `exit`. The references become locals of the current segment.
-    pub fn capture(thread: &Thread, tables: &Tables, exit: &Exit) -> FrameState {
+    pub fn capture(thread: &Thread, tables: &Tables, exit: &DeoptPoint) -> CapturedState {
         // SAFETY: the code has stored as many values as its exit names.
         let passed = |index: u16| unsafe { thread.bridge.values[usize::from(index)].get().assume_init() };
         let rooted =
@@ -45,7 +45,7 @@ impl FrameState {
             Source::Object(index) => rooted(tables.objects[usize::from(index)].load()),
             Source::New(index) => Operand::Virtual(index.into()),
         };
-        let (mut state, mut frames) = (FrameState::default(), 0);
+        let (mut state, mut frames) = (CapturedState::default(), 0);
         for &assignment in &tables.assignments[exit.assignments.start as usize..exit.assignments.end as usize] {
             match assignment {
                 Assignment::Frame => frames += 1,
@@ -88,7 +88,7 @@ impl FrameState {
         made
     }
 
-    /// Sets the frames' registers. `objects` is from [`FrameState::materialize`].
+    /// Sets the frames' registers. `objects` is from [`CapturedState::materialize`].
     ///
     /// # Safety
     /// `frames` are the interpreter's frames for the exit, outermost first, on the current thread's stack.

@@ -1,6 +1,6 @@
 //! Taking over from compiled code: one compiled frame becomes a frame for each method that was inlined at the exit.
 
-use super::frame_state::FrameState;
+use super::frame_state::CapturedState;
 use super::machine::{Machine, Pc, Resume};
 use super::ops::blocking;
 use super::ops::calls::Form;
@@ -8,7 +8,7 @@ use super::ops::compiled::RETURN;
 use super::run::RESULT;
 use super::tiers;
 use crate::classfile::Bci;
-use crate::metadata::compiled::{CompiledCell, Reason, Scope};
+use crate::metadata::compiled::{CompiledCell, DeoptReason, Scope};
 use crate::metadata::{Code, Compiled};
 use crate::mirror::class;
 use crate::thread::bridge::DIVERSION;
@@ -23,15 +23,15 @@ pub fn take_exit(m: &mut Machine) -> Throws<Resume> {
     // SAFETY: the code has named its record, and there has been no safepoint since.
     let cell = unsafe { &*(m.thread.bridge.operand.get() as *const CompiledCell) };
     let compiled = cell.get().expect("code runs once it is installed");
-    let (tables, exit) = (&compiled.tables, &compiled.tables.exits[m.get::<i32>(RESULT) as usize]);
+    let (tables, exit) = (&compiled.tables, &compiled.tables.deopt_points[m.get::<i32>(RESULT) as usize]);
     let scope_at = |index: u16| tables.scopes[usize::from(index)];
     let scopes: SmallVec<[Scope; 8]> =
         std::iter::successors(exit.scope.map(scope_at), |scope| scope.parent.map(scope_at)).collect();
-    let (reason, method) = (exit.reason, compiled.entrance.method);
-    tiers::note_exit(compiled, reason, scopes.first());
+    let (reason, method) = (exit.reason, compiled.entry_point.method);
+    tiers::record_deoptimization(compiled, reason, scopes.first());
 
     // Allocating may collect, which can free the compiled code's record, and must not meet half-made frames.
-    let state = FrameState::capture(m.thread, tables, exit);
+    let state = CapturedState::capture(m.thread, tables, exit);
     if state.has_virtual_objects() {
         for scope in &scopes {
             m.thread.local(class::mirror(scope.code.method.holder()).get(m.thread));
@@ -62,7 +62,7 @@ pub fn take_exit(m: &mut Machine) -> Throws<Resume> {
         pc = if is_throwing { variant.code.operation(bci) } else { variant.start(bci) };
         push(variant.code, if depth == 0 { 0 } else { after_call(variant.code, bci) });
     }
-    if reason == Reason::OuterLoop {
+    if reason == DeoptReason::OuterLoop {
         // Any other exit skips the operation that enters a loop's code, or it might get nowhere.
         pc -= 3 * 8;
     }

@@ -7,8 +7,8 @@
 //!    doing so is retired. Each version is given longer than the last, and late ones guess less.
 
 use super::translate;
-use crate::metadata::compiled::{Reason, Scope};
-use crate::metadata::{Code, Compiled, Entrance, FrameLayout, Method, Variant, tally};
+use crate::metadata::compiled::{DeoptReason, Scope};
+use crate::metadata::{Code, Compiled, EntryPoint, FrameLayout, Method, Translation, tally};
 use crate::settings::options;
 use crate::thread::bridge::Bridge;
 use crate::thread::{JvmStack, Thread};
@@ -17,7 +17,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 #[derive(Clone, Copy)]
 pub struct Request {
-    pub entrance: &'static Entrance,
+    pub entry_point: &'static EntryPoint,
     /// How many `synchronized` blocks a loop is in.
     pub monitors: u16,
 }
@@ -33,8 +33,8 @@ pub struct Compiler {
 pub static COMPILER: OnceLock<Compiler> = OnceLock::new();
 
 /// After this many versions that speculated wrongly, code is compiled without speculation.
-pub const CAUTIOUS_VERSION: u32 = 7;
-const FEWEST_EXPECTED_EXITS: u32 = 256;
+pub const MAX_WRONG_VERSIONS: u32 = 7;
+const MIN_EXPECTED_DEOPTS: u32 = 256;
 
 pub fn can_compile(method: &Method, frame: &FrameLayout) -> bool {
     // The VM reads the local variables of these.
@@ -47,78 +47,79 @@ pub fn can_compile(method: &Method, frame: &FrameLayout) -> bool {
         && !is_inspected()
 }
 
-pub(super) fn recording(code: &'static Code) -> &'static Variant {
+pub(super) fn recording(code: &'static Code) -> &'static Translation {
     code.method.profile().recording.get_or_init(|| translate::variant(code, false))
 }
 
-pub(super) fn resumable(code: &'static Code) -> &'static Variant {
+pub(super) fn resumable(code: &'static Code) -> &'static Translation {
     code.method.profile().resumable.get_or_init(|| translate::variant(code, true))
 }
 
 /// A safepoint.
-pub(super) fn request(thread: &mut Thread, entrance: &'static Entrance) {
-    ask(thread, Request { entrance, monitors: 0 });
+pub(super) fn request(thread: &mut Thread, entry_point: &'static EntryPoint) {
+    ask(thread, Request { entry_point, monitors: 0 });
 }
 
 /// A safepoint. `monitors` is `None` if there is something on the operand stack.
-pub(super) fn request_loop(thread: &mut Thread, entrance: &'static Entrance, monitors: Option<i64>) {
-    let (body, options) = (&entrance.method.profile().body, options().compiler);
+pub(super) fn request_loop(thread: &mut Thread, entry_point: &'static EntryPoint, monitors: Option<i64>) {
+    let (body, options) = (&entry_point.method.profile().body, options().compiler);
     // A method that is called again and again will soon be entered from its start.
     if body.count.load(Relaxed) > 2
         && body.address() == 0
         && body.due.load(Relaxed) != u32::MAX
-        && body.version.load(Relaxed) <= entrance.version.load(Relaxed)
+        && body.version.load(Relaxed) <= entry_point.version.load(Relaxed)
     {
         let was_asked = body.is_queued.load(Relaxed);
         request(thread, body);
-        if !was_asked || entrance.count.load(Relaxed) / body.count.load(Relaxed) < options.iterations() {
-            return entrance.postpone(options.iterations());
+        if !was_asked || entry_point.count.load(Relaxed) / body.count.load(Relaxed) < options.iterations() {
+            return entry_point.postpone(options.iterations());
         }
     }
     match monitors.and_then(|count| u16::try_from(count).ok()).filter(|_| options.enters_loops) {
-        Some(monitors) => ask(thread, Request { entrance, monitors }),
-        None => entrance.postpone(u32::MAX),
+        Some(monitors) => ask(thread, Request { entry_point, monitors }),
+        None => entry_point.postpone(u32::MAX),
     }
 }
 
 fn ask(thread: &mut Thread, request: Request) {
-    let is_refused = request.entrance.due.load(Relaxed) == u32::MAX;
+    let is_refused = request.entry_point.due.load(Relaxed) == u32::MAX;
     if !is_refused {
-        request.entrance.postpone(options().compiler.threshold);
+        request.entry_point.postpone(options().compiler.threshold);
     }
-    if let Some(compiler) = COMPILER.get().filter(|_| !is_refused && !request.entrance.is_queued.swap(true, Relaxed)) {
+    if let Some(compiler) = COMPILER.get().filter(|_| !is_refused && !request.entry_point.is_queued.swap(true, Relaxed))
+    {
         (compiler.request)(thread, request);
     }
 }
 
 /// `scope` is the exit's innermost.
-pub(super) fn note_exit(compiled: &Compiled, reason: Reason, scope: Option<&Scope>) {
-    let (entrance, threshold) = (compiled.entrance, options().compiler.threshold);
+pub(super) fn record_deoptimization(compiled: &Compiled, reason: DeoptReason, scope: Option<&Scope>) {
+    let (entry_point, threshold) = (compiled.entry_point, options().compiler.threshold);
     let (profile, bci) =
-        scope.map_or((entrance.method.profile(), None), |scope| (scope.code.method.profile(), scope.bci));
-    let is_current = entrance.version.load(Relaxed) == compiled.version;
-    let wrong_versions = entrance.wrong_versions.load(Relaxed);
+        scope.map_or((entry_point.method.profile(), None), |scope| (scope.code.method.profile(), scope.bci));
+    let is_current = entry_point.version.load(Relaxed) == compiled.version;
+    let wrong_versions = entry_point.wrong_versions.load(Relaxed);
     match reason {
-        Reason::Expected => {
+        DeoptReason::Expected => {
             // What was expected to be rare may have become the rule, for a reason that the profile now shows.
             let refreshes = compiled.version.saturating_sub(wrong_versions).min(15);
-            let tolerated = threshold.max(FEWEST_EXPECTED_EXITS).saturating_mul(4u32.pow(refreshes));
-            if is_current && tally(&entrance.expected_exits) > tolerated {
-                entrance.retire(threshold / 2);
+            let tolerated = threshold.max(MIN_EXPECTED_DEOPTS).saturating_mul(4u32.pow(refreshes));
+            if is_current && tally(&entry_point.expected_deopts) > tolerated {
+                entry_point.retire(threshold / 2);
             }
             return;
         }
-        Reason::OuterLoop => {
+        DeoptReason::OuterLoop => {
             // The interpreter sees few of its rounds, and each has been long.
             let outer = bci.and_then(|bci| profile.loop_at(bci)).expect("the exit is at the head of a loop");
             return outer.count.store(outer.count.load(Relaxed).saturating_add(threshold / 8), Relaxed);
         }
-        Reason::Guess(notes) => profile.note(bci.unwrap_or_default(), notes),
-        Reason::Surprise => {}
+        DeoptReason::FailedSpeculation(flags) => profile.set_flags(bci.unwrap_or_default(), flags),
+        DeoptReason::Unprofiled => {}
     }
     let tolerated = (threshold / 128).saturating_mul(1 << wrong_versions.min(20));
-    if is_current && tally(&entrance.failures) > tolerated {
-        tally(&entrance.wrong_versions);
-        entrance.retire(threshold / 2);
+    if is_current && tally(&entry_point.failures) > tolerated {
+        tally(&entry_point.wrong_versions);
+        entry_point.retire(threshold / 2);
     }
 }

@@ -3,7 +3,7 @@
 use super::Pc;
 use super::ops::{compiled, continuations, monitors};
 use crate::classfile::{Bci, CpIndex};
-use crate::metadata::{Class, Code, Notes};
+use crate::metadata::{Class, Code, ProfileFlags};
 use crate::method_area::resolve;
 use crate::thread::{FramePointer, Register, Thread, Thrown, Throws};
 
@@ -14,7 +14,7 @@ pub(super) fn unwind(thread: &mut Thread, thrown: Thrown) -> Throws<Pc> {
     while let Some(code) = unsafe { thread.jvm_stack.top().code() } {
         let frame = thread.jvm_stack.top();
         if !code.frame.is_native {
-            note(code, || code.bci(thread.pc.raw()), Notes::THREW);
+            note(code, || code.bci(thread.pc.raw()), ProfileFlags::THREW);
             if code.has_handlers() || code.frame.monitors.is_some() {
                 // A call's arguments have been no roots while it ran, so they must not become roots again.
                 // SAFETY: the frame has these registers.
@@ -33,9 +33,9 @@ pub(super) fn unwind(thread: &mut Thread, thrown: Thrown) -> Throws<Pc> {
     compiled::catcher(thread).or_else(|| continuations::catcher(thread)).ok_or(thrown)
 }
 
-fn note(code: &Code, bci: impl FnOnce() -> Option<Bci>, notes: Notes) {
+fn note(code: &Code, bci: impl FnOnce() -> Option<Bci>, flags: ProfileFlags) {
     if let Some(profile) = code.method.existing_profile() {
-        bci().inspect(|&bci| profile.note(bci, notes));
+        bci().inspect(|&bci| profile.set_flags(bci, flags));
     }
 }
 
@@ -52,7 +52,7 @@ fn find_handler(thread: &mut Thread, frame: FramePointer, code: &Code) -> Option
     let (bytecode, bci) = code.has_handlers().then(|| code.method.bytecode().zip(code.bci(thread.pc.raw())))??;
     let (row, handler) =
         bytecode.handlers().enumerate().find(|(_, row)| row.covers(bci) && catches(thread, code, row.class))?;
-    note(code, || Some(handler.target), Notes::CAUGHT);
+    note(code, || Some(handler.target), ProfileFlags::CAUGHT);
     let exception = thread.pending_exception()?.compressed();
     thread.clear_exception();
     // SAFETY: a handler is an operation, and starts with just the exception on its operand stack.

@@ -4,7 +4,7 @@
 //! Code is freed by a full collection that finds no frame running it, once it has been retired or a class that it
 //! depends on is unloading. While a frame runs it, those classes stay loaded.
 
-use super::{ClassRef, Code, Entrance, Notes, Slot};
+use super::{ClassRef, Code, EntryPoint, ProfileFlags, Slot};
 use crate::arch::code_space::{self, GRANULE, Placed};
 use crate::classfile::{Bci, Type};
 use parking_lot::Mutex;
@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 
 pub struct Compiled {
-    pub entrance: &'static Entrance,
+    pub entry_point: &'static EntryPoint,
     /// The entrance's version that this is the code for.
     pub version: u32,
     pub code: Placed,
@@ -35,7 +35,7 @@ pub struct Tables {
     pub critical_returns: Vec<u32>,
     /// Distances below the frame pointer.
     pub roots: Vec<u16>,
-    pub exits: Vec<Exit>,
+    pub deopt_points: Vec<DeoptPoint>,
     pub assignments: Vec<Assignment>,
     pub numbers: Vec<u64>,
     pub objects: Vec<&'static Slot>,
@@ -61,19 +61,19 @@ pub struct CallSite {
 }
 
 /// A way from compiled code back to the interpreter. If an exception is pending, the innermost frame throws it.
-pub struct Exit {
+pub struct DeoptPoint {
     /// `None` to make the call afresh, with the arguments that the assignments give.
     pub scope: Option<u16>,
     pub assignments: Range<u32>,
-    pub reason: Reason,
+    pub reason: DeoptReason,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reason {
+pub enum DeoptReason {
     /// The profile was wrong. The interpreter corrects it as it goes on.
-    Surprise,
+    Unprofiled,
     /// A guess was wrong that only this note, at the innermost frame's instruction, will prevent.
-    Guess(Notes),
+    FailedSpeculation(ProfileFlags),
     /// Compiling again should not avoid it, as for a check that is known to fail at times.
     Expected,
     /// Code that started at an inner loop has come to the head of the loop around it.
@@ -116,7 +116,7 @@ impl Tables {
         self.scopes.shrink_to_fit();
         self.calls.shrink_to_fit();
         self.roots.shrink_to_fit();
-        self.exits.shrink_to_fit();
+        self.deopt_points.shrink_to_fit();
         self.assignments.shrink_to_fit();
     }
 }
@@ -142,12 +142,12 @@ impl Compiled {
             for offset in compiled.code.addresses().step_by(GRANULE).filter_map(code_space::offset_of) {
                 OWNERS[offset / GRANULE].store(std::ptr::from_ref(compiled).cast_mut(), Release);
             }
-            compiled.entrance.set_address(compiled.code.addresses().start);
+            compiled.entry_point.set_address(compiled.code.addresses().start);
         }
     }
 
     fn is_current(&self) -> bool {
-        self.entrance.address() == self.code.addresses().start
+        self.entry_point.address() == self.code.addresses().start
     }
 
     /// Retires all code, because a method has changed. The world is stopped.
@@ -155,8 +155,8 @@ impl Compiled {
         let all = ALL.lock();
         EPOCH.fetch_add(1, Relaxed);
         for compiled in all.iter().filter_map(|cell| cell.get()).filter(|compiled| compiled.is_current()) {
-            compiled.entrance.set_address(0);
-            compiled.entrance.postpone(0);
+            compiled.entry_point.set_address(0);
+            compiled.entry_point.postpone(0);
         }
     }
 
@@ -165,8 +165,8 @@ impl Compiled {
         ALL.lock().retain(|cell| {
             let Some(compiled) = cell.get() else { return false };
             if compiled.is_current() && !compiled.dependencies.iter().all(|class| class.arena.is_marked()) {
-                compiled.entrance.set_address(0);
-                compiled.entrance.postpone(0);
+                compiled.entry_point.set_address(0);
+                compiled.entry_point.postpone(0);
             }
             compiled.is_running.swap(false, Relaxed) || compiled.is_current()
         });

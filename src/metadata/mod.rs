@@ -36,6 +36,6 @@ pub use loader::{Constraints, Loader, LoaderRef};
 pub use method::{Method, MethodId, MethodRef, Traits, UNCOMPILED_ENTRY};
 pub use module::{Module, ModuleRef, Package};
 pub use moves::{Move, Moves};
-pub use profile::{Classes, Entrance, Notes, Profile, Start, Variant, tally};
+pub use profile::{EntryKind, EntryPoint, Profile, ProfileFlags, Translation, TypeProfile, tally};
 pub use slot::{NoSafepoint, Ref, Slot};
 pub use vtable::DefineError;

@@ -9,21 +9,21 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicUsize};
 
 pub struct Profile {
-    pub call: Entrance,
-    pub body: Entrance,
+    pub call: EntryPoint,
+    pub body: EntryPoint,
     /// In the order of the bytecode.
-    pub loops: Box<[Entrance]>,
-    notes: Box<[AtomicU8]>,
+    pub loops: Box<[EntryPoint]>,
+    flags: Box<[AtomicU8]>,
     /// Each instruction that has counters, with the first of them.
     rows: Box<[(Bci, u32)]>,
     counters: Box<[AtomicU32]>,
     /// The translation that fills this profile in.
-    pub recording: OnceLock<Variant>,
+    pub recording: OnceLock<Translation>,
     /// One that does so too, and can start at any instruction. Compiled code leaves to it.
-    pub resumable: OnceLock<Variant>,
+    pub resumable: OnceLock<Translation>,
 }
 
-pub struct Variant {
+pub struct Translation {
     pub code: &'static Code,
     /// Instructions in order, each with the offset of the operation that starts it from a settled operand stack.
     pub starts: Box<[(Bci, u32)]>,
@@ -31,16 +31,16 @@ pub struct Variant {
 
 /// Where a piece of compiled code takes over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Start {
+pub enum EntryKind {
     /// In place of a call from compiled code, for a method that is native or has an intrinsic.
-    Call,
+    Wrapper,
     /// At the first instruction, with the arguments.
-    Body,
+    Method,
     /// At the head of a loop, with the local variables.
-    Loop(Bci),
+    Osr(Bci),
 }
 
-pub struct Entrance {
+pub struct EntryPoint {
     /// Of the compiled code, or 0.
     address: AtomicUsize,
     /// How often the interpreter has passed here, and at what count it asks for a compilation.
@@ -51,33 +51,33 @@ pub struct Entrance {
     pub wrong_versions: AtomicU32,
     /// How often the current code has deoptimized because it speculated wrongly, and how often as it expected to.
     pub failures: AtomicU32,
-    pub expected_exits: AtomicU32,
+    pub expected_deopts: AtomicU32,
     pub is_queued: AtomicBool,
     pub method: MethodRef,
-    pub start: Start,
+    pub kind: EntryKind,
 }
 
 bitflags::bitflags! {
     /// What has happened at an instruction.
     #[derive(Clone, Copy, PartialEq, Eq)]
-    pub struct Notes: u8 {
+    pub struct ProfileFlags: u8 {
         /// It threw, or what it called did.
         const THREW = 1;
         /// It is a handler that has caught something.
         const CAUGHT = 2;
         /// A guess that compiled code made for it was wrong.
-        const MISJUDGED = 4;
+        const SPECULATION_FAILED = 4;
         /// It is the head of a loop, and a check that was moved out of the loop failed.
-        const HOISTED_IN_VAIN = 8;
+        const HOISTED_GUARD_FAILED = 8;
         /// Likewise for the check that stands for all of a counted loop's range checks, or for its polls.
-        const OUT_OF_RANGE = 16;
-        const RAN_LONG = 32;
+        const RANGE_PREDICATE_FAILED = 16;
+        const TRIP_COUNT_EXCEEDED = 32;
     }
 }
 
 /// The classes of the objects that an instruction has met.
 #[repr(C)]
-pub struct Classes {
+pub struct TypeProfile {
     /// The first few IDs, each with its count.
     rows: [[AtomicU32; 2]; 3],
     pub others: AtomicU32,
@@ -91,8 +91,8 @@ pub fn tally(counter: &AtomicU32) -> u32 {
     count
 }
 
-impl Classes {
-    const COUNTERS: usize = size_of::<Classes>() / size_of::<AtomicU32>();
+impl TypeProfile {
+    const COUNTERS: usize = size_of::<TypeProfile>() / size_of::<AtomicU32>();
 
     /// Whether an instruction has such a record.
     pub fn are_recorded(instruction: &Instruction) -> bool {
@@ -125,19 +125,19 @@ impl Classes {
     }
 }
 
-impl Entrance {
-    fn new(method: MethodRef, start: Start, due: u32) -> Entrance {
-        Entrance {
+impl EntryPoint {
+    fn new(method: MethodRef, kind: EntryKind, due: u32) -> EntryPoint {
+        EntryPoint {
             address: 0.into(),
             count: 0.into(),
             due: due.into(),
             version: 0.into(),
             wrong_versions: 0.into(),
             failures: 0.into(),
-            expected_exits: 0.into(),
+            expected_deopts: 0.into(),
             is_queued: false.into(),
             method,
-            start,
+            kind,
         }
     }
 
@@ -149,7 +149,7 @@ impl Entrance {
     /// 0 goes back to the interpreter.
     pub(super) fn set_address(&self, address: usize) {
         let has_leaf = self.method.code().is_some_and(|code| code.frame.has_leaf);
-        let is_entry = self.start == Start::Call || self.start == Start::Body && !has_leaf;
+        let is_entry = self.kind == EntryKind::Wrapper || self.kind == EntryKind::Method && !has_leaf;
         // The entry is set first and cleared last, so whoever sees the address and retires the code clears both.
         if is_entry && address != 0 {
             self.method.set_entry(address);
@@ -177,7 +177,7 @@ impl Entrance {
         self.set_address(0);
         self.version.fetch_add(1, Relaxed);
         self.failures.store(0, Relaxed);
-        self.expected_exits.store(0, Relaxed);
+        self.expected_deopts.store(0, Relaxed);
         self.postpone(passes);
     }
 }
@@ -192,7 +192,7 @@ impl Profile {
                 Instruction::If(..) | Instruction::IfCompare(..) => 2,
                 Instruction::Goto(target) if target <= bci => 1,
                 Instruction::Switch(switch) => 1 + switch.cases().len(),
-                _ if Classes::are_recorded(&instruction) => Classes::COUNTERS,
+                _ if TypeProfile::are_recorded(&instruction) => TypeProfile::COUNTERS,
                 _ => 0,
             };
             rows.extend((count != 0).then_some((bci, counters as u32)));
@@ -202,10 +202,10 @@ impl Profile {
         heads.dedup();
         method.holder().arena.charge(size_of::<Profile>() + bci.index() + 4 * counters + size_of_val(&rows[..]));
         Profile {
-            call: Entrance::new(method, Start::Call, calls),
-            body: Entrance::new(method, Start::Body, calls),
-            loops: heads.into_iter().map(|head| Entrance::new(method, Start::Loop(head), iterations)).collect(),
-            notes: (0..bci.0.max(1)).map(|_| 0.into()).collect(),
+            call: EntryPoint::new(method, EntryKind::Wrapper, calls),
+            body: EntryPoint::new(method, EntryKind::Method, calls),
+            loops: heads.into_iter().map(|head| EntryPoint::new(method, EntryKind::Osr(head), iterations)).collect(),
+            flags: (0..bci.0.max(1)).map(|_| 0.into()).collect(),
             rows: rows.into(),
             counters: (0..counters).map(|_| 0.into()).collect(),
             recording: OnceLock::new(),
@@ -221,29 +221,29 @@ impl Profile {
         &self.counters[self.rows[row].1 as usize..end]
     }
 
-    /// The instruction is one of those whose classes [`Classes::are_recorded`].
-    pub fn classes(&self, bci: Bci) -> &Classes {
+    /// The instruction is one of those whose classes [`TypeProfile::are_recorded`].
+    pub fn types(&self, bci: Bci) -> &TypeProfile {
         // SAFETY: a record is just that many counters.
-        unsafe { &*self.counters(bci)[..Classes::COUNTERS].as_ptr().cast() }
+        unsafe { &*self.counters(bci)[..TypeProfile::COUNTERS].as_ptr().cast() }
     }
 
-    pub fn loop_at(&self, bci: Bci) -> Option<&Entrance> {
-        let head = |entrance: &Entrance| if let Start::Loop(head) = entrance.start { head } else { Bci(0) };
+    pub fn loop_at(&self, bci: Bci) -> Option<&EntryPoint> {
+        let head = |entry_point: &EntryPoint| if let EntryKind::Osr(head) = entry_point.kind { head } else { Bci(0) };
         self.loops.binary_search_by_key(&bci, head).ok().map(|index| &self.loops[index])
     }
 
-    pub fn notes(&self, bci: Bci) -> Notes {
-        Notes::from_bits_retain(self.notes[bci.index()].load(Relaxed))
+    pub fn flags(&self, bci: Bci) -> ProfileFlags {
+        ProfileFlags::from_bits_retain(self.flags[bci.index()].load(Relaxed))
     }
 
-    pub fn note(&self, bci: Bci, notes: Notes) {
-        if !self.notes(bci).contains(notes) {
-            self.notes[bci.index()].fetch_or(notes.bits(), Relaxed);
+    pub fn set_flags(&self, bci: Bci, flags: ProfileFlags) {
+        if !self.flags(bci).contains(flags) {
+            self.flags[bci.index()].fetch_or(flags.bits(), Relaxed);
         }
     }
 }
 
-impl Variant {
+impl Translation {
     /// The address of the operation that starts the instruction.
     pub fn start(&self, bci: Bci) -> usize {
         let index = self.starts.binary_search_by_key(&bci, |start| start.0).expect("the translation can start there");

@@ -1,6 +1,6 @@
 //! New objects and arrays.
 
-use super::types::Fact;
+use super::types::ReferenceType;
 use super::{Builder, Step};
 use crate::classfile::Operator;
 use crate::classfile::{Access, CpIndex, Kind, Type};
@@ -14,16 +14,16 @@ impl Builder<'_> {
         let class = self.class(index)?;
         // Where there is no profile to say so, making an exception is still likely to be rare.
         let is_throwable = THROWABLE.if_loaded().is_some_and(|throwable| class.is_subtype_of(throwable));
-        if is_throwable && self.frame().profile.is_none() && self.may_guess() {
-            let never = self.certainly(false);
-            self.guess(never)?;
+        if is_throwable && self.frame().profile.is_none() && self.may_speculate() {
+            let never = self.constant_condition(false);
+            self.speculate(never)?;
         }
         self.instantiate(class)
     }
 
     pub(super) fn instantiate(&mut self, class: ClassRef) -> Step<Value> {
         if class.access.intersects(Access::ABSTRACT | Access::INTERFACE) || class.layout.instance_bytes == 0 {
-            return Err(self.leave());
+            return Err(self.deoptimize());
         }
         self.require_initialized(class)?;
         Ok(self.allocate(class, &[]))
@@ -31,9 +31,9 @@ impl Builder<'_> {
 
     fn allocate(&mut self, class: ClassRef, length: &[Value]) -> Value {
         self.depend_on(class);
-        let (scope, exit) = (self.scope(), self.exception_exit());
-        let object = self.effect(Op::New(class, scope, exit), Some(Kind::Reference), length);
-        self.declare(object, Fact::exactly(class));
+        let (scope, state) = (self.scope(), self.exception_state());
+        let object = self.effect(Op::New(class, scope, state), Some(Kind::Reference), length);
+        self.declare(object, ReferenceType::exactly(class));
         object
     }
 
@@ -44,7 +44,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn new_array_of(&mut self, component: ClassRef, length: Value) -> Step<Value> {
-        let class = self.or_leave(component.array_class.get().copied())?;
+        let class = self.or_deoptimize(component.array_class.get().copied())?;
         self.check_length(length)?;
         Ok(self.allocate(class, &[length]))
     }
@@ -55,7 +55,7 @@ impl Builder<'_> {
         lengths.iter().try_for_each(|&length| self.check_length(length))?;
         let inputs: Values = [self.address(class)].into_iter().chain(lengths.iter().copied()).collect();
         let array = self.call_runtime(runtime::new_nested_arrays, lengths.len(), &inputs, Some(Kind::Reference))?;
-        self.declare(array, Fact::exactly(class));
+        self.declare(array, ReferenceType::exactly(class));
         Ok(array)
     }
 
@@ -64,10 +64,10 @@ impl Builder<'_> {
         let id = self.class_id(object);
         let bit = self.with_number(Operator::And, id, ClassId::FINALIZED.into());
         let is_plain = self.is_zero(bit);
-        if self.holds(is_plain).is_none() && self.may_guess() {
-            return self.guess(is_plain);
+        if self.holds(is_plain).is_none() && self.may_speculate() {
+            return self.speculate(is_plain);
         }
-        self.either((is_plain, 0.999), |this, is_plain| match is_plain {
+        self.if_else((is_plain, 0.999), |this, is_plain| match is_plain {
             true => Ok(None),
             false => this.call_runtime(runtime::register_finalizer, 0, &[object], None).map(|_| None),
         })
@@ -81,9 +81,13 @@ impl Builder<'_> {
         }
         let id = self.class_id(object);
         let class = self.pure(Op::ClassAddress, Kind::Long, &[id]);
-        let root = self.load_at(class, std::mem::offset_of!(crate::metadata::Class, mirror), Type::Long, Alias::Fixed);
-        let mirror = self.load_at(root, 0, Type::Reference, Alias::Fixed);
-        self.declare(mirror, Fact { is_non_null: true, ..Fact::of(crate::mirror::class::CLASS.if_loaded()) });
+        let root =
+            self.load_at(class, std::mem::offset_of!(crate::metadata::Class, mirror), Type::Long, Alias::Immutable);
+        let mirror = self.load_at(root, 0, Type::Reference, Alias::Immutable);
+        self.declare(
+            mirror,
+            ReferenceType { is_non_null: true, ..ReferenceType::of(crate::mirror::class::CLASS.if_loaded()) },
+        );
         self.classified.insert(mirror, object);
         mirror
     }

@@ -2,7 +2,7 @@
 
 use super::{Builder, Step, Stop};
 use crate::classfile::{Bci, CpIndex, Invocation, Kind, Type};
-use crate::compiler::flow::Flow;
+use crate::compiler::flow::BytecodeFlow;
 use crate::compiler::ir::{Alias, Callee, Op, Value, Values};
 use crate::compiler::limits;
 use crate::interpreter::tiers;
@@ -41,14 +41,14 @@ impl Builder<'_> {
                 .resolved::<Method>(index)
                 .filter(|method| method.is_static() == (invocation == Invocation::Static));
             let (resolved, named) =
-                self.or_leave(resolved.zip(from.resolved::<Class>(from.file.pool.member(index).class)))?;
+                self.or_deoptimize(resolved.zip(from.resolved::<Class>(from.file.pool.member(index).class)))?;
             if !resolve::is_polymorphic(resolved) {
                 return self.invoke_resolved(invocation, named, resolved, &arguments);
             }
             self.check_not_null(arguments[0])?;
             LinkKey::Constant(index)
         };
-        let site = self.or_leave(from.linked(key).and_then(Result::ok))?;
+        let site = self.or_deoptimize(from.linked(key).and_then(Result::ok))?;
         arguments.extend(site.appendix.map(|appendix| self.rooted(appendix, from)));
         self.call(site.method, &arguments)
     }
@@ -66,7 +66,7 @@ impl Builder<'_> {
                 self.require_initialized(resolved.holder()).and_then(|()| self.call(resolved, arguments))
             }
             Invocation::Special => {
-                let target = self.or_leave(select::known_special(from, named, resolved))?;
+                let target = self.or_deoptimize(select::known_special(from, named, resolved))?;
                 self.check_not_null(arguments[0])?;
                 if from.is_interface() && !resolved.is_constructor() {
                     self.check_fits(arguments[0], from)?;
@@ -101,20 +101,20 @@ impl Builder<'_> {
         }
 
         // A profile is shared by all of a method's callers, so it may have classes that cannot come here.
-        let met = self.met();
+        let observed = self.observed();
         let can_come = |class: ClassRef| !fact.is_exact && fact.class.is_none_or(|known| class.is_subtype_of(known));
-        let possible = met.classes.iter().filter(|class| can_come(class.0));
+        let possible = observed.classes.iter().filter(|class| can_come(class.0));
         let mut likely: Vec<_> =
             possible.clone().filter_map(|&(class, count)| Some((class, count, select(class)?))).collect();
-        let others = met.others + u64::from(likely.len() != possible.count());
-        let is_complete = others == 0 && !likely.is_empty() && self.is_settled(met.total());
+        let others = observed.others + u64::from(likely.len() != possible.count());
+        let is_complete = others == 0 && !likely.is_empty() && self.is_mature(observed.total());
 
         let declared = fact.class.filter(|class| !class.is_interface()).and_then(select).unwrap_or(resolved);
         let is_only =
             declared.vtable_index().is_some() && !declared.is_abstract() && !declared.is_overridden.load(Relaxed);
         if is_only && interface.is_none() && !(is_complete && likely.len() == 1) {
             self.check_not_null(receiver)?;
-            let is_overridden = self.ask(Op::IsOverridden(declared), &[receiver]);
+            let is_overridden = self.predicate(Op::IsOverridden(declared), &[receiver]);
             self.depend_on(declared.holder());
             self.expect(!is_overridden)?;
             return self.call(declared, arguments);
@@ -136,17 +136,17 @@ impl Builder<'_> {
         arguments: &[Value],
     ) -> Step<Option<Value>> {
         let Some((&(class, count, target), later)) = likely.split_first() else {
-            let (resolved, interface) = self.or_leave(rest)?;
+            let (resolved, interface) = self.or_deoptimize(rest)?;
             return self.dispatch(resolved, interface, arguments);
         };
-        if self.notes().contains(crate::metadata::Notes::THREW) {
+        if self.flags().contains(crate::metadata::ProfileFlags::THREW) {
             self.check_not_null(arguments[0])?;
         }
         let is_class = self.is_exactly(arguments[0], class);
         if later.is_empty() && rest.is_none() {
             return self.expect(is_class).and_then(|()| self.call(target, arguments));
         }
-        self.either((is_class, (count as f32 + 0.5) / (total as f32 + 1.0)), |this, is_class| match is_class {
+        self.if_else((is_class, (count as f32 + 0.5) / (total as f32 + 1.0)), |this, is_class| match is_class {
             true => this.call(target, arguments),
             false => this.call_likely(later, total - count, rest, arguments),
         })
@@ -167,14 +167,14 @@ impl Builder<'_> {
         let target = match resolved.vtable_index() {
             Some(index) => {
                 let class = self.pure(Op::ClassAddress, Kind::Long, &[id]);
-                let vtable = self.load_at(class, Class::VTABLE, Type::Long, Alias::Fixed);
-                self.load_at(vtable, index * size_of::<MethodRef>(), Type::Long, Alias::Fixed)
+                let vtable = self.load_at(class, Class::VTABLE, Type::Long, Alias::Immutable);
+                self.load_at(vtable, index * size_of::<MethodRef>(), Type::Long, Alias::Immutable)
             }
             None => {
                 // It gives the address of the method, or 0 if the interpreter has not yet selected one for that class.
                 let target = self.graph.append(self.path.block, Op::Selected(resolved), Some(Kind::Long), &[id]);
                 let is_unknown = self.is_zero(target);
-                self.guard(!is_unknown, |this| this.shared_exit(true))?;
+                self.guard(!is_unknown, |this| this.shared_state(true))?;
                 target
             }
         };
@@ -190,7 +190,7 @@ impl Builder<'_> {
         if method.is_polymorphic_form() {
             return self.call_handle(method, arguments);
         }
-        let Some(code) = method.code() else { return self.call_plainly(method, arguments) };
+        let Some(code) = method.code() else { return self.call_out_of_line(method, arguments) };
         if let Some(result) = self.intrinsic(code, arguments) {
             return result;
         }
@@ -203,14 +203,14 @@ impl Builder<'_> {
                 self.begin(arguments);
                 self.run(Bci(0))
             }
-            None => self.call_plainly(method, arguments),
+            None => self.call_out_of_line(method, arguments),
         }
     }
 
-    pub(super) fn call_plainly(&mut self, method: MethodRef, arguments: &[Value]) -> Step<Option<Value>> {
+    pub(super) fn call_out_of_line(&mut self, method: MethodRef, arguments: &[Value]) -> Step<Option<Value>> {
         // Code that passes a call on is the method's entry itself.
         if self.frames.is_empty() {
-            return Err(self.leave());
+            return Err(self.deoptimize());
         }
         let address = self.address(method);
         self.call_at(address, method, arguments)
@@ -238,7 +238,7 @@ impl Builder<'_> {
         self.rethrow()
     }
 
-    fn flow(&mut self, method: MethodRef) -> Option<Rc<Flow>> {
+    fn flow(&mut self, method: MethodRef) -> Option<Rc<BytecodeFlow>> {
         if !self.flows.contains_key(&method) {
             let flow = self.analyze(method, Bci(0)).ok();
             self.flows.insert(method, flow);
@@ -257,12 +257,13 @@ impl Builder<'_> {
             && self.instructions < limits::INSTRUCTIONS_WITH_INLINING
             && (frame_bytes + code.frame.bytes) as usize <= JvmStack::COMPILED_FRAME / 2;
         let Some(size) = method.bytecode().filter(|_| can).map(|bytecode| bytecode.bytes.len()) else { return false };
-        let is_insisted_on = |method: MethodRef| method.traits().intersects(Traits::FORCE_INLINE | Traits::LAMBDA_FORM);
+        let is_force_inline =
+            |method: MethodRef| method.traits().intersects(Traits::FORCE_INLINE | Traits::LAMBDA_FORM);
         let recursions = self.frames.iter().filter(|frame| frame.code.method == method).count();
-        if is_insisted_on(method) {
+        if is_force_inline(method) {
             return recursions < 8 && (self.frequency() > 0.001 || size <= SMALL);
         }
-        let depth = self.frames.iter().filter(|frame| !is_insisted_on(frame.code.method)).count();
+        let depth = self.frames.iter().filter(|frame| !is_force_inline(frame.code.method)).count();
         let makes_exception =
             method.is_constructor() && THROWABLE.if_loaded().is_some_and(|class| method.holder().is_subtype_of(class));
         if recursions > 1 || depth > DEEPEST || makes_exception {

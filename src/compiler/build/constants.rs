@@ -1,6 +1,6 @@
 //! Objects that are known while compiling, and what can be read from them for good.
 
-use super::types::Fact;
+use super::types::ReferenceType;
 use super::{Builder, Step};
 use crate::classfile::{Access, Constant, CpIndex, Kind, Type};
 use crate::compiler::ir::{ObjectConstant, Op, Value};
@@ -31,7 +31,7 @@ impl Builder<'_> {
             None => objects.push(ObjectConstant { local, root, owner, stable_dimensions }),
         }
         let (class, value) = (object.class(), self.graph.constant(Op::Object(index), Kind::Reference));
-        self.declare(value, Fact::exactly(class));
+        self.declare(value, ReferenceType::exactly(class));
         value
     }
 
@@ -113,19 +113,19 @@ impl Builder<'_> {
             Some(Constant::Double(value)) => value.to_register(),
             Some(Constant::Class(_)) => return self.class(index).map(|class| self.mirror(class)),
             _ => {
-                let root = self.or_leave(from.resolved::<Slot>(index))?;
+                let root = self.or_deoptimize(from.resolved::<Slot>(index))?;
                 if kind == Kind::Reference {
                     return Ok(self.rooted(root, from));
                 }
                 let unboxed = root.get(self.thread).and_then(|boxed| boxes::unwrap(self.thread, boxed));
-                self.or_leave(unboxed)?.1.to_register(self.thread)
+                self.or_deoptimize(unboxed)?.1.to_register(self.thread)
             }
         };
         Ok(self.graph.number(kind, bits as i64))
     }
 
     pub(super) fn class(&mut self, index: CpIndex) -> Step<ClassRef> {
-        self.or_leave(self.method().holder().resolved::<Class>(index))
+        self.or_deoptimize(self.method().holder().resolved::<Class>(index))
     }
 
     /// A class file older than version 53 may set its own final fields in any method.

@@ -4,10 +4,10 @@ use super::paths::Path;
 use super::values::Condition;
 use super::{Builder, Step, Stop};
 use crate::classfile::{self, Bci, Instruction, Switch};
-use crate::compiler::flow::Locals;
-use crate::compiler::ir::{End, Op, Test, Value};
-use crate::metadata::Notes;
-use crate::metadata::compiled::Reason;
+use crate::compiler::flow::LocalSet;
+use crate::compiler::ir::{Op, Terminator, Test, Value};
+use crate::metadata::ProfileFlags;
+use crate::metadata::compiled::DeoptReason;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering::Relaxed;
@@ -26,9 +26,9 @@ impl Builder<'_> {
         let from = self.frame().bci;
         if self.frame().flow.leaves(from, target) {
             self.frame_mut().bci = target;
-            let exit = self.new_exit(Reason::OuterLoop);
+            let state = self.new_state(DeoptReason::OuterLoop);
             self.frame_mut().bci = from;
-            return self.end(End::Exit(exit));
+            return self.terminate(Terminator::Deoptimize(state));
         }
         self.arrive(self.frames.len() - 1, target, self.edge())
     }
@@ -37,62 +37,63 @@ impl Builder<'_> {
     pub(super) fn arrive(&mut self, depth: usize, target: Bci, edge: super::Edge) -> Stop {
         let frame = &mut self.frames[depth];
         let index = frame.flow.block_at(target);
-        let Some((head, variables)) = &frame.loops[index] else {
+        let Some((header, variables)) = &frame.loops[index] else {
             frame.arrivals[index].push(edge);
-            return Stop::Ended;
+            return Stop::Unreachable;
         };
         if variables.monitors != edge.variables.monitors {
-            return Stop::Refused("its monitors are not balanced");
+            return Stop::Bailout("its monitors are not balanced");
         }
         for (phi, input) in variables.slots().zip(edge.variables.slots()) {
-            let is_heads = |&phi: &Value| self.graph.op(phi) == Op::Phi && self.graph.nodes[phi].block == *head;
-            let Some(phi) = phi.filter(is_heads) else { continue };
+            let is_header_phi = |&phi: &Value| self.graph.op(phi) == Op::Phi && self.graph.nodes[phi].block == *header;
+            let Some(phi) = phi.filter(is_header_phi) else { continue };
             self.frame_state_values += 1;
-            let Some(input) = input else { return Stop::Refused("its bytecode is not valid") };
+            let Some(input) = input else { return Stop::Bailout("its bytecode is not valid") };
             self.graph.nodes[phi].inputs.push(input);
         }
-        let head = *head;
-        self.graph.blocks[head].predecessors.push(self.path.block);
-        self.end(End::Jump(head))
+        let header = *header;
+        self.graph.blocks[header].predecessors.push(self.path.block);
+        self.terminate(Terminator::Jump(header))
     }
 
-    pub(super) fn begin_loop(&mut self, index: usize, assigned: Locals) {
-        let exit = self.new_exit(Reason::Guess(Notes::HOISTED_IN_VAIN));
-        self.graph.append(self.path.block, Op::BeforeLoop(exit), None, &[]);
-        let head = self.graph.block(&[self.path.block], self.frequency() * self.rounds());
-        self.graph.blocks[head].notes = if self.is_cautious { Notes::all() } else { self.notes() };
-        self.end(End::Jump(head));
+    pub(super) fn begin_loop(&mut self, index: usize, assigned: LocalSet) {
+        let state = self.new_state(DeoptReason::FailedSpeculation(ProfileFlags::HOISTED_GUARD_FAILED));
+        self.graph.append(self.path.block, Op::Preheader(state), None, &[]);
+        let header = self.graph.block(&[self.path.block], self.frequency() * self.trip_count());
+        self.graph.blocks[header].flags = if self.avoids_speculation { ProfileFlags::all() } else { self.flags() };
+        self.terminate(Terminator::Jump(header));
         self.forget_memory();
         self.path = Path {
             memory: std::mem::take(&mut self.path.memory),
             may_be_stale: self.path.may_be_stale,
-            ..Path::at(head)
+            ..Path::at(header)
         };
 
         let mut variables = std::mem::take(self.variables());
         let locals = variables.locals.len();
         for (index, slot) in variables.slots_mut().enumerate() {
             if let Some(value) = slot.as_mut().filter(|_| index >= locals || assigned.has(index)) {
-                *value = self.graph.append(head, Op::Phi, Some(self.graph.kind(*value)), &[*value]);
+                *value = self.graph.append(header, Op::Phi, Some(self.graph.kind(*value)), &[*value]);
             }
         }
-        self.frame_mut().loops[index] = Some((head, variables.clone()));
+        self.frame_mut().loops[index] = Some((header, variables.clone()));
         *self.variables() = variables;
-        let (scope, exit) = (self.scope(), self.new_exit(Reason::Expected));
-        self.effect(Op::Poll(scope, exit), None, &[]);
+        let (scope, state) = (self.scope(), self.new_state(DeoptReason::Expected));
+        self.effect(Op::Poll(scope, state), None, &[]);
     }
 
     /// How often the loop at the current instruction goes round each time that it is entered.
-    fn rounds(&self) -> f32 {
+    fn trip_count(&self) -> f32 {
         const USUAL: f32 = 8.0;
         let frame = self.frame();
-        let Some((profile, entrance)) = frame.profile.and_then(|profile| Some((profile, profile.loop_at(frame.bci)?)))
+        let Some((profile, entry_point)) =
+            frame.profile.and_then(|profile| Some((profile, profile.loop_at(frame.bci)?)))
         else {
             return USUAL;
         };
         let jumps = &frame.flow.blocks[frame.flow.block_at(frame.bci)].backward_jumps;
         let returns: f32 = jumps.iter().map(|&(bci, row)| profile.counters(bci)[row].load(Relaxed) as f32).sum();
-        let passes = entrance.count.load(Relaxed) as f32;
+        let passes = entry_point.count.load(Relaxed) as f32;
         if passes == 0.0 { USUAL } else { ((returns + 1.0) / (passes - returns).max(1.0) + 1.0).min(1e6) }
     }
 
@@ -100,9 +101,9 @@ impl Builder<'_> {
     pub(super) fn branch(&mut self, condition: Condition, target: Bci) -> Step {
         let flow = self.frame().flow.clone();
         let index = flow.index(self.frame().bci);
-        let next = flow.instructions.get(index + 1).ok_or(Stop::Refused("it runs off its end"))?.0;
+        let next = flow.instructions.get(index + 1).ok_or(Stop::Bailout("it runs off its end"))?.0;
         let [taken, fallen] = self.counts().into_inner().unwrap_or_default();
-        if self.holds(condition).is_none() && self.is_settled(taken + fallen) && taken.min(fallen) == 0 {
+        if self.holds(condition).is_none() && self.is_mature(taken + fallen) && taken.min(fallen) == 0 {
             self.expect(if taken == 0 { !condition } else { condition })?;
         }
         self.pop();
@@ -124,12 +125,12 @@ impl Builder<'_> {
         for (path, target) in self.fork(condition, share).into_iter().zip([target, next]) {
             path.map_or(Ok(()), |path| self.jump_from(path, target))?;
         }
-        Err(Stop::Ended)
+        Err(Stop::Unreachable)
     }
 
     fn jump_from(&mut self, path: Path, target: Bci) -> Step {
         self.path = path;
-        if let refusal @ Stop::Refused(_) = self.jump(target) { Err(refusal) } else { Ok(()) }
+        if let bailout @ Stop::Bailout(_) = self.jump(target) { Err(bailout) } else { Ok(()) }
     }
 
     pub(super) fn switch(&mut self, switch: Switch, key: Value) -> Step {
@@ -143,7 +144,7 @@ impl Builder<'_> {
         let count = |row: usize| counts.get(row).copied().unwrap_or(0);
         let mut cases: Vec<Case> =
             switch.cases().enumerate().map(|(row, (key, to))| (key, to, count(row + 1))).collect();
-        let prunes = self.is_settled(counts.iter().sum());
+        let prunes = self.is_mature(counts.iter().sum());
         if prunes {
             cases.retain(|case| case.2 != 0);
         }
@@ -154,7 +155,7 @@ impl Builder<'_> {
         cases.extend(defaults);
         cases.sort_unstable_by_key(|case| case.0);
         self.search(key, &cases, (switch.default, count(0)), prunes)?;
-        Err(Stop::Ended)
+        Err(Stop::Unreachable)
     }
 
     /// Ends the current path and all that it splits into.
@@ -198,7 +199,7 @@ impl Builder<'_> {
         for &(key, to, _) in cases {
             table[key.abs_diff(first.0) as usize] = paths[rows[&to]].block;
         }
-        self.end(End::Table(index, table));
+        self.terminate(Terminator::Table(index, table));
         paths.into_iter().zip(targets).try_for_each(|(path, target)| self.take_case(path, target, prunes))
     }
 
@@ -211,7 +212,7 @@ impl Builder<'_> {
         self.path = path;
         self.check_size()?;
         if prunes && count == 0 {
-            self.leave();
+            self.deoptimize();
             return Ok(());
         }
         let key = self.variables().stack.pop().flatten();
@@ -220,26 +221,26 @@ impl Builder<'_> {
         Ok(())
     }
 
-    pub(super) fn give(&mut self, result: Option<Value>) -> Stop {
+    pub(super) fn return_from(&mut self, result: Option<Value>) -> Stop {
         if self.frame().variables.monitors != 0 {
-            return self.leave();
+            return self.deoptimize();
         }
         let result = result.map(|value| self.narrow(value, self.method().descriptor().result().erased()));
         if self.frames.len() == 1 {
             // A fault is thrown at the next poll, which must come before the caller takes the result for good.
-            let (scope, exit) = (self.scope(), self.new_exit(Reason::Expected));
-            let poll = self.effect(Op::Poll(scope, exit), None, &[]);
+            let (scope, state) = (self.scope(), self.new_state(DeoptReason::Expected));
+            let poll = self.effect(Op::Poll(scope, state), None, &[]);
             self.return_polls.push(poll);
         }
         if let Some(lock) = self.frame().lock {
-            let exit = self.new_exit(Reason::Expected);
-            self.effect(Op::Unlock(Some(exit)), None, &[lock]);
+            let state = self.new_state(DeoptReason::Expected);
+            self.effect(Op::Unlock(Some(state)), None, &[lock]);
         }
         if self.frames.len() == 1 {
-            return self.end(End::Return(result));
+            return self.terminate(Terminator::Return(result));
         }
         let edge = self.edge_with(result);
         self.frame_mut().returns.push(edge);
-        Stop::Ended
+        Stop::Unreachable
     }
 }

@@ -3,38 +3,38 @@
 //! Only where an instruction has thrown before is the search for a handler compiled. Elsewhere the interpreter does it.
 
 use super::paths::{Edge, Variables};
-use super::types::Fact;
+use super::types::ReferenceType;
 use super::{Builder, Frame, Step, Stop};
 use crate::classfile::Type;
-use crate::compiler::ir::{Access, Alias, End, ExitId, Op, UNWIND, Value};
-use crate::metadata::compiled::Reason;
-use crate::metadata::{Class, Notes};
+use crate::compiler::ir::{Access, Alias, Op, StateId, Terminator, UNWIND, Value};
+use crate::metadata::compiled::DeoptReason;
+use crate::metadata::{Class, ProfileFlags};
 use crate::mirror::throwable::THROWABLE;
 use crate::thread::offsets;
 
 impl Frame {
     /// Whether an exception at the current instruction needs more than that the frame goes.
-    fn minds_exceptions(&self) -> bool {
+    fn needs_unwinding(&self) -> bool {
         self.lock.is_some() || self.variables.monitors != 0 || !self.flow.handlers(self.bci).is_empty()
     }
 }
 
 impl Builder<'_> {
     fn pending() -> Access {
-        Self::thread_field(offsets::PENDING, Type::Reference, Alias::Apart)
+        Self::thread_field(offsets::PENDING, Type::Reference, Alias::Untracked)
     }
 
-    fn exit_throwing(&mut self, depth: usize, reason: Reason) -> ExitId {
+    fn throwing_state(&mut self, depth: usize, reason: DeoptReason) -> StateId {
         let frame = &self.frames[depth];
-        self.exit_from(depth, frame.flow.live_in_handlers(frame.bci), 0, reason)
+        self.state_from(depth, frame.flow.live_in_handlers(frame.bci), 0, reason)
     }
 
     /// An exit for when the current instruction throws.
-    pub(super) fn exception_exit(&mut self) -> ExitId {
-        let depth = self.frames.iter().rposition(Frame::minds_exceptions);
+    pub(super) fn exception_state(&mut self) -> StateId {
+        let depth = self.frames.iter().rposition(Frame::needs_unwinding);
         depth.map_or(UNWIND, |depth| {
-            let has_thrown = self.frames[depth].notes().contains(Notes::THREW);
-            self.exit_throwing(depth, if has_thrown { Reason::Expected } else { Reason::Surprise })
+            let has_thrown = self.frames[depth].flags().contains(ProfileFlags::THREW);
+            self.throwing_state(depth, if has_thrown { DeoptReason::Expected } else { DeoptReason::Unprofiled })
         })
     }
 
@@ -45,12 +45,12 @@ impl Builder<'_> {
         if !self
             .frames
             .iter()
-            .rfind(|frame| frame.minds_exceptions())
-            .is_some_and(|frame| frame.notes().contains(Notes::THREW))
+            .rfind(|frame| frame.needs_unwinding())
+            .is_some_and(|frame| frame.flags().contains(ProfileFlags::THREW))
         {
-            return self.guard(is_clear, Self::exception_exit);
+            return self.guard(is_clear, Self::exception_state);
         }
-        self.either(
+        self.if_else(
             (is_clear, 0.9),
             |this, is_clear| if is_clear { Ok(None) } else { Err(this.search_handler(pending)) },
         )
@@ -75,30 +75,30 @@ impl Builder<'_> {
         self.learned
             .entry(exception)
             .or_default()
-            .push((self.path.block, Fact { is_non_null: true, ..Fact::of(THROWABLE.if_loaded()) }));
+            .push((self.path.block, ReferenceType { is_non_null: true, ..ReferenceType::of(THROWABLE.if_loaded()) }));
         for depth in (0..self.frames.len()).rev() {
-            if self.frames[depth].minds_exceptions()
+            if self.frames[depth].needs_unwinding()
                 && let Err(stop) = self.unwind(depth, exception)
             {
                 return stop;
             }
         }
-        self.end(End::Exit(UNWIND))
+        self.terminate(Terminator::Deoptimize(UNWIND))
     }
 
     /// Goes on with the path on which the frame at `depth` does not catch the exception.
     fn unwind(&mut self, depth: usize, exception: Value) -> Step {
         let (flow, bci, holder) =
             (self.frames[depth].flow.clone(), self.frames[depth].bci, self.frames[depth].code.method.holder());
-        if !self.frames[depth].notes().contains(Notes::THREW) {
-            return Err(self.leave_throwing(depth, Reason::Surprise));
+        if !self.frames[depth].flags().contains(ProfileFlags::THREW) {
+            return Err(self.deoptimize_throwing(depth, DeoptReason::Unprofiled));
         }
         for handler in flow.handlers(bci) {
             self.check_size()?;
             let catches = match handler.class.nonzero().map(|index| holder.resolved::<Class>(index)) {
-                None => self.certainly(true),
+                None => self.constant_condition(true),
                 Some(Some(class)) => self.is_instance(exception, class),
-                Some(None) => return Err(self.leave_throwing(depth, Reason::Surprise)),
+                Some(None) => return Err(self.deoptimize_throwing(depth, DeoptReason::Unprofiled)),
             };
             let is_built = flow.catches.contains(&(bci, handler.target));
             let [caught, passed] = self.fork(catches, if is_built { 0.7 } else { 0.0 });
@@ -106,16 +106,16 @@ impl Builder<'_> {
                 self.path = path;
                 let stop = match is_built {
                     true => self.catch(depth, handler.target, exception),
-                    false => self.leave_throwing(depth, Reason::Surprise),
+                    false => self.deoptimize_throwing(depth, DeoptReason::Unprofiled),
                 };
-                if let Stop::Refused(_) = stop {
+                if let Stop::Bailout(_) = stop {
                     return Err(stop);
                 }
             }
-            self.path = passed.ok_or(Stop::Ended)?;
+            self.path = passed.ok_or(Stop::Unreachable)?;
         }
         if self.frames[depth].variables.monitors != 0 {
-            return Err(self.leave_throwing(depth, Reason::Expected));
+            return Err(self.deoptimize_throwing(depth, DeoptReason::Expected));
         }
         self.frames[depth].lock.map(|lock| self.effect(Op::Unlock(None), None, &[lock]));
         Ok(())
@@ -128,8 +128,8 @@ impl Builder<'_> {
         self.arrive(depth, handler, Edge { path: self.path.clone(), variables })
     }
 
-    fn leave_throwing(&mut self, depth: usize, reason: Reason) -> Stop {
-        let exit = self.exit_throwing(depth, reason);
-        self.end(End::Exit(exit))
+    fn deoptimize_throwing(&mut self, depth: usize, reason: DeoptReason) -> Stop {
+        let state = self.throwing_state(depth, reason);
+        self.terminate(Terminator::Deoptimize(state))
     }
 }

@@ -14,7 +14,7 @@ use crate::thread::offsets;
 impl Builder<'_> {
     pub(super) fn call_foreign(&mut self, form: MethodRef, arguments: &[Value]) -> Step<Option<Value>> {
         let Some((code, (&entry_point, passed))) = form.code().zip(arguments.split_last()) else {
-            return self.call_plainly(form, arguments);
+            return self.call_out_of_line(form, arguments);
         };
         let moves = self.known_object(entry_point).and_then(foreign::moves_of);
         let Some(moves) = moves.filter(|moves| code.frame.calls_c && self.can_make(moves, form, passed)) else {
@@ -26,8 +26,8 @@ impl Builder<'_> {
         if let Some((_, buffer)) = moves.group(passed).find(|(it, _)| it.word == Word::STATE_BUFFER) {
             let read = Callee::Leaf(runtime::errno as *const () as usize, true);
             let errno = self.effect(Op::Call(read, scope), Some(Kind::Int), &[]);
-            let place = if buffer.len() == 1 { Place::Address } else { Place::Anywhere };
-            self.store(Access { place, offset: 0, ty: Type::Int, alias: Alias::Unknown }, buffer, errno);
+            let place = if buffer.len() == 1 { Place::Address } else { Place::ObjectOrAddress };
+            self.store(Access { place, offset: 0, ty: Type::Int, alias: Alias::Any }, buffer, errno);
         }
         if !moves.is_critical {
             self.after_call()?;
@@ -42,14 +42,14 @@ impl Builder<'_> {
         (callers.next()? == "jdk/internal/foreign/BufferStack"
             && callers.next()? == "jdk/internal/foreign/abi/SharedUtils")
             .then_some(())?;
-        let slot = Self::thread_field(offsets::LINKER_BUFFERS, Type::Reference, Alias::Apart);
+        let slot = Self::thread_field(offsets::LINKER_BUFFERS, Type::Reference, Alias::Untracked);
         let kept = self.load(slot, &[]);
         let is_unset = self.is_zero(kept);
-        Some(self.either((is_unset, 0.0001), |this, is_unset| {
+        Some(self.if_else((is_unset, 0.0001), |this, is_unset| {
             if !is_unset {
                 return Ok(Some(kept));
             }
-            let found = this.call_plainly(get, arguments)?;
+            let found = this.call_out_of_line(get, arguments)?;
             found.inspect(|&found| this.store(slot, &[], found));
             Ok(found)
         }))
@@ -73,11 +73,11 @@ impl Builder<'_> {
     /// `foreign/downcall-pointer`.
     pub(super) fn predict_use_count(&mut self, field: &Field, scope: Value, loaded: Value) -> Step<Value> {
         let raised = self.use_counts.get(&scope).filter(|raised| self.graph.dominates(raised.0, self.path.block));
-        let Some(&(_, count)) = raised.filter(|_| self.is_use_count(field, "release0") && self.may_guess()) else {
+        let Some(&(_, count)) = raised.filter(|_| self.is_use_count(field, "release0") && self.may_speculate()) else {
             return Ok(loaded);
         };
         let is_unchanged = self.test(Test::Equal, loaded, count);
-        self.guess(is_unchanged).map(|()| count)
+        self.speculate(is_unchanged).map(|()| count)
     }
 
     /// On a path that cannot run, a constant may meet arguments that are not for it.

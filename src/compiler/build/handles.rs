@@ -20,30 +20,30 @@ impl Builder<'_> {
         if name == "linkToNative" {
             return self.call_foreign(form, arguments);
         }
-        let Some((&member, passed)) = arguments.split_last() else { return self.call_plainly(form, arguments) };
+        let Some((&member, passed)) = arguments.split_last() else { return self.call_out_of_line(form, arguments) };
         if name != "linkToStatic" {
             self.check_not_null(passed[0])?;
         }
         let is_exact = name == "linkToStatic" || name == "linkToSpecial";
         match self.known_object(member).and_then(member_names::target) {
-            Some(target) if !self.passes_for(target, passed) => self.call_plainly(form, arguments),
+            Some(target) if !self.accepts(target, passed) => self.call_out_of_line(form, arguments),
             Some(target) if is_exact => self.call(target, passed),
             Some(target) => {
                 self.call_virtual(target, Some(target.holder()).filter(|class| class.is_interface()), passed)
             }
             None if is_exact => self.call_member(member, form, passed),
-            None => self.call_plainly(form, arguments),
+            None => self.call_out_of_line(form, arguments),
         }
     }
 
     /// On a path that cannot run, a constant may meet arguments that are not for it.
-    fn passes_for(&self, target: MethodRef, arguments: &[Value]) -> bool {
+    fn accepts(&self, target: MethodRef, arguments: &[Value]) -> bool {
         target.argument_slots().filter_map(Type::kind).eq(arguments.iter().map(|&argument| self.graph.kind(argument)))
     }
 
     fn link_of(&mut self, object: Value, offset: FieldOffset, ty: Type) -> Step<Value> {
         self.check_not_null(object)?;
-        Ok(self.load(Access { place: Place::Object, offset: offset.0 as i32, ty, alias: Alias::Apart }, &[object]))
+        Ok(self.load(Access { place: Place::Object, offset: offset.0 as i32, ty, alias: Alias::Untracked }, &[object]))
     }
 
     fn call_member(&mut self, member: Value, form: MethodRef, arguments: &[Value]) -> Step<Option<Value>> {

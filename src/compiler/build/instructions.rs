@@ -4,7 +4,7 @@ use super::{Builder, Step, Stop};
 use crate::classfile::{Bci, Condition, Instruction, Kind, Operator};
 use crate::compiler::ir::{Math, Op, Value, Values};
 use crate::heap::Element;
-use crate::metadata::compiled::Reason;
+use crate::metadata::compiled::DeoptReason;
 
 impl Builder<'_> {
     pub(super) fn push(&mut self, value: Value) {
@@ -23,7 +23,7 @@ impl Builder<'_> {
         let (pops, kind) = instruction.stack_effect(&self.method().holder().file.pool);
         self.frame_mut().pops = pops;
         let stack = &self.frame().variables.stack;
-        let base = stack.len().checked_sub(pops).ok_or(Stop::Refused("its bytecode is not valid"))?;
+        let base = stack.len().checked_sub(pops).ok_or(Stop::Bailout("its bytecode is not valid"))?;
         let inputs: Values = stack[base..].iter().copied().flatten().collect();
         let mut number = |bits: u64| kind.map(|kind| self.graph.number(kind, bits as i64));
         let result = match instruction {
@@ -56,7 +56,7 @@ impl Builder<'_> {
             Compare(kind, unordered) => {
                 let unordered = if kind == Kind::Long { 0 } else { unordered };
                 // A guard on the result then leaves to this state, and the result need never be made.
-                self.shared_exit(false);
+                self.shared_state(false);
                 let [is_greater, is_less] = [Condition::Gt, Condition::Lt].map(|condition| {
                     let condition = self.compare(condition, unordered, inputs[0], inputs[1]);
                     self.boolean(condition)
@@ -72,8 +72,8 @@ impl Builder<'_> {
             }
             Goto(target) => return Err(self.jump(target)),
             Switch(switch) => return self.switch(switch, inputs[0]),
-            Return(_) => return Err(self.give(inputs.first().copied())),
-            Jsr(_) | Ret(_) => return Err(Stop::Refused("it has subroutines")),
+            Return(_) => return Err(self.return_from(inputs.first().copied())),
+            Jsr(_) | Ret(_) => return Err(Stop::Bailout("it has subroutines")),
             Throw => return Err(self.throw(inputs[0])),
 
             ArrayLength => Some(self.length(inputs[0])?),
@@ -101,7 +101,7 @@ impl Builder<'_> {
     }
 
     fn local(&mut self, local: u16) -> Step<Value> {
-        self.variables().locals[usize::from(local)].ok_or(Stop::Refused("its bytecode is not valid"))
+        self.variables().locals[usize::from(local)].ok_or(Stop::Bailout("its bytecode is not valid"))
     }
 
     fn arithmetic(&mut self, kind: Kind, operator: Operator, left: Value, right: Value) -> Step<Value> {
@@ -131,11 +131,11 @@ impl Builder<'_> {
 
     fn exit_monitor(&mut self, object: Value) -> Step {
         if self.frame().variables.monitors == 0 {
-            return Err(Stop::Refused("its monitors are not balanced"));
+            return Err(Stop::Bailout("its monitors are not balanced"));
         }
         self.check_not_null(object)?;
-        let exit = self.new_exit(Reason::Expected);
-        self.effect(Op::Unlock(Some(exit)), None, &[object]);
+        let state = self.new_state(DeoptReason::Expected);
+        self.effect(Op::Unlock(Some(state)), None, &[object]);
         self.variables().monitors -= 1;
         Ok(())
     }

@@ -28,8 +28,10 @@ impl Builder<'_> {
             (b"java/lang/Class", _) => self.class_intrinsic(method, arguments)?,
             (b"java/lang/Object", b"getClass") => self.class_of(first?),
             (b"java/lang/Object", b"hashCode") | (b"java/lang/System", b"identityHashCode") => {
-                let mark = self
-                    .load(Access { place: Place::Object, offset: 4, ty: Type::Int, alias: Alias::Apart }, arguments);
+                let mark = self.load(
+                    Access { place: Place::Object, offset: 4, ty: Type::Int, alias: Alias::Untracked },
+                    arguments,
+                );
                 let hash = self.with_number(Operator::Ushr, mark, Mark::HASH_SHIFT.into());
                 return Some(self.unless_zero(hash, code, arguments));
             }
@@ -78,7 +80,7 @@ impl Builder<'_> {
     /// `cached`, or if that is zero, what the method's leaf gives.
     fn unless_zero(&mut self, cached: Value, code: &'static Code, arguments: &[Value]) -> Step<Option<Value>> {
         let is_zero = self.is_zero(cached);
-        self.either(
+        self.if_else(
             (is_zero, 0.1),
             |this, is_zero| if is_zero { this.call_leaf(code, arguments) } else { Ok(Some(cached)) },
         )
@@ -147,12 +149,12 @@ impl Builder<'_> {
     fn strings_equal(&mut self, code: &'static Code, bytes: &'static Field, pair: &[Value]) -> Step<Option<Value>> {
         let (is_same, [no, yes]) =
             (self.test(Test::Equal, pair[0], pair[1]), [0, 1].map(|it| Some(self.graph.int(it))));
-        self.either((is_same, 0.4), |this, is_same| {
+        self.if_else((is_same, 0.4), |this, is_same| {
             if is_same {
                 return Ok(yes);
             }
             let is_string = this.is_exactly(pair[1], code.method.holder());
-            this.either((is_string, 0.95), |this, is_string| {
+            this.if_else((is_string, 0.95), |this, is_string| {
                 if !is_string {
                     return Ok(no);
                 }
@@ -161,7 +163,7 @@ impl Builder<'_> {
                     this.length_unchecked(array)
                 });
                 let is_as_long = this.test(Test::Equal, length, other);
-                this.either(
+                this.if_else(
                     (is_as_long, 0.6),
                     |this, is_as_long| if is_as_long { this.call_leaf(code, pair) } else { Ok(no) },
                 )
@@ -179,7 +181,7 @@ impl Builder<'_> {
             (b"getChar", true) => {
                 let (access, inputs) = self.element((Type::Char, Type::Byte), first?, arguments[1]);
                 // The caller's bounds test may vary in a loop where the index does not, so this must stay where it is.
-                Some(self.load(Access { alias: Alias::Apart, ..access }, &inputs))
+                Some(self.load(Access { alias: Alias::Untracked, ..access }, &inputs))
             }
             (b"putChar", true) => {
                 let ((access, inputs), unit) = (
@@ -211,10 +213,10 @@ impl Builder<'_> {
 
     fn char_at(&mut self, bytes: Value, coder: Value, index: Value) -> Step<Option<Value>> {
         let (is_latin1, length) = (self.is_zero(coder), self.length_unchecked(bytes));
-        if self.may_guess() && self.holds(is_latin1).is_none() {
-            self.guess(is_latin1)?;
+        if self.may_speculate() && self.holds(is_latin1).is_none() {
+            self.speculate(is_latin1)?;
         }
-        self.either((is_latin1, 0.7), |this, is_latin1| {
+        self.if_else((is_latin1, 0.7), |this, is_latin1| {
             let units = this.with_number(Operator::Shr, length, (!is_latin1).into());
             this.check_index(index, units)?;
             let (access, inputs) =

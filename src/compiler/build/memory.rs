@@ -1,7 +1,7 @@
 //! Fields and elements. A load of what this path has just loaded or stored is no load at all.
 
 use super::constants::is_call_site_target;
-use super::types::Fact;
+use super::types::ReferenceType;
 use super::{Builder, Step};
 use crate::classfile::{self, CpIndex, Kind, Type};
 use crate::compiler::ir::{Access, Alias, Atomic, Op, Place, Test, Value, Values};
@@ -9,7 +9,7 @@ use crate::metadata::Class;
 use crate::metadata::{ARRAY_ELEMENTS, ClassRef, ClassState, Field, FieldRef, Traits};
 
 #[derive(Clone, PartialEq)]
-pub struct Remembered {
+pub struct AvailableValue {
     access: Access,
     inputs: Values,
     value: Value,
@@ -27,15 +27,15 @@ impl Builder<'_> {
         if self.path.memory.len() == MEMORY {
             self.path.memory.remove(0);
         }
-        self.path.memory.push(Remembered { access, inputs: inputs.into(), value });
+        self.path.memory.push(AvailableValue { access, inputs: inputs.into(), value });
     }
 
     pub(super) fn load(&mut self, access: Access, inputs: &[Value]) -> Value {
         let (op, kind) = (Op::Load(access), access.ty.kind());
         match access.alias {
-            Alias::Unknown => self.effect(op, kind, inputs),
-            Alias::Apart | Alias::Scoped(_) => self.graph.append(self.path.block, op, kind, inputs),
-            Alias::Fixed => self.pure(op, kind.unwrap_or(Kind::Int), inputs),
+            Alias::Any => self.effect(op, kind, inputs),
+            Alias::Untracked | Alias::Scoped(_) => self.graph.append(self.path.block, op, kind, inputs),
+            Alias::Immutable => self.pure(op, kind.unwrap_or(Kind::Int), inputs),
             _ => {
                 let known = self.path.memory.iter().find(|known| known.access == access && *known.inputs == *inputs);
                 known.map(|known| known.value).unwrap_or_else(|| {
@@ -51,9 +51,9 @@ impl Builder<'_> {
     pub(super) fn store(&mut self, access: Access, inputs: &[Value], value: Value) {
         let all: Values = inputs.iter().copied().chain([value]).collect();
         self.effect(Op::Store(access), None, &all);
-        if !matches!(access.alias, Alias::Unknown | Alias::Apart) {
+        if !matches!(access.alias, Alias::Any | Alias::Untracked) {
             let graph = &self.graph;
-            let is_apart = |known: &Remembered| {
+            let is_apart = |known: &AvailableValue| {
                 let (mine, theirs) = (inputs[0], known.inputs[0]);
                 // An object is none that was known before it was made.
                 let is_later = |new: Value, old: Value| matches!(graph.op(new), Op::New(..)) && new > old;
@@ -85,26 +85,26 @@ impl Builder<'_> {
             ClassState::Initializing => {
                 let (address, done) = (self.address(class), self.graph.int(ClassState::Initialized as i32));
                 let initializer =
-                    self.load_at(address, std::mem::offset_of!(Class, initializer), Type::Long, Alias::Apart);
-                let state = self.load_at(address, Class::STATE, Type::Byte, Alias::Unknown);
+                    self.load_at(address, std::mem::offset_of!(Class, initializer), Type::Long, Alias::Untracked);
+                let state = self.load_at(address, Class::STATE, Type::Byte, Alias::Any);
                 // Read afresh, since a virtual thread may have moved to another carrier.
                 let me = self.graph.append(self.path.block, Op::Thread, Some(Kind::Long), &[]);
                 let (is_mine, is_done) = (self.test(Test::Equal, initializer, me), self.test(Test::Equal, state, done));
-                let may_go_on = self.either_holds(is_mine, is_done);
+                let may_go_on = self.or_conditions(is_mine, is_done);
                 self.check(may_go_on)
             }
-            _ => Err(self.leave()),
+            _ => Err(self.deoptimize()),
         }
     }
 
     pub(super) fn access_to(&self, field: &Field) -> Access {
         let identity = std::ptr::from_ref(field).addr();
         let alias = if field.access.contains(classfile::Access::VOLATILE) {
-            Alias::Unknown
+            Alias::Any
         } else if field.name == "referent" && field.holder().name == "java/lang/ref/Reference"
             || is_call_site_target(field)
         {
-            Alias::Apart
+            Alias::Untracked
         } else if self.is_final(field) {
             Alias::Final(identity)
         } else {
@@ -117,7 +117,7 @@ impl Builder<'_> {
     fn field(&mut self, index: CpIndex, object: Option<Value>) -> Step<(FieldRef, Value)> {
         let field =
             self.method().holder().resolved::<Field>(index).filter(|field| field.is_static() == object.is_none());
-        let field = self.or_leave(field)?;
+        let field = self.or_deoptimize(field)?;
         match object {
             Some(object) => self.check_not_null(object).map(|()| (field, object)),
             None => self.require_initialized(field.holder()).map(|()| (field, self.mirror(field.holder()))),
@@ -148,7 +148,7 @@ impl Builder<'_> {
             let known = self.path.memory.iter().find(|known| known.access == access && known.inputs[0] == holder);
             return known
                 .map(|known| known.value)
-                .unwrap_or_else(|| self.load(Access { alias: Alias::Apart, ..access }, &[holder]));
+                .unwrap_or_else(|| self.load(Access { alias: Alias::Untracked, ..access }, &[holder]));
         }
         let value = self.load(access, &[holder]);
         if self.graph.op(value) == Op::Load(access) {
@@ -172,12 +172,12 @@ impl Builder<'_> {
         let may_be_final = method.holder().is_trusted
             || field.holder() == method.holder() && (is_initializer || method.holder().file.version.major < 53);
         if field.access.contains(classfile::Access::FINAL) && !may_be_final {
-            return Err(self.leave());
+            return Err(self.deoptimize());
         }
         let (access, value) = (self.access_to(field), self.narrow(value, field.ty));
         self.note_use_count(field, holder, value);
         match access.alias {
-            Alias::Unknown => self.store_volatile(access, &[holder], value),
+            Alias::Any => self.store_volatile(access, &[holder], value),
             _ => self.store(access, &[holder], value),
         }
         Ok(())
@@ -240,7 +240,7 @@ impl Builder<'_> {
         let value = self.load(access, &inputs);
         if ty == Type::Reference && self.graph.op(value) == Op::Load(access) && self.graph.input(value, 0) == array {
             let component = self.declared.get(&array).and_then(|fact| fact.class?.component);
-            self.declare(value, Fact::of(component));
+            self.declare(value, ReferenceType::of(component));
             self.element_of.insert(value, array);
         }
         Ok(value)

@@ -12,7 +12,6 @@ mod constants;
 mod control;
 mod copies;
 mod exceptions;
-mod exits;
 mod foreign;
 mod handles;
 mod instructions;
@@ -20,18 +19,19 @@ mod intrinsics;
 mod memory;
 mod natives;
 mod paths;
+mod states;
 mod threads;
 mod types;
 mod unsafe_access;
 mod values;
 
 use super::Target;
-use super::flow::Flow;
-use super::ir::{Block, ENTRY, End, Graph, Op, ScopeId, Value, Values};
+use super::flow::BytecodeFlow;
+use super::ir::{Block, ENTRY, Graph, Op, ScopeId, Terminator, Value, Values};
 use super::limits;
 use crate::classfile::{Bci, Kind, Type};
 use crate::interpreter::tiers::{self, Request};
-use crate::metadata::{ClassRef, Code, Field, MethodRef, Notes, Profile, Start};
+use crate::metadata::{ClassRef, Code, EntryKind, Field, MethodRef, Profile, ProfileFlags};
 use crate::mirror::class;
 use crate::settings::options;
 use crate::thread::Thread;
@@ -41,13 +41,13 @@ use smallvec::SmallVec;
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
-use types::Fact;
+use types::ReferenceType;
 
 /// Why the builder cannot go on from here.
 pub enum Stop {
     /// Control does not get any further.
-    Ended,
-    Refused(&'static str),
+    Unreachable,
+    Bailout(&'static str),
 }
 
 type Step<T = ()> = Result<T, Stop>;
@@ -62,14 +62,14 @@ struct Builder<'t> {
     arguments: Values,
     epoch: u32,
     inlines: bool,
-    is_cautious: bool,
-    flows: FxHashMap<MethodRef, Option<Rc<Flow>>>,
+    avoids_speculation: bool,
+    flows: FxHashMap<MethodRef, Option<Rc<BytecodeFlow>>>,
     scopes: FxHashMap<(MethodRef, Option<Bci>, ScopeId), u16>,
     /// The nodes that compute each pure operation. This and the next two hold for the blocks that a block dominates.
     computed: FxHashMap<(Op, Kind, Values), SmallVec<[Value; 1]>>,
     conditions: FxHashMap<Value, SmallVec<[(Block, bool); 1]>>,
-    learned: FxHashMap<Value, SmallVec<[(Block, Fact); 2]>>,
-    declared: FxHashMap<Value, Fact>,
+    learned: FxHashMap<Value, SmallVec<[(Block, ReferenceType); 2]>>,
+    declared: FxHashMap<Value, ReferenceType>,
     /// The object that each result of `getClass` is for, and the array that each element came from.
     classified: FxHashMap<Value, Value>,
     element_of: FxHashMap<Value, Value>,
@@ -89,7 +89,7 @@ struct Builder<'t> {
 
 struct Frame {
     code: &'static Code,
-    flow: Rc<Flow>,
+    flow: Rc<BytecodeFlow>,
     profile: Option<&'static Profile>,
     parent: ScopeId,
     /// What a `synchronized` method has locked.
@@ -125,7 +125,7 @@ pub fn build(
         arguments: Values::new(),
         epoch,
         inlines,
-        is_cautious: request.entrance.wrong_versions.load(Relaxed) >= tiers::CAUTIOUS_VERSION,
+        avoids_speculation: request.entry_point.wrong_versions.load(Relaxed) >= tiers::MAX_WRONG_VERSIONS,
         flows: FxHashMap::default(),
         scopes: FxHashMap::default(),
         computed: FxHashMap::default(),
@@ -142,10 +142,10 @@ pub fn build(
         may_fault: false,
         return_polls: Vec::new(),
     };
-    match builder.whole(request) {
-        Ok(result) => builder.end(End::Return(result)),
-        Err(Stop::Ended) => Stop::Ended,
-        Err(Stop::Refused(reason)) => return Err(reason),
+    match builder.build_root(request) {
+        Ok(result) => builder.terminate(Terminator::Return(result)),
+        Err(Stop::Unreachable) => Stop::Unreachable,
+        Err(Stop::Bailout(reason)) => return Err(reason),
     };
     builder.check_size().map_err(|_| limits::TOO_LARGE)?;
     if !builder.may_fault {
@@ -155,21 +155,21 @@ pub fn build(
 }
 
 impl Builder<'_> {
-    fn whole(&mut self, Request { entrance, monitors }: Request) -> Step<Option<Value>> {
-        let method = entrance.method;
-        let code = method.code().ok_or(Stop::Refused("it has not run"))?;
+    fn build_root(&mut self, Request { entry_point, monitors }: Request) -> Step<Option<Value>> {
+        let method = entry_point.method;
+        let code = method.code().ok_or(Stop::Bailout("it has not run"))?;
         self.depend_on(method.holder());
-        if entrance.start == Start::Call {
+        if entry_point.kind == EntryKind::Wrapper {
             self.take_arguments(method)?;
             return self.call_without_bytecode(code, &self.arguments.clone());
         }
         if code.frame.is_native {
-            return Err(Stop::Refused("it has been given another body"));
+            return Err(Stop::Bailout("it has been given another body"));
         }
-        let start = if let Start::Loop(head) = entrance.start { head } else { Bci(0) };
-        let flow = self.analyze(method, start).map_err(Stop::Refused)?;
+        let start = if let EntryKind::Osr(header) = entry_point.kind { header } else { Bci(0) };
+        let flow = self.analyze(method, start).map_err(Stop::Bailout)?;
         self.push_frame(code, flow);
-        if entrance.start == Start::Body {
+        if entry_point.kind == EntryKind::Method {
             self.take_arguments(method)?;
             let scope = self.scope();
             self.effect(Op::Enter(scope), None, &[]);
@@ -180,9 +180,9 @@ impl Builder<'_> {
         self.run(start)
     }
 
-    fn analyze(&mut self, method: MethodRef, start: Bci) -> Result<Rc<Flow>, &'static str> {
+    fn analyze(&mut self, method: MethodRef, start: Bci) -> Result<Rc<BytecodeFlow>, &'static str> {
         let bytecode = method.bytecode().ok_or("it has no bytecode")?;
-        self.blocking(|| Flow::of(bytecode, method.existing_profile(), start)).map(Rc::new)
+        self.blocking(|| BytecodeFlow::of(bytecode, method.existing_profile(), start)).map(Rc::new)
     }
 
     /// Runs what needs no heap at a safepoint.
@@ -203,7 +203,7 @@ impl Builder<'_> {
             && self.graph.nodes.len() <= limits::NODES
             && self.frame_state_values <= limits::FRAME_STATE_VALUES
             && self.graph.scopes.len() <= usize::from(u16::MAX);
-        if fits { Ok(()) } else { Err(Stop::Refused(limits::TOO_LARGE)) }
+        if fits { Ok(()) } else { Err(Stop::Bailout(limits::TOO_LARGE)) }
     }
 
     fn take_arguments(&mut self, method: MethodRef) -> Step {
@@ -212,7 +212,7 @@ impl Builder<'_> {
             slots.map(|(slot, kind)| self.graph.append(ENTRY, Op::Parameter(slot), Some(kind), &[])).collect();
         let mut arguments = self.arguments.clone().into_iter();
         if let Some(receiver) = (!method.is_static()).then(|| arguments.next()).flatten() {
-            self.declare(receiver, Fact { is_non_null: true, ..Fact::of(Some(method.holder())) });
+            self.declare(receiver, ReferenceType { is_non_null: true, ..ReferenceType::of(Some(method.holder())) });
         }
         arguments
             .zip(method.descriptor().parameters())
@@ -220,10 +220,10 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn take_locals(&mut self, head: Bci, monitors: u16) {
+    fn take_locals(&mut self, header: Bci, monitors: u16) {
         let (flow, layout) = (self.frame().flow.clone(), self.frame().code.frame);
         let kinds =
-            self.blocking(|| (0..flow.code.max_locals).map(|local| flow.kind_of(local, head)).collect::<Vec<_>>());
+            self.blocking(|| (0..flow.code.max_locals).map(|local| flow.kind_of(local, header)).collect::<Vec<_>>());
         for (local, kind) in (0..).zip(kinds) {
             let value = kind.map(|kind| self.graph.append(ENTRY, Op::Parameter(local), Some(kind), &[]));
             self.variables().locals[usize::from(local)] = value;
@@ -233,7 +233,7 @@ impl Builder<'_> {
         self.frame_mut().lock = lock;
     }
 
-    fn push_frame(&mut self, code: &'static Code, flow: Rc<Flow>) {
+    fn push_frame(&mut self, code: &'static Code, flow: Rc<BytecodeFlow>) {
         let (parent, blocks) = (self.scope(), flow.blocks.len());
         self.frames.push(Frame {
             code,
@@ -274,15 +274,15 @@ impl Builder<'_> {
         let edge = self.edge();
         self.frame_mut().arrivals[flow.block_at(start)].push(edge);
         for &block in &flow.order {
-            if let Err(refusal @ Stop::Refused(_)) = self.block(&flow, block) {
-                return Err(refusal);
+            if let Err(bailout @ Stop::Bailout(_)) = self.block(&flow, block) {
+                return Err(bailout);
             }
         }
         let returns = self.frames.pop().map(|frame| frame.returns).unwrap_or_default();
         self.join_results(returns)
     }
 
-    fn block(&mut self, flow: &Flow, index: usize) -> Step {
+    fn block(&mut self, flow: &BytecodeFlow, index: usize) -> Step {
         let block = &flow.blocks[index];
         let mut edges = std::mem::take(&mut self.frame_mut().arrivals[index]);
         edges.iter_mut().for_each(|edge| edge.variables.keep(flow.live(block.start)));
@@ -298,7 +298,7 @@ impl Builder<'_> {
             self.check_epoch()?;
             self.instruction(instruction)?;
         }
-        let next = flow.instructions.get(block.instructions.end).ok_or(Stop::Refused("it runs off its end"))?;
+        let next = flow.instructions.get(block.instructions.end).ok_or(Stop::Bailout("it runs off its end"))?;
         self.frame_mut().bci = next.0;
         self.check_epoch()?;
         Err(self.jump(next.0))
@@ -321,18 +321,18 @@ impl Builder<'_> {
     }
 
     /// Of the current instruction.
-    fn notes(&self) -> Notes {
-        self.frames.last().map_or(Notes::all(), Frame::notes)
+    fn flags(&self) -> ProfileFlags {
+        self.frames.last().map_or(ProfileFlags::all(), Frame::flags)
     }
 
-    /// Whether a guess may be made that only [`Notes::MISJUDGED`] would speak against.
-    fn may_guess(&self) -> bool {
-        !self.is_cautious && !self.notes().contains(Notes::MISJUDGED)
+    /// Whether a guess may be made that only [`ProfileFlags::SPECULATION_FAILED`] would speak against.
+    fn may_speculate(&self) -> bool {
+        !self.avoids_speculation && !self.flags().contains(ProfileFlags::SPECULATION_FAILED)
     }
 
     /// Whether what has not happened in `count` times may be left to a guard.
-    fn is_settled(&self, count: u64) -> bool {
-        !self.is_cautious && count > u64::from(options().compiler.threshold / 100)
+    fn is_mature(&self, count: u64) -> bool {
+        !self.avoids_speculation && count > u64::from(options().compiler.threshold / 100)
     }
 
     fn depend_on(&mut self, class: ClassRef) {
@@ -345,7 +345,7 @@ impl Builder<'_> {
 }
 
 impl Frame {
-    fn notes(&self) -> Notes {
-        self.profile.map_or(Notes::empty(), |profile| profile.notes(self.bci))
+    fn flags(&self) -> ProfileFlags {
+        self.profile.map_or(ProfileFlags::empty(), |profile| profile.flags(self.bci))
     }
 }

@@ -19,9 +19,9 @@ impl Builder<'_> {
 
     pub(super) fn call_leaf(&mut self, code: &'static Code, arguments: &[Value]) -> Step<Option<Value>> {
         let (method, ty) = (code.method, code.method.descriptor().result());
-        let Some(leaf) = leaf_of(code) else { return self.call_plainly(method, arguments) };
+        let Some(leaf) = leaf_of(code) else { return self.call_out_of_line(method, arguments) };
         // A leaf that declines has done nothing, so the exit is to the state before it.
-        let exit = (self.may_guess() || self.frames.is_empty()).then(|| self.guess_exit());
+        let state = (self.may_speculate() || self.frames.is_empty()).then(|| self.speculation_state());
         let is_pure =
             matches!(method.holder().name.0, b"java/lang/Math" | b"java/lang/StrictMath" | b"java/lang/Object")
                 || method.holder().name == "java/lang/String"
@@ -33,14 +33,11 @@ impl Builder<'_> {
         let (answered, result) =
             (super::values::Condition { value: answered, is_set: true }, ty.erased().kind().map(|_| call));
         result.inspect(|&result| self.declare_as(result, ty, method.holder()));
-        match exit {
-            Some(exit) => self.guard(answered, |_| exit).map(|()| result),
-            None => {
-                self.either(
-                    (answered, 0.9),
-                    |this, answered| if answered { Ok(result) } else { this.call_plainly(method, arguments) },
-                )
-            }
+        match state {
+            Some(state) => self.guard(answered, |_| state).map(|()| result),
+            None => self.if_else((answered, 0.9), |this, answered| {
+                if answered { Ok(result) } else { this.call_out_of_line(method, arguments) }
+            }),
         }
     }
 
@@ -56,8 +53,8 @@ impl Builder<'_> {
                 self.after_call().map(|()| ty.erased().kind().map(|_| result))?
             }
             None if code.frame.calls_c && fits_the_bridge(method) => self.call_c(method, scope, arguments)?,
-            None if self.frames.is_empty() => return Err(Stop::Refused("only the interpreter can call it")),
-            None => return self.call_plainly(method, arguments),
+            None if self.frames.is_empty() => return Err(Stop::Bailout("only the interpreter can call it")),
+            None => return self.call_out_of_line(method, arguments),
         };
         // C can give an object of any class.
         result
@@ -74,7 +71,7 @@ impl Builder<'_> {
         let call = self.effect(Op::Call(Callee::Foreign(direct.moves), scope), kind, &inputs);
         let failure = self.graph.append(self.path.block, Op::SecondResult, Some(Kind::Long), &[call]);
         let has_succeeded = self.is_zero(failure);
-        self.either((has_succeeded, 0.9999), |this, has_succeeded| {
+        self.if_else((has_succeeded, 0.9999), |this, has_succeeded| {
             if !has_succeeded {
                 this.effect(Op::Call(Callee::Closure(direct.raise as usize, 0), scope), None, &[failure]);
                 return Err(this.after_throwing_call());
@@ -88,9 +85,9 @@ impl Builder<'_> {
 
     fn call_c(&mut self, method: MethodRef, scope: Option<u16>, arguments: &[Value]) -> Step<Option<Value>> {
         let cell = self.address(method.native_function());
-        let function = self.load_at(cell, 0, Type::Long, Alias::Apart);
+        let function = self.load_at(cell, 0, Type::Long, Alias::Untracked);
         let is_unbound = self.is_zero(function);
-        self.guard(!is_unbound, |this| this.shared_exit(true))?;
+        self.guard(!is_unbound, |this| this.shared_state(true))?;
 
         let subject = self.lock_of(method, arguments);
         let parameters = arguments[usize::from(!method.is_static())..].iter().copied();
@@ -125,7 +122,7 @@ impl Builder<'_> {
         let (is_null, null) = (self.is_zero(handle), self.address(&NULL));
         let slot = self.with_number(Operator::And, handle, !3);
         let slot = self.select(is_null, null, slot);
-        self.load_at(slot, 0, Type::Reference, Alias::Apart)
+        self.load_at(slot, 0, Type::Reference, Alias::Untracked)
     }
 
     /// Calls one of the compiler's own functions that can run Java.

@@ -1,20 +1,20 @@
 //! Splitting control and joining it again.
 
-use super::memory::Remembered;
-use super::types::Fact;
+use super::memory::AvailableValue;
+use super::types::ReferenceType;
 use super::values::Condition;
 use super::{Builder, Step, Stop};
-use crate::compiler::flow::Locals;
-use crate::compiler::ir::{Block, End, ExitId, Op, Value, Values};
+use crate::compiler::flow::LocalSet;
+use crate::compiler::ir::{Block, Op, StateId, Terminator, Value, Values};
 use crate::compiler::limits;
 
 /// Where the builder is, and what it knows only there.
 #[derive(Clone)]
 pub struct Path {
     pub block: Block,
-    pub memory: Vec<Remembered>,
+    pub memory: Vec<AvailableValue>,
     /// Exits to states since which nothing has happened that Java could see: one for surprises, and one that is expected.
-    pub exits: [Option<ExitId>; 2],
+    pub states: [Option<StateId>; 2],
     /// There has been a call since the code last checked that it has not gone stale.
     pub may_be_stale: bool,
     /// The result of the last three-way comparison, what NaN counted as, and its operands.
@@ -38,12 +38,12 @@ pub struct Edge {
 
 impl Path {
     pub fn at(block: Block) -> Path {
-        Path { block, memory: Vec::new(), exits: [None; 2], may_be_stale: false, compared: None }
+        Path { block, memory: Vec::new(), states: [None; 2], may_be_stale: false, compared: None }
     }
 }
 
 impl Variables {
-    pub fn keep(&mut self, live: Locals) {
+    pub fn keep(&mut self, live: LocalSet) {
         self.locals.iter_mut().enumerate().filter(|(local, _)| !live.has(*local)).for_each(|(_, value)| *value = None);
     }
 
@@ -61,9 +61,9 @@ impl Builder<'_> {
         self.graph.blocks[self.path.block].frequency
     }
 
-    pub(super) fn end(&mut self, end: End) -> Stop {
-        self.graph.blocks[self.path.block].end = end;
-        Stop::Ended
+    pub(super) fn terminate(&mut self, terminator: Terminator) -> Stop {
+        self.graph.blocks[self.path.block].terminator = terminator;
+        Stop::Unreachable
     }
 
     pub(super) fn edge(&self) -> Edge {
@@ -83,7 +83,7 @@ impl Builder<'_> {
     pub(super) fn split_long_block(&mut self) {
         if self.graph.blocks[self.path.block].nodes.len() > limits::NODES_IN_BLOCK {
             let next = self.successor(1.0);
-            self.end(End::Jump(next.block));
+            self.terminate(Terminator::Jump(next.block));
             self.path = next;
         }
     }
@@ -95,14 +95,17 @@ impl Builder<'_> {
         }
         let paths = [self.successor(share), self.successor(1.0 - share)];
         let blocks = [paths[0].block, paths[1].block];
-        self.end(End::Branch(condition.value, if condition.is_set { blocks } else { [blocks[1], blocks[0]] }));
+        self.terminate(Terminator::Branch(
+            condition.value,
+            if condition.is_set { blocks } else { [blocks[1], blocks[0]] },
+        ));
         self.assume(blocks[0], condition);
         self.assume(blocks[1], !condition);
         paths.map(Some)
     }
 
     /// Builds one thing where the condition holds and another where it does not, and joins their results.
-    pub(super) fn either(
+    pub(super) fn if_else(
         &mut self,
         (condition, share): (Condition, f32),
         mut arm: impl FnMut(&mut Self, bool) -> Step<Option<Value>>,
@@ -113,8 +116,8 @@ impl Builder<'_> {
             self.path = path;
             match arm(self, holds) {
                 Ok(result) => edges.push(self.edge_with(result)),
-                Err(Stop::Ended) => {}
-                Err(refusal) => return Err(refusal),
+                Err(Stop::Unreachable) => {}
+                Err(bailout) => return Err(bailout),
             }
         }
         self.join_results(edges)
@@ -127,16 +130,16 @@ impl Builder<'_> {
     /// Makes the meeting of these edges the current path.
     pub(super) fn join(&mut self, mut edges: Vec<Edge>) -> Step<Variables> {
         if edges.len() <= 1 {
-            let edge = edges.pop().ok_or(Stop::Ended)?;
+            let edge = edges.pop().ok_or(Stop::Unreachable)?;
             self.path = edge.path;
             return Ok(edge.variables);
         }
         if edges.iter().any(|edge| edge.variables.monitors != edges[0].variables.monitors) {
-            return Err(Stop::Refused("its monitors are not balanced"));
+            return Err(Stop::Bailout("its monitors are not balanced"));
         }
         let blocks: Vec<Block> = edges.iter().map(|edge| edge.path.block).collect();
         let block = self.graph.block(&blocks, blocks.iter().map(|&from| self.graph.blocks[from].frequency).sum());
-        blocks.iter().for_each(|&from| self.graph.blocks[from].end = End::Jump(block));
+        blocks.iter().for_each(|&from| self.graph.blocks[from].terminator = Terminator::Jump(block));
 
         let mut variables = edges[0].variables.clone();
         let mut columns: Vec<_> = edges.iter().map(|edge| edge.variables.slots()).collect();
@@ -158,9 +161,10 @@ impl Builder<'_> {
         if self.is_reference(phi) {
             // A class that was learned on the way is left out, since the phi may turn out to be one of its inputs.
             let objects = inputs.iter().filter(|&&input| self.graph.integer(input).is_none());
-            let declared = objects.map(|input| self.declared.get(input).copied().unwrap_or_default()).reduce(Fact::or);
+            let declared =
+                objects.map(|input| self.declared.get(input).copied().unwrap_or_default()).reduce(ReferenceType::or);
             let is_non_null = inputs.iter().zip(from).all(|(&input, &from)| self.fact_in(from, input).is_non_null);
-            self.declare(phi, Fact { is_non_null, ..declared.unwrap_or_default() });
+            self.declare(phi, ReferenceType { is_non_null, ..declared.unwrap_or_default() });
         }
         phi
     }

@@ -11,8 +11,8 @@ use crate::thread::offsets;
 
 impl Builder<'_> {
     pub(super) fn thread_intrinsic(&mut self, method: MethodRef, arguments: &[Value]) -> Replacement {
-        let object = |offset| Self::thread_field(offset, Type::Reference, Alias::Apart);
-        let pins = Self::thread_field(offsets::PINS, Type::Long, Alias::Apart);
+        let object = |offset| Self::thread_field(offset, Type::Reference, Alias::Untracked);
+        let pins = Self::thread_field(offsets::PINS, Type::Long, Alias::Untracked);
         match Some(method.name().0).filter(|_| method.is_native())? {
             name @ (b"currentThread" | b"currentCarrierThread" | b"scopedValueCache") => {
                 let offset = match name {
@@ -24,7 +24,7 @@ impl Builder<'_> {
                 let mounts = |name: Name| name == "java/lang/VirtualThread" || name == "jdk/internal/vm/Continuation";
                 let is_fixed =
                     offset == offsets::OBJECT && !self.frames.iter().any(|it| mounts(it.code.method.holder().name));
-                let alias = if is_fixed { Alias::Final(offset) } else { Alias::Apart };
+                let alias = if is_fixed { Alias::Final(offset) } else { Alias::Untracked };
                 let value = self.load(Self::thread_field(offset, Type::Reference, alias), &[]);
                 self.declare_as(value, method.descriptor().result(), method.holder());
                 return Some(Ok(Some(value)));
@@ -35,7 +35,7 @@ impl Builder<'_> {
                 let count = self.load(pins, &[]);
                 if name == b"unpin" {
                     let is_unpinned = self.is_zero(count);
-                    if let Err(stop) = self.guard(!is_unpinned, |this| this.shared_exit(true)) {
+                    if let Err(stop) = self.guard(!is_unpinned, |this| this.shared_state(true)) {
                         return Some(Err(stop));
                     }
                 }

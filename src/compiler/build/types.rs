@@ -6,13 +6,13 @@ use super::values::Condition;
 use super::{Builder, RECENT, Step};
 use crate::classfile::{Access, CpIndex, FieldType, Kind, Operator, Type};
 use crate::compiler::ir::{Block, Op, Test, Value};
-use crate::metadata::{Class, ClassRef, Notes};
+use crate::metadata::{Class, ClassRef, ProfileFlags};
 use crate::mirror::class;
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering::Relaxed;
 
 #[derive(Clone, Copy, Default)]
-pub struct Fact {
+pub struct ReferenceType {
     /// Unless it is null, the object is an instance of this.
     pub class: Option<ClassRef>,
     pub is_exact: bool,
@@ -21,42 +21,42 @@ pub struct Fact {
 
 /// The classes that an instruction has met.
 #[derive(Default)]
-pub struct Met {
+pub struct ObservedTypes {
     /// The commonest first, each with its count.
     pub classes: SmallVec<[(ClassRef, u64); 3]>,
     pub others: u64,
     pub nulls: u64,
 }
 
-impl Fact {
-    pub fn of(class: Option<ClassRef>) -> Fact {
+impl ReferenceType {
+    pub fn of(class: Option<ClassRef>) -> ReferenceType {
         let is_exact = class.is_some_and(|class| class.element().access.contains(Access::FINAL));
-        Fact { class, is_exact, is_non_null: false }
+        ReferenceType { class, is_exact, is_non_null: false }
     }
 
-    pub fn exactly(class: ClassRef) -> Fact {
-        Fact { class: Some(class), is_exact: true, is_non_null: true }
+    pub fn exactly(class: ClassRef) -> ReferenceType {
+        ReferenceType { class: Some(class), is_exact: true, is_non_null: true }
     }
 
     pub fn exact_class(self) -> Option<ClassRef> {
         self.class.filter(|_| self.is_exact)
     }
 
-    fn and(self, other: Fact) -> Fact {
+    fn and(self, other: ReferenceType) -> ReferenceType {
         let says_more =
             |class: ClassRef| self.class.is_none_or(|known| class.is_subtype_of(known) || known.is_interface());
         let best = if !self.is_exact && (other.is_exact || other.class.is_some_and(says_more)) { other } else { self };
-        Fact { is_non_null: self.is_non_null || other.is_non_null, ..best }
+        ReferenceType { is_non_null: self.is_non_null || other.is_non_null, ..best }
     }
 
-    pub fn or(self, other: Fact) -> Fact {
+    pub fn or(self, other: ReferenceType) -> ReferenceType {
         let class = self.class.zip(other.class).and_then(|(a, b)| a.ancestors().find(|class| b.is_subtype_of(class)));
         let is_exact = self.is_exact && other.is_exact && self.class == other.class;
-        Fact { class, is_exact, is_non_null: self.is_non_null && other.is_non_null }
+        ReferenceType { class, is_exact, is_non_null: self.is_non_null && other.is_non_null }
     }
 }
 
-impl Met {
+impl ObservedTypes {
     pub fn total(&self) -> u64 {
         self.classes.iter().map(|class| class.1).sum::<u64>() + self.others + self.nulls
     }
@@ -64,7 +64,7 @@ impl Met {
 
 impl Builder<'_> {
     /// The fact holds wherever the value exists.
-    pub(super) fn declare(&mut self, value: Value, fact: Fact) {
+    pub(super) fn declare(&mut self, value: Value, fact: ReferenceType) {
         let known = self.declared.entry(value).or_default();
         *known = known.and(fact);
     }
@@ -80,14 +80,14 @@ impl Builder<'_> {
         };
         let class = element
             .and_then(|element| (0..ty.dimensions()).try_fold(element, |class, _| class.array_class.get().copied()));
-        self.declare(value, Fact::of(class));
+        self.declare(value, ReferenceType::of(class));
     }
 
-    pub(super) fn fact(&self, value: Value) -> Fact {
+    pub(super) fn fact(&self, value: Value) -> ReferenceType {
         self.fact_in(self.path.block, value)
     }
 
-    pub(super) fn fact_in(&self, block: Block, value: Value) -> Fact {
+    pub(super) fn fact_in(&self, block: Block, value: Value) -> ReferenceType {
         let all = self.learned.get(&value).map_or(&[][..], |all| &all[..]);
         let learned =
             all[all.len().saturating_sub(RECENT)..].iter().filter(|known| self.graph.dominates(known.0, block));
@@ -95,17 +95,17 @@ impl Builder<'_> {
     }
 
     /// Of the current instruction, which is one that records them.
-    pub(super) fn met(&self) -> Met {
-        let Some(frame) = self.frames.last() else { return Met::default() };
+    pub(super) fn observed(&self) -> ObservedTypes {
+        let Some(frame) = self.frames.last() else { return ObservedTypes::default() };
         let is_recorded =
-            crate::metadata::Classes::are_recorded(&frame.flow.instructions[frame.flow.index(frame.bci)].1);
-        let Some(record) = frame.profile.filter(|_| is_recorded).map(|profile| profile.classes(frame.bci)) else {
-            return Met::default();
+            crate::metadata::TypeProfile::are_recorded(&frame.flow.instructions[frame.flow.index(frame.bci)].1);
+        let Some(record) = frame.profile.filter(|_| is_recorded).map(|profile| profile.types(frame.bci)) else {
+            return ObservedTypes::default();
         };
-        let mut met = Met {
+        let mut observed = ObservedTypes {
             others: record.others.load(Relaxed).into(),
             nulls: record.nulls.load(Relaxed).into(),
-            ..Met::default()
+            ..ObservedTypes::default()
         };
         for (id, count) in record.rows() {
             match id.is_loaded() {
@@ -115,20 +115,20 @@ impl Builder<'_> {
                     if !class.is_permanent() {
                         self.thread.local(class::mirror(class).get(self.thread));
                     }
-                    met.classes.push((class, count.into()));
+                    observed.classes.push((class, count.into()));
                 }
-                false => met.others += u64::from(count.max(1)),
+                false => observed.others += u64::from(count.max(1)),
             }
         }
-        met.classes.sort_by_key(|class| std::cmp::Reverse(class.1));
-        met
+        observed.classes.sort_by_key(|class| std::cmp::Reverse(class.1));
+        observed
     }
 
     /// The one class that the current instruction has met, if it has never met another, or null.
-    fn only_class_met(&self) -> Option<ClassRef> {
-        let met = self.met();
-        (met.classes.len() == 1 && met.others + met.nulls == 0 && self.is_settled(met.total()))
-            .then(|| met.classes[0].0)
+    fn monomorphic_class(&self) -> Option<ClassRef> {
+        let observed = self.observed();
+        (observed.classes.len() == 1 && observed.others + observed.nulls == 0 && self.is_mature(observed.total()))
+            .then(|| observed.classes[0].0)
     }
 
     pub(super) fn class_id(&mut self, object: Value) -> Value {
@@ -142,11 +142,11 @@ impl Builder<'_> {
     pub(super) fn is_exactly(&mut self, object: Value, class: ClassRef) -> Condition {
         let fact = self.fact(object);
         if fact.class.is_some_and(|known| !class.is_subtype_of(known) || fact.is_exact && known != class) {
-            return self.certainly(false);
+            return self.constant_condition(false);
         }
         self.depend_on(class);
         let id = self.class_id(object);
-        self.ask(Op::IsExactly(class), &[id])
+        self.predicate(Op::IsExactly(class), &[id])
     }
 
     /// False for null.
@@ -159,14 +159,14 @@ impl Builder<'_> {
         let is_class = |class: ClassRef| !class.element().is_interface();
         let is_unrelated = |known: ClassRef| is_class(known) && is_class(class) && !class.is_subtype_of(known);
         if fact.is_exact || fact.class.is_some_and(is_unrelated) || self.graph.integer(object).is_some() {
-            return self.certainly(false);
+            return self.constant_condition(false);
         }
-        if Fact::of(Some(class)).is_exact {
+        if ReferenceType::of(Some(class)).is_exact {
             return self.is_exactly(object, class);
         }
         self.depend_on(class);
         let id = self.class_id(object);
-        self.ask(Op::IsSubtype(class), &[id])
+        self.predicate(Op::IsSubtype(class), &[id])
     }
 
     /// Comparing what `getClass` gives needs only the class IDs.
@@ -177,26 +177,29 @@ impl Builder<'_> {
                 let ids = [left, right].map(|object| self.class_id(object));
                 self.test(Test::Equal, ids[0], ids[1])
             }
-            _ => self.ask(Op::Compare(Test::Equal), &[left, right]),
+            _ => self.predicate(Op::Compare(Test::Equal), &[left, right]),
         }
     }
 
     /// Pins the object to the one class that the instruction has met, unless the test is settled without that.
-    fn expect_class_met(&mut self, object: Value, wanted: ClassRef) -> Step {
+    fn expect_observed_class(&mut self, object: Value, wanted: ClassRef) -> Step {
         let fact = self.fact(object);
         let is_open = !fact.is_exact && !fact.class.is_some_and(|known| known.is_subtype_of(wanted));
-        let met =
-            self.only_class_met().filter(|met| is_open && fact.class.is_none_or(|known| met.is_subtype_of(known)));
-        let Some(met) = met.filter(|met| met.is_subtype_of(wanted) || !wanted.is_shallow()) else { return Ok(()) };
-        let is_met = self.is_exactly(object, met);
-        if self.holds(is_met).is_none() { self.expect(is_met) } else { Ok(()) }
+        let observed = self
+            .monomorphic_class()
+            .filter(|observed| is_open && fact.class.is_none_or(|known| observed.is_subtype_of(known)));
+        let Some(observed) = observed.filter(|observed| observed.is_subtype_of(wanted) || !wanted.is_shallow()) else {
+            return Ok(());
+        };
+        let is_observed = self.is_exactly(object, observed);
+        if self.holds(is_observed).is_none() { self.expect(is_observed) } else { Ok(()) }
     }
 
     /// The class is not resolved for null.
     fn tested_class(&mut self, index: CpIndex, object: Value) -> Step<Option<ClassRef>> {
         let class = self.method().holder().resolved::<Class>(index);
         match class {
-            Some(class) => self.expect_class_met(object, class)?,
+            Some(class) => self.expect_observed_class(object, class)?,
             None => {
                 let is_null = self.is_zero(object);
                 self.check(is_null)?;
@@ -213,9 +216,10 @@ impl Builder<'_> {
 
     pub(super) fn cast(&mut self, index: CpIndex, object: Value) -> Step {
         let Some(class) = self.tested_class(index, object)? else { return Ok(()) };
-        let met = self.met();
+        let observed = self.observed();
         // Once the cast has thrown, its guard is expected to fail, and so must not also speculate that there is no null.
-        let may_exclude_null = met.nulls == 0 && self.is_settled(met.total()) && !self.notes().contains(Notes::THREW);
+        let may_exclude_null =
+            observed.nulls == 0 && self.is_mature(observed.total()) && !self.flags().contains(ProfileFlags::THREW);
         if may_exclude_null && !self.is_known_to_fit(object, class) {
             let is_instance = self.is_instance(object, class);
             return self.check(is_instance);
@@ -235,13 +239,13 @@ impl Builder<'_> {
             return Ok(());
         }
         let (is_instance, is_null) = (self.is_instance(object, class), self.is_zero(object));
-        let fits = self.either_holds(is_instance, is_null);
+        let fits = self.or_conditions(is_instance, is_null);
         self.check(fits)?;
-        self.learned.entry(object).or_default().push((self.path.block, Fact::of(Some(class))));
+        self.learned.entry(object).or_default().push((self.path.block, ReferenceType::of(Some(class))));
         Ok(())
     }
 
-    pub(super) fn either_holds(&mut self, first: Condition, second: Condition) -> Condition {
+    pub(super) fn or_conditions(&mut self, first: Condition, second: Condition) -> Condition {
         if self.holds(second) == Some(false) {
             return first;
         }
@@ -254,10 +258,10 @@ impl Builder<'_> {
         if self.graph.integer(value).is_some() || self.element_of.get(&value) == Some(&array) {
             return Ok(());
         }
-        if let Some(met) = self.only_class_met().filter(|_| !self.fact(array).is_exact) {
-            let is_met = self.is_exactly(array, met);
-            if self.holds(is_met).is_none() {
-                self.expect(is_met)?;
+        if let Some(observed) = self.monomorphic_class().filter(|_| !self.fact(array).is_exact) {
+            let is_observed = self.is_exactly(array, observed);
+            if self.holds(is_observed).is_none() {
+                self.expect(is_observed)?;
             }
         }
         if let Some(component) = self.fact(array).exact_class().and_then(|class| class.component) {
@@ -265,7 +269,7 @@ impl Builder<'_> {
         }
         self.check_not_null(array)?;
         let ids = [array, value].map(|object| self.class_id(object));
-        let fits = self.ask(Op::CanStore, &ids);
+        let fits = self.predicate(Op::CanStore, &ids);
         self.check(fits)
     }
 

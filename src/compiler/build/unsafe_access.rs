@@ -35,12 +35,12 @@ impl Builder<'_> {
     /// A fault is otherwise thrown at the next poll, which may be outside the `try` block that is meant to catch it.
     fn checked_access(&mut self, name: (&str, Type, &str), arguments: &[Value]) -> Replacement {
         let is_repeatable = matches!(name.0, "get" | "put");
-        let before = (is_repeatable && self.catches_faults()).then(|| self.shared_exit(true));
+        let preheader = (is_repeatable && self.catches_faults()).then(|| self.shared_state(true));
         let result = self.unsafe_access(name, arguments)?;
-        let Some(exit) = before.filter(|_| self.may_fault) else { return Some(Ok(result)) };
-        let has_faulted = self.load(Self::thread_field(offsets::HAS_FAULTED, Type::Boolean, Alias::Apart), &[]);
+        let Some(state) = preheader.filter(|_| self.may_fault) else { return Some(Ok(result)) };
+        let has_faulted = self.load(Self::thread_field(offsets::HAS_FAULTED, Type::Boolean, Alias::Untracked), &[]);
         let is_clear = self.is_zero(has_faulted);
-        Some(self.guard(is_clear, |_| exit).map(|()| result))
+        Some(self.guard(is_clear, |_| state).map(|()| result))
     }
 
     /// Whether a handler around the current instruction is for `InternalError` in particular, or for all errors.
@@ -76,25 +76,25 @@ impl Builder<'_> {
             [Kind::Reference, Kind::Long] if self.graph.integer(place[0]).is_some() => {
                 (Place::Address, place[1..].into())
             }
-            [Kind::Reference, Kind::Long] if self.fact(place[0]).is_non_null => (Place::Within, place.into()),
-            [Kind::Reference, Kind::Long] => (Place::Anywhere, place.into()),
+            [Kind::Reference, Kind::Long] if self.fact(place[0]).is_non_null => (Place::ObjectOffset, place.into()),
+            [Kind::Reference, Kind::Long] => (Place::ObjectOrAddress, place.into()),
             _ => return None,
         };
         let alias = match (verb, order, place) {
-            ("get", "" | "Unaligned", _) | ("put", "" | "Unaligned", Place::Address) => Alias::Apart,
-            ("put", "" | "Unaligned", Place::Within) => {
+            ("get", "" | "Unaligned", _) | ("put", "" | "Unaligned", Place::Address) => Alias::Untracked,
+            ("put", "" | "Unaligned", Place::ObjectOffset) => {
                 match self.fact(inputs[0]).class.and_then(|class| class.element_type()) {
-                    Some(Type::Boolean) | None => Alias::Unknown,
+                    Some(Type::Boolean) | None => Alias::Any,
                     Some(element) => Alias::Element(element),
                 }
             }
-            _ => Alias::Unknown,
+            _ => Alias::Any,
         };
-        self.may_fault |= place != Place::Within && ty != Type::Reference;
+        self.may_fault |= place != Place::ObjectOffset && ty != Type::Reference;
         let mut access = Access { place, offset: 0, ty, alias };
         // So that reading a field through a var handle does not make its object escape.
         if let Some(offset @ 0..0x10000) =
-            (verb == "get" && place == Place::Within).then(|| self.graph.integer(inputs[1])).flatten()
+            (verb == "get" && place == Place::ObjectOffset).then(|| self.graph.integer(inputs[1])).flatten()
         {
             access = Access { place: Place::Object, offset: offset as i32, ..access };
             inputs.pop();

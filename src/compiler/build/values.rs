@@ -1,6 +1,6 @@
 //! Making nodes, and conditions.
 
-use super::types::Fact;
+use super::types::ReferenceType;
 use super::{Builder, RECENT};
 use crate::classfile::{self, Kind, Operator, Type};
 use crate::compiler::ir::{Block, Math, Op, Test, Value};
@@ -52,7 +52,7 @@ impl Builder<'_> {
 
     /// Adds a node that must not be done twice, so no later guard may leave to a state before it.
     pub(super) fn effect(&mut self, op: Op, kind: Option<Kind>, inputs: &[Value]) -> Value {
-        self.path.exits = [None; 2];
+        self.path.states = [None; 2];
         if op.is_barrier() {
             self.forget_memory();
         }
@@ -148,11 +148,11 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn certainly(&mut self, holds: bool) -> Condition {
+    pub(super) fn constant_condition(&mut self, holds: bool) -> Condition {
         Condition { value: self.graph.int(1), is_set: holds }
     }
 
-    pub(super) fn ask(&mut self, op: Op, inputs: &[Value]) -> Condition {
+    pub(super) fn predicate(&mut self, op: Op, inputs: &[Value]) -> Condition {
         Condition { value: self.pure(op, Kind::Int, inputs), is_set: true }
     }
 
@@ -166,9 +166,11 @@ impl Builder<'_> {
                 let value = if is_negated { self.graph.input(left, 0) } else { left };
                 Condition { value, is_set: (number == 1) != is_negated }
             }
-            (Test::Equal, Some(0)) if self.is_reference(left) && self.fact(left).is_non_null => self.certainly(false),
+            (Test::Equal, Some(0)) if self.is_reference(left) && self.fact(left).is_non_null => {
+                self.constant_condition(false)
+            }
             (Test::Equal, _) if self.is_reference(left) => self.same_object(left, right),
-            _ => self.ask(Op::Compare(test), &[left, right]),
+            _ => self.predicate(Op::Compare(test), &[left, right]),
         }
     }
 
@@ -211,10 +213,12 @@ impl Builder<'_> {
         let Some(&subject) = self.graph.nodes[value].inputs.first() else { return };
         let object = (self.graph.op(subject) == Op::ClassId).then(|| self.graph.input(subject, 0));
         let (object, fact) = match (self.graph.op(value), is_set, object) {
-            (Op::IsExactly(class), true, Some(object)) => (object, Fact::exactly(class)),
-            (Op::IsSubtype(class), true, Some(object)) => (object, Fact { is_non_null: true, ..Fact::of(Some(class)) }),
+            (Op::IsExactly(class), true, Some(object)) => (object, ReferenceType::exactly(class)),
+            (Op::IsSubtype(class), true, Some(object)) => {
+                (object, ReferenceType { is_non_null: true, ..ReferenceType::of(Some(class)) })
+            }
             (Op::Compare(Test::Equal), false, _) if self.graph.input(value, 1) == self.null() => {
-                (subject, Fact { is_non_null: true, ..Fact::default() })
+                (subject, ReferenceType { is_non_null: true, ..ReferenceType::default() })
             }
             _ => return,
         };

@@ -8,8 +8,8 @@
 mod op;
 
 use crate::classfile::{Kind, Type};
-use crate::metadata::compiled::{Reason, Scope};
-use crate::metadata::{ClassRef, Notes, Slot};
+use crate::metadata::compiled::{DeoptReason, Scope};
+use crate::metadata::{ClassRef, ProfileFlags, Slot};
 use crate::thread::Local;
 use cranelift_codegen::entity::{PrimaryMap, entity_impl};
 pub use op::{Access, Alias, Atomic, Callee, Math, Op, Place, Test};
@@ -25,12 +25,12 @@ pub struct Block(u32);
 entity_impl!(Block);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ExitId(u32);
-entity_impl!(ExitId);
+pub struct StateId(u32);
+entity_impl!(StateId);
 
 pub const ENTRY: Block = Block(0);
 /// Returns to the caller, with the exception that is pending.
-pub const UNWIND: ExitId = ExitId(0);
+pub const UNWIND: StateId = StateId(0);
 
 pub type Values = SmallVec<[Value; 4]>;
 /// An index into [`Graph::scopes`].
@@ -44,7 +44,7 @@ pub struct Node {
 }
 
 #[derive(Clone, Default)]
-pub enum End {
+pub enum Terminator {
     #[default]
     Open,
     Jump(Block),
@@ -53,13 +53,13 @@ pub enum End {
     /// An index into the blocks. The last is also for those out of range.
     Table(Value, Vec<Block>),
     Return(Option<Value>),
-    Exit(ExitId),
+    Deoptimize(StateId),
 }
 
 pub struct BlockData {
     pub phis: Vec<Value>,
     pub nodes: Vec<Value>,
-    pub end: End,
+    pub terminator: Terminator,
     pub predecessors: SmallVec<[Block; 2]>,
     pub dominator: Block,
     /// In the dominator tree.
@@ -69,21 +69,21 @@ pub struct BlockData {
     /// How often it runs for each entry to the code.
     pub frequency: f32,
     /// Of the instruction, in the head of a loop.
-    pub notes: Notes,
+    pub flags: ProfileFlags,
 }
 
 #[derive(Clone)]
-pub struct Exit {
+pub struct FrameState {
     pub scope: ScopeId,
     /// For each frame, outermost first.
     pub registers: Vec<Vec<(u16, Value)>>,
-    pub objects: Vec<Unallocated>,
-    pub reason: Reason,
+    pub objects: Vec<VirtualObject>,
+    pub reason: DeoptReason,
 }
 
 /// An object that only an exit needs.
 #[derive(Clone)]
-pub struct Unallocated {
+pub struct VirtualObject {
     pub value: Value,
     pub class: ClassRef,
     pub length: u16,
@@ -103,37 +103,37 @@ pub struct ObjectConstant {
 pub struct Graph {
     pub nodes: PrimaryMap<Value, Node>,
     pub blocks: PrimaryMap<Block, BlockData>,
-    pub exits: PrimaryMap<ExitId, Exit>,
+    pub states: PrimaryMap<StateId, FrameState>,
     pub scopes: Vec<Scope>,
     pub objects: Vec<ObjectConstant>,
     pub dependencies: Vec<ClassRef>,
     constants: FxHashMap<(Op, Kind), Value>,
 }
 
-impl End {
+impl Terminator {
     pub fn successors(&self) -> &[Block] {
         match self {
-            End::Jump(target) => std::slice::from_ref(target),
-            End::Branch(_, targets) => targets,
-            End::Table(_, targets) => targets,
+            Terminator::Jump(target) => std::slice::from_ref(target),
+            Terminator::Branch(_, targets) => targets,
+            Terminator::Table(_, targets) => targets,
             _ => &[],
         }
     }
 
     pub fn input(&self) -> Option<Value> {
-        if let End::Branch(value, _) | End::Table(value, _) | End::Return(Some(value)) = *self {
+        if let Terminator::Branch(value, _) | Terminator::Table(value, _) | Terminator::Return(Some(value)) = *self {
             Some(value)
         } else {
             None
         }
     }
 
-    pub fn exit(&self) -> Option<ExitId> {
-        if let End::Exit(exit) = *self { Some(exit) } else { None }
+    pub fn state(&self) -> Option<StateId> {
+        if let Terminator::Deoptimize(state) = *self { Some(state) } else { None }
     }
 }
 
-impl Exit {
+impl FrameState {
     /// Every value that the state names, those of its `objects` included.
     pub fn values(&self) -> impl Iterator<Item = Value> {
         let fields = self.objects.iter().flat_map(|object| object.fields.iter().map(|field| field.2));
@@ -146,14 +146,19 @@ impl Graph {
         let mut graph = Graph {
             nodes: PrimaryMap::new(),
             blocks: PrimaryMap::new(),
-            exits: PrimaryMap::new(),
+            states: PrimaryMap::new(),
             scopes: Vec::new(),
             objects: Vec::new(),
             dependencies: Vec::new(),
             constants: FxHashMap::default(),
         };
         graph.block(&[], 1.0);
-        graph.exits.push(Exit { scope: None, registers: Vec::new(), objects: Vec::new(), reason: Reason::Expected });
+        graph.states.push(FrameState {
+            scope: None,
+            registers: Vec::new(),
+            objects: Vec::new(),
+            reason: DeoptReason::Expected,
+        });
         graph
     }
 
@@ -162,13 +167,13 @@ impl Graph {
         self.blocks.push(BlockData {
             phis: Vec::new(),
             nodes: Vec::new(),
-            end: End::Open,
+            terminator: Terminator::Open,
             predecessors: predecessors.into(),
             dominator: dominator.unwrap_or(ENTRY),
             depth: dominator.map_or(0, |dominator| self.blocks[dominator].depth + 1),
             skip: dominator.map_or(ENTRY, |dominator| self.skip_below(dominator)),
             frequency,
-            notes: Notes::empty(),
+            flags: ProfileFlags::empty(),
         })
     }
 
@@ -262,22 +267,22 @@ impl Graph {
     }
 
     /// The values that the code has to supply in taking an exit.
-    pub fn supplied(&self, exit: ExitId) -> impl Iterator<Item = Value> {
-        self.exits[exit].values().filter(|&value| self.op(value) != Op::Virtual)
+    pub fn state_inputs(&self, state: StateId) -> impl Iterator<Item = Value> {
+        self.states[state].values().filter(|&value| self.op(value) != Op::Virtual)
     }
 
     /// Visits all that a node needs, through its exit too.
     pub fn for_each_use(&self, value: Value, mut visit: impl FnMut(Value)) {
         self.nodes[value].inputs.iter().copied().for_each(&mut visit);
-        if let Some(exit) = self.op(value).exit() {
-            self.supplied(exit).for_each(visit);
+        if let Some(state) = self.op(value).state() {
+            self.state_inputs(state).for_each(visit);
         }
     }
 
-    pub fn for_each_use_at_end(&self, block: Block, mut visit: impl FnMut(Value)) {
-        self.blocks[block].end.input().into_iter().for_each(&mut visit);
-        if let Some(exit) = self.blocks[block].end.exit() {
-            self.supplied(exit).for_each(visit);
+    pub fn for_each_terminator_use(&self, block: Block, mut visit: impl FnMut(Value)) {
+        self.blocks[block].terminator.input().into_iter().for_each(&mut visit);
+        if let Some(state) = self.blocks[block].terminator.state() {
+            self.state_inputs(state).for_each(visit);
         }
     }
 
@@ -294,15 +299,17 @@ impl Graph {
             }
         };
         self.nodes.values_mut().flat_map(|node| &mut node.inputs).for_each(update);
-        for exit in self.exits.values_mut() {
-            exit.registers.iter_mut().flatten().for_each(|register| update(&mut register.1));
-            exit.objects.iter_mut().flat_map(|object| &mut object.fields).for_each(|field| update(&mut field.2));
+        for state in self.states.values_mut() {
+            state.registers.iter_mut().flatten().for_each(|register| update(&mut register.1));
+            state.objects.iter_mut().flat_map(|object| &mut object.fields).for_each(|field| update(&mut field.2));
         }
         for block in self.blocks.values_mut() {
             [&mut block.phis, &mut block.nodes]
                 .into_iter()
                 .for_each(|list| list.retain(|&v| targets[v.0 as usize] == v));
-            if let End::Branch(value, _) | End::Table(value, _) | End::Return(Some(value)) = &mut block.end {
+            if let Terminator::Branch(value, _) | Terminator::Table(value, _) | Terminator::Return(Some(value)) =
+                &mut block.terminator
+            {
                 update(value);
             }
         }

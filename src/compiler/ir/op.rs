@@ -1,6 +1,6 @@
 //! What a node does.
 
-use super::{ExitId, ScopeId};
+use super::{ScopeId, StateId};
 use crate::classfile::{Operator, Type};
 use crate::metadata::{ClassRef, MethodRef, Moves};
 
@@ -54,18 +54,18 @@ pub enum Op {
     KeepAlive,
 
     /// Leaves unless whether its input is nonzero is as given.
-    Guard(bool, ExitId),
+    Guard(bool, StateId),
     /// Ends the block before a loop. Its exit is for the guards that move there.
-    BeforeLoop(ExitId),
+    Preheader(StateId),
     /// A safepoint, which leaves if there is an exception or the code has gone stale.
-    Poll(ScopeId, ExitId),
+    Poll(ScopeId, StateId),
     /// As `Poll`, at the start of a method, where it checks the stack too.
     Enter(ScopeId),
     /// An array has its length as an input. Leaves if there is no memory.
-    New(ClassRef, ScopeId, ExitId),
+    New(ClassRef, ScopeId, StateId),
     Lock(ScopeId),
     /// Leaves, if it has an exit, when the thread is not the owner.
-    Unlock(Option<ExitId>),
+    Unlock(Option<StateId>),
     Call(Callee, ScopeId),
     /// The second word that the call which is its input returns. That of a leaf is 0 if it has declined.
     SecondResult,
@@ -126,15 +126,15 @@ pub enum Place {
     /// An array and an index.
     Element,
     /// An object and a `long` offset.
-    Within,
-    /// As `Within`, or null and an address.
-    Anywhere,
+    ObjectOffset,
+    /// As `ObjectOffset`, or null and an address.
+    ObjectOrAddress,
     Address,
     /// None.
     Thread,
 }
 
-/// Accesses can meet only if their aliases are equal, or one is `Unknown`.
+/// Accesses can meet only if their aliases are equal, or one is `Any`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Alias {
     /// By the address of its record.
@@ -145,11 +145,11 @@ pub enum Alias {
     Scoped(usize),
     Element(Type),
     /// Never changes.
-    Fixed,
+    Immutable,
     /// Read afresh each time, and of no concern to other accesses.
-    Apart,
+    Untracked,
     /// Stays in order with every other access.
-    Unknown,
+    Any,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -173,7 +173,7 @@ impl Op {
         matches!(self, Binary(_) | Convert(_) | Compare(_) | Select | Math(_) | ClassId | ClassAddress | Length)
             || matches!(
                 self,
-                IsExactly(_) | IsSubtype(_) | CanStore | IsOverridden(_) | Load(Access { alias: Alias::Fixed, .. })
+                IsExactly(_) | IsSubtype(_) | CanStore | IsOverridden(_) | Load(Access { alias: Alias::Immutable, .. })
             )
     }
 
@@ -181,13 +181,13 @@ impl Op {
     pub fn is_removable(self) -> bool {
         self.is_pure()
             || matches!(self, Op::Phi | Op::Parameter(_) | Op::SecondResult | Op::Selected(_))
-            || matches!(self, Op::Load(access) if access.alias != Alias::Unknown)
+            || matches!(self, Op::Load(access) if access.alias != Alias::Any)
     }
 
     /// Whether it may change any memory that is not final, or let other threads' changes be seen.
     pub fn is_barrier(self) -> bool {
         match self {
-            Op::Load(access) | Op::Store(access) => access.alias == Alias::Unknown,
+            Op::Load(access) | Op::Store(access) => access.alias == Alias::Any,
             Op::Call(Callee::Leaf(_, is_pure), _) => !is_pure,
             _ => matches!(self, Op::Atomic(..) | Op::Fence | Op::Order | Op::Lock(_) | Op::Unlock(_) | Op::Call(..)),
         }
@@ -201,10 +201,10 @@ impl Op {
         matches!(self, Op::Call(callee, _) if !matches!(callee, Callee::Leaf(..) | Callee::Foreign(Moves { is_critical: true, .. })))
     }
 
-    pub fn exit(self) -> Option<ExitId> {
+    pub fn state(self) -> Option<StateId> {
         match self {
-            Op::Guard(_, exit) | Op::BeforeLoop(exit) | Op::Poll(_, exit) | Op::New(.., exit) => Some(exit),
-            Op::Unlock(exit) => exit,
+            Op::Guard(_, state) | Op::Preheader(state) | Op::Poll(_, state) | Op::New(.., state) => Some(state),
+            Op::Unlock(state) => state,
             _ => None,
         }
     }

@@ -16,7 +16,7 @@ impl Lowering<'_, '_> {
         let is_float = matches!(kind, Kind::Float | Kind::Double);
         if is_float && operator == Rem {
             let (a, b) = (self.passed(left), self.passed(right));
-            let bits = self.compute_aside(
+            let bits = self.compute_in_slow_path(
                 if kind == Kind::Float { runtime::float_remainder } else { runtime::double_remainder },
                 a,
                 Some(b),

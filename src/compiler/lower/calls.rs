@@ -1,11 +1,11 @@
 //! Calls of Java, Rust and C, and polls.
 
-use super::references::Detour;
+use super::references::SlowPath;
 use super::{Call, Lowering, TRUSTED, passed_type, type_of};
 use crate::arch::image::Word;
 use crate::classfile::Kind;
 use crate::compiler::ir::{Callee, Op, ScopeId, UNWIND, Value};
-use crate::compiler::runtime::{self, Aside};
+use crate::compiler::runtime::{self, SlowPathFn};
 use crate::metadata::Method;
 use crate::thread::bridge::Bridge;
 use crate::thread::call_out::{self, Stub};
@@ -57,9 +57,9 @@ impl Lowering<'_, '_> {
         (CallConv::SystemV, self.long(stub.copy(SITES.fetch_add(1, Relaxed))))
     }
 
-    pub(super) fn call_aside(
+    pub(super) fn call_slow_path(
         &mut self,
-        function: Aside,
+        function: SlowPathFn,
         arguments: [Option<clif::Value>; 2],
         call: Call,
     ) -> clif::Value {
@@ -71,36 +71,36 @@ impl Lowering<'_, '_> {
     }
 
     /// For a function that is no safepoint.
-    pub(super) fn compute_aside(
+    pub(super) fn compute_in_slow_path(
         &mut self,
-        function: Aside,
+        function: SlowPathFn,
         first: clif::Value,
         second: Option<clif::Value>,
     ) -> clif::Value {
-        self.call_aside(function, [Some(first), second], Call { scope: None, roots: Vec::new() })
+        self.call_slow_path(function, [Some(first), second], Call { scope: None, roots: Vec::new() })
     }
 
     pub(super) fn poll(&mut self, node: Value) {
         let rare = self.new_block(true);
-        let (goes_on, detour) = match self.graph.op(node) {
-            Op::Poll(scope, exit) => {
-                let epoch = self.in_block(rare, |this| this.long(this.purpose.epoch as usize));
+        let (goes_on, slow_path) = match self.graph.op(node) {
+            Op::Poll(scope, state) => {
+                let epoch = self.in_block(rare, |this| this.long(this.info.epoch as usize));
                 let requests = self.thread_load(I32, offsets::REQUESTS);
                 let polls = self.at.ins().band_imm_u(requests, i64::from(POLLS));
-                let detour =
-                    Detour { function: runtime::poll, arguments: [Some(epoch), None], scope, exit: Some(exit) };
-                (self.at.ins().icmp_imm_u(IntCC::Equal, polls, 0), detour)
+                let slow_path =
+                    SlowPath { function: runtime::poll, arguments: [Some(epoch), None], scope, state: Some(state) };
+                (self.at.ins().icmp_imm_u(IntCC::Equal, polls, 0), slow_path)
             }
             op => {
                 let (frame, limit) =
                     (self.at.ins().get_frame_pointer(I64), self.thread_load(I64, offsets::FRAME_LIMIT));
                 let scope = if let Op::Enter(scope) = op { scope } else { None };
-                let detour = Detour { function: runtime::enter, arguments: [None; 2], scope, exit: Some(UNWIND) };
-                (self.at.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, frame, limit), detour)
+                let slow_path = SlowPath { function: runtime::enter, arguments: [None; 2], scope, state: Some(UNWIND) };
+                (self.at.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, frame, limit), slow_path)
             }
         };
         self.unless(goes_on, rare, &[]);
-        self.rejoin(node, None, rare, detour);
+        self.join_slow_path(node, None, rare, slow_path);
     }
 
     pub(super) fn call(&mut self, node: Value, callee: Callee, scope: ScopeId) -> Option<clif::Value> {

@@ -2,7 +2,7 @@
 
 use super::{Lowering, TRUSTED};
 use crate::compiler::ir::{Op, Value};
-use crate::compiler::runtime::{self, Aside, CACHED_CLASSES};
+use crate::compiler::runtime::{self, CACHED_CLASSES, SlowPathFn};
 use crate::metadata::{Class, ClassId};
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -45,7 +45,7 @@ impl Lowering<'_, '_> {
                 let entry = self.at.ins().load(I64, TRUSTED, entry, 8);
                 let (key, answer) = (self.at.ins().ireduce(I32, entry), self.at.ins().ushr_imm_u(entry, 32));
                 let is_hit = self.at.ins().icmp(IntCC::Equal, key, id);
-                let answer = self.or_ask(is_hit, |_| answer, runtime::is_subtype, [cache, id]);
+                let answer = self.or_slow_path(is_hit, |_| answer, runtime::is_subtype, [cache, id]);
                 self.at.ins().ireduce(I32, answer)
             }
             Op::Selected(method) => {
@@ -53,7 +53,12 @@ impl Lowering<'_, '_> {
                 let entry = self.entry(cache, id, (CACHED_CLASSES, 16));
                 let key = self.at.ins().load(I32, TRUSTED, entry, 8);
                 let is_hit = self.at.ins().icmp(IntCC::Equal, key, id);
-                self.or_ask(is_hit, |this| this.at.ins().load(I64, TRUSTED, entry, 16), runtime::selected, [cache, id])
+                self.or_slow_path(
+                    is_hit,
+                    |this| this.at.ins().load(I64, TRUSTED, entry, 16),
+                    runtime::selected,
+                    [cache, id],
+                )
             }
             _ => self.can_store(id, inputs[1]),
         }
@@ -69,11 +74,11 @@ impl Lowering<'_, '_> {
     }
 
     /// What `known` makes if the condition holds, and otherwise what the function gives.
-    fn or_ask(
+    fn or_slow_path(
         &mut self,
         condition: clif::Value,
         known: impl FnOnce(&mut Self) -> clif::Value,
-        function: Aside,
+        function: SlowPathFn,
         [a, b]: [clif::Value; 2],
     ) -> clif::Value {
         let (rare, join) = (self.new_block(true), self.new_block(self.is_cold));
@@ -81,7 +86,7 @@ impl Lowering<'_, '_> {
         let known = known(self);
         self.jump(join, &[known]);
         self.at.goto_bottom(rare);
-        let answer = self.compute_aside(function, a, Some(b));
+        let answer = self.compute_in_slow_path(function, a, Some(b));
         self.jump(join, &[answer]);
         self.at.goto_bottom(join);
         self.at.func.dfg.append_block_param(join, I64)
@@ -99,7 +104,7 @@ impl Lowering<'_, '_> {
         let tests = [(ancestor, wanted), (value, wanted)].map(|(a, b)| self.at.ins().icmp(IntCC::Equal, a, b));
         let is_null = self.at.ins().icmp_imm_u(IntCC::Equal, value, 0);
         let fits = tests.into_iter().fold(is_null, |a, b| self.at.ins().bor(a, b));
-        let answer = self.or_ask(fits, |this| this.long(1), runtime::can_store, [array, value]);
+        let answer = self.or_slow_path(fits, |this| this.long(1), runtime::can_store, [array, value]);
         self.at.ins().ireduce(I32, answer)
     }
 }

@@ -88,7 +88,7 @@ impl Lowering<'_, '_> {
         let join = self.new_block(self.is_cold);
         self.at.ins().brif(is_done, join, &[], rare, &[]);
         self.at.goto_bottom(rare);
-        self.call_aside(call_out::finish_call_in_place, [None; 2], call);
+        self.call_slow_path(call_out::finish_call_in_place, [None; 2], call);
         self.jump(join, &[]);
         self.at.goto_bottom(join);
     }
@@ -97,7 +97,7 @@ impl Lowering<'_, '_> {
         match ty {
             Type::Reference if self.graph.integer(inputs[0]).is_some() => self.get(inputs[1]),
             Type::Reference => {
-                self.address(Access { place: Place::Anywhere, offset: 0, ty, alias: Alias::Apart }, inputs)
+                self.address(Access { place: Place::ObjectOrAddress, offset: 0, ty, alias: Alias::Untracked }, inputs)
             }
             Type::Int if moves.extends_ints => {
                 let narrow = self.get(inputs[0]);

@@ -18,7 +18,7 @@ impl Liveness {
         let mut at_start = liveness::live_in(graph, |_| true, |node, visit| owners(graph, node).for_each(visit))?;
         let mut budget = Budget::new(limits::LIVE_VALUES);
         for (block, data) in &graph.blocks {
-            let branches = |node: &&Value| graph.op(**node).exit().is_some() || graph.op(**node).is_safepoint();
+            let branches = |node: &&Value| graph.op(**node).state().is_some() || graph.op(**node).is_safepoint();
             budget
                 .spend((at_start[block].len() + data.phis.len()) * (1 + data.nodes.iter().filter(branches).count()))?;
             at_start[block].retain(|&value| graph.kind(value) == Kind::Reference);
@@ -38,12 +38,16 @@ impl Liveness {
                 continue;
             }
             let mut live = Vec::new();
-            data.end.successors().iter().flat_map(|&next| &at_start[next]).for_each(|&value| add(&mut live, value));
+            data.terminator
+                .successors()
+                .iter()
+                .flat_map(|&next| &at_start[next])
+                .for_each(|&value| add(&mut live, value));
             liveness::for_each_use_on_leaving(graph, block, |value| add(&mut live, value));
             for &node in data.nodes.iter().rev() {
                 live.retain(|&value| value != node);
-                if let Some(exit) = graph.op(node).exit() {
-                    graph.supplied(exit).for_each(|value| add(&mut live, value));
+                if let Some(state) = graph.op(node).state() {
+                    graph.state_inputs(state).for_each(|value| add(&mut live, value));
                 }
                 if graph.op(node).is_safepoint() {
                     across.insert(node, live.clone());
@@ -60,7 +64,7 @@ impl Liveness {
 /// The objects whose classes a node reads, having got there by their IDs. They keep those classes loaded.
 fn owners(graph: &Graph, node: Value) -> impl Iterator<Item = Value> {
     let is_link =
-        |value: Value| matches!(graph.op(value), Op::ClassAddress | Op::Load(Access { alias: Alias::Fixed, .. }));
+        |value: Value| matches!(graph.op(value), Op::ClassAddress | Op::Load(Access { alias: Alias::Immutable, .. }));
     let reads = is_link(node) || matches!(graph.op(node), Op::IsSubtype(_) | Op::CanStore | Op::Selected(_));
     graph.nodes[node].inputs.iter().filter(move |_| reads).filter_map(move |&input| {
         let id = std::iter::successors(Some(input), |&value| is_link(value).then(|| graph.input(value, 0))).last()?;

@@ -1,8 +1,8 @@
 //! Entering and leaving a monitor that no other thread wants, as `thread::monitor` does.
 
-use super::references::Detour;
+use super::references::SlowPath;
 use super::{Lowering, TRUSTED};
-use crate::compiler::ir::{ExitId, ScopeId, Value};
+use crate::compiler::ir::{ScopeId, StateId, Value};
 use crate::compiler::runtime;
 use crate::heap::Mark;
 use crate::thread::offsets;
@@ -50,15 +50,15 @@ impl Lowering<'_, '_> {
         self.at.ins().store(TRUSTED, entry, top, 0);
         let top = self.at.ins().iadd_imm_u(top, ENTRY);
         self.thread_store(top, offsets::LOCKS_TOP);
-        self.rejoin(
+        self.join_slow_path(
             node,
             None,
             rare,
-            Detour { function: runtime::lock, arguments: [Some(reference), None], scope, exit: None },
+            SlowPath { function: runtime::lock, arguments: [Some(reference), None], scope, state: None },
         );
     }
 
-    pub(super) fn unlock(&mut self, object: Value, exit: Option<ExitId>) {
+    pub(super) fn unlock(&mut self, object: Value, state: Option<StateId>) {
         let reference = self.get(object);
         let (address, rare) = (self.mark_address(reference), self.new_block(true));
         let (pop, done) = (self.new_block(self.is_cold), self.new_block(self.is_cold));
@@ -82,8 +82,8 @@ impl Lowering<'_, '_> {
         self.jump(done, &[]);
 
         self.at.goto_bottom(rare);
-        let has_failed = self.compute_aside(runtime::unlock, reference, None);
-        let otherwise = exit.map_or(done, |exit| self.exit_block(exit));
+        let has_failed = self.compute_in_slow_path(runtime::unlock, reference, None);
+        let otherwise = state.map_or(done, |state| self.deopt_block(state));
         self.at.ins().brif(has_failed, otherwise, &[], done, &[]);
         self.at.goto_bottom(done);
     }

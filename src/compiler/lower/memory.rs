@@ -1,9 +1,9 @@
 //! Loads, stores with their card marks, and allocation.
 
-use super::references::Detour;
+use super::references::SlowPath;
 use super::{Lowering, TRUSTED, type_of};
 use crate::classfile::Type;
-use crate::compiler::ir::{Access, Atomic, ExitId, Op, Place, ScopeId, Value};
+use crate::compiler::ir::{Access, Atomic, Op, Place, ScopeId, StateId, Value};
 use crate::compiler::runtime;
 use crate::heap::{ObjRef, cards};
 use crate::metadata::{ARRAY_ELEMENTS, ARRAY_LENGTH, ClassRef};
@@ -13,7 +13,7 @@ use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData};
 
 /// `Unsafe` need not align what it accesses.
-const ANYHOW: MemFlagsData = MemFlagsData::new().with_notrap();
+const UNALIGNED: MemFlagsData = MemFlagsData::new().with_notrap();
 
 impl Lowering<'_, '_> {
     /// In bytes from the heap's base.
@@ -42,7 +42,7 @@ impl Lowering<'_, '_> {
                 let shift = access.ty.bytes().trailing_zeros();
                 Some(if shift == 0 { index } else { self.at.ins().ishl_imm_u(index, i64::from(shift)) })
             }
-            Place::Within | Place::Anywhere => Some(self.get(inputs[1])),
+            Place::ObjectOffset | Place::ObjectOrAddress => Some(self.get(inputs[1])),
             _ => None,
         }
     }
@@ -55,7 +55,11 @@ impl Lowering<'_, '_> {
             place => {
                 let reference = self.get(inputs[0]);
                 let object = self.decode(reference);
-                if place == Place::Anywhere { self.at.ins().select(reference, object, reference) } else { object }
+                if place == Place::ObjectOrAddress {
+                    self.at.ins().select(reference, object, reference)
+                } else {
+                    object
+                }
             }
         };
         self.displacement(access, inputs).map_or(start, |displacement| self.at.ins().iadd(start, displacement))
@@ -65,12 +69,12 @@ impl Lowering<'_, '_> {
         let (address, offset) = (self.address(access, inputs), access.offset);
         let at = self.at.ins();
         match access.ty {
-            Type::Boolean => at.uload8(I32, ANYHOW, address, offset),
-            Type::Byte => at.sload8(I32, ANYHOW, address, offset),
-            Type::Char => at.uload16(I32, ANYHOW, address, offset),
-            Type::Short => at.sload16(I32, ANYHOW, address, offset),
-            Type::Reference => at.uload32(ANYHOW, address, offset),
-            ty => at.load(ty.kind().map_or(I64, type_of), ANYHOW, address, offset),
+            Type::Boolean => at.uload8(I32, UNALIGNED, address, offset),
+            Type::Byte => at.sload8(I32, UNALIGNED, address, offset),
+            Type::Char => at.uload16(I32, UNALIGNED, address, offset),
+            Type::Short => at.sload16(I32, UNALIGNED, address, offset),
+            Type::Reference => at.uload32(UNALIGNED, address, offset),
+            ty => at.load(ty.kind().map_or(I64, type_of), UNALIGNED, address, offset),
         }
     }
 
@@ -79,10 +83,10 @@ impl Lowering<'_, '_> {
         let (value, address, offset) = (self.get(stored), self.address(access, inputs), access.offset);
         let at = self.at.ins();
         match access.ty {
-            Type::Boolean | Type::Byte => at.istore8(ANYHOW, value, address, offset),
-            Type::Char | Type::Short => at.istore16(ANYHOW, value, address, offset),
-            Type::Reference => at.istore32(ANYHOW, value, address, offset),
-            _ => at.store(ANYHOW, value, address, offset),
+            Type::Boolean | Type::Byte => at.istore8(UNALIGNED, value, address, offset),
+            Type::Char | Type::Short => at.istore16(UNALIGNED, value, address, offset),
+            Type::Reference => at.istore32(UNALIGNED, value, address, offset),
+            _ => at.store(UNALIGNED, value, address, offset),
         };
         self.mark_card(access, inputs);
     }
@@ -130,7 +134,7 @@ impl Lowering<'_, '_> {
         self.at.ins().atomic_rmw(I32, TRUSTED, AtomicRmwOp::Add, address, zero);
     }
 
-    pub(super) fn allocate(&mut self, node: Value, class: ClassRef, scope: ScopeId, exit: ExitId) -> clif::Value {
+    pub(super) fn allocate(&mut self, node: Value, class: ClassRef, scope: ScopeId, state: StateId) -> clif::Value {
         let (input, element) =
             (self.graph.nodes[node].inputs.first().copied(), class.element_type().unwrap_or(Type::Void));
         let (length, base) = (input.map(|length| self.get(length)), self.base());
@@ -156,9 +160,9 @@ impl Lowering<'_, '_> {
         let reference = self.at.ins().ushr_imm_u(distance, 3);
 
         let address = self.in_block(rare, |this| this.long(std::ptr::from_ref(class).expose_provenance()));
-        let detour =
-            Detour { function: runtime::allocate, arguments: [Some(address), length], scope, exit: Some(exit) };
-        let reference = self.rejoin(node, Some(reference), rare, detour).expect("it has a result");
+        let slow_path =
+            SlowPath { function: runtime::allocate, arguments: [Some(address), length], scope, state: Some(state) };
+        let reference = self.join_slow_path(node, Some(reference), rare, slow_path).expect("it has a result");
         self.path.fresh = length.is_none().then_some(node);
         reference
     }

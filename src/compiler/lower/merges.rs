@@ -13,8 +13,8 @@ const RARE: f32 = 0.01;
 
 impl Lowering<'_, '_> {
     fn is_rare(&self, block: Block) -> bool {
-        let rounds = self.loops.around(block).map_or(1.0, |the_loop| self.graph.blocks[the_loop.head].frequency);
-        self.graph.blocks[block].frequency < RARE * rounds.max(1.0)
+        let trip_count = self.loops.around(block).map_or(1.0, |the_loop| self.graph.blocks[the_loop.header].frequency);
+        self.graph.blocks[block].frequency < RARE * trip_count.max(1.0)
     }
 
     /// Of a block that only the current one leads to.
@@ -27,7 +27,7 @@ impl Lowering<'_, '_> {
 
     pub(super) fn begin(&mut self, block: Block) {
         self.is_cold = self.is_rare(block);
-        match (self.starts[block].take(), self.loops.around(block).filter(|the_loop| the_loop.head == block)) {
+        match (self.starts[block].take(), self.loops.around(block).filter(|the_loop| the_loop.header == block)) {
             (Some(start), _) => self.resume(start, block),
             (None, Some(the_loop)) => self.begin_loop(the_loop),
             (None, None) => self.merge(block),
@@ -93,20 +93,20 @@ impl Lowering<'_, '_> {
     }
 
     fn begin_loop(&mut self, the_loop: &Loop) {
-        let (graph, head) = (self.graph, the_loop.head);
-        let (end, path) = self.take_end(the_loop.before(graph));
+        let (graph, header) = (self.graph, the_loop.header);
+        let (end, path) = self.take_end(the_loop.preheader(graph));
         self.at.goto_bottom(end);
         self.path = path;
         let common = || {
             the_loop
                 .nodes(graph)
-                .filter(|&node| 4.0 * graph.blocks[graph.nodes[node].block].frequency >= graph.blocks[head].frequency)
+                .filter(|&node| 4.0 * graph.blocks[graph.nodes[node].block].frequency >= graph.blocks[header].frequency)
         };
         let has_safepoint = the_loop.nodes(graph).any(|node| graph.op(node).is_safepoint());
         let makes_calls = common().any(|node| graph.op(node).is_full_call());
         let used: FxHashSet<Value> = common().flat_map(|node| graph.nodes[node].inputs.iter().copied()).collect();
 
-        let (live, mut passed) = (self.live.at_start[head].clone(), Vec::new());
+        let (live, mut passed) = (self.live.at_start[header].clone(), Vec::new());
         for &value in &live {
             if used.contains(&value) && !makes_calls {
                 self.reference(value);
@@ -123,15 +123,15 @@ impl Lowering<'_, '_> {
             self.base();
         }
         let (target, mut path) = (self.new_block(self.is_cold), self.path.clone());
-        self.pass(target, (head, 0), &passed);
+        self.pass(target, (header, 0), &passed);
         path.keep(&live);
-        path.forget_fleeting();
-        self.receive(target, head, &passed, path);
-        self.heads.insert(head, (target, passed));
+        path.forget_until_safepoint();
+        self.receive(target, header, &passed, path);
+        self.headers.insert(header, (target, passed));
     }
 
-    pub(super) fn jump_back(&mut self, from: Block, head: Block) {
-        let (target, passed) = self.heads[&head].clone();
-        self.pass(target, (head, self.graph.predecessor_index(head, from)), &passed);
+    pub(super) fn jump_back(&mut self, from: Block, header: Block) {
+        let (target, passed) = self.headers[&header].clone();
+        self.pass(target, (header, self.graph.predecessor_index(header, from)), &passed);
     }
 }

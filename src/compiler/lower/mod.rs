@@ -7,18 +7,18 @@
 mod arithmetic;
 mod calls;
 mod classes;
-mod exits;
 mod foreign;
 mod liveness;
 mod locks;
 mod memory;
 mod merges;
 mod references;
+mod states;
 
-use super::ir::{self, End, Graph, Op, ScopeId, Value};
+use super::ir::{self, Graph, Op, ScopeId, Terminator, Value};
 use super::passes::Loops;
 use crate::classfile::Kind;
-use crate::metadata::Start;
+use crate::metadata::EntryKind;
 use crate::metadata::compiled::Tables;
 use crate::thread::bridge::Bridge;
 use crate::thread::offsets;
@@ -51,8 +51,8 @@ pub struct Call {
 }
 
 /// What the code is for.
-pub struct Purpose {
-    pub start: Start,
+pub struct CodeInfo {
+    pub kind: EntryKind,
     pub argument_slots: u16,
     pub result: Option<Kind>,
     /// The address of its record.
@@ -63,7 +63,7 @@ pub struct Purpose {
 struct Lowering<'g, 'f> {
     graph: &'g Graph,
     loops: &'g Loops,
-    purpose: &'g Purpose,
+    info: &'g CodeInfo,
     live: Liveness,
     at: FuncCursor<'f>,
     out: Lowered,
@@ -76,8 +76,8 @@ struct Lowering<'g, 'f> {
     /// For a block with one predecessor, where it starts. For one that ends in a jump forward, where it has got to.
     starts: SecondaryMap<ir::Block, Option<(clif::Block, Path)>>,
     ends: SecondaryMap<ir::Block, Option<(clif::Block, Path)>>,
-    heads: FxHashMap<ir::Block, (clif::Block, Vec<Value>)>,
-    exits: exits::Shared,
+    headers: FxHashMap<ir::Block, (clif::Block, Vec<Value>)>,
+    states: states::Shared,
     signatures: FxHashMap<Signature, clif::SigRef>,
     caches: FxHashMap<Op, usize>,
 }
@@ -106,14 +106,14 @@ fn block_arguments(values: &[clif::Value]) -> Vec<BlockArg> {
 pub fn lower(
     graph: &Graph,
     loops: &Loops,
-    purpose: &Purpose,
+    info: &CodeInfo,
     function: &mut clif::Function,
 ) -> Result<Lowered, &'static str> {
     let in_registers =
-        if matches!(purpose.start, Start::Loop(_)) { 0 } else { Bridge::REGISTERS.min(purpose.argument_slots.into()) };
+        if matches!(info.kind, EntryKind::Osr(_)) { 0 } else { Bridge::REGISTERS.min(info.argument_slots.into()) };
     function.signature = Signature::new(CallConv::Tail);
     function.signature.params = vec![AbiParam::new(I64); in_registers];
-    function.signature.returns.extend(purpose.result.map(|kind| AbiParam::new(passed_type(kind))));
+    function.signature.returns.extend(info.result.map(|kind| AbiParam::new(passed_type(kind))));
     let mut slot =
         || function.create_sized_stack_slot(clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, 0, 3));
     let out = Lowered {
@@ -126,7 +126,7 @@ pub fn lower(
     let mut lowering = Lowering {
         graph,
         loops,
-        purpose,
+        info,
         live: Liveness::of(graph)?,
         at: FuncCursor::new(function),
         out,
@@ -137,8 +137,8 @@ pub fn lower(
         is_cold: false,
         starts: SecondaryMap::new(),
         ends: SecondaryMap::new(),
-        heads: FxHashMap::default(),
-        exits: exits::Shared::default(),
+        headers: FxHashMap::default(),
+        states: states::Shared::default(),
         signatures: FxHashMap::default(),
         caches: FxHashMap::default(),
     };
@@ -148,8 +148,8 @@ pub fn lower(
     for (block, data) in &graph.blocks {
         lowering.begin(block);
         data.nodes.iter().for_each(|&node| lowering.node(node));
-        lowering.end(block);
-        if let Some(reason) = lowering.exits.refusal {
+        lowering.terminate(block);
+        if let Some(reason) = lowering.states.bailout {
             return Err(reason);
         }
     }
@@ -160,7 +160,7 @@ impl Lowering<'_, '_> {
     fn node(&mut self, node: Value) {
         let (op, inputs) = (self.graph.op(node), &self.graph.nodes[node].inputs[..]);
         let result = match op {
-            Op::Number(_) | Op::Object(_) | Op::Phi | Op::Virtual | Op::BeforeLoop(_) => {
+            Op::Number(_) | Op::Object(_) | Op::Phi | Op::Virtual | Op::Preheader(_) => {
                 unreachable!("it is in no block's nodes")
             }
             Op::Parameter(slot) => {
@@ -196,22 +196,22 @@ impl Lowering<'_, '_> {
                 None
             }
             Op::Order | Op::KeepAlive => None,
-            Op::Guard(is_set, exit) => {
+            Op::Guard(is_set, state) => {
                 let holds = self.condition(inputs[0], is_set);
-                self.guard(holds, exit);
+                self.guard(holds, state);
                 None
             }
             Op::Poll(..) | Op::Enter(_) => {
                 self.poll(node);
                 None
             }
-            Op::New(class, scope, exit) => Some(self.allocate(node, class, scope, exit)),
+            Op::New(class, scope, state) => Some(self.allocate(node, class, scope, state)),
             Op::Lock(scope) => {
                 self.lock(node, scope);
                 None
             }
-            Op::Unlock(exit) => {
-                self.unlock(inputs[0], exit);
+            Op::Unlock(state) => {
+                self.unlock(inputs[0], state);
                 None
             }
             Op::Call(callee, scope) => self.call(node, callee, scope),
@@ -220,13 +220,13 @@ impl Lowering<'_, '_> {
         result.inspect(|&result| self.define(node, result));
     }
 
-    fn end(&mut self, block: ir::Block) {
+    fn terminate(&mut self, block: ir::Block) {
         let graph = self.graph;
-        match graph.blocks[block].end {
-            End::Open => unreachable!("the builder ends every block"),
-            End::Jump(target) if target <= block => self.jump_back(block, target),
-            End::Jump(_) => self.ends[block] = Some((self.current(), std::mem::take(&mut self.path))),
-            End::Branch(value, [yes, no]) => {
+        match graph.blocks[block].terminator {
+            Terminator::Open => unreachable!("the builder ends every block"),
+            Terminator::Jump(target) if target <= block => self.jump_back(block, target),
+            Terminator::Jump(_) => self.ends[block] = Some((self.current(), std::mem::take(&mut self.path))),
+            Terminator::Branch(value, [yes, no]) => {
                 // Cranelift puts a branch's second target next.
                 let is_unlikely = graph.blocks[yes].frequency < graph.blocks[no].frequency;
                 let condition = self.condition(value, is_unlikely);
@@ -234,7 +234,7 @@ impl Lowering<'_, '_> {
                     if is_unlikely { [yes, no] } else { [no, yes] }.map(|target| self.start_of(target));
                 self.at.ins().brif(condition, first, &[], second, &[]);
             }
-            End::Table(value, ref targets) => {
+            Terminator::Table(value, ref targets) => {
                 let index = self.get(value);
                 let targets: Vec<_> = targets.iter().map(|&target| self.start_of(target)).collect();
                 let mut calls: Vec<_> =
@@ -243,12 +243,12 @@ impl Lowering<'_, '_> {
                 let table = self.at.func.create_jump_table(clif::JumpTableData::new(default, &calls));
                 self.at.ins().br_table(index, table);
             }
-            End::Return(value) => {
+            Terminator::Return(value) => {
                 let result: Vec<_> = value.into_iter().map(|value| self.passed(value)).collect();
                 self.at.ins().return_(&result);
             }
-            End::Exit(exit) => {
-                let target = self.exit_block(exit);
+            Terminator::Deoptimize(state) => {
+                let target = self.deopt_block(state);
                 self.at.ins().jump(target, &[]);
             }
         }

@@ -5,8 +5,8 @@
 
 use super::{Call, Lowering, TRUSTED};
 use crate::classfile::Kind;
-use crate::compiler::ir::{ExitId, Op, ScopeId, Value};
-use crate::compiler::runtime::Aside;
+use crate::compiler::ir::{Op, ScopeId, StateId, Value};
+use crate::compiler::runtime::SlowPathFn;
 use crate::heap::Base;
 use crate::metadata::Ref;
 use cranelift_codegen::cursor::Cursor;
@@ -24,7 +24,7 @@ pub struct Path {
     /// These last only until the next safepoint or merge: constants that have been loaded, the blocks that exits have,
     /// and an instance that is young for certain.
     pub constants: Vec<(Value, clif::Value)>,
-    pub exits: Vec<(ExitId, clif::Block)>,
+    pub states: Vec<(StateId, clif::Block)>,
     pub fresh: Option<Value>,
 }
 
@@ -37,12 +37,12 @@ pub struct Held {
 }
 
 /// A rare path that is a safepoint.
-pub struct Detour {
-    pub function: Aside,
+pub struct SlowPath {
+    pub function: SlowPathFn,
     pub arguments: [Option<clif::Value>; 2],
     pub scope: ScopeId,
     /// Taken if the function gives nonzero or, if there is a result, null.
-    pub exit: Option<ExitId>,
+    pub state: Option<StateId>,
 }
 
 const SLOT_BYTES: u32 = size_of::<Ref>() as u32;
@@ -56,8 +56,8 @@ impl Path {
         self.held.retain(|held| live.binary_search(&held.value).is_ok());
     }
 
-    pub fn forget_fleeting(&mut self) {
-        (self.constants, self.exits, self.fresh) = Default::default();
+    pub fn forget_until_safepoint(&mut self) {
+        (self.constants, self.states, self.fresh) = Default::default();
     }
 }
 
@@ -114,33 +114,33 @@ impl Lowering<'_, '_> {
         self.path.keep(&self.live.across[&node]);
         (0..self.path.held.len()).for_each(|index| self.spill(index));
         self.path.held.iter_mut().for_each(|held| held.register = None);
-        self.path.forget_fleeting();
+        self.path.forget_until_safepoint();
         Call { scope, roots: self.path.held.iter().filter_map(|held| Some((self.out.spills, held.slot?))).collect() }
     }
 
     /// Ends a node's common path here, and builds the detour in `rare`. Whatever the path has must have been at hand
     /// where it first led there. Gives `result`, or what the detour has in its place.
-    pub(super) fn rejoin(
+    pub(super) fn join_slow_path(
         &mut self,
         node: Value,
         result: Option<clif::Value>,
         rare: clif::Block,
-        detour: Detour,
+        slow_path: SlowPath,
     ) -> Option<clif::Value> {
         self.path.keep(&self.live.across[&node]);
-        self.path.forget_fleeting();
+        self.path.forget_until_safepoint();
         let (mut after, join) = (self.path.clone(), self.new_block(self.is_cold));
         let in_registers: Vec<Held> = after.held.iter().copied().filter(|held| held.register.is_some()).collect();
         self.jump(join, &in_registers.iter().filter_map(|held| held.register).chain(result).collect::<Vec<_>>());
 
         self.at.goto_bottom(rare);
         let was_cold = std::mem::replace(&mut self.is_cold, true);
-        let call = self.before_safepoint(node, detour.scope);
-        let given = self.call_aside(detour.function, detour.arguments, call);
-        if let Some(exit) = detour.exit {
+        let call = self.before_safepoint(node, slow_path.scope);
+        let given = self.call_slow_path(slow_path.function, slow_path.arguments, call);
+        if let Some(state) = slow_path.state {
             let goes_on =
                 self.at.ins().icmp_imm_u(if result.is_some() { IntCC::NotEqual } else { IntCC::Equal }, given, 0);
-            self.guard(goes_on, exit);
+            self.guard(goes_on, state);
         }
         let reloaded: Vec<_> =
             in_registers.iter().map(|held| self.reference(held.value)).chain(result.map(|_| given)).collect();

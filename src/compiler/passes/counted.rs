@@ -3,9 +3,9 @@
 
 use super::Loop;
 use crate::classfile::{Kind, Operator, Type};
-use crate::compiler::ir::{Block, Callee, End, Exit, Graph, Op, Test, Value};
-use crate::metadata::Notes;
-use crate::metadata::compiled::Reason;
+use crate::compiler::ir::{Block, Callee, FrameState, Graph, Op, Terminator, Test, Value};
+use crate::metadata::ProfileFlags;
+use crate::metadata::compiled::DeoptReason;
 use std::collections::BTreeSet;
 
 /// How far a loop without a poll may count.
@@ -16,7 +16,7 @@ const WORTHWHILE: f32 = 3.0;
 /// Each check that moves adds several nodes to the block before the loop.
 const MOST_CHECKS: usize = 128;
 
-struct Counter {
+struct InductionVariable {
     phi: Value,
     step: i64,
     limit: Value,
@@ -35,19 +35,20 @@ struct RangeCheck {
 }
 
 /// Adds nodes to the block before a loop.
-struct Before<'g> {
+struct PreheaderBuilder<'g> {
     graph: &'g mut Graph,
     block: Block,
 }
 
 pub fn remove_checks(graph: &mut Graph, the_loop: &Loop) {
-    let Some(counter) = graph.blocks[the_loop.head].phis.iter().find_map(|&phi| Counter::of(graph, the_loop, phi))
+    let Some(counter) =
+        graph.blocks[the_loop.header].phis.iter().find_map(|&phi| InductionVariable::of(graph, the_loop, phi))
     else {
         return;
     };
-    let (head, block, exit) = (&graph.blocks[the_loop.head], the_loop.before(graph), the_loop.exit(graph));
-    let is_worthwhile = head.frequency >= WORTHWHILE * graph.blocks[block].frequency;
-    let checks = if is_worthwhile && !head.notes.contains(Notes::OUT_OF_RANGE) {
+    let (header, block, state) = (&graph.blocks[the_loop.header], the_loop.preheader(graph), the_loop.state(graph));
+    let is_worthwhile = header.frequency >= WORTHWHILE * graph.blocks[block].frequency;
+    let checks = if is_worthwhile && !header.flags.contains(ProfileFlags::RANGE_PREDICATE_FAILED) {
         counter.range_checks(graph, the_loop)
     } else {
         Vec::new()
@@ -61,72 +62,76 @@ pub fn remove_checks(graph: &mut Graph, the_loop: &Loop) {
     let is_plain =
         !the_loop.has_inner_loop && calls().all(|callee| matches!(callee, Callee::Foreign(moves) if moves.is_brief));
     let short = if calls().next().is_some() { SHORT_WITH_CALLS } else { SHORT };
-    let poll = head.nodes.iter().copied().find(|&node| matches!(graph.op(node), Op::Poll(..)));
-    let poll = poll.filter(|_| is_plain && !head.notes.intersects(Notes::RAN_LONG | Notes::OUT_OF_RANGE));
+    let poll = header.nodes.iter().copied().find(|&node| matches!(graph.op(node), Op::Poll(..)));
+    let poll = poll.filter(|_| {
+        is_plain && !header.flags.intersects(ProfileFlags::TRIP_COUNT_EXCEEDED | ProfileFlags::RANGE_PREDICATE_FAILED)
+    });
     if checks.is_empty() && poll.is_none() {
         return;
     }
 
     // The counter's least and greatest values, as `long`s. If the least is greater, the loop does not run.
-    let mut before = Before { graph, block };
-    let (first, limit) = (before.widen(before.graph.input(counter.phi, 0)), before.widen(counter.limit));
-    let last = before.add(limit, if counter.is_inclusive { 0 } else { -counter.step.signum() });
+    let mut preheader = PreheaderBuilder { graph, block };
+    let (first, limit) = (preheader.widen(preheader.graph.input(counter.phi, 0)), preheader.widen(counter.limit));
+    let last = preheader.add(limit, if counter.is_inclusive { 0 } else { -counter.step.signum() });
     let (least, greatest) = if counter.step > 0 { (first, last) } else { (last, first) };
     let mut wrong = Vec::new();
-    if before.graph.kind(counter.phi) == Kind::Long {
-        wrong.extend([first, limit].map(|end| before.is_no_int(end)));
+    if preheader.graph.kind(counter.phi) == Kind::Long {
+        wrong.extend([first, limit].map(|end| preheader.overflows_int(end)));
     }
     if counter.is_inclusive || counter.step.abs() > 1 {
-        let beyond = before.add(last, counter.step);
-        wrong.push(before.is_no_int(beyond));
+        let beyond = preheader.add(last, counter.step);
+        wrong.push(preheader.overflows_int(beyond));
     }
-    let guard = |before: &mut Before, is_wrong: Value, notes| {
-        let exit = Exit { reason: Reason::Guess(notes), ..before.graph.exits[exit].clone() };
-        let exit = before.graph.exits.push(exit);
-        if before.graph.integer(is_wrong) != Some(0) {
-            before.graph.append(block, Op::Guard(false, exit), None, &[is_wrong]);
+    let guard = |preheader: &mut PreheaderBuilder, is_wrong: Value, flags| {
+        let state =
+            FrameState { reason: DeoptReason::FailedSpeculation(flags), ..preheader.graph.states[state].clone() };
+        let state = preheader.graph.states.push(state);
+        if preheader.graph.integer(is_wrong) != Some(0) {
+            preheader.graph.append(block, Op::Guard(false, state), None, &[is_wrong]);
         }
     };
     // Each of these is negative if something is out of range.
     let mut margins = BTreeSet::new();
     for &RangeCheck { scale, offset, length, .. } in &checks {
-        let scale = before.long(scale);
-        let ends = [least, greatest].map(|end| before.node(Op::Binary(Operator::Mul), Kind::Long, &[end, scale]));
+        let scale = preheader.long(scale);
+        let ends = [least, greatest].map(|end| preheader.node(Op::Binary(Operator::Mul), Kind::Long, &[end, scale]));
         let [low, high] = ends.map(|end| match offset {
             Some(offset) => {
-                let offset = before.widen(offset);
-                before.node(Op::Binary(Operator::Add), Kind::Long, &[end, offset])
+                let offset = preheader.widen(offset);
+                preheader.node(Op::Binary(Operator::Add), Kind::Long, &[end, offset])
             }
             None => end,
         });
-        let (length, high) = (before.widen(length), before.add(high, 1));
-        for margin in [low, before.node(Op::Binary(Operator::Sub), Kind::Long, &[length, high])] {
-            if before.graph.integer(margin).is_none_or(|known| known < 0) {
+        let (length, high) = (preheader.widen(length), preheader.add(high, 1));
+        for margin in [low, preheader.node(Op::Binary(Operator::Sub), Kind::Long, &[length, high])] {
+            if preheader.graph.integer(margin).is_none_or(|known| known < 0) {
                 margins.insert(margin);
             }
         }
     }
-    let span = before.node(Op::Binary(Operator::Sub), Kind::Long, &[greatest, least]);
-    if let Some(margins) = margins.into_iter().reduce(|a, b| before.node(Op::Binary(Operator::Or), Kind::Long, &[a, b]))
+    let span = preheader.node(Op::Binary(Operator::Sub), Kind::Long, &[greatest, least]);
+    if let Some(margins) =
+        margins.into_iter().reduce(|a, b| preheader.node(Op::Binary(Operator::Or), Kind::Long, &[a, b]))
     {
-        let (ones, zero) = (before.long(-1), before.long(0));
-        let runs = before.node(Op::Binary(Operator::Xor), Kind::Long, &[span, ones]);
-        let both = before.node(Op::Binary(Operator::And), Kind::Long, &[margins, runs]);
-        wrong.push(before.node(Op::Compare(Test::Less), Kind::Int, &[both, zero]));
+        let (ones, zero) = (preheader.long(-1), preheader.long(0));
+        let runs = preheader.node(Op::Binary(Operator::Xor), Kind::Long, &[span, ones]);
+        let both = preheader.node(Op::Binary(Operator::And), Kind::Long, &[margins, runs]);
+        wrong.push(preheader.node(Op::Compare(Test::Less), Kind::Int, &[both, zero]));
     }
-    wrong.into_iter().for_each(|is_wrong| guard(&mut before, is_wrong, Notes::OUT_OF_RANGE));
+    wrong.into_iter().for_each(|is_wrong| guard(&mut preheader, is_wrong, ProfileFlags::RANGE_PREDICATE_FAILED));
     if poll.is_some() {
-        let short = before.long(short);
-        let is_long = before.node(Op::Compare(Test::Less), Kind::Int, &[short, span]);
-        guard(&mut before, is_long, Notes::RAN_LONG);
+        let short = preheader.long(short);
+        let is_long = preheader.node(Op::Compare(Test::Less), Kind::Int, &[short, span]);
+        guard(&mut preheader, is_long, ProfileFlags::TRIP_COUNT_EXCEEDED);
     }
     for node in checks.iter().map(|check| check.guard).chain(poll) {
         graph.remove(node);
     }
 }
 
-impl Counter {
-    fn of(graph: &Graph, the_loop: &Loop, phi: Value) -> Option<Counter> {
+impl InductionVariable {
+    fn of(graph: &Graph, the_loop: &Loop, phi: Value) -> Option<InductionVariable> {
         let (next, others) = graph.nodes[phi].inputs[1..].split_first()?;
         let is_stepped = graph.op(*next) == Op::Binary(Operator::Add) && graph.input(*next, 0) == phi;
         let is_counter =
@@ -139,7 +144,7 @@ impl Counter {
             // Where the test has to fail, it says that the second is at most the first.
             let [low, high] = if stays_if { [inputs[0], inputs[1]] } else { [inputs[1], inputs[0]] };
             let (counted, limit) = if step > 0 { (low, high) } else { (high, low) };
-            (counted == phi && the_loop.is_invariant(graph, limit)).then_some(Counter {
+            (counted == phi && the_loop.is_invariant(graph, limit)).then_some(InductionVariable {
                 phi,
                 step,
                 limit,
@@ -153,8 +158,8 @@ impl Counter {
                     Op::Guard(is_set, _) => counter(graph.input(node, 0), is_set, (block, index)),
                     _ => None,
                 });
-            by_guard.or_else(|| match graph.blocks[block].end {
-                End::Branch(test, targets) if targets.iter().any(|&target| !the_loop.contains(target)) => {
+            by_guard.or_else(|| match graph.blocks[block].terminator {
+                Terminator::Branch(test, targets) if targets.iter().any(|&target| !the_loop.contains(target)) => {
                     let stays_if = the_loop.contains(targets[0]);
                     counter(test, stays_if, (targets[usize::from(!stays_if)], 0))
                 }
@@ -187,7 +192,7 @@ impl Counter {
         let nodes =
             |&block: &Block| &graph.blocks[block].nodes[if block == self.tested.0 { self.tested.1 } else { 0 }..];
         let check = |&guard: &Value| {
-            let Op::Guard(true, exit) = graph.op(guard) else { return None };
+            let Op::Guard(true, state) = graph.op(guard) else { return None };
             let test = Some(graph.input(guard, 0)).filter(|&test| graph.op(test) == Op::Compare(Test::Below))?;
             let (index, length) = (graph.input(test, 0), graph.input(test, 1));
             let (scale, offset) = match (graph.op(index), &graph.nodes[index].inputs[..]) {
@@ -199,7 +204,7 @@ impl Counter {
                 _ => return None,
             };
             let is_invariant = offset.into_iter().chain([length]).all(|value| the_loop.is_invariant(graph, value));
-            (is_invariant && graph.exits[exit].reason != Reason::Expected).then_some(RangeCheck {
+            (is_invariant && graph.states[state].reason != DeoptReason::Expected).then_some(RangeCheck {
                 guard,
                 scale,
                 offset,
@@ -210,7 +215,7 @@ impl Counter {
     }
 }
 
-impl Before<'_> {
+impl PreheaderBuilder<'_> {
     fn node(&mut self, op: Op, kind: Kind, inputs: &[Value]) -> Value {
         let is_same = |&node: &Value| self.graph.op(node) == op && *self.graph.nodes[node].inputs == *inputs;
         let earlier = self.graph.blocks[self.block].nodes.iter().rev().take(64).copied().find(is_same);
@@ -231,7 +236,7 @@ impl Before<'_> {
         }
     }
 
-    fn is_no_int(&mut self, value: Value) -> Value {
+    fn overflows_int(&mut self, value: Value) -> Value {
         let (from_least, all) = (self.add(value, 1 << 31), self.long(u32::MAX.into()));
         self.node(Op::Compare(Test::Below), Kind::Int, &[all, from_least])
     }

@@ -2,7 +2,7 @@
 //! object says how to make it.
 
 use crate::classfile::{Kind, Type};
-use crate::compiler::ir::{Access, Alias, Block, ExitId, Graph, Op, Place, Unallocated, Value, Values};
+use crate::compiler::ir::{Access, Alias, Block, Graph, Op, Place, StateId, Value, Values, VirtualObject};
 use crate::compiler::limits::{self, Budget};
 use crate::compiler::liveness::{self, LiveIn};
 use crate::metadata::{ClassRef, Shape};
@@ -30,7 +30,7 @@ struct Replacer<'g> {
     at_end: SecondaryMap<Block, Fields>,
     /// Each phi that has been made, with its object and the index of its field. It gets its inputs last.
     phis: Vec<(Value, Value, usize)>,
-    described: EntitySet<ExitId>,
+    described: EntitySet<StateId>,
     /// What each load has become.
     replacements: FxHashMap<Value, Value>,
     budget: Budget,
@@ -72,7 +72,7 @@ fn field_of(op: Op) -> Option<(u16, Type)> {
     let (Op::Load(access) | Op::Store(access)) = op else { return None };
     let Access { place: Place::Object, offset, ty, alias } = access else { return None };
     // The header has the identity hash. A volatile load orders nothing if no other thread can store there.
-    ((alias != Alias::Unknown || matches!(op, Op::Load(_))) && offset >= 8).then_some((u16::try_from(offset).ok()?, ty))
+    ((alias != Alias::Any || matches!(op, Op::Load(_))) && offset >= 8).then_some((u16::try_from(offset).ok()?, ty))
 }
 
 fn find_candidates(graph: &Graph) -> FxHashMap<Value, Candidate> {
@@ -98,7 +98,7 @@ fn find_candidates(graph: &Graph) -> FxHashMap<Value, Candidate> {
                 }
             }
         }
-        block.end.input().map(|input| candidates.remove(&input));
+        block.terminator.input().map(|input| candidates.remove(&input));
     }
     candidates
 }
@@ -132,11 +132,11 @@ impl Replacer<'_> {
         for node in std::mem::take(&mut self.graph.blocks[block].nodes) {
             if self.rewrite_node(node, &mut fields) {
                 kept.push(node);
-                self.describe(self.graph.op(node).exit(), &fields)?;
+                self.describe(self.graph.op(node).state(), &fields)?;
             }
         }
         self.graph.blocks[block].nodes = kept;
-        self.describe(self.graph.blocks[block].end.exit(), &fields)?;
+        self.describe(self.graph.blocks[block].terminator.state(), &fields)?;
         self.at_end[block] = fields;
         Ok(())
     }
@@ -195,11 +195,11 @@ impl Replacer<'_> {
 
     /// Has an exit say how to make the removed objects that it names. The guards that share an exit have no store between
     /// them, so the first one's view of the fields is right for all.
-    fn describe(&mut self, exit: Option<ExitId>, fields: &Fields) -> Result<(), &'static str> {
-        let Some(exit) = exit.filter(|&exit| self.described.insert(exit)) else { return Ok(()) };
+    fn describe(&mut self, state: Option<StateId>, fields: &Fields) -> Result<(), &'static str> {
+        let Some(state) = state.filter(|&state| self.described.insert(state)) else { return Ok(()) };
         let graph = &mut *self.graph;
         let mut named: Vec<Value> =
-            graph.exits[exit].values().filter(|value| self.candidates.contains_key(value)).collect();
+            graph.states[state].values().filter(|value| self.candidates.contains_key(value)).collect();
         named.sort_unstable();
         named.dedup();
         for object in named {
@@ -207,7 +207,7 @@ impl Replacer<'_> {
             self.budget.spend(1 + places.len())?;
             let set = places.iter().zip(&fields[&object]).filter(|(_, value)| graph.op(**value) != Op::Number(0));
             let fields = set.map(|(&(offset, ty), &value)| (offset, ty, value)).collect();
-            graph.exits[exit].objects.push(Unallocated { value: object, class, length, fields });
+            graph.states[state].objects.push(VirtualObject { value: object, class, length, fields });
         }
         Ok(())
     }

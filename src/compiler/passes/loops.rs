@@ -1,6 +1,6 @@
 //! The graph's loops.
 
-use crate::compiler::ir::{Block, ExitId, Graph, Op, Value};
+use crate::compiler::ir::{Block, Graph, Op, StateId, Value};
 use crate::compiler::limits::{self, Budget};
 use cranelift_codegen::entity::{EntitySet, SecondaryMap};
 
@@ -11,7 +11,7 @@ pub struct Loops {
 }
 
 pub struct Loop {
-    pub head: Block,
+    pub header: Block,
     /// In order, the head first.
     pub blocks: Vec<Block>,
     pub has_inner_loop: bool,
@@ -23,11 +23,11 @@ impl Loops {
     pub fn of(graph: &Graph) -> Result<Loops, &'static str> {
         let mut budget = Budget::new(limits::NODES_IN_LOOPS);
         let mut loops = Loops { all: Vec::new(), innermost: SecondaryMap::new() };
-        for (head, data) in graph.blocks.iter().rev() {
-            let mut work: Vec<Block> = data.predecessors.iter().copied().filter(|&from| from >= head).collect();
+        for (header, data) in graph.blocks.iter().rev() {
+            let mut work: Vec<Block> = data.predecessors.iter().copied().filter(|&from| from >= header).collect();
             let Some(last_common) = work.iter().copied().reduce(|a, b| graph.common_dominator(a, b)) else { continue };
-            let (mut blocks, mut is_in) = (vec![head], EntitySet::new());
-            is_in.insert(head);
+            let (mut blocks, mut is_in) = (vec![header], EntitySet::new());
+            is_in.insert(header);
             while let Some(block) = work.pop() {
                 if is_in.insert(block) {
                     budget.spend(1 + graph.blocks[block].nodes.len())?;
@@ -38,7 +38,7 @@ impl Loops {
             blocks.sort_unstable();
             let has_inner_loop = blocks.iter().any(|&block| loops.innermost[block].is_some());
             blocks.iter().for_each(|&block| _ = loops.innermost[block].get_or_insert(loops.all.len() as u32));
-            loops.all.push(Loop { head, blocks, has_inner_loop, last_common });
+            loops.all.push(Loop { header, blocks, has_inner_loop, last_common });
         }
         Ok(loops)
     }
@@ -62,14 +62,14 @@ impl Loop {
     }
 
     /// The block that leads into the loop.
-    pub fn before(&self, graph: &Graph) -> Block {
-        graph.blocks[self.head].predecessors[0]
+    pub fn preheader(&self, graph: &Graph) -> Block {
+        graph.blocks[self.header].predecessors[0]
     }
 
     /// The exit to the state before the loop.
-    pub fn exit(&self, graph: &Graph) -> ExitId {
-        let mut ops = graph.blocks[self.before(graph)].nodes.iter().rev().map(|&node| graph.op(node));
-        ops.find_map(|op| if let Op::BeforeLoop(exit) = op { Some(exit) } else { None })
+    pub fn state(&self, graph: &Graph) -> StateId {
+        let mut ops = graph.blocks[self.preheader(graph)].nodes.iter().rev().map(|&node| graph.op(node));
+        ops.find_map(|op| if let Op::Preheader(state) = op { Some(state) } else { None })
             .expect("the builder has put one there")
     }
 

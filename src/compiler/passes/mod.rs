@@ -4,7 +4,7 @@ mod counted;
 mod escape;
 mod hoist;
 mod loops;
-mod tidy;
+mod simplify;
 
 use super::ir::{Access, Alias, Callee, Graph, Op};
 use crate::metadata::Moves;
@@ -14,14 +14,14 @@ pub use loops::{Loop, Loops};
 const ESCAPE_ROUNDS: usize = 8;
 
 pub fn optimize(graph: &mut Graph, removes_allocations: bool) -> Result<Loops, &'static str> {
-    tidy::simplify(graph);
-    tidy::remove_unused(graph);
+    simplify::simplify(graph);
+    simplify::remove_unused(graph);
     for _ in 0..if removes_allocations { ESCAPE_ROUNDS } else { 0 } {
         if !escape::remove_allocations(graph)? {
             break;
         }
-        tidy::simplify(graph);
-        tidy::remove_unused(graph);
+        simplify::simplify(graph);
+        simplify::remove_unused(graph);
     }
     let loops = Loops::of(graph)?;
     for inner_first in &loops.all {
@@ -39,7 +39,7 @@ pub fn optimize(graph: &mut Graph, removes_allocations: bool) -> Result<Loops, &
                 && inner_first.always_runs(graph, graph.nodes[node].block)
         }) {
             // Coming back from C is a poll.
-            graph.blocks[inner_first.head].nodes.retain(|&node| !matches!(graph.nodes[node].op, Op::Poll(..)));
+            graph.blocks[inner_first.header].nodes.retain(|&node| !matches!(graph.nodes[node].op, Op::Poll(..)));
         }
     }
 
@@ -48,8 +48,8 @@ pub fn optimize(graph: &mut Graph, removes_allocations: bool) -> Result<Loops, &
         .values()
         .flat_map(|block| &block.nodes)
         .any(|&node| matches!(graph.op(node), Op::Call(Callee::Java, _)));
-    let is_needless = |op| matches!(op, Op::BeforeLoop(_)) || matches!(op, Op::Enter(_)) && !calls_java;
+    let is_needless = |op| matches!(op, Op::Preheader(_)) || matches!(op, Op::Enter(_)) && !calls_java;
     graph.blocks.values_mut().for_each(|block| block.nodes.retain(|&node| !is_needless(graph.nodes[node].op)));
-    tidy::remove_unused(graph);
+    simplify::remove_unused(graph);
     Ok(loops)
 }

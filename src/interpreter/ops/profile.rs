@@ -5,7 +5,7 @@ use crate::classfile::Bci;
 use crate::heap::ObjRef;
 use crate::interpreter::machine::{Handler, Machine, Pc, Resume, Step, handler};
 use crate::interpreter::tiers;
-use crate::metadata::{Classes, Entrance, Profile, tally};
+use crate::metadata::{EntryPoint, Profile, TypeProfile, tally};
 use crate::settings::options;
 use crate::thread::{Register, Throws};
 use std::mem::MaybeUninit;
@@ -75,9 +75,9 @@ fn call_is_hot(m: &mut Machine) -> Throws<Resume> {
 /// Word 2 points at the loop's entrance. `k` is the depth of the operand stack.
 #[inline(always)]
 fn warm_loop(m: Machine) -> Step {
-    let entrance = m.pc.pointer::<Entrance>(2);
-    match entrance.address() {
-        0 if entrance.pass() => m.slow(loop_is_hot),
+    let entry_point = m.pc.pointer::<EntryPoint>(2);
+    match entry_point.address() {
+        0 if entry_point.pass() => m.slow(loop_is_hot),
         0 => m.next(3),
         address => {
             for index in 0..m.code().frame.stack {
@@ -89,16 +89,16 @@ fn warm_loop(m: Machine) -> Step {
 }
 
 fn loop_is_hot(m: &mut Machine) -> Throws<Resume> {
-    let (entrance, frame) = (m.pc.pointer::<Entrance>(2), m.code().frame);
+    let (entry_point, frame) = (m.pc.pointer::<EntryPoint>(2), m.code().frame);
     let holds_monitors = frame.monitors.map_or(0, |count| m.get::<i64>(Register::new(count)));
-    tiers::request_loop(m.thread, entrance, (m.pc.k() == 0).then_some(holds_monitors));
+    tiers::request_loop(m.thread, entry_point, (m.pc.k() == 0).then_some(holds_monitors));
     Ok(Resume::At(m.pc.after(3)))
 }
 
 /// Records the class of `a` where word 2 points.
 #[inline(always)]
 fn class(m: Machine) -> Step {
-    m.pc.pointer::<Classes>(2).record(m.object(m.pc.a()).map(ObjRef::class_id));
+    m.pc.pointer::<TypeProfile>(2).record(m.object(m.pc.a()).map(ObjRef::class_id));
     m.next(3)
 }
 

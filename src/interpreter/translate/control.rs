@@ -94,7 +94,7 @@ impl Translator<'_> {
         if let Some(start) = start.filter(|_| self.stack.is_empty()) {
             self.heads.push(LoopHead { start, test, operands, immediate, body: self.next, exit: target });
             self.start_block(self.next);
-            self.count_turned_round(start);
+            self.count_inverted_iteration(start);
         }
     }
 

@@ -16,7 +16,7 @@ use crate::classfile::{
     Access, Bci, Bytecode, Constant, ConstantPool, CpIndex, Instruction, Invocation, Kind, Operator, Type,
 };
 use crate::heap::Element;
-use crate::metadata::{Code, CodeParts, FrameLayout, MethodRef, Profile, Site, Variant};
+use crate::metadata::{Code, CodeParts, FrameLayout, MethodRef, Profile, Site, Translation};
 use crate::settings::options;
 use crate::thread::{JvmStack, Register, Thread, Throws, throw};
 use operands::Operand;
@@ -86,13 +86,13 @@ pub fn translate(thread: &mut Thread, method: MethodRef, leaf: Option<Leaf>) -> 
 }
 
 /// Translates a method again, with the same frame, to fill in its profile.
-pub(super) fn variant(first: &Code, is_resumable: bool) -> Variant {
+pub(super) fn variant(first: &Code, is_resumable: bool) -> Translation {
     let (method, profile) = (first.method, first.method.profile());
     let code = method.bytecode().expect("it has been translated before");
     let tier = if is_resumable { Tier::Resumable(profile) } else { Tier::Recording(profile) };
     let outline = Outline::sketch(&code, &method.holder().file.pool);
     let (parts, starts) = Translator::new(method, (code, outline, first.frame), tier).run(None);
-    Variant { code: Code::allocate(method, parts), starts: starts.into() }
+    Translation { code: Code::allocate(method, parts), starts: starts.into() }
 }
 
 fn lay_out(method: MethodRef, code: &Bytecode, outline: &Outline) -> Option<FrameLayout> {
@@ -197,7 +197,7 @@ impl<'a> Translator<'a> {
                 }
                 self.stack = smallvec::smallvec![Operand::Own; depth];
                 self.start_block(self.bci);
-                self.count_round();
+                self.count_iteration();
                 is_reached = true;
             }
             if is_reached {

@@ -4,7 +4,7 @@ use super::control::Jump;
 use super::{Tier, Translator, UNUSED};
 use crate::classfile::{Bci, Instruction};
 use crate::interpreter::ops::{moves, profile};
-use crate::metadata::{Classes, Profile};
+use crate::metadata::{Profile, TypeProfile};
 use crate::settings::options;
 
 #[derive(Default)]
@@ -39,24 +39,24 @@ impl Translator<'_> {
     }
 
     /// At the start of a block, which may be the head of a loop.
-    pub(super) fn count_round(&mut self) {
-        if let Some(entrance) = self.profile().and_then(|profile| profile.loop_at(self.bci)) {
+    pub(super) fn count_iteration(&mut self) {
+        if let Some(entry_point) = self.profile().and_then(|profile| profile.loop_at(self.bci)) {
             self.emit(profile::WARM_LOOP, UNUSED, UNUSED, self.stack.len() as u32);
-            self.out.pointer(entrance);
+            self.out.pointer(entry_point);
             if matches!(self.tier, Tier::Recording(_)) {
                 self.counting.starts.push((self.bci, self.out.offset()));
             }
-        } else if self.count_cold_round(self.bci) {
+        } else if self.count_cold_iteration(self.bci) {
             self.counting.head = Some((self.bci, self.out.offset()));
         }
     }
 
     /// At the start of the body of a loop whose jump back makes the test at `head` itself.
-    pub(super) fn count_turned_round(&mut self, head: Bci) {
-        self.count_cold_round(head);
+    pub(super) fn count_inverted_iteration(&mut self, head: Bci) {
+        self.count_cold_iteration(head);
     }
 
-    fn count_cold_round(&mut self, head: Bci) -> bool {
+    fn count_cold_iteration(&mut self, head: Bci) -> bool {
         let counts = matches!(self.tier, Tier::Cold) && self.outline.loop_heads.binary_search(&head).is_ok();
         if counts {
             self.emit(profile::COLD_LOOP, UNUSED, UNUSED, options().compiler.warm());
@@ -79,10 +79,10 @@ impl Translator<'_> {
         if matches!(self.tier, Tier::Resumable(_)) {
             self.counting.starts.push((self.bci, self.out.offset()));
         }
-        if Classes::are_recorded(instruction) {
+        if TypeProfile::are_recorded(instruction) {
             let object = self.register(instruction.stack_effect(self.pool).0);
             self.emit(profile::CLASS, object, UNUSED, 0);
-            self.out.pointer(profile.classes(self.bci));
+            self.out.pointer(profile.types(self.bci));
         }
     }
 

@@ -1,7 +1,7 @@
 //! Running Cranelift, and reading from its output where the calls and their roots are.
 
 use super::ir::Graph;
-use super::lower::{self, Lowered, Purpose};
+use super::lower::{self, CodeInfo, Lowered};
 use super::passes::Loops;
 use crate::arch::code_space::Placed;
 use crate::metadata::compiled::{CallSite, Tables};
@@ -21,15 +21,15 @@ pub struct Target {
     pub can_fuse: bool,
 }
 
-pub struct Machine {
+pub struct Backend {
     pub target: Target,
     isa: OwnedTargetIsa,
     context: Context,
 }
 
-impl Machine {
+impl Backend {
     /// `None` if Cranelift does not know the processor.
-    pub fn new() -> Option<Machine> {
+    pub fn new() -> Option<Backend> {
         let mut flags = settings::builder();
         // Those who wait for the compiler are testing it.
         let verifies = if options().compiler.in_background { "false" } else { "true" };
@@ -43,17 +43,17 @@ impl Machine {
         choices.into_iter().try_for_each(|(name, value)| flags.set(name, value)).ok()?;
         let isa = cranelift_native::builder().ok()?.finish(settings::Flags::new(flags)).ok()?;
         let target = Target { can_round: isa.has_round(), can_fuse: isa.has_native_fma() };
-        Some(Machine { target, isa, context: Context::new() })
+        Some(Backend { target, isa, context: Context::new() })
     }
 
     pub fn generate(
         &mut self,
         graph: &Graph,
         loops: &Loops,
-        purpose: &Purpose,
+        info: &CodeInfo,
     ) -> Result<(Placed, Tables), &'static str> {
         self.context.clear();
-        let mut lowered = lower::lower(graph, loops, purpose, &mut self.context.func)?;
+        let mut lowered = lower::lower(graph, loops, info, &mut self.context.func)?;
         let code = match self.context.compile(&*self.isa, &mut ControlPlane::default()) {
             Ok(code) => code,
             Err(CompileError { inner: CodegenError::Verifier(errors), func }) => panic!("{errors}\n{func}"),

@@ -42,7 +42,7 @@ pub fn remove_unused(graph: &mut Graph) {
     let (mut needed, mut work) = (EntitySet::<Value>::with_capacity(graph.nodes.len()), Vec::new());
     for (block, data) in &graph.blocks {
         work.extend(data.nodes.iter().filter(|&&node| !graph.op(node).is_removable()));
-        graph.for_each_use_at_end(block, |value| work.push(value));
+        graph.for_each_terminator_use(block, |value| work.push(value));
     }
     while let Some(node) = work.pop() {
         if needed.insert(node) {

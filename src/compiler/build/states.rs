@@ -6,10 +6,10 @@
 use super::values::Condition;
 use super::{Builder, Frame, Step, Stop};
 use crate::classfile::{Bci, Kind, Type};
-use crate::compiler::flow::Locals;
-use crate::compiler::ir::{Access, Alias, End, Exit, ExitId, Op, Place, ScopeId, Test, Value};
-use crate::metadata::compiled::{EPOCH, Reason, Scope};
-use crate::metadata::{Code, Notes};
+use crate::compiler::flow::LocalSet;
+use crate::compiler::ir::{Access, Alias, FrameState, Op, Place, ScopeId, StateId, Terminator, Test, Value};
+use crate::metadata::compiled::{DeoptReason, EPOCH, Scope};
+use crate::metadata::{Code, ProfileFlags};
 
 impl Builder<'_> {
     pub(super) fn scope_of(&mut self, code: &'static Code, bci: Option<Bci>, parent: ScopeId) -> ScopeId {
@@ -28,7 +28,7 @@ impl Builder<'_> {
     }
 
     /// An exit to the state before the current instruction.
-    pub(super) fn new_exit(&mut self, reason: Reason) -> ExitId {
+    pub(super) fn new_state(&mut self, reason: DeoptReason) -> StateId {
         let Some(frame) = self.frames.last() else {
             let slots = self.arguments.iter().scan(0, |next, &value| {
                 let slot = *next;
@@ -36,18 +36,18 @@ impl Builder<'_> {
                 Some((slot, value))
             });
             let registers = vec![slots.collect()];
-            return self.graph.exits.push(Exit {
+            return self.graph.states.push(FrameState {
                 scope: None,
                 registers,
                 objects: Vec::new(),
-                reason: Reason::Expected,
+                reason: DeoptReason::Expected,
             });
         };
-        self.exit_from(self.frames.len() - 1, frame.flow.live(frame.bci), frame.variables.stack.len(), reason)
+        self.state_from(self.frames.len() - 1, frame.flow.live(frame.bci), frame.variables.stack.len(), reason)
     }
 
     /// An exit whose innermost frame is the one at `depth`, with those local variables and that much of its stack.
-    pub(super) fn exit_from(&mut self, depth: usize, live: Locals, stack: usize, reason: Reason) -> ExitId {
+    pub(super) fn state_from(&mut self, depth: usize, live: LocalSet, stack: usize, reason: DeoptReason) -> StateId {
         let mut registers: Vec<Vec<_>> = Vec::with_capacity(depth + 1);
         for (index, frame) in self.frames[..=depth].iter().enumerate() {
             let (variables, layout) = (&frame.variables, frame.code.frame);
@@ -64,25 +64,25 @@ impl Builder<'_> {
         self.frame_state_values += registers.iter().map(|frame| 1 + frame.len()).sum::<usize>();
         let Frame { code, bci, parent, .. } = self.frames[depth];
         let scope = self.scope_of(code, Some(bci), parent);
-        self.graph.exits.push(Exit { scope, registers, objects: Vec::new(), reason })
+        self.graph.states.push(FrameState { scope, registers, objects: Vec::new(), reason })
     }
 
-    pub(super) fn shared_exit(&mut self, is_expected: bool) -> ExitId {
-        let reason = if is_expected { Reason::Expected } else { Reason::Surprise };
-        let exit = self.path.exits[usize::from(is_expected)].unwrap_or_else(|| self.new_exit(reason));
-        *self.path.exits[usize::from(is_expected)].insert(exit)
+    pub(super) fn shared_state(&mut self, is_expected: bool) -> StateId {
+        let reason = if is_expected { DeoptReason::Expected } else { DeoptReason::Unprofiled };
+        let state = self.path.states[usize::from(is_expected)].unwrap_or_else(|| self.new_state(reason));
+        *self.path.states[usize::from(is_expected)].insert(state)
     }
 
-    pub(super) fn guard(&mut self, condition: Condition, exit: impl FnOnce(&mut Self) -> ExitId) -> Step {
+    pub(super) fn guard(&mut self, condition: Condition, state: impl FnOnce(&mut Self) -> StateId) -> Step {
         match self.holds(condition) {
             Some(true) => {}
             Some(false) => {
-                let exit = exit(self);
-                return Err(self.end(End::Exit(exit)));
+                let state = state(self);
+                return Err(self.terminate(Terminator::Deoptimize(state)));
             }
             None => {
-                let exit = exit(self);
-                self.graph.append(self.path.block, Op::Guard(condition.is_set, exit), None, &[condition.value]);
+                let state = state(self);
+                self.graph.append(self.path.block, Op::Guard(condition.is_set, state), None, &[condition.value]);
                 self.assume(self.path.block, condition);
             }
         }
@@ -91,31 +91,31 @@ impl Builder<'_> {
 
     /// For what the instruction throws without. The interpreter makes the exception.
     pub(super) fn check(&mut self, condition: Condition) -> Step {
-        self.guard(condition, |this| this.shared_exit(this.notes().contains(Notes::THREW)))
+        self.guard(condition, |this| this.shared_state(this.flags().contains(ProfileFlags::THREW)))
     }
 
     /// For what the profile has always seen.
     pub(super) fn expect(&mut self, condition: Condition) -> Step {
-        self.guard(condition, |this| this.shared_exit(false))
+        self.guard(condition, |this| this.shared_state(false))
     }
 
-    /// For what the profile does not record. See [`Self::may_guess`].
-    pub(super) fn guess(&mut self, condition: Condition) -> Step {
-        self.guard(condition, Self::guess_exit)
+    /// For what the profile does not record. See [`Self::may_speculate`].
+    pub(super) fn speculate(&mut self, condition: Condition) -> Step {
+        self.guard(condition, Self::speculation_state)
     }
 
-    pub(super) fn guess_exit(&mut self) -> ExitId {
-        self.new_exit(Reason::Guess(Notes::MISJUDGED))
+    pub(super) fn speculation_state(&mut self) -> StateId {
+        self.new_state(DeoptReason::FailedSpeculation(ProfileFlags::SPECULATION_FAILED))
     }
 
     /// Leaves the instruction to the interpreter, which has never done it, or has only failed to.
-    pub(super) fn leave(&mut self) -> Stop {
-        let exit = self.shared_exit(self.notes().contains(Notes::THREW));
-        self.end(End::Exit(exit))
+    pub(super) fn deoptimize(&mut self) -> Stop {
+        let state = self.shared_state(self.flags().contains(ProfileFlags::THREW));
+        self.terminate(Terminator::Deoptimize(state))
     }
 
-    pub(super) fn or_leave<T>(&mut self, resolved: Option<T>) -> Step<T> {
-        resolved.ok_or_else(|| self.leave())
+    pub(super) fn or_deoptimize<T>(&mut self, resolved: Option<T>) -> Step<T> {
+        resolved.ok_or_else(|| self.deoptimize())
     }
 
     pub(super) fn check_not_null(&mut self, object: Value) -> Step {
@@ -130,8 +130,8 @@ impl Builder<'_> {
         }
         let (address, expected) = (self.address(&EPOCH), self.graph.int(self.epoch as i32));
         let epoch =
-            self.load(Access { place: Place::Address, offset: 0, ty: Type::Int, alias: Alias::Apart }, &[address]);
+            self.load(Access { place: Place::Address, offset: 0, ty: Type::Int, alias: Alias::Untracked }, &[address]);
         let is_current = self.test(Test::Equal, epoch, expected);
-        self.guard(is_current, |this| this.shared_exit(true))
+        self.guard(is_current, |this| this.shared_state(true))
     }
 }
