@@ -34,7 +34,7 @@ public class Generate {
         shapes.put("LongLoop", "for (int i = 0; i < 8; i++) {" + scaled(6000, i -> "sum += table[i + " + i % 100 + "];") + "}");
         shapes.put("Handlers", scaled(3000, i -> "try { sum += Main.check(x); } catch (IllegalStateException e) { sum--; }"));
         shapes.put("Switch", "for (int i = 0; i < 8; i++) switch ((x * 977 + i * 131 + Main.ticks++) % 5000) {"
-                + scaled(4500, i -> "case " + i + ": sum += " + (i + 1) + "; break;") + "}");
+                + scaled(4000, i -> "case " + i + ": sum += " + (i + 1) + "; break;") + "}");
         shapes.put("Objects", scaled(2200, i -> "if (x > " + i % 6 + ") sum += new Main.Pair(x, sum).first();"));
         shapes.put("Strings", scaled(7000, i -> "sum += \"text " + i + "\".length();"));
         shapes.put("Casts", "Object value = Main.VALUES[x];"
