@@ -2,7 +2,7 @@ BUILT = $(or $(CARGO_TARGET_DIR),target)/release
 SUNDA = $(BUILT)/sunda
 PREFIX ?= /usr/local
 
-.PHONY: build demo test bench soak lint install uninstall dist
+.PHONY: build demo test test-slow bench soak lint install uninstall dist
 
 build:
 	@scripts/install-tools demo
@@ -15,10 +15,17 @@ demo: build
 # The debug build has assertions and another way to dispatch, and is without the compiler. The unit tests run only there.
 test:
 	@scripts/install-tools test
+	@scripts/install-jdk-updates
 	cargo build --workspace --release --locked --lib --bins --test '*'
 	cargo test --workspace --release --locked --no-fail-fast --test '*'
 	cargo test --workspace --release --locked --doc
 	cargo test --package sunda --no-default-features --locked --no-fail-fast --lib --test random_programs --test signatures
+
+# What `make test` leaves out: the slow cases, and the large applications on every JDK.
+test-slow:
+	@scripts/install-tools test-slow
+	cargo build --workspace --release --locked --lib --bins --test '*'
+	cargo test --workspace --release --locked --test cases -- --ignored
 
 # As in: make bench BENCH='--quick crossing'
 bench:

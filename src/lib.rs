@@ -69,6 +69,7 @@ pub mod internal {
     pub use crate::cli::{SANITIZERS, main};
     #[cfg(fuzzing)]
     pub use crate::fuzzing::*;
+    pub use crate::intrinsics::intrinsic_methods;
     pub use crate::vm::serve_as_libjvm;
     pub use crate::vm::twin;
 }

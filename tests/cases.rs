@@ -5,7 +5,7 @@ mod support;
 
 use libtest_mimic::{Arguments, Trial};
 use rig::Case;
-use support::{Jdk, jdks};
+use support::{Jdk, jdks, updates};
 
 /// More runs on the oldest JDK: a name, the VM options, and the groups or cases.
 const VARIANTS: &[(&str, &str, &[&str])] = &[
@@ -50,18 +50,37 @@ const NEWEST_VARIANTS: &[(&str, &str, &[&str])] = &[
     ("gc-stress", "-XX:StressGCInterval=97", &["language/virtual-continuations"]),
 ];
 
+/// What also runs on the newest updates of the JDK: the cases that lean most on what an update may change.
+const ON_UPDATES: &[&str] = &[
+    "areas/management",
+    "areas/reference-strengths",
+    "jni/first",
+    "language/diagnostics",
+    "language/foreign-calls",
+    "language/virtual-continuations",
+    "language/virtual-monitors",
+    "launcher/newest-updates",
+];
+
 fn main() {
     let mut trials = Vec::new();
     for case in Case::all() {
         let mut add = |label: &str, jdk: &'static Jdk, option: Option<&'static str>| {
-            if jdk.feature >= case.spec.jdk {
-                let case = case.clone();
-                trials.push(Trial::test(format!("{label}::{}", case.name), move || Ok(case.check(jdk, option)?)));
+            if jdk.language_level() >= case.spec.jdk {
+                let is_repeated_app = case.name.starts_with("apps/") && jdk.home != jdks()[0].home;
+                let (is_ignored, case) = (case.spec.slow || is_repeated_app, case.clone());
+                let trial = Trial::test(format!("{label}::{}", case.name), move || Ok(case.check(jdk, option)?));
+                trials.push(trial.with_ignored_flag(is_ignored));
             }
         };
         // The checker is the same on every JDK.
         for jdk in jdks().iter().take(if case.name.starts_with("misuse/") { 1 } else { usize::MAX }) {
             add(&format!("jdk{}", jdk.feature), jdk, None);
+        }
+        if ON_UPDATES.contains(&&*case.name) {
+            for jdk in updates() {
+                add(&format!("update{}", jdk.feature), jdk, None);
+            }
         }
         let newest = jdks().last().filter(|_| jdks()[0].feature < case.spec.jdk);
         for (variants, jdk) in [(VARIANTS, jdks().first()), (NEWEST_VARIANTS, newest)] {

@@ -16,6 +16,13 @@ pub fn groups() -> impl Iterator<Item = &'static Group> {
     all.into_iter().flatten().copied().flatten()
 }
 
+/// The class, the name and the descriptor of each intrinsic of any release, for the test that holds them against the JDKs.
+pub fn intrinsic_methods() -> impl Iterator<Item = [&'static str; 3]> {
+    let all = [management::INTRINSICS, reflection::INTRINSICS, runtime::INTRINSICS, runtime::JDK_17];
+    let groups = all.into_iter().flatten().copied().flatten();
+    groups.flat_map(|group| group.methods.iter().map(|&(name, descriptor, _)| [group.class, name, descriptor]))
+}
+
 pub fn exports() -> impl Iterator<Item = &'static Export> {
     [management::EXPORTS, reflection::EXPORTS, runtime::EXPORTS].into_iter().flatten().copied().flatten()
 }

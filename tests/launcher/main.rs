@@ -2,6 +2,7 @@
 
 mod hard_places;
 mod install;
+mod intrinsics;
 mod limits;
 #[path = "../support/mod.rs"]
 mod support;

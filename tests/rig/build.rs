@@ -25,7 +25,7 @@ const COMPILE_JAVA: &str = r#"
 mkdir classes
 shopt -s nullglob
 sources=("$CASE"/*.java)
-(( ${#sources[@]} == 0 )) || "$JAVA_HOME/bin/javac" -J-XX:+UseSerialGC -J-XX:TieredStopAtLevel=1 \
+(( ${#sources[@]} == 0 )) || "$JAVAC" -J-XX:+UseSerialGC -J-XX:TieredStopAtLevel=1 \
     -g -encoding UTF-8 -proc:none -d classes -cp "$CP" -sourcepath "$COMMON" "$@" "${sources[@]}"
 "#;
 const COMPILE_C: &str = r#"
@@ -65,8 +65,9 @@ impl<'a> Built<'a> {
         let _ = fs::remove_dir_all(&self.folder);
         fs::create_dir(&self.folder).unwrap();
         let own_step = spec.build.as_deref().map(|script| (script, &[][..]));
+        let javac_flags = [&self.jdk.javac_flags()[..], &spec.javac].concat();
         for (script, arguments) in
-            [(COMPILE_JAVA, &spec.javac[..]), (COMPILE_C, &spec.cflags)].into_iter().chain(own_step)
+            [(COMPILE_JAVA, &javac_flags[..]), (COMPILE_C, &spec.cflags)].into_iter().chain(own_step)
         {
             let outcome = finish(self.shell(script, SECONDS).args(arguments).current_dir(&self.folder));
             if outcome.status != 0 {
@@ -98,6 +99,7 @@ impl<'a> Built<'a> {
         let mut shell = command("bash", self.jdk, seconds);
         shell.args(["-euo", "pipefail", "-c", &format!("{PRELUDE}{script}"), &self.case.name]);
         shell.env("CASE", &self.case.folder).env("COMMON", common()).env("BUILT", &self.folder).env("CP", class_path);
+        shell.env("JAVAC", self.jdk.tool("javac"));
         shell.env("LIBPATH", format!("{}/libs:{DEBIAN_JNI}", self.folder.display()));
         shell
     }

@@ -26,6 +26,7 @@ pub struct Case {
 pub struct Spec {
     about: String,
     pub jdk: u16,
+    pub slow: bool,
     packages: Vec<String>,
     jars: Vec<String>,
     javac: Vec<String>,

@@ -7,7 +7,7 @@ mod project;
 
 #[allow(unused_imports, reason = "each test file uses a part")]
 pub use {
-    jdk::{Jdk, Vm, jdks},
+    jdk::{Jdk, UPDATE_VERSIONS, Vm, jdks, updates},
     process::{Outcome, command, content_name, finish, kept},
     project::{Project, run_inline},
 };

@@ -61,7 +61,8 @@ impl Project {
     /// Writes `CLASS.java` and compiles it into the folder itself.
     pub fn compile(&self, class: &str, source: &str) -> &Project {
         let file = format!("{class}.java");
-        finish(self.write(&file, source).command(self.jdk.tool("javac")).args(["-d", ".", &file])).success();
+        let mut javac = self.write(&file, source).command(self.jdk.tool("javac"));
+        finish(javac.args(self.jdk.javac_flags()).args(["-d", ".", &file])).success();
         self
     }
 

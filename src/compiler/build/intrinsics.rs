@@ -41,6 +41,7 @@ impl Builder<'_> {
                 self.graph.append(self.path.block, Op::KeepAlive, None, arguments);
                 return Some(Ok(None));
             }
+            (b"java/lang/ref/Reference", b"get0") => self.load_field(holder.field_named("referent".into())?, first?),
             (b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference", b"refersTo" | b"refersTo0") => {
                 let referent = holder.ancestors().find_map(|class| class.field_named("referent".into()))?;
                 let referent = self.load_field(referent, first?);

@@ -24,7 +24,7 @@ known_fields! {
     "java/util/concurrent/locks/AbstractOwnableSynchronizer" { OWNER: Object = "exclusiveOwnerThread"; }
 }
 
-fn synchronizer_owner(object: ObjRef<'_>) -> Option<ObjRef<'_>> {
+pub(super) fn synchronizer_owner(object: ObjRef<'_>) -> Option<ObjRef<'_>> {
     SYNCHRONIZER.is_instance(object).then(|| OWNER.get(object)).flatten()
 }
 

@@ -1,6 +1,6 @@
 //! `ThreadSnapshot`, from which JDK 25 writes `HotSpotDiagnosticMXBean.dumpThreads`.
 
-use super::deadlocks::PARK_BLOCKER;
+use super::deadlocks::{PARK_BLOCKER, synchronizer_owner};
 use super::view::{View, is_shown};
 use crate::heap::Root;
 use crate::intrinsics::reflection::stack_trace_elements;
@@ -29,6 +29,7 @@ known_fields! {
         LOCKS: Object = "locks";
         BLOCKER_KIND: i32 = "blockerTypeOrdinal";
         BLOCKER: Object = "blockerObject";
+        PARK_BLOCKER_OWNER: Object = "parkBlockerOwner";
     }
     "jdk/internal/vm/ThreadSnapshot$ThreadLock" {
         DEPTH: i32 = "depth";
@@ -58,6 +59,9 @@ fn create(thread: &mut Thread, target: Local) -> Throws<Option<Local>> {
         CARRIER.set(snapshot, view.running_on.and_then(|it| it.carrier.get(current)).filter(|&it| it != view.object));
         BLOCKER_KIND.set(snapshot, kind as i32);
         BLOCKER.set(snapshot, blocker);
+        if view.awaited.is_none() && PARK_BLOCKER_OWNER.exists() {
+            PARK_BLOCKER_OWNER.set(snapshot, blocker.and_then(synchronizer_owner));
+        }
         let frames: Vec<_> = view.trace().collect();
         class::keep_loaded(current, &frames);
         let monitors = view.entries(is_shown).into_iter().map(|(monitor, depth)| (current.local(monitor), depth));

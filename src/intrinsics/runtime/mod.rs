@@ -50,8 +50,10 @@ pub const INTRINSICS: &[&[Group]] = &[
 pub const EXPORTS: &[&[Export]] = &[process::EXPORTS];
 
 /// Methods that are native in JDK 17, and in later releases are Java that calls a native of another name.
+pub const JDK_17: &[&[Group]] = &[object::JDK_17, threads::JDK_17];
+
 pub fn of_release() -> &'static [&'static [Group]] {
-    if jdk().release == Release::Jdk17 { &[object::JDK_17, threads::JDK_17] } else { &[] }
+    if jdk().release == Release::Jdk17 { JDK_17 } else { &[] }
 }
 
 /// A receiver or another argument that an intrinsic has no use for.

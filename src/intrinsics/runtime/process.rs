@@ -65,6 +65,7 @@ pub const EXPORTS: &[Export] = &[
     ("JVM_IsUseContainerSupport", Function(heeds_containers as _)),
     ("JVM_IsContainerized", Function(is_in_container as _)),
     ("JVM_IsStaticallyLinked", Function(answer::<false> as _)),
+    ("JVM_AOTEndRecording", Function(answer::<false> as _)),
     ("JVM_PrintWarningAtDynamicAgentLoad", Function(answer::<true> as _)),
     ("JVM_NativePath", Function(native_path as _)),
     ("JVM_RawMonitorCreate", Function(create_lock as _)),

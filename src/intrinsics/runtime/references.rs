@@ -10,6 +10,7 @@ use crate::thread::{Local, Thread, Throws, wait_for_pending_references};
 
 pub const INTRINSICS: &[Group] = intrinsics! {
     "java/lang/ref/Reference" {
+        leaf "get0" "" => |thread: &Thread, this: Local| Some(referent(this.get(thread))?.load());
         leaf "refersTo0" "" => refers_to;
         leaf "refersTo" "" => refers_to;
         leaf "clear0" "" => clear;
