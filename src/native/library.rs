@@ -5,11 +5,12 @@ use super::jni::invocation;
 use super::link::hints;
 use super::shim::Export;
 use super::source::kept;
+use super::stand_ins;
 use crate::arch::FloatMode;
 use crate::mirror::string;
 use crate::settings::jdk;
 use crate::thread::{Local, Thread, Throws};
-use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
+use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY, RTLD_NOW};
 use object::{Object, ObjectSymbol};
 use std::error::Error;
 use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
@@ -31,14 +32,37 @@ pub const EXPORTS: &[Export] = &[
 
 static LIBJAVA: OnceLock<Library> = OnceLock::new();
 
-/// The error is the system loader's message.
+/// Binds functions lazily, unless `flags` has `RTLD_NOW`. The error is the system loader's message.
 pub fn open(path: &CStr, flags: c_int) -> Result<Library, String> {
+    let flags = if flags & RTLD_NOW == 0 { flags | RTLD_LAZY } else { flags };
     let mode = FloatMode::current();
     // SAFETY: running a library's initializers is what the program asked for.
-    let library = unsafe { Library::open(Some(OsStr::from_bytes(path.to_bytes())), RTLD_LAZY | flags) };
+    let library = unsafe { Library::open(Some(OsStr::from_bytes(path.to_bytes())), flags) };
     // They may have changed it.
     mode.set();
     library.map_err(|error| error.source().map_or_else(|| error.to_string(), ToString::to_string))
+}
+
+/// Opens a library, with a stand-in for each function of a VM that it imports and Sunda lacks.
+///
+/// The loader names a missing function only when it binds that. If this is left to the first call, it ends the process.
+/// So a library that `may_import_unknown` functions is bound at once, where that is possible.
+fn open_with_stand_ins(path: &CStr, may_import_unknown: bool) -> Result<Library, String> {
+    let mut provided = Vec::new();
+    let mut open_as = |binding| loop {
+        let reason = match open(path, binding) {
+            Ok(library) => return Ok(library),
+            Err(reason) => reason,
+        };
+        match stand_ins::provide(&reason) {
+            Some(name) if !provided.contains(&name) => provided.push(name),
+            _ => return Err(reason),
+        }
+    };
+    if may_import_unknown && let Ok(library) = open_as(RTLD_NOW) {
+        return Ok(library);
+    }
+    open_as(RTLD_LAZY)
 }
 
 pub fn symbol(library: &Library, name: &CStr) -> Option<usize> {
@@ -49,7 +73,7 @@ pub fn symbol(library: &Library, name: &CStr) -> Option<usize> {
 
 fn open_in_jdk(name: &str) -> Result<Library, String> {
     let path = CString::new(jdk().home.join("lib").join(name).into_os_string().into_vec());
-    open(&path.map_err(|error| error.to_string())?, 0)
+    open_with_stand_ins(&path.map_err(|error| error.to_string())?, true)
 }
 
 /// Called once, after the shim is in place.
@@ -84,9 +108,15 @@ unsafe extern "C" fn load(path: *const c_char, should_throw: u8) -> *mut c_void 
     // SAFETY: libjava passes a C string.
     let path = unsafe { CStr::from_ptr(path) };
     let file = Path::new(OsStr::from_bytes(path.to_bytes()));
-    let map = (!file.starts_with(&jdk().home)).then(|| kept::map(file).ok()).flatten();
-    map.iter().for_each(|bytes| provide_libm(bytes));
-    match open(path, 0).map(Library::into_raw) {
+    let is_in_jdk = file.starts_with(&jdk().home);
+    let map = (!is_in_jdk).then(|| kept::map(file).ok()).flatten();
+    let imports = map.as_ref().map(|bytes| new_imports(bytes)).unwrap_or_default();
+    // HotSpot brings `libm` into the process, so a library that was linked without `-lm` works there.
+    // Loading it takes time, which a library that imports nothing new is spared.
+    if imports.has_any {
+        let _ = open(c"libm.so.6", RTLD_GLOBAL).map(Library::into_raw);
+    }
+    match open_with_stand_ins(path, is_in_jdk || imports.has_vm_function).map(Library::into_raw) {
         Ok(handle) => {
             map.into_iter().for_each(|map| kept::keep(handle.addr(), file, map));
             handle
@@ -100,14 +130,24 @@ unsafe extern "C" fn load(path: *const c_char, should_throw: u8) -> *mut c_void 
     }
 }
 
-/// HotSpot brings `libm` into the process, so a library that was linked without `-lm` works there.
-/// Loading it takes time, which a library that imports nothing new is spared.
-fn provide_libm(library: &[u8]) {
-    let Ok(file) = object::File::parse(library) else { return };
-    let imports = file.dynamic_symbols().filter(|symbol| symbol.is_undefined() && !symbol.is_weak());
-    let (program, mut names) = (Library::this(), imports.filter_map(|it| CString::new(it.name_bytes().ok()?).ok()));
-    if names.any(|name| !name.is_empty() && symbol(&program, &name).is_none()) {
-        let _ = open(c"libm.so.6", RTLD_GLOBAL).map(Library::into_raw);
+/// What a library imports that the process does not have yet.
+#[derive(Default)]
+struct NewImports {
+    has_any: bool,
+    has_vm_function: bool,
+}
+
+fn new_imports(library: &[u8]) -> NewImports {
+    let Ok(file) = object::File::parse(library) else { return NewImports::default() };
+    let imports = || {
+        let symbols = file.dynamic_symbols().filter(|symbol| symbol.is_undefined() && !symbol.is_weak());
+        symbols.filter_map(|symbol| symbol.name_bytes().ok()).filter(|name| !name.is_empty())
+    };
+    let program = Library::this();
+    let is_new = |name: &[u8]| CString::new(name).is_ok_and(|name| symbol(&program, &name).is_none());
+    NewImports {
+        has_any: imports().any(is_new),
+        has_vm_function: imports().filter(|name| stand_ins::is_vm_function(name)).any(is_new),
     }
 }
 

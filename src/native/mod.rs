@@ -16,6 +16,7 @@ pub mod shim;
 pub mod signals;
 mod signature;
 pub mod source;
+mod stand_ins;
 mod symbols;
 pub mod threads;
 pub mod trace;

@@ -2,7 +2,7 @@
 //!
 //! It is a table of jumps, one for each name in `native/exports.txt`: all that JDK 17, 21 and 25 import, sorted.
 //! A jump leaves its index in `r11`. The launcher and the crate load a copy that `build.rs` made; the `libjvm`
-//! crate is such a table itself.
+//! crate is such a table itself. An import that is not on the list is left to `stand_ins.rs`.
 
 use super::boundary::{Function, enter_current};
 use super::{exit, library};
@@ -52,10 +52,7 @@ pub fn fill(table: &'static [AtomicUsize], exports: impl Iterator<Item = &'stati
 /// Makes sure that the name `libjvm.so` leads to Sunda.
 pub fn install(exports: impl Iterator<Item = &'static Export>) -> Result<(), ShimError> {
     if TABLE.get().is_none() {
-        let shim = load_from_memory().or_else(|memory| {
-            let temporary = load_from_file(&std::env::temp_dir());
-            temporary.or_else(|file| load_from_cache().ok_or(ShimError::Load { memory, file }))
-        })?;
+        let shim = load_image(IMAGE)?;
         let table = library::symbol(&shim, c"sunda_exports").expect("build.rs exports the table");
         shim.into_raw();
         // SAFETY: `build.rs` made it with one word for each name, and the library stays loaded.
@@ -77,12 +74,25 @@ fn library_base(address: usize) -> Option<usize> {
     }
 }
 
+/// Whether `libjvm.so` has this symbol.
+pub(super) fn has(name: &str) -> bool {
+    NAMES.lines().any(|own| own == name)
+}
+
+/// Loads a library from its bytes, and makes its symbols visible to all others.
+pub(super) fn load_image(image: &[u8]) -> Result<Library, ShimError> {
+    load_from_memory(image).or_else(|memory| {
+        let temporary = load_from_file(image, &std::env::temp_dir());
+        temporary.or_else(|file| load_from_cache(image).ok_or(ShimError::Load { memory, file }))
+    })
+}
+
 fn load(path: &Path) -> io::Result<Library> {
     // Global, as the JDK's launcher loads a VM: libraries look for `JNI_GetCreatedJavaVMs` without linking to it.
     library::open(&CString::new(path.as_os_str().as_encoded_bytes())?, RTLD_GLOBAL).map_err(io::Error::other)
 }
 
-fn load_from_memory() -> io::Result<Library> {
+fn load_from_memory(image: &[u8]) -> io::Result<Library> {
     // SAFETY: the name is a C string.
     let descriptor = unsafe { libc::memfd_create(c"libjvm.so".as_ptr(), libc::MFD_CLOEXEC) };
     if descriptor < 0 {
@@ -90,7 +100,7 @@ fn load_from_memory() -> io::Result<Library> {
     }
     // SAFETY: the descriptor is new, and ours alone.
     let mut file = unsafe { File::from_raw_fd(descriptor) };
-    file.write_all(IMAGE)?;
+    file.write_all(image)?;
     // A debugger opens the same path, and under `self` would find a pipe of its own and wait on it.
     let process = Path::new("/proc").join(std::fs::read_link("/proc/self")?);
     let shim = load(&process.join(format!("fd/{}", file.as_raw_fd())))?;
@@ -100,25 +110,29 @@ fn load_from_memory() -> io::Result<Library> {
 }
 
 /// Hardened systems mount the temporary folder `noexec`.
-fn load_from_cache() -> Option<Library> {
+fn load_from_cache(image: &[u8]) -> Option<Library> {
     let folder = crate::settings::cache_folder()?;
-    std::fs::create_dir_all(&folder).and_then(|()| load_from_file(&folder)).ok()
+    std::fs::create_dir_all(&folder).and_then(|()| load_from_file(image, &folder)).ok()
 }
 
-fn load_from_file(folder: &Path) -> io::Result<Library> {
+fn load_from_file(image: &[u8], folder: &Path) -> io::Result<Library> {
     let mut file = tempfile::NamedTempFile::with_suffix_in("-libjvm.so", folder)?;
-    file.write_all(IMAGE)?;
+    file.write_all(image)?;
     load(file.path())
 }
 
 #[unsafe(naked)]
 extern "C" fn unbuilt() {
-    std::arch::naked_asm!("mov edi, r11d", "jmp {}", sym refuse)
+    std::arch::naked_asm!("mov edi, r11d", "jmp {}", sym refuse_export)
+}
+
+extern "C" fn refuse_export(index: u32) -> usize {
+    refuse(NAMES.lines().nth(index as usize).unwrap_or_default())
 }
 
 /// Throws, and gives C the zero that most exports fail with.
-extern "C" fn refuse(index: u32) -> usize {
-    let message = format!("Sunda does not implement {}", NAMES.lines().nth(index as usize).unwrap_or_default());
+pub(super) fn refuse(name: &str) -> usize {
+    let message = format!("Sunda does not implement {name}");
     enter_current(|thread| -> Throws<usize> { throw!(thread, UnsatisfiedLink, "{message}") })
         .unwrap_or_else(|| exit::abort(&format!("{message}\n")))
 }
