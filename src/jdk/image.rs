@@ -68,14 +68,19 @@ impl ModuleImage {
             return Err(ImageError::Damaged);
         }
         let image = ModuleImage { path: path.to_owned(), map, slots, offsets, locations, strings, resources };
-        let object = image.locate(b"java.base", b"java/lang/Object").ok_or(ImageError::Damaged)?;
+        let object = image.locate(b"java.base", b"java/lang/Object", b"class").ok_or(ImageError::Damaged)?;
         image.contents(&object)?;
         Ok(image)
     }
 
     /// The class file for a name such as `java/lang/Object`. It is borrowed unless the image is compressed.
     pub fn class(&self, module: &[u8], name: &[u8]) -> Option<Cow<'_, [u8]>> {
-        self.contents(&self.locate(module, name)?).ok()
+        self.contents(&self.locate(module, name, b"class")?).ok()
+    }
+
+    /// The VM options that `jlink --add-options` has stored, as one line.
+    pub fn options(&self) -> Option<Cow<'_, [u8]>> {
+        self.contents(&self.locate(b"java.base", b"jdk/internal/vm/options", b"")?).ok()
     }
 
     /// The package and the simple name of every class, in no order.
@@ -96,9 +101,10 @@ impl ModuleImage {
         &self.path
     }
 
-    fn locate(&self, module: &[u8], name: &[u8]) -> Option<Location> {
+    fn locate(&self, module: &[u8], name: &[u8], extension: &[u8]) -> Option<Location> {
+        let dot: &[u8] = if extension.is_empty() { b"" } else { b"." };
         let slot_for = |seed: u32| {
-            let parts: [&[u8]; 5] = [b"/", module, b"/", name, b".class"];
+            let parts: [&[u8]; 6] = [b"/", module, b"/", name, dot, extension];
             let hash =
                 parts.into_iter().flatten().fold(seed, |hash, &byte| hash.wrapping_mul(FNV_PRIME) ^ u32::from(byte));
             ((hash & 0x7fff_ffff) % self.slots) as usize
@@ -119,7 +125,7 @@ impl ModuleImage {
             (location.base, base),
             (location.parent, parent),
             (location.module, module),
-            (location.extension, b"class"),
+            (location.extension, extension),
         ];
         names.into_iter().all(|(offset, expected)| self.string(offset) == Some(expected)).then_some(location)
     }

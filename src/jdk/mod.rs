@@ -6,11 +6,12 @@ mod release;
 mod search;
 #[cfg(test)]
 mod tests;
+mod version;
 mod wildcards;
 
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub use class_path::ClassPath;
 pub use image::{ImageError, ModuleImage};
@@ -19,6 +20,7 @@ pub use wildcards::expand_wildcards;
 
 /// A file that only a folder made by `sunda home` has.
 pub const HOME_MARKER: &str = "lib/sunda-home";
+const IMAGE: &str = "lib/modules";
 
 /// A JDK, or a runtime made by `jlink`, of a release that Sunda runs.
 pub struct Jdk {
@@ -36,9 +38,9 @@ pub struct Jdk {
 pub enum JdkError {
     #[error("no JDK found: install JDK 17, 21 or 25, and set JAVA_HOME or put its java on PATH")]
     NotFound,
-    #[error("no JDK in {} (from {origin}): cannot read its release file: {source}", home.display())]
-    NotAJdk { home: PathBuf, origin: &'static str, source: io::Error },
-    #[error("the JDK in {} (from {origin}) has no JAVA_VERSION in its release file", home.display())]
+    #[error("no JDK in {} (from {origin}): it has no {IMAGE}", home.display())]
+    NotAJdk { home: PathBuf, origin: &'static str },
+    #[error("the JDK in {} (from {origin}) does not say which version it is", home.display())]
     NoVersion { home: PathBuf, origin: &'static str },
     #[error(
         "JDK {version} in {} (from {origin}) is not supported: set JAVA_HOME to JDK 17, 21 or 25",
@@ -54,18 +56,22 @@ impl Jdk {
     /// is loaded, `JAVA_HOME`, and `java` on `PATH`.
     pub fn find(java_home_property: Option<&OsStr>) -> Result<Jdk, JdkError> {
         let (home, origin) = search::home(java_home_property).ok_or(JdkError::NotFound)?;
-        let read = |home: &Path| Ok((home.canonicalize()?, std::fs::read(home.join("release"))?));
-        let (home, facts) = read(&home).map_err(|source| JdkError::NotAJdk { home, origin, source })?;
-        let facts = String::from_utf8_lossy(&facts);
-        let Some(version) = facts.lines().find_map(|line| line.strip_prefix("JAVA_VERSION=")) else {
-            return Err(JdkError::NoVersion { home, origin });
+        let Ok(home) = home.canonicalize() else { return Err(JdkError::NotAJdk { home, origin }) };
+        let path = home.join(IMAGE);
+        let image = ModuleImage::open(&path);
+        // The release file comes first, since it also names a JDK that is too old to have an image.
+        let version = version::in_release_file(&home).or_else(|| version::in_image(image.as_ref().ok()?));
+        let Some(version) = version else {
+            return Err(match image {
+                Ok(_) => JdkError::NoVersion { home, origin },
+                Err(_) if !path.exists() => JdkError::NotAJdk { home, origin },
+                Err(source) => JdkError::Image { path, source },
+            });
         };
-        let version = version.trim().trim_matches('"').to_owned();
         let Some(release) = Release::of_version(&version) else {
             return Err(JdkError::Unsupported { home, origin, version });
         };
-        let path = home.join("lib/modules");
-        let image = ModuleImage::open(&path).map_err(|source| JdkError::Image { path, source })?;
+        let image = image.map_err(|source| JdkError::Image { path, source })?;
         Ok(Jdk { home, release, version, image })
     }
 
@@ -74,9 +80,8 @@ impl Jdk {
         if !self.home.join(HOME_MARKER).exists() {
             return Ok(self.home.clone());
         }
-        let mut home = std::fs::read_link(self.home.join("release"))?;
-        home.pop();
-        Ok(home)
+        let image = std::fs::read_link(self.home.join(IMAGE))?;
+        search::above(&image, IMAGE).ok_or_else(|| io::Error::other(format!("{IMAGE} does not lead to a JDK")))
     }
 }
 

@@ -5,7 +5,7 @@ use std::ffi::{CStr, OsStr, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::HOME_MARKER;
+use super::{HOME_MARKER, IMAGE};
 
 /// The folder to use, and what named it. One that the user named is returned even if it holds no JDK.
 pub fn home(property: Option<&OsStr>) -> Option<(PathBuf, &'static str)> {
@@ -29,12 +29,12 @@ pub fn home(property: Option<&OsStr>) -> Option<(PathBuf, &'static str)> {
 fn on_path() -> Option<PathBuf> {
     env::split_paths(&env::var_os("PATH")?).find_map(|folder| {
         let java = Some(folder.join("java")).filter(|java| java.exists())?.canonicalize().ok()?;
-        above(&java, "bin/java").filter(|home| home.join("release").exists())
+        above(&java, "bin/java").filter(|home| home.join(IMAGE).exists() || home.join("release").exists())
     })
 }
 
 /// The folder in which `file` is at the relative path `place`.
-fn above(file: &Path, place: &str) -> Option<PathBuf> {
+pub fn above(file: &Path, place: &str) -> Option<PathBuf> {
     let depth = Path::new(place).components().count();
     file.ancestors().nth(depth).filter(|_| file.ends_with(place)).map(Path::to_owned)
 }
