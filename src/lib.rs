@@ -47,6 +47,7 @@ mod inspector;
 mod interpreter;
 mod intrinsics;
 mod jdk;
+mod log;
 mod metadata;
 mod method_area;
 mod mirror;

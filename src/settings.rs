@@ -1,12 +1,40 @@
 //! The options and the JDK of this process's one VM.
 
-use crate::jdk::Jdk;
-use crate::options::Options;
+use crate::jdk::{Jdk, JdkError};
+use crate::options::{OptionError, Options};
+use parking_lot::Mutex;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Instant;
 
 static SETTINGS: OnceLock<(Options, Jdk, Instant)> = OnceLock::new();
+
+/// The JDK that [`read_options`] last found, and the `-Djava.home` that it was given. Boot need not look for it again.
+static FOUND: Mutex<Option<(Option<OsString>, Jdk)>> = Mutex::new(None);
+
+/// As [`Options::parse`], after the options that are stored in the JDK's image. It is for boot to miss a JDK.
+pub fn read_options(
+    arguments: impl IntoIterator<Item = OsString>,
+    ignore_unrecognized: bool,
+) -> Result<Options, OptionError> {
+    Options::parse_with_defaults(arguments, ignore_unrecognized, |home| {
+        let jdk = Jdk::find(home).ok();
+        let line = jdk.as_ref().and_then(|jdk| jdk.image.options()).map(|line| OsString::from_vec(line.into_owned()));
+        *FOUND.lock() = jdk.map(|jdk| (home.map(OsStr::to_owned), jdk));
+        line
+    })
+}
+
+/// The JDK to run on with these options.
+pub fn find_jdk(options: &Options) -> Result<Jdk, JdkError> {
+    let home = options.property("java.home");
+    match FOUND.lock().take() {
+        Some((named, jdk)) if named.as_deref() == home => Ok(jdk),
+        _ => Jdk::find(home),
+    }
+}
 
 /// Gives false if the process already has a VM.
 pub fn install(options: Options, jdk: Jdk) -> bool {

@@ -3,12 +3,13 @@
 use std::path::Path;
 use walkdir::WalkDir;
 
-const LAYERS: [&str; 20] = [
+const LAYERS: [&str; 21] = [
     "classfile",
     "arch",
     "options",
     "jdk",
     "settings",
+    "log",
     "metadata",
     "heap",
     "thread",

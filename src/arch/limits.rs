@@ -1,6 +1,24 @@
-//! The limits that `ulimit` sets on this process.
+//! The limits that the machine, `ulimit` and `taskset` set on this process.
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+/// The machine's RAM, in bytes.
+pub fn physical_memory() -> usize {
+    let system = rustix::system::sysinfo();
+    (system.totalram as usize).saturating_mul(system.mem_unit as usize)
+}
+
+/// How many processors the process may run on.
+pub fn processors() -> usize {
+    // Room for the 8,192 that Linux can be built for.
+    let mut mask = [0u64; 128];
+    // SAFETY: the size is the mask's.
+    let failed = unsafe { libc::sched_getaffinity(libc::getpid(), size_of_val(&mask), mask.as_mut_ptr().cast()) } != 0;
+    if failed {
+        return std::thread::available_parallelism().map_or(1, usize::from);
+    }
+    mask.iter().map(|word| word.count_ones() as usize).sum()
+}
 
 /// How many bytes the process may map, whether or not it touches them, if that is limited.
 pub fn address_space() -> Option<usize> {

@@ -67,6 +67,9 @@ fn own_option(name: &str) -> Option<(Own, Option<&'static str>)> {
         "-Xdiag" => (Own::Alias("-Dsun.java.launcher.diag=true"), None),
         "-noverify" => (Own::Alias("-Xverify:none"), None),
         "-verify" => (Own::Alias("-Xverify:all"), None),
+        "-verifyremote" => (Own::Alias("-Xverify:remote"), None),
+        "-debug" => (Own::Alias("-Xdebug"), None),
+        "-noclassgc" => (Own::Alias("-Xnoclassgc"), None),
         "-verbosegc" => (Own::Alias("-verbose:gc"), None),
         "--dry-run" => (Own::DryRun, None),
         "--disable-@files" => (Own::DisableFiles, None),
@@ -75,7 +78,7 @@ fn own_option(name: &str) -> Option<(Own, Option<&'static str>)> {
         "-version" => (Own::Version(Stream::Error), None),
         "--version" => (Own::Version(Stream::Output), None),
         "-fullversion" => (Own::FullVersion(Stream::Error), None),
-        "--full-version" => (Own::FullVersion(Stream::Output), None),
+        "--full-version" | "-Xinternalversion" => (Own::FullVersion(Stream::Output), None),
         "-help" | "-h" | "-?" | "-X" => (Own::Help(Stream::Error), None),
         "--help" | "--help-extra" => (Own::Help(Stream::Output), None),
         _ => (Own::Valued(MODULE_OPTIONS.into_iter().find(|&one| one == name)?), Some("modules to be specified")),
@@ -202,7 +205,10 @@ impl Line {
             self.class_path = Some(OsStr::from_bytes(path).to_owned());
         } else if bytes == b"-XshowSettings" || bytes.starts_with(b"-XshowSettings:") {
             self.request.settings = Some(option);
-        } else if let [b'-', b'm', b's' | b'x', b'0'..=b'9', ..] | [b'-', b's', b's', b'0'..=b'9', ..] = bytes {
+        } else if let [b'-', b'm', b's' | b'x', b'0'..=b'9', ..]
+        | [b'-', b's', b's', b'0'..=b'9', ..]
+        | [b'-', b'o', b's', b's', b'0'..=b'9', ..] = bytes
+        {
             // The spellings of JDK 1.1, such as -mx1g, live on in scripts.
             self.options.push([OsStr::new("-X"), OsStr::from_bytes(&bytes[1..])].join(OsStr::new("")));
         } else {

@@ -30,6 +30,7 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 use crate::inspector::Output;
 use crate::jdk::Jdk;
 use crate::options::{OptionError, Options};
+use crate::settings::read_options;
 use crate::testing::build::Language;
 use crate::vm::{self, Mode, Request, Stream, Task};
 use error::LaunchError;
@@ -105,7 +106,7 @@ fn java(arguments: Vec<OsString>) -> Result<i32, LaunchError> {
             }
             Ok(0)
         }
-        Command::Launch(options, request) => launch(Options::parse(options, false)?, request),
+        Command::Launch(options, request) => launch(read_options(options, false)?, request),
     }
 }
 

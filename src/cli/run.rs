@@ -43,7 +43,7 @@ pub fn run(arguments: &[OsString]) -> Result<i32, LaunchError> {
     let named_home = options.iter().rev().find_map(|option| option.as_bytes().strip_prefix(b"-Djava.home="));
     let jdk = Jdk::find(named_home.map(OsStr::from_bytes))?;
     options.extend(native_access(&jdk, &options));
-    let mut options = Options::parse(options, false)?;
+    let mut options = crate::settings::read_options(options, false)?;
 
     let class_path = env::split_paths(options.property("java.class.path").unwrap_or_default());
     build.class_path = class_path.filter(|entry| !entry.as_os_str().is_empty()).collect();

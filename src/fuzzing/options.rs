@@ -10,7 +10,7 @@ use std::os::unix::ffi::OsStrExt;
 pub fn seeds() -> Vec<Vec<u8>> {
     let files = [
         "# sizes\r\n-Xmx64m -Xmn8m -Xss1m -XX:SurvivorRatio=4 -XX:MaxRAMPercentage=12.5 \"-Da=b \\\n c\\t\" -cp 'a b:c' Main x",
-        "-Xcheck:jni:deny=warnings@codec -Xlog:gc*=info:stdout -ea:a... --patch-module a=b -p c -m d/e.F",
+        "-Xcheck:jni:deny=warnings@codec -Xlog:gc*=info:file=a:time,tags:filecount=2 -ea:a... --patch-module a=b -p c -m d/e.F",
     ];
     let named = include_str!("../../docs/options.md").split('`').filter(|word| word.starts_with('-'));
     files.into_iter().chain(named).map(Vec::from).collect()
@@ -23,9 +23,7 @@ pub fn check(bytes: &[u8]) -> bool {
     assert_eq!(argument_file::split(&requoted), arguments);
 
     // The input may not make the parsers open files.
-    arguments.retain(|word| {
-        !word.as_bytes().starts_with(b"-XX:VMOptionsFile") && !word.as_bytes().starts_with(b"--source ")
-    });
+    arguments.retain(|word| !word.as_bytes().starts_with(b"--source "));
     arguments.extend(["Main", "Main"].map(OsString::from));
     let mut words = Words::new(None, arguments).expect("there is no variable to split");
     words.open_files = false;

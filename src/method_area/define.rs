@@ -11,7 +11,6 @@ use crate::settings::{jdk, options};
 use crate::thread::{Local, Shortage, Thread, Thrown, Throws, args, doors, throw};
 use std::borrow::Cow;
 use std::cell::RefCell;
-use std::io::Write;
 use std::mem::ManuallyDrop;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
@@ -120,7 +119,7 @@ pub fn define(thread: &mut Thread, bytes: Cow<'static, [u8]>, origin: Origin) ->
     if options().log.class {
         let image = format!("jrt:/{}", class.module.name.as_deref().unwrap_or_default());
         let source = origin.source.unwrap_or(if origin.is_found_by_vm { &image } else { "__JVM_DefineClass__" });
-        let _ = writeln!(std::io::stdout(), "[class,load] {class} source: {source}");
+        crate::log::write(crate::log::Topic::ClassLoad, format_args!("{class} source: {source}"));
     }
     Ok(class)
 }

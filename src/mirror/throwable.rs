@@ -135,10 +135,6 @@ pub fn throw_out_of_memory(thread: &mut Thread, shortage: Shortage) -> Thrown {
     match last {
         None => return throw_new(thread, Exception::OutOfMemory.class_name(), Some(shortage.message())),
         Some(last) if thread.is_using_reserve() => return thread.throw(last),
-        Some(_) if options().exit_on_out_of_memory => {
-            println!("Terminating due to java.lang.OutOfMemoryError: {}", shortage.message());
-            std::process::exit(3);
-        }
         Some(_) => {}
     }
     thread.with_reserve(|thread| {
@@ -170,7 +166,7 @@ pub fn summary(throwable: ObjRef) -> String {
 pub fn fill_in_stack_trace(thread: &mut Thread, throwable: Local) -> Throws<()> {
     let class = throwable.class(thread);
     let (mut words, mut kept) = (SmallVec::<[[i64; 2]; 32]>::new(), Vec::<ClassRef>::new());
-    let limit = Some(options().max_trace_depth).filter(|&limit| limit != 0).unwrap_or(usize::MAX);
+    let limit = if options().stack_traces { options().max_trace_depth } else { 0 };
     // The throwable's own frames at the top are left out: those with the first name, and then those with the second.
     let (mut own, mut top_is_hidden) = (&["fillInStackTrace", "<init>"][..], None);
     for frame in thread.frames() {

@@ -6,13 +6,13 @@ use super::intrinsic::{Body, Group, NativeBody};
 use super::{check, foreign, library, symbols};
 use crate::classfile::Name;
 use crate::interpreter::{self, Leaf};
+use crate::log::{self, Topic};
 use crate::metadata::{Code, MethodRef};
 use crate::mirror::class::mirror;
 use crate::mirror::{known_methods, string};
 use crate::settings::options;
 use crate::thread::{Local, Thread, Throws, Value, args};
 use rustc_hash::FxHashMap;
-use std::io::Write;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
@@ -139,7 +139,6 @@ fn find(thread: &mut Thread, method: MethodRef, symbol: &[u8]) -> Throws<Option<
 
 fn log(action: &str, method: MethodRef) {
     if options().log.jni {
-        // A closed standard output is no reason to stop the program.
-        let _ = writeln!(std::io::stdout(), "[jni,resolve] [{action} {}.{}]", method.holder(), method.name());
+        log::write(Topic::JniResolve, format_args!("[{action} {}.{}]", method.holder(), method.name()));
     }
 }

@@ -4,6 +4,7 @@ use super::boundary::Function;
 use super::shim::Export;
 use super::threads::{self, AttachError};
 use crate::mirror::known_methods;
+use crate::settings::options;
 use crate::thread::Thread;
 use parking_lot::Mutex;
 use std::ffi::{c_int, c_void};
@@ -77,6 +78,7 @@ pub unsafe fn set_print_hook(hook: *mut c_void) {
 
 /// Writes a message of the VM's on standard output or error, or gives it to the host's hook.
 pub fn print(is_error: bool, text: &str) {
+    let is_error = is_error || (Phase::current() != Phase::Absent && options().messages_to_stderr);
     // SAFETY: no more than the text's length is read.
     unsafe { sunda_print(is_error, text.as_ptr(), text.len().try_into().unwrap_or(c_int::MAX)) }
 }

@@ -12,6 +12,7 @@ pub mod jni;
 pub mod leaks;
 pub mod library;
 pub mod link;
+pub mod on_error;
 pub mod shim;
 pub mod signals;
 mod signature;

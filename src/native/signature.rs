@@ -1,7 +1,9 @@
 //! Calling a C function with the arguments in a frame: through a generated stub, or through `libffi`.
 //!
 //! `libffi` needs no executable memory, so it is the fallback, and what the stubs are tested against.
+//! It also makes the calls after which the floating-point mode is restored, so that no other pays for that.
 
+use crate::arch::FloatMode;
 use crate::arch::stub::{Returned, Source, Stub};
 use crate::classfile::Type;
 use crate::metadata::Method;
@@ -52,7 +54,7 @@ impl Downcall {
         static KNOWN: LazyLock<Mutex<FxHashMap<Shape, &Downcall>>> = LazyLock::new(Mutex::default);
         KNOWN.lock().entry(shape).or_insert_with_key(|(arguments, result)| {
             let sources: Box<[Source]> = arguments.iter().map(|argument| argument.1).collect();
-            let stub = if options().use_libffi { None } else { shared_stub(&sources) };
+            let stub = if options().use_libffi || options().restore_float_mode { None } else { shared_stub(&sources) };
             Box::leak(Box::new(stub.map(Downcall::Stub).unwrap_or_else(|| {
                 let types = [Type::Reference].into_iter().chain(arguments.iter().map(|argument| argument.0));
                 let cif = Cif::new(types.map(c_type).collect::<Vec<_>>(), c_type(*result));
@@ -116,10 +118,14 @@ impl Portable {
         let values: SmallVec<[u64; 16]> = [env.addr() as u64].into_iter().chain(values).collect();
         let arguments: SmallVec<[Arg; 16]> = values.iter().map(Arg::new).collect();
         let mut result = 0u64;
+        let mode = options().restore_float_mode.then(FloatMode::current);
         // SAFETY: the caller's promise. A narrow value is in the low bytes of its word, and so is the result.
         unsafe {
             self.cif.call_return_into(CodePtr(function as *mut c_void), &arguments, libffi::middle::ret(&mut result))
         };
+        if let Some(mode) = mode {
+            mode.set();
+        }
         if self.returns_float {
             Returned { integer: 0, float: f64::from_bits(result) }
         } else {

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flags::{Effect, FLAGS};
 use super::heap::HeapFlags;
-use super::{OptionError, Options, syntax};
+use super::{OptionError, Options, accepted, syntax};
 
 pub const DEFAULT_STACK: usize = 1 << 20;
 const MIN_STACK: usize = 136 << 10;
@@ -18,16 +18,25 @@ const PAGE: usize = 4096;
 pub struct Draft {
     pub options: Options,
     pub heap: HeapFlags,
+    /// The file of `-Xloggc`.
+    pub gc_log_file: Option<OsString>,
+    pub print_gc: bool,
+    pub print_gc_details: bool,
+    pub hide_notices: bool,
     notices: Vec<String>,
     /// How often each numbered property has been set.
     counts: FxHashMap<&'static str, usize>,
 }
 
 impl Draft {
-    /// The options, and the notices for the user.
+    /// The options, and the notices for the user. Options files have been expanded.
     pub fn read(arguments: Vec<OsString>, ignore_unrecognized: bool) -> Result<(Options, Vec<String>), OptionError> {
-        let arguments = with_options_files(arguments)?;
-        let lenient = ignore_unrecognized || arguments.iter().any(|flag| flag == "-XX:+IgnoreUnrecognizedVMOptions");
+        let last_choice = arguments.iter().rev().find_map(|flag| match flag.as_bytes() {
+            b"-XX:+IgnoreUnrecognizedVMOptions" => Some(true),
+            b"-XX:-IgnoreUnrecognizedVMOptions" => Some(false),
+            _ => None,
+        });
+        let lenient = ignore_unrecognized || last_choice == Some(true);
         let mut draft = Draft::default();
         for argument in arguments {
             // The invocation API's hooks carry a function, which only the caller can take.
@@ -47,7 +56,11 @@ impl Draft {
     }
 
     fn take(&mut self, option: &OsStr) -> Result<(), OptionError> {
-        let rows = || FLAGS.iter().flat_map(|&(spellings, effect)| spellings.split(' ').map(move |one| (one, effect)));
+        let rows = || {
+            FLAGS
+                .iter()
+                .flat_map(|&(spellings, effect)| spellings.split_ascii_whitespace().map(move |one| (one, effect)))
+        };
         let bytes = option.as_bytes();
         let Some(flag) = bytes.strip_prefix(b"-XX:") else {
             let (effect, value) = rows()
@@ -66,9 +79,21 @@ impl Draft {
         let (name, value) = syntax::assignment(flag);
         // Some flags take their settings after a colon: -XX:StartFlightRecording:filename=x.
         let name = name.as_bytes().split(|&byte| byte == b':').next().unwrap_or_default();
-        let (_, effect) = rows()
+        let effect = rows()
             .find(|(spelling, _)| spelling.as_bytes() == name && !spelling.starts_with('-'))
+            .map(|(_, effect)| effect)
+            .or_else(|| accepted::find(name))
             .ok_or_else(|| OptionError::UnrecognizedFlag(text(flag)))?;
+        let effect = match effect {
+            Effect::Unless(harmless, otherwise) => {
+                let setting = sign.map(|on| OsStr::new(if on { "+" } else { "-" })).or(value);
+                if setting.is_some_and(|setting| harmless.iter().any(|one| setting == *one)) {
+                    return Ok(());
+                }
+                *otherwise
+            }
+            effect => effect,
+        };
         match (effect, sign, value) {
             (Effect::Notice(_) | Effect::Refused(_), ..) | (Effect::Switch(_), Some(_), None) => {}
             (Effect::Switch(_), None, _) => return Err(OptionError::MissingSign(text(flag))),
@@ -93,6 +118,8 @@ impl Draft {
                 Some(_) => return Err(OptionError::OutOfRange { flag: flag(), min, max }),
                 None => return Err(OptionError::Improper(flag())),
             },
+            Effect::AnyNumber if syntax::is_number(value) => {}
+            Effect::AnyNumber => return Err(OptionError::Improper(flag())),
             Effect::Percentage(act) => match text(value).parse() {
                 Ok(share) if (0.0..=100.0).contains(&share) => act(self, share),
                 Ok(_) => return Err(OptionError::OutOfRange { flag: flag(), min: 0, max: 100 }),
@@ -100,9 +127,9 @@ impl Draft {
             },
             Effect::Property(key) => self.set(key, value),
             Effect::Numbered(key) => self.set_numbered(key, value),
-            Effect::Notice(reason) if on => self.notices.push(format!("ignoring {}: {reason}", option.display())),
-            Effect::Refused(reason) if on => return Err(OptionError::Refused { option: text(option), reason }),
-            Effect::Notice(_) | Effect::Refused(_) => {}
+            Effect::Notice(reason) => self.notices.push(format!("ignoring {}: {reason}", option.display())),
+            Effect::Refused(reason) => return Err(OptionError::Refused { option: text(option), reason }),
+            Effect::Unless(_, otherwise) => self.apply(*otherwise, option, value, on)?,
         }
         Ok(())
     }
@@ -127,6 +154,14 @@ impl Draft {
         self.options.properties.retain(|(key, _)| seen.insert(key.clone()));
         self.options.properties.reverse();
         refuse_properties(&self.options)?;
+        // Without a port, only tools that attach to the process could use the agent.
+        if self.options.property("com.sun.management.jmxremote").is_some_and(|value| value != "false") {
+            self.notices.push("ignoring -Dcom.sun.management.jmxremote: Sunda does not start the JMX agent".to_owned());
+        }
+        self.add_gc_log()?;
+        if self.hide_notices {
+            self.notices.clear();
+        }
         // These ask the JDK's linker to dump its classes, or to make others.
         let linkers = ["jdk.internal.lambda.", "jdk.invoke.LambdaMetafactory."];
         let is_for_linker =
@@ -203,11 +238,32 @@ impl Draft {
         Ok(())
     }
 
+    /// The text after `-Xlog:`.
     pub fn log(&mut self, settings: &OsStr) -> Result<(), OptionError> {
-        if !self.options.log.configure(&text(settings)) {
-            let limits = "Sunda logs only gc, class and jni, and only to standard output";
-            self.notices.push(format!("-Xlog:{} is not followed in full: {limits}", settings.display()));
+        let outcome = self.options.log.configure(settings);
+        let missing = outcome.map_err(|reason| OptionError::Log { option: text(settings), reason })?;
+        if !missing.is_empty() {
+            self.notices.push(format!("ignoring -Xlog:{}: Sunda logs only gc, class and jni", missing.join(",")));
         }
+        Ok(())
+    }
+
+    /// The flags of JDK 8 count together, wherever they stand.
+    fn add_gc_log(&mut self) -> Result<(), OptionError> {
+        let mut settings = OsString::from(if self.print_gc_details { "gc*" } else { "gc" });
+        match self.gc_log_file.take() {
+            Some(file) => settings.extend([":file=\"".as_ref(), &*file, "\"".as_ref()]),
+            None if self.print_gc || self.print_gc_details => {}
+            None => return Ok(()),
+        }
+        self.log(&settings)
+    }
+
+    /// -1 and 0 leave the count to the system.
+    pub fn processor_count(&mut self, count: &OsStr) -> Result<(), OptionError> {
+        let improper = || OptionError::Improper(format!("ActiveProcessorCount={}", count.display()));
+        let count: i32 = text(count).parse().map_err(|_| improper())?;
+        self.options.active_processors = usize::try_from(count).ok().filter(|&count| count != 0);
         Ok(())
     }
 }
@@ -220,7 +276,6 @@ fn refuse_properties(options: &Options) -> Result<(), OptionError> {
             b"java.ext.dirs" | b"java.endorsed.dirs" if !value.is_empty() && value != "\"\"" => {
                 "the JDK dropped it; use the class path"
             }
-            b"com.sun.management.jmxremote" if value != "false" => "Sunda does not start the JMX agent",
             b"com.sun.management.jmxremote.port" | b"com.sun.management.config.file" => {
                 "Sunda does not start the JMX agent"
             }
@@ -231,7 +286,7 @@ fn refuse_properties(options: &Options) -> Result<(), OptionError> {
     Ok(())
 }
 
-fn with_options_files(arguments: Vec<OsString>) -> Result<Vec<OsString>, OptionError> {
+pub fn with_options_files(arguments: Vec<OsString>) -> Result<Vec<OsString>, OptionError> {
     let mut expanded = Vec::with_capacity(arguments.len());
     for argument in arguments {
         let Some(path) = argument.as_bytes().strip_prefix(b"-XX:VMOptionsFile=").map(OsStr::from_bytes) else {

@@ -27,6 +27,8 @@ pub enum OptionError {
     UnsafeMemoryAccess(String),
     #[error("Invalid -Xcheck:jni:{setting}: {reason}")]
     Check { setting: String, reason: String },
+    #[error("{reason}\nInvalid -Xlog option '-Xlog:{option}'")]
+    Log { option: String, reason: String },
     #[error("Missing '=' in --patch-module specification")]
     PatchWithoutPath,
     #[error("Unmatched quote in {0}")]

@@ -1,4 +1,4 @@
-//! The table of all VM options.
+//! The table of VM options, but for those of `accepted.rs`.
 //!
 //! A row has one or more spellings. `-XX:` flags are spelt without that prefix, and their [`Effect`] says whether they
 //! take a sign or a value. Any other spelling that ends in `*` takes the rest of the option as its value.
@@ -24,16 +24,23 @@ pub enum Effect {
     Property(&'static str),
     /// Likewise, but each use gets a property of its own: `.0`, `.1` and so on.
     Numbered(&'static str),
-    /// Has no effect, for a reason that the user should hear. A switch that is off is silent.
+    /// Takes any number, and has no effect.
+    AnyNumber,
+    /// Has no effect, for a reason that the user should hear.
     Notice(&'static str),
-    /// Makes a promise that Sunda cannot keep. A switch may be turned off.
+    /// Makes a promise that Sunda cannot keep.
     Refused(&'static str),
+    /// Has no effect with one of these values or signs, which ask for what Sunda does anyway. Any other has the second part's.
+    Unless(&'static [&'static str], &'static Effect),
 }
 
 use Effect::*;
 
 const ANY: usize = usize::MAX;
 const INT: usize = i32::MAX as usize;
+/// A switch that is off, or a text that is empty.
+const OFF: &[&str] = &["-", ""];
+const ON: &[&str] = &["+"];
 
 #[rustfmt::skip]
 pub const FLAGS: &[(&str, Effect)] = &[
@@ -50,18 +57,23 @@ pub const FLAGS: &[(&str, Effect)] = &[
     ("NewRatio", Number(0, ANY, |d, ratio| d.heap.new_ratio = Some(ratio))),
     ("SurvivorRatio", Number(1, INT, |d, ratio| d.options.heap.survivor_ratio = ratio)),
     ("MaxTenuringThreshold", Number(0, 16, |d, age| d.options.heap.tenuring_threshold = age as u8)),
+    ("AlwaysTenure", Switch(|d, on| if on { d.options.heap.tenuring_threshold = 0 })),
+    ("NeverTenure", Switch(|d, on| if on { d.options.heap.tenuring_threshold = 16 })),
     ("MaxRAM", Number(0, ANY, |d, size| d.heap.ram = Some(size))),
     ("MaxRAMPercentage", Percentage(|d, share| d.heap.max_percentage = Some(share))),
     ("MinRAMPercentage", Percentage(|d, share| d.heap.min_percentage = Some(share))),
     ("InitialRAMPercentage", Percentage(|d, share| d.heap.initial_percentage = Some(share))),
-    ("MaxRAMFraction", Number(1, ANY, |d, parts| d.heap.max_percentage = Some(100.0 / parts as f64))),
+    ("MinRAMFraction", Number(1, ANY, |d, parts| d.heap.min_percentage = Some(100.0 / parts as f64))),
+    ("InitialRAMFraction", Number(1, ANY, |d, parts| d.heap.initial_percentage = Some(100.0 / parts as f64))),
+    ("MaxRAMFraction DefaultMaxRAMFraction", Number(1, ANY, |d, parts| d.heap.max_percentage = Some(100.0 / parts as f64))),
+    ("AggressiveHeap", Switch(|d, on| if on { d.heap.max_percentage = Some(50.0) })),
+    ("ErgoHeapSizeLimit", Number(0, ANY, |d, size| d.heap.default_limit = (size != 0).then_some(size))),
     ("UseContainerSupport", Switch(|d, on| d.heap.ignore_container = !on)),
     ("UseTLAB", Switch(|d, on| d.options.heap.use_tlab = on)),
     ("TLABSize", Number(0, INT, |d, size| d.options.heap.tlab_size = (size != 0).then_some(size.max(2048)))),
     ("StressGC", Switch(|d, on| d.options.heap.stress = on.then_some(1))),
     ("StressGCInterval", Number(1, INT, |d, interval| d.options.heap.stress = Some(interval as u32))),
     ("DisableExplicitGC", Switch(|d, on| d.options.explicit_gc = !on)),
-    ("ExitOnOutOfMemoryError", Switch(|d, on| d.options.exit_on_out_of_memory = on)),
     ("--finalization=*", Text(Draft::finalization)),
 
     // The other data areas
@@ -102,15 +114,26 @@ pub const FLAGS: &[(&str, Effect)] = &[
     ("UseSystemMemoryBarrier", Switch(|d, on| d.options.use_membarrier = on)),
     ("-Xshare:auto -Xshare:on", Plain(|d| d.options.use_cache = true)),
     ("-Xshare:off", Plain(|d| d.options.use_cache = false)),
+    ("UseSharedSpaces", Switch(|d, on| d.options.use_cache = on)),
+    ("RestoreMXCSROnJNICalls", Switch(|d, on| d.options.restore_float_mode = on)),
+    ("StackTraceInThrowable", Switch(|d, on| d.options.stack_traces = on)),
     ("LinkCallSitesDirectly", Switch(|d, on| d.options.link_in_rust = on)),
     ("FuseInstructions", Switch(|d, on| d.options.fuse = on)),
     ("ShowCodeDetailsInExceptionMessages", Switch(|d, on| d.options.helpful_null_pointers = on)),
     ("MaxJavaStackTraceDepth", Number(0, INT, |d, depth| d.options.max_trace_depth = if depth == 0 { ANY } else { depth })),
-    ("ActiveProcessorCount", Number(0, INT, |d, count| d.options.active_processors = (count != 0).then_some(count))),
+    ("ActiveProcessorCount", Text(Draft::processor_count)),
     ("MaxFDLimit", Switch(|d, on| d.options.raise_descriptor_limit = on)),
     ("AutoBoxCacheMax", Number(0, INT, |d, most| d.set("java.lang.Integer.IntegerCache.high", most.to_string()))),
     ("-Xrs", Plain(|d| d.options.reduce_signals = true)),
     ("ReduceSignalUsage", Switch(|d, on| d.options.reduce_signals = on)),
+
+    // Errors
+    ("ExitOnOutOfMemoryError", Switch(|d, on| d.options.on_error.exit_on_out_of_memory = on)),
+    ("CrashOnOutOfMemoryError", Switch(|d, on| d.options.on_error.crash_on_out_of_memory = on)),
+    ("OnOutOfMemoryError", Text(|d, commands| { d.options.on_error.on_out_of_memory.add(commands); Ok(()) })),
+    ("OnError", Text(|d, commands| { d.options.on_error.on_crash.add(commands); Ok(()) })),
+    ("ErrorFile", Text(|d, name| { d.options.on_error.report_file = (!name.is_empty()).then(|| name.into()); Ok(()) })),
+    ("CreateCoredumpOnCrash CreateMinidumpOnCrash", Switch(|d, on| d.options.on_error.avoid_core_dump = !on)),
 
     // The JNI checker
     ("-Xcheck:jni", Plain(|d| d.options.check.is_on = true)),
@@ -132,58 +155,62 @@ pub const FLAGS: &[(&str, Effect)] = &[
     ("PerfMap DumpPerfMapAtExit", Switch(|d, on| d.options.compiler.writes_perf_map = on)),
 
     // Logs
-    ("-verbose -verbose:class", Plain(|d| d.options.log.class = true)),
-    ("-verbose:gc", Plain(|d| d.options.log.gc = true)),
-    ("-verbose:jni", Plain(|d| d.options.log.jni = true)),
-    ("PrintGC PrintGCDetails", Switch(|d, on| d.options.log.gc = on)),
+    ("-verbose -verbose:class", Text(|d, _| d.log("class+load,class+unload".as_ref()))),
+    ("-verbose:gc", Text(|d, _| d.log("gc".as_ref()))),
+    ("-verbose:jni", Text(|d, _| d.log("jni+resolve".as_ref()))),
+    ("-Xlog:help", Refused("see the section on logs in docs/options.md")),
     ("-Xlog -Xlog:*", Text(Draft::log)),
+    ("-Xloggc:*", Text(|d, file| { d.gc_log_file = Some(file.into()); Ok(()) })),
+    ("PrintGC", Switch(|d, on| d.print_gc = on)),
+    ("PrintGCDetails", Switch(|d, on| d.print_gc_details = on)),
+    ("PrintFlagsFinal", Switch(|d, on| d.options.print_flags = on)),
+    ("PrintWarnings", Switch(|d, on| d.hide_notices = !on)),
+    ("DisplayVMOutputToStderr", Switch(|d, on| d.options.messages_to_stderr = on)),
 
     // Read before all others, by `Draft::read`
     ("IgnoreUnrecognizedVMOptions", Switch(|_, _| {})),
     ("VMOptionsFile", Refused("one options file may not name another")),
 
-    // Accepted: they tune parts of HotSpot that Sunda does not have, and no correct program can tell
-    ("-server -client -Xnoclassgc -Xdebug -Xnoagent -Xminf* -Xmaxf*", Plain(|_| {})),
-    ("UseSerialGC UseParallelGC UseG1GC UseZGC ZGenerational UseShenandoahGC UseEpsilonGC UseNUMA \
-      UseAdaptiveSizePolicy UseGCOverheadLimit UseDynamicNumberOfGCThreads UseStringDeduplication AlwaysPreTouch \
-      ExplicitGCInvokesConcurrent ParallelRefProcEnabled ScavengeBeforeFullGC ResizeTLAB ResizePLAB ClassUnloading \
-      ShrinkHeapInSteps UseCompressedOops UseCompressedClassPointers UseCompactObjectHeaders UseLargePages \
-      UseTransparentHugePages UseBiasedLocking TieredCompilation \
-      EliminateLocks OptimizeStringConcat UseSuperWord UseCountedLoopSafepoints \
-      UseCodeCacheFlushing SegmentedCodeCache DontCompileHugeMethods OmitStackTraceInFastThrow DebugNonSafepoints \
-      PreserveFramePointer RestrictContended UseThreadPriorities UsePerfData PerfDisableSharedMem \
-      DisableAttachMechanism EnableDynamicAgentLoading AutoCreateSharedArchive CreateCoredumpOnCrash PrintWarnings \
-      AllowUserSignalHandlers UnlockExperimentalVMOptions UnlockDiagnosticVMOptions",
-        Switch(|_, _| {})),
-    ("MinHeapSize SoftMaxHeapSize OldSize MinHeapFreeRatio MaxHeapFreeRatio InitialSurvivorRatio TargetSurvivorRatio \
-      InitialTenuringThreshold PretenureSizeThreshold MinTLABSize MaxGCPauseMillis GCTimeRatio \
-      AdaptiveSizePolicyWeight ParallelGCThreads ConcGCThreads InitiatingHeapOccupancyPercent G1HeapRegionSize \
-      G1ReservePercent G1NewSizePercent G1MaxNewSizePercent G1HeapWastePercent G1MixedGCCountTarget \
-      G1MixedGCLiveThresholdPercent G1RSetUpdatingPauseTimePercent G1PeriodicGCInterval ShenandoahGCHeuristics \
-      ShenandoahGCMode ZCollectionInterval SoftRefLRUPolicyMSPerMB LargePageSizeInBytes MetaspaceSize \
-      MinMetaspaceFreeRatio MaxMetaspaceFreeRatio CompressedClassSpaceSize StringTableSize \
-      TieredStopAtLevel CICompilerCount CompileThresholdScaling CompileCommand MaxInlineLevel \
-      MaxInlineSize FreqInlineSize InlineSmallCode LoopUnrollLimit TypeProfileLevel UseAVX UseSSE \
-      ReservedCodeCacheSize InitialCodeCacheSize CompilerThreadStackSize VMThreadStackSize ThreadPriorityPolicy \
-      GuaranteedSafepointInterval SharedArchiveFile AOTCache HeapDumpPath ErrorFile",
-        Text(|_, _| Ok(()))),
+    // Accepted, like the flags of `accepted.rs`
+    ("-server -client -native -Xnoclassgc -Xdebug -Xnoagent -Xminf* -Xmaxf* -Xmaxjitcodesize* -Xoss*", Plain(|_| {})),
 
-    // Accepted with a notice
-    ("HeapDumpOnOutOfMemoryError", Notice("Sunda writes no heap dumps")),
-    ("-Xloggc:* -verbose:* NativeMemoryTracking PrintCommandLineFlags",
-        Notice("Sunda does not write this log")),
+    // Accepted with a notice: the program runs the same, but some output is missing
+    ("HeapDumpOnOutOfMemoryError HeapDumpBeforeFullGC HeapDumpAfterFullGC", Unless(OFF, &Notice("Sunda writes no heap dumps"))),
+    ("-verbose:* -Xprof NativeMemoryTracking CITime LogCompilation LogVMOutput LogTouchedMethods PerfDataSaveToFile
+      PrintAssembly PrintClassHistogram PrintCodeCache PrintCodeCacheOnCompilation PrintCodeHeapAnalytics
+      PrintCommandLineFlags PrintCompilerMemoryStatisticsAtExit PrintConcurrentLocks PrintExtendedThreadInfo
+      PrintFlagsRanges PrintInlining PrintInterpreter PrintIntrinsics PrintMemoryMapAtExit
+      PrintMetaspaceStatisticsAtExit PrintNMTStatistics PrintOptoAssembly PrintStringTableStatistics PrintTieredEvents
+      PrintVMInfoAtExit PrintVMOptions SafepointTimeout TraceDeoptimization",
+        Unless(&["-", "off"], &Notice("Sunda does not write this log"))),
+    ("ShowHiddenFrames ShowCarrierFrames", Unless(OFF, &Notice("Sunda leaves these frames out of stack traces"))),
+    ("ErrorFileToStdout SuppressFatalErrorMessage", Unless(OFF, &Notice("Sunda reports a crash on standard error"))),
+    ("DisplayVMOutput", Unless(ON, &Notice("Sunda always prints its messages"))),
+    ("StartAttachListener", Unless(OFF, &Notice("tools cannot attach to Sunda"))),
     ("-splash:*", Notice("Sunda shows no splash screen")),
-    ("--illegal-access=*", Notice("it has no effect since JDK 17")),
+    ("--illegal-access=* -checksource -cs -noasyncgc", Notice("it has no effect since JDK 17")),
 
     // Refused
     ("-javaagent:* -agentlib:* -agentpath:* -Xrun*", Refused("Sunda has no JVMTI, so it cannot run agents or debuggers")),
-    ("StartFlightRecording FlightRecorder FlightRecorderOptions", Refused("Sunda has no flight recorder")),
-    ("OnError OnOutOfMemoryError CrashOnOutOfMemoryError",
-        Refused("Sunda takes no action on errors but -XX:+ExitOnOutOfMemoryError")),
-    ("-Xshare:dump ArchiveClassesAtExit DumpLoadedClassList AOTCacheOutput", Refused("Sunda writes no class archives")),
-    ("RestoreMXCSROnJNICalls", Refused("only -Xcheck:jni puts the floating-point mode back after a native method")),
-    ("EnableJVMCI UseJVMCICompiler", Refused("Sunda has no JVMCI")),
-    ("PrintFlagsFinal PrintFlagsInitial", Refused("Sunda does not have HotSpot's table of flags")),
+    ("ManagementServer", Unless(OFF, &Refused("Sunda does not start the JMX agent"))),
+    ("StartFlightRecording", Unless(OFF, &Refused("Sunda has no flight recorder"))),
+    ("-Xshare:dump DumpSharedSpaces ArchiveClassesAtExit DumpLoadedClassList AOTCacheOutput PrintSharedArchiveAndExit",
+        Unless(OFF, &Refused("Sunda has no class archives"))),
+    ("AOTMode", Unless(&["", "off", "auto", "on"], &Refused("Sunda has no class archives"))),
+    ("EnableJVMCI EnableJVMCIProduct UseJVMCICompiler UseGraalJIT", Unless(OFF, &Refused("Sunda has no JVMCI"))),
+    ("PrintFlagsInitial", Unless(OFF, &Refused("use -XX:+PrintFlagsFinal"))),
+    ("AllowParallelDefineClass AlwaysLockClassLoader PreserveAllAnnotations RelaxAccessControlCheck",
+        Unless(OFF, &Refused(ONE_WAY))),
+    ("RegisterFinalizersAtInit UseSignalChaining VMContinuations", Unless(ON, &Refused(ONE_WAY))),
+    ("hashCode", Unless(&["5"], &Refused(ONE_WAY))),
+    ("MaxJNILocalCapacity", Unless(&["65536"], &Refused(ONE_WAY))),
+    ("AllocateHeapAt", Unless(OFF, &Refused("Sunda's heap cannot be in a file"))),
+    ("UseContainerCpuShares", Unless(OFF, &Refused("use -XX:ActiveProcessorCount"))),
+    ("AbortVMOnException AbortVMOnSafepointTimeout AbortVMOnVMOperationTimeout DiagnoseSyncOnValueBasedClasses
+      MallocLimit PauseAtExit PauseAtStartup ReplayCompiles SelfDestructTimer ShowMessageBoxOnError WhiteBoxAPI",
+        Unless(&["-", "", "0", "0.000000"], &Refused("Sunda lacks this aid for debugging HotSpot"))),
     ("Flags", Refused("use -XX:VMOptionsFile or an @file")),
     ("-Xbootclasspath:* -Xbootclasspath/p:*", Refused("the JDK dropped it; use --patch-module")),
 ];
+
+const ONE_WAY: &str = "it changes what programs do, and Sunda has only the default behaviour";

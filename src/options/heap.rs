@@ -1,6 +1,6 @@
 //! From the heap flags to the sizes of the generations, by the rules of HotSpot's Serial collector.
 
-use super::{OptionError, memory};
+use super::{OptionError, container};
 use crate::arch::limits;
 
 const MIB: usize = 1 << 20;
@@ -67,6 +67,8 @@ pub struct HeapFlags {
     pub max_percentage: Option<f64>,
     pub min_percentage: Option<f64>,
     pub initial_percentage: Option<f64>,
+    /// The most that a percentage may give.
+    pub default_limit: Option<usize>,
     pub ignore_container: bool,
 }
 
@@ -125,6 +127,7 @@ impl HeapFlags {
         let large = percent(ram, self.max_percentage.unwrap_or(25.0)).max(SMALL_HEAP);
         // The heap reserves a third more than its size, and stacks, code and the JDK's image need addresses too.
         let fitting = limits::address_space().map_or(usize::MAX, |limit| limit.saturating_sub(BESIDE_HEAP) / 2);
+        let fitting = fitting.min(self.default_limit.unwrap_or(usize::MAX));
         // The upper bound leaves addresses for a young generation of a third.
         (if small < SMALL_HEAP { small } else { large }).min(fitting).clamp(8 * MIB, ADDRESSABLE / 4 * 3)
     }
@@ -143,8 +146,8 @@ impl HeapOptions {
 
 fn ram(given: Option<usize>, ignore_container: bool) -> usize {
     given.unwrap_or_else(|| {
-        let limit = if ignore_container { None } else { memory::container_limit() };
-        memory::physical().min(limit.unwrap_or(usize::MAX))
+        let limit = if ignore_container { None } else { container::memory_limit() };
+        limits::physical_memory().min(limit.unwrap_or(usize::MAX))
     })
 }
 

@@ -1,26 +1,30 @@
 //! VM options, as `JNI_CreateJavaVM` takes them. `docs/options.md` is the user's view.
 //!
-//! - Every flag is a row of the table in `flags.rs`. One that is not there is an error.
-//! - Later options win. `JAVA_TOOL_OPTIONS` comes before the caller's, and `_JAVA_OPTIONS` after.
+//! - Every flag is a row of the table in `flags.rs`, or is on a list in `accepted/`. Any other is an error.
+//! - Later options win. In order: the runtime image's, `JAVA_TOOL_OPTIONS`, the caller's, `_JAVA_OPTIONS`.
 //! - An [`Options`] is resolved: sizes are bytes, and defaults are filled in.
 #![forbid(unsafe_code)]
 
+mod accepted;
 mod assertions;
 mod check;
 mod compiler;
+pub mod container;
 mod draft;
 mod error;
 mod flags;
 mod heap;
-mod log;
-mod memory;
+pub mod log;
+mod on_error;
 mod rules;
 mod syntax;
+mod table;
 #[cfg(test)]
 mod tests;
 
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 pub use assertions::Assertions;
@@ -30,7 +34,7 @@ pub use draft::Draft;
 pub use error::OptionError;
 pub use heap::HeapOptions;
 pub use log::Log;
-pub use memory::is_containerized;
+pub use on_error::ErrorOptions;
 pub use rules::{Level, Rule};
 pub use syntax::{read_file, split_words};
 
@@ -73,7 +77,15 @@ pub struct Options {
     pub reduce_signals: bool,
     pub active_processors: Option<usize>,
     pub finalization: bool,
-    pub exit_on_out_of_memory: bool,
+    pub on_error: ErrorOptions,
+    /// Whether a throwable records its stack.
+    pub stack_traces: bool,
+    /// Whether to undo a change that C makes to the floating-point mode, when it returns.
+    pub restore_float_mode: bool,
+    /// Whether the messages that HotSpot prints on standard output go to standard error.
+    pub messages_to_stderr: bool,
+    /// Whether to print [`Options::table`] at the start.
+    pub print_flags: bool,
 }
 
 /// Which classes go through the verifier.
@@ -91,9 +103,24 @@ impl Options {
         arguments: impl IntoIterator<Item = OsString>,
         ignore_unrecognized: bool,
     ) -> Result<Options, OptionError> {
+        Options::parse_with_defaults(arguments, ignore_unrecognized, |_| None)
+    }
+
+    /// As [`Options::parse`], after the line of options that `defaults` gives for the value of `-Djava.home`.
+    pub fn parse_with_defaults(
+        arguments: impl IntoIterator<Item = OsString>,
+        ignore_unrecognized: bool,
+        defaults: impl FnOnce(Option<&OsStr>) -> Option<OsString>,
+    ) -> Result<Options, OptionError> {
         let mut all = picked_up("JAVA_TOOL_OPTIONS")?;
         all.extend(arguments);
         all.extend(picked_up("_JAVA_OPTIONS")?);
+        let mut all = draft::with_options_files(all)?;
+        let home = all.iter().rev().find_map(|option| option.as_bytes().strip_prefix(b"-Djava.home="));
+        if let Some(line) = defaults(home.map(OsStr::from_bytes)) {
+            let words = split_words(&line).ok_or_else(|| OptionError::UnmatchedQuote("the runtime image".into()))?;
+            all.splice(..0, draft::with_options_files(words)?);
+        }
         let (options, notices) = Draft::read(all, ignore_unrecognized)?;
         for notice in notices {
             let _ = writeln!(std::io::stderr(), "Sunda warning: {notice}");
@@ -142,7 +169,11 @@ impl Default for Options {
             reduce_signals: false,
             active_processors: None,
             finalization: true,
-            exit_on_out_of_memory: false,
+            on_error: ErrorOptions::default(),
+            stack_traces: true,
+            restore_float_mode: false,
+            messages_to_stderr: false,
+            print_flags: false,
         }
     }
 }

@@ -34,6 +34,12 @@ pub fn size(text: &OsStr) -> Option<usize> {
     usize::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?.checked_mul(scale)
 }
 
+/// Whether `text` is a size or a decimal fraction, with or without a minus sign.
+pub fn is_number(text: &OsStr) -> bool {
+    let Some(text) = text.to_str() else { return false };
+    size(text.strip_prefix('-').unwrap_or(text).as_ref()).is_some() || text.parse().is_ok_and(f64::is_finite)
+}
+
 /// What comes before the first `=`, and what comes after it.
 pub fn assignment(text: &OsStr) -> (&OsStr, Option<&OsStr>) {
     let mut parts = text.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);

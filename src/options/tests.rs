@@ -3,7 +3,7 @@ use super::*;
 const MIB: usize = 1 << 20;
 
 fn read(line: &str) -> Result<(Options, Vec<String>), OptionError> {
-    Draft::read(split_words(line.as_ref()).unwrap(), false)
+    Draft::read(draft::with_options_files(split_words(line.as_ref()).unwrap())?, false)
 }
 
 fn options(line: &str) -> Options {
@@ -38,6 +38,16 @@ fn bad_options_name_their_fault() {
         ("-XX:VMOptionsFile=/absent", "'/absent'"),
         ("-XX:+IgnoreUnrecognizedVMOptions -javaagent:a.jar", "-javaagent:a.jar is not supported"),
         ("-XX:StartFlightRecording:filename=x", "no flight recorder"),
+        ("-XX:MaxGCPauseMillis=soon", "Improperly specified VM option 'MaxGCPauseMillis=soon'"),
+        ("-XX:+UseG1", "Unrecognized VM option 'UseG1'"),
+        ("-XX:+IgnoreUnrecognizedVMOptions -XX:-IgnoreUnrecognizedVMOptions -XX:+Foo", "Unrecognized VM option"),
+        ("-XX:hashCode=2", "only the default behaviour"),
+        ("-XX:-VMContinuations", "only the default behaviour"),
+        ("-Dcom.sun.management.jmxremote.port=1", "does not start the JMX agent"),
+        ("-Xlog:foo", "Invalid tag 'foo'"),
+        ("-Xlog:gc=loud", "Invalid level 'loud'"),
+        ("-Xlog:gc::foo", "Invalid decorator 'foo'"),
+        ("-Xlog:gc:a.log::filecount=1001", "Invalid option 'filecount=1001'"),
         ("-Djava.security.manager", "no security manager"),
         ("-Xcheck:jni:allow=stale-locals", "there is no rule 'stale-locals'; the nearest is 'stale-local'"),
         ("-Xcheck:jni:fail=0", "Invalid -Xcheck:jni:fail=0: it takes a number from 1"),
@@ -112,31 +122,26 @@ fn the_nearest_assertion_option_wins() {
 }
 
 #[test]
-fn logs_go_to_standard_output_or_nowhere() {
-    for (line, gc, class, notices) in [
-        ("-Xlog:gc*,class+load=info", true, true, 0),
-        ("-verbose:gc -Xlog:disable", false, false, 0),
-        ("-Xlog:gc:file=gc.log", false, false, 1),
-        ("-Xlog:gc,safepoint::uptime", true, false, 1),
+fn logs_go_where_they_are_sent() {
+    for (line, expected, notices) in [
+        ("-Xlog:gc*,class+load=info", "Stdout [Gc, GcHeap, ClassLoad]", 0),
+        ("-verbose:gc -Xlog:disable", "", 0),
+        ("-Xlog:all:stderr -Xlog:gc*=off,class+load=warning:stderr", "Stderr [ClassUnload, JniResolve]", 0),
+        ("-Xlog:gc,safepoint,gc+age=trace::uptime", "Stdout [Gc]", 1),
+        ("'-Xlog:heap+gc:file=\"a:b\":time' -verbose:jni", "File(\"a:b\") [GcHeap] Stdout [JniResolve]", 0),
+        ("-XX:+PrintGC -Xloggc:a:b -XX:+PrintGCDetails", "File(\"a:b\") [Gc, GcHeap]", 0),
     ] {
         let (options, said) = read(line).unwrap();
-        assert_eq!((options.log.gc, options.log.class, said.len()), (gc, class, notices), "{line}");
+        let outputs = options.log.outputs.iter().map(|output| format!("{:?} {:?}", output.target, output.topics));
+        assert_eq!((&*outputs.collect::<Vec<_>>().join(" "), said.len()), (expected, notices), "{line}");
     }
 }
 
 #[test]
-fn the_lowest_limit_of_the_control_groups_counts() {
-    let mount = tempfile::tempdir().unwrap();
-    for (file, limit) in
-        [("a/b/memory.max", "max\n"), ("a/memory.max", "700\n"), ("memory/memory.limit_in_bytes", "9\n")]
-    {
-        let file = mount.path().join(file);
-        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
-        std::fs::write(file, limit).unwrap();
+fn no_flag_is_both_in_the_table_and_accepted() {
+    for name in flags::FLAGS.iter().flat_map(|(names, _)| names.split_ascii_whitespace()) {
+        assert!(accepted::find(name.as_bytes()).is_none(), "{name}");
     }
-    assert_eq!(memory::limit("0::/a/b\n", mount.path()), Some(700));
-    assert_eq!(memory::limit("0::/\n", mount.path()), None);
-    assert_eq!(memory::limit("4:memory:/docker/1\n0::/\n", mount.path()), Some(9));
 }
 
 #[test]

@@ -6,10 +6,10 @@
 use super::walk::Activation;
 use super::{Continuation, Thread, World};
 use crate::heap::{Collection, ObjRef, Report, Roots, SpaceUsage, Usage, heap, references};
+use crate::log::{self, Topic};
 use crate::metadata::{Class, ClassRef, Slot};
 use crate::settings::options;
 use parking_lot::{Condvar, Mutex};
-use std::io::Write;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -117,7 +117,7 @@ impl World {
     /// No critical section is open.
     pub(super) fn collect(&self, kind: Collection, wanted: usize, cause: &str) {
         self.threads().for_each(|thread| thread.tlab.retire());
-        let log = options().log;
+        let log = &options().log;
         let mut report = |report| {
             COLLECTION_OBSERVER.get().inspect(|observer| _ = observer.try_send((report, cause.into())));
             if log.gc {
@@ -126,7 +126,7 @@ impl World {
         };
         let mut unloaded = |class: &Class| {
             if log.class {
-                log_line(format_args!("[class,unload] unloading class {class}"))
+                log::write(Topic::ClassUnload, format_args!("unloading class {class}"))
             }
         };
         // SAFETY: the world is stopped, every TLAB is retired, and `Roots` above covers all that a thread holds.
@@ -138,26 +138,17 @@ impl World {
     }
 }
 
-fn log_line(line: std::fmt::Arguments) {
-    // A closed standard output is no reason to stop the program.
-    let _ = writeln!(std::io::stdout(), "{line}");
-}
-
 fn log_collection(report: &Report, cause: &str) {
     let change = |space: fn(&Usage) -> SpaceUsage| {
         let (before, after) = (space(&report.before), space(&report.after));
         format!("{}K->{}K({}K)", before.used >> 10, after.used >> 10, after.committed >> 10)
     };
-    log_line(format_args!(
-        "[gc] GC({}) Pause {} ({cause}) {} {:.3}ms Eden: {} Survivor: {} Old: {}",
-        report.before.minor.0 + report.before.full.0,
-        if report.is_full { "Full" } else { "Young" },
-        change(Usage::total),
-        report.pause.as_secs_f64() * 1000.0,
-        change(|usage| usage.eden),
-        change(|usage| usage.survivor),
-        change(|usage| usage.old),
-    ));
+    let number = report.before.minor.0 + report.before.full.0;
+    let (eden, survivor, old) = (change(|usage| usage.eden), change(|usage| usage.survivor), change(|usage| usage.old));
+    log::write(Topic::GcHeap, format_args!("GC({number}) Eden: {eden} Survivor: {survivor} Old: {old}"));
+    let kind = if report.is_full { "Full" } else { "Young" };
+    let (total, milliseconds) = (change(Usage::total), report.pause.as_secs_f64() * 1000.0);
+    log::write(Topic::Gc, format_args!("GC({number}) Pause {kind} ({cause}) {total} {milliseconds:.3}ms"));
 }
 
 impl Thread {

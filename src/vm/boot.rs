@@ -5,11 +5,12 @@ use super::host;
 use crate::arch::{self, PAGE};
 use crate::heap::Heap;
 use crate::jdk::{ImageError, Jdk, JdkError};
+use crate::log::{self, LogError, Topic};
 use crate::metadata::UNCOMPILED_ENTRY;
 use crate::mirror::{self, class, known_classes, known_fields, known_methods, string, throwable};
-use crate::native::exit::Phase;
+use crate::native::exit::{self, Phase};
 use crate::native::shim::{self, ShimError};
-use crate::native::{binding, check, leaks, library, signals, threads};
+use crate::native::{binding, check, leaks, library, on_error, signals, threads};
 use crate::options::Options;
 use crate::thread::{self, Doors, Thread, Thrown, Throws, args};
 use crate::{interpreter, intrinsics, method_area, settings};
@@ -56,6 +57,8 @@ pub enum StartError {
     Jdk(#[from] JdkError),
     #[error(transparent)]
     Shim(#[from] ShimError),
+    #[error(transparent)]
+    Log(#[from] LogError),
     #[error("cannot load the JDK's libjava.so: {0}")]
     LibJava(String),
     #[error("Could not reserve enough space for object heap: {0}; try a smaller -Xmx")]
@@ -86,17 +89,25 @@ impl StartError {
 
 /// Boots the VM on the current thread, which stays attached as "main" and is left in the native state.
 pub fn start(options: Options) -> Result<(), StartError> {
+    if Phase::current() != Phase::Absent {
+        return Err(StartError::AlreadyStarted);
+    }
+    let jdk = settings::find_jdk(&options)?;
+    start_on(jdk, options)
+}
+
+pub(super) fn start_on(jdk: Jdk, options: Options) -> Result<(), StartError> {
     static STARTING: Mutex<()> = Mutex::new(());
     {
         let _starting = STARTING.lock();
         if Phase::current() != Phase::Absent {
             return Err(StartError::AlreadyStarted);
         }
-        let jdk = Jdk::find(options.property("java.home"))?;
+        log::open(&options.log)?;
         shim::install(host::exports())?;
         register_barrier(&options);
-        Phase::Booting.begin();
         settings::install(options, jdk);
+        Phase::Booting.begin();
     }
     let outcome = boot();
     if outcome.is_ok() { Phase::Running } else { Phase::Ended }.begin();
@@ -129,6 +140,12 @@ fn boot() -> Result<(), StartError> {
     if settings::options().raise_descriptor_limit {
         arch::limits::allow_all_descriptors();
     }
+    on_error::prepare();
+    if settings::options().print_flags {
+        exit::print(false, &settings::options().table());
+    }
+    // Tools that read a GC log tell its format by this line.
+    log::write(Topic::Gc, format_args!("Using Serial"));
     let room = arch::prepare_malloc();
     library::load_libjava().map_err(StartError::LibJava)?;
     Heap::create(&settings::options().heap).map_err(StartError::Heap)?;
@@ -138,7 +155,7 @@ fn boot() -> Result<(), StartError> {
         invoke: interpreter::invoke,
         prepare: binding::prepare,
         throw: throwable::throw_new,
-        out_of_memory: throwable::throw_out_of_memory,
+        out_of_memory: on_error::out_of_memory,
         set_status: mirror::thread::set_status,
         take_interrupt: mirror::thread::take_interrupt,
         notify_unmounted: mirror::virtual_thread::notify,

@@ -1,14 +1,16 @@
 //! What `libjvm.so` exports, and the three functions of it with which a host makes and finds the VM.
 
-use super::{StartError, start};
-use crate::intrinsics;
+use super::StartError;
+use super::boot::start_on;
+use crate::jdk::{Jdk, Release};
 use crate::native::boundary::Function;
 use crate::native::exit::{self, Phase};
 use crate::native::jni::invocation::{VERSIONS, java_vm};
 use crate::native::shim::{self, Export};
 use crate::native::{library, signals};
-use crate::options::Options;
+use crate::options::{OptionError, Options};
 use crate::thread::{NativeStack, Thread};
+use crate::{intrinsics, settings};
 use jni_sys::{JNI_EEXIST, JNI_EINVAL, JNI_ENOMEM, JNI_ERR, JNI_EVERSION, JNI_OK, JavaVMOption};
 use std::ffi::{CStr, OsStr, OsString, c_void};
 use std::os::unix::ffi::OsStrExt;
@@ -48,6 +50,7 @@ struct OldArguments {
     java_stack_size: i32,
 }
 
+/// Whether `JavaVMInitArgs` may have this version, on some release of the JDK.
 fn takes_arguments_of(version: i32) -> bool {
     VERSIONS[1..].contains(&version)
 }
@@ -60,7 +63,9 @@ unsafe extern "C" fn default_arguments(arguments: *mut OldArguments) -> i32 {
             (*arguments).version = VERSIONS[1];
             (*arguments).java_stack_size = (Options::default().stack_size + NativeStack::MARGIN) as i32;
         }
-        if takes_arguments_of(version) { JNI_OK } else { JNI_ERR }
+        let is_too_new = version > Release::Jdk17.jni_version()
+            && Jdk::find(None).is_ok_and(|jdk| version > jdk.release.jni_version());
+        if takes_arguments_of(version) && !is_too_new { JNI_OK } else { JNI_ERR }
     }
 }
 
@@ -97,24 +102,31 @@ unsafe fn read_option(option: &JavaVMOption) -> Option<OsString> {
 }
 
 unsafe extern "C" fn create(vm: &mut *mut c_void, env: &mut usize, arguments: Option<&Arguments>) -> i32 {
-    match (Phase::current(), arguments) {
-        (Phase::Booting | Phase::Running, _) => return JNI_EEXIST,
-        (Phase::Ended, _) => return if exit::is_halting() { JNI_EEXIST } else { JNI_ERR },
-        (_, Some(arguments)) if !takes_arguments_of(arguments.version) => return JNI_EVERSION,
-        (Phase::Absent, _) => (*vm, *env) = (std::ptr::null_mut(), 0),
+    match Phase::current() {
+        Phase::Booting | Phase::Running => return JNI_EEXIST,
+        Phase::Ended => return if exit::is_halting() { JNI_EEXIST } else { JNI_ERR },
+        Phase::Absent => (*vm, *env) = (std::ptr::null_mut(), 0),
     }
     let Some(arguments) = arguments else { return JNI_EINVAL };
+    if !takes_arguments_of(arguments.version) {
+        return JNI_EVERSION;
+    }
     // SAFETY: the host passes that many options.
     let texts =
         (0..arguments.count).filter_map(|index| unsafe { read_option(&*arguments.options.add(index as usize)) });
-    let options = match Options::parse(texts, arguments.ignore_unrecognized != 0) {
+    let options = match settings::read_options(texts, arguments.ignore_unrecognized != 0) {
         Ok(options) => options,
         Err(error) => {
             exit::print(true, &format!("{error}\n"));
-            return JNI_ERR;
+            return code_for(&error);
         }
     };
-    match start(options) {
+    let outcome = match settings::find_jdk(&options) {
+        Ok(jdk) if arguments.version > jdk.release.jni_version() => return JNI_EVERSION,
+        Ok(jdk) => start_on(jdk, options),
+        Err(error) => Err(error.into()),
+    };
+    match outcome {
         Ok(()) => {
             (*vm, *env) = (java_vm(), Thread::current().map_or(0, |peer| peer.address()));
             JNI_OK
@@ -122,7 +134,24 @@ unsafe extern "C" fn create(vm: &mut *mut c_void, env: &mut usize, arguments: Op
         Err(StartError::AlreadyStarted) => JNI_EEXIST,
         Err(error) => {
             report(&error);
-            if matches!(error, StartError::Heap(_) | StartError::Stack(_)) { JNI_ENOMEM } else { JNI_ERR }
+            match error {
+                StartError::Heap(_) | StartError::Stack(_) => JNI_ENOMEM,
+                StartError::Log(_) => JNI_EINVAL,
+                _ => JNI_ERR,
+            }
+        }
+    }
+}
+
+/// HotSpot's code for the same mistake. Where HotSpot ends the process instead, it is `JNI_ERR`.
+fn code_for(error: &OptionError) -> i32 {
+    use OptionError::*;
+    match error {
+        Unrecognized(_) | StackTooSmall(_) | UnsafeMemoryAccess(_) | PatchWithoutPath | UnmatchedQuote(_) => JNI_ERR,
+        OptionsFile { .. } | Initialization(_) => JNI_ERR,
+        UnrecognizedFlag(_) | MissingSign(_) | UnexpectedSign(_) | Improper(_) | OutOfRange { .. } => JNI_EINVAL,
+        InvalidSize { .. } | Verification(_) | Finalization(_) | Check { .. } | Log { .. } | Refused { .. } => {
+            JNI_EINVAL
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The launcher's tools, and what it says about bad input.
 
+mod flags;
 mod hard_places;
 mod install;
 mod intrinsics;

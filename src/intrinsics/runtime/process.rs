@@ -1,6 +1,7 @@
 //! `Runtime`, the clocks, and the small services that the JDK's C code gets from its VM.
 
 use super::{Unused, nothing};
+use crate::arch::limits;
 use crate::heap::{Collection, SpaceUsage, heap};
 use crate::intrinsics::Export;
 use crate::metadata::ClassRef;
@@ -8,7 +9,7 @@ use crate::mirror::string;
 use crate::native::boundary::{Function, scoped};
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::native::{exit, jni};
-use crate::options::is_containerized;
+use crate::options::container;
 use crate::settings::options;
 use crate::thread::{Local, Thread, Throws, throw};
 use parking_lot::{Condvar, Mutex};
@@ -105,7 +106,10 @@ fn nano_time_adjustment(_: &Thread, offset: i64) -> Option<i64> {
 }
 
 extern "C" fn processors() -> i32 {
-    static AVAILABLE: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    static AVAILABLE: LazyLock<usize> = LazyLock::new(|| {
+        let quota = if options().heap.ignore_container { None } else { container::processor_limit() };
+        limits::processors().min(quota.unwrap_or(usize::MAX))
+    });
     options().active_processors.unwrap_or_else(|| *AVAILABLE).try_into().unwrap_or(i32::MAX)
 }
 
@@ -161,7 +165,7 @@ extern "C" fn heeds_containers() -> bool {
 }
 
 extern "C" fn is_in_container() -> bool {
-    is_containerized()
+    container::is_limited()
 }
 
 extern "C" fn native_path(path: *mut c_char) -> *mut c_char {

@@ -10,6 +10,8 @@ use std::fmt;
 pub enum Cause {
     /// JNI's `FatalError`.
     Fatal(&'static str),
+    /// `-XX:+CrashOnOutOfMemoryError`, and what ran out.
+    OutOfMemory(&'static str),
     Abort,
     UncaughtException,
     /// By `kill` or `raise`, in this process if there is no other's ID.
@@ -52,7 +54,7 @@ impl Cause {
 
     pub fn signal(self) -> c_int {
         match self {
-            Cause::Fatal(_) | Cause::Abort | Cause::UncaughtException => SIGABRT,
+            Cause::Fatal(_) | Cause::OutOfMemory(_) | Cause::Abort | Cause::UncaughtException => SIGABRT,
             Cause::Sent(signal, _) => signal,
             Cause::StackOverflow | Cause::Access { .. } | Cause::Jump(_) | Cause::Protection => SIGSEGV,
             Cause::Bus(_) => SIGBUS,
@@ -95,6 +97,7 @@ impl fmt::Display for Cause {
         let kind = |is_write| if is_write { "write to" } else { "read of" };
         match *self {
             Cause::Fatal(message) => write!(f, "FATAL ERROR in native method: {message}"),
+            Cause::OutOfMemory(kind) => write!(f, "java.lang.OutOfMemoryError: {kind}"),
             Cause::Abort => write!(f, "abort was called"),
             Cause::UncaughtException => write!(f, "a C++ exception was not caught"),
             Cause::Sent(_, Some(process)) => write!(f, "sent by process {process}"),

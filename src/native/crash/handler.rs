@@ -3,7 +3,7 @@
 use super::cause::{Cause, SIGNALS};
 use super::{record, signal_stack, truncated};
 use crate::native::source::Loaded;
-use crate::native::{check, exit};
+use crate::native::{check, exit, on_error};
 use libc::{SA_NODEFER, SA_ONSTACK, SA_RESETHAND, SA_SIGINFO, SIG_DFL, SIG_IGN, sigaction, siginfo_t, ucontext_t};
 use std::ffi::c_int;
 use std::ptr::{null, null_mut};
@@ -88,6 +88,9 @@ extern "C" fn handle(signal: c_int, info: &mut siginfo_t, context: &mut ucontext
     if !is_reported {
         record::report(cause, Some(context));
         exit::run_abort_hook();
+    }
+    if !exit::is_aborting() {
+        on_error::after_crash();
     }
     // A fault comes again, so that a debugger or a core file shows it as it was.
     if is_sent { die(signal) } else { set(signal, SIG_DFL) }

@@ -23,3 +23,8 @@ pub fn fatal_error(message: &str) -> ! {
     record::report(Cause::Fatal(message.to_owned().leak()), None);
     super::exit::abort("")
 }
+
+/// Reports the frames of the current thread, which has run out of this kind of memory.
+pub fn report_out_of_memory(kind: &'static str) {
+    record::report(Cause::OutOfMemory(kind), None);
+}

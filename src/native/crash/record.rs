@@ -6,9 +6,8 @@ use super::cause::Cause;
 use super::{signal_stack, text};
 use crate::arch::Region;
 use crate::arch::memcheck::Allocator;
-use crate::native::exit;
-use crate::native::signals;
 use crate::native::source::{self, CFrame, Loaded};
+use crate::native::{exit, on_error, signals};
 use crate::thread::{Peer, Thread};
 use libc::{REG_RIP, REG_RSP, ucontext_t};
 use std::cell::UnsafeCell;
@@ -156,7 +155,11 @@ fn print(crash: &Crash) {
     }
     Stage::Idle.begin();
     // SAFETY: it is null, or a text that `serve` leaked.
-    match unsafe { TEXT.load(SeqCst).as_ref() } {
+    let text = unsafe { TEXT.load(SeqCst).as_ref() };
+    if let Some(text) = text {
+        on_error::save_report(text);
+    }
+    match text {
         Some(text) if matches!(crash.cause, Cause::Fatal(_)) => exit::print(true, text),
         Some(text) => _ = StandardError.write_str(text),
         None => _ = print_bare(crash),

@@ -33,7 +33,7 @@ pub fn describe(mut cause: Cause, machine: &[usize], thread: Option<&Thread>) ->
         cause = Cause::UncaughtException;
     }
     entries.drain(..if inner == entries.len() { 0 } else { inner.saturating_sub(1) });
-    if matches!(cause, Cause::Fatal(_)) {
+    if matches!(cause, Cause::Fatal(_) | Cause::OutOfMemory(_)) {
         entries.retain(|entry| !matches!(entry, Entry::Vm(_)));
     }
 

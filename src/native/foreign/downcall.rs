@@ -1,5 +1,6 @@
 //! `linkToNative`: a call of C, with the moves in the `NativeEntryPoint` that is its last argument.
 
+use crate::arch::FloatMode;
 use crate::arch::image::{Image, Word};
 use crate::classfile::Type;
 use crate::heap::Base;
@@ -7,15 +8,34 @@ use crate::interpreter::{Answer, Closure};
 use crate::metadata::{CodeParts, MethodRef, Moves};
 use crate::mirror::foreign;
 use crate::native::call::{self, Target, widen};
+use crate::settings::options;
 use crate::thread::{FramePointer, Register, Thread, Throws};
 
 pub fn assemble(method: MethodRef) -> CodeParts {
     let is_watched = super::is_watched();
-    let body = if is_watched { link_to_native::<true> } else { link_to_native::<false> };
+    let restores = options().restore_float_mode;
+    let body = match (is_watched, restores) {
+        (true, true) => restoring_float_mode::<true>,
+        (true, false) => link_to_native::<true>,
+        (false, true) => restoring_float_mode::<false>,
+        (false, false) => link_to_native::<false>,
+    };
     let data = std::ptr::without_provenance(method.argument_slots().count() - 1);
     let mut parts = call::assemble(method, None, Target::Rust(Closure { body, data }));
-    parts.frame.calls_c = !is_watched;
+    parts.frame.calls_c = !is_watched && !restores;
     parts
+}
+
+unsafe extern "C" fn restoring_float_mode<const WATCHED: bool>(
+    thread: &mut Thread,
+    frame: FramePointer,
+    last: *const (),
+) -> Answer {
+    let mode = FloatMode::current();
+    // SAFETY: the two functions are called alike.
+    let answer = unsafe { link_to_native::<WATCHED>(thread, frame, last) };
+    mode.set();
+    answer
 }
 
 /// `last` is the number of the entry point's register.

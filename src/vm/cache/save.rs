@@ -7,6 +7,7 @@ use super::entry::{Entry, Word};
 use crate::classfile::Type;
 use crate::heap::snapshot::Capture;
 use crate::heap::{ObjRef, Root};
+use crate::log::{self, Topic};
 use crate::metadata::{ClassRef, FieldOffset, Loader, MIRROR_BYTES, Shape, VM_WORD};
 use crate::mirror::class::{MODULE_LOADER, MODULE_NAME};
 use crate::mirror::intern::is_interned;
@@ -109,9 +110,7 @@ pub fn capture(thread: &mut Thread, layer: Local) -> Option<(Vec<u8>, Vec<u8>)> 
     let finished: Vec<_> = finished.into_iter().map(|class| capture.index_of(class).to_ne_bytes()).collect();
     let objects: Vec<_> = capture.finish(omitted).into_iter().map(u32::to_ne_bytes).collect();
     if let Some(obstacle) = obstacle(thread, &capture) {
-        if crate::settings::options().log.class {
-            println!("[class,load] no start-up cache, because of {obstacle}");
-        }
+        log::write(Topic::ClassLoad, format_args!("no start-up cache, because of {obstacle}"));
         return None;
     }
 
