@@ -9,6 +9,8 @@ fn each_intrinsic_matches_a_method_of_some_jdk() {
     assert_eq!(updates().len(), UPDATE_VERSIONS.lines().count(), "run scripts/install-jdk-updates");
     let mut unmatched: BTreeSet<_> = sunda::internal::intrinsic_methods().map(|parts| parts.join(" ")).collect();
     assert!(unmatched.len() > 300);
+    // Sunda makes this class itself, to concatenate strings.
+    assert!(unmatched.remove("java/lang/String$$Join join "));
     let project = Project::new();
     project.write("Matching.java", include_str!("Matching.java"));
     finish(project.command(project.jdk.tool("javac")).args(["--release=17", "Matching.java"])).success();
