@@ -252,6 +252,7 @@ impl Draft {
     fn add_gc_log(&mut self) -> Result<(), OptionError> {
         let mut settings = OsString::from(if self.print_gc_details { "gc*" } else { "gc" });
         match self.gc_log_file.take() {
+            Some(file) if file.is_empty() => {}
             Some(file) => settings.extend([":file=\"".as_ref(), &*file, "\"".as_ref()]),
             None if self.print_gc || self.print_gc_details => {}
             None => return Ok(()),

@@ -129,6 +129,7 @@ fn logs_go_where_they_are_sent() {
         ("-Xlog:all:stderr -Xlog:gc*=off,class+load=warning:stderr", "Stderr [ClassUnload, JniResolve]", 0),
         ("-Xlog:gc,safepoint,gc+age=trace::uptime", "Stdout [Gc]", 1),
         ("'-Xlog:heap+gc:file=\"a:b\":time' -verbose:jni", "File(\"a:b\") [GcHeap] Stdout [JniResolve]", 0),
+        ("-Xloggc:", "Stdout [Gc]", 0),
         ("-XX:+PrintGC -Xloggc:a:b -XX:+PrintGCDetails", "File(\"a:b\") [Gc, GcHeap]", 0),
     ] {
         let (options, said) = read(line).unwrap();
