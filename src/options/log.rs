@@ -1,4 +1,4 @@
-//! `-Xlog`: which of Sunda's logs go where. `crate::log` writes them.
+//! `-Xlog`: which of Sunda's logs go where. The `log` layer writes them.
 //!
 //! An option is `-Xlog:SELECTIONS:OUTPUT:DECORATORS:OUTPUT_OPTIONS`, and any part may be empty or left out.
 
