@@ -88,9 +88,13 @@ impl Jdk {
         self.feature.min(feature_of(&self.tools).unwrap())
     }
 
-    /// What its `javac` needs to compile for it.
+    /// What its `javac` needs to compile for it. `--release` would forbid `--add-exports`.
     pub fn javac_flags(&self) -> Vec<String> {
-        if self.tools == self.home { Vec::new() } else { vec![format!("--release={}", self.language_level())] }
+        if self.tools == self.home {
+            return Vec::new();
+        }
+        let level = self.language_level();
+        vec![format!("--source={level}"), format!("--target={level}"), "-Xlint:-options".into()]
     }
 
     /// The JDK's own VM, whose behaviour is the truth.
