@@ -1,7 +1,9 @@
 //! The launcher's tools, and what it says about bad input.
 
+mod flags;
 mod hard_places;
 mod install;
+mod intrinsics;
 mod limits;
 #[path = "../support/mod.rs"]
 mod support;
