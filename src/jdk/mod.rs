@@ -1,6 +1,7 @@
 //! The installed JDK: finding it, telling its release, and reading the boot loader's classes.
 
 mod class_path;
+pub mod contents;
 mod image;
 mod release;
 mod search;

@@ -48,6 +48,17 @@ impl Release {
         self == Release::Jdk17
     }
 
+    /// Whether a thread waits for another that is inside `loadClass` for the same class, in a loader that is not
+    /// parallel capable and has given up its own monitor.
+    pub fn waits_for_serial_loaders(self) -> bool {
+        self == Release::Jdk17
+    }
+
+    /// Whether `invokeinterface` words an `AbstractMethodError` as `invokevirtual` does, in a class with default methods.
+    pub fn interface_calls_reach_stand_ins(self) -> bool {
+        self >= Release::Jdk25
+    }
+
     /// Whether a virtual thread can unmount while it holds a monitor, or is blocked or waiting on one.
     pub fn unmounts_for_monitors(self) -> bool {
         self >= Release::Jdk25
