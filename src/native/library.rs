@@ -84,7 +84,8 @@ unsafe extern "C" fn load(path: *const c_char, should_throw: u8) -> *mut c_void 
     // SAFETY: libjava passes a C string.
     let path = unsafe { CStr::from_ptr(path) };
     let file = Path::new(OsStr::from_bytes(path.to_bytes()));
-    let map = (!file.starts_with(&jdk().home)).then(|| kept::map(file).ok()).flatten();
+    let is_jdks = file.starts_with(&jdk().home) && file.file_name().is_some_and(crate::jdk::contents::has_library);
+    let map = (!is_jdks).then(|| kept::map(file).ok()).flatten();
     map.iter().for_each(|bytes| provide_libm(bytes));
     match open(path, 0).map(Library::into_raw) {
         Ok(handle) => {

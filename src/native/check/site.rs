@@ -202,7 +202,8 @@ fn is_of_jdk(library: &Path) -> bool {
         Some(file.canonicalize().ok()?.parent()?.into())
     }
     static FOLDER: LazyLock<Option<PathBuf>> = LazyLock::new(|| real_folder(&jdk().home.join("lib/libjava.so")));
-    library.parent() == Some(&jdk().home.join("lib")) || FOLDER.is_some() && real_folder(library) == *FOLDER
+    library.file_name().is_some_and(crate::jdk::contents::has_library)
+        && (library.parent() == Some(&jdk().home.join("lib")) || FOLDER.is_some() && real_folder(library) == *FOLDER)
 }
 
 impl Site {
