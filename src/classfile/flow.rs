@@ -11,6 +11,8 @@ pub struct Outline {
     pub loop_heads: Vec<Bci>,
     pub has_subroutines: bool,
     pub has_monitors: bool,
+    /// The most slots that the operand stack holds. Only [`Outline::of`] finds it.
+    pub max_depth: usize,
 }
 
 impl Outline {
@@ -27,6 +29,7 @@ impl Outline {
                 if std::mem::replace(&mut seen[bci.index()], true) {
                     break;
                 }
+                outline.max_depth = outline.max_depth.max(depth);
                 let (pops, push) = instruction.stack_effect(pool);
                 depth = usize::saturating_sub(depth, pops) + push.map_or(0, Kind::slots);
                 let mut extra = 0;
@@ -108,6 +111,20 @@ impl Outline {
 }
 
 impl Bytecode<'_> {
+    /// One more than the highest local variable that an instruction names.
+    pub fn locals_named(&self) -> usize {
+        let (mut bci, mut count) = (Bci(0), 0);
+        while let Some((instruction, next)) = self.instruction(bci) {
+            count = count.max(match instruction {
+                Instruction::Load(kind, local) | Instruction::Store(kind, local) => usize::from(local) + kind.slots(),
+                Instruction::Increment(local, _) | Instruction::Ret(local) => usize::from(local) + 1,
+                _ => 0,
+            });
+            bci = next;
+        }
+        count
+    }
+
     /// How many monitors the method's own instructions have entered and not left, before the one at `at`.
     pub fn monitors_at(&self, at: Bci) -> usize {
         let (mut seen, mut work) = (vec![false; self.bytes.len()], vec![(Bci(0), 0usize)]);

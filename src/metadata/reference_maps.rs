@@ -23,7 +23,8 @@ impl ReferenceMaps {
 
         if let Some(code) = method.bytecode().filter(|_| !sites.is_empty()) {
             let pool = &method.holder().file.pool;
-            locals.resize(code.max_locals.into(), false);
+            // A second set of local variables starts where the first ends.
+            locals.resize(frame.reference_locals.unwrap_or(code.max_locals).into(), false);
             let mut order: Vec<usize> = (0..sites.len()).collect();
             order.sort_by_key(|&index| sites[index].bci);
             let mut order = order.into_iter().peekable();

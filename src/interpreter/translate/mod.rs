@@ -69,7 +69,8 @@ pub fn translate(thread: &mut Thread, method: MethodRef, leaf: Option<Leaf>) -> 
     let Some(code) = method.bytecode() else { return throw!(thread, AbstractMethod, "'{method}'") };
     let pool = &method.holder().file.pool;
     let outline = Outline::sketch(&code, pool);
-    let Some(frame) = lay_out(method, &code, &outline) else {
+    let as_declared = lay_out(method, &outline, code.max_locals, code.max_stack);
+    let Some(frame) = as_declared.or_else(|| lay_out_as_used(method, &code, &outline)) else {
         return throw!(
             thread,
             Internal,
@@ -78,7 +79,8 @@ pub fn translate(thread: &mut Thread, method: MethodRef, leaf: Option<Leaf>) -> 
     };
     let tier = match STEPPER.get() {
         Some(stepper) => (stepper.needs)(method).map_or(Tier::Plain, Tier::Stepped),
-        None if tiers::can_compile(method, &frame) => Tier::Cold,
+        // The compiler goes by the declared sizes.
+        None if as_declared.is_some() && tiers::can_compile(method, &frame) => Tier::Cold,
         None => Tier::Plain,
     };
     let frame = FrameLayout { has_leaf: leaf.is_some() && frame.lock.is_none(), ..frame };
@@ -95,17 +97,25 @@ pub(super) fn variant(first: &Code, is_resumable: bool) -> Variant {
     Variant { code: Code::allocate(method, parts), starts: starts.into() }
 }
 
-fn lay_out(method: MethodRef, code: &Bytecode, outline: &Outline) -> Option<FrameLayout> {
-    let mut end = Some(code.max_locals);
+/// For a method that declares more than a frame can hold, as some generators do to save counting.
+#[cold]
+fn lay_out_as_used(method: MethodRef, code: &Bytecode, outline: &Outline) -> Option<FrameLayout> {
+    let max_depth = Outline::of(code, &method.holder().file.pool).max_depth;
+    let locals = code.locals_named().max(method.argument_slots().count());
+    lay_out(method, outline, locals.try_into().ok()?, max_depth.try_into().ok()?)
+}
+
+fn lay_out(method: MethodRef, outline: &Outline, locals: u16, max_stack: u16) -> Option<FrameLayout> {
+    let mut end = Some(locals);
     let mut take = |count: u16, wanted: bool| {
         let first = end.filter(|_| wanted)?;
         end = first.checked_add(count);
         Some(first)
     };
-    let reference_locals = take(code.max_locals, outline.has_subroutines);
+    let reference_locals = take(locals, outline.has_subroutines);
     let (lock, monitors) = (take(1, method.access.contains(Access::SYNCHRONIZED)), take(1, outline.has_monitors));
     // One more than the operand stack, for `swap` and for the result of a call that has none.
-    let (stack, _) = (take(code.max_stack, true)?, take(1, true));
+    let (stack, _) = (take(max_stack, true)?, take(1, true));
     Some(FrameLayout { reference_locals, lock, monitors, stack, ..FrameLayout::default() }.sized(end?))
 }
 
@@ -168,7 +178,7 @@ impl<'a> Translator<'a> {
         self.count_call();
         if let Some(first) = frame.reference_locals {
             let arguments = self.method.argument_slots().chain(std::iter::repeat(Type::Void));
-            for (local, ty) in (0..self.code.max_locals).zip(arguments) {
+            for (local, ty) in (0..first).zip(arguments) {
                 let handler = if ty == Type::Reference { moves::MOVE } else { moves::CONSTANT };
                 self.emit(handler, Register::new(first + local), Register::new(local), 0);
             }
