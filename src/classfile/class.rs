@@ -1,5 +1,6 @@
 //! The outline of a class file (JVMS 4.1, 4.5, 4.6).
 
+use super::format::check_fixed_lengths;
 use super::reader::Reader;
 use super::{Attributes, ClassFormatError, ConstantPool, CpIndex, Name};
 
@@ -82,11 +83,17 @@ impl<'a> ClassFile<'a> {
             return Err(ClassFormatError::Version(version));
         }
         let pool = ConstantPool::parse(bytes, &mut reader)?;
-        let class = Self::after_pool(version, pool, &mut reader).ok_or(Truncated)?;
-        if reader.0.is_empty() { Ok(class) } else { Err(ClassFormatError::ExtraBytes) }
+        let class = Self::up_to_attributes(version, pool, &mut reader).ok_or(Truncated)?;
+        let table = reader;
+        let fault = match Attributes::parse(&mut reader) {
+            Some(attributes) if reader.0.is_empty() => return Ok(ClassFile { attributes, ..class }),
+            Some(_) => ClassFormatError::ExtraBytes,
+            None => Truncated,
+        };
+        check_fixed_lengths(&class.pool, table).and(Err(fault))
     }
 
-    fn after_pool(version: Version, pool: ConstantPool<'a>, reader: &mut Reader<'a>) -> Option<Self> {
+    fn up_to_attributes(version: Version, pool: ConstantPool<'a>, reader: &mut Reader<'a>) -> Option<Self> {
         Some(ClassFile {
             version,
             pool,
@@ -96,7 +103,7 @@ impl<'a> ClassFile<'a> {
             interfaces: counted(reader, Reader::index)?,
             fields: counted(reader, Member::parse)?,
             methods: counted(reader, Member::parse)?,
-            attributes: Attributes::parse(reader)?,
+            attributes: Attributes::default(),
         })
     }
 

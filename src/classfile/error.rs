@@ -29,6 +29,8 @@ pub enum ClassFormatError {
     IllegalFlags { of: &'static str, flags: u16 },
     #[error("Method {name} has illegal modifiers: 0x{flags:X}")]
     IllegalMethodFlags { name: Box<str>, flags: u16 },
+    #[error("LVTT entry for '{0}' does not match any LVT entry")]
+    UnmatchedVariableType(Box<str>),
     /// A broken rule that no caller has to tell from the others.
     #[error("{0}")]
     Malformed(String),
@@ -62,6 +64,9 @@ impl ClassFormatError {
             Self::IllegalFlags { of, flags } => format!("Illegal {of} modifiers in class {class_name}: 0x{flags:X}"),
             Self::IllegalMethodFlags { name, flags } => {
                 format!("Method {name} in class {class_name} has illegal modifiers: 0x{flags:X}")
+            }
+            Self::UnmatchedVariableType(name) => {
+                format!("LVTT entry for '{name}' in class file {class_name} does not match any LVT entry")
             }
             _ => format!("{self} in class file {class_name}"),
         }

@@ -135,6 +135,7 @@ impl Invocation {
 impl<'a> Switch<'a> {
     /// Each key with its target, in the order of the class file.
     pub fn cases(self) -> impl ExactSizeIterator<Item = (i32, Bci)> + 'a {
+        // Decoding has checked that each sum fits.
         self.offsets().map(move |(key, offset)| (key, Bci(self.origin.0.wrapping_add(offset as u16))))
     }
 

@@ -23,6 +23,11 @@ fn bytes_of(words: &[u16]) -> impl Iterator<Item = u8> {
     words.iter().flat_map(|word| word.to_be_bytes())
 }
 
+/// A count or an index in the width that the format has for it.
+fn narrow<T: TryFrom<usize>>(value: usize) -> T {
+    T::try_from(value).ok().expect("the VM writes only classes that are well within the format's limits")
+}
+
 impl ClassWriter {
     /// A final, synthetic subclass of `Object`.
     pub fn new(name: Name, interface: Option<Name>) -> ClassWriter {
@@ -49,7 +54,7 @@ impl ClassWriter {
     }
 
     fn text(&mut self, text: Name) -> u16 {
-        self.constant(1, &[text.0.len() as u16], text.0).0
+        self.constant(1, &[narrow(text.0.len())], text.0).0
     }
 
     pub fn class(&mut self, name: Name) -> CpIndex {
@@ -86,8 +91,8 @@ impl ClassWriter {
             bytes_of(&[access.bits(), self.text(name), self.text(descriptor), body.is_some().into()]).collect();
         if let Some((Body { bytes: code }, depth)) = body {
             let locals = MethodDescriptor(descriptor).parameter_slots() + 1;
-            let [whole, length] = [code.len() + 12, code.len()].map(|length| length as u16);
-            bytes.extend(bytes_of(&[self.text("Code".into()), 0, whole, depth as u16, locals as u16, 0, length]));
+            let [whole, length] = [code.len() + 12, code.len()].map(narrow);
+            bytes.extend(bytes_of(&[self.text("Code".into()), 0, whole, narrow(depth), narrow(locals), 0, length]));
             bytes.extend(code.into_iter().chain([0; 4]));
         }
         self.methods.push(bytes);
@@ -96,8 +101,8 @@ impl ClassWriter {
     pub fn finish(self) -> Vec<u8> {
         let mut bytes: Vec<u8> = bytes_of(&[0xcafe, 0xbabe, 0, JAVA_17, self.constants]).collect();
         bytes.extend(self.pool);
-        bytes.extend(bytes_of(&[&self.header[..], &[self.fields.len() as u16], self.fields.as_flattened()].concat()));
-        bytes.extend(bytes_of(&[self.methods.len() as u16]));
+        bytes.extend(bytes_of(&[&self.header[..], &[narrow(self.fields.len())], self.fields.as_flattened()].concat()));
+        bytes.extend(bytes_of(&[narrow(self.methods.len())]));
         bytes.extend(self.methods.into_iter().flatten().chain([0; 2]));
         bytes
     }
@@ -116,13 +121,13 @@ impl Body {
 
     /// `slots` counts the receiver.
     pub fn invoke_interface(&mut self, method: CpIndex, slots: usize) -> &mut Body {
-        self.with("invokeinterface", method).bytes.extend([slots as u8, 0]);
+        self.with("invokeinterface", method).bytes.extend([narrow(slots), 0]);
         self
     }
 
     /// Loads a parameter, and moves `slot` past it.
     pub fn load(&mut self, ty: Type, slot: &mut usize) -> &mut Body {
-        self.plain(typed(ty, ["iload", "lload", "fload", "dload", "aload"])).bytes.push(*slot as u8);
+        self.plain(typed(ty, ["iload", "lload", "fload", "dload", "aload"])).bytes.push(narrow(*slot));
         *slot += ty.slots();
         self
     }

@@ -3,7 +3,7 @@
 use super::{Checker, Result};
 use crate::classfile::ClassFormatError::Truncated;
 use crate::classfile::reader::Reader;
-use crate::classfile::{Access, Attributes, Bytecode, Constant, CpIndex, FieldType, Member, Type};
+use crate::classfile::{Access, Attributes, Bytecode, Constant, ConstantPool, CpIndex, FieldType, Member, Type};
 use rustc_hash::FxHashMap;
 
 /// What a table of attributes belongs to.
@@ -74,6 +74,40 @@ attributes! { // name, first version, whether it may repeat, where it means some
     PermittedSubclasses                  61 false CLASS;
 }
 
+impl Attribute {
+    fn fixed_length(self) -> Option<usize> {
+        use Attribute::*;
+        match self {
+            Synthetic | Deprecated => Some(0),
+            ConstantValue | Signature | SourceFile | NestHost => Some(2),
+            EnclosingMethod => Some(4),
+            _ => None,
+        }
+    }
+
+    fn check_length(self, declared: usize, expected: usize) -> Result {
+        require!(declared == expected, "Wrong {self:?} attribute length {declared}");
+        Ok(())
+    }
+}
+
+/// For a class whose own table of attributes does not end where its file does: fails if one of them, whose length is
+/// fixed, declares another. That is the likelier fault.
+pub fn check_fixed_lengths(pool: &ConstantPool, mut table: Reader) -> Result {
+    for _ in 0..table.u16().unwrap_or(0) {
+        let Some((name, length)) = table.index().zip(table.u32()) else { break };
+        if let Some(Known { attribute, .. }) = known(pool.utf8(name).0)
+            && let Some(expected) = attribute.fixed_length()
+        {
+            attribute.check_length(length as usize, expected)?;
+        }
+        if table.take(length as usize).is_none() {
+            break;
+        }
+    }
+    Ok(())
+}
+
 /// The attributes that a table has.
 #[derive(Clone, Copy, Default)]
 pub struct Found(u32);
@@ -134,9 +168,6 @@ impl Checker<'_> {
         use Attribute::*;
         let count = usize::from(Reader(bytes).u16().unwrap_or(0));
         let length = match attribute {
-            Synthetic | Deprecated => 0,
-            ConstantValue | Signature | SourceFile | NestHost => 2,
-            EnclosingMethod => 4,
             MethodParameters => 1 + 4 * usize::from(Reader(bytes).u8().unwrap_or(0)),
             Exceptions | NestMembers | PermittedSubclasses => 2 + 2 * count,
             LineNumberTable => 2 + 4 * count,
@@ -144,9 +175,9 @@ impl Checker<'_> {
             InnerClasses if self.major < 49 => bytes.len().max(2 + 8 * count),
             InnerClasses => 2 + 8 * count,
             LocalVariableTable | LocalVariableTypeTable => 2 + 10 * count,
-            _ => bytes.len(),
+            _ => attribute.fixed_length().unwrap_or(bytes.len()),
         };
-        require!(bytes.len() == length, "Wrong {attribute:?} attribute length {}", bytes.len());
+        attribute.check_length(bytes.len(), length)?;
 
         let mut reader = Reader(bytes);
         let first = reader.index().unwrap_or_default();

@@ -4,7 +4,7 @@ use super::attributes::{Attribute, Owner};
 use super::{Checker, Result, malformed};
 use crate::classfile::attributes::LocalVariable;
 use crate::classfile::reader::Reader;
-use crate::classfile::{Bytecode, CpIndex, FieldType};
+use crate::classfile::{Bytecode, ClassFormatError, CpIndex, FieldType};
 use smallvec::SmallVec;
 
 impl Checker<'_> {
@@ -56,12 +56,10 @@ impl Checker<'_> {
     fn distinct_locals(&self, code: &Bytecode) -> Result {
         let variables = self.sorted_locals(code, "LocalVariableTable")?;
         for generic in self.sorted_locals(code, "LocalVariableTypeTable")? {
-            let listed = variables.binary_search(&generic).is_ok();
-            require!(
-                listed,
-                "LVTT entry for '{}' does not match any LVT entry",
-                self.pool.utf8(CpIndex(generic as u16))
-            );
+            if variables.binary_search(&generic).is_err() {
+                let name = self.pool.utf8(CpIndex(generic as u16));
+                return Err(ClassFormatError::UnmatchedVariableType(name.text().into()));
+            }
         }
         Ok(())
     }

@@ -22,6 +22,7 @@ mod names;
 mod tests;
 
 use super::{ClassFile, ClassFormatError, Constant, ConstantPool, CpIndex, Version};
+pub(super) use attributes::check_fixed_lengths;
 pub use constants::is_modified_utf8;
 pub use names::Syntax;
 use names::{Grammar, Roles};

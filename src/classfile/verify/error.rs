@@ -1,5 +1,6 @@
 //! Why a class is not verifiable.
 
+use super::listing::listing;
 use crate::classfile::{Bci, ClassFile, ClassFormatError, MethodDescriptor};
 use std::fmt;
 
@@ -16,7 +17,7 @@ pub enum VerifyFailure<E> {
 
 /// Displays as the message of a `java.lang.VerifyError`.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{phrase}\nException Details:\n  Location:\n    {method} @{}: {mnemonic}\n  Reason:\n    {}\n", bci.0,
+#[error("{phrase}\nException Details:\n  Location:\n    {method} @{}: {mnemonic}\n  Reason:\n    {}\n{listing}", bci.0,
     reason.as_deref().unwrap_or("Error exists in the bytecode"))]
 pub struct VerifyError {
     /// The class, name and descriptor: `Main.run(I)V`.
@@ -27,6 +28,8 @@ pub struct VerifyError {
     pub phrase: Box<str>,
     /// What was found, and what was expected.
     pub reason: Option<Box<str>>,
+    /// The method's code and tables.
+    pub listing: Box<str>,
 }
 
 pub type Result<T = ()> = std::result::Result<T, Fault>;
@@ -100,12 +103,14 @@ impl Fault {
             let method = format!("{} {}.{name}({})", descriptor.result(), owner.dotted(), descriptor.parameter_list());
             return VerifyFailure::Format(ClassFormatError::MalformedCode { cause: phrase, method: method.into() });
         }
+        let code = method.attributes.code(&class.pool);
         VerifyFailure::Invalid(VerifyError {
             method: format!("{owner}.{name}{descriptor}").into(),
             bci,
-            mnemonic: method.attributes.code(&class.pool).and_then(|code| code.mnemonic(bci)).unwrap_or("<invalid>"),
+            mnemonic: code.and_then(|code| code.mnemonic(bci)).unwrap_or("<invalid>"),
             phrase: phrase.into(),
             reason: reason.map(Into::into),
+            listing: code.map(|code| listing(&code, &class.pool)).unwrap_or_default().into(),
         })
     }
 }

@@ -31,6 +31,7 @@ mod frame;
 mod handlers;
 mod hierarchy;
 mod inference;
+mod listing;
 mod stack_map;
 #[cfg(test)]
 mod tests;

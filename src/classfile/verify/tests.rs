@@ -247,7 +247,7 @@ fn a_message_has_the_place_and_the_cause() {
     assert_eq!(
         outcome(&build(61, "()I", "iconst_1, fconst_1, iadd, ireturn"), World::default()),
         "Bad type on operand stack\nException Details:\n  Location:\n    T.m()I @2: iadd\n  \
-         Reason:\n    Type float is not assignable to integer\n"
+         Reason:\n    Type float is not assignable to integer\n  Bytecode:\n    0000000: 040c 60ac                              \n"
     );
 }
 
