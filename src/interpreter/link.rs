@@ -225,6 +225,9 @@ fn link_method(
         return Ok(Some(code));
     }
 
+    if invocation == Invocation::Virtual {
+        select::check_stand_in(m.thread, receiver, resolved)?;
+    }
     let target = select::select(m.thread, receiver, resolved)?;
     let code = code_of(m.thread, target)?;
     m.patch(|pc| {

@@ -76,6 +76,12 @@ impl ClassId {
         Some(id)
     }
 
+    /// For a class that no instance and no cache has seen, so that its ID can serve again as it is.
+    pub(super) fn give_back(self) {
+        self.entry().store(std::ptr::null_mut(), Relaxed);
+        UNUSED.lock().recycled.push(self.0 & !FINALIZED);
+    }
+
     pub(super) fn unregister(self) {
         self.entry().store(std::ptr::null_mut(), Relaxed);
         UNUSED.lock().recycled.extend((self.0 & !FINALIZED).checked_add(GENERATION));

@@ -1,20 +1,24 @@
 //! The run-time constant pool (JVMS 2.5.5): what each symbolic reference has resolved to.
 
-use super::{Class, Field, Method, MethodRef, Slot};
+use super::{Class, ClassRef, Field, Method, MethodRef, Slot};
 use crate::classfile::{Bci, CpIndex};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use std::collections::hash_map::Entry;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
 #[derive(Default)]
 pub(super) struct RuntimePool {
-    /// An address, with its kind in the two lowest bits; 0 until resolved.
+    /// An address, with its kind in the two lowest bits; 0 until resolved, or [`FAILED`].
     entries: OnceLock<Box<[AtomicUsize]>>,
     bootstrap_methods: OnceLock<Box<[BootstrapMethod]>>,
-    sites: Mutex<FxHashMap<LinkKey, Result<LinkedSite, &'static Slot>>>,
+    /// The outcome of each call site, and the failure of each entry that is [`FAILED`].
+    sites: Mutex<FxHashMap<LinkKey, Result<LinkedSite, Failure>>>,
 }
+
+const FAILED: usize = 1;
 
 /// A method handle, and its static arguments.
 type BootstrapMethod = (CpIndex, Vec<CpIndex>);
@@ -50,7 +54,21 @@ pub enum LinkKey {
         method: u16,
         bci: Bci,
     },
-    Initializer,
+}
+
+/// What is kept of the `LinkageError` that a resolution failed with.
+#[derive(Clone, Copy)]
+pub struct Failure {
+    pub error: KeptThrowable,
+    pub cause: Option<KeptThrowable>,
+}
+
+#[derive(Clone, Copy)]
+pub enum KeptThrowable {
+    /// Enough to make another like it. The original's stack trace would keep the classes of its frames loaded.
+    Summary { class: ClassRef, message: &'static Slot },
+    /// One that the VM does not know how to construct.
+    Whole(&'static Slot),
 }
 
 /// The method that stands for a dynamic call site or a method-handle call, and its extra last argument.
@@ -70,7 +88,7 @@ impl Class {
     pub fn resolved<T: Resolved>(&self, index: CpIndex) -> Option<&'static T> {
         let entry = self.constants.entries.get()?.get(usize::from(index.0))?.load(Acquire);
         // SAFETY: `record` stored a `&'static T` under this tag.
-        (entry != 0 && entry & 3 == T::TAG).then(|| unsafe { &*((entry & !3) as *const T) })
+        (entry > FAILED && entry & 3 == T::TAG).then(|| unsafe { &*((entry & !3) as *const T) })
     }
 
     /// Gives the value that counts, which is another thread's if that was first.
@@ -81,23 +99,47 @@ impl Class {
         self.resolved(index).unwrap_or(value)
     }
 
+    /// How the constant's resolution failed, if it has.
+    #[inline]
+    pub fn failure(&self, index: CpIndex) -> Option<Failure> {
+        let entry = self.constants.entries.get()?.get(usize::from(index.0))?.load(Acquire);
+        if entry == FAILED { self.linked(LinkKey::Constant(index))?.err() } else { None }
+    }
+
+    /// False if another thread has already settled the constant, one way or the other.
+    pub fn record_failure(&self, index: CpIndex, failure: Failure) -> bool {
+        // Taken first, so that whoever sees the mark also finds the failure.
+        let mut sites = self.constants.sites.lock();
+        let is_first =
+            self.entry(index).is_some_and(|entry| entry.compare_exchange(0, FAILED, AcqRel, Acquire).is_ok());
+        if is_first {
+            sites.insert(LinkKey::Constant(index), Err(failure));
+        }
+        is_first
+    }
+
     /// The handle and the arguments of a row of the `BootstrapMethods` attribute.
     pub fn bootstrap_method(&self, row: u16) -> Option<&BootstrapMethod> {
         let read = || self.file.attributes.bootstrap_methods(&self.file.pool).collect();
         self.constants.bootstrap_methods.get_or_init(read).get(usize::from(row))
     }
 
-    /// How `key` linked, or the root of the error that it failed with.
-    pub fn linked(&self, key: LinkKey) -> Option<Result<LinkedSite, &'static Slot>> {
+    pub fn linked(&self, key: LinkKey) -> Option<Result<LinkedSite, Failure>> {
         self.constants.sites.lock().get(&key).copied()
     }
 
-    /// Gives the outcome that counts, which is another thread's if that was first.
+    /// Records how `key` linked, unless another thread was first: then it gives that outcome.
     pub fn record_link(
         &self,
         key: LinkKey,
-        outcome: Result<LinkedSite, &'static Slot>,
-    ) -> Result<LinkedSite, &'static Slot> {
-        *self.constants.sites.lock().entry(key).or_insert(outcome)
+        outcome: Result<LinkedSite, Failure>,
+    ) -> Option<Result<LinkedSite, Failure>> {
+        match self.constants.sites.lock().entry(key) {
+            Entry::Occupied(earlier) => Some(*earlier.get()),
+            Entry::Vacant(place) => {
+                place.insert(outcome);
+                None
+            }
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! A class loader's record: the classes, packages and modules that it has.
 
-use super::{Arena, Class, ClassRef, Module, ModuleRef, Package, Ref, Slot};
+use super::{Arena, ClassRef, Draft, Module, ModuleRef, Package, Ref, Slot};
 use crate::classfile::Name;
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
@@ -58,12 +58,10 @@ impl Loader {
         classes.get(&name).copied()
     }
 
-    /// Records that this loader gives `class` for its name, unless it already gives a class. Gives the one that counts.
-    pub fn record(&self, class: ClassRef) -> ClassRef {
-        self.classes.write().entry(class.name).or_insert_with(|| {
-            self.arena.depend_on(class);
-            class
-        })
+    /// Records that this loader gives `class` for its name, for which it gave none.
+    fn record(&self, class: ClassRef) {
+        self.arena.depend_on(class);
+        self.classes.write().insert(class.name, class);
     }
 
     pub fn package(&self, name: Name) -> Option<Arc<Package>> {
@@ -90,6 +88,15 @@ impl PartialEq for Loader {
 /// Loading constraints (JVMS 5.3.4): for a name, sets of loaders that must all give one class.
 #[derive(Default)]
 pub struct Constraints(FxHashMap<Box<[u8]>, Vec<Agreement>>);
+
+/// Why a loader cannot have another class of some name.
+#[derive(Clone, Copy)]
+pub enum Conflict {
+    /// It has this one.
+    Duplicate(ClassRef),
+    /// A constraint requires it to give this one.
+    Constraint(ClassRef),
+}
 
 struct Agreement {
     class: Option<ClassRef>,
@@ -139,17 +146,53 @@ impl Constraints {
         true
     }
 
-    /// Records `class` in `loader` like [`Loader::record`], or gives as the error the class that it had to be.
-    pub fn record(loader: LoaderRef, class: ClassRef) -> Result<ClassRef, &'static Class> {
+    /// Records that `loader` has initiated the loading of `class`.
+    pub fn record(loader: LoaderRef, class: ClassRef) -> Result<(), Conflict> {
         let mut constraints = CONSTRAINTS.lock();
-        if let Some(known) = loader.find(class.name) {
-            return Ok(known);
+        match constraints.check(loader, class.name) {
+            Err(Conflict::Constraint(required)) if required == class => {}
+            outcome => outcome?,
         }
-        let mut sets = constraints.0.get_mut(class.name.0).into_iter().flatten();
-        match sets.find(|set| set.loaders.contains(&Member(loader))).map(|set| *set.class.get_or_insert(class)) {
-            Some(required) if required != class => Err(required),
-            _ => Ok(loader.record(class)),
+        constraints.bind(loader, class);
+        Ok(())
+    }
+
+    /// Whether [`Constraints::define`] would succeed now.
+    pub fn may_define(draft: &Draft) -> Result<(), Conflict> {
+        CONSTRAINTS.lock().check(draft.loader, draft.name)
+    }
+
+    /// Commits a class and records it in its loader. One that is refused lasts until a collection frees its mirror.
+    pub fn define(draft: Draft, mirror: Ref) -> Result<ClassRef, Conflict> {
+        let mut constraints = CONSTRAINTS.lock();
+        if let Err(conflict) = constraints.check(draft.loader, draft.name) {
+            draft.commit_alone(mirror);
+            return Err(conflict);
         }
+        let class = draft.commit(mirror);
+        constraints.bind(class.loader, class);
+        Ok(class)
+    }
+
+    fn agreement(&mut self, loader: LoaderRef, name: Name) -> Option<&mut Agreement> {
+        self.0.get_mut(name.0)?.iter_mut().find(|set| set.loaders.contains(&Member(loader)))
+    }
+
+    fn check(&mut self, loader: LoaderRef, name: Name) -> Result<(), Conflict> {
+        if let Some(known) = loader.find(name) {
+            return Err(Conflict::Duplicate(known));
+        }
+        match self.agreement(loader, name).and_then(|set| set.class) {
+            Some(required) => Err(Conflict::Constraint(required)),
+            None => Ok(()),
+        }
+    }
+
+    fn bind(&mut self, loader: LoaderRef, class: ClassRef) {
+        if let Some(set) = self.agreement(loader, class.name) {
+            set.class = Some(class);
+        }
+        loader.record(class);
     }
 
     pub(super) fn forget_unmarked() {

@@ -7,6 +7,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
+/// In older class files, a method overrides a superclass's only if it can override the one that was selected so far.
+const TRANSITIVE_OVERRIDING: u16 = 51;
+
 /// Why a parsed class cannot be made.
 #[derive(thiserror::Error)]
 pub enum DefineError {
@@ -44,29 +47,30 @@ pub(super) fn build(class: ClassRef) -> Result<Vtable, DefineError> {
     for method in class.methods.iter().filter(|method| is_virtual(method) && !method.is_constructor()) {
         let (name, descriptor) = (method.name(), method.descriptor().0);
         let key = class.method_keys[usize::from(method.index)];
+        let can_override = |other: MethodRef| is_open(other) || other.holder().is_in_package_of(class);
         let mut own = None;
-        // Every entry began with a declaration in some superclass, so this also finds the transitive overrides.
+        // Every entry began with a declaration in some superclass.
         for ancestor in class.ancestors().skip(1) {
             let Some(found) = ancestor.method_by_key(key, name, descriptor).filter(|found| is_virtual(found)) else {
                 continue;
             };
-            let is_open = found.access.intersects(Access::PUBLIC | Access::PROTECTED);
-            if !is_open && !ancestor.is_in_package_of(class) {
-                continue;
-            }
-            if found.access.contains(Access::FINAL) {
+            if found.access.contains(Access::FINAL) && can_override(found) {
                 return Err(DefineError::OverridesFinal(found));
             }
-            if let Some(index) = found.vtable_index() {
-                let replaced = inherited[index];
+            let Some(index) = found.vtable_index() else { continue };
+            // The methods that the entry has held, latest first. Each of them overrides those that follow.
+            let history = || class.ancestors().skip(1).map_while(|ancestor| ancestor.vtable.get(index).copied());
+            let overrides = if class.file.version.major >= TRANSITIVE_OVERRIDING {
+                history().any(can_override)
+            } else {
+                can_override(inherited[index])
+            };
+            if overrides {
                 table.methods[index] = method;
-                [found, replaced].iter().for_each(|method| method.is_overridden.store(true, Release));
-                if is_open || !method.access.intersects(Access::PUBLIC | Access::PROTECTED) {
+                inherited[index].is_overridden.store(true, Release);
+                // A package-private method cannot be called through an entry that other packages can override.
+                if is_open(method) || !history().any(is_open) {
                     own.get_or_insert(index);
-                }
-                // What `found` overrides in turn may sit in other entries.
-                for (entry, _) in table.methods.iter_mut().zip(inherited).filter(|&(_, &old)| old == replaced) {
-                    *entry = method;
                 }
             }
         }
@@ -78,6 +82,11 @@ pub(super) fn build(class: ClassRef) -> Result<Vtable, DefineError> {
         table.indices[usize::from(method.index)] = own.map_or(NOT_IN_VTABLE, |index| index as u32);
     }
     Ok(table)
+}
+
+/// Whether a class in any package can override it.
+fn is_open(method: &Method) -> bool {
+    method.access.intersects(Access::PUBLIC | Access::PROTECTED)
 }
 
 fn is_virtual(method: &Method) -> bool {

@@ -194,10 +194,9 @@ pub fn kind(class: &Class) -> &'static str {
 }
 
 fn home(thread: &Thread, class: ClassRef) -> String {
+    let is_jdks = |location: &String| location.starts_with("jrt:/java.") || location.starts_with("jrt:/jdk.");
     let module = match (&class.module.name, class.module.version.get()) {
-        (Some(name), Some(version))
-            if !class.module.location.get().is_some_and(|location| location.starts_with("jrt:")) =>
-        {
+        (Some(name), Some(version)) if !class.module.location.get().is_some_and(is_jdks) => {
             format!("module {name}@{version}")
         }
         (Some(name), _) => format!("module {name}"),

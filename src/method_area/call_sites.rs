@@ -1,6 +1,6 @@
 //! Linking `invokedynamic`, and calls of signature-polymorphic methods. The JDK gives an ordinary method to call.
 
-use super::resolve::{fail_again, failing_alike};
+use super::failures::link_once;
 use super::{concatenations, constants, initialize, lambdas, member_names};
 use crate::classfile::{Bci, Constant, CpIndex, MethodDescriptor};
 use crate::metadata::{ClassRef, LinkKey, LinkedSite, MethodRef};
@@ -71,10 +71,7 @@ fn link(
     key: LinkKey,
     ask: impl FnOnce(&mut Thread, Local) -> Throws<Option<Local>>,
 ) -> Throws<LinkedSite> {
-    if let Some(Ok(site)) = from.linked(key) {
-        return Ok(site);
-    }
-    let site = failing_alike(thread, from, key, |thread| {
+    link_once(thread, from, key, |thread| {
         let holder = class::OBJECT.array_of(thread, &[None])?;
         let Some(method) = ask(thread, holder)?.and_then(|member| member_names::target(member.get(thread))) else {
             return throw!(thread, Linkage, "the JDK linked a call site of {from} to no method");
@@ -83,10 +80,5 @@ fn link(
         initialize(thread, method.holder())?;
         let appendix = holder.get(thread).ref_array().and_then(|holder| holder.get(0));
         Ok(LinkedSite { method, appendix: appendix.map(|appendix| from.arena.add_root(appendix.compressed())) })
-    });
-    // Of threads that race, all go the way of the first.
-    match site {
-        Ok(site) => from.record_link(key, Ok(site)).map_err(|earlier| fail_again(thread, earlier)),
-        Err(thrown) => from.linked(key).and_then(Result::ok).inspect(|_| thread.clear_exception()).ok_or(thrown),
-    }
+    })
 }

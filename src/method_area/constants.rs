@@ -1,10 +1,10 @@
 //! Loadable constants (JVMS 5.1): strings, classes, method types, method handles and dynamic constants.
 
-use super::resolve::{self, failing_alike};
-use super::{access, class_for};
+use super::failures::resolve_once;
+use super::{access, class_for, member_names, resolve};
 use crate::classfile::{Constant, CpIndex, FieldType, MethodDescriptor, Type};
 use crate::heap::ObjRef;
-use crate::metadata::{ClassRef, LinkKey, Slot};
+use crate::metadata::{ClassRef, Slot};
 use crate::mirror::class::{self, mirror};
 use crate::mirror::{KnownMethod, boxes, known_methods, string, throwable};
 use crate::thread::{Exception, Local, Thread, Throws, Value, args, throw};
@@ -46,22 +46,22 @@ pub fn root(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<&'sta
         return Ok(root);
     }
     let pool = &from.file.pool;
-    let keep = |thread: &Thread, object: Option<Local>| {
-        from.record(index, from.arena.add_root(ObjRef::encode(object.map(|object| object.get(thread)))))
-    };
     let linked = |thread: &mut Thread, link: &dyn Fn(&mut Thread) -> Throws<Option<Local>>| {
-        failing_alike(thread, from, LinkKey::Constant(index), |thread| link(thread).map(|object| keep(thread, object)))
+        resolve_once(thread, from, index, |thread| {
+            let object = link(thread)?;
+            Ok(from.arena.add_root(ObjRef::encode(object.map(|object| object.get(thread)))))
+        })
     };
     match pool.get(index) {
         Some(Constant::Class(_)) => resolve::class(thread, from, index).map(|class| class.mirror),
         Some(Constant::String(text)) => {
-            thread.scope(|thread| string::intern_name(thread, pool.utf8(text)).map(|string| keep(thread, Some(string))))
+            linked(thread, &|thread| string::intern_name(thread, pool.utf8(text)).map(Some))
         }
         Some(Constant::MethodType(descriptor)) => {
             linked(thread, &|thread| method_type(thread, from, MethodDescriptor(pool.utf8(descriptor))))
         }
         Some(Constant::MethodHandle { kind, member }) => {
-            linked(thread, &|thread| method_handle(thread, from, kind, member))
+            linked(thread, &|thread| method_handle(thread, from, index, kind, member))
         }
         Some(Constant::Dynamic { bootstrap, .. }) => linked(thread, &|thread| {
             let ty = |thread: &mut Thread| {
@@ -88,23 +88,38 @@ pub(super) fn method_type(thread: &mut Thread, from: ClassRef, descriptor: Metho
     FIND_METHOD_TYPE.call(thread, args![mirror(result), parameters]).map(Value::object)
 }
 
-fn method_handle(thread: &mut Thread, from: ClassRef, kind: u8, index: CpIndex) -> Throws<Option<Local>> {
-    let member = from.file.pool.member(index);
+/// JVMS 5.4.3.5. The member is resolved before the classes in its descriptor are.
+fn method_handle(
+    thread: &mut Thread,
+    from: ClassRef,
+    index: CpIndex,
+    kind: u8,
+    member: CpIndex,
+) -> Throws<Option<Local>> {
+    let member = from.file.pool.member(member);
     let named = resolve::class(thread, from, member.class)?;
-    let ty = match member.descriptor.starts_with("(") {
-        true if named.is_interface() != member.interface => {
-            let [is, should] =
-                [member.interface, !member.interface].map(|is| if is { "InterfaceMethodRef" } else { "MethodRef" });
-            return throw!(
-                thread,
-                IncompatibleClassChange,
-                "Inconsistent constant pool data in classfile for class {named}. Method '{}' at index {} is CONSTANT_{is} and should be CONSTANT_{should}",
-                member.name,
-                index.0
-            );
-        }
-        true => method_type(thread, from, MethodDescriptor(member.descriptor))?,
-        false => Some(mirror(accessible_class(thread, from, FieldType(member.descriptor))?)),
+    let descriptor = MethodDescriptor(member.descriptor);
+    let is_method = member.descriptor.starts_with("(");
+    if is_method && named.is_interface() != member.interface {
+        let [is, should] =
+            [member.interface, !member.interface].map(|is| if is { "InterfaceMethodRef" } else { "MethodRef" });
+        return throw!(
+            thread,
+            IncompatibleClassChange,
+            "Inconsistent constant pool data in classfile for class {}. Method '{} {}({})' at index {} is \
+             CONSTANT_{is} and should be CONSTANT_{should}",
+            named.name,
+            descriptor.result(),
+            member.name,
+            descriptor.parameter_list(),
+            index.0
+        );
+    }
+    member_names::check_constant(thread, from, kind.into(), named, (member.name, member.descriptor))?;
+    let ty = if is_method {
+        method_type(thread, from, descriptor)?
+    } else {
+        Some(mirror(accessible_class(thread, from, FieldType(member.descriptor))?))
     };
     let name = string::intern_name(thread, member.name)?;
     LINK_METHOD_HANDLE.call(thread, args![mirror(from), i32::from(kind), mirror(named), name, ty]).map(Value::object)

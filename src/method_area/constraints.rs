@@ -3,18 +3,30 @@
 use super::access::{self, whereabouts_with_parent};
 use super::describe_loader;
 use crate::classfile::{FieldType, Name};
-use crate::metadata::{ClassRef, Constraints, FieldRef, LoaderRef, MethodRef};
+use crate::metadata::{Class, ClassRef, Conflict, Constraints, FieldRef, LoaderRef, MethodRef};
 use crate::thread::{Thread, Throws, throw};
 
 /// Records that `loader` gives `class`. Gives the class that it had for that name, if it had one.
 pub(super) fn record(thread: &mut Thread, loader: LoaderRef, class: ClassRef) -> Throws<ClassRef> {
-    Constraints::record(loader, class).or_else(|required| {
-        let (wanting, previous) = (describe_loader(thread, loader), describe_loader(thread, required.loader));
-        let (kind, other_kind) = (access::kind(class), access::kind(required));
-        throw!(thread, Linkage,
-            "loader constraint violation: loader {wanting} wants to load {kind} {class}. A different {other_kind} with the same name \
-             was previously loaded by {previous}. ({})", whereabouts_with_parent(thread, required))
-    })
+    match Constraints::record(loader, class) {
+        Ok(()) => Ok(class),
+        Err(Conflict::Duplicate(known)) => Ok(known),
+        Err(Conflict::Constraint(required)) => {
+            let message = violation_on_loading(thread, loader, class, required);
+            throw!(thread, Linkage, "{message}")
+        }
+    }
+}
+
+/// The message for a loader that gives `class`, though a constraint requires another.
+pub(super) fn violation_on_loading(thread: &Thread, loader: LoaderRef, class: &Class, required: ClassRef) -> String {
+    let (wanting, previous) = (describe_loader(thread, loader), describe_loader(thread, required.loader));
+    let (kind, other_kind) = (access::kind(class), access::kind(required));
+    format!(
+        "loader constraint violation: loader {wanting} wants to load {kind} {class}. A different {other_kind} with the \
+         same name was previously loaded by {previous}. ({})",
+        whereabouts_with_parent(thread, required)
+    )
 }
 
 /// A type on which the loaders of two classes disagree.

@@ -1,18 +1,17 @@
 //! Deriving a class from the bytes of its file (JVMS 5.3.5).
 
-use super::{access, boot_source, constraints, describe_loader, load};
+use super::load::{check_length, load_supertype};
+use super::{access, boot_source, constraints, describe_loader, link};
 use crate::classfile::{Access, ClassFile, ClassFormatError, FormatRules, Name};
 use crate::heap::Collection;
-use crate::metadata::{Arena, Class, ClassRef, DefineError, Definition, LoaderRef};
-use crate::mirror::class::{self, mirror};
-use crate::mirror::{known_methods, throwable};
+use crate::jdk::contents;
+use crate::metadata::{Arena, Class, ClassRef, Conflict, Constraints, DefineError, Definition, Draft, LoaderRef};
+use crate::mirror::{class, known_methods, throwable};
 use crate::options::Verify;
 use crate::settings::{jdk, options};
-use crate::thread::{Local, Shortage, Thread, Thrown, Throws, args, doors, throw};
+use crate::thread::{Exception, Local, Shortage, Thread, Thrown, Throws, args, doors, throw};
 use std::borrow::Cow;
-use std::cell::RefCell;
 use std::io::Write;
-use std::mem::ManuallyDrop;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
@@ -25,7 +24,7 @@ pub struct Origin<'a> {
     /// The name that the class has to have. For a hidden class, the name that its own is made from.
     pub name: Option<Name<'a>>,
     pub protection_domain: Option<Local>,
-    /// Where the bytes are from. It starts with `jrt:` for the JDK's modules.
+    /// Where the bytes are from. It is `jrt:/MODULE` for the runtime image.
     pub source: Option<&'a str>,
     pub hidden: Option<Hidden>,
     /// The boot loader looked it up, so another thread's doing the same is no error.
@@ -50,28 +49,69 @@ impl<'a> Origin<'a> {
         Origin { loader, name, protection_domain, source, hidden, is_found_by_vm: false, is_generated: false }
     }
 
-    /// Whether the bytes come straight from the JDK's module image.
-    fn is_from_image(&self) -> bool {
-        let is_jrt =
-            |source: &str| source.starts_with("jrt:") && self.loader.arena.is_pinned() && options().patches.is_empty();
-        self.source.map_or(self.is_found_by_vm, is_jrt)
+    /// Whether the class is one of the JDK's own, straight from the runtime image. An application's modules may be
+    /// there too, and the application loader defines them.
+    fn is_jdks(&self, thread: &Thread) -> bool {
+        let Some(source) = self.source else { return self.is_found_by_vm };
+        let Some(module) = source.strip_prefix("jrt:/") else { return false };
+        let is_builtin_loader = self.loader.arena.is_pinned();
+        (class::is_privileged(thread, self.loader) || is_builtin_loader && contents::is_tool_module(module))
+            && !options().patches.iter().any(|(patched, _)| patched == module)
     }
 
-    fn needs_verifying(&self) -> bool {
+    fn needs_verifying(&self, is_jdks: bool) -> bool {
         match options().verify {
             _ if self.is_generated => false,
             Verify::All => true,
-            Verify::Application => !self.loader.is_boot() && !self.is_from_image(),
+            Verify::Application => !self.loader.is_boot() && !is_jdks,
             Verify::None => false,
         }
     }
 }
 
 /// Makes a class and its mirror, and records it in its loader. The current segment is left holding the mirror, which
-/// is all that keeps a weak hidden class loaded.
+/// is all that keeps a weak hidden class loaded. A failure leaves nothing of the class in the method area.
 pub fn define(thread: &mut Thread, bytes: Cow<'static, [u8]>, origin: Origin) -> Throws<ClassRef> {
+    let draft = derive(thread, bytes, &origin)?;
+    // SAFETY: the checks do not keep the class, and the draft is committed as soon as it has a mirror.
+    let class = unsafe { draft.class() };
+    access::check_supertypes(thread, class)?;
+    if class.is_hidden {
+        link::check(thread, class)?;
+    } else if let Err(conflict) = Constraints::may_define(&draft) {
+        return resolve_conflict(thread, class, conflict, &origin);
+    }
+    let mirror = class::new_mirror(thread, class, origin.protection_domain)?;
+    let class = match origin.hidden {
+        Some(hidden) => {
+            let class = if hidden.is_strong { draft.commit(mirror) } else { draft.commit_alone(mirror) };
+            class::CLASS_DATA.store(thread, class::mirror(class), hidden.class_data);
+            class.arena.depend_on(class.nest_host.get_or_init(|| hidden.nest_host.unwrap_or(class)));
+            class
+        }
+        None => match Constraints::define(draft, mirror) {
+            Ok(class) => class,
+            Err(conflict) => return resolve_conflict(thread, class, conflict, &origin),
+        },
+    };
+    if let Some(loader) = origin.loader.object.and_then(Local::of_root).filter(|_| !class.is_hidden) {
+        ADD_CLASS.call(thread, args![loader, class::mirror(class)])?;
+    }
+    if options().log.class {
+        let image = format!("jrt:/{}", class.module.name.as_deref().unwrap_or_default());
+        let source = origin.source.unwrap_or(if origin.is_found_by_vm { &image } else { "__JVM_DefineClass__" });
+        let _ = writeln!(std::io::stdout(), "[class,load] {class} source: {source}");
+    }
+    Ok(class)
+}
+
+/// Parses the class, loads its supertypes and lays it out.
+fn derive(thread: &mut Thread, bytes: Cow<'static, [u8]>, origin: &Origin) -> Throws<Draft> {
+    origin.name.map_or(Ok(()), |name| check_length(thread, name, Exception::NoClassDefFound))?;
     make_room(thread, bytes.len())?;
-    let mut definition = parse(thread, bytes, &origin)?;
+    let is_jdks = origin.is_jdks(thread);
+    let needs_verifying = origin.needs_verifying(is_jdks);
+    let mut definition = parse(thread, bytes, origin, is_jdks)?;
     let name = definition.file().name();
     if let Some(expected) = origin.name.filter(|&expected| expected != name && origin.hidden.is_none()) {
         return throw!(thread, NoClassDefFound, "{expected} (wrong name: {name})");
@@ -101,38 +141,25 @@ pub fn define(thread: &mut Thread, bytes: Cow<'static, [u8]>, origin: Origin) ->
     let name = name.dotted();
     definition.hidden_name = hidden_name;
     definition.is_privileged = is_privileged || origin.hidden.is_some_and(|hidden| hidden.is_privileged);
-    definition.is_trusted =
-        origin.is_from_image() && !origin.needs_verifying() || is_generated_accessor || origin.is_generated;
-    definition.needs_verifying = origin.needs_verifying() && !is_generated_accessor;
+    definition.is_trusted = is_jdks && !needs_verifying || is_generated_accessor || origin.is_generated;
+    definition.needs_verifying = needs_verifying && !is_generated_accessor;
 
-    let own_arena = origin.hidden.filter(|hidden| !hidden.is_strong).map(|_| Arena::new());
-    let (arena, module) = (own_arena.unwrap_or(origin.loader.arena), module.unwrap_or(origin.loader.unnamed_module));
-    let class = Class::define(definition, supertypes, origin.loader, arena, module).or_else(|error| match error {
+    let module = module.unwrap_or(origin.loader.unnamed_module);
+    Class::define(definition, supertypes, origin.loader, module).or_else(|error| match error {
         DefineError::OverridesFinal(_) => throw!(thread, IncompatibleClassChange, "class {name} {error}"),
         DefineError::TooManyClasses => Err((doors().out_of_memory)(thread, Shortage::Metaspace)),
-    });
-    let class = class.and_then(|class| {
-        access::check_supertypes(thread, class)?;
-        class::create_mirror(thread, class, origin.protection_domain).map(|()| class)
-    });
-    own_arena.inspect(|arena| arena.set_pinned(false));
-    let class = publish(thread, class?, &origin)?;
-    if options().log.class {
-        let image = format!("jrt:/{}", class.module.name.as_deref().unwrap_or_default());
-        let source = origin.source.unwrap_or(if origin.is_found_by_vm { &image } else { "__JVM_DefineClass__" });
-        let _ = writeln!(std::io::stdout(), "[class,load] {class} source: {source}");
-    }
-    Ok(class)
+    })
 }
 
-fn parse(thread: &mut Thread, bytes: Cow<'static, [u8]>, origin: &Origin) -> Throws<Definition> {
+fn parse(thread: &mut Thread, bytes: Cow<'static, [u8]>, origin: &Origin, is_jdks: bool) -> Throws<Definition> {
     let newest = jdk().release.class_major();
+    let needs_verifying = origin.needs_verifying(is_jdks);
     let parsed = Definition::parse(bytes, |bytes| {
         let file = ClassFile::parse(bytes, newest)?;
-        if origin.needs_verifying() || !(origin.is_from_image() || origin.is_generated) {
+        if needs_verifying || !(is_jdks || origin.is_generated) {
             // The JDK's own classes may use preview features at any time.
-            let preview_major = (options().enable_preview || origin.is_from_image()).then_some(newest);
-            file.check_format(FormatRules { preview_major, trusted_names: !origin.needs_verifying() })?;
+            let preview_major = (options().enable_preview || is_jdks).then_some(newest);
+            file.check_format(FormatRules { preview_major, trusted_names: !needs_verifying })?;
         }
         Ok(file)
     });
@@ -149,36 +176,22 @@ fn load_supertypes(
     file: &ClassFile,
     loader: LoaderRef,
 ) -> Throws<(Option<ClassRef>, Box<[ClassRef]>)> {
-    // It has no destructor, since a thread that detaches as it ends runs Java after those have run.
-    type Entries = ManuallyDrop<Vec<(LoaderRef, Vec<u8>)>>;
-    thread_local!(static IN_PROGRESS: RefCell<Entries> = const { RefCell::new(ManuallyDrop::new(Vec::new())) });
     let (name, pool) = (file.name(), &file.pool);
-    let indices = || file.interfaces.iter().copied().chain(file.super_class.nonzero());
-    let known: Option<Vec<_>> = indices().map(|index| loader.find(pool.class_name(index))).collect();
-    let mut loaded = match known {
-        Some(known) => known,
-        None if IN_PROGRESS.with_borrow(|all| all.iter().any(|entry| entry.0 == loader && entry.1 == name.0)) => {
-            return throw!(thread, ClassCircularity, "{name}");
+    let mut interfaces = Vec::with_capacity(file.interfaces.len());
+    for &index in &file.interfaces {
+        let class = load_supertype(thread, loader, name, pool.class_name(index))?;
+        if !class.is_interface() {
+            let (name, whereabouts) = (name.dotted(), access::whereabouts(thread, class));
+            return throw!(
+                thread,
+                IncompatibleClassChange,
+                "class {name} can not implement {class}, because it is not an interface ({whereabouts})"
+            );
         }
-        None => {
-            IN_PROGRESS.with_borrow_mut(|all| all.push((loader, name.0.into())));
-            let loaded = indices().map(|index| load(thread, loader, pool.class_name(index))).collect::<Throws<_>>();
-            IN_PROGRESS.with_borrow_mut(|all| {
-                all.pop();
-                all.shrink_to_fit();
-            });
-            loaded?
-        }
-    };
-    let super_class = file.super_class.nonzero().and_then(|_| loaded.pop());
-    if let Some(class) = loaded.iter().find(|class| !class.is_interface()) {
-        let (name, whereabouts) = (name.dotted(), access::whereabouts(thread, class));
-        return throw!(
-            thread,
-            IncompatibleClassChange,
-            "class {name} can not implement {class}, because it is not an interface ({whereabouts})"
-        );
+        interfaces.push(class);
     }
+    let super_name = file.super_class.nonzero().map(|index| pool.class_name(index));
+    let super_class = super_name.map(|parent| load_supertype(thread, loader, name, parent)).transpose()?;
     match super_class {
         Some(parent) if parent.is_interface() => {
             throw!(thread, IncompatibleClassChange, "class {} has interface {parent} as super class", name.dotted())
@@ -186,31 +199,23 @@ fn load_supertypes(
         Some(parent) if parent.access.contains(Access::FINAL) => {
             throw!(thread, IncompatibleClassChange, "class {} cannot inherit from final class {parent}", name.dotted())
         }
-        _ => Ok((super_class, loaded.into())),
+        _ => Ok((super_class, interfaces.into())),
     }
 }
 
-fn publish(thread: &mut Thread, class: ClassRef, origin: &Origin) -> Throws<ClassRef> {
-    if let Some(hidden) = origin.hidden {
-        class::CLASS_DATA.store(thread, mirror(class), hidden.class_data);
-        class.arena.depend_on(class.nest_host.get_or_init(|| hidden.nest_host.unwrap_or(class)));
-        return Ok(class);
-    }
-    let recorded = constraints::record(thread, origin.loader, class)?;
-    if recorded != class && !origin.is_found_by_vm {
-        let (loader, whereabouts) =
-            (describe_loader(thread, origin.loader), access::whereabouts_with_parent(thread, recorded));
-        let kind = access::kind(class);
-        return throw!(
-            thread,
-            Linkage,
-            "loader {loader} attempted duplicate {kind} definition for {class}. ({whereabouts})"
-        );
-    }
-    if let Some(loader) = origin.loader.object.and_then(Local::of_root) {
-        ADD_CLASS.call(thread, args![loader, mirror(class)])?;
-    }
-    Ok(recorded)
+/// The outcome of defining `class` in a loader that cannot have it.
+fn resolve_conflict(thread: &mut Thread, class: &Class, conflict: Conflict, origin: &Origin) -> Throws<ClassRef> {
+    let message = match conflict {
+        Conflict::Duplicate(known) if origin.is_found_by_vm => return Ok(known),
+        Conflict::Duplicate(known) => format!(
+            "loader {} attempted duplicate {} definition for {class}. ({})",
+            describe_loader(thread, origin.loader),
+            access::kind(class),
+            access::whereabouts_with_parent(thread, known)
+        ),
+        Conflict::Constraint(required) => constraints::violation_on_loading(thread, origin.loader, class, required),
+    };
+    throw!(thread, Linkage, "{message}")
 }
 
 /// Collects once the method area has doubled since it last did, or has reached its limit.

@@ -2,7 +2,7 @@
 
 use super::{constants, link};
 use crate::classfile::Access;
-use crate::metadata::{ClassRef, ClassState, LinkKey, Shape};
+use crate::metadata::{ClassRef, ClassState, Shape};
 use crate::mirror::class::mirror;
 use crate::mirror::{self, boxes, known_classes, string, throwable};
 use crate::thread::{Exception, Local, Thread, Thrown, Throws, doors, throw};
@@ -105,13 +105,13 @@ fn remember_failure(thread: &mut Thread, class: ClassRef, exception: Local) -> T
     let (message, error_class) = (string::new(thread, &message)?, INITIALIZER_ERROR.get(thread)?);
     let error = throwable::new(thread, error_class, Some(message))?;
     throwable::copy_backtrace(exception.get(thread), error.get(thread));
-    let _ = class.record_link(LinkKey::Initializer, Err(class.arena.add_root(error.get(thread).compressed())));
+    class.initialization_error.get_or_init(|| class.arena.add_root(error.get(thread).compressed()));
     Ok(())
 }
 
 fn throw_erroneous(thread: &mut Thread, class: ClassRef) -> Thrown {
     let message = format!("Could not initialize class {class}");
-    match class.linked(LinkKey::Initializer).and_then(Result::err).and_then(Local::of_root) {
+    match class.initialization_error.get().copied().and_then(Local::of_root) {
         Some(cause) => throwable::throw_with_cause(thread, Exception::NoClassDefFound, Some(&message), cause),
         None => thread.throw_new(Exception::NoClassDefFound, Some(&message)),
     }

@@ -30,6 +30,9 @@ pub const BOOTSTRAP: [&str; 3] = [
 /// No class file can have a method of this name, and reflection does not show it.
 const FACTORY: &str = "<new>";
 
+/// Sites that come near the limit of 255 parameter slots are left to the JDK.
+const MOST_SLOTS: usize = 200;
+
 /// A method's type, with its classes loaded.
 struct Signature {
     descriptor: Name<'static>,
@@ -78,6 +81,14 @@ pub fn link(thread: &mut Thread, from: ClassRef, site: CpIndex, statics: &[CpInd
     let interface = factory.result;
     let is_serializable = interface.is_subtype_of(SERIALIZABLE.get(thread)?);
     if !interface.is_interface() || is_serializable || site.name.starts_with("<") || from.name.0.len() > 60_000 {
+        return Ok(None);
+    }
+    let is_too_wide = |signature: &Signature| MethodDescriptor(signature.descriptor).parameter_slots() >= MOST_SLOTS;
+    if [&factory, &erased, &target.signature].into_iter().any(is_too_wide) {
+        return Ok(None);
+    }
+    // The generated class is trusted, so nothing else would refuse it a sealed interface.
+    if interface.attribute("PermittedSubclasses").is_some() {
         return Ok(None);
     }
     // An initializer runs only once, so the JDK could not report its failure afterwards.
@@ -139,8 +150,7 @@ fn target(thread: &mut Thread, from: ClassRef, kind: u8, member: CpIndex) -> Thr
         && method.is_constructor() == constructor
         && (!special || method.is_private() && method.holder() == from && named == from)
         && (!method.access.contains(Access::PROTECTED) || method.holder().is_in_package_of(from))
-        && !(named.is_array() || resolve::is_polymorphic(method) || method.traits().contains(Traits::CALLER_SENSITIVE))
-        && MethodDescriptor(signature.descriptor).parameter_slots() < 200;
+        && !(named.is_array() || resolve::is_polymorphic(method) || method.traits().contains(Traits::CALLER_SENSITIVE));
     if constructor {
         signature.result = named;
     } else if !static_ {

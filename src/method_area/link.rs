@@ -16,6 +16,17 @@ pub fn link(thread: &mut Thread, class: ClassRef) -> Throws<()> {
     if class.state() >= ClassState::Linked {
         return Ok(());
     }
+    if !class.is_hidden {
+        check(thread, class)?;
+    }
+    LINK_HOOK.get().map_or(Ok(()), |hook| hook(thread, class))?;
+    class.advance(ClassState::Linked);
+    Ok(())
+}
+
+/// Links the supertypes, verifies the class and imposes its constraints. It keeps no reference to the class.
+/// A hidden class has this done while it is a draft, since it is of no use to anyone if it fails.
+pub(super) fn check(thread: &mut Thread, class: ClassRef) -> Throws<()> {
     throwable::check_native_stack(thread)?;
     class.super_class.iter().chain(&class.interfaces).try_for_each(|parent| link(thread, parent))?;
     if class.needs_verifying {
@@ -29,8 +40,6 @@ pub fn link(thread: &mut Thread, class: ClassRef) -> Throws<()> {
     if (!class.is_trusted || class.is_hidden) && !class.is_interface() {
         constrain_overrides(thread, class)?;
     }
-    LINK_HOOK.get().map_or(Ok(()), |hook| hook(thread, class))?;
-    class.advance(ClassState::Linked);
     Ok(())
 }
 

@@ -175,7 +175,7 @@ pub fn descriptor(ty: ObjRef) -> Option<Vec<u8>> {
 pub fn resolve(thread: &mut Thread, member: Local, caller: Option<ClassRef>, modes: i32) -> Throws<()> {
     // The public lookup belongs to no class loader.
     const UNCONDITIONAL: i32 = 0x20;
-    let constrained = caller.filter(|_| modes & UNCONDITIONAL == 0);
+    let lookup = Lookup { caller, constrained: caller.filter(|_| modes & UNCONDITIONAL == 0) };
     let object = member.get(thread);
     if target(object).is_some() {
         return Ok(());
@@ -186,30 +186,87 @@ pub fn resolve(thread: &mut Thread, member: Local, caller: Option<ClassRef>, mod
     };
     let (name, flags) = (string::text(name).encode(), FLAGS.get(object));
     let (name, descriptor, kind) = (Name(&name), Name(&descriptor), flags >> KIND_SHIFT & 0xf);
-    let named = if named.is_array() { named.super_class.unwrap_or(named) } else { named };
-    link(thread, named)?;
+    let named = linked_owner(thread, named)?;
     if flags & IS_FIELD != 0 {
-        // Java checks a field's access itself.
-        let field = resolve::field_in(thread, named, name, descriptor)?;
-        constrained.map_or(Ok(()), |caller| constraints::for_field(thread, caller, field))?;
+        let field = lookup.field(thread, named, (name, descriptor))?;
         set_field(thread, member, field, matches!(kind, PUT_FIELD | PUT_STATIC));
         return Ok(());
     }
     if name == "<clinit>" || (name == "<init>") != (flags & IS_CONSTRUCTOR != 0) {
         return throw!(thread, NoSuchMethod, "{named}.{name}{descriptor}");
     }
-    let in_interface = if kind == INVOKE_VIRTUAL { false } else { kind == INVOKE_INTERFACE || named.is_interface() };
-    let mut method = resolve::method_in(thread, named, (name, descriptor), in_interface)?;
-    caller.map_or(Ok(()), |caller| access::check_method(thread, caller, named, method))?;
-    constrained.map_or(Ok(()), |caller| constraints::for_method(thread, caller, named, method))?;
-    if resolve::is_polymorphic(method) {
-        return throw!(thread, NoSuchMethod, "method resolution failed");
+    match lookup.method(thread, kind, named, (name, descriptor))? {
+        Some(method) => set_method(thread, member, named, method, matches!(kind, INVOKE_VIRTUAL | INVOKE_INTERFACE)),
+        None => throw!(thread, NoSuchMethod, "method resolution failed"),
     }
-    check_static(thread, method, kind == INVOKE_STATIC)?;
-    if matches!(kind, INVOKE_SPECIAL | NEW_INVOKE_SPECIAL) {
-        method = select::special(thread, caller, named, method)?;
+}
+
+/// Resolves the member that a method handle constant of `from` names, so that a failure is the VM's own error, and not
+/// the JDK's account of it.
+pub(super) fn check_constant(
+    thread: &mut Thread,
+    from: ClassRef,
+    kind: i32,
+    named: ClassRef,
+    member: (Name, Name),
+) -> Throws<()> {
+    let lookup = Lookup { caller: Some(from), constrained: Some(from) };
+    let named = linked_owner(thread, named)?;
+    match kind {
+        GET_FIELD..=PUT_STATIC => lookup.field(thread, named, member).map(drop),
+        _ => lookup.method(thread, kind, named, member).map(drop),
     }
-    set_method(thread, member, named, method, matches!(kind, INVOKE_VIRTUAL | INVOKE_INTERFACE))
+}
+
+/// The class in which to look for the members of `named`.
+fn linked_owner(thread: &mut Thread, named: ClassRef) -> Throws<ClassRef> {
+    let owner = if named.is_array() { named.super_class.unwrap_or(named) } else { named };
+    link(thread, owner).map(|()| owner)
+}
+
+/// On whose behalf a member is looked up.
+struct Lookup {
+    /// The class whose access is checked.
+    caller: Option<ClassRef>,
+    /// The class whose loader is constrained.
+    constrained: Option<ClassRef>,
+}
+
+impl Lookup {
+    /// Java checks a field's access itself.
+    fn field(&self, thread: &mut Thread, named: ClassRef, (name, descriptor): (Name, Name)) -> Throws<FieldRef> {
+        let field = resolve::field_in(thread, named, name, descriptor)?;
+        if let Some(caller) = self.constrained {
+            constraints::for_field(thread, caller, field)?;
+        }
+        Ok(field)
+    }
+
+    /// `None` for a signature-polymorphic method, whose handles the JDK makes up.
+    fn method(
+        &self,
+        thread: &mut Thread,
+        kind: i32,
+        named: ClassRef,
+        member: (Name, Name),
+    ) -> Throws<Option<MethodRef>> {
+        let in_interface = kind != INVOKE_VIRTUAL && (kind == INVOKE_INTERFACE || named.is_interface());
+        let method = resolve::method_in(thread, named, member, in_interface)?;
+        if let Some(caller) = self.caller {
+            access::check_method(thread, caller, named, method)?;
+        }
+        if let Some(caller) = self.constrained {
+            constraints::for_method(thread, caller, named, method)?;
+        }
+        if resolve::is_polymorphic(method) {
+            return Ok(None);
+        }
+        check_static(thread, method, kind == INVOKE_STATIC)?;
+        match kind {
+            INVOKE_SPECIAL | NEW_INVOKE_SPECIAL => select::special(thread, self.caller, named, method).map(Some),
+            _ => Ok(Some(method)),
+        }
+    }
 }
 
 /// An `IncompatibleClassChangeError` unless the method is static just when a call expects that.

@@ -1,11 +1,11 @@
 //! Resolving symbolic references to classes, fields and methods (JVMS 5.4.3).
 
+use super::failures::resolve_once;
 use super::{access, constraints, load, select};
 use crate::classfile::{Access, CpIndex, FieldType, MethodDescriptor, Name, Type};
-use crate::metadata::{Class, ClassRef, Field, FieldRef, LinkKey, LinkedSite, Method, MethodRef};
-use crate::mirror::throwable;
+use crate::metadata::{Class, ClassRef, Field, FieldRef, Method, MethodRef};
 use crate::settings::jdk;
-use crate::thread::{Exception, Local, Thread, Thrown, Throws, throw};
+use crate::thread::{Thread, Throws, throw};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 
@@ -15,38 +15,14 @@ pub fn class(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<Clas
     if let Some(class) = from.resolved::<Class>(index) {
         return Ok(class);
     }
-    let class = failing_alike(thread, from, LinkKey::Constant(index), |thread| {
+    resolve_once(thread, from, index, |thread| {
         // A hidden class cannot be found by its name.
         if index == from.file.this_class {
             return Ok(from);
         }
         let class = load(thread, from.loader, from.file.pool.class_name(index))?;
         access::check_class(thread, from, class).map(|()| class)
-    })?;
-    Ok(from.record(index, class))
-}
-
-/// Runs `resolve`, unless that has failed with a `LinkageError` before: then it fails in the same way again.
-pub(super) fn failing_alike<T>(
-    thread: &mut Thread,
-    from: ClassRef,
-    key: LinkKey,
-    resolve: impl FnOnce(&mut Thread) -> Throws<T>,
-) -> Throws<T> {
-    thread.scope(|thread| {
-        if let Some(Err(earlier)) = from.linked(key) {
-            return Err(fail_again(thread, earlier));
-        }
-        resolve(thread).inspect_err(|_| {
-            if let Some(error) = thread.pending_exception().filter(|&error| Exception::Linkage.matches(error)) {
-                let _: Result<LinkedSite, _> = from.record_link(key, Err(from.arena.add_root(error.compressed())));
-            }
-        })
     })
-}
-
-pub(super) fn fail_again(thread: &mut Thread, earlier: &'static crate::metadata::Slot) -> Thrown {
-    throwable::throw_again(thread, Local::of_root(earlier).expect("a failure is recorded with its error"))
 }
 
 /// The field that a constant of `from` names.
@@ -56,12 +32,14 @@ pub fn field(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<Fiel
     }
     let member = from.file.pool.member(index);
     let named = class(thread, from, member.class)?;
-    let field = field_in(thread, named, member.name, member.descriptor)?;
-    if !from.is_trusted {
-        access::check_field(thread, from, named, field)?;
-        constraints::for_field(thread, from, field)?;
-    }
-    Ok(from.record(index, field))
+    resolve_once(thread, from, index, |thread| {
+        let field = field_in(thread, named, member.name, member.descriptor)?;
+        if !from.is_trusted {
+            access::check_field(thread, from, named, field)?;
+            constraints::for_field(thread, from, field)?;
+        }
+        Ok(field)
+    })
 }
 
 /// JVMS 5.4.3.2, without the checks that depend on who asks.
@@ -90,12 +68,15 @@ pub fn method(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<(Cl
     if let Some(method) = from.resolved::<Method>(index) {
         return Ok((named, method));
     }
-    let method = method_in(thread, named, (member.name, member.descriptor), member.interface)?;
-    if !from.is_trusted {
-        access::check_method(thread, from, named, method)?;
-        constraints::for_method(thread, from, named, method)?;
-    }
-    Ok((named, from.record(index, method)))
+    let method = resolve_once(thread, from, index, |thread| {
+        let method = method_in(thread, named, (member.name, member.descriptor), member.interface)?;
+        if !from.is_trusted {
+            access::check_method(thread, from, named, method)?;
+            constraints::for_method(thread, from, named, method)?;
+        }
+        Ok(method)
+    })?;
+    Ok((named, method))
 }
 
 /// A method as messages show it, but as a member of `class`, which may only inherit it.

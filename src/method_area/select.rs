@@ -4,6 +4,7 @@ use super::resolve::as_member_of;
 use super::{access, constraints};
 use crate::classfile::{Access, Name};
 use crate::metadata::{ClassRef, MethodRef};
+use crate::settings::jdk;
 use crate::thread::{Thread, Throws, throw};
 
 /// Why a class has no implementation of an interface's method.
@@ -38,6 +39,9 @@ fn search(thread: &mut Thread, receiver: ClassRef, resolved: MethodRef) -> Throw
         true => implementation(receiver, resolved),
         false => known(receiver, resolved).ok_or(Missing::Abstract),
     };
+    if found.is_err() && jdk().release.interface_calls_reach_stand_ins() {
+        check_stand_in(thread, receiver, resolved)?;
+    }
     let method = concrete(thread, receiver, resolved, found)?;
     if !method.access.contains(Access::PUBLIC) {
         return throw!(thread, IllegalAccess, "'{}'", as_member_of(receiver, method.name(), method.descriptor()));
@@ -83,6 +87,25 @@ fn concrete(
             )
         }
     }
+}
+
+/// Throws the `AbstractMethodError` of HotSpot's stand-in for an interface's method that `class` does not implement, if
+/// it would have one. It makes them once a class that takes on the interface has a default method among its supertypes.
+pub fn check_stand_in(thread: &mut Thread, class: ClassRef, method: MethodRef) -> Throws<()> {
+    let has_defaults = |interface: ClassRef| interface.methods.iter().any(|it| !it.is_abstract() && !it.is_static());
+    let makes_stand_ins = |class: ClassRef| {
+        class.interfaces.iter().any(|interface| interface.is_subtype_of(method.holder()))
+            && class.all_interfaces().any(has_defaults)
+    };
+    if method.holder().is_interface()
+        && known(class, method).is_none()
+        && matches!(implementation(class, method), Err(Missing::Abstract))
+        && class.ancestors().any(makes_stand_ins)
+    {
+        let (name, descriptor) = (method.name(), method.descriptor().0);
+        return throw!(thread, AbstractMethod, "Method {}.{name}{descriptor} is abstract", class.name);
+    }
+    Ok(())
 }
 
 pub(super) fn implementation(class: ClassRef, resolved: MethodRef) -> Result<MethodRef, Missing> {
@@ -135,7 +158,10 @@ pub fn special(thread: &mut Thread, from: Option<ClassRef>, named: ClassRef, res
     let (start, found) = look_up_special(from, named, resolved);
     match found {
         _ if resolved.is_polymorphic_form() => Ok(resolved),
-        Err(Missing::Abstract) => throw!(thread, AbstractMethod, "'{resolved}'"),
+        Err(Missing::Abstract) => {
+            check_stand_in(thread, start, resolved)?;
+            throw!(thread, AbstractMethod, "'{resolved}'")
+        }
         Ok(method) if method.is_abstract() => {
             throw!(thread, AbstractMethod, "'{}'", as_member_of(named, method.name(), method.descriptor()))
         }

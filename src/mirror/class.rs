@@ -4,7 +4,7 @@ use super::{Object, known_classes, known_fields};
 use crate::classfile::Type;
 use crate::heap::{Element, ObjRef, Root};
 use crate::metadata::{Class, ClassRef, DefineError, INJECTED_REFERENCES, Loader, LoaderRef, MethodRef};
-use crate::metadata::{Module, ModuleRef, Shape, VM_WORD};
+use crate::metadata::{Module, ModuleRef, Ref, Shape, VM_WORD};
 use crate::thread::{Local, Shortage, Thread, Throws, Value, doors, throw};
 use parking_lot::Mutex;
 use std::sync::OnceLock;
@@ -42,9 +42,10 @@ pub fn mirror(class: ClassRef) -> Local {
     Local::of_root(class.mirror).expect("a class has its mirror before it is used")
 }
 
-/// Gives a new class its mirror. The classes that load before `java.lang.Class` get theirs from [`finish_bootstrap`].
-pub fn create_mirror(thread: &mut Thread, class: ClassRef, protection_domain: Option<Local>) -> Throws<()> {
-    let Some(class_class) = CLASS.if_loaded() else { return Ok(()) };
+/// A mirror for a new class, in the old generation. It is null for the classes that load before `java.lang.Class`, which
+/// get theirs from [`finish_bootstrap`]. The current segment holds it, and no safepoint comes once it is allocated.
+pub fn new_mirror(thread: &mut Thread, class: ClassRef, protection_domain: Option<Local>) -> Throws<Ref> {
+    let Some(class_class) = CLASS.if_loaded() else { return Ok(Ref::NULL) };
     let local = thread.new_mirror(class_class, class)?;
     let mirror = local.get(thread);
     CLASS_LOADER.set(mirror, class.loader.object.and_then(|root| root.get(thread)));
@@ -55,8 +56,7 @@ pub fn create_mirror(thread: &mut Thread, class: ClassRef, protection_domain: Op
         MODIFIERS.set(mirror, modifiers(class));
         PRIMITIVE.set(mirror, class.is_primitive().into());
     }
-    class.mirror.set(Some(mirror));
-    Ok(())
+    Ok(mirror.compressed())
 }
 
 fn protection_domain_offset() -> crate::metadata::FieldOffset {
@@ -105,10 +105,13 @@ pub fn primitive(ty: Type) -> ClassRef {
 pub fn finish_bootstrap(thread: &mut Thread) -> Throws<()> {
     CLASS.get(thread)?;
     for ty in Type::PRIMITIVES {
-        let class = Class::primitive(ty, Loader::boot(), Module::base()).map_err(|error| refuse(thread, error))?;
-        primitive_cell(ty).get_or_init(|| class);
+        let draft = Class::primitive(ty, Loader::boot(), Module::base()).map_err(|error| refuse(thread, error))?;
+        primitive_cell(ty).get_or_init(|| draft.commit(Ref::NULL));
     }
-    Loader::boot().arena.classes().into_iter().try_for_each(|class| create_mirror(thread, class, None))
+    for class in Loader::boot().arena.classes() {
+        class.mirror.store(new_mirror(thread, class, None)?);
+    }
+    Ok(())
 }
 
 fn refuse(thread: &mut Thread, _: DefineError) -> crate::thread::Thrown {
@@ -127,9 +130,16 @@ fn create_array_class(thread: &mut Thread, component: ClassRef) -> Throws<ClassR
         return throw!(thread, IllegalArgument, "an array type has at most 255 dimensions");
     }
     let (object, interfaces) = (OBJECT.get(thread)?, [CLONEABLE.get(thread)?, SERIALIZABLE.get(thread)?]);
-    let class = Class::array(component, object, interfaces).map_err(|error| refuse(thread, error))?;
-    thread.scope(|thread| create_mirror(thread, class, None))?;
-    Ok(component.array_class.get_or_init(|| class))
+    let draft = Class::array(component, object, interfaces).map_err(|error| refuse(thread, error))?;
+    // SAFETY: only the mirror keeps the class, and the draft is committed as soon as there is one.
+    let mirror = thread.scope(|thread| new_mirror(thread, unsafe { draft.class() }, None))?;
+    static CREATING: Mutex<()> = Mutex::new(());
+    let _creating = CREATING.lock();
+    if let Some(&class) = component.array_class.get() {
+        draft.commit_alone(mirror);
+        return Ok(class);
+    }
+    Ok(component.array_class.get_or_init(|| draft.commit(mirror)))
 }
 
 #[inline]

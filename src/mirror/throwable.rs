@@ -20,7 +20,7 @@ known_fields! {
     "java/lang/Throwable" {
         pub MESSAGE: Object = "detailMessage";
         pub BACKTRACE: Object = "backtrace";
-        CAUSE: Object = "cause";
+        pub CAUSE: Object = "cause";
         DEPTH: i32 = "depth";
         STACK_TRACE: Object = "stackTrace";
     }
@@ -56,6 +56,13 @@ pub fn new(thread: &mut Thread, class: ClassRef, message: Option<Local>) -> Thro
         thread.lookups.methods.put(class, name, descriptor, constructor);
     }
     class::construct(thread, constructor, &args![message][..message.iter().len()])
+}
+
+/// Whether [`new`] can construct the class, with a message and without.
+pub fn takes_message(class: ClassRef) -> bool {
+    ["(Ljava/lang/String;)V", "()V"]
+        .iter()
+        .all(|&descriptor| class.method("<init>".into(), descriptor.into()).is_some())
 }
 
 /// Throws what `make` makes, or else what making it threw.
@@ -99,17 +106,6 @@ pub fn throw_wrapping(thread: &mut Thread, exception: Exception, cause: Local) -
         (doors().initialize)(thread, class)?;
         let constructor = class.method("<init>".into(), "(Ljava/lang/Throwable;)V".into());
         class::construct(thread, constructor.expect("the exception can wrap another"), args![cause])
-    })
-}
-
-/// Throws a new error with the class, the message and the cause of an earlier one.
-pub fn throw_again(thread: &mut Thread, earlier: Local) -> Thrown {
-    throw_made(thread, |thread| {
-        let (message, cause) = (MESSAGE.load(thread, earlier), thread.local_or_null(cause(earlier.get(thread))));
-        let again = without_constructor(thread, earlier.class(thread))?;
-        MESSAGE.store(thread, again, message);
-        CAUSE.store(thread, again, cause);
-        Ok(again)
     })
 }
 

@@ -8,7 +8,7 @@ use crate::method_area::{self, Hidden, Origin, access, boot_source, initialize, 
 use crate::mirror::{class, string};
 use crate::native::boundary::scoped;
 use crate::native::intrinsic::{Group, intrinsics};
-use crate::thread::{Local, Thread, Throws, throw};
+use crate::thread::{Exception, Local, Thread, Throws, throw};
 
 pub const INTRINSICS: &[Group] = intrinsics! {
     "java/lang/ClassLoader" {
@@ -34,9 +34,6 @@ const HIDDEN: i32 = 2;
 const STRONG: i32 = 4;
 const PRIVILEGED: i32 = 8;
 
-/// The longest name that a class file can hold.
-const LONGEST_NAME: usize = u16::MAX as usize;
-
 fn loader_of(thread: &Thread, loader: Option<Local>) -> LoaderRef {
     class::loader_of(loader.map(|loader| loader.get(thread)))
 }
@@ -47,9 +44,6 @@ pub(super) fn internal_name(dotted: ObjRef) -> Vec<u8> {
 }
 
 fn define_copy(thread: &mut Thread, (bytes, length): (*const u8, i32), origin: Origin) -> Throws<ClassRef> {
-    if let Some(name) = origin.name.filter(|name| name.0.len() > LONGEST_NAME) {
-        return throw!(thread, NoClassDefFound, "Class name exceeds maximum length of {LONGEST_NAME}: {name}");
-    }
     // SAFETY: libjava passes a buffer of that length, which lasts for the call.
     let bytes = if length > 0 { unsafe { std::slice::from_raw_parts(bytes, length as usize) } } else { &[] };
     method_area::define(thread, bytes.to_vec().into(), origin)
@@ -98,6 +92,7 @@ fn find_in_boot_loader(thread: &mut Thread, name: Option<Name>) -> Throws<Option
 }
 
 fn for_name(thread: &mut Thread, name: Name, initializes: bool, loader: Option<Local>) -> Throws<ClassRef> {
+    method_area::check_length(thread, name, Exception::ClassNotFound)?;
     match method_area::find(thread, loader_of(thread, loader), name)? {
         Some(class) if initializes => initialize(thread, class).map(|()| class),
         Some(class) => Ok(class),
