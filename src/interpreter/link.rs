@@ -225,10 +225,10 @@ fn link_method(
         return Ok(Some(code));
     }
 
-    if invocation == Invocation::Virtual {
-        select::check_stand_in(m.thread, receiver, resolved)?;
-    }
-    let target = select::select(m.thread, receiver, resolved)?;
+    let target = match invocation {
+        Invocation::Virtual => select::through_class(m.thread, receiver, resolved)?,
+        _ => select::select(m.thread, receiver, resolved)?,
+    };
     let code = code_of(m.thread, target)?;
     m.patch(|pc| {
         // The cache is filled once and never changed, so a racing thread cannot pair one class with another's code.

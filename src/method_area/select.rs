@@ -6,11 +6,13 @@ use crate::classfile::{Access, Name};
 use crate::metadata::{ClassRef, MethodRef};
 use crate::settings::jdk;
 use crate::thread::{Thread, Throws, throw};
+use rustc_hash::FxHashSet;
 
 /// Why a class has no implementation of an interface's method.
 pub(super) enum Missing {
     Abstract,
-    Conflict(MethodRef, MethodRef),
+    /// Several defaults are maximally specific.
+    Conflict,
 }
 
 /// The selection, if it is already in the receiver's tables. It may be abstract.
@@ -23,13 +25,27 @@ pub fn known(receiver: ClassRef, resolved: MethodRef) -> Option<MethodRef> {
     }
 }
 
-/// The method that a virtual or interface call of `resolved` runs on an instance of `receiver`.
+/// The method that a call of `resolved`, through the type that declares it, runs on an instance of `receiver`.
 /// It reaches no safepoint unless it throws.
 #[inline(always)]
 pub fn select(thread: &mut Thread, receiver: ClassRef, resolved: MethodRef) -> Throws<MethodRef> {
     known(receiver, resolved)
         .filter(|method| !method.is_abstract())
         .map_or_else(|| search(thread, receiver, resolved), Ok)
+}
+
+/// As [`select`], for `invokevirtual`. Unlike `invokeinterface`, it lets a method that is not public implement an
+/// interface's. The receiver's tables never hold such a selection, since both instructions read them.
+pub fn through_class(thread: &mut Thread, receiver: ClassRef, resolved: MethodRef) -> Throws<MethodRef> {
+    if resolved.holder().is_interface() && known(receiver, resolved).is_none() {
+        check_stand_in(thread, receiver, resolved)?;
+        let found = implementation(receiver, resolved);
+        let method = concrete(thread, receiver, resolved, found)?;
+        if !method.access.contains(Access::PUBLIC) {
+            return Ok(method);
+        }
+    }
+    select(thread, receiver, resolved)
 }
 
 #[cold]
@@ -42,10 +58,10 @@ fn search(thread: &mut Thread, receiver: ClassRef, resolved: MethodRef) -> Throw
     if found.is_err() && jdk().release.interface_calls_reach_stand_ins() {
         check_stand_in(thread, receiver, resolved)?;
     }
-    let method = concrete(thread, receiver, resolved, found)?;
-    if !method.access.contains(Access::PUBLIC) {
-        return throw!(thread, IllegalAccess, "'{}'", as_member_of(receiver, method.name(), method.descriptor()));
+    if resolved.holder().is_interface() && found.as_ref().is_ok_and(|method| !method.access.contains(Access::PUBLIC)) {
+        return throw!(thread, IllegalAccess, "'{}'", as_member_of(receiver, resolved.name(), resolved.descriptor()));
     }
+    let method = concrete(thread, receiver, resolved, found)?;
     receiver.remember_selection(resolved, method);
     Ok(method)
 }
@@ -66,9 +82,8 @@ fn concrete(
 ) -> Throws<MethodRef> {
     match found {
         Ok(method) if !method.is_abstract() => Ok(method),
-        Err(Missing::Conflict(first, second)) => {
-            let (first, second, name) = (first.holder().name, second.holder().name, first.name());
-            throw!(thread, IncompatibleClassChange, "Conflicting default methods: {first}.{name} {second}.{name}")
+        Err(Missing::Conflict) => {
+            throw!(thread, IncompatibleClassChange, "Conflicting default methods:{}", rivals(receiver, resolved))
         }
         found => {
             let selected = found.ok().filter(|&selected| selected != resolved);
@@ -89,9 +104,26 @@ fn concrete(
     }
 }
 
+/// Names each method that a superinterface of `class` declares like `method`, in HotSpot's order: depth first, with a
+/// superclass before the interfaces.
+fn rivals(class: ClassRef, method: MethodRef) -> String {
+    let (name, descriptor) = (method.name(), method.descriptor().0);
+    let (mut names, mut seen, mut work) = (String::new(), FxHashSet::default(), vec![class]);
+    while let Some(class) = work.pop() {
+        if !seen.insert(std::ptr::from_ref(class)) {
+            continue;
+        }
+        if class.method(name, descriptor).is_some_and(|rival| !rival.is_static() && !rival.is_private()) {
+            names += &format!(" {}.{name}", class.name);
+        }
+        work.extend(class.interfaces.iter().rev().chain(&class.super_class));
+    }
+    names
+}
+
 /// Throws the `AbstractMethodError` of HotSpot's stand-in for an interface's method that `class` does not implement, if
 /// it would have one. It makes them once a class that takes on the interface has a default method among its supertypes.
-pub fn check_stand_in(thread: &mut Thread, class: ClassRef, method: MethodRef) -> Throws<()> {
+fn check_stand_in(thread: &mut Thread, class: ClassRef, method: MethodRef) -> Throws<()> {
     let has_defaults = |interface: ClassRef| interface.methods.iter().any(|it| !it.is_abstract() && !it.is_static());
     let makes_stand_ins = |class: ClassRef| {
         class.interfaces.iter().any(|interface| interface.is_subtype_of(method.holder()))
@@ -127,7 +159,7 @@ pub fn has_default(interface: ClassRef, method: MethodRef) -> bool {
 fn default_method(class: ClassRef, name: Name, descriptor: Name) -> Result<MethodRef, Missing> {
     let mut concrete = maximally_specific(class, name, descriptor).into_iter().filter(|method| !method.is_abstract());
     match (concrete.next(), concrete.next()) {
-        (Some(first), Some(second)) => Err(Missing::Conflict(first, second)),
+        (Some(_), Some(_)) => Err(Missing::Conflict),
         (first, _) => first.ok_or(Missing::Abstract),
     }
 }
@@ -160,7 +192,7 @@ pub fn special(thread: &mut Thread, from: Option<ClassRef>, named: ClassRef, res
         _ if resolved.is_polymorphic_form() => Ok(resolved),
         Err(Missing::Abstract) => {
             check_stand_in(thread, start, resolved)?;
-            throw!(thread, AbstractMethod, "'{resolved}'")
+            throw!(thread, AbstractMethod, "'{}'", as_member_of(named, resolved.name(), resolved.descriptor()))
         }
         Ok(method) if method.is_abstract() => {
             throw!(thread, AbstractMethod, "'{}'", as_member_of(named, method.name(), method.descriptor()))

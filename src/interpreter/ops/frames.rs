@@ -110,7 +110,11 @@ fn hand_over_slowly<const HOW: u8>(m: &mut Machine) -> Throws<Resume> {
         let Some(receiver) = m.object(RECEIVER).map(|receiver| receiver.class()) else {
             return throw!(m.thread, NullPointer);
         };
-        method = if HOW == VIRTUAL { select::select(m.thread, receiver, method)? } else { method };
+        method = match HOW {
+            VIRTUAL if m.code().method.name() == "linkToVirtual" => select::through_class(m.thread, receiver, method)?,
+            VIRTUAL => select::select(m.thread, receiver, method)?,
+            _ => method,
+        };
     }
     run::code_of(m.thread, method).map(|code| Resume::At(take_over(m, code)))
 }
