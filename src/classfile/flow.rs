@@ -1,4 +1,6 @@
 //! Data flow over bytecode that is known to be valid: stack depths, monitors, and where the references are.
+//!
+//! In such code, every index and every depth of the operand stack fits 16 bits.
 
 use super::{Bci, Bytecode, ConstantPool, Instruction, Kind, Name};
 

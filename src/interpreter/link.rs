@@ -105,14 +105,13 @@ fn field(
     let from = method.holder();
     let field = resolve::field(m.thread, from, index)?;
     let (holder, name, kind) = (field.holder(), field.name, if is_static { "static" } else { "non-static" });
+    let named = || from.file.pool.class_name(from.file.pool.member(index).class).dotted();
     if field.is_static() != is_static {
-        return throw!(m.thread, IncompatibleClassChange, "Expected {kind} field {holder}.{name}");
+        return throw!(m.thread, IncompatibleClassChange, "Expected {kind} field {}.{name}", named());
     }
     if is_put && field.access.contains(Access::FINAL) && !from.is_trusted {
-        let (initializer, attempt) = (
-            if is_static { "<clinit>" } else { "<init>" },
-            format!("Update to {kind} final field {holder}.{name} attempted"),
-        );
+        let initializer = if is_static { "<clinit>" } else { "<init>" };
+        let attempt = format!("Update to {kind} final field {}.{name} attempted", named());
         if holder != from {
             return throw!(
                 m.thread,
@@ -147,6 +146,9 @@ pub fn call(m: &mut Machine) -> Throws<Resume> {
     let site = if invocation == Invocation::Dynamic {
         call_sites::dynamic(m.thread, caller, bci, index)?
     } else {
+        if matches!(invocation, Invocation::Static | Invocation::Special) {
+            resolve::check_constant_kind(m.thread, from, index)?;
+        }
         let (named, resolved) = resolve::method(m.thread, from, index)?;
         member_names::check_static(m.thread, resolved, invocation == Invocation::Static)?;
         if !resolve::is_polymorphic(resolved) {

@@ -41,9 +41,6 @@ pub(super) struct Vtable {
 pub(super) fn build(class: ClassRef) -> Result<Vtable, DefineError> {
     let inherited = class.super_class.filter(|_| !class.is_interface()).map_or(&[][..], |parent| &parent.vtable);
     let mut table = Vtable { methods: inherited.to_vec(), indices: vec![NOT_IN_VTABLE; class.methods.len()] };
-    if class.is_interface() {
-        return Ok(table);
-    }
     for method in class.methods.iter().filter(|method| is_virtual(method) && !method.is_constructor()) {
         let (name, descriptor) = (method.name(), method.descriptor().0);
         let key = class.method_keys[usize::from(method.index)];
@@ -57,7 +54,8 @@ pub(super) fn build(class: ClassRef) -> Result<Vtable, DefineError> {
             if found.access.contains(Access::FINAL) && can_override(found) {
                 return Err(DefineError::OverridesFinal(found));
             }
-            let Some(index) = found.vtable_index() else { continue };
+            // An interface cannot redeclare a final method of `Object` either, but it overrides nothing.
+            let Some(index) = found.vtable_index().filter(|_| !class.is_interface()) else { continue };
             // The methods that the entry has held, latest first. Each of them overrides those that follow.
             let history = || class.ancestors().skip(1).map_while(|ancestor| ancestor.vtable.get(index).copied());
             let overrides = if class.file.version.major >= TRANSITIVE_OVERRIDING {
@@ -75,7 +73,7 @@ pub(super) fn build(class: ClassRef) -> Result<Vtable, DefineError> {
             }
         }
         let can_be_overridden = !(method.access | class.access).contains(Access::FINAL);
-        if own.is_none() && can_be_overridden {
+        if own.is_none() && can_be_overridden && !class.is_interface() {
             own = Some(table.methods.len());
             table.methods.push(method);
         }

@@ -85,7 +85,10 @@ pub(super) fn check_supertypes(thread: &mut Thread, class: ClassRef) -> Throws<(
                     "class {class} cannot access its {adjective}{role} {parent} ({whereabouts})"
                 );
             }
-            Some(reason) => return throw!(thread, IllegalAccess, "{role} access check failed: {reason}"),
+            Some(reason) => {
+                let check = if parent.is_interface() { "check" } else { "access check" };
+                return throw!(thread, IllegalAccess, "{role} {check} failed: {reason}");
+            }
         }
     }
     Ok(())

@@ -47,8 +47,9 @@ pub(super) fn link_once(
         None => match thread.scope(link) {
             Ok(site) => from.record_link(key, Ok(site)).unwrap_or(Ok(site)),
             Err(thrown) => {
-                // HotSpot keeps no cause for a call site.
-                let Some(failure) = keep_failure(thread, from, false) else { return Err(thrown) };
+                // HotSpot keeps no cause for an `invokedynamic`.
+                let with_cause = matches!(key, LinkKey::Constant(_));
+                let Some(failure) = keep_failure(thread, from, with_cause) else { return Err(thrown) };
                 let Some(earlier) = from.record_link(key, Err(failure)) else { return Err(thrown) };
                 thread.clear_exception();
                 earlier

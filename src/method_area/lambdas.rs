@@ -144,8 +144,12 @@ fn target(thread: &mut Thread, from: ClassRef, kind: u8, member: CpIndex) -> Thr
     if !(virtual_ || static_ || special || constructor || interface) {
         return Ok(None);
     }
+    let reference = from.file.pool.member(member);
+    if resolve::class(thread, from, reference.class)?.is_interface() != reference.interface {
+        return Ok(None);
+    }
     let (named, method) = resolve::method(thread, from, member)?;
-    let mut signature = Signature::load(thread, from, from.file.pool.member(member).descriptor)?;
+    let mut signature = Signature::load(thread, from, reference.descriptor)?;
     let is_plain = method.is_static() == static_
         && method.is_constructor() == constructor
         && (!special || method.is_private() && method.holder() == from && named == from)

@@ -258,6 +258,7 @@ impl Lookup {
         if let Some(caller) = self.constrained {
             constraints::for_method(thread, caller, named, method)?;
         }
+        resolve::check_constructor(thread, named, method)?;
         if resolve::is_polymorphic(method) {
             return Ok(None);
         }

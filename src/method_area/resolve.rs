@@ -74,7 +74,7 @@ pub fn method(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<(Cl
             access::check_method(thread, from, named, method)?;
             constraints::for_method(thread, from, named, method)?;
         }
-        Ok(method)
+        check_constructor(thread, named, method).map(|()| method)
     })?;
     Ok((named, method))
 }
@@ -91,23 +91,36 @@ pub fn method_in(
     (name, descriptor): (Name, Name),
     in_interface: bool,
 ) -> Throws<MethodRef> {
-    let method = look_up_polymorphic(named, name, descriptor).or_else(|| look_up_method(named, name, descriptor));
-    let descriptor = MethodDescriptor(descriptor);
-    match method {
-        Some(method) if named.is_interface() != in_interface && method.is_static() => {
-            let (shown, tag) = (as_member_of(named, name, descriptor), if in_interface { "" } else { "Interface" });
-            throw!(thread, IncompatibleClassChange, "Method '{shown}' must be {tag}Methodref constant")
-        }
-        _ if named.is_interface() != in_interface => {
-            let (found, expected) = if in_interface { ("class", "interface") } else { ("interface", "class") };
-            throw!(thread, IncompatibleClassChange, "Found {found} {named}, but {expected} was expected")
-        }
-        Some(method) if name == "<init>" && method.holder() != named => {
-            throw!(thread, NoSuchMethod, "{named}: method 'void <init>({})' not found", descriptor.parameter_list())
-        }
-        Some(method) => Ok(method),
-        None => throw!(thread, NoSuchMethod, "'{}'", as_member_of(named, name, descriptor)),
+    if named.is_interface() != in_interface {
+        let (found, expected) = if in_interface { ("class", "interface") } else { ("interface", "class") };
+        return throw!(thread, IncompatibleClassChange, "Found {found} {named}, but {expected} was expected");
     }
+    match look_up_polymorphic(named, name, descriptor).or_else(|| look_up_method(named, name, descriptor)) {
+        Some(method) => Ok(method),
+        None => throw!(thread, NoSuchMethod, "'{}'", as_member_of(named, name, MethodDescriptor(descriptor))),
+    }
+}
+
+/// The lookup finds a superclass's constructor as it does any method, but a class does not inherit one.
+pub(super) fn check_constructor(thread: &mut Thread, named: ClassRef, method: MethodRef) -> Throws<()> {
+    if method.is_constructor() && method.holder() != named {
+        let parameters = method.descriptor().parameter_list();
+        return throw!(thread, NoSuchMethod, "{named}: method 'void <init>({parameters})' not found");
+    }
+    Ok(())
+}
+
+/// Fails where [`method`] would for a constant of the wrong kind, but in HotSpot's words for `invokestatic` and
+/// `invokespecial`, which take both kinds.
+pub fn check_constant_kind(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<()> {
+    let member = from.file.pool.member(index);
+    let named = class(thread, from, member.class)?;
+    if named.is_interface() == member.interface {
+        return Ok(());
+    }
+    let shown = as_member_of(named, member.name, MethodDescriptor(member.descriptor));
+    let kind = if member.interface { "Methodref" } else { "InterfaceMethodref" };
+    throw!(thread, IncompatibleClassChange, "Method '{shown}' must be {kind} constant")
 }
 
 /// Looks in the class, its superclasses, and then its superinterfaces.

@@ -192,7 +192,9 @@ pub fn special(thread: &mut Thread, from: Option<ClassRef>, named: ClassRef, res
         _ if resolved.is_polymorphic_form() => Ok(resolved),
         Err(Missing::Abstract) => {
             check_stand_in(thread, start, resolved)?;
-            throw!(thread, AbstractMethod, "'{}'", as_member_of(named, resolved.name(), resolved.descriptor()))
+            let is_super_call = !named.is_interface() && from.is_some_and(|from| from != named);
+            let owner = if is_super_call { resolved.holder() } else { named };
+            throw!(thread, AbstractMethod, "'{}'", as_member_of(owner, resolved.name(), resolved.descriptor()))
         }
         Ok(method) if method.is_abstract() => {
             throw!(thread, AbstractMethod, "'{}'", as_member_of(named, method.name(), method.descriptor()))

@@ -255,6 +255,9 @@ impl Verifier<'_, '_> {
 
     fn invoke(&mut self, invocation: Invocation, method: CpIndex) -> Result {
         let signature = self.types.member_signature(method)?;
+        // In a newer class, such a call fails when it is linked.
+        let arguments = signature.parameters().len() + usize::from(invocation.has_receiver());
+        require!(self.mode == Mode::Checking || arguments <= 255, "Signature has too many arguments");
         for parameter in signature.parameters().rev() {
             self.pop(self.types.parameter(parameter))?;
         }

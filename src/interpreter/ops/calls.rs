@@ -154,6 +154,7 @@ pub fn emit(out: &mut Assembler, arguments: &[Register], constant: Option<u32>, 
     out.words.extend([unlinked as usize as u64, 0, constant.map_or(0, |_| HAS_CONSTANT as u64)]);
     let pack = |four: &[u16]| four.iter().rev().fold(0, |word, &bits| word << 16 | u64::from(bits));
     out.words.extend(listed.chunks(4).take(form.words() - 4).map(pack));
+    // A frame has fewer than 2^16 registers, of 8 bytes each.
     out.word(pack(&[0, 0, (frame_bytes / 16) as u16, result.bits()]) | u64::from(constant.unwrap_or(0)));
 }
 

@@ -13,6 +13,13 @@ public class Main extends Show {
         private static void secret() {}
         public void plain() {}
     }
+    public static class Heir extends Parent {}
+    public static class Parent {
+        public static final Object FIXED = null;
+        Parent() {}
+        private Parent(int hidden) {}
+        public Parent(long open) {}
+    }
     public interface Face { static void fixed() {} }
 
     public sealed interface Closed { void run(); }
@@ -120,6 +127,16 @@ public class Main extends Show {
         twice("missing method", m -> m.visitMethodInsn(INVOKESTATIC, "Main$Target", "gone", "()V", false));
         twice("private method", m -> m.visitMethodInsn(INVOKESTATIC, "Main$Target", "secret", "()V", false));
         twice("interface method", m -> m.visitMethodInsn(INVOKESTATIC, "Main$Face", "gone", "()V", true));
+        twice("inherited field, not static", m -> { m.visitInsn(ACONST_NULL); m.visitFieldInsn(GETFIELD, "Main$Heir", "FIXED", "Ljava/lang/Object;"); });
+        twice("inherited field, final", m -> { m.visitInsn(ACONST_NULL); m.visitFieldInsn(PUTSTATIC, "Main$Heir", "FIXED", "Ljava/lang/Object;"); });
+        twice("static, as a class's", m -> m.visitMethodInsn(INVOKESTATIC, "Main$Face", "gone", "()V", false));
+        twice("virtual, as a class's", m -> { m.visitInsn(ACONST_NULL); m.visitMethodInsn(INVOKEVIRTUAL, "Main$Face", "fixed", "()V", false); });
+        twice("polymorphic call's type", m -> {
+            m.visitInsn(ACONST_NULL);
+            m.visitMethodInsn(INVOKEVIRTUAL, "java/lang/invoke/MethodHandle", "invoke", "()LNever;", false);
+        });
+        handle("inherited constructor", H_NEWINVOKESPECIAL, "Main$Heir", "<init>", "(J)V");
+        handle("inherited constructor, private", H_NEWINVOKESPECIAL, "Main$Heir", "<init>", "(I)V");
         constant("method type", Type.getMethodType("(LLate;)V"));
         constant("method type, inaccessible", Type.getMethodType("(LShow;)V"));
         handle("class", H_INVOKESTATIC, "Late", "m", "()V");

@@ -67,6 +67,8 @@ public class Main extends Show {
                 random.ints(length, 0, ACCESS.length).map(n -> ACCESS[n]).toArray(),
                 versions);
         }
+        message("interface over final", () -> new Gen().add("I", Gen.build(V11, ACC_INTERFACE | ACC_ABSTRACT, "I", Gen.OBJECT,
+            w -> w.visitMethod(ACC_PUBLIC | ACC_ABSTRACT, "notify", "()V", null, null))).run("I"));
         String[] none = {}, plain = {"Main$Plain"}, defaults = {"Main$Defaults"}, both = {"Main$Plain", "Main$Defaults"};
         missing("no defaults", plain, none);
         missing("defaults beside", both, none);

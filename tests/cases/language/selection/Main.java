@@ -37,6 +37,12 @@ public class Main extends Show {
         }
     }
 
+    /** Before JDK 25, HotSpot reports some conflicts of defaults as abstract methods. */
+    static String kind(Throwable error) {
+        boolean isUnsure = error instanceof AbstractMethodError && Runtime.version().feature() < 25;
+        return (isUnsure ? IncompatibleClassChangeError.class : error.getClass()).getSimpleName();
+    }
+
     /** Interfaces and a chain of classes, in two packages. Each may declare an `m` that gives its number. */
     static void hierarchy(Random random) throws Exception {
         Gen loader = new Gen();
@@ -67,7 +73,7 @@ public class Main extends Show {
                 try {
                     outcomes.add(last.getMethod(caller).invoke(null).toString());
                 } catch (InvocationTargetException thrown) {
-                    outcomes.add(thrown.getCause().getClass().getSimpleName());
+                    outcomes.add(kind(thrown.getCause()));
                 }
             }
         }
@@ -98,6 +104,6 @@ public class Main extends Show {
         Random random = new Random(1);
         for (int i = 0; i < 120; i++) hierarchy(random);
         unselected("conflict", INVOKEVIRTUAL, "Sub", new String[] {"Main$Plain"}, "Main$Second", "Main$Third");
-        unselected("abstract", INVOKESPECIAL, "Base", new String[] {"Main$Plain"});
+        for (String owner : List.of("Base", "Sub")) unselected("abstract", INVOKESPECIAL, owner, new String[] {"Main$Plain"});
     }
 }
