@@ -1,11 +1,11 @@
 //! Resolving symbolic references to classes, fields and methods (JVMS 5.4.3).
 
+use super::failures::resolve_once;
 use super::{access, constraints, load, select};
 use crate::classfile::{Access, CpIndex, FieldType, MethodDescriptor, Name, Type};
-use crate::metadata::{Class, ClassRef, Field, FieldRef, LinkKey, LinkedSite, Method, MethodRef};
-use crate::mirror::throwable;
+use crate::metadata::{Class, ClassRef, Field, FieldRef, Method, MethodRef};
 use crate::settings::jdk;
-use crate::thread::{Exception, Local, Thread, Thrown, Throws, throw};
+use crate::thread::{Thread, Throws, throw};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 
@@ -15,38 +15,14 @@ pub fn class(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<Clas
     if let Some(class) = from.resolved::<Class>(index) {
         return Ok(class);
     }
-    let class = failing_alike(thread, from, LinkKey::Constant(index), |thread| {
+    resolve_once(thread, from, index, |thread| {
         // A hidden class cannot be found by its name.
         if index == from.file.this_class {
             return Ok(from);
         }
         let class = load(thread, from.loader, from.file.pool.class_name(index))?;
         access::check_class(thread, from, class).map(|()| class)
-    })?;
-    Ok(from.record(index, class))
-}
-
-/// Runs `resolve`, unless that has failed with a `LinkageError` before: then it fails in the same way again.
-pub(super) fn failing_alike<T>(
-    thread: &mut Thread,
-    from: ClassRef,
-    key: LinkKey,
-    resolve: impl FnOnce(&mut Thread) -> Throws<T>,
-) -> Throws<T> {
-    thread.scope(|thread| {
-        if let Some(Err(earlier)) = from.linked(key) {
-            return Err(fail_again(thread, earlier));
-        }
-        resolve(thread).inspect_err(|_| {
-            if let Some(error) = thread.pending_exception().filter(|&error| Exception::Linkage.matches(error)) {
-                let _: Result<LinkedSite, _> = from.record_link(key, Err(from.arena.add_root(error.compressed())));
-            }
-        })
     })
-}
-
-pub(super) fn fail_again(thread: &mut Thread, earlier: &'static crate::metadata::Slot) -> Thrown {
-    throwable::throw_again(thread, Local::of_root(earlier).expect("a failure is recorded with its error"))
 }
 
 /// The field that a constant of `from` names.
@@ -56,12 +32,14 @@ pub fn field(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<Fiel
     }
     let member = from.file.pool.member(index);
     let named = class(thread, from, member.class)?;
-    let field = field_in(thread, named, member.name, member.descriptor)?;
-    if !from.is_trusted {
-        access::check_field(thread, from, named, field)?;
-        constraints::for_field(thread, from, field)?;
-    }
-    Ok(from.record(index, field))
+    resolve_once(thread, from, index, |thread| {
+        let field = field_in(thread, named, member.name, member.descriptor)?;
+        if !from.is_trusted {
+            access::check_field(thread, from, named, field)?;
+            constraints::for_field(thread, from, field)?;
+        }
+        Ok(field)
+    })
 }
 
 /// JVMS 5.4.3.2, without the checks that depend on who asks.
@@ -90,12 +68,15 @@ pub fn method(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<(Cl
     if let Some(method) = from.resolved::<Method>(index) {
         return Ok((named, method));
     }
-    let method = method_in(thread, named, (member.name, member.descriptor), member.interface)?;
-    if !from.is_trusted {
-        access::check_method(thread, from, named, method)?;
-        constraints::for_method(thread, from, named, method)?;
-    }
-    Ok((named, from.record(index, method)))
+    let method = resolve_once(thread, from, index, |thread| {
+        let method = method_in(thread, named, (member.name, member.descriptor), member.interface)?;
+        if !from.is_trusted {
+            access::check_method(thread, from, named, method)?;
+            constraints::for_method(thread, from, named, method)?;
+        }
+        check_constructor(thread, named, method).map(|()| method)
+    })?;
+    Ok((named, method))
 }
 
 /// A method as messages show it, but as a member of `class`, which may only inherit it.
@@ -110,23 +91,36 @@ pub fn method_in(
     (name, descriptor): (Name, Name),
     in_interface: bool,
 ) -> Throws<MethodRef> {
-    let method = look_up_polymorphic(named, name, descriptor).or_else(|| look_up_method(named, name, descriptor));
-    let descriptor = MethodDescriptor(descriptor);
-    match method {
-        Some(method) if named.is_interface() != in_interface && method.is_static() => {
-            let (shown, tag) = (as_member_of(named, name, descriptor), if in_interface { "" } else { "Interface" });
-            throw!(thread, IncompatibleClassChange, "Method '{shown}' must be {tag}Methodref constant")
-        }
-        _ if named.is_interface() != in_interface => {
-            let (found, expected) = if in_interface { ("class", "interface") } else { ("interface", "class") };
-            throw!(thread, IncompatibleClassChange, "Found {found} {named}, but {expected} was expected")
-        }
-        Some(method) if name == "<init>" && method.holder() != named => {
-            throw!(thread, NoSuchMethod, "{named}: method 'void <init>({})' not found", descriptor.parameter_list())
-        }
-        Some(method) => Ok(method),
-        None => throw!(thread, NoSuchMethod, "'{}'", as_member_of(named, name, descriptor)),
+    if named.is_interface() != in_interface {
+        let (found, expected) = if in_interface { ("class", "interface") } else { ("interface", "class") };
+        return throw!(thread, IncompatibleClassChange, "Found {found} {named}, but {expected} was expected");
     }
+    match look_up_polymorphic(named, name, descriptor).or_else(|| look_up_method(named, name, descriptor)) {
+        Some(method) => Ok(method),
+        None => throw!(thread, NoSuchMethod, "'{}'", as_member_of(named, name, MethodDescriptor(descriptor))),
+    }
+}
+
+/// The lookup finds a superclass's constructor as it does any method, but a class does not inherit one.
+pub(super) fn check_constructor(thread: &mut Thread, named: ClassRef, method: MethodRef) -> Throws<()> {
+    if method.is_constructor() && method.holder() != named {
+        let parameters = method.descriptor().parameter_list();
+        return throw!(thread, NoSuchMethod, "{named}: method 'void <init>({parameters})' not found");
+    }
+    Ok(())
+}
+
+/// Fails where [`method`] would for a constant of the wrong kind, but in HotSpot's words for `invokestatic` and
+/// `invokespecial`, which take both kinds.
+pub fn check_constant_kind(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<()> {
+    let member = from.file.pool.member(index);
+    let named = class(thread, from, member.class)?;
+    if named.is_interface() == member.interface {
+        return Ok(());
+    }
+    let shown = as_member_of(named, member.name, MethodDescriptor(member.descriptor));
+    let kind = if member.interface { "Methodref" } else { "InterfaceMethodref" };
+    throw!(thread, IncompatibleClassChange, "Method '{shown}' must be {kind} constant")
 }
 
 /// Looks in the class, its superclasses, and then its superinterfaces.

@@ -108,7 +108,7 @@ unsafe extern "C" fn load(path: *const c_char, should_throw: u8) -> *mut c_void 
     // SAFETY: libjava passes a C string.
     let path = unsafe { CStr::from_ptr(path) };
     let file = Path::new(OsStr::from_bytes(path.to_bytes()));
-    let is_in_jdk = file.starts_with(&jdk().home);
+    let is_in_jdk = file.starts_with(&jdk().home) && file.file_name().is_some_and(crate::jdk::contents::has_library);
     let map = (!is_in_jdk).then(|| kept::map(file).ok()).flatten();
     let imports = map.as_ref().map(|bytes| new_imports(bytes)).unwrap_or_default();
     // HotSpot brings `libm` into the process, so a library that was linked without `-lm` works there.
