@@ -8,6 +8,8 @@ mod faults;
 mod foreign;
 mod link;
 mod others;
+mod places;
+mod prototypes;
 mod runner;
 mod steps;
 #[path = "../support/mod.rs"]

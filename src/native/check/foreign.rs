@@ -6,7 +6,9 @@ use super::site::{Owner, Site};
 use crate::arch::image::Word;
 use crate::classfile::Type;
 use crate::metadata::{Move, Moves};
-use crate::native::link::prototype::{self, CType, Prototype, Shape};
+use crate::native::link::c_type::{CType, Shape};
+use crate::native::link::function;
+use crate::native::link::prototype::Prototype;
 use crate::options::Rule;
 use crate::thread::Thread;
 use parking_lot::Mutex;
@@ -23,8 +25,8 @@ pub fn check_descriptor(thread: &mut Thread, function: usize, moves: &'static Mo
     thread.enter_native();
     let start = Site::at(function);
     // The system's own functions have aliases and variants, whose debug information says little of their prototypes.
-    let is_own = start.owner == Owner::Library && !super::site::is_system_code(function);
-    let found = is_own.then(|| prototype::at(function)).flatten();
+    let is_own = start.owner == Owner::Library && !super::system_code::is_system_code(function);
+    let found = is_own.then(|| function::at(function, &[])).flatten();
     thread.leave_native();
     if let Some((found, (rule, fault))) = found.as_ref().and_then(|found| Some((found, worst_fault(found, moves)?))) {
         let (name, dots) = (start.place().symbol.as_deref().unwrap_or("the function"), found.is_variadic);

@@ -29,8 +29,10 @@ mod references;
 mod signature;
 mod site;
 mod state;
+mod system_code;
 
 pub use attachment::{attached, detaching};
+pub(super) use buffers::watched_memory;
 pub use buffers::{allocate_buffer, free_buffer};
 pub(super) use call::call_plain;
 pub(super) use downcall::{checked_body, watches};

@@ -1,7 +1,8 @@
 //! Pages that C must not touch any more. They stay mapped for a while, with no access, so that a use faults.
 
 use super::finding::{Finding, with_current_thread};
-use super::site::{Site, is_system_code};
+use super::site::Site;
+use super::system_code::is_system_code;
 use crate::arch::Region;
 use crate::native::source;
 use crate::options::Rule;

@@ -3,13 +3,23 @@
 use super::site::{Owner, Site};
 use crate::classfile::{FieldType, Name, Type};
 use crate::metadata::MethodRef;
-use crate::native::link::prototype::{self, Prototype, Shape, c_name};
+use crate::native::link::c_type::Shape;
+use crate::native::link::function;
+use crate::native::link::prototype::{Prototype, c_name};
+use crate::native::symbols;
 use crate::options::Rule;
 
 /// The rule that `start`'s function breaks, and the message. `None` also without debug information.
 pub fn compare(method: MethodRef, start: &Site) -> Option<(Rule, String)> {
-    let found = prototype::at(Some(start).filter(|start| start.owner == Owner::Library)?.address)
-        .filter(Prototype::could_be_jni)?;
+    if start.owner != Owner::Library {
+        return None;
+    }
+    let names = symbols::names(method.holder().name, method.name(), method.descriptor());
+    let names: Vec<_> = names.map(|name| Name(&name).to_string()).collect();
+    let found = function::at(start.address, &names)?;
+    if !found.is_comparable(method.descriptor().parameters().count()) {
+        return None;
+    }
     let receiver = FieldType(Name::new(if method.is_static() { "Ljava/lang/Class;" } else { "Ljava/lang/Object;" }));
     let parameters: Vec<_> = [receiver].into_iter().chain(method.descriptor().parameters()).collect();
     let result = method.descriptor().result();

@@ -1,6 +1,7 @@
 //! Call sites: the places in C from which JNI is called, each described once and then found by return address.
 
 use super::finding::{Finding, describe_caller};
+use super::system_code::{is_in_system_header, own_place};
 use crate::native::source::{self, Loaded, Place};
 use crate::options::{Level, Rule};
 use crate::settings::{jdk, options};
@@ -173,28 +174,6 @@ pub fn note_downcall_return(address: usize) {
     if !returns.contains(&address) {
         returns.push(address);
     }
-}
-
-fn is_in_system_header(place: &Place) -> bool {
-    let is_system = |file: &Path| {
-        let has = |name: &str| file.iter().any(|folder| folder == name);
-        // The compilers keep their own headers in `/usr/lib`.
-        file.starts_with("/usr/include") || file.starts_with("/usr/lib") && has("include") || has("c++")
-    };
-    place.is_jni_wrapper() || place.line.as_ref().is_some_and(|line| is_system(&line.file))
-}
-
-/// The innermost of the functions inlined at `address` that is the library's own, if any is.
-fn own_place(address: usize) -> Place {
-    let mut places = source::locate_inlined(address);
-    places.swap_remove(places.iter().position(|place| !is_in_system_header(place)).unwrap_or(0))
-}
-
-/// Whether a report should go on to the caller of the code at `address`.
-pub fn is_system_code(address: usize) -> bool {
-    const LIBRARIES: [&str; 6] = ["libc.so", "libm.so", "libstdc++.", "libc++", "libasan.", "vgpreload_"];
-    let name = Loaded::at(address).map(|library| source::file_name(&library.path).to_string()).unwrap_or_default();
-    LIBRARIES.iter().any(|start| name.starts_with(start)) || is_in_system_header(&own_place(address))
 }
 
 fn is_of_jdk(library: &Path) -> bool {

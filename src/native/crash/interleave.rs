@@ -69,7 +69,7 @@ pub fn interleave(machine: &[usize], thread: Option<&Thread>) -> Vec<Entry> {
 
 /// Whether `address` is in the C or C++ run-time system, whose inner workings say little.
 pub fn is_system(address: usize) -> bool {
-    const NAMES: [&str; 6] = ["libc.so", "libpthread.so", "libstdc++.so", "libc++abi.so", "libgcc_s.so", "ld-linux"];
+    const NAMES: [&str; 6] = ["libc.so.", "libpthread.so", "libstdc++.so", "libc++abi.so", "libgcc_s.so", "ld-linux"];
     let library = Loaded::at(address);
     let name = library.as_ref().and_then(|library| library.path.file_name()?.to_str());
     name.is_some_and(|name| NAMES.iter().any(|known| name.starts_with(known)))

@@ -1,8 +1,8 @@
 //! Compares a set of `native` methods with a set of libraries.
 
 use super::exports::{self, Exports};
-use super::prototype::{self, Prototype};
-use super::{Declaration, Finding, Level, dependencies, near_miss};
+use super::prototype::Prototype;
+use super::{Declaration, Finding, Level, dependencies, function, near_miss};
 use crate::classfile::{FieldType, Name};
 use crate::native::source::{Elf, file_name, kept};
 use object::{Object, ObjectSection};
@@ -29,7 +29,7 @@ pub fn audit(methods: &BTreeSet<Declaration>, paths: &[PathBuf], jdk: Option<&Pa
     }
     let own: Vec<_> = exports.0.keys().filter(|it| it.starts_with("Java_") && exports.has(it)).cloned().collect();
     for library in libraries.iter().rev() {
-        prototypes.append(&mut prototype::read(library));
+        prototypes.append(&mut function::native_methods(library));
         // A lookup in a library goes on to those that it needs.
         for path in dependencies::resolve(library, &libraries, jdk, &mut audit.findings) {
             let Ok(bytes) = kept::map(&path) else { continue };
@@ -75,7 +75,9 @@ impl Audit {
             let wanted = methods.iter().filter_map(|method| Some(format!("{}, for {method}", method.symbols().pop()?)));
             let finding = wanted.fold(finding, |finding, wanted| finding.detail("wanted", wanted));
             self.findings.push(finding.help("overloads need the long names, and no function with the short one"));
-        } else if let Some(prototype) = prototype {
+        } else if let Some(prototype) = prototype
+            && prototype.is_comparable(methods[0].descriptor().parameters().count())
+        {
             self.compared += 1;
             self.findings.extend(prototype.compare(methods[0]));
         }

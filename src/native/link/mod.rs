@@ -4,8 +4,10 @@
 #![forbid(unsafe_code)]
 
 mod audit;
+pub(super) mod c_type;
 mod dependencies;
 mod exports;
+pub(super) mod function;
 pub mod hints;
 mod near_miss;
 pub(super) mod prototype;

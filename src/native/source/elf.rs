@@ -65,15 +65,19 @@ impl Elf {
     }
 
     fn sections(&self) -> Dwarf<Reader> {
-        let Ok(dwarf) = Dwarf::load(|id| {
-            let bytes = match self.file.section_by_name(id.name()).map(|section| section.uncompressed_data()) {
-                Some(Ok(Cow::Borrowed(bytes))) => bytes,
-                Some(Ok(Cow::Owned(bytes))) => retain(bytes),
-                _ => &[],
-            };
-            Ok::<_, std::convert::Infallible>(EndianSlice::new(bytes, LittleEndian))
-        });
+        let Ok(dwarf) = Dwarf::load(|id| Ok::<_, std::convert::Infallible>(self.section(Some(id.name()))));
         dwarf
+    }
+
+    /// Empty if there is no such section.
+    pub(super) fn section(&self, name: Option<&str>) -> Reader {
+        let section = name.and_then(|name| self.file.section_by_name(name));
+        let bytes = match section.map(|section| section.uncompressed_data()) {
+            Some(Ok(Cow::Borrowed(bytes))) => bytes,
+            Some(Ok(Cow::Owned(bytes))) => retain(bytes),
+            _ => &[],
+        };
+        EndianSlice::new(bytes, LittleEndian)
     }
 
     fn has_build_id(&self, id: &[u8]) -> bool {

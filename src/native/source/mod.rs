@@ -3,14 +3,18 @@
 //! Nothing here runs, or holds memory, until the first question.
 
 mod elf;
+mod entries;
 pub mod kept;
 mod loaded;
+mod split;
 mod symbolizer;
 mod walk;
 
-pub use elf::{Elf, Reader};
+pub use elf::Elf;
+pub use entries::{Entry, Units};
 pub use loaded::Loaded;
-pub use symbolizer::{demangle, with_unit};
+pub use split::SplitUnits;
+pub use symbolizer::{demangle, with_functions_at};
 pub use walk::{CFrame, walk};
 
 use std::fmt;
@@ -48,12 +52,6 @@ impl Place {
     pub fn function(&self) -> String {
         let name = self.symbol.clone().unwrap_or_else(|| format!("{:#x}", self.offset));
         self.library.as_ref().map_or_else(|| name.clone(), |library| format!("{name} in {}", file_name(library)))
-    }
-
-    /// Whether this is one of the C++ members of `JNIEnv` or `JavaVM`, which only pass a call on.
-    pub fn is_jni_wrapper(&self) -> bool {
-        self.symbol.as_ref().is_some_and(|name| name.starts_with("JNIEnv_::") || name.starts_with("JavaVM_::"))
-            || self.line.as_ref().is_some_and(|line| line.file.ends_with("jni.h"))
     }
 }
 

@@ -2,20 +2,25 @@
 #![forbid(unsafe_code)]
 
 use super::elf::{Elf, Reader};
-use super::{Line, Loaded, Place, kept};
-use addr2line::Context;
-use gimli::UnitRef;
+use super::{Entry, Line, Loaded, Place, SplitUnits, Units, kept};
+use addr2line::{Context, LookupContinuation, LookupResult};
+use gimli::Dwarf;
 use object::{Object, ObjectSymbol, SymbolKind};
 use parking_lot::Mutex;
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 struct Symbolizer {
     /// Sorted by address.
     functions: Vec<(Range<u64>, &'static str)>,
+    dwarf: Arc<Dwarf<Reader>>,
     lines: Option<Context<Reader>>,
+    split: SplitUnits,
+    units: OnceCell<Units>,
 }
 
 /// A path may hold another library the next time that it is loaded.
@@ -57,11 +62,18 @@ fn look_up(library: &Loaded, address: u64) -> Option<(Option<Function>, Vec<Inli
     with_symbolizer(library, |it| Some((it.function(address), it.frames(address).unwrap_or_default())))
 }
 
-/// Gives `read` the DWARF unit that covers `address`, and that address as the unit has it.
-pub fn with_unit<T>(address: usize, read: impl FnOnce(UnitRef<Reader>, u64) -> Option<T>) -> Option<T> {
+/// Gives `read` the symbols and the DWARF entries of all the functions that start at `address`.
+pub fn with_functions_at<T>(address: usize, read: impl FnOnce(&[&str], Vec<Entry>) -> Option<T>) -> Option<T> {
     let library = Loaded::at(address)?;
     let in_file = address.wrapping_sub(library.bias) as u64;
-    with_symbolizer(&library, |it| read(it.lines.as_ref()?.find_dwarf_and_unit(in_file).skip_all_loads()?, in_file))
+    with_symbolizer(&library, |it| {
+        let from_there = &it.functions[it.functions.partition_point(|(addresses, _)| addresses.start < in_file)..];
+        let there = from_there.iter().take_while(|(addresses, _)| addresses.start == in_file);
+        let mut symbols: Vec<_> = there.map(|(_, name)| *name).collect();
+        symbols.sort_unstable();
+        symbols.dedup();
+        read(&symbols, it.units.get_or_init(|| Units::new(it.dwarf.clone())).functions_at(in_file, &it.split))
+    })
 }
 
 fn with_symbolizer<T>(library: &Loaded, read: impl FnOnce(&Symbolizer) -> Option<T>) -> Option<T> {
@@ -90,7 +102,9 @@ impl Symbolizer {
             .filter_map(|it| Some((it.address()..it.address().saturating_add(it.size()), it.name().ok()?)))
             .collect();
         functions.sort_by_key(|(addresses, name)| (addresses.start, std::cmp::Reverse(name.len())));
-        Symbolizer { functions, lines: Context::from_dwarf(debug.dwarf()).ok() }
+        let dwarf = Arc::new(debug.dwarf());
+        let lines = Context::from_arc_dwarf(dwarf.clone()).ok();
+        Symbolizer { functions, dwarf, lines, split: SplitUnits::new(&library.path), units: OnceCell::new() }
     }
 
     fn function(&self, address: u64) -> Option<Function> {
@@ -100,7 +114,13 @@ impl Symbolizer {
     }
 
     fn frames(&self, address: u64) -> Option<Vec<Inlined>> {
-        let mut frames = self.lines.as_ref()?.find_frames(address).skip_all_loads().ok()?;
+        let mut lookup = self.lines.as_ref()?.find_frames(address);
+        let mut frames = loop {
+            match lookup {
+                LookupResult::Output(frames) => break frames.ok()?,
+                LookupResult::Load { load, continuation } => lookup = continuation.resume(self.split.load(&load)),
+            }
+        };
         let frames = std::iter::from_fn(|| frames.next().ok()?).map(|frame| {
             let name = frame.function.and_then(|function| Some(demangle(&function.raw_name().ok()?)));
             (name, frame.location.and_then(|at| Some(Line { file: at.file?.into(), number: at.line? })))
