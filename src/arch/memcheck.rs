@@ -31,17 +31,31 @@ pub fn is_valgrind() -> bool {
     ask_valgrind(RUNNING_ON_VALGRIND, 0, 0) != 0
 }
 
+/// The address of a function that the process may not have, or null.
+macro_rules! weak_symbol {
+    ($name:literal) => {{
+        let address: *const ();
+        // SAFETY: the loader fills the entry of a weak symbol with null or its address.
+        unsafe {
+            std::arch::asm!(
+                concat!(".weak ", $name), concat!("mov {}, [rip + ", $name, "@GOTPCREL]"),
+                out(reg) address, options(pure, nomem, nostack, preserves_flags),
+            );
+        }
+        address
+    }};
+}
+
 /// LeakSanitizer's function that takes a range of roots, if that is loaded.
 fn root_registrar() -> Option<extern "C" fn(usize, usize)> {
-    let function;
-    // SAFETY: the loader fills the entry of a weak symbol with null or its address, and that is its prototype.
-    unsafe {
-        std::arch::asm!(
-            ".weak __lsan_register_root_region", "mov {}, [rip + __lsan_register_root_region@GOTPCREL]",
-            out(reg) function, options(pure, nomem, nostack, preserves_flags),
-        );
-        std::mem::transmute::<*const (), Option<extern "C" fn(usize, usize)>>(function)
-    }
+    let function = weak_symbol!("__lsan_register_root_region");
+    // SAFETY: that is its prototype.
+    unsafe { std::mem::transmute::<*const (), Option<extern "C" fn(usize, usize)>>(function) }
+}
+
+/// LeakSanitizer alone does not count.
+pub fn has_address_sanitizer() -> bool {
+    !weak_symbol!("__asan_poison_memory_region").is_null()
 }
 
 /// Whether one of the two is there. The answer never changes.

@@ -131,7 +131,8 @@ fn a_call_fails_by_its_number_or_its_site() {
     let outcome = run("fragile", &["fail=3"]);
     check(&outcome, 0, 1, &["note[jni::forced-failure]", "@CHARS,"]);
     assert_eq!(outcome.stdout, "4\nGetStringUTFChars was made to fail\n");
-    for site in [names[1], places[1]] {
+    let by_file = format!("libnative.so+{}", names[1].split_once('+').unwrap().1);
+    for site in [names[1], places[1], &by_file] {
         let outcome = run("fragile", &[&format!("fail-at={site}")]);
         check(&outcome, 0, 2, &["@LEAKS,", "never-released", "obtained @CHARS, in Main.fragile"]);
         assert_eq!(outcome.stdout, "NewStringUTF was made to fail\n4\n");

@@ -1,8 +1,8 @@
 //! The real ASan, valgrind, gdb and Python, with no flags or suppressions for Sunda's sake.
 
-use crate::assert_in_order;
 use crate::faults::{line, run};
-use crate::support::Outcome;
+use crate::support::{Outcome, Project};
+use crate::{assert_in_order, build_fixture, shell};
 
 fn under_asan(command: &str) -> Outcome {
     run(&format!("mv asan/* .; LD_PRELOAD=$(cc -print-file-name=libasan.so) {command}"))
@@ -66,4 +66,16 @@ fn faulthandler_is_harmless_and_both_report_a_crash() {
         assert_in_order(&crash.stderr, &["Fatal Python error", "host.py"]);
         assert_eq!(crash.status, 139);
     }
+}
+
+#[test]
+fn the_checker_hides_no_overrun_from_valgrind() {
+    let folder = build_fixture("Bounds.java", "bounds");
+    let script = format!(
+        "cd '{}'; valgrind -q \"$SUNDA\" -Xmx64m -Xcheck:jni -Djava.library.path=. -Dpast=buffer,elements,critical,chars Bounds",
+        folder.display()
+    );
+    let report = shell(&Project::new(), &script).stderr;
+    assert_in_order(&report, &["inBuffer", "inElements", "inCritical", "inChars"]);
+    assert_eq!(report.matches("0 bytes after a block of size 16").count(), 4, "{report}");
 }

@@ -8,6 +8,7 @@ use crate::native::foreign;
 use crate::thread::Thread;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 const FIRST: u64 = 256;
 const SAMPLE: u64 = 61;
@@ -37,4 +38,8 @@ pub fn free(thread: &Thread, address: usize) -> bool {
     let Some((pages, allocated)) = SEGMENTS.lock().remove(&address) else { return false };
     quarantine::admit_segment(pages, [foreign::user_place(thread), allocated]);
     true
+}
+
+pub fn watched_memory() -> Vec<Range<usize>> {
+    SEGMENTS.lock().values().map(|(pages, _)| pages.start()..pages.end()).collect()
 }

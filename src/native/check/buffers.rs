@@ -3,11 +3,12 @@
 use super::call::Call;
 use super::site::Site;
 use super::{arenas, quarantine};
-use crate::arch::Region;
+use crate::arch::{Region, memcheck};
 use crate::options::Rule;
 use crate::thread::Thread;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -23,6 +24,10 @@ static FREED: AtomicU64 = AtomicU64::new(0);
 
 /// For `Unsafe.allocateMemory`. `None` leaves it to `malloc`.
 pub fn allocate_buffer(thread: &Thread, bytes: usize) -> Option<usize> {
+    // These tools know the bounds only of blocks from `malloc`, and see a use after `free` by themselves.
+    if memcheck::has_address_sanitizer() || memcheck::is_valgrind() {
+        return None;
+    }
     let caller = thread.frames().map(|frame| frame.method().holder()).find(|it| it.name != "jdk/internal/misc/Unsafe");
     if caller?.name.package() == "jdk/internal/foreign" {
         return arenas::allocate(thread, bytes);
@@ -43,6 +48,13 @@ pub fn free_buffer(thread: &Thread, address: usize) -> bool {
         quarantine::admit(pages, Rule::DanglingBuffer, obtained, None);
     }
     true
+}
+
+/// The pages of the buffers and segments that have not been freed.
+pub fn watched_memory() -> Vec<Range<usize>> {
+    let mut all = arenas::watched_memory();
+    all.extend(BUFFERS.lock().values().map(|(pages, _)| pages.start()..pages.end()));
+    all
 }
 
 impl Call<'_> {

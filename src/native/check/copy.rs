@@ -6,6 +6,9 @@
 //!
 //! A *guarded* copy has pages of its own and wide canaries, and goes into quarantine when it is released. That costs
 //! some microseconds, so only a site's first loans and a sample of its others are guarded.
+//!
+//! Where ASan or valgrind checks the code, the contents are a block of their own with no canaries, so that the tool
+//! sees reads as well as writes outside them.
 
 use super::quarantine;
 use super::site::Site;
@@ -28,21 +31,44 @@ static CANARY: [u8; WIDE] = {
 const FIRST_GUARDED: u32 = 16;
 const THEN_ONE_IN: u32 = 2048;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    Narrow,
+    Guarded,
+    /// No canaries, for ASan and valgrind.
+    Exact,
+}
+
 pub struct Copy {
     /// Of the first canary.
     start: usize,
+    /// The size of each canary.
+    canary: usize,
     length: usize,
+    /// The address of the contents as they were lent. Without canaries, it is a block of its own.
+    original: usize,
     /// `None` for memory from `malloc`.
     pages: Option<Region>,
 }
 
-/// Counts a loan from `site`, and says whether it is to be guarded.
+/// Counts a loan from `site`, and says whether it is one of the sample.
 #[inline(always)]
-pub fn next_is_guarded(site: &Site) -> bool {
+pub fn next_is_sampled(site: &Site) -> bool {
     // A lost count does no harm.
     let earlier = site.loans.load(Relaxed);
     site.loans.store(earlier.wrapping_add(1), Relaxed);
     earlier < FIRST_GUARDED || earlier.is_multiple_of(THEN_ONE_IN)
+}
+
+impl Layout {
+    #[inline(always)]
+    pub fn of(site: &Site, is_sampled: bool) -> Layout {
+        match (site.has_bounds_checker, is_sampled) {
+            (true, _) => Layout::Exact,
+            (false, true) => Layout::Guarded,
+            (false, false) => Layout::Narrow,
+        }
+    }
 }
 
 #[inline(always)]
@@ -53,18 +79,29 @@ fn is_narrow_canary(bytes: &[u8]) -> bool {
 impl Copy {
     /// `fill` writes all `length` bytes. `None` if there is no memory.
     #[inline(always)]
-    pub fn new(length: usize, is_guarded: bool, fill: impl FnOnce(&mut [u8])) -> Option<Copy> {
-        let pages = is_guarded.then(|| Region::reserve(2 * (WIDE + length)).ok()).flatten();
+    pub fn new(length: usize, layout: Layout, fill: impl FnOnce(&mut [u8])) -> Option<Copy> {
         // SAFETY: `malloc` has no preconditions.
-        let start = pages.as_ref().map_or_else(|| unsafe { libc::malloc(2 * (NARROW + length)) }.addr(), Region::start);
-        let mut copy = (start != 0).then(|| Copy { start, length, pages })?;
+        let allocate = |bytes| unsafe { libc::malloc(bytes) }.expose_provenance();
+        let in_one =
+            |start, canary, pages| Copy { start, canary, length, original: start + 2 * canary + length, pages };
+        let pages = if layout == Layout::Guarded { Region::reserve(2 * (WIDE + length)).ok() } else { None };
+        let mut copy = match pages {
+            Some(pages) => in_one(pages.start(), WIDE, Some(pages)),
+            None if layout == Layout::Exact => {
+                Copy { start: allocate(length), canary: 0, length, original: allocate(length), pages: None }
+            }
+            None => in_one(allocate(2 * (NARROW + length)), NARROW, None),
+        };
+        if copy.start == 0 || copy.original == 0 {
+            return None;
+        }
         let [before, contents, after, original] = copy.parts();
         for canary in [before, after] {
             // A length that the compiler knows saves a call.
             if canary.len() == NARROW {
                 canary.copy_from_slice(&CANARY[..NARROW])
             } else {
-                canary.copy_from_slice(&CANARY)
+                canary.copy_from_slice(&CANARY[..canary.len()])
             }
         }
         fill(contents);
@@ -73,24 +110,17 @@ impl Copy {
     }
 
     #[inline(always)]
-    fn canary_bytes(&self) -> usize {
-        if self.pages.is_some() { WIDE } else { NARROW }
-    }
-
-    #[inline(always)]
     fn parts(&mut self) -> [&mut [u8]; 4] {
-        let (canary, mut next) = (self.canary_bytes(), self.start);
-        [canary, self.length, canary, self.length].map(|length| {
-            next += length;
-            // SAFETY: the four are the whole allocation, and C leaves it alone during a get or a release.
-            unsafe { std::slice::from_raw_parts_mut((next - length) as *mut u8, length) }
-        })
+        let (canary, contents, length) = (self.canary, self.address(), self.length);
+        let parts = [(self.start, canary), (contents, length), (contents + length, canary), (self.original, length)];
+        // SAFETY: the four are allocated and apart, and C leaves them alone during a get or a release.
+        parts.map(|(start, bytes)| unsafe { std::slice::from_raw_parts_mut(start as *mut u8, bytes) })
     }
 
     /// What C gets.
     #[inline(always)]
     pub fn address(&self) -> usize {
-        self.start + self.canary_bytes()
+        self.start + self.canary
     }
 
     pub fn len(&self) -> usize {
@@ -109,7 +139,7 @@ impl Copy {
     pub fn overrun(&mut self) -> Option<isize> {
         let [before, contents, after, _] = self.parts();
         let canary = &CANARY[..before.len()];
-        let is_intact = |bytes: &[u8]| if bytes.len() == NARROW { is_narrow_canary(bytes) } else { bytes == CANARY };
+        let is_intact = |bytes: &[u8]| if bytes.len() == NARROW { is_narrow_canary(bytes) } else { bytes == canary };
         if is_intact(before) && is_intact(after) {
             return None;
         }
@@ -135,6 +165,10 @@ impl Drop for Copy {
         if self.pages.is_none() {
             // SAFETY: it is null, or from `malloc`.
             unsafe { libc::free(self.start as *mut _) };
+        }
+        if self.canary == 0 {
+            // SAFETY: as above.
+            unsafe { libc::free(self.original as *mut _) };
         }
     }
 }

@@ -5,7 +5,7 @@
 //! - A large array is lent in place unless the loan is guarded, or work on a slice would take the time of the whole.
 
 use super::call::{Arguments, Call, handle};
-use super::copy::next_is_guarded;
+use super::copy::next_is_sampled;
 use super::loans::{Loan, bytes_of, report_copy};
 use super::site::Site;
 use crate::classfile::Type;
@@ -83,12 +83,12 @@ impl Call<'_> {
     pub fn open_section(&mut self, function: &Declaration, lent: Lent, plain: Arguments) -> Option<u64> {
         let (site, (thread, state)) = (self.site, self.parts());
         let Some(object) = handle(plain[0]).get(thread) else { return self.refuse_null() };
-        let is_guarded = next_is_guarded(site);
+        let is_sampled = next_is_sampled(site);
         // SAFETY: the thread is borrowed.
         let elements = lent.is_of_array().then(|| unsafe { bytes_of(object) });
         let is_in_place = elements.is_some_and(|elements| {
             let own = elements.as_ptr().addr();
-            elements.len() > LARGE && (!is_guarded || state.sections.open.iter().any(|it| it.address == own))
+            elements.len() > LARGE && (!is_sampled || state.sections.open.iter().any(|it| it.address == own))
         });
         report_copy(plain[1], !lent.is_of_array() && matches!(string::text(object), Text::Latin1(_)));
         let outer = state.sections.loans().find(|loan| loan.object.get(thread) == Some(object));
@@ -96,7 +96,7 @@ impl Call<'_> {
             Some(loan) => (loan.copy.address(), Memory::Shared),
             None if is_in_place => (self.forward(function.slot, plain, 0.0).integer as usize, Memory::InPlace),
             None => {
-                Loan::new(thread, lent, object, site, is_guarded).map(|it| (it.copy.address(), Memory::Copied(it)))?
+                Loan::new(thread, lent, object, site, is_sampled).map(|it| (it.copy.address(), Memory::Copied(it)))?
             }
         };
         self.state().sections.open.push(Section { address, site, memory, has_kept: false });

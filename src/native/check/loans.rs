@@ -3,7 +3,7 @@
 //! A loan is in the ledger of the thread that took it, but any thread may release it.
 
 use super::call::{Arguments, Call, handle};
-use super::copy::{Copy, next_is_guarded};
+use super::copy::{Copy, Layout, next_is_sampled};
 use super::finding::Finding;
 use super::site::Site;
 use crate::classfile::Type;
@@ -87,16 +87,17 @@ pub unsafe fn bytes_of<'a>(array: ObjRef) -> &'a mut [u8] {
 impl Loan {
     /// `object` is of the type that is lent. `None` if there is no memory.
     #[inline(always)]
-    pub fn new(thread: &Thread, lent: Lent, object: ObjRef, site: &'static Site, is_guarded: bool) -> Option<Loan> {
+    pub fn new(thread: &Thread, lent: Lent, object: ObjRef, site: &'static Site, is_sampled: bool) -> Option<Loan> {
+        let layout = Layout::of(site, is_sampled);
         let (unit, copy) = match lent {
             Lent::Elements | Lent::CriticalElements => {
                 // SAFETY: the thread is borrowed.
                 let elements = unsafe { bytes_of(object) };
-                let copy = Copy::new(elements.len(), is_guarded, |out| out.copy_from_slice(elements));
+                let copy = Copy::new(elements.len(), layout, |out| out.copy_from_slice(elements));
                 (object.class().element_type()?.bytes(), copy)
             }
-            Lent::UtfChars => (1, copy_utf(string::constructed_text(object)?, is_guarded)),
-            Lent::Chars | Lent::CriticalChars => (2, copy_units(string::constructed_text(object)?, is_guarded)),
+            Lent::UtfChars => (1, copy_utf(string::constructed_text(object)?, layout)),
+            Lent::Chars | Lent::CriticalChars => (2, copy_units(string::constructed_text(object)?, layout)),
         };
         Some(Loan { lent, copy: copy?, object: thread.globals.create(Reach::Weak, object), site, unit })
     }
@@ -121,10 +122,10 @@ impl Loan {
 }
 
 #[inline(always)]
-fn copy_utf(text: Text, is_guarded: bool) -> Option<Copy> {
+fn copy_utf(text: Text, layout: Layout) -> Option<Copy> {
     let plain = text.as_plain();
     let length = plain.map_or_else(|| text.encoded_len(), <[u8]>::len);
-    Copy::new(length + 1, is_guarded, |out| {
+    Copy::new(length + 1, layout, |out| {
         match plain {
             Some(bytes) => out[..length].copy_from_slice(bytes),
             None => _ = text.encode_to(&mut out[..length]),
@@ -134,8 +135,8 @@ fn copy_utf(text: Text, is_guarded: bool) -> Option<Copy> {
 }
 
 /// As in the plain function, a 0 follows.
-fn copy_units(text: Text, is_guarded: bool) -> Option<Copy> {
-    Copy::new(2 * text.len() + 2, is_guarded, |out| {
+fn copy_units(text: Text, layout: Layout) -> Option<Copy> {
+    Copy::new(2 * text.len() + 2, layout, |out| {
         // SAFETY: any two bytes are a `u16`, and a copy is aligned.
         let units = unsafe { out.align_to_mut::<u16>().1 };
         text.copy_to(&mut units[..text.len()]);
@@ -161,7 +162,7 @@ impl Call<'_> {
     #[inline(never)]
     pub fn lend(&mut self, lent: Lent, [object, is_copy, ..]: Arguments) -> Option<u64> {
         let Some(object) = self.object(object) else { return self.refuse_null() };
-        let loan = Loan::new(self.thread, lent, object, self.site, next_is_guarded(self.site))?;
+        let loan = Loan::new(self.thread, lent, object, self.site, next_is_sampled(self.site))?;
         report_copy(is_copy, loan.copy.len() > 0);
         let (address, state) = (loan.copy.address(), self.state());
         state.native().may_owe = true;

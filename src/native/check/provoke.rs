@@ -49,9 +49,10 @@ impl Call<'_> {
         }
         let mut fails = check.fail == Some(FALLIBLE_CALLS.fetch_add(1, Relaxed) + 1);
         if !site.has_been_fallible.swap(true, Relaxed) {
-            let (name, place) = (site.name(), site.place().to_string());
-            check.sites.as_ref().inspect(|file| append_line(file, format_args!("{name}\t{place}")));
-            let is_named = check.fail_at.as_ref().is_some_and(|wanted| [&name, &place].contains(&wanted));
+            if let Some(file) = &check.sites {
+                append_line(file, format_args!("{}\t{}", site.name(), site.place()));
+            }
+            let is_named = check.fail_at.as_ref().is_some_and(|wanted| site.is_named_by(wanted));
             fails |= is_named && !HAS_FAILED_AT_SITE.swap(true, Relaxed);
         }
         if fails {

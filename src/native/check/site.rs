@@ -2,17 +2,19 @@
 
 use super::finding::{Finding, describe_caller};
 use super::system_code::{is_in_system_header, own_place};
+use crate::arch::memcheck;
 use crate::native::source::{self, Loaded, Place};
 use crate::options::{Level, Rule};
 use crate::settings::{jdk, options};
 use crate::thread::Thread;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use std::fmt::Display;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 /// Where a call's return address is on the native stack. Only assembly and C make one, for the length of that call.
 #[derive(Clone, Copy)]
@@ -28,6 +30,10 @@ pub struct Site {
     pub function: &'static str,
     pub owner: Owner,
     pub library: Option<Loaded>,
+    /// The library's build ID or checksum, if an option asks for the names of sites.
+    build: Option<Arc<str>>,
+    /// Whether valgrind or ASan checks this code's accesses to memory from `malloc`.
+    pub has_bounds_checker: bool,
     /// The native method or the thread that first came here.
     pub caller: String,
     /// Whether the address is only the start of the native method, which ended with a jump to JNI.
@@ -70,6 +76,8 @@ struct Known {
 static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(Mutex::default);
 
 pub const NUMBER_BITS: u32 = 14;
+const _: () = assert!(NUMBER_BITS <= u16::BITS, "a site's number has to fit");
+const _: () = assert!(Rule::ALL.len() <= u64::BITS as usize, "`Site::quiet` has a bit for each rule");
 const CACHED: usize = 256;
 
 /// One thread's recent sites.
@@ -184,6 +192,21 @@ fn is_of_jdk(library: &Path) -> bool {
     library.parent() == Some(&jdk().home.join("lib")) || FOLDER.is_some() && real_folder(library) == *FOLDER
 }
 
+/// It is worked out once for each library, and only if it will be used, since it may take reading the whole library.
+fn build_of(library: &Loaded) -> Option<Arc<str>> {
+    static BUILDS: Mutex<Vec<(Loaded, Arc<str>)>> = Mutex::new(Vec::new());
+    let check = &options().check;
+    if check.sites.is_none() && check.fail_at.is_none() && check.json.is_none() {
+        return None;
+    }
+    if let Some((_, build)) = BUILDS.lock().iter().find(|(known, _)| known == library) {
+        return Some(build.clone());
+    }
+    let build: Arc<str> = library.identity()?.into();
+    BUILDS.lock().push((library.clone(), build.clone()));
+    Some(build)
+}
+
 impl Site {
     fn new(address: usize, function: &'static str) -> Site {
         let library = Loaded::at(address);
@@ -197,6 +220,9 @@ impl Site {
             address,
             function,
             owner,
+            build: library.as_ref().and_then(build_of),
+            has_bounds_checker: memcheck::is_valgrind()
+                || memcheck::has_address_sanitizer() && library.as_ref().is_some_and(Loaded::has_address_sanitizer),
             library,
             caller: if owner == Owner::Jdk { "the JDK".into() } else { describe_caller() },
             is_tail_call: false,
@@ -240,10 +266,22 @@ impl Site {
         self.place.get_or_init(|| own_place(self.address))
     }
 
-    /// A name that is the same in every run: the library, the offset and the JNI function.
+    /// A name that is the same in every run, even if the library's file has another: its build, the offset in it and
+    /// the JNI function.
     pub fn name(&self) -> String {
-        let (path, start) = self.library.as_ref().map_or((Path::new(""), 0), |it| (&it.path, it.addresses.start));
-        format!("{}+{:#x}:{}", source::file_name(path), self.address - start, self.function)
+        self.name_in(self.build.as_deref().unwrap_or_default())
+    }
+
+    fn name_in(&self, library: impl Display) -> String {
+        let start = self.library.as_ref().map_or(0, |library| library.addresses.start);
+        format!("{library}+{:#x}:{}", self.address - start, self.function)
+    }
+
+    /// Whether `text` is its name, that name with the library's file for its build, or its place.
+    pub fn is_named_by(&self, text: &str) -> bool {
+        text == self.name()
+            || text == self.place().to_string()
+            || self.library.as_ref().is_some_and(|library| text == self.name_in(source::file_name(&library.path)))
     }
 
     pub fn level(&self, rule: Rule) -> Level {

@@ -1,6 +1,9 @@
 //! The libraries that the system loader has put in this process.
 
 use crate::arch::PAGE;
+use object::LittleEndian;
+use object::elf::{ELF_NOTE_GNU, FileHeader64, NT_GNU_BUILD_ID};
+use object::read::elf::NoteIterator;
 use std::ffi::{CStr, OsStr, c_int, c_void};
 use std::ops::{ControlFlow, Range};
 use std::os::unix::ffi::OsStrExt;
@@ -65,6 +68,25 @@ impl Loaded {
         SUNDA.get_or_init(|| Loaded::at((Loaded::sunda as *const ()).addr()).expect("this code is loaded"))
     }
 
+    /// What tells this build of the library from others, whatever its file is called: its build ID or, if it has none,
+    /// a checksum of its code and constants. `None` once it is unloaded.
+    pub fn identity(&self) -> Option<String> {
+        with_library_at(self.addresses.start, |library| match build_id(library) {
+            Some(id) => id.iter().map(|byte| format!("{byte:02x}")).collect(),
+            None => {
+                let mut checksum = crc32fast::Hasher::new();
+                constant_segments(library).for_each(|bytes| checksum.update(bytes));
+                format!("{:08x}", checksum.finalize())
+            }
+        })
+    }
+
+    /// Whether any of it was compiled with `-fsanitize=address`.
+    pub fn has_address_sanitizer(&self) -> bool {
+        let imports_it = |bytes: &[u8]| memchr::memmem::find(bytes, b"__asan_init\0").is_some();
+        with_library_at(self.addresses.start, |library| constant_segments(library).any(imports_it)) == Some(true)
+    }
+
     fn of(library: &libc::dl_phdr_info) -> Loaded {
         let path = match name(library) {
             [] => std::env::current_exe().unwrap_or_default(),
@@ -99,10 +121,37 @@ fn name(library: &libc::dl_phdr_info) -> &[u8] {
     unsafe { CStr::from_ptr(library.dlpi_name) }.to_bytes()
 }
 
-fn segments(library: &libc::dl_phdr_info) -> impl Iterator<Item = &libc::Elf64_Phdr> {
+fn headers(library: &libc::dl_phdr_info) -> &[libc::Elf64_Phdr] {
     // SAFETY: the loader keeps a library's headers mapped while it lends this record.
-    let headers = unsafe { std::slice::from_raw_parts(library.dlpi_phdr, library.dlpi_phnum.into()) };
-    headers.iter().filter(|header| header.p_type == libc::PT_LOAD)
+    unsafe { std::slice::from_raw_parts(library.dlpi_phdr, library.dlpi_phnum.into()) }
+}
+
+fn segments(library: &libc::dl_phdr_info) -> impl Iterator<Item = &libc::Elf64_Phdr> {
+    headers(library).iter().filter(|header| header.p_type == libc::PT_LOAD)
+}
+
+/// The bytes that `header` describes, if they are in a segment that can be read and not written.
+fn constant_bytes<'a>(library: &'a libc::dl_phdr_info, header: &libc::Elf64_Phdr) -> Option<&'a [u8]> {
+    let end = header.p_vaddr.checked_add(header.p_filesz)?;
+    let mut constant = segments(library).filter(|it| it.p_flags & (libc::PF_R | libc::PF_W) == libc::PF_R);
+    constant.find(|it| it.p_vaddr <= header.p_vaddr && end <= it.p_vaddr + it.p_filesz)?;
+    let start = library.dlpi_addr.wrapping_add(header.p_vaddr) as *const u8;
+    // SAFETY: the loader keeps the segment mapped while it lends this record, and nothing writes to it.
+    Some(unsafe { std::slice::from_raw_parts(start, header.p_filesz as usize) })
+}
+
+fn constant_segments(library: &libc::dl_phdr_info) -> impl Iterator<Item = &[u8]> {
+    segments(library).filter_map(|segment| constant_bytes(library, segment))
+}
+
+fn build_id(library: &libc::dl_phdr_info) -> Option<&[u8]> {
+    headers(library).iter().filter(|header| header.p_type == libc::PT_NOTE).find_map(|header| {
+        let bytes = constant_bytes(library, header)?;
+        let mut notes = NoteIterator::<FileHeader64<LittleEndian>>::new(LittleEndian, header.p_align, bytes).ok()?;
+        let mut notes = std::iter::from_fn(|| notes.next().ok()?);
+        let note = notes.find(|it| it.name() == ELF_NOTE_GNU && it.n_type(LittleEndian) == NT_GNU_BUILD_ID)?;
+        Some(note.desc())
+    })
 }
 
 fn span(library: &libc::dl_phdr_info) -> Range<usize> {
