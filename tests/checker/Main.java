@@ -6,6 +6,7 @@ import java.util.Arrays;
 /** Runs the scenario that its argument names. */
 public class Main {
     static native void correct(String text, int[] values);
+    static native void commitAll(int[][] arrays, int order);
     static native void keep(int[] values);
     static native void giveBack(int[] values);
     static native void fillHalf(byte[] bytes, int half);
@@ -39,6 +40,7 @@ public class Main {
         System.loadLibrary("wrapped");
         switch (args[0]) {
             case "correct" -> correctCode();
+            case "commits" -> commits();
             case "warnings" -> { for (int i = 0; i < 3; i++) twoWarnings(); }
             case "old-stale" -> {
                 cacheClass();
@@ -105,6 +107,14 @@ public class Main {
             System.out.println(expected.getMessage());
         }
         detachInDestructor();
+    }
+
+    static void commits() {
+        int[] shared = new int[1];
+        for (int[][] arrays : new int[][][] {new int[2][1], new int[3][1 << 15], {shared, shared}, new int[300][1]}) {
+            for (int order = 0; order < 6; order++) commitAll(arrays, order);
+            System.out.println(Arrays.stream(arrays).map(array -> array[0]).distinct().toList());
+        }
     }
 
     static void move() throws Exception {

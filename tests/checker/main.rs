@@ -58,6 +58,13 @@ fn correct_code_is_silent_and_does_as_it_would_unchecked() {
 }
 
 #[test]
+fn critical_arrays_are_committed_and_released_in_any_order() {
+    let outcome = run("commits", &["deny=all"]);
+    check(&outcome, 0, 0, &[]);
+    assert_eq!(outcome.stdout, "[6]\n[6]\n[12]\n[6]\n");
+}
+
+#[test]
 fn errors_name_the_lines_that_explain_them() {
     for (scenario, texts) in [
         ("old-stale", &["stale-local", "used     @USE, in Main.useClass()", "created  @CACHE, by FindClass"][..]),

@@ -44,6 +44,27 @@ NATIVE(void, correct, jstring text, jintArray values) {
     JNI(ReleasePrimitiveArrayCritical, values, in, JNI_ABORT);
 }
 
+/* Opens a section on each array, adds 1 to each and commits it, and then releases each. Bit 0 of `order` reverses the
+   commits and bit 1 the releases; with bit 2, each is released straight after its commit. */
+NATIVE(void, commitAll, jobjectArray arrays, jint order) {
+    enum { MOST = 300 };
+    jintArray each[MOST];
+    jint *elements[MOST], count = JNI(GetArrayLength, arrays);
+    JNI(EnsureLocalCapacity, count);
+    for (int i = 0; i < count; i++) each[i] = JNI(GetObjectArrayElement, arrays, i);
+    for (int i = 0; i < count; i++) elements[i] = JNI(GetPrimitiveArrayCritical, each[i], NULL);
+    for (int turn = 0; turn < count; turn++) {
+        int i = order & 1 ? count - 1 - turn : turn;
+        elements[i][0]++;
+        JNI(ReleasePrimitiveArrayCritical, each[i], elements[i], JNI_COMMIT);
+        if (order & 4) JNI(ReleasePrimitiveArrayCritical, each[i], elements[i], 0);
+    }
+    for (int turn = 0; turn < count && !(order & 4); turn++) {
+        int i = order & 2 ? count - 1 - turn : turn;
+        JNI(ReleasePrimitiveArrayCritical, each[i], elements[i], 0);
+    }
+}
+
 NATIVE(void, keep, jintArray values) { kept = JNI(GetIntArrayElements, values, NULL); }
 
 NATIVE(void, giveBack, jintArray values) {

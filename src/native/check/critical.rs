@@ -2,7 +2,7 @@
 //!
 //! - Nested sections on one array share their copy.
 //! - Changes count whatever the mode, and only they are written back, since other threads may work on other parts.
-//! - A large array is lent in place unless the loan is guarded, or work on a slice would take the time of the whole.
+//! - A large array is lent in place unless the loan is sampled, or work on a slice would take the time of the whole.
 
 use super::call::{Arguments, Call, handle};
 use super::copy::next_is_sampled;
@@ -13,15 +13,24 @@ use crate::mirror::{Text, string};
 use crate::native::jni::declaration::{Declaration, Lent};
 use crate::options::Rule;
 use jni_sys::{JNI_ABORT, JNI_COMMIT};
+use rustc_hash::FxHashSet;
 
 const LARGE: usize = 64 << 10;
+/// A program that is written for HotSpot may never release what it commits, so only this much is kept.
+const MOST_COMMITTED: usize = 256;
+const MOST_COMMITTED_BYTES: usize = 16 << 20;
+/// These many are kept whatever their size.
+const FEWEST_COMMITTED: usize = 4;
 
 /// One thread's.
 #[derive(Default)]
 pub struct Sections {
     open: Vec<Section>,
     /// `JNI_COMMIT` ends a section on HotSpot and keeps the loan by the specification, so a release may still come.
-    committed: Option<Section>,
+    /// Oldest first, each with the number of the activation that committed it.
+    committed: Vec<(u64, Section)>,
+    /// The addresses of committed sections that there was no more room for.
+    forgotten: FxHashSet<usize>,
     /// The last release, by address, to explain a second one.
     pub released: Option<(usize, &'static Site)>,
 }
@@ -52,9 +61,30 @@ impl Sections {
     }
 
     pub fn loans(&self) -> impl Iterator<Item = &Loan> {
-        self.open
-            .iter()
-            .filter_map(|section| if let Memory::Copied(loan) = &section.memory { Some(loan) } else { None })
+        self.open.iter().filter_map(Section::loan)
+    }
+
+    /// The section that a release of `address` is for: an open one, or else a committed one.
+    fn take(&mut self, address: usize) -> Option<Section> {
+        if let Some(index) = self.open.iter().rposition(|section| section.address == address) {
+            return Some(self.open.remove(index));
+        }
+        let index = self.committed.iter().rposition(|(_, section)| section.address == address)?;
+        Some(self.committed.remove(index).1)
+    }
+
+    /// The oldest committed section, if there are too many.
+    fn take_excess(&mut self) -> Option<Section> {
+        let count = self.committed.len();
+        let bytes = || self.committed.iter().filter_map(|(_, it)| Some(it.loan()?.copy.len())).sum::<usize>();
+        let is_full = count > MOST_COMMITTED || count > FEWEST_COMMITTED && bytes() > MOST_COMMITTED_BYTES;
+        is_full.then(|| self.committed.remove(0).1)
+    }
+}
+
+impl Section {
+    fn loan(&self) -> Option<&Loan> {
+        if let Memory::Copied(loan) = &self.memory { Some(loan) } else { None }
     }
 }
 
@@ -107,10 +137,8 @@ impl Call<'_> {
     pub fn close_section(&mut self, function: &Declaration, lent: Lent, plain: Arguments) -> Option<()> {
         let ([object, address, mode, _], site) = (plain, self.site);
         let (address, mode, sections) = (address as usize, mode as i32, &mut self.state().sections);
-        let index = sections.open.iter().rposition(|section| section.address == address);
-        let section = index.map(|index| sections.open.remove(index));
-        let Some(mut section) = section.or_else(|| sections.committed.take_if(|it| it.address == address)) else {
-            return self.report_unknown(address);
+        let Some(mut section) = sections.take(address) else {
+            return if sections.forgotten.contains(&address) { Some(()) } else { self.report_unknown(address) };
         };
         sections.released = Some((address, site));
         match &mut section.memory {
@@ -132,31 +160,51 @@ impl Call<'_> {
                 }
             }
         }
-        let ended = if mode == JNI_COMMIT {
-            self.check_committed();
-            self.state().native().may_owe = true;
-            self.state().sections.committed.replace(section)
-        } else {
-            Some(section)
-        };
-        if let Some(Section { memory: Memory::Copied(loan), .. }) = ended {
-            loan.end(self.thread, site);
+        if mode == JNI_COMMIT {
+            self.keep_committed(section);
+        } else if let Memory::Copied(loan) = section.memory {
+            // A nested section that shared the copy may have been committed, and be released later.
+            match self.state().sections.committed.iter_mut().rfind(|(_, other)| other.address == address) {
+                Some((_, nested)) => nested.memory = Memory::Copied(loan),
+                None => loan.end(self.thread, site),
+            }
         }
         Some(())
     }
 
-    /// Looks for writes since the last `JNI_COMMIT`, for which no release has come.
+    fn keep_committed(&mut self, section: Section) {
+        let state = self.state();
+        state.native().may_owe = true;
+        let activation = state.native().number;
+        state.sections.committed.push((activation, section));
+        while let Some(mut oldest) = self.state().sections.take_excess() {
+            self.check_late_changes(&mut oldest);
+            self.state().sections.forgotten.insert(oldest.address);
+            if let Memory::Copied(loan) = oldest.memory {
+                loan.end(self.thread, self.site);
+            }
+        }
+    }
+
+    /// Looks for writes to what the current activation, which is ending, has committed and not released.
     pub fn check_committed(&mut self) {
-        let mut committed = self.state().sections.committed.take();
-        if let Some(Section { memory: Memory::Copied(loan), site, .. }) = &mut committed
+        let activation = self.state().native().number;
+        let mut committed = std::mem::take(&mut self.state().sections.committed);
+        for (_, section) in committed.iter_mut().rev().take_while(|(number, _)| *number >= activation) {
+            self.check_late_changes(section);
+        }
+        self.state().sections.committed = committed;
+    }
+
+    fn check_late_changes(&self, committed: &mut Section) {
+        if let Memory::Copied(loan) = &mut committed.memory
             && loan.lent.is_of_array()
             && self.keep_changes(loan, 0)
         {
-            site.report(self.thread, Rule::ChangesDiscarded, |it| {
+            committed.site.report(self.thread, Rule::ChangesDiscarded, |it| {
                 it.saying("elements are changed after JNI_COMMIT, and not released again").labelled("obtained")
             });
         }
-        self.state().sections.committed = committed;
     }
 
     /// False if there are none.
