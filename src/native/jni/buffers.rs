@@ -22,6 +22,7 @@ pub fn new_direct_buffer(thread: &mut Thread, address: *mut u8, capacity: i64) -
     let address = address.expose_provenance() as i64;
     match WITH_LONG_CAPACITY.find(thread)? {
         Some(_) => WITH_LONG_CAPACITY.construct(thread, args![address, capacity]),
+        // JDK 17 keeps the low 32 bits, as its HotSpot does. The checker reports a capacity that loses any.
         None => WITH_INT_CAPACITY.construct(thread, args![address, capacity as i32]),
     }
 }
