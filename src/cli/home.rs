@@ -9,6 +9,8 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+use tempfile::{NamedTempFile, TempPath};
+
 use super::{LaunchError, say};
 use crate::jdk::{HOME_MARKER, Jdk};
 use crate::vm::Stream;
@@ -44,6 +46,15 @@ fn fill(home: &Path, jdk: &Jdk) -> io::Result<()> {
     let launcher = env::current_exe()?;
     fs::create_dir_all(home.join("lib/server"))?;
     fs::create_dir_all(home.join("bin"))?;
+    if !home.join(HOME_MARKER).exists() {
+        // If anything below fails, this lets the next attempt use the folder.
+        fs::write(home.join(HOME_MARKER), "")?;
+    }
+    // What may well fail, such as on a full disk, comes before any change to an earlier home.
+    let library = launcher.with_file_name("libjvm.so");
+    let new_launcher = copy_beside(&launcher, &home.join(LAUNCHER))?;
+    let new_library = library.exists().then(|| copy_beside(&library, &home.join(LIBRARY))).transpose()?;
+
     // The marker ends with the JDK's folder, by which the links of an earlier run are told from the user's own.
     let marker = fs::read(home.join(HOME_MARKER)).unwrap_or_default();
     if let Some(earlier) = marker.strip_prefix(NOTE.as_bytes()).map(|path| Path::new(OsStr::from_bytes(path))) {
@@ -53,10 +64,9 @@ fn fill(home: &Path, jdk: &Jdk) -> io::Result<()> {
     for (folder, own) in FOLDERS {
         link_files(&installation.join(folder), &home.join(folder), own)?;
     }
-    replace(&launcher, &home.join(LAUNCHER))?;
-    let library = launcher.with_file_name("libjvm.so");
-    if library.exists() {
-        return replace(&library, &home.join(LIBRARY));
+    new_launcher.persist(home.join(LAUNCHER))?;
+    if let Some(new_library) = new_library {
+        return Ok(new_library.persist(home.join(LIBRARY))?);
     }
     let warning = format!(
         "Sunda warning: {} is missing, so the folder has no {LIBRARY}.\n\
@@ -92,9 +102,9 @@ fn link_files(from: &Path, to: &Path, except: &[&str]) -> io::Result<()> {
     Ok(())
 }
 
-/// Copies without writing into a file that may be running.
-fn replace(from: &Path, to: &Path) -> io::Result<()> {
-    let copy = to.with_extension("new");
+/// A copy to rename to `to`, since writing into that file would harm a VM that is running from it.
+fn copy_beside(from: &Path, to: &Path) -> io::Result<TempPath> {
+    let copy = NamedTempFile::new_in(to.parent().unwrap_or(to))?.into_temp_path();
     fs::copy(from, &copy)?;
-    fs::rename(copy, to)
+    Ok(copy)
 }

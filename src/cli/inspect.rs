@@ -11,8 +11,8 @@ use crate::native::exit::{self, Phase};
 use crate::testing::build::Language;
 use crate::vm::Stream;
 
-/// Ends a tool's work once Java has stopped. It gives a note, or what went wrong.
-type Finish = fn() -> Result<Option<String>, String>;
+/// Ends a tool's work once Java has stopped with the given status. It gives a note, or what went wrong.
+type Finish = fn(i32) -> Result<Option<String>, String>;
 
 pub fn create(path: Option<PathBuf>) -> Result<Option<Output>, LaunchError> {
     path.map(|path| Output::create(&path).map_err(|source| LaunchError::Unwritable { path, source })).transpose()
@@ -61,7 +61,7 @@ impl Program {
 
 /// The program's status stands, unless only the tool has failed.
 fn conclude(status: i32, finish: Finish) -> i32 {
-    match finish() {
+    match finish(status) {
         Ok(note) => {
             note.inspect(|note| say(Stream::Error, format!("note: {note}\n")));
             status

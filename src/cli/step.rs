@@ -56,5 +56,5 @@ pub fn run(arguments: Arguments) -> Result<i32, LaunchError> {
     let table = (json.is_none() && html.is_none()).then(|| Output::new("standard output", std::io::stdout()));
     let outputs = Outputs { table, json: inspect::create(json)?, html: inspect::create(html)?, sources };
     step::install(Scope { from, limit: limit.get(), enters_jdk: jdk }, outputs);
-    program.launch(step::finish)
+    program.launch(|_| step::finish())
 }

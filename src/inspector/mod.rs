@@ -5,11 +5,13 @@
 //! - It allocates nothing in the heap, and keeps no object or class alive.
 #![forbid(unsafe_code)]
 
+mod destination;
 mod output;
 pub mod step;
 mod text;
 pub mod trace;
 
+pub use destination::Destination;
 pub use output::Output;
 
 use crate::metadata::Class;

@@ -8,6 +8,7 @@ mod faults;
 mod foreign;
 mod link;
 mod others;
+mod outputs;
 mod places;
 mod prototypes;
 mod runner;

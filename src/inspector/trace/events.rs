@@ -11,14 +11,15 @@ use serde_json::{Value as Json, json};
 
 pub struct Events {
     out: Output,
+    /// What is written with the first event. Until then, the file keeps what it had.
+    start: String,
     named: FxHashSet<i64>,
 }
 
 impl Events {
-    pub fn new(mut out: Output) -> Events {
+    pub fn new(out: Output) -> Events {
         let process = json!({"ph": "M", "name": "process_name", "pid": std::process::id(), "args": {"name": "sunda"}});
-        out.write(&format!("[{process}"));
-        Events { out, named: FxHashSet::default() }
+        Events { out, start: format!("[{process}"), named: FxHashSet::default() }
     }
 
     pub fn begin(&mut self, thread: &Thread, category: &str, name: &str, arguments: &str, site: &Site) {
@@ -38,11 +39,11 @@ impl Events {
         }
         let microseconds = started().elapsed().as_nanos() as f64 / 1e3;
         (event["pid"], event["tid"], event["ts"]) = (std::process::id().into(), id.into(), microseconds.into());
-        self.out.write(&format!(",\n{event}"));
+        self.out.write(&format!("{},\n{event}", std::mem::take(&mut self.start)));
     }
 
     pub fn finish(&mut self) -> Result<(), String> {
-        self.out.write("]\n");
+        self.out.write(&format!("{}]\n", std::mem::take(&mut self.start)));
         self.out.outcome()
     }
 }

@@ -69,16 +69,22 @@ pub fn install(filter: Filter, outputs: Outputs) {
     }));
 }
 
-/// Completes the outputs, and gives what there is to say of them or what went wrong.
-pub fn finish() -> Result<Option<String>, String> {
+/// Completes the outputs, and gives what there is to say of them or what went wrong. `status` is the program's.
+pub fn finish(status: i32) -> Result<Option<String>, String> {
     let Some(tracer) = TRACER.get() else { return Ok(None) };
-    let summary = tracer.summary.as_ref().map(|summary| summary.lock().finish());
-    let events = tracer.events.as_ref().map(|events| events.lock().finish());
-    [summary, events, tracer.lines.as_ref().map(|out| out.lock().outcome())]
-        .into_iter()
-        .flatten()
-        .collect::<Result<(), _>>()?;
-    Ok((!tracer.has_shown.load(Relaxed)).then(|| text::printable(&tracer.why_empty())))
+    let is_empty = !tracer.has_shown.load(Relaxed);
+    // A program that failed before there was anything to trace, or never started, leaves the files as they were.
+    if !is_empty || status == 0 {
+        let summary = tracer.summary.as_ref().map(|summary| summary.lock().finish());
+        let events = tracer.events.as_ref().map(|events| events.lock().finish());
+        let lines = tracer.lines.as_ref().map(|out| {
+            let mut out = out.lock();
+            out.write("");
+            out.outcome()
+        });
+        [summary, events, lines].into_iter().flatten().collect::<Result<(), _>>()?;
+    }
+    Ok(is_empty.then(|| text::printable(&tracer.why_empty())))
 }
 
 impl Tracer {

@@ -153,12 +153,13 @@ impl Summary {
             let (total, each) = (time.as_secs_f64() * 1e3, time.as_nanos() / u128::from(*calls).max(1));
             format!("{calls:>10} {total:>10.3} {each:>10} {:>10} {:>13}  {name}", jni.calls, jni.bytes)
         });
-        table(&mut self.out, "     calls         ms    ns/call  JNI calls  bytes copied  native method", rows);
+        let mut lines = Vec::new();
+        table(&mut lines, "     calls         ms    ns/call  JNI calls  bytes copied  native method", rows);
 
         let mut functions: Vec<_> = self.functions.iter().collect();
         functions.sort_by_key(|(name, cost)| (Reverse(cost.calls), *name));
         let rows = functions.iter().map(|(name, cost)| format!("{:>10} {:>13}  {name}", cost.calls, cost.bytes));
-        table(&mut self.out, "     calls  bytes copied  JNI function", rows);
+        table(&mut lines, "     calls  bytes copied  JNI function", rows);
 
         let calls_of = |suspect: &Suspect| self.natives.get(&suspect.native).map_or(1, |native| native.calls.max(1));
         let is_waste =
@@ -179,26 +180,25 @@ impl Summary {
                 }
             };
             let name = self.natives.get(native).map_or("", |native| &native.name);
-            for line in [
+            lines.extend([
                 format!("waste: {call} {what}"),
                 format!("  at {}, in {name}", site.place()),
                 format!("  help: {help}"),
-            ] {
-                self.out.line(&line);
-            }
+            ]);
         }
         if wasted.len() > MOST_ROWS {
-            self.out.line(&format!("and {} more places with waste", wasted.len() - MOST_ROWS));
+            lines.push(format!("and {} more places with waste", wasted.len() - MOST_ROWS));
         }
+        self.out.lines(lines);
         self.out.outcome()
     }
 }
 
-fn table(out: &mut Output, heading: &str, rows: impl ExactSizeIterator<Item = String>) {
+fn table(lines: &mut Vec<String>, heading: &str, rows: impl ExactSizeIterator<Item = String>) {
     if rows.len() > 0 {
-        out.line(heading);
-        rows.for_each(|row| out.line(&row));
-        out.line("");
+        lines.push(heading.to_owned());
+        lines.extend(rows);
+        lines.push(String::new());
     }
 }
 
