@@ -140,21 +140,13 @@ fn each_filter_has_to_name_a_method() {
 }
 
 #[test]
-fn a_run_that_cannot_start_leaves_no_old_report() {
-    let project = Project::new();
-    project.write("B.java", "class B {").write("r.xml", "<testsuites/>");
-    project.launch("test B.java --junit-xml r.xml").fails_with(&["did not compile"]);
-    assert!(!project.path("r.xml").exists());
-}
-
-#[test]
 fn a_report_behind_a_link_is_treated_like_any_other() {
     let project = Project::new();
     project.write("B.java", "class B {").write("r.xml", "<testsuites/>").write("notes", "mine");
     run_in(&project, "ln -s r.xml old; ln -s notes other").success();
     project.launch("test B.java --junit-xml old").fails_with(&["did not compile"]);
     project.launch("test B.java --junit-xml other").fails_with(&["is no JUnit report"]);
-    assert_eq!(run_in(&project, "cat old other").success(), "mine");
+    assert_eq!(run_in(&project, "cat old other").success(), "<testsuites/>mine");
 }
 
 #[test]
@@ -223,4 +215,86 @@ fn a_tests_processes_get_the_sanitizer_only_if_sundas_and_end_with_its_timeout()
     let script = r#""$SUNDA" test Starts.java --sanitize address --timeout 5 > log || cat seen
         for _ in {1..100}; do grep -qs '^State:.*[RS] ' "/proc/$(cat id)/status" || exit 0; sleep 0.1; done; exit 1"#;
     assert_eq!(run_in(&project, script).success(), "[]\n");
+}
+
+/// Runs classes of `fixtures/endings`, and gives each case of the report: its name and the first letter of its result.
+fn cases_of(options: &str) -> String {
+    let read_xml = r#"import xml.etree.ElementTree as tree
+for suite in tree.parse("r.xml").iter("testsuite"):
+    print(suite.get("name")[8:], *[case.get("name") + ":" + (case[0].tag[0] if len(case) else "p") for case in suite.iter("testcase")])"#;
+    let script =
+        format!(r#""$SUNDA" test "$FIXTURES/endings" {options} --junit-xml r.xml >&2 || true; python3 read.py"#);
+    run_in(Project::new().write("read.py", read_xml), &script).success()
+}
+
+#[test]
+fn the_methods_after_the_end_of_a_vm_run_in_another_or_are_reported() {
+    let expected = "Decorated a:p b:e c:s\n\
+                    Early (the VM):e a:s\n\
+                    Five a:e b(int)[1]:p b(int)[2]:e b(int)[any later invocations]:s c:p\n\
+                    Four a:p b:e c:e d:f\n\
+                    Suite a:p b:e c:p\n";
+    assert_eq!(cases_of("-f Decorated -f Early -f Five -f Four -f Suite"), expected);
+    assert_eq!(cases_of("-f Hangs --timeout 3"), "Hangs a:e b:p\n");
+}
+
+#[test]
+fn testng_classes_run() {
+    let expected = "Next a:p b:e c[1]:p c[2]:f d:s\nNextChained a:p c:p b:p\nNextUnprepared prepare:f a:s\n";
+    assert_eq!(cases_of("-f Next"), expected);
+    assert_eq!(cases_of("-f NextChained#b"), "NextChained a:p b:p\n");
+}
+
+const BOUNDS: &str = r#""$SUNDA" test "$FIXTURES/Bounds.java" "$FIXTURES/bounds.c""#;
+
+#[test]
+fn the_checker_hides_no_overrun_from_asan() {
+    let jdk = jdks().iter().max_by_key(|jdk| jdk.feature).unwrap();
+    let project = Project::on(jdk);
+    run_in(&project, &format!("{BOUNDS} --sanitize address")).success();
+    let kinds = ["buffer", "elements", "critical", "chars"].into_iter().chain((jdk.feature >= 25).then_some("segment"));
+    for kind in kinds {
+        let outcome = run_in(&project, &format!("{BOUNDS} --sanitize address -Dpast={kind}"));
+        outcome.fails_with(&["SUMMARY: AddressSanitizer: heap-buffer-overflow", "bounds.c:"]);
+    }
+}
+
+#[test]
+fn a_block_that_a_direct_buffer_points_to_has_not_leaked() {
+    assert_in_order(&run(&format!("{BOUNDS} --sweep")).success(), &["sweeping 3 call sites", "4 passed, 0 failed"]);
+}
+
+/// Loads a copy of `liba.so` that has a new name, and calls it unless it is to fail there and the property is set.
+fn sweep_copy(c: &str, c_flags: &str, options: &str) -> Outcome {
+    let java = r#"import java.nio.file.*;
+        public class Copy {
+            static native void call(Object object);
+            public static void main(String[] args) throws Exception {
+                Path copy = Files.createTempFile(Path.of("").toAbsolutePath(), "lib", ".so");
+                System.load(Files.write(copy, Files.readAllBytes(Path.of("liba.so"))).toString());
+                Files.delete(copy);
+                boolean isTrial = ProcessHandle.current().info().commandLine().get().contains("fail-at");
+                if (!(isTrial && Boolean.getBoolean("shy"))) call("");
+            }
+        }"#;
+    let project = Project::new();
+    project.write("Copy.java", java);
+    project.write("a.c", format!("#include <jni.h>\nvoid Java_Copy_call(JNIEnv *env, jclass c, jobject o) {{ {c} }}"));
+    let build = format!("jni_cc -shared -fPIC {c_flags} a.c -o liba.so");
+    run_in(&project, &format!(r#"{build}; "$SUNDA" test Copy.java --sweep {options}"#))
+}
+
+#[test]
+fn a_sweep_knows_a_library_without_a_build_id_or_lines_by_its_contents() {
+    // The reference leaks in every run, so the failure of the second call does not get the blame.
+    let c = r#"if ((*env)->NewGlobalRef(env, o)) (*env)->NewStringUTF(env, "");"#;
+    let report = sweep_copy(c, "-g0 -O0 -Wl,--build-id=none", "").success();
+    assert_in_order(&report, &["sweeping 2 call sites", "3 passed, 0 failed, 0 skipped"]);
+}
+
+#[test]
+fn a_sweep_that_fails_no_call_is_no_pass() {
+    let outcome = sweep_copy(r#"(*env)->NewStringUTF(env, "");"#, "", "-Dshy=true");
+    outcome.fails_with(&["skip Copy, failing NewStringUTF", "did not reach this call", "every call site was skipped"]);
+    sweep_copy("", "", "").fails_with(&["the tests reach no JNI call that may fail"]);
 }

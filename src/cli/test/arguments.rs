@@ -17,7 +17,7 @@ Examples:
   sunda test target/test-classes build/libcodec.so -cp 'target/classes:target/dependency/*'
   sunda test src --sweep --sanitize address --junit-xml report.xml";
 
-/// Runs each test in a VM of its own, under the JNI checker. A test is a JUnit 4 or 5 class, or a class with main.
+/// Runs each test in a VM of its own, under the JNI checker. A test is a JUnit or TestNG class, or a class with main.
 #[derive(clap::Parser)]
 #[command(name = "sunda test", after_help = MORE)]
 pub struct Arguments {

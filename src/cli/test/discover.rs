@@ -1,6 +1,6 @@
 //! Which classes are tests. Their files are read, and none is loaded.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::project::Project;
 use crate::classfile::{Access, ClassFile, Constant, CpIndex, Name};
@@ -30,6 +30,13 @@ pub enum Kind {
     Main,
     JUnit4,
     JUnit5,
+    TestNg,
+}
+
+impl Kind {
+    pub fn framework(self) -> &'static str {
+        if self == Kind::TestNg { "TestNG" } else { "JUnit" }
+    }
 }
 
 /// What a class's own file says. Names are dotted.
@@ -50,10 +57,13 @@ const NESTED: &str = "org.junit.jupiter.api.Nested";
 const RUN_WITH: &str = "org.junit.runner.RunWith";
 const OLD_TEST: &str = "org.junit.Test";
 const TEST_CASE: &str = "junit.framework.TestCase";
+/// Stands among a class's leads for a `suite()` method, which makes its tests in JUnit 3's way.
+const SUITE_METHOD: &str = "suite()";
 
 fn marker(name: &str) -> Option<Kind> {
     match name {
-        OLD_TEST | TEST_CASE | RUN_WITH => Some(Kind::JUnit4),
+        OLD_TEST | TEST_CASE | RUN_WITH | SUITE_METHOD => Some(Kind::JUnit4),
+        "org.testng.annotations.Test" | "org.testng.annotations.Factory" => Some(Kind::TestNg),
         "org.junit.jupiter.params.ParameterizedTest" => Some(Kind::JUnit5),
         _ => matches!(
             name.strip_prefix("org.junit.jupiter.api.")?,
@@ -100,13 +110,19 @@ pub fn find(project: &Project) -> Result<Vec<Test>, LaunchError> {
         let is_cut_off =
             !project.has_other_classes && chain.iter().any(|name| !outlines.contains_key(*name) && !is_of_jdk(name));
         let is_tried = has_main || can_run && is_cut_off && is_named_as_test(&class);
-        let kind = reached.iter().filter_map(|name| marker(name)).max().or(is_tried.then_some(Kind::Main));
-        // In a class that is partly migrated, each JUnit runs its own methods.
+        // In a class that is partly migrated, each framework runs its own methods.
+        let mut kinds: BTreeSet<_> = reached.iter().filter_map(|name| marker(name)).collect();
         let is_case = chain.iter().any(|name| *name == TEST_CASE);
         let mut known = chain.iter().filter_map(|name| outlines.get(*name));
-        let has_old_methods =
-            known.any(|it| it.leads.iter().any(|lead| lead == OLD_TEST) || is_case && it.has_named_test);
-        let kinds = (kind == Some(Kind::JUnit5) && has_old_methods).then_some(Kind::JUnit4).into_iter().chain(kind);
+        let has_old_methods = known.any(|it| {
+            it.leads.iter().any(|lead| lead == OLD_TEST || lead == SUITE_METHOD) || is_case && it.has_named_test
+        });
+        if kinds.len() > 1 && !has_old_methods {
+            kinds.remove(&Kind::JUnit4);
+        }
+        if kinds.is_empty() && is_tried {
+            kinds.insert(Kind::Main);
+        }
         let outer = class.rsplit_once('$').map(|(outer, _)| outer);
         let encloser =
             outer.filter(|outer| outlines[&class].is_public && outlines.get(*outer).is_some_and(|it| it.encloses));
@@ -152,6 +168,14 @@ fn outline(class: &ClassFile, short_mains: bool) -> Outline {
     let access = entries.find(|it| pool.class_name(it.inner) == class.name()).map_or(class.access, |it| it.access);
     let is_static = access.contains(Access::STATIC);
     leads.retain(|lead| !(lead.starts_with("java.") || is_static && lead == NESTED));
+    let has_suite = class.methods.iter().any(|method| {
+        method.access.contains(Access::PUBLIC | Access::STATIC)
+            && pool.utf8(method.name) == "suite"
+            && pool.utf8(method.descriptor).starts_with("()Ljunit/")
+    });
+    if has_suite {
+        leads.push(SUITE_METHOD.to_owned());
+    }
     leads.sort();
     leads.dedup();
     let has_main = class.methods.iter().filter(|method| pool.utf8(method.name) == "main").any(|main| {
@@ -174,7 +198,7 @@ fn outline(class: &ClassFile, short_mains: bool) -> Outline {
     Outline {
         leads,
         superclass,
-        can_run: !is_local && !class.access.intersects(Access::ABSTRACT | Access::INTERFACE),
+        can_run: has_suite || !is_local && !class.access.intersects(Access::ABSTRACT | Access::INTERFACE),
         has_main,
         has_named_test,
         is_public: access.contains(Access::PUBLIC),
@@ -185,7 +209,7 @@ fn outline(class: &ClassFile, short_mains: bool) -> Outline {
 /// The tests that one of `filters` names, or all if there are none.
 pub fn select(mut tests: Vec<Test>, filters: &[String]) -> Result<Vec<Test>, LaunchError> {
     if tests.is_empty() {
-        return Err(LaunchError::Usage("found no test: a JUnit 4 or 5 class, or a class with a main method"));
+        return Err(LaunchError::Usage("found no test: a JUnit or TestNG class, or a class with a main method"));
     }
     let filters: Vec<_> = filters.iter().map(|filter| filter.split_once('#').unwrap_or((filter, ""))).collect();
     if let Some((text, _)) = filters.iter().find(|(text, _)| !tests.iter().any(|test| test.is_named_by(text))) {

@@ -1,6 +1,6 @@
 //! Runs one test in a process of its own, and gathers what it left.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
@@ -13,7 +13,7 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use super::arguments::{Arguments, Sanitizer};
 use super::discover::{Kind, Test};
-use super::junit;
+use super::frameworks;
 use super::project::Project;
 use crate::cli::{LaunchError, SANITIZERS, assign, say};
 use crate::testing::build;
@@ -35,7 +35,8 @@ pub struct Launcher<'a> {
 
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
-    Test,
+    /// What an earlier VM has run is left out. These are the IDs from its events.
+    Test { has_run: &'a [String] },
     /// Every leak is reported, and the call site fails if there is one.
     Sweep(Option<&'a str>),
 }
@@ -57,8 +58,8 @@ pub struct Run {
 impl<'a> Launcher<'a> {
     pub fn new(project: &'a Project, arguments: &'a Arguments, tests: &[Test]) -> Result<Self, LaunchError> {
         let mut runners = BTreeMap::new();
-        for kind in [Kind::JUnit4, Kind::JUnit5].into_iter().filter(|&kind| tests.iter().any(|it| it.kind == kind)) {
-            runners.insert(kind, junit::runner(kind, project)?);
+        for kind in BTreeSet::from_iter(tests.iter().map(|test| test.kind).filter(|&kind| kind != Kind::Main)) {
+            runners.insert(kind, frameworks::runner(kind, project)?);
         }
         // A sanitizer has to be the first library, and looks for C++'s as it starts.
         let (mut sanitizer, mut leak_checker) = (Vec::new(), Vec::new());
@@ -93,7 +94,7 @@ impl<'a> Launcher<'a> {
             settings.push(assign("-Xcheck:jni:json", &findings));
         }
         let mut output = tempfile::tempfile()?;
-        let mut command = self.command(test, &settings, &events)?;
+        let mut command = self.command(test, purpose, &settings, &events)?;
         // Its output goes into reports.
         command.env_remove("CLICOLOR_FORCE");
         if !preloaded.is_empty() {
@@ -111,7 +112,7 @@ impl<'a> Launcher<'a> {
         let cut = if skipped > 0 { format!("[{skipped} bytes left out]\n") } else { String::new() };
         let text = |file: &Path| String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).into_owned();
         let findings = text(&findings);
-        if let (Some(file), Purpose::Test) = (&self.project.check.json, purpose) {
+        if let (Some(file), Purpose::Test { .. }) = (&self.project.check.json, purpose) {
             io::Write::write_all(&mut File::options().create(true).append(true).open(file)?, findings.as_bytes())?;
         }
         Ok(Run {
@@ -128,7 +129,7 @@ impl<'a> Launcher<'a> {
         })
     }
 
-    fn command(&self, test: &Test, settings: &[OsString], events: &Path) -> io::Result<Command> {
+    fn command(&self, test: &Test, purpose: Purpose, settings: &[OsString], events: &Path) -> io::Result<Command> {
         let (project, runner) = (self.project, self.runners.get(&test.kind));
         let mut command = Command::new(env::current_exe()?);
         command.args(&project.vm_options).args(settings);
@@ -145,7 +146,10 @@ impl<'a> Launcher<'a> {
         fs::write(&file, Vec::from_iter(b"-cp \"".iter().chain(escaped).chain(b"\"").copied()))?;
         command.arg([OsStr::new("@"), file.as_os_str()].join(OsStr::new("")));
         if let Some((main, _)) = runner {
-            command.arg(main).arg(events);
+            let has_run = if let Purpose::Test { has_run } = purpose { has_run } else { &[] };
+            let file = events.with_file_name("has-run");
+            fs::write(&file, has_run.iter().flat_map(|id| [id, "\0"]).collect::<String>())?;
+            command.arg(main).arg(events).arg(file);
         }
         command.arg(&test.class).args(runner.into_iter().flat_map(|_| &test.filters));
         Ok(command)

@@ -2,7 +2,8 @@
 
 mod arguments;
 mod discover;
-mod junit;
+mod events;
+mod frameworks;
 mod launch;
 mod project;
 mod report;
@@ -18,7 +19,8 @@ use std::time::Instant;
 
 use super::{LaunchError, print, with_arguments};
 pub use arguments::Arguments;
-use launch::{Launcher, Purpose};
+use discover::Test;
+use launch::Launcher;
 use project::Project;
 use report::Progress;
 use verdict::Verdict;
@@ -32,7 +34,7 @@ pub fn run(words: Vec<OsString>) -> Result<i32, LaunchError> {
 fn test(arguments: Arguments) -> Result<i32, LaunchError> {
     let start = Instant::now();
     if let Some(path) = arguments.junit_xml.as_ref().filter(|_| !arguments.list) {
-        xml::clear(path).map_err(|source| LaunchError::Unwritable { path: path.clone(), source })?;
+        xml::check_replaceable(path).map_err(|source| LaunchError::Unwritable { path: path.clone(), source })?;
     }
     let project = Project::build(&arguments)?;
     let mut tests = discover::select(discover::find(&project)?, &arguments.filter)?;
@@ -47,31 +49,49 @@ fn test(arguments: Arguments) -> Result<i32, LaunchError> {
     let launcher = Launcher::new(&project, &arguments, &tests)?;
     let progress = Progress::new(tests.len(), arguments.verbose);
     let verdicts = in_parallel(arguments.jobs(), &tests, |test| {
-        let verdict = Verdict::of(test, launcher.run(test, Purpose::Test)?);
+        let verdict = Verdict::run(test, &launcher)?;
         progress.show(&verdict);
         Ok(verdict)
     });
     let mut verdicts = verdicts.into_iter().collect::<Result<Vec<_>, LaunchError>>()?;
-    if arguments.sweep {
-        sweep::run(&launcher, &mut verdicts, &arguments)?;
+    let swept = arguments.sweep.then(|| sweep::run(&launcher, &mut verdicts, &arguments)).transpose()?;
+    report::summarize(&verdicts, start.elapsed());
+    let has_failed = verdicts.iter().any(Verdict::is_failure);
+    if !has_failed {
+        check_something_ran(&arguments, &verdicts, &elsewhere, swept)?;
     }
     if let Some(path) = &arguments.junit_xml {
         xml::write(path, &verdicts).map_err(|source| LaunchError::Unwritable { path: path.clone(), source })?;
     }
-    report::summarize(&verdicts, start.elapsed());
-    if verdicts.iter().any(Verdict::is_failure) {
-        return Ok(1);
-    }
+    Ok(has_failed.into())
+}
+
+/// A run that did not do what it was asked to is no pass. `elsewhere` has the tests of the other shards.
+fn check_something_ran(
+    arguments: &Arguments,
+    verdicts: &[Verdict],
+    elsewhere: &[Test],
+    swept: Option<sweep::Counts>,
+) -> Result<(), LaunchError> {
     for (text, method) in arguments.filter.iter().filter_map(|filter| filter.split_once('#')) {
         let has_run = verdicts.iter().any(|verdict| verdict.test.is_named_by(text) && verdict.has_method(method));
         if !has_run && !method.is_empty() && !elsewhere.iter().any(|test| test.is_named_by(text)) {
             return Err(LaunchError::NoSuchMethod(format!("{text}#{method}")));
         }
     }
-    if arguments.shard.is_none() && verdicts.iter().all(|verdict| verdict.cases.is_empty()) {
+    let is_whole = arguments.shard.is_none();
+    if is_whole && verdicts.iter().all(|verdict| verdict.cases.is_empty()) {
         return Err(LaunchError::Usage("no test ran"));
     }
-    Ok(0)
+    match swept {
+        Some(sweep::Counts { sites: 0, .. }) if is_whole => {
+            Err(LaunchError::Usage("nothing was swept: the tests reach no JNI call that may fail"))
+        }
+        Some(sweep::Counts { sites, skipped }) if sites > 0 && skipped == sites => {
+            Err(LaunchError::Usage("nothing was swept: every call site was skipped"))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// The results are in the order of `items`.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use super::arguments::{Arguments, Sanitizer};
-use super::junit;
+use super::frameworks;
 use crate::classfile::ClassFile;
 use crate::cli::java::{self, Command};
 use crate::cli::words::Words;
@@ -60,7 +60,7 @@ impl Project {
         if build.java.is_empty() && roots.is_empty() {
             roots.extend(used.into_iter().filter(|entry| entry.is_dir()));
         }
-        build.class_path.extend(junit::for_sources(&build.java, &build.class_path));
+        build.class_path.extend(frameworks::for_sources(&build.java, &build.class_path));
         build.javac_flags = run::javac_flags(&options, &jdk);
         build.c_flags = arguments.c_flags.clone();
         build.c_flags.extend(arguments.sanitize.iter().flat_map(|sanitizer| sanitizer.c_flags()).map(OsString::from));

@@ -26,7 +26,7 @@ impl Progress {
     }
 
     pub fn show(&self, verdict: &Verdict) {
-        let (Verdict { test, run, cases }, total) = (verdict, self.total);
+        let (Verdict { test, runs, cases }, total) = (verdict, self.total);
         let (ended, shown) = &mut *self.state.lock();
         *ended += 1;
         let is_skipped = cases.iter().all(|case| matches!(case.outcome, Outcome::Skipped(_)));
@@ -37,7 +37,8 @@ impl Progress {
         } else {
             "ok"
         };
-        let (width, size, seconds) = (total.to_string().len(), counted(cases.len(), "test"), run.time.as_secs_f64());
+        let (width, size, seconds) =
+            (total.to_string().len(), counted(cases.len(), "test"), verdict.time().as_secs_f64());
         let word = colour::label(&std::io::stdout(), &format!("{word:4}"));
         let mut text = format!("[{ended:width$}/{total}] {word} {} ({size}, {seconds:.2} s)\n", test.class);
         for (case, failure) in verdict.failures() {
@@ -45,9 +46,9 @@ impl Progress {
             text += &indented(&format!("{holder}{}: {failure}", case.name), "    ");
         }
         if verdict.is_failure() || self.is_verbose {
-            text += &excerpt(&run.output, self.is_verbose);
+            text.extend(runs.iter().map(|run| excerpt(&run.output, self.is_verbose)));
         } else {
-            let warnings = run.findings_of("warning").filter(|finding| shown.insert(identity(finding)));
+            let warnings = verdict.warnings().filter(|finding| shown.insert(identity(finding)));
             text.extend(warnings.map(|finding| indented(finding["text"].as_str().unwrap_or_default(), "    ")));
         }
         say(Stream::Output, text);
@@ -56,7 +57,9 @@ impl Progress {
 
 /// A finding's rule and its place, which are the same in every run.
 pub fn identity(finding: &serde_json::Value) -> String {
-    format!("{} {}", finding["rule"], finding["places"][0]["place"])
+    let blamed = &finding["places"][0];
+    // A place with no line has the name of the library's file, which may be another in each run.
+    format!("{} {}", finding["rule"], blamed[if blamed["line"].is_null() { "site" } else { "place" }])
 }
 
 pub fn indented(text: &str, margin: &str) -> String {
@@ -85,7 +88,7 @@ pub fn summarize(verdicts: &[Verdict], time: Duration) {
     let passed = outcomes().filter(|outcome| matches!(outcome, Outcome::Passed)).count();
     let skipped = outcomes().filter(|outcome| matches!(outcome, Outcome::Skipped(_))).count();
     let failed = outcomes().count() - passed - skipped;
-    let warnings: HashSet<_> = verdicts.iter().flat_map(|it| it.run.findings_of("warning")).map(identity).collect();
+    let warnings: HashSet<_> = verdicts.iter().flat_map(Verdict::warnings).map(identity).collect();
     let (warnings, seconds) = (counted(warnings.len(), "JNI warning"), time.as_secs_f64());
     say(
         Stream::Output,

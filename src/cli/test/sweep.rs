@@ -14,8 +14,14 @@ use crate::vm::Stream;
 /// The warnings that mean that something was not given back.
 const LEAKS: [&str; 5] = ["never-released", "global-leak", "monitor-held", "unbalanced-frame", "thread-exit-attached"];
 
+#[derive(Clone, Copy)]
+pub struct Counts {
+    pub sites: usize,
+    pub skipped: usize,
+}
+
 /// Adds a case to its test for each site. One that several tests reach goes to the first of them.
-pub fn run(launcher: &Launcher, verdicts: &mut [Verdict], arguments: &Arguments) -> Result<(), LaunchError> {
+pub fn run(launcher: &Launcher, verdicts: &mut [Verdict], arguments: &Arguments) -> Result<Counts, LaunchError> {
     let passed: Vec<_> = (0..verdicts.len()).filter(|&index| !verdicts[index].is_failure()).collect();
     let plain =
         in_parallel(arguments.jobs(), &passed, |&index| launcher.run(verdicts[index].test, Purpose::Sweep(None)));
@@ -44,12 +50,12 @@ pub fn run(launcher: &Launcher, verdicts: &mut [Verdict], arguments: &Arguments)
         let name = format!("failing {} at {place}", site.rsplit(':').next().unwrap_or(site));
         let (word, outcome) = match harm(plain, &run) {
             Some(harm) => ("FAIL", Outcome::Broke(format!("{harm}\nrepeat with: -Xcheck:jni:fail-at={site}"))),
-            None if run.findings_of("note").next().is_none() => ("skip", Outcome::Skipped("not reached again".into())),
+            None if run.findings_of("note").next().is_none() => ("skip", Outcome::Skipped(why_skipped(&run))),
             None => ("ok", Outcome::Passed),
         };
         let mut text = format!("{word:4} {}, {name}\n", test.class);
-        if let Outcome::Broke(harm) = &outcome {
-            text += &report::indented(harm, "    ");
+        if let Outcome::Broke(detail) | Outcome::Skipped(detail) = &outcome {
+            text += &report::indented(detail, "    ");
         }
         if arguments.verbose {
             text += &report::excerpt(&run.output, true);
@@ -57,10 +63,20 @@ pub fn run(launcher: &Launcher, verdicts: &mut [Verdict], arguments: &Arguments)
         say(Stream::Output, text);
         Ok((index, Case { class: verdicts[index].test.class.clone(), name, time: run.time, outcome }))
     });
+    let mut counts = Counts { sites: trials.len(), skipped: 0 };
     for (index, case) in cases.into_iter().collect::<Result<Vec<_>, LaunchError>>()? {
+        counts.skipped += usize::from(matches!(case.outcome, Outcome::Skipped(_)));
         verdicts[index].cases.push(case);
     }
-    Ok(())
+    Ok(counts)
+}
+
+/// For a run in which no call was made to fail.
+fn why_skipped(run: &Run) -> String {
+    match run.code() {
+        0 => "the test did not reach this call when it ran again: it takes another path, or loads another build".into(),
+        status => format!("the test ended with status {status} before it reached this call again"),
+    }
 }
 
 fn harm(plain: &Run, run: &Run) -> Option<String> {

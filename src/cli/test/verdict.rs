@@ -1,15 +1,21 @@
-//! What a run says of each of a test's methods.
+//! Runs all of a test's methods, in as many VMs as that takes, and says what became of each.
 
 use std::collections::HashMap;
 use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
 use super::discover::{Kind, Test};
-use super::launch::Run;
+use super::events::{Events, Method};
+use super::launch::{Launcher, Purpose, Run};
+use crate::cli::LaunchError;
+
+/// A class gets no new VM after this many have been stopped at a limit, since each takes that long.
+const MOST_STOPPED: usize = 3;
 
 pub struct Verdict<'a> {
     pub test: &'a Test,
-    pub run: Run,
+    /// Never empty. There is one more for each that ended with methods left to run.
+    pub runs: Vec<Run>,
     pub cases: Vec<Case>,
 }
 
@@ -31,34 +37,76 @@ pub enum Outcome {
 }
 
 impl<'a> Verdict<'a> {
-    pub fn of(test: &'a Test, run: Run) -> Verdict<'a> {
-        let (mut cases, unfinished, is_done) = read_events(&run.events, &test.class);
-        let fault = run.fault().map(Outcome::Broke).or_else(|| match (run.code(), test.kind) {
-            (0, Kind::Main) => None,
-            (0, _) if is_done => None,
-            (status, Kind::Main) => {
-                let thrown =
-                    run.output.lines().rev().find_map(|line| line.strip_prefix("Exception in thread \"main\" "));
-                Some(Outcome::Failed(thrown.map_or_else(|| format!("exit status {status}"), str::to_owned)))
+    pub fn run(test: &'a Test, launcher: &Launcher) -> Result<Verdict<'a>, LaunchError> {
+        let mut verdict = Verdict { test, runs: Vec::new(), cases: Vec::new() };
+        let (mut waiting, mut reached) = (Vec::new(), Vec::new());
+        loop {
+            let run = launcher.run(test, Purpose::Test { has_run: &reached })?;
+            let mut events = Events::read(&run.events, &test.class);
+            if verdict.runs.is_empty() {
+                if events.is_done {
+                    // What was planned and did not start is inside something that failed or was skipped.
+                    events.planned.clear();
+                }
+                waiting.append(&mut events.planned);
             }
-            (status, _) => Some(Outcome::Broke(format!("the VM ended with status {status} before JUnit had finished"))),
-        });
-        match (fault, unfinished) {
-            (fault, _) if test.kind == Kind::Main => {
-                cases.push(Case {
-                    class: test.class.clone(),
-                    name: "main".into(),
-                    time: run.time,
-                    outcome: fault.unwrap_or(Outcome::Passed),
-                });
+            let waited = waiting.len();
+            remove_reached(&mut waiting, &events.reached);
+            reached.append(&mut events.reached);
+            let is_done = events.is_done;
+            verdict.add(run, events);
+            if waiting.is_empty() {
+                return Ok(verdict);
             }
-            (Some(outcome), Some(index)) => cases[index].outcome = outcome,
-            (Some(outcome), None) => {
-                cases.push(Case { class: test.class.clone(), name: "(the VM)".into(), time: Duration::ZERO, outcome })
-            }
-            (None, _) => {}
+            let stopped = verdict.runs.iter().filter(|run| run.status.is_err()).count();
+            let reason = if is_done {
+                "not run: the VM ended before it, and a new one could not go on from there"
+            } else if waiting.len() == waited {
+                "not run: the VM ended before it got to any more tests"
+            } else if stopped == MOST_STOPPED {
+                "not run: too many of the class's VMs had to be stopped"
+            } else {
+                continue;
+            };
+            verdict.cases.extend(waiting.into_iter().map(|method| method.into_case(Outcome::Skipped(reason.into()))));
+            return Ok(verdict);
         }
-        Verdict { test, run, cases }
+    }
+
+    fn add(&mut self, run: Run, events: Events) {
+        let Events { mut cases, unfinished, open, is_done, .. } = events;
+        let whole =
+            |name: &str, time, outcome| Case { class: self.test.class.clone(), name: name.into(), time, outcome };
+        if self.test.kind == Kind::Main {
+            cases.push(whole("main", run.time, run.outcome_of_main()));
+        } else if let Some(fault) = run.fault().or_else(|| {
+            let status = run.code();
+            (status != 0 || !is_done).then(|| {
+                format!("the VM ended with status {status} before {} had finished", self.test.kind.framework())
+            })
+        }) {
+            if unfinished.is_empty() {
+                cases.push(whole("(the VM)", Duration::ZERO, Outcome::Broke(fault.clone())));
+            }
+            // Of tests that ran in parallel, any may be to blame, and none has passed.
+            for index in unfinished {
+                cases[index].outcome = Outcome::Broke(fault.clone());
+            }
+            for method in open {
+                let rest = Method { name: format!("{}[any later invocations]", method.name), ..method };
+                cases.push(rest.into_case(Outcome::Skipped("not run: the VM ended in an earlier one".into())));
+            }
+        }
+        self.cases.append(&mut cases);
+        self.runs.push(run);
+    }
+
+    pub fn time(&self) -> Duration {
+        self.runs.iter().map(|run| run.time).sum()
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = &serde_json::Value> {
+        self.runs.iter().flat_map(|run| run.findings_of("warning"))
     }
 
     pub fn failures(&self) -> impl Iterator<Item = (&Case, &str)> {
@@ -82,8 +130,35 @@ impl<'a> Verdict<'a> {
     }
 }
 
+/// Removes one method for each ID, since several may share one.
+fn remove_reached(waiting: &mut Vec<Method>, reached: &[String]) {
+    let mut counts = HashMap::<&str, usize>::new();
+    for id in reached {
+        *counts.entry(id).or_default() += 1;
+    }
+    waiting.retain(|method| match counts.get_mut(&*method.id) {
+        Some(count @ 1..) => {
+            *count -= 1;
+            false
+        }
+        _ => true,
+    });
+}
+
 impl Run {
-    fn code(&self) -> i32 {
+    fn outcome_of_main(&self) -> Outcome {
+        match (self.fault(), self.code()) {
+            (Some(fault), _) => Outcome::Broke(fault),
+            (None, 0) => Outcome::Passed,
+            (None, status) => {
+                let thrown =
+                    self.output.lines().rev().find_map(|line| line.strip_prefix("Exception in thread \"main\" "));
+                Outcome::Failed(thrown.map_or_else(|| format!("exit status {status}"), str::to_owned))
+            }
+        }
+    }
+
+    pub fn code(&self) -> i32 {
         self.status.as_ref().ok().and_then(|status| status.code()).unwrap_or(-1)
     }
 
@@ -111,57 +186,4 @@ impl Run {
     pub fn findings_of(&self, level: &str) -> impl Iterator<Item = &serde_json::Value> {
         self.findings.iter().filter(move |finding| finding["level"] == level)
     }
-}
-
-/// The cases, the one that was running at the end, and whether the runner got to its own end.
-fn read_events(log: &str, test: &str) -> (Vec<Case>, Option<usize>, bool) {
-    let fields: Vec<_> = log.split_terminator('\0').collect();
-    let (mut cases, mut started, mut running) = (Vec::new(), HashMap::new(), Vec::new());
-    for &[kind, id, class, name, detail, time] in fields.as_chunks().0 {
-        let time = time.parse().unwrap_or(0_i64);
-        if kind == "done" {
-            return (cases, None, true);
-        }
-        // Two of JUnit 4's tests may have one description.
-        if kind == "start" || !started.contains_key(id) {
-            started.insert(id, (cases.len(), time));
-            let class = if class.is_empty() { test } else { class }.to_owned();
-            cases.push(Case { class, name: name.to_owned(), time: Duration::ZERO, outcome: Outcome::Passed });
-        }
-        let (index, start) = started[id];
-        cases[index].time = Duration::from_nanos(time.wrapping_sub(start).try_into().unwrap_or(0));
-        match (kind, &mut cases[index].outcome) {
-            ("start", _) => running.push(index),
-            ("end", _) => running.retain(|&other| other != index),
-            ("fail", Outcome::Failed(earlier)) => *earlier += &without_runner(detail),
-            ("fail", outcome) => *outcome = Outcome::Failed(without_runner(detail)),
-            (_, outcome @ Outcome::Passed) => *outcome = Outcome::Skipped(detail.to_owned()),
-            _ => {}
-        }
-    }
-    (cases, running.pop(), false)
-}
-
-/// A stack trace without the frames of JUnit and of what it calls tests through.
-fn without_runner(trace: &str) -> String {
-    const NOISE: [&str; 6] = [
-        "org.junit.",
-        "junit.framework.",
-        "sunda.test.",
-        "java.base/jdk.internal.reflect.",
-        "java.base/java.lang.reflect.",
-        "java.base/java.lang.invoke.",
-    ];
-    let (mut kept, mut has_own_frame, mut is_below_test) = (String::new(), false, false);
-    for line in trace.lines() {
-        let frame = line.trim_start().strip_prefix("at ").filter(|_| line.starts_with('\t'));
-        let is_noise = frame.is_some_and(|frame| NOISE.iter().any(|start| frame.starts_with(start)));
-        // Further out than the test, the JDK's frames are JUnit's streams.
-        is_below_test = frame.is_some() && (is_below_test || is_noise && has_own_frame);
-        has_own_frame = frame.is_some() && (has_own_frame || !is_noise);
-        if !(is_noise || is_below_test && frame.is_some_and(|frame| frame.starts_with("java.base/"))) {
-            kept.extend([line, "\n"]);
-        }
-    }
-    kept
 }

@@ -1,18 +1,18 @@
 //! The results as JUnit XML: a `testsuite` for each class, and a `testcase` for each method.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use super::verdict::{Case, Outcome, Verdict};
+use crate::inspector::Destination;
 
-/// Removes an earlier report, which would pass for this run's if nothing ran, or empties one behind a link.
-/// Any other file is refused.
-pub fn clear(path: &Path) -> io::Result<()> {
-    if !path.is_file() {
+/// Refuses a file that is neither empty nor an earlier report.
+pub fn check_replaceable(path: &Path) -> io::Result<()> {
+    if !path.is_file() || matches!(Destination::open(path)?, Destination::Stream(_)) {
         return Ok(());
     }
     let mut start = Vec::new();
@@ -20,32 +20,32 @@ pub fn clear(path: &Path) -> io::Result<()> {
     if !start.is_empty() && memchr::memmem::find(&start, b"<testsuite").is_none() {
         return Err(io::Error::other("it exists, and is no JUnit report"));
     }
-    if path.is_symlink() { File::create(path).map(drop) } else { fs::remove_file(path) }
+    Ok(())
 }
 
 pub fn write(path: &Path, verdicts: &[Verdict]) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let mut xml = Writer::new_with_indent(BufWriter::new(File::create(path)?), ' ', 2);
+    let mut xml = Writer::new_with_indent(Vec::new(), ' ', 2);
     xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
     let mut classes = verdicts.chunk_by(|a, b| a.test.class == b.test.class);
-    xml.create_element("testsuites").write_inner_content(|xml| classes.try_for_each(|runs| suite(xml, runs)))?;
-    xml.get_mut().write_all(b"\n")?;
-    xml.get_mut().flush()
+    xml.create_element("testsuites").write_inner_content(|xml| classes.try_for_each(|class| suite(xml, class)))?;
+    xml.get_mut().push(b'\n');
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    Destination::open(path)?.replace(xml.get_ref()).map(drop)
 }
 
-/// A class with tests for two JUnits has two runs.
-fn suite(xml: &mut Writer<impl Write>, runs: &[Verdict]) -> io::Result<()> {
-    let cases: Vec<_> = runs.iter().flat_map(|it| &it.cases).collect();
-    let output: String = runs.iter().map(|it| &*it.run.output).collect();
+/// A class with tests for several frameworks has a verdict for each.
+fn suite(xml: &mut Writer<impl Write>, verdicts: &[Verdict]) -> io::Result<()> {
+    let cases: Vec<_> = verdicts.iter().flat_map(|it| &it.cases).collect();
+    let output: String = verdicts.iter().flat_map(|it| &it.runs).map(|run| &*run.output).collect();
     let count =
         |tag| cases.iter().filter(|case| element(&case.outcome).is_some_and(|it| it.0 == tag)).count().to_string();
     let attributes = [
-        ("name", legal(&runs[0].test.class)),
+        ("name", legal(&verdicts[0].test.class)),
         ("tests", cases.len().to_string()),
         ("failures", count("failure")),
         ("errors", count("error")),
         ("skipped", count("skipped")),
-        ("time", format!("{:.3}", runs.iter().map(|it| it.run.time.as_secs_f64()).sum::<f64>())),
+        ("time", format!("{:.3}", verdicts.iter().map(|it| it.time().as_secs_f64()).sum::<f64>())),
     ];
     let suite = xml.create_element("testsuite").with_attributes(attributes.iter().map(|(key, value)| (*key, &**value)));
     suite.write_inner_content(|xml| {

@@ -1,4 +1,4 @@
-//! Finding JUnit's jars, and building the classes that run a JUnit test and log its events.
+//! Finding the jars of JUnit and TestNG, and building the classes that run such a test and log its events.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,18 +14,23 @@ const SYSTEM_JARS: &str = "/usr/share/java";
 const JUNIT4: &str = "junit4 hamcrest";
 const JUNIT5: &str = "junit-jupiter-api junit-jupiter-params junit-jupiter-engine junit-platform-commons \
                       junit-platform-engine junit-platform-launcher opentest4j apiguardian-api univocity-parsers";
+const TESTNG: &str = "testng jcommander";
 
 fn installed(names: &str) -> impl Iterator<Item = PathBuf> {
     names.split(' ').map(|name| Path::new(SYSTEM_JARS).join(format!("{name}.jar"))).filter(|jar| jar.exists())
 }
 
-/// The system's JUnit, if the sources use one that the class path lacks.
+/// The system's JUnit or TestNG, if the sources use one that the class path lacks.
 pub fn for_sources(sources: &[PathBuf], class_path: &[PathBuf]) -> Vec<PathBuf> {
     let texts: Vec<_> = sources.iter().filter_map(|source| fs::read(source).ok()).collect();
     let count = |name: &str| texts.iter().map(|text| memchr::memmem::find_iter(text, name).count()).sum::<usize>();
     let (five, present) = (count("org.junit.jupiter"), ClassPath::new(class_path));
     let four = count("org.junit.") + count("junit.framework") - five;
-    let versions = [(four, "org/junit/Test", JUNIT4), (five, "org/junit/jupiter/api/Test", JUNIT5)];
+    let versions = [
+        (four, "org/junit/Test", JUNIT4),
+        (five, "org/junit/jupiter/api/Test", JUNIT5),
+        (count("org.testng."), "org/testng/TestNG", TESTNG),
+    ];
     let lacking =
         versions.into_iter().filter(|(uses, class, _)| *uses > 0 && present.class(class.as_bytes()).is_none());
     lacking.flat_map(|(.., jars)| installed(jars)).collect()
@@ -35,18 +40,22 @@ pub fn for_sources(sources: &[PathBuf], class_path: &[PathBuf]) -> Vec<PathBuf> 
 pub fn runner(kind: Kind, project: &Project) -> Result<(&'static str, Vec<PathBuf>), LaunchError> {
     let (main, source, mut more) = match kind {
         Kind::JUnit5 => ("sunda.test.JUnit5", include_str!("JUnit5.java"), platform(&project.class_path)?),
+        Kind::TestNg => ("sunda.test.TestNg", include_str!("TestNg.java"), Vec::new()),
         _ => ("sunda.test.JUnit4", include_str!("JUnit4.java"), Vec::new()),
     };
     let class_path = [&project.class_path[..], &more].concat();
     if kind == Kind::JUnit4 && ClassPath::new(&class_path).class(b"org/junit/runner/JUnitCore").is_none() {
         return Err(LaunchError::NoJUnit("junit:junit 4"));
     }
+    if kind == Kind::TestNg && ClassPath::new(&class_path).class(b"org/testng/TestNG").is_none() {
+        return Err(LaunchError::Usage("the tests need org.testng:testng on the class path"));
+    }
     let cache = Cache::of_user()?;
     let name = format!("{}.java", main.trim_start_matches("sunda.test."));
     let files =
         [(&*name, source), ("Log.java", include_str!("Log.java")), ("Filters.java", include_str!("Filters.java"))];
     let java = files.into_iter().map(|(name, text)| cache.source(name, text)).collect::<Result<_, _>>()?;
-    // With JUnit's jars alone, the build outlasts changes to the tests.
+    // With the jars alone, the build outlasts changes to the tests.
     let class_path = class_path.into_iter().filter(|entry| !entry.is_dir()).collect();
     more.extend(Build { java, class_path, ..Build::default() }.run(&project.jdk)?.classes);
     Ok((main, more))
