@@ -23,7 +23,7 @@ pub fn check_descriptor(thread: &mut Thread, function: usize, moves: &'static Mo
     }
     // Reading debug information takes a while, and the system loader's lock.
     thread.enter_native();
-    let start = Site::at(function);
+    let start = Site::of_function(function);
     // The system's own functions have aliases and variants, whose debug information says little of their prototypes.
     let is_own = start.owner == Owner::Library && !super::system_code::is_system_code(function);
     let found = is_own.then(|| function::at(function, &[])).flatten();

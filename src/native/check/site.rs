@@ -38,6 +38,8 @@ pub struct Site {
     pub caller: String,
     /// Whether the address is only the start of the native method, which ended with a jump to JNI.
     pub is_tail_call: bool,
+    /// Whether the address stands for the function that starts there, and not for code that is inlined at its start.
+    is_start: bool,
     pub has_been_fallible: AtomicBool,
     pub loans: AtomicU32,
     place: OnceLock<Place>,
@@ -171,7 +173,7 @@ fn classify(returns_to: usize, slot: ReturnSlot, function: &'static str, is_tail
     if KNOWN.lock().downcall_returns.contains(&returns_to) {
         return Err(Target::TailCall);
     }
-    let site = Site { is_tail_call, ..Site::new(returns_to.wrapping_sub(1), function) };
+    let site = Site { is_tail_call, ..Site::new(returns_to.wrapping_sub(1), function, is_tail_call) };
     let is_wrapper = !is_tail_call && site.place.get().is_some_and(is_in_system_header);
     is_wrapper.then(|| slot.distance_to_next()).flatten().map_or(Ok(site), |bytes| Err(Target::Wrapper(bytes)))
 }
@@ -208,7 +210,7 @@ fn build_of(library: &Loaded) -> Option<Arc<str>> {
 }
 
 impl Site {
-    fn new(address: usize, function: &'static str) -> Site {
+    fn new(address: usize, function: &'static str, is_start: bool) -> Site {
         let library = Loaded::at(address);
         let owner = match &library {
             Some(library) if is_of_jdk(&library.path) => Owner::Jdk,
@@ -226,6 +228,7 @@ impl Site {
             library,
             caller: if owner == Owner::Jdk { "the JDK".into() } else { describe_caller() },
             is_tail_call: false,
+            is_start,
             has_been_fallible: false.into(),
             loans: 0.into(),
             place: OnceLock::new(),
@@ -242,17 +245,22 @@ impl Site {
 
     /// The site of an instruction that is no JNI call.
     pub fn at(address: usize) -> &'static Site {
-        Site::keyed(address, address)
+        Site::keyed(address, address, false)
+    }
+
+    /// The start of a C function that is no native method's.
+    pub fn of_function(function: usize) -> &'static Site {
+        Site::of_native(function, 0)
     }
 
     /// The start of a C function, as the native method `method` that is running now.
     pub fn of_native(function: usize, method: usize) -> &'static Site {
         // Several methods may be bound to one function.
-        Site::keyed(function ^ method.rotate_left(32) | 0xff << 56, function)
+        Site::keyed(function ^ method.rotate_left(32) | 0xff << 56, function, true)
     }
 
-    fn keyed(key: Key, address: usize) -> &'static Site {
-        match target(key, || Ok(Site::new(address, ""))) {
+    fn keyed(key: Key, address: usize, is_start: bool) -> &'static Site {
+        match target(key, || Ok(Site::new(address, "", is_start))) {
             Target::Site(site) => site,
             _ => unreachable!("the key of a call has a slot in it"),
         }
@@ -263,7 +271,13 @@ impl Site {
     }
 
     pub fn place(&self) -> &Place {
-        self.place.get_or_init(|| own_place(self.address))
+        self.place.get_or_init(|| {
+            if self.is_start {
+                source::locate_inlined(self.address).pop().unwrap_or_default()
+            } else {
+                own_place(self.address)
+            }
+        })
     }
 
     /// A name that is the same in every run, even if the library's file has another: its build, the offset in it and

@@ -48,6 +48,8 @@ fn is_system_header(file: &Path) -> bool {
             | [b"include", _, b"c++", version, _, ..]
             | [b"lib" | b"lib64", b"clang", version, b"include", ..]
             | [b"lib" | b"lib64", b"gcc", _, version, b"include" | b"include-fixed", ..] => is_version(version),
+            // rustc gives its standard library this path, with the hash of its commit.
+            [b"/", b"rustc", hash, b"library", ..] => hash.iter().all(u8::is_ascii_hexdigit),
             _ => false,
         })
 }
@@ -66,6 +68,7 @@ mod tests {
             "/opt/llvm/include/c++/v1/memory",
             "/usr/lib/gcc/x86_64-linux-gnu/12/include/emmintrin.h",
             "/usr/lib/llvm-14/lib/clang/14.0.6/include/emmintrin.h",
+            "/rustc/17067e9ac6d7e98f1a2b3c4d5e6f708192a3b4c5/library/core/src/hint.rs",
         ] {
             assert!(is_system_header(Path::new(file)), "{file}");
         }
@@ -73,6 +76,7 @@ mod tests {
             "/home/a/src/main/c++/native.cpp",
             "/home/a/c++/17/native.cpp",
             "/home/a/include/c++/codec/codec.h",
+            "/home/a/rustc/ab/library/codec.rs",
             "/usr/lib/codec/include/codec.h",
             "/home/a/lib/gcc/compat/include/codec.h",
         ] {

@@ -64,7 +64,7 @@ fn caller(thread: &mut Thread, return_address: usize) -> &'static Site {
     // Reading debug information takes a while, and the system loader's lock.
     thread.enter_native();
     let site = Site::at(return_address - 1);
-    let site = if site.owner == Owner::Host && CALLED.get() != 0 { Site::at(CALLED.get()) } else { site };
+    let site = if site.owner == Owner::Host && CALLED.get() != 0 { Site::of_function(CALLED.get()) } else { site };
     thread.leave_native();
     site
 }

@@ -17,7 +17,7 @@ pub fn downcall(
         return call(thread);
     }
     thread.enter_native();
-    let site = Site::at(function);
+    let site = Site::of_function(function);
     thread.leave_native();
     let (frame, calling, is_shown, outer) = (thread.jvm_stack.top(), None.into(), false.into(), INNERMOST.get());
     let crossing = Crossing { method: caller, downcall: Some(arguments), frame, site, calling, is_shown, outer };
