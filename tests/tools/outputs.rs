@@ -33,11 +33,14 @@ fn a_failed_run_changes_no_file_and_a_good_one_replaces_it() {
 
 #[test]
 fn a_failed_write_keeps_the_last_page() {
-    let script = r#""$JAVA_HOME/bin/javac" Good.java; echo old > page
-        (trap '' XFSZ; ulimit -f 1; "$SUNDA" step --html page Good 2>&1 || true); cat page; ls -A"#;
+    // The program limits the size of files itself, since the VM writes one as it starts.
+    let script = r#"echo 'class Good { public static void main(String[] args) throws Exception {
+            new ProcessBuilder("prlimit", "--fsize=1024", "--pid=" + ProcessHandle.current().pid()).start().waitFor();
+        } }' > Good.java; echo old > page
+        (trap '' XFSZ; good step --html page 2>&1 || true); cat page; ls -A"#;
     let said = run(script);
     assert!(said.starts_with("Error: cannot write page: File too large"), "{said}");
-    assert!(said.ends_with("\nold\nGood.class\nGood.java\npage\n"), "{said}");
+    assert!(said.ends_with("\nold\nGood.java\npage\n"), "{said}");
 }
 
 #[test]

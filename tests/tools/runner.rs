@@ -45,8 +45,9 @@ for case in sorted(tree.parse("out/r.xml").iter("testcase"), key=lambda case: ca
         assert_in_order(&outcome.success(), &[
             "[1/2] FAIL Five (5 tests", "expected: <5> but was: <4>\n \tat Five.wrong(Five.java:9)\n[2/2] FAIL Four",
             "zCrashes: error[crash]: SIGSEGV", "codec.c:9", "failed: Five#wrong", "failed: Four#zCrashes",
-            "4 passed, 2 failed, 2 skipped, 1 JNI warning", "status 1",
-            "Five doubles(int)[1]\n", "Four ignored skipped", "Five$Inner inside\n", "Five later skipped: not yet",
+            "5 passed, 2 failed, 2 skipped, 1 JNI warning", "status 1",
+            "Five doubles(int)[1]\n", "Four ignored skipped", "Four inherited\n", "Five$Inner inside\n",
+            "Five later skipped: not yet",
             "Five wrong failure: org.opentest4j.AssertionFailedError: <&\u{fffd}\">", "Four zCrashes error: error[crash]",
         ]);
     }
@@ -217,11 +218,11 @@ fn a_tests_processes_get_the_sanitizer_only_if_sundas_and_end_with_its_timeout()
     assert_eq!(run_in(&project, script).success(), "[]\n");
 }
 
-/// Runs classes of `fixtures/endings`, and gives each case of the report: its name and the first letter of its result.
+/// Runs classes of `fixtures/endings`, and gives the report's cases, sorted: each name and the first letter of its result.
 fn cases_of(options: &str) -> String {
     let read_xml = r#"import xml.etree.ElementTree as tree
 for suite in tree.parse("r.xml").iter("testsuite"):
-    print(suite.get("name")[8:], *[case.get("name") + ":" + (case[0].tag[0] if len(case) else "p") for case in suite.iter("testcase")])"#;
+    print(suite.get("name")[8:], *sorted(case.get("name") + ":" + (case[0].tag[0] if len(case) else "p") for case in suite.iter("testcase")))"#;
     let script =
         format!(r#""$SUNDA" test "$FIXTURES/endings" {options} --junit-xml r.xml >&2 || true; python3 read.py"#);
     run_in(Project::new().write("read.py", read_xml), &script).success()
@@ -240,7 +241,7 @@ fn the_methods_after_the_end_of_a_vm_run_in_another_or_are_reported() {
 
 #[test]
 fn testng_classes_run() {
-    let expected = "Next a:p b:e c[1]:p c[2]:f d:s\nNextChained a:p c:p b:p\nNextUnprepared prepare:f a:s\n";
+    let expected = "Next a:p b:e c[1]:p c[2]:f d:s\nNextChained a:p b:p c:p\nNextUnprepared a:s prepare:f\n";
     assert_eq!(cases_of("-f Next"), expected);
     assert_eq!(cases_of("-f NextChained#b"), "NextChained a:p b:p\n");
 }
