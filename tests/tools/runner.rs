@@ -241,7 +241,8 @@ fn the_methods_after_the_end_of_a_vm_run_in_another_or_are_reported() {
 
 #[test]
 fn testng_classes_run() {
-    let expected = "Next a:p b:e c[1]:p c[2]:f d:s\nNextChained a:p b:p c:p\nNextUnprepared a:s prepare:f\n";
+    let expected = "Next a:p b:e c[1]:p c[2]:f d:s\nNextChained a:p b:p c:p\n\
+                    NextUnprepared a:s prepare:f\nNextUnprovided a:f b:s\n";
     assert_eq!(cases_of("-f Next"), expected);
     assert_eq!(cases_of("-f NextChained#b"), "NextChained a:p b:p\n");
 }

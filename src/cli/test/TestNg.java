@@ -14,6 +14,7 @@ import org.testng.ITestListener;
 import org.testng.ITestNGListener;
 import org.testng.ITestNGMethod;
 import org.testng.ITestResult;
+import org.testng.SkipException;
 import org.testng.TestNG;
 
 /** Takes the log's file, and then what {@link Filters} takes. It builds against TestNG 6 and 7. */
@@ -140,7 +141,22 @@ public final class TestNg implements ITestListener, IConfigurationListener, IMet
 
     @Override
     public void onTestSkipped(ITestResult result) {
-        end(result, "skip", result.getThrowable() == null ? "skipped" : result.getThrowable().getMessage());
+        Throwable cause = result.getThrowable();
+        if (hasFailedToGetArguments(result)) {
+            onTestFailure(result);
+        } else {
+            end(result, "skip", cause == null || cause.getMessage() == null ? "skipped" : cause.getMessage().strip());
+        }
+    }
+
+    /** TestNG only skips a method whose data provider throws. For a skipped dependency it gives a plain `Throwable`. */
+    private static boolean hasFailedToGetArguments(ITestResult result) {
+        Throwable cause = result.getThrowable();
+        if (cause == null || cause.getClass() == Throwable.class) return false;
+        for (Throwable each = cause; each != null; each = each.getCause()) {
+            if (each instanceof SkipException) return false;
+        }
+        return result.getParameters().length < result.getMethod().getConstructorOrMethod().getParameterTypes().length;
     }
 
     @Override
