@@ -8,6 +8,9 @@ mod faults;
 mod foreign;
 mod link;
 mod others;
+mod outputs;
+mod places;
+mod prototypes;
 mod runner;
 mod steps;
 #[path = "../support/mod.rs"]

@@ -1,17 +1,20 @@
 //! Call sites: the places in C from which JNI is called, each described once and then found by return address.
 
 use super::finding::{Finding, describe_caller};
+use super::system_code::{is_in_system_header, own_place};
+use crate::arch::memcheck;
 use crate::native::source::{self, Loaded, Place};
 use crate::options::{Level, Rule};
 use crate::settings::{jdk, options};
 use crate::thread::Thread;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use std::fmt::Display;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 /// Where a call's return address is on the native stack. Only assembly and C make one, for the length of that call.
 #[derive(Clone, Copy)]
@@ -27,10 +30,16 @@ pub struct Site {
     pub function: &'static str,
     pub owner: Owner,
     pub library: Option<Loaded>,
+    /// The library's build ID or checksum, if an option asks for the names of sites.
+    build: Option<Arc<str>>,
+    /// Whether valgrind or ASan checks this code's accesses to memory from `malloc`.
+    pub has_bounds_checker: bool,
     /// The native method or the thread that first came here.
     pub caller: String,
     /// Whether the address is only the start of the native method, which ended with a jump to JNI.
     pub is_tail_call: bool,
+    /// Whether the address stands for the function that starts there, and not for code that is inlined at its start.
+    is_start: bool,
     pub has_been_fallible: AtomicBool,
     pub loans: AtomicU32,
     place: OnceLock<Place>,
@@ -69,6 +78,8 @@ struct Known {
 static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(Mutex::default);
 
 pub const NUMBER_BITS: u32 = 14;
+const _: () = assert!(NUMBER_BITS <= u16::BITS, "a site's number has to fit");
+const _: () = assert!(Rule::ALL.len() <= u64::BITS as usize, "`Site::quiet` has a bit for each rule");
 const CACHED: usize = 256;
 
 /// One thread's recent sites.
@@ -162,7 +173,7 @@ fn classify(returns_to: usize, slot: ReturnSlot, function: &'static str, is_tail
     if KNOWN.lock().downcall_returns.contains(&returns_to) {
         return Err(Target::TailCall);
     }
-    let site = Site { is_tail_call, ..Site::new(returns_to.wrapping_sub(1), function) };
+    let site = Site { is_tail_call, ..Site::new(returns_to.wrapping_sub(1), function, is_tail_call) };
     let is_wrapper = !is_tail_call && site.place.get().is_some_and(is_in_system_header);
     is_wrapper.then(|| slot.distance_to_next()).flatten().map_or(Ok(site), |bytes| Err(Target::Wrapper(bytes)))
 }
@@ -175,28 +186,6 @@ pub fn note_downcall_return(address: usize) {
     }
 }
 
-fn is_in_system_header(place: &Place) -> bool {
-    let is_system = |file: &Path| {
-        let has = |name: &str| file.iter().any(|folder| folder == name);
-        // The compilers keep their own headers in `/usr/lib`.
-        file.starts_with("/usr/include") || file.starts_with("/usr/lib") && has("include") || has("c++")
-    };
-    place.is_jni_wrapper() || place.line.as_ref().is_some_and(|line| is_system(&line.file))
-}
-
-/// The innermost of the functions inlined at `address` that is the library's own, if any is.
-fn own_place(address: usize) -> Place {
-    let mut places = source::locate_inlined(address);
-    places.swap_remove(places.iter().position(|place| !is_in_system_header(place)).unwrap_or(0))
-}
-
-/// Whether a report should go on to the caller of the code at `address`.
-pub fn is_system_code(address: usize) -> bool {
-    const LIBRARIES: [&str; 6] = ["libc.so", "libm.so", "libstdc++.", "libc++", "libasan.", "vgpreload_"];
-    let name = Loaded::at(address).map(|library| source::file_name(&library.path).to_string()).unwrap_or_default();
-    LIBRARIES.iter().any(|start| name.starts_with(start)) || is_in_system_header(&own_place(address))
-}
-
 fn is_of_jdk(library: &Path) -> bool {
     fn real_folder(file: &Path) -> Option<PathBuf> {
         Some(file.canonicalize().ok()?.parent()?.into())
@@ -206,8 +195,23 @@ fn is_of_jdk(library: &Path) -> bool {
         && (library.parent() == Some(&jdk().home.join("lib")) || FOLDER.is_some() && real_folder(library) == *FOLDER)
 }
 
+/// It is worked out once for each library, and only if it will be used, since it may take reading the whole library.
+fn build_of(library: &Loaded) -> Option<Arc<str>> {
+    static BUILDS: Mutex<Vec<(Loaded, Arc<str>)>> = Mutex::new(Vec::new());
+    let check = &options().check;
+    if check.sites.is_none() && check.fail_at.is_none() && check.json.is_none() {
+        return None;
+    }
+    if let Some((_, build)) = BUILDS.lock().iter().find(|(known, _)| known == library) {
+        return Some(build.clone());
+    }
+    let build: Arc<str> = library.identity()?.into();
+    BUILDS.lock().push((library.clone(), build.clone()));
+    Some(build)
+}
+
 impl Site {
-    fn new(address: usize, function: &'static str) -> Site {
+    fn new(address: usize, function: &'static str, is_start: bool) -> Site {
         let library = Loaded::at(address);
         let owner = match &library {
             Some(library) if is_of_jdk(&library.path) => Owner::Jdk,
@@ -219,9 +223,13 @@ impl Site {
             address,
             function,
             owner,
+            build: library.as_ref().and_then(build_of),
+            has_bounds_checker: memcheck::is_valgrind()
+                || memcheck::has_address_sanitizer() && library.as_ref().is_some_and(Loaded::has_address_sanitizer),
             library,
             caller: if owner == Owner::Jdk { "the JDK".into() } else { describe_caller() },
             is_tail_call: false,
+            is_start,
             has_been_fallible: false.into(),
             loans: 0.into(),
             place: OnceLock::new(),
@@ -238,17 +246,22 @@ impl Site {
 
     /// The site of an instruction that is no JNI call.
     pub fn at(address: usize) -> &'static Site {
-        Site::keyed(address, address)
+        Site::keyed(address, address, false)
+    }
+
+    /// The start of a C function that is no native method's.
+    pub fn of_function(function: usize) -> &'static Site {
+        Site::of_native(function, 0)
     }
 
     /// The start of a C function, as the native method `method` that is running now.
     pub fn of_native(function: usize, method: usize) -> &'static Site {
         // Several methods may be bound to one function.
-        Site::keyed(function ^ method.rotate_left(32) | 0xff << 56, function)
+        Site::keyed(function ^ method.rotate_left(32) | 0xff << 56, function, true)
     }
 
-    fn keyed(key: Key, address: usize) -> &'static Site {
-        match target(key, || Ok(Site::new(address, ""))) {
+    fn keyed(key: Key, address: usize, is_start: bool) -> &'static Site {
+        match target(key, || Ok(Site::new(address, "", is_start))) {
             Target::Site(site) => site,
             _ => unreachable!("the key of a call has a slot in it"),
         }
@@ -259,13 +272,31 @@ impl Site {
     }
 
     pub fn place(&self) -> &Place {
-        self.place.get_or_init(|| own_place(self.address))
+        self.place.get_or_init(|| {
+            if self.is_start {
+                source::locate_inlined(self.address).pop().unwrap_or_default()
+            } else {
+                own_place(self.address)
+            }
+        })
     }
 
-    /// A name that is the same in every run: the library, the offset and the JNI function.
+    /// A name that is the same in every run, even if the library's file has another: its build, the offset in it and
+    /// the JNI function.
     pub fn name(&self) -> String {
-        let (path, start) = self.library.as_ref().map_or((Path::new(""), 0), |it| (&it.path, it.addresses.start));
-        format!("{}+{:#x}:{}", source::file_name(path), self.address - start, self.function)
+        self.name_in(self.build.as_deref().unwrap_or_default())
+    }
+
+    fn name_in(&self, library: impl Display) -> String {
+        let start = self.library.as_ref().map_or(0, |library| library.addresses.start);
+        format!("{library}+{:#x}:{}", self.address - start, self.function)
+    }
+
+    /// Whether `text` is its name, that name with the library's file for its build, or its place.
+    pub fn is_named_by(&self, text: &str) -> bool {
+        text == self.name()
+            || text == self.place().to_string()
+            || self.library.as_ref().is_some_and(|library| text == self.name_in(source::file_name(&library.path)))
     }
 
     pub fn level(&self, rule: Rule) -> Level {
