@@ -47,6 +47,7 @@ mod inspector;
 mod interpreter;
 mod intrinsics;
 mod jdk;
+mod log;
 mod metadata;
 mod method_area;
 mod mirror;
@@ -69,6 +70,7 @@ pub mod internal {
     pub use crate::cli::{SANITIZERS, main};
     #[cfg(fuzzing)]
     pub use crate::fuzzing::*;
+    pub use crate::intrinsics::intrinsic_methods;
     pub use crate::vm::serve_as_libjvm;
     pub use crate::vm::twin;
 }

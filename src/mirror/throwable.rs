@@ -20,7 +20,7 @@ known_fields! {
     "java/lang/Throwable" {
         pub MESSAGE: Object = "detailMessage";
         pub BACKTRACE: Object = "backtrace";
-        CAUSE: Object = "cause";
+        pub CAUSE: Object = "cause";
         DEPTH: i32 = "depth";
         STACK_TRACE: Object = "stackTrace";
     }
@@ -56,6 +56,13 @@ pub fn new(thread: &mut Thread, class: ClassRef, message: Option<Local>) -> Thro
         thread.lookups.methods.put(class, name, descriptor, constructor);
     }
     class::construct(thread, constructor, &args![message][..message.iter().len()])
+}
+
+/// Whether [`new`] can construct the class, with a message and without.
+pub fn takes_message(class: ClassRef) -> bool {
+    ["(Ljava/lang/String;)V", "()V"]
+        .iter()
+        .all(|&descriptor| class.method("<init>".into(), descriptor.into()).is_some())
 }
 
 /// Throws what `make` makes, or else what making it threw.
@@ -102,17 +109,6 @@ pub fn throw_wrapping(thread: &mut Thread, exception: Exception, cause: Local) -
     })
 }
 
-/// Throws a new error with the class, the message and the cause of an earlier one.
-pub fn throw_again(thread: &mut Thread, earlier: Local) -> Thrown {
-    throw_made(thread, |thread| {
-        let (message, cause) = (MESSAGE.load(thread, earlier), thread.local_or_null(cause(earlier.get(thread))));
-        let again = without_constructor(thread, earlier.class(thread))?;
-        MESSAGE.store(thread, again, message);
-        CAUSE.store(thread, again, cause);
-        Ok(again)
-    })
-}
-
 fn without_constructor(thread: &mut Thread, class: ClassRef) -> Throws<Local> {
     let error = thread.new_instance(class)?;
     fill_in_stack_trace(thread, error).map(|()| error)
@@ -135,10 +131,6 @@ pub fn throw_out_of_memory(thread: &mut Thread, shortage: Shortage) -> Thrown {
     match last {
         None => return throw_new(thread, Exception::OutOfMemory.class_name(), Some(shortage.message())),
         Some(last) if thread.is_using_reserve() => return thread.throw(last),
-        Some(_) if options().exit_on_out_of_memory => {
-            println!("Terminating due to java.lang.OutOfMemoryError: {}", shortage.message());
-            std::process::exit(3);
-        }
         Some(_) => {}
     }
     thread.with_reserve(|thread| {
@@ -170,7 +162,7 @@ pub fn summary(throwable: ObjRef) -> String {
 pub fn fill_in_stack_trace(thread: &mut Thread, throwable: Local) -> Throws<()> {
     let class = throwable.class(thread);
     let (mut words, mut kept) = (SmallVec::<[[i64; 2]; 32]>::new(), Vec::<ClassRef>::new());
-    let limit = Some(options().max_trace_depth).filter(|&limit| limit != 0).unwrap_or(usize::MAX);
+    let limit = if options().stack_traces { options().max_trace_depth } else { 0 };
     // The throwable's own frames at the top are left out: those with the first name, and then those with the second.
     let (mut own, mut top_is_hidden) = (&["fillInStackTrace", "<init>"][..], None);
     for frame in thread.frames() {

@@ -58,6 +58,13 @@ fn correct_code_is_silent_and_does_as_it_would_unchecked() {
 }
 
 #[test]
+fn critical_arrays_are_committed_and_released_in_any_order() {
+    let outcome = run("commits", &["deny=all"]);
+    check(&outcome, 0, 0, &[]);
+    assert_eq!(outcome.stdout, "[6]\n[6]\n[12]\n[6]\n");
+}
+
+#[test]
 fn errors_name_the_lines_that_explain_them() {
     for (scenario, texts) in [
         ("old-stale", &["stale-local", "used     @USE, in Main.useClass()", "created  @CACHE, by FindClass"][..]),
@@ -131,7 +138,8 @@ fn a_call_fails_by_its_number_or_its_site() {
     let outcome = run("fragile", &["fail=3"]);
     check(&outcome, 0, 1, &["note[jni::forced-failure]", "@CHARS,"]);
     assert_eq!(outcome.stdout, "4\nGetStringUTFChars was made to fail\n");
-    for site in [names[1], places[1]] {
+    let by_file = format!("libnative.so+{}", names[1].split_once('+').unwrap().1);
+    for site in [names[1], places[1], &by_file] {
         let outcome = run("fragile", &[&format!("fail-at={site}")]);
         check(&outcome, 0, 2, &["@LEAKS,", "never-released", "obtained @CHARS, in Main.fragile"]);
         assert_eq!(outcome.stdout, "NewStringUTF was made to fail\n4\n");
