@@ -31,6 +31,11 @@ const VARIANTS: &[(&str, &str, &[&str])] = &[
     ),
     ("compiled-checked", "-Xcomp -Xcheck:jni", &["jni/calls", "jni/references", "jni/threads"]),
     ("compiled-gc-stress", "-Xcomp -XX:StressGCInterval=97", &["jni/calls", "jni/exceptions", "language/handles"]),
+    (
+        "deopt-stress",
+        "-Xcomp -XX:StressDeoptInterval=7",
+        &["jni/calls", "jni/exceptions", "jni/many-arguments", "jni/primitives", "language/handles", "language/threads"],
+    ),
     ("unfused", "-XX:-FuseInstructions", &["language/bytecodes-arithmetic", "language/bytecodes-control"]),
     ("gc-stress", "-XX:+StressGC", &["jni/first", "jni/arrays", "jni/calls", "jni/fields", "areas/calc"]),
     (
@@ -48,6 +53,7 @@ const NEWEST_VARIANTS: &[(&str, &str, &[&str])] = &[
     ("compiled", "-Xcomp", &["jni/virtual-threads", "language/virtual-carriers", "language/virtual-garbage"]),
     ("compiled-gc-stress", "-Xcomp -XX:StressGCInterval=997", &["language/virtual-monitors"]),
     ("gc-stress", "-XX:StressGCInterval=97", &["language/virtual-continuations"]),
+    ("deopt-stress", "-Xcomp -XX:StressDeoptInterval=101", &["language/foreign-calls", "language/virtual-monitors"]),
 ];
 
 /// What also runs on the newest updates of the JDK: the cases that lean most on what an update may change.

@@ -1,17 +1,18 @@
-//! Running Cranelift, and reading from its output where the calls and their roots are.
+//! Running Cranelift, and completing the code's tables from its output.
 
 use super::ir::Graph;
 use super::lower::{self, CodeInfo, Lowered};
+use super::machine_code::{self, InlineCall};
 use super::passes::Loops;
+use super::report::Observer;
 use crate::arch::code_space::Placed;
-use crate::metadata::compiled::{CallSite, Tables};
+use crate::metadata::compiled::{CallSite, FrameMap, Tables};
 use crate::settings::options;
 use crate::thread::JvmStack;
 use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::ir::{ExternalName, Function};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
-use cranelift_codegen::{CodegenError, CompileError, CompiledCode, Context, FinalizedRelocTarget};
+use cranelift_codegen::{CodegenError, CompileError, CompiledCode, Context};
 
 const CACHE_LINE: usize = 64;
 
@@ -31,13 +32,13 @@ impl Backend {
     /// `None` if Cranelift does not know the processor.
     pub fn new() -> Option<Backend> {
         let mut flags = settings::builder();
-        // Those who wait for the compiler are testing it.
-        let verifies = if options().compiler.in_background { "false" } else { "true" };
+        let verifies = if options().compiler.verifies() { "true" } else { "false" };
         let choices = [
             ("opt_level", "none"),
             ("enable_pinned_reg", "true"),
             ("preserve_frame_pointers", "true"),
-            ("unwind_info", "false"),
+            // It says where the prologue saves registers.
+            ("unwind_info", "true"),
             ("enable_verifier", verifies),
         ];
         choices.into_iter().try_for_each(|(name, value)| flags.set(name, value)).ok()?;
@@ -49,79 +50,73 @@ impl Backend {
     pub fn generate(
         &mut self,
         graph: &Graph,
-        loops: &Loops,
         info: &CodeInfo,
+        observer: &mut Observer,
     ) -> Result<(Placed, Tables), &'static str> {
         self.context.clear();
-        let mut lowered = lower::lower(graph, loops, info, &mut self.context.func)?;
-        let code = match self.context.compile(&*self.isa, &mut ControlPlane::default()) {
-            Ok(code) => code,
+        let mut lowered = lower::lower(graph, &Loops::of(graph)?, info, &mut self.context.func)?;
+        match self.context.compile(&*self.isa, &mut ControlPlane::default()) {
+            Ok(_) => {}
             Err(CompileError { inner: CodegenError::Verifier(errors), func }) => panic!("{errors}\n{func}"),
             Err(_) => return Err("Cranelift has refused it"),
-        };
-        let in_place = std::mem::take(&mut lowered.in_place);
-        let (mut bytes, mut tables) = (code.code_buffer().to_vec(), describe_calls(code, lowered)?);
-        let code = self.context.compiled_code().expect("it has just been compiled");
-        make_jumps(code, &self.context.func, &mut bytes).ok_or("it needs an instruction that this processor lacks")?;
-        let (mut links, mut hottest) = (Vec::new(), (0.0, 0));
-        for site in in_place {
-            let frame = code.buffer.frame_layout().map(|layout| layout.frame_to_fp_offset);
-            let rewrite =
-                |((start, after), frame)| site.switch_stacks(&mut bytes, start as usize, after as usize, frame);
-            let returns_to = locate_call(code, site.call)
-                .zip(frame)
-                .and_then(rewrite)
-                .ok_or("a call of C has an unforeseen form")?;
-            tables.critical_returns.extend(site.is_critical.then_some(returns_to as u32));
-            links.extend(site.direct.map(|function| (returns_to, function)));
-            hottest = if site.frequency > hottest.0 { (site.frequency, returns_to) } else { hottest };
         }
+        let code = self.context.compiled_code().expect("it has just been compiled");
+        let inline_calls = std::mem::take(&mut lowered.inline_calls);
+        let mut tables = complete_tables(code, lowered).ok_or("its frame is too large")?;
+
+        let mut bytes = code.code_buffer().to_vec();
+        machine_code::make_jumps(code, &self.context.func, &mut bytes)
+            .ok_or("it needs an instruction that this processor lacks")?;
+        let mut returns = Vec::new();
+        for call in inline_calls {
+            let returns_to = switch_stacks(code, call, &mut bytes).ok_or("a call of C has an unforeseen form")?;
+            if call.is_critical {
+                tables.critical_returns.push(returns_to as u32);
+            }
+            returns.push((call, returns_to));
+        }
+        tables.landing_pad = bytes.len() as u32;
+        if tables.calls.iter().any(|call| call.deopt_point.is_some()) {
+            bytes.extend(machine_code::landing_pad());
+        }
+        observer.machine_code(&bytes);
+
         // Running from one cache line into the next costs a cycle, but not where a call returns: see `foreign/critical`.
         // Only vector constants need their alignment.
+        let hottest = returns.iter().rev().max_by(|a, b| a.0.frequency.total_cmp(&b.0.frequency)).map_or(0, |it| it.1);
         let step = Some(code.buffer.alignment as usize).filter(|&bytes| bytes >= 16).unwrap_or(1);
-        let shift = hottest.1.wrapping_neg() % CACHE_LINE / step * step;
+        let shift = hottest.wrapping_neg() % CACHE_LINE / step * step;
+        let links: Vec<_> = returns.iter().filter_map(|&(call, returns_to)| Some((returns_to, call.direct?))).collect();
         Ok((Placed::new(&bytes, &links, shift).map_err(|_| "the system gives no more executable memory")?, tables))
     }
 }
 
-/// Where the instructions of the call with that number start, and where it returns to.
-fn locate_call(code: &CompiledCode, call: u32) -> Option<(u32, u32)> {
-    let located = code.buffer.get_srclocs_sorted().iter().find(|located| located.loc.bits() == call)?;
-    Some((located.start, code.buffer.call_sites().map(|call| call.ret_addr).find(|&after| after > located.start)?))
+/// Gives the offset that the call returns to.
+fn switch_stacks(code: &CompiledCode, call: InlineCall, bytes: &mut [u8]) -> Option<usize> {
+    let (start, after) = machine_code::locate_call(code, call.call)?;
+    call.switch_stacks(bytes, start as usize, after as usize, code.buffer.frame_layout()?.frame_to_fp_offset)
 }
 
-/// Each relocation asks for the return address of a call, which becomes a jump.
-fn make_jumps(code: &CompiledCode, function: &Function, bytes: &mut [u8]) -> Option<()> {
-    const CALL_REGISTER: u8 = 0xd0;
-    const JUMP_REGISTER: u8 = 0xe0;
-    for relocation in code.buffer.relocs() {
-        let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = relocation.target else { return None };
-        let name = &function.params.user_named_funcs()[name];
-        let (_, after) = locate_call(code, name.index)?;
-        let distance = (i64::from(after) + relocation.addend - i64::from(relocation.offset)) as i32;
-        bytes[relocation.offset as usize..][..4].copy_from_slice(&distance.to_le_bytes());
-        let [0xff, operand @ CALL_REGISTER..0xd8] = &mut bytes[after as usize - 2..after as usize] else { return None };
-        *operand += JUMP_REGISTER - CALL_REGISTER;
-    }
-    Some(())
-}
-
-fn describe_calls(code: &CompiledCode, Lowered { mut tables, calls, .. }: Lowered) -> Result<Tables, &'static str> {
-    let layout =
-        code.buffer.frame_layout().filter(|layout| layout.frame_to_fp_offset as usize <= JvmStack::COMPILED_FRAME);
-    let layout = layout.ok_or("its frame is too large")?;
+/// Adds what depends on the layout of the frame and of the code.
+fn complete_tables(code: &CompiledCode, Lowered { mut tables, calls, spills, saves, .. }: Lowered) -> Option<Tables> {
+    let layout = code.buffer.frame_layout().filter(|it| it.frame_to_fp_offset as usize <= JvmStack::COMPILED_FRAME)?;
+    let distance =
+        |slot, offset: u32| u16::try_from(layout.frame_to_fp_offset - layout.stackslots[slot].offset - offset).ok();
+    let registers = machine_code::saved_registers(code)?;
+    tables.frame_map = FrameMap { spills: distance(spills, 0)?, saves: distance(saves, 0)?, registers };
     for located in code.buffer.get_srclocs_sorted().iter().filter(|located| !located.loc.is_default()) {
         let (call, first) = (&calls[located.loc.bits() as usize], tables.roots.len() as u32);
         for &(slot, offset) in &call.roots {
-            let below = layout.frame_to_fp_offset - layout.stackslots[slot].offset - offset;
-            tables.roots.push(u16::try_from(below).map_err(|_| "its frame is too large")?);
+            tables.roots.push(distance(slot, offset)?);
         }
         tables.calls.push(CallSite {
             offset: located.start,
             scope: call.scope,
             roots: first..tables.roots.len() as u32,
+            deopt_point: call.deopt_point,
+            is_inline: call.is_inline,
         });
     }
     tables.shrink();
-    Ok(tables)
+    Some(tables)
 }

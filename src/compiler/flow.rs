@@ -1,5 +1,4 @@
-//! The shape of a method's bytecode: its blocks in an order that the builder can follow, its loops, and which local
-//! variables are still needed where.
+//! Analysis of a method's bytecode: its basic blocks in reverse postorder, its loops, and the liveness of its local variables.
 
 use super::limits::{self, Budget};
 use crate::classfile::attributes::Handler;
@@ -20,11 +19,11 @@ pub struct BytecodeFlow {
     /// For each instruction, the handlers that cover it, in the table's order. Empty if the method has none.
     handlers: Vec<Vec<Handler>>,
     pub blocks: Vec<BytecodeBlock>,
-    /// The blocks that can be reached, each after all that lead to it other than by a loop's jump back.
+    /// The reachable blocks, in reverse postorder.
     pub order: Vec<usize>,
     /// Calls and `athrow`s, each with a handler that has caught something.
     pub catches: FxHashSet<(Bci, Bci)>,
-    /// The loop that the code starts at.
+    /// Where the compiled code starts: 0, or the loop header of an OSR entry.
     start: Bci,
 }
 
@@ -33,7 +32,7 @@ pub struct BytecodeBlock {
     pub start: Bci,
     pub instructions: std::ops::Range<usize>,
     successors: SmallVec<[usize; 2]>,
-    /// In the head of a loop, the local variables that the loop changes.
+    /// In a loop header, the local variables that the loop changes.
     pub assigned: Option<LocalSet>,
     /// The jumps to this block from instructions that are not before it, each with the index of its counter in the profile.
     pub backward_jumps: Vec<(Bci, usize)>,
@@ -56,7 +55,7 @@ impl LocalSet {
 }
 
 impl BytecodeFlow {
-    /// Refuses a loop that can be entered in two places.
+    /// Refuses an irreducible loop, which can be entered in two places.
     pub fn of(code: Bytecode<'static>, profile: Option<&Profile>, start: Bci) -> Result<BytecodeFlow, &'static str> {
         let decode = |bci| code.instruction(bci).map(|(instruction, next)| (bci, instruction, next));
         let all = std::iter::successors(decode(Bci(0)), |&(_, _, next)| decode(next));
@@ -79,7 +78,7 @@ impl BytecodeFlow {
         Ok(flow)
     }
 
-    /// Those that cover the instruction, in the order in which they are tried.
+    /// The handlers that cover the instruction, in the order in which they are tried.
     pub fn handlers(&self, bci: Bci) -> &[Handler] {
         if self.handlers.is_empty() { &[] } else { &self.handlers[self.index(bci)] }
     }
@@ -104,17 +103,17 @@ impl BytecodeFlow {
         self.blocks.partition_point(|block| block.start < bci)
     }
 
-    /// Those that are needed before the instruction.
+    /// The locals that are live before the instruction.
     pub fn live(&self, bci: Bci) -> LocalSet {
         self.live[self.index(bci)]
     }
 
-    /// Those that are needed if the instruction throws.
+    /// The locals that are live if the instruction throws.
     pub fn live_in_handlers(&self, bci: Bci) -> LocalSet {
         self.handlers(bci).iter().fold(LocalSet::default(), |live, handler| live.union(self.live(handler.target)))
     }
 
-    /// Code that starts at an inner loop leaves the loops around it to the interpreter, which enters them properly.
+    /// Whether a jump is the back edge of a loop around the OSR entry. It deoptimizes, which keeps the graph reducible.
     pub fn leaves(&self, from: Bci, to: Bci) -> bool {
         to < self.start && to <= from
     }
@@ -122,7 +121,11 @@ impl BytecodeFlow {
     fn for_each_successor(&self, index: usize, mut visit: impl FnMut(Bci)) {
         let instruction = self.instructions[index].1;
         instruction.for_each_target(&mut visit);
-        self.instructions.get(index + 1).filter(|_| instruction.falls_through()).inspect(|next| visit(next.0));
+        if instruction.falls_through()
+            && let Some(next) = self.instructions.get(index + 1)
+        {
+            visit(next.0);
+        }
     }
 
     fn find_blocks(&mut self, profile: Option<&Profile>) {
@@ -155,7 +158,9 @@ impl BytecodeFlow {
             }
             let last = self.instructions[end - 1].0;
             self.for_each_successor(end - 1, |to| {
-                successors.extend((!self.leaves(last, to)).then(|| self.block_at(to)))
+                if !self.leaves(last, to) {
+                    successors.push(self.block_at(to));
+                }
             });
             (self.blocks[block].instructions, self.blocks[block].successors) = (instructions, successors);
             let (jump, mut counter) = (self.instructions[end - 1].1, 0);
@@ -222,7 +227,10 @@ impl BytecodeFlow {
                 continue;
             };
             path.push((block, taken + 1));
-            path.extend((!std::mem::replace(&mut is_seen[next], true)).then_some((next, 0)));
+            if !is_seen[next] {
+                is_seen[next] = true;
+                path.push((next, 0));
+            }
         }
         self.order.reverse();
 
@@ -231,7 +239,7 @@ impl BytecodeFlow {
             rank[block] = position;
             self.blocks[block].successors.iter().for_each(|&next| predecessors[next].push(block));
         }
-        // The head of the last loop that each block was found in.
+        // The header of the last loop that each block was found in.
         let mut found_in = vec![usize::MAX; self.blocks.len()];
         for &header in &self.order {
             let mut work: Vec<usize> =

@@ -1,6 +1,6 @@
-//! What a pure node comes to, where its inputs alone decide that.
+//! Constant folding and algebraic identities: what a pure node equals, where its inputs and their types decide that.
 
-use super::ir::{Graph, Math, Op, Test, Value};
+use super::ir::{Graph, Math, Op, ReferenceType, Test, Value};
 use crate::classfile::{Kind, Operator, Type};
 use crate::heap::Element;
 use crate::interpreter::{Number, with_number};
@@ -24,8 +24,8 @@ impl Graph {
             Op::Compare(test) => self.comparison(test, inputs[0], inputs[1])?.into(),
             Op::Select if inputs[1] == inputs[2] => return Some(inputs[1]),
             Op::Select => return bits(0).map(|chosen| inputs[if chosen != 0 { 1 } else { 2 }]),
-            Op::ClassId => match self.op(inputs[0]) {
-                Op::New(class, ..) => class.id.0.into(),
+            Op::ClassId => match self.nodes[inputs[0]].ty {
+                ReferenceType { class: Some(class), is_exact: true, is_non_null: true } => class.id.0.into(),
                 _ => bits(0)?,
             },
             // On a path that never runs, the object may be no array.
@@ -76,7 +76,8 @@ impl Graph {
             }),
             _ if matches!(kind, Kind::Float | Kind::Double) => None,
             _ if left == right => Some(test == Test::Equal),
-            // Constants that differ are different objects, and a new object is none that was there before.
+            (_, Op::Number(0)) if self.nodes[left].ty.is_non_null => Some(false),
+            // Different constants are different objects, and a new object differs from all others.
             (Op::New(..) | Op::Object(_), Op::New(..) | Op::Object(_) | Op::Number(_)) => Some(false),
             (Op::Length, Op::Number(0)) if test == Test::Less => Some(false),
             (Op::Binary(Operator::And), Op::Number(limit)) if test == Test::Below => {
@@ -89,7 +90,7 @@ impl Graph {
     /// Whether the value is 0 or 1.
     pub fn is_boolean(&self, value: Value) -> bool {
         match self.op(value) {
-            Op::Compare(_) | Op::IsExactly(_) | Op::IsSubtype(_) | Op::CanStore | Op::IsOverridden(_) => true,
+            Op::Compare(_) | Op::IsExactly(_) | Op::IsSubtype(_) | Op::CanStore => true,
             Op::Number(bits) => bits <= 1 && self.kind(value) == Kind::Int,
             Op::Binary(Operator::Xor | Operator::Or) => {
                 self.nodes[value].inputs.iter().all(|&input| self.is_plain_boolean(input))

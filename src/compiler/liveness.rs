@@ -7,7 +7,7 @@ use cranelift_codegen::entity::SecondaryMap;
 /// For each block, the values that are live at its start, without its own phis. They are sorted.
 pub type LiveIn = SecondaryMap<Block, Vec<Value>>;
 
-/// Visits what a block's end uses, and the inputs that it gives to its successor's phis.
+/// Visits what a block's terminator uses, and the inputs that it gives to its successor's phis.
 pub fn for_each_use_on_leaving(graph: &Graph, block: Block, mut visit: impl FnMut(Value)) {
     graph.for_each_terminator_use(block, &mut visit);
     if let [target] = *graph.blocks[block].terminator.successors()
@@ -20,7 +20,7 @@ pub fn for_each_use_on_leaving(graph: &Graph, block: Block, mut visit: impl FnMu
     }
 }
 
-/// Follows the values that are `tracked`. `implied` visits what a node keeps alive besides its inputs and its exit.
+/// Follows the values that are `tracked`. `implied` visits what a node keeps alive besides its inputs and its frame state.
 pub fn live_in(
     graph: &Graph,
     is_tracked: impl Fn(Value) -> bool,

@@ -1,15 +1,15 @@
-//! The compiler: from a hot method or loop and its profile to machine code.
+//! The optimizing JIT compiler: from a hot method or loop, and its profile, to machine code.
 //!
 //! | step | does |
 //! | --- | --- |
-//! | `build` | bytecode to a graph, with inlining, folding, and guards for what the profile has never seen |
-//! | `passes` | removes allocations, and moves checks and loads out of loops |
-//! | `lower` | the graph to Cranelift's form, with the frame's roots and exits |
-//! | `backend` | Cranelift, and the record that the rest of the VM reads |
+//! | `build` | translates bytecode to the SSA graph of `ir`, with inlining, and guards for what the profile has never seen |
+//! | `passes` | optimizes the graph |
+//! | `lower` | translates the graph to Cranelift's IR, with stack maps and deoptimization points |
+//! | `backend` | runs Cranelift, and completes the tables that the rest of the VM reads |
 //!
-//! - Compiled code does only the common cases. Whatever else Java could see, such as making an exception for a failed
-//!   check, it leaves to the interpreter.
-//! - Code is never patched, and a frame that is running is never changed from outside. Each guess has a guard.
+//! - Compiled code does only the common cases. For anything else, such as making the exception for a failed check, it
+//!   deoptimizes.
+//! - Each speculation has a guard, or is a named assumption. Breaking one invalidates the code: see `thread::invalidation`.
 //! - Only the builder touches the heap, and it polls between instructions. So the compiler never holds up a safepoint.
 //! - `interpreter::tiers` decides what is compiled and when.
 
@@ -17,11 +17,11 @@ mod backend;
 mod build;
 mod flow;
 mod fold;
-mod in_place;
 mod ir;
 mod limits;
 mod liveness;
 mod lower;
+mod machine_code;
 mod passes;
 mod queue;
 mod report;
@@ -31,11 +31,12 @@ use crate::arch::{code_space, memcheck};
 use crate::classfile::Kind;
 use crate::interpreter::tiers::{self, Request};
 use crate::metadata::Compiled;
-use crate::metadata::compiled::{CompiledCell, EPOCH};
+use crate::metadata::compiled::CompiledCell;
 use crate::settings::options;
 use crate::thread::Thread;
 use backend::{Backend, Target};
 use ir::{Callee, Graph, Op};
+use report::Observer;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
@@ -73,12 +74,25 @@ fn attempt(
     request: Request,
     inlines: bool,
 ) -> Result<std::ops::Range<usize>, &'static str> {
-    let (entry_point, epoch) = (request.entry_point, EPOCH.load(Relaxed));
+    let mut observer = Observer::new(request.entry_point);
+    let outcome = compile_and_install(thread, backend, request, inlines, &mut observer);
+    thread.blocking(|| observer.print());
+    outcome
+}
+
+fn compile_and_install(
+    thread: &mut Thread,
+    backend: &mut Backend,
+    request: Request,
+    inlines: bool,
+    observer: &mut Observer,
+) -> Result<std::ops::Range<usize>, &'static str> {
+    let entry_point = request.entry_point;
     let (version, cell) = (entry_point.version.load(Relaxed), Box::new(CompiledCell::new()));
-    let mut graph = build::build(thread, &backend.target, request, epoch, inlines)?;
-    let (loops, constants) = thread.blocking(|| {
-        let loops = passes::optimize(&mut graph, options().compiler.removes_allocations);
-        loops.map(|loops| (loops, used_constants(&graph)))
+    let mut graph = build::build(thread, &backend.target, request, inlines, observer.is_printing())?;
+    let constants = thread.blocking(|| {
+        observer.after("build", &graph, true);
+        passes::optimize(&mut graph, observer).map(|()| used_constants(&graph))
     })?;
     // A root lasts as long as the class that led to the object.
     for index in constants {
@@ -90,18 +104,19 @@ fn attempt(
         argument_slots: entry_point.method.argument_slots().count() as u16,
         result: entry_point.method.descriptor().result().erased().kind(),
         record: std::ptr::from_ref(&*cell).expose_provenance(),
-        epoch,
     };
-    let (code, tables) = thread.blocking(|| backend.generate(&graph, &loops, &info))?;
+    let (code, tables) = thread.blocking(|| backend.generate(&graph, &info, observer))?;
     if minds_float_mode(&graph) {
         entry_point.method.minds_float_mode.store(true, Relaxed);
     }
-    let (addresses, dependencies) = (code.addresses(), graph.dependencies.into());
-    Compiled { entry_point, version, code, tables, dependencies, is_running: false.into() }.install(cell, epoch);
+    let addresses = code.addresses();
+    let (classes, assumptions) = (graph.classes.into(), graph.assumptions.into_iter().collect());
+    let (is_invalid, is_running) = (false.into(), false.into());
+    Compiled { entry_point, version, code, tables, classes, assumptions, is_invalid, is_running }.install(cell);
     Ok(addresses)
 }
 
-/// Whether the code has floats, or calls anything but C, which can do with its own mode.
+/// Whether the code needs the standard floating-point mode. A JNI function can run in whichever mode C has set.
 fn minds_float_mode(graph: &Graph) -> bool {
     graph.nodes.iter().any(|(_, node)| {
         matches!(node.kind, Some(Kind::Float | Kind::Double))

@@ -1,6 +1,8 @@
-//! Saying what has been compiled: to the user, and to `perf`.
+//! What the compiler shows of its work: the log, the IR, the verifier's findings, and names for `perf`.
 
-use crate::metadata::{EntryKind, EntryPoint};
+use super::ir::Graph;
+use super::machine_code;
+use crate::metadata::EntryPoint;
 use crate::settings::{options, started};
 use std::fs::{File, OpenOptions};
 use std::io::Write;
@@ -19,11 +21,6 @@ static PERF_MAP: LazyLock<Option<File>> = LazyLock::new(|| {
 
 /// A closed output is no reason to stop the program.
 pub fn compilation(entry_point: &EntryPoint, outcome: Result<Range<usize>, &str>, time: Duration) {
-    let name = || {
-        let place =
-            if let EntryKind::Osr(header) = entry_point.kind { format!(" @ {}", header.0) } else { String::new() };
-        format!("{}::{}{place}", entry_point.method.holder(), entry_point.method.name()).replace(char::is_control, "?")
-    };
     if options().compiler.logs {
         let (now, version) = (started().elapsed().as_millis(), entry_point.version.load(Relaxed) + 1);
         let what = outcome
@@ -31,13 +28,62 @@ pub fn compilation(entry_point: &EntryPoint, outcome: Result<Range<usize>, &str>
             .map_or_else(|reason| format!("not compiled, since {reason}"), |code| format!("{} bytes", code.len()));
         let _ = writeln!(
             std::io::stdout(),
-            "[compiler] {now} ms: {} (version {version}) {what}, in {:.2} ms",
-            name(),
+            "[compiler] {now} ms: {entry_point} (version {version}) {what}, in {:.2} ms",
             time.as_secs_f64() * 1e3
         );
     }
     if let (true, Ok(code)) = (options().compiler.writes_perf_map, outcome) {
-        let line = format!("{:x} {:x} {}\n", code.start, code.len(), name());
-        PERF_MAP.as_ref().map(|mut file| file.write_all(line.as_bytes()));
+        let line = format!("{:x} {:x} {entry_point}\n", code.start, code.len());
+        if let Some(mut file) = PERF_MAP.as_ref() {
+            let _ = file.write_all(line.as_bytes());
+        }
+    }
+}
+
+/// Follows one compilation: verifies its graph after each step, and prints it if `-XX:PrintIR` names the method.
+pub struct Observer {
+    entry_point: &'static EntryPoint,
+    /// It is printed at the end, in one piece.
+    text: Option<String>,
+}
+
+impl Observer {
+    pub fn new(entry_point: &'static EntryPoint) -> Observer {
+        let (class, method) = (entry_point.method.holder(), entry_point.method.name());
+        let is_named = |pattern: &String| {
+            let name = format!("{class}.{method}");
+            pattern.strip_suffix('*').map_or(*pattern == name, |prefix| name.starts_with(prefix))
+        };
+        Observer { entry_point, text: options().print_ir.iter().any(is_named).then(String::new) }
+    }
+
+    pub fn is_printing(&self) -> bool {
+        self.text.is_some()
+    }
+
+    pub fn after(&mut self, step: &str, graph: &Graph, has_changed: bool) {
+        let name = self.entry_point;
+        match &mut self.text {
+            Some(text) if has_changed => *text += &format!("== {name} after {step}\n{graph}"),
+            Some(text) => *text += &format!("== {name} after {step}: unchanged\n"),
+            None => {}
+        }
+        if options().compiler.verifies()
+            && let Err(problem) = graph.verify()
+        {
+            panic!("the graph of {name} is invalid after {step}: {problem}\n{graph}");
+        }
+    }
+
+    pub fn machine_code(&mut self, bytes: &[u8]) {
+        if let Some(text) = &mut self.text {
+            *text += &format!("== {} machine code\n{}", self.entry_point, machine_code::disassemble(bytes));
+        }
+    }
+
+    pub fn print(self) {
+        if let Some(text) = self.text {
+            let _ = std::io::stdout().write_all(text.as_bytes());
+        }
     }
 }

@@ -1,17 +1,16 @@
-//! What compiled code calls for the cases that it does not handle itself.
+//! The slow paths of compiled code. One that throws has its caller deoptimize, so the code tests nothing after it.
 
 use crate::classfile::Type;
 use crate::heap::{Base, ObjRef, cards};
 use crate::interpreter::remainder;
 use crate::interpreter::{self, Answer};
-use crate::metadata::compiled::EPOCH;
 use crate::metadata::{Class, ClassId, Method, Ref};
 use crate::mirror::{class, throwable};
-use crate::thread::{FramePointer, Local, Register, Thread};
+use crate::thread::{FramePointer, Local, Register, Thread, Throws};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
-/// Called with every register kept. It takes two words and gives one.
+/// It is called through a stub that preserves every register. It takes two words and gives one.
 pub type SlowPathFn = unsafe extern "C" fn(&mut Thread, u64, u64) -> u64;
 
 /// How many classes a cache has room for. A class's place is the low bits of its ID.
@@ -31,39 +30,51 @@ unsafe fn record<T>(address: u64) -> &'static T {
     unsafe { &*(address as *const T) }
 }
 
-/// Nonzero if the method must not begin, because an exception is pending.
+/// Runs `body` in a segment of locals of its own.
+fn deoptimize_if_thrown(thread: &mut Thread, body: impl FnOnce(&mut Thread) -> Throws<u64>) -> u64 {
+    thread.scope(body).unwrap_or_else(|_| {
+        thread.deoptimize_caller();
+        0
+    })
+}
+
 pub unsafe extern "C" fn enter(thread: &mut Thread, _: u64, _: u64) -> u64 {
-    if !thread.has_room_for(thread.jvm_stack.top().address()) {
-        let _ = throwable::throw_stack_overflow(thread);
-        return 1;
+    deoptimize_if_thrown(thread, |thread| {
+        if !thread.has_room_for(thread.jvm_stack.top().address()) {
+            return Err(throwable::throw_stack_overflow(thread));
+        }
+        thread.poll_in_java().map(|()| 0)
+    })
+}
+
+pub unsafe extern "C" fn poll(thread: &mut Thread, _: u64, _: u64) -> u64 {
+    deoptimize_if_thrown(thread, |thread| thread.poll_in_java().map(|()| 0))
+}
+
+pub unsafe extern "C" fn after_native(thread: &mut Thread, _: u64, _: u64) -> u64 {
+    if thread.take_invalid_frame() || thread.check_exception().is_err() {
+        thread.deoptimize_caller();
     }
-    thread.scope(Thread::poll_in_java).is_err().into()
+    0
 }
 
-/// Nonzero if the code has to leave.
-pub unsafe extern "C" fn poll(thread: &mut Thread, epoch: u64, _: u64) -> u64 {
-    (thread.scope(Thread::poll_in_java).is_err() || u64::from(EPOCH.load(Relaxed)) != epoch).into()
-}
-
-/// Null if it throws.
 pub unsafe extern "C" fn allocate(thread: &mut Thread, class: u64, length: u64) -> u64 {
     // SAFETY: the code names the class.
     let class: &Class = unsafe { record(class) };
-    thread.scope(|thread| {
-        let made =
-            if class.is_array() { thread.new_array(class, length as u32 as usize) } else { thread.new_instance(class) };
-        let Ok(object) = made.map(|made| made.get(thread)) else { return 0 };
-        // The code marks no cards for the first stores to a new instance, and this one may be old.
-        if !class.is_array() {
-            cards::mark_range(object.address()..object.address() + object.bytes());
+    deoptimize_if_thrown(thread, |thread| {
+        if class.is_array() {
+            return Ok(thread.new_array(class, length as u32 as usize)?.compressed(thread).0.into());
         }
-        object.compressed().0.into()
+        let object = thread.new_instance(class)?.get(thread);
+        // The code marks no cards for the first stores to a new instance, and this one may be old.
+        cards::mark_range(object.address()..object.address() + object.bytes());
+        Ok(object.compressed().0.into())
     })
 }
 
 /// A virtual thread that has to wait does so in the interpreter, where it can unmount. The result is for that.
 pub unsafe extern "C" fn lock(thread: &mut Thread, reference: u64, _: u64) -> u64 {
-    // SAFETY: the code has checked the object, and has called this aside.
+    // SAFETY: the code has checked the object, and has called this as a slow path.
     unsafe {
         match thread.preemptible() {
             None => thread.scope(|thread| thread.lock(thread.local(object(reference)))),

@@ -128,7 +128,6 @@ impl Builder {
         let arguments = ["-Xrs".into()].into_iter().chain(self.options.iter().cloned());
         let mut options =
             crate::settings::read_options(arguments, false).map_err(|error| Error::Start(error.to_string()))?;
-        options.compiler.allows_rebinding = true;
         let class_path = self.class_path.iter().map(|entry| jdk::expand_wildcards(entry.as_os_str()));
         let class_path: Vec<_> = class_path.flat_map(|path| std::env::split_paths(&path).collect::<Vec<_>>()).collect();
         if let Some(missing) = class_path.iter().find(|entry| !entry.exists()) {

@@ -4,7 +4,7 @@
 //! - The card of an old one is dirty while its stack may hold a young reference.
 
 use super::{Base, ObjRef, Roots, cards};
-use crate::metadata::{Ref, Shape, VM_WORD};
+use crate::metadata::{NoSafepoint, Ref, Shape, VM_WORD};
 use parking_lot::Mutex;
 
 /// Weak references to the owners, so that what a dead one owned can be freed.
@@ -58,4 +58,13 @@ pub(super) fn sweep_all(roots: &dyn Roots, is_live: impl Fn(Ref) -> bool, forwar
     // SAFETY: they are live, and have not moved.
     old.iter_mut().for_each(|owner| *owner = forward(unsafe { Base::get().decode_non_null(*owner) }));
     old.shrink_to(2 * old.len());
+}
+
+/// Visits every owner, including those that are dead but have not been collected.
+pub fn for_each<'t>(_: &'t NoSafepoint, mut visit: impl FnMut(ObjRef<'t>)) {
+    let Owners { young, old } = &*OWNERS.lock();
+    for &owner in young.iter().chain(old) {
+        // SAFETY: each collection updates or drops the entries, and the token holds off the next.
+        visit(unsafe { Base::get().decode_non_null(owner) });
+    }
 }

@@ -2,17 +2,19 @@
 
 use crate::classfile::Type;
 use crate::heap::{Element, ObjRef, Root};
-use crate::metadata::compiled::{Assignment, DeoptPoint, Source, Tables};
-use crate::metadata::{ClassRef, FieldOffset, Ref};
+use crate::metadata::compiled::{DeoptPoint, Resume, Source, Tables};
+use crate::metadata::{ClassRef, FieldOffset, Ref, Slot};
 use crate::mirror::boxes::with_element;
-use crate::thread::{FramePointer, Local, Register, Thread};
+use crate::thread::{CompiledFrame, FramePointer, Local, Register, Thread};
 use smallvec::SmallVec;
 
 #[derive(Default)]
 pub struct CapturedState {
-    /// Each with the index of its frame, counted from the outermost.
+    /// Each with the index of its frame, counted from the innermost.
     registers: SmallVec<[(usize, Register, Operand); 16]>,
     objects: Vec<VirtualObject>,
+    /// What the call that the frame was in has returned.
+    result: Option<Operand>,
 }
 
 /// An object that scalar replacement has removed.
@@ -32,39 +34,50 @@ enum Operand {
 }
 
 impl CapturedState {
-    /// Reads what compiled code has just passed in taking `exit`. The references become locals of the current segment.
-    pub fn capture(thread: &Thread, tables: &Tables, exit: &DeoptPoint) -> CapturedState {
-        // SAFETY: the code has stored as many values as its exit names.
-        let passed = |index: u16| unsafe { thread.bridge.values[usize::from(index)].get().assume_init() };
-        let rooted =
-            |object: Ref| if object.is_null() { Operand::Bits(0) } else { Operand::Object(thread.local_of(object)) };
+    /// Reads the values of a deoptimization point that compiled code has just reached. They are in `frame` if it is lazy,
+    /// and otherwise in the thread block. The references become locals of the current segment.
+    pub fn capture(
+        thread: &Thread,
+        tables: &Tables,
+        point: &DeoptPoint,
+        frame: Option<&CompiledFrame>,
+    ) -> CapturedState {
         let operand = |source| match source {
-            Source::Passed(index) => Operand::Bits(passed(index)),
-            Source::PassedReference(index) => rooted(Ref(passed(index) as u32)),
+            Source::Virtual(index) => Operand::Virtual(index.into()),
             Source::Number(index) => Operand::Bits(tables.numbers[usize::from(index)]),
-            Source::Object(index) => rooted(tables.objects[usize::from(index)].load()),
-            Source::New(index) => Operand::Virtual(index.into()),
-        };
-        let (mut state, mut frames) = (CapturedState::default(), 0);
-        for &assignment in &tables.assignments[exit.assignments.start as usize..exit.assignments.end as usize] {
-            match assignment {
-                Assignment::Frame => frames += 1,
-                Assignment::Register(index, source) => {
-                    state.registers.push((frames - 1, Register::new(index), operand(source)));
-                }
-                Assignment::Object { class, length } => {
-                    let mirror = tables.objects[usize::from(class)].get(thread).expect("the code keeps its classes");
-                    thread.local(mirror);
-                    let class = mirror.mirrored().expect("it is a mirror");
-                    state.objects.push(VirtualObject { class, length, fields: Vec::new() });
-                }
-                Assignment::Field(offset, ty, source) => {
-                    let object = state.objects.last_mut().expect("fields follow their object");
-                    object.fields.push((FieldOffset(offset.into()), ty, operand(source)));
-                }
+            Source::Object(index) => Operand::rooted(thread, tables.objects[usize::from(index)].load()),
+            Source::Passed(index) => Operand::Bits(passed(thread, index)),
+            Source::PassedReference(index) => Operand::rooted(thread, Ref(passed(thread, index) as u32)),
+            Source::Saved(_) | Source::Spilled(_) => {
+                let (bits, object) = frame.expect("only a call site has values in the frame").read(source, thread);
+                object.map_or(Operand::Bits(bits), |object| Operand::Object(thread.local(object)))
             }
+        };
+        let mut state = CapturedState::default();
+        // This comes first, since a new local may take the slot of the one that C has returned.
+        if let Resume::AfterCall { result, is_jni } = point.resume
+            && thread.check_exception().is_ok()
+        {
+            state.result = Operand::returned(thread, result, is_jni);
+        }
+        for (depth, registers) in tables.frames_at(point).enumerate() {
+            let values = registers.iter().map(|&(index, source)| (depth, Register::new(index), operand(source)));
+            state.registers.extend(values);
+        }
+        for object in &tables.virtual_objects[point.objects.start as usize..point.objects.end as usize] {
+            let mirror = tables.objects[usize::from(object.class)].get(thread).expect("the code keeps its classes");
+            thread.local(mirror);
+            let fields =
+                object.fields.iter().map(|&(offset, ty, source)| (FieldOffset(offset.into()), ty, operand(source)));
+            let class = mirror.mirrored().expect("it is a mirror");
+            state.objects.push(VirtualObject { class, length: object.length, fields: fields.collect() });
         }
         state
+    }
+
+    /// As a register holds it.
+    pub fn result(&self, thread: &Thread) -> Option<u64> {
+        self.result.map(|result| result.bits(thread, &[]))
     }
 
     pub fn has_virtual_objects(&self) -> bool {
@@ -91,16 +104,48 @@ impl CapturedState {
     /// Sets the frames' registers. `objects` is from [`CapturedState::materialize`].
     ///
     /// # Safety
-    /// `frames` are the interpreter's frames for the exit, outermost first, on the current thread's stack.
+    /// `frames` are the interpreter's frames for this state, outermost first, on the current thread's stack.
     pub unsafe fn fill(&self, thread: &Thread, objects: &[Option<Local>], frames: &[FramePointer]) {
-        for &(frame, register, operand) in &self.registers {
+        for &(depth, register, operand) in &self.registers {
             // SAFETY: the register is one of that frame's.
-            unsafe { frames[frame].set(register, operand.bits(thread, objects)) };
+            unsafe { frames[frames.len() - 1 - depth].set(register, operand.bits(thread, objects)) };
         }
     }
 }
 
+/// A value that a failing guard, or the stub for lazy deoptimization, has stored in the thread block.
+fn passed(thread: &Thread, index: u16) -> u64 {
+    // SAFETY: the indices are those that the code or the stub has stored to.
+    unsafe { thread.bridge.values[usize::from(index)].get().assume_init() }
+}
+
 impl Operand {
+    fn rooted(thread: &Thread, object: Ref) -> Operand {
+        if object.is_null() { Operand::Bits(0) } else { Operand::Object(thread.local_of(object)) }
+    }
+
+    /// Converts the result of a call, as the code after that call would have.
+    fn returned(thread: &Thread, ty: Type, is_jni: bool) -> Option<Operand> {
+        /// The lowest bits of a `jobject` say what kind of reference it is.
+        const TAG: usize = 3;
+        if ty == Type::Void {
+            return None;
+        }
+        let (integer, float) = (passed(thread, 0), passed(thread, 1));
+        Some(match (ty, is_jni) {
+            (Type::Reference, false) => Operand::rooted(thread, Ref(integer as u32)),
+            (_, false) | (Type::Int | Type::Long, true) => Operand::Bits(integer),
+            (Type::Reference, true) if integer == 0 => Operand::Bits(0),
+            // SAFETY: C has returned a reference, and there has been no safepoint since its segment ended.
+            (Type::Reference, true) => Operand::rooted(thread, unsafe { Slot::at(integer as usize & !TAG) }.load()),
+            (Type::Boolean, true) => Operand::Bits((integer as u8 != 0).into()),
+            (Type::Byte, true) => Operand::Bits((integer as i8).to_register()),
+            (Type::Char, true) => Operand::Bits((integer as u16).to_register()),
+            (Type::Short, true) => Operand::Bits((integer as i16).to_register()),
+            (_, true) => Operand::Bits(float),
+        })
+    }
+
     fn object<'t>(self, thread: &'t Thread, made: &[Option<Local>]) -> Option<ObjRef<'t>> {
         match self {
             Operand::Bits(_) => None,

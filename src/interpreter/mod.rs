@@ -13,11 +13,11 @@
 //! - A method that gets warm is translated again, with operations that fill in its profile. `tiers` has the rest.
 //! - Only verified or trusted bytecode gets here, so handlers check what Java checks at run time and nothing more.
 
+mod deoptimize;
 mod frame_state;
 mod link;
 mod machine;
 mod ops;
-mod resume;
 mod run;
 mod stepping;
 pub mod tiers;

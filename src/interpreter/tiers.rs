@@ -3,8 +3,8 @@
 //! 1. A *cold* method only counts its calls and its loops.
 //! 2. A *warm* one runs a translation that records branches, classes and exceptions.
 //! 3. A *hot* method or loop is compiled on the strength of that profile, with guards.
-//! 4. A guard that fails leaves to a translation that can start anywhere, which corrects the profile. Code that keeps
-//!    doing so is retired. Each version is given longer than the last, and late ones guess less.
+//! 4. A guard that fails deoptimizes to a translation that can start anywhere, which corrects the profile. Code that keeps
+//!    doing so is retired. Each version is allowed more failures than the last, and a late one does not speculate.
 
 use super::translate;
 use crate::metadata::compiled::{DeoptReason, Scope};
@@ -29,7 +29,7 @@ pub struct Compiler {
     pub request: fn(&mut Thread, Request),
 }
 
-/// The door to the compiler. Nothing gets warm until it is set, after boot.
+/// The way up to the compiler. Nothing gets warm until it is set, after boot.
 pub static COMPILER: OnceLock<Compiler> = OnceLock::new();
 
 /// After this many versions that speculated wrongly, code is compiled without speculation.
@@ -92,8 +92,8 @@ fn ask(thread: &mut Thread, request: Request) {
     }
 }
 
-/// `scope` is the exit's innermost.
-pub(super) fn record_deoptimization(compiled: &Compiled, reason: DeoptReason, scope: Option<&Scope>) {
+/// For a guard that has failed. `scope` is its innermost.
+pub(super) fn record_deoptimization(compiled: &Compiled, reason: DeoptReason, scope: Option<Scope>) {
     let (entry_point, threshold) = (compiled.entry_point, options().compiler.threshold);
     let (profile, bci) =
         scope.map_or((entry_point.method.profile(), None), |scope| (scope.code.method.profile(), scope.bci));
@@ -110,8 +110,8 @@ pub(super) fn record_deoptimization(compiled: &Compiled, reason: DeoptReason, sc
             return;
         }
         DeoptReason::OuterLoop => {
-            // The interpreter sees few of its rounds, and each has been long.
-            let outer = bci.and_then(|bci| profile.loop_at(bci)).expect("the exit is at the head of a loop");
+            // The interpreter sees few of its iterations, and each has been long.
+            let outer = bci.and_then(|bci| profile.loop_at(bci)).expect("the point is at a loop header");
             return outer.count.store(outer.count.load(Relaxed).saturating_add(threshold / 8), Relaxed);
         }
         DeoptReason::FailedSpeculation(flags) => profile.set_flags(bci.unwrap_or_default(), flags),

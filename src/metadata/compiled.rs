@@ -1,9 +1,11 @@
-//! The record of a piece of compiled code: what its frames stand for, where they keep references, and how to turn one
-//! back into the interpreter's.
+//! The record of a piece of compiled code: which Java frames its frames stand for, where they keep their values, and what
+//! the code assumes.
 //!
-//! Code is freed by a full collection that finds no frame running it, once it has been retired or a class that it
-//! depends on is unloading. While a frame runs it, those classes stay loaded.
+//! A full collection frees code that no frame is running, once it has been retired or one of its classes is unloading.
+//! While a frame runs it, those classes stay loaded.
 
+pub use super::assumptions::Assumption;
+use super::assumptions::take_broken_flag;
 use super::{ClassRef, Code, EntryPoint, ProfileFlags, Slot};
 use crate::arch::code_space::{self, GRANULE, Placed};
 use crate::classfile::{Bci, Type};
@@ -11,15 +13,20 @@ use parking_lot::Mutex;
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
 
 pub struct Compiled {
     pub entry_point: &'static EntryPoint,
-    /// The entrance's version that this is the code for.
+    /// The entry point's version that this is the code for.
     pub version: u32,
     pub code: Placed,
     pub tables: Tables,
-    pub dependencies: Box<[ClassRef]>,
+    /// The classes that must stay loaded while the code runs.
+    pub classes: Box<[ClassRef]>,
+    pub assumptions: Box<[Assumption]>,
+    /// An assumption has been broken, so no frame may go on running the code.
+    pub is_invalid: AtomicBool,
+    /// A full collection's mark.
     pub is_running: AtomicBool,
 }
 
@@ -28,19 +35,36 @@ pub type CompiledCell = OnceLock<Compiled>;
 
 #[derive(Default)]
 pub struct Tables {
+    pub frame_map: FrameMap,
+    /// The offset of the landing pad: the instructions that a frame returns to once it has been marked for deoptimization.
+    pub landing_pad: u32,
     pub scopes: Vec<Scope>,
     /// In order of offset.
     pub calls: Vec<CallSite>,
     /// The offsets that critical calls of C return to. Nothing on the stack leads to the frame during one.
     pub critical_returns: Vec<u32>,
-    /// Distances below the frame pointer.
+    /// The stack maps: distances below the frame pointer at which references are.
     pub roots: Vec<u16>,
     pub deopt_points: Vec<DeoptPoint>,
-    pub assignments: Vec<Assignment>,
+    pub frames: Vec<FrameRecord>,
+    /// Each an interpreter register, and where its value is.
+    pub registers: Vec<(u16, Source)>,
+    pub virtual_objects: Vec<VirtualObject>,
     pub numbers: Vec<u64>,
     pub objects: Vec<&'static Slot>,
-    /// What the code remembers of type tests and interface calls.
+    /// The inline caches of type tests and interface calls.
     pub caches: Vec<Box<[AtomicU64]>>,
+}
+
+/// Where the parts of a compiled frame start, as distances below its frame pointer.
+#[derive(Clone, Copy, Default)]
+pub struct FrameMap {
+    /// The spill slots, which hold references.
+    pub spills: u16,
+    /// A word for the return address that deoptimization has replaced, and then the save slots, which hold primitives.
+    pub saves: u16,
+    /// The caller's value of each callee-saved register, or 0 if the code leaves that register alone.
+    pub registers: [u16; FrameMap::CALLEE_SAVED],
 }
 
 /// A Java frame that a compiled frame stands for, with the frames that it was inlined into.
@@ -55,61 +79,95 @@ pub struct Scope {
 pub struct CallSite {
     /// Of the call's first instruction.
     pub offset: u32,
-    /// `None` in code that only passes a call on.
+    /// `None` in a wrapper.
     pub scope: Option<u16>,
     pub roots: Range<u32>,
+    /// `None` in a wrapper, and for a call that is no safepoint.
+    pub deopt_point: Option<u16>,
+    /// It is an inline native call, which does not return through the JVM stack.
+    pub is_inline: bool,
 }
 
-/// A way from compiled code back to the interpreter. If an exception is pending, the innermost frame throws it.
+/// A point at which the interpreter can take over. If an exception is pending, the innermost frame throws it.
 pub struct DeoptPoint {
-    /// `None` to make the call afresh, with the arguments that the assignments give.
+    /// Of the innermost frame. `None` in a wrapper.
     pub scope: Option<u16>,
-    pub assignments: Range<u32>,
+    /// Indices into the tables: the innermost frame's record, and the virtual objects.
+    pub frame: u32,
+    pub objects: Range<u32>,
     pub reason: DeoptReason,
+    pub resume: Resume,
+}
+
+/// The live registers of one interpreter frame.
+pub struct FrameRecord {
+    pub caller: Option<u32>,
+    pub registers: Range<u32>,
+}
+
+/// An object that scalar replacement has removed.
+pub struct VirtualObject {
+    /// The index of its class's mirror among the tables' objects.
+    pub class: u16,
+    pub length: u16,
+    /// By offset.
+    pub fields: Box<[(u16, Type, Source)]>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum DeoptReason {
-    /// The profile was wrong. The interpreter corrects it as it goes on.
+    /// Something has happened that the profile had not seen. The interpreter records it as it goes on.
     Unprofiled,
-    /// A guess was wrong that only this note, at the innermost frame's instruction, will prevent.
+    /// A speculation has failed. These flags, at the innermost frame's instruction, keep it from being made again.
     FailedSpeculation(ProfileFlags),
     /// Compiling again should not avoid it, as for a check that is known to fail at times.
     Expected,
-    /// Code that started at an inner loop has come to the head of the loop around it.
+    /// Code with an OSR entry in an inner loop has reached the header of the loop around it.
     OuterLoop,
 }
 
-#[derive(Clone, Copy)]
-pub enum Assignment {
-    /// Starts the registers of the next frame, outermost first.
-    Frame,
-    Register(u16, Source),
-    /// Starts the fields of the next object that was never allocated. This names the mirror of its class.
-    Object {
-        class: u16,
-        length: u16,
-    },
-    Field(u16, Type, Source),
+/// Where the innermost frame goes on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Resume {
+    /// At the start of its instruction.
+    Reexecute,
+    /// After its instruction, a call. That gives a `result`, in C's form if it is a JNI call.
+    AfterCall { result: Type, is_jni: bool },
+    /// Before its method begins, with only the arguments.
+    MethodEntry,
 }
 
-/// Each is an index: of the values that the code passed, the numbers, the objects, or the exit's new objects.
-#[derive(Clone, Copy)]
+/// Where a value is. Each variant has an index.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Source {
+    /// Among the values that a failing guard has stored in the thread block.
     Passed(u16),
     PassedReference(u16),
+    /// In a save slot of the frame.
+    Saved(u16),
+    /// In a spill slot of the frame.
+    Spilled(u16),
+    /// Among the tables' constants.
     Number(u16),
     Object(u16),
-    New(u16),
+    /// Among the deoptimization point's virtual objects.
+    Virtual(u16),
 }
 
+/// The record for each granule of the code space.
 static OWNERS: [AtomicPtr<Compiled>; code_space::BYTES / GRANULE] =
     [const { AtomicPtr::new(std::ptr::null_mut()) }; code_space::BYTES / GRANULE];
 #[expect(clippy::vec_box, reason = "records are referred to by address")]
 static ALL: Mutex<Vec<Box<CompiledCell>>> = Mutex::new(Vec::new());
 
-/// Changes when all compiled code goes stale. Code that might be running then compares it after each call.
-pub static EPOCH: AtomicU32 = AtomicU32::new(0);
+impl FrameMap {
+    pub const CALLEE_SAVED: usize = 4;
+
+    /// In bytes from the start of `saves`.
+    pub fn save_offset(slot: usize) -> usize {
+        8 * (1 + slot)
+    }
+}
 
 impl Tables {
     pub fn shrink(&mut self) {
@@ -117,7 +175,22 @@ impl Tables {
         self.calls.shrink_to_fit();
         self.roots.shrink_to_fit();
         self.deopt_points.shrink_to_fit();
-        self.assignments.shrink_to_fit();
+        self.frames.shrink_to_fit();
+        self.registers.shrink_to_fit();
+        self.virtual_objects.shrink_to_fit();
+    }
+
+    /// A scope and its parents, innermost first.
+    pub fn scopes_from(&self, innermost: Option<u16>) -> impl Iterator<Item = Scope> {
+        let at = |index: u16| self.scopes[usize::from(index)];
+        std::iter::successors(innermost.map(at), move |scope| scope.parent.map(at))
+    }
+
+    /// The registers of each frame at a point, innermost first.
+    pub fn frames_at(&self, point: &DeoptPoint) -> impl Iterator<Item = &[(u16, Source)]> {
+        let at = |index: u32| &self.frames[index as usize];
+        let records = std::iter::successors(Some(at(point.frame)), move |frame| frame.caller.map(at));
+        records.map(|frame| &self.registers[frame.registers.start as usize..frame.registers.end as usize])
     }
 }
 
@@ -129,42 +202,60 @@ impl Compiled {
         unsafe { OWNERS[code_space::offset_of(address)? / GRANULE].load(Acquire).as_ref() }
     }
 
+    #[inline]
+    pub fn landing_pad(&self) -> usize {
+        self.code.addresses().start + self.tables.landing_pad as usize
+    }
+
     pub fn call_returning_to(&self, address: usize) -> &CallSite {
         let (calls, offset) = (&self.tables.calls, (address - self.code.addresses().start) as u32);
         &calls[calls.partition_point(|call| call.offset < offset) - 1]
     }
 
-    /// Makes this its entrance's code, unless the [`EPOCH`] has moved on.
-    pub fn install(self, cell: Box<CompiledCell>, epoch: u32) {
-        let mut all = ALL.lock();
-        if EPOCH.load(Relaxed) == epoch {
-            let compiled = all.push_mut(cell).get_or_init(|| self);
-            for offset in compiled.code.addresses().step_by(GRANULE).filter_map(code_space::offset_of) {
-                OWNERS[offset / GRANULE].store(std::ptr::from_ref(compiled).cast_mut(), Release);
-            }
-            compiled.entry_point.set_address(compiled.code.addresses().start);
+    /// Makes this its entry point's code, unless an assumption was broken while it was being compiled.
+    ///
+    /// The current thread is in the Java state. So the invalidation for any later break waits until this is done.
+    pub fn install(self, cell: Box<CompiledCell>) {
+        if !self.assumptions.iter().all(|assumption| assumption.watch()) {
+            return;
         }
+        let mut all = ALL.lock();
+        let compiled = all.push_mut(cell).get_or_init(|| self);
+        for offset in compiled.code.addresses().step_by(GRANULE).filter_map(code_space::offset_of) {
+            OWNERS[offset / GRANULE].store(std::ptr::from_ref(compiled).cast_mut(), Release);
+        }
+        compiled.entry_point.set_address(compiled.code.addresses().start);
     }
 
     fn is_current(&self) -> bool {
         self.entry_point.address() == self.code.addresses().start
     }
 
-    /// Retires all code, because a method has changed. The world is stopped.
-    pub fn retire_all() {
-        let all = ALL.lock();
-        EPOCH.fetch_add(1, Relaxed);
-        for compiled in all.iter().filter_map(|cell| cell.get()).filter(|compiled| compiled.is_current()) {
-            compiled.entry_point.set_address(0);
-            compiled.entry_point.postpone(0);
+    /// Marks and retires the code whose assumptions are broken, and gives it. The world is stopped.
+    pub fn invalidate_broken() -> Vec<&'static EntryPoint> {
+        let mut invalidated = Vec::new();
+        if !take_broken_flag() {
+            return invalidated;
         }
+        for compiled in ALL.lock().iter().filter_map(|cell| cell.get()) {
+            let broken = compiled.assumptions.iter().filter(|assumption| !assumption.holds());
+            if broken.inspect(|assumption| assumption.unwatch()).count() == 0 || compiled.is_invalid.swap(true, Relaxed)
+            {
+                continue;
+            }
+            if compiled.is_current() {
+                compiled.entry_point.retire(0);
+            }
+            invalidated.push(compiled.entry_point);
+        }
+        invalidated
     }
 
     /// A full collection has marked the arenas, and the code that is running.
     pub(super) fn free_unused() {
         ALL.lock().retain(|cell| {
             let Some(compiled) = cell.get() else { return false };
-            if compiled.is_current() && !compiled.dependencies.iter().all(|class| class.arena.is_marked()) {
+            if compiled.is_current() && !compiled.classes.iter().all(|class| class.arena.is_marked()) {
                 compiled.entry_point.set_address(0);
                 compiled.entry_point.postpone(0);
             }

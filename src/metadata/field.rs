@@ -101,3 +101,17 @@ impl FieldId {
         unsafe { self.field.load(Acquire).as_ref() }
     }
 }
+
+impl Eq for Field {}
+
+impl PartialEq for Field {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl std::hash::Hash for Field {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self, state);
+    }
+}

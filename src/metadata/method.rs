@@ -25,7 +25,9 @@ pub struct Method {
     pub access: Access,
     traits: AtomicU8,
     /// Set before a class that overrides this method can have an instance.
-    pub is_overridden: AtomicBool,
+    pub(super) is_overridden: AtomicBool,
+    /// Some compiled code assumes that it is not.
+    pub(super) is_assumed_final: AtomicBool,
     /// Set for good before the method gets compiled code that could notice the thread's floating-point mode.
     pub minds_float_mode: AtomicBool,
 }
@@ -82,6 +84,7 @@ impl Method {
             access,
             traits: AtomicU8::new(0),
             is_overridden: false.into(),
+            is_assumed_final: false.into(),
             minds_float_mode: false.into(),
         }
     }
@@ -239,7 +242,11 @@ impl Method {
     pub fn replace(&'static self, parts: CodeParts) -> Option<&'static Code> {
         let code = std::ptr::from_ref(Code::allocate(self, parts)).cast_mut();
         // SAFETY: as in `code`.
-        unsafe { self.code.swap(code, AcqRel).as_ref() }
+        let old = unsafe { self.code.swap(code, AcqRel).as_ref() };
+        if old.is_some() {
+            super::assumptions::raise_broken_flag();
+        }
+        old
     }
 
     #[inline(always)]

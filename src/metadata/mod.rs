@@ -7,6 +7,7 @@
 //! - Nothing here runs Java or touches the heap.
 
 mod arena;
+mod assumptions;
 mod class;
 mod class_table;
 mod code;
@@ -26,6 +27,7 @@ mod stale_ids;
 mod vtable;
 
 pub use arena::{Arena, Statistics};
+pub use assumptions::has_broken_assumptions;
 pub use class::{Class, ClassRef, ClassState, Definition};
 pub use class_table::ClassId;
 pub use code::{Code, CodeParts, FrameLayout, Site};

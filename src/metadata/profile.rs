@@ -19,7 +19,7 @@ pub struct Profile {
     counters: Box<[AtomicU32]>,
     /// The translation that fills this profile in.
     pub recording: OnceLock<Translation>,
-    /// One that does so too, and can start at any instruction. Compiled code leaves to it.
+    /// One that does so too, and can start at any instruction. Compiled code deoptimizes to it.
     pub resumable: OnceLock<Translation>,
 }
 
@@ -29,14 +29,14 @@ pub struct Translation {
     pub starts: Box<[(Bci, u32)]>,
 }
 
-/// Where a piece of compiled code takes over.
+/// Where a piece of compiled code is entered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EntryKind {
-    /// In place of a call from compiled code, for a method that is native or has an intrinsic.
+    /// What compiled code calls for a method that is native or has an intrinsic. It has no Java frame.
     Wrapper,
     /// At the first instruction, with the arguments.
     Method,
-    /// At the head of a loop, with the local variables.
+    /// On-stack replacement (OSR): at a loop header, with the local variables.
     Osr(Bci),
 }
 
@@ -65,17 +65,17 @@ bitflags::bitflags! {
         const THREW = 1;
         /// It is a handler that has caught something.
         const CAUGHT = 2;
-        /// A guess that compiled code made for it was wrong.
+        /// Compiled code has speculated wrongly at it.
         const SPECULATION_FAILED = 4;
-        /// It is the head of a loop, and a check that was moved out of the loop failed.
+        /// It is a loop header, and a guard that was hoisted out of the loop has failed.
         const HOISTED_GUARD_FAILED = 8;
-        /// Likewise for the check that stands for all of a counted loop's range checks, or for its polls.
+        /// Likewise for the predicates that replace a counted loop's range checks, and its poll.
         const RANGE_PREDICATE_FAILED = 16;
         const TRIP_COUNT_EXCEEDED = 32;
     }
 }
 
-/// The classes of the objects that an instruction has met.
+/// The classes of the objects that an instruction has seen.
 #[repr(C)]
 pub struct TypeProfile {
     /// The first few IDs, each with its count.
@@ -248,5 +248,13 @@ impl Translation {
     pub fn start(&self, bci: Bci) -> usize {
         let index = self.starts.binary_search_by_key(&bci, |start| start.0).expect("the translation can start there");
         self.code.entry() + self.starts[index].1 as usize
+    }
+}
+
+/// As the compiler's log names it: `demo.Main::add`, and for an OSR entry `demo.Main::add @ 12`.
+impl std::fmt::Display for EntryPoint {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&format!("{}::{}", self.method.holder(), self.method.name()).replace(char::is_control, "?"))?;
+        if let EntryKind::Osr(header) = self.kind { write!(f, " @ {}", header.0) } else { Ok(()) }
     }
 }

@@ -65,7 +65,7 @@ pub(super) fn build(class: ClassRef) -> Result<Vtable, DefineError> {
             };
             if overrides {
                 table.methods[index] = method;
-                inherited[index].is_overridden.store(true, Release);
+                inherited[index].mark_overridden();
                 // A package-private method cannot be called through an entry that other packages can override.
                 if is_open(method) || !history().any(is_open) {
                     own.get_or_insert(index);

@@ -20,6 +20,8 @@ pub fn link(thread: &mut Thread, class: ClassRef) -> Throws<()> {
         check(thread, class)?;
     }
     LINK_HOOK.get().map_or(Ok(()), |hook| hook(thread, class))?;
+    // The class may override a method that compiled code took for final, and it is about to have instances.
+    thread.invalidate_broken_code();
     class.advance(ClassState::Linked);
     Ok(())
 }

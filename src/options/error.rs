@@ -29,6 +29,8 @@ pub enum OptionError {
     Check { setting: String, reason: String },
     #[error("{reason}\nInvalid -Xlog option '-Xlog:{option}'")]
     Log { option: String, reason: String },
+    #[error("-XX:DisablePass knows no pass '{name}'. The passes are {known}")]
+    UnknownPass { name: String, known: String },
     #[error("Missing '=' in --patch-module specification")]
     PatchWithoutPath,
     #[error("Unmatched quote in {0}")]

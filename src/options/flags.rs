@@ -6,7 +6,7 @@
 use std::ffi::OsStr;
 
 use super::draft::Draft;
-use super::{OptionError, Verify};
+use super::{OptionError, Pass, Verify};
 
 /// What a flag takes, and what it does with that.
 #[derive(Clone, Copy)]
@@ -149,7 +149,11 @@ pub const FLAGS: &[(&str, Effect)] = &[
     ("BackgroundCompilation", Switch(|d, on| d.options.compiler.in_background = on)),
     ("CompileThreshold", Number(0, INT, |d, calls| d.options.compiler.threshold = calls as u32)),
     ("Inline", Switch(|d, on| d.options.compiler.inlines = on)),
-    ("DoEscapeAnalysis", Switch(|d, on| d.options.compiler.removes_allocations = on)),
+    ("DoEscapeAnalysis", Switch(|d, on| d.options.compiler.set_runs(Pass::ScalarReplacement, on))),
+    ("DisablePass", Text(Draft::disable_passes)),
+    ("PrintIR", Text(Draft::print_ir)),
+    ("StressDeopt", Switch(|d, on| d.options.compiler.stress_interval = on.then_some(1))),
+    ("StressDeoptInterval", Number(1, INT, |d, interval| d.options.compiler.stress_interval = Some(interval as u32))),
     ("UseOnStackReplacement", Switch(|d, on| d.options.compiler.enters_loops = on)),
     ("PrintCompilation", Switch(|d, on| d.options.compiler.logs = on)),
     ("PerfMap DumpPerfMapAtExit", Switch(|d, on| d.options.compiler.writes_perf_map = on)),

@@ -29,7 +29,7 @@ use std::path::PathBuf;
 
 pub use assertions::Assertions;
 pub use check::CheckOptions;
-pub use compiler::CompilerOptions;
+pub use compiler::{CompilerOptions, Pass};
 pub use draft::Draft;
 pub use error::OptionError;
 pub use heap::HeapOptions;
@@ -66,6 +66,8 @@ pub struct Options {
     /// Whether the VM links lambdas and string concatenation itself.
     pub link_in_rust: bool,
     pub compiler: CompilerOptions,
+    /// The methods whose compilations are printed: `Class.method`, or a prefix of that and `*`.
+    pub print_ir: Vec<String>,
     pub log: Log,
     pub check: CheckOptions,
     /// Whether `System.gc()` collects.
@@ -161,6 +163,7 @@ impl Default for Options {
             fuse: true,
             link_in_rust: true,
             compiler: CompilerOptions::default(),
+            print_ir: Vec::new(),
             log: Log::default(),
             check: CheckOptions::default(),
             explicit_gc: true,

@@ -29,7 +29,8 @@ pub struct Thread {
     pub jni_functions: *const c_void,
     /// The exception in flight.
     pub(super) pending: Slot,
-    pub(super) seed: Cell<u32>,
+    /// Nonzero while invalid code is in an inline native call on this thread: see `invalidation`.
+    pub(super) has_invalid_frame: Cell<u32>,
     pub pc: PcRegister,
     pub jvm_stack: JvmStack,
     pub native_stack: NativeStack,
@@ -50,8 +51,10 @@ pub struct Thread {
     pub(super) blocked_on: Slot,
     /// Allocate from the heap's reserve and never collect.
     pub(super) uses_reserve: Cell<bool>,
-    /// How many the thread has passed since its last stress collection.
+    /// How many the thread has passed, under a stress option.
     pub(super) safepoints: Cell<u32>,
+    /// For identity hashes.
+    pub(super) seed: Cell<u32>,
     /// The thread's place in the list of threads.
     pub(super) position: Cell<usize>,
     pub globals: GlobalCache,
@@ -133,6 +136,7 @@ impl Thread {
         Box::new(Thread {
             jni_functions: std::ptr::null(),
             pending: Slot::null(),
+            has_invalid_frame: Cell::new(0),
             seed: Cell::new(NEXT_SEED.fetch_add(2, Relaxed).wrapping_mul(0x9e37_79b9)),
             pc: PcRegister::default(),
             jvm_stack: JvmStack::default(),

@@ -8,7 +8,8 @@
 //!   current segment of locals is empty.
 //! - An exception is passed by returning with it pending.
 
-use super::{FramePointer, PcRegister, Thread, offsets};
+use super::{FramePointer, PcRegister, Register, Thread, offsets};
+use crate::metadata::compiled::FrameMap;
 use std::arch::{asm, naked_asm};
 use std::cell::Cell;
 use std::mem::MaybeUninit;
@@ -197,14 +198,48 @@ switch_back! {
 }
 
 switch_back! {
-    /// What compiled code jumps to once it has popped its frame, with the number of an exit.
-    take_exit, Switch::Exit, ["mov eax, edi"]
+    /// What a failing guard jumps to once it has popped its frame, with the index of its deoptimization point.
+    deoptimize_eagerly, Switch::Exit, ["mov eax, edi"]
 }
 
-/// The number of the exit that [`Thread::divert`] takes. The code's frame stays, and so do all of its registers.
+switch_back! {
+    /// What a landing pad calls. The result of the call that has just returned goes in the bridge's first two values: that
+    /// of the integer register, and that of the float register.
+    deoptimize_lazily, Switch::Exit, ["mov [r15 + {values}], rax", "movq [r15 + {values} + 8], xmm0", "mov eax, {lazy}"]
+    values = offsets::VALUES, lazy = LAZY_DEOPTIMIZATION
+}
+
+/// In place of a deoptimization point's index: [`Thread::divert`] has switched back. The code will go on.
 pub const DIVERSION: i32 = -1;
+/// In place of a deoptimization point's index: a landing pad has switched back. The code's frame is still there.
+pub const LAZY_DEOPTIMIZATION: i32 = -2;
 
 impl Thread {
+    /// Does what the code's epilogue and [`deoptimize_eagerly`] would: leaves an entry frame in the compiled frame's place,
+    /// with the callee-saved registers of its caller. Gives that frame.
+    ///
+    /// # Safety
+    /// The top frame is that of [`deoptimize_lazily`], and its caller is a compiled frame with this map.
+    pub unsafe fn pop_compiled_frame(&self, map: FrameMap) -> FramePointer {
+        let stub = self.jvm_stack.top();
+        // An entry frame has the result in its first register, and the machine's in the next.
+        let kept = |index: usize| Register::new(1 + index as u16);
+        // SAFETY: the caller's promise. Everything is read before anything is written, since the two frames may overlap.
+        unsafe {
+            let frame = stub.caller();
+            let values: [u64; FrameMap::CALLEE_SAVED] = std::array::from_fn(|index| match map.registers[index] {
+                0 => stub.get(kept(index)),
+                distance => ((frame.address() - usize::from(distance)) as *const u64).read(),
+            });
+            frame.set_code(None);
+            for (index, value) in values.into_iter().enumerate() {
+                frame.set(kept(index), value);
+            }
+            self.jvm_stack.set_top(frame);
+            frame
+        }
+    }
+
     /// Has a call aside switch back to the interpreter before it returns, which leaves nothing on the native stack.
     ///
     /// # Safety
@@ -247,6 +282,6 @@ unsafe extern "C" fn diverted() {
         "ret",
         values = const offsets::VALUES,
         number = const DIVERSION,
-        exit = sym take_exit,
+        exit = sym deoptimize_eagerly,
     )
 }

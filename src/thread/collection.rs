@@ -97,7 +97,7 @@ fn keep_running<'t>(activations: impl Iterator<Item = Activation<'t>>, visit: &m
             Activation::Interpreted(frame) => visit(frame.method().holder()),
             Activation::Compiled(frame) => {
                 frame.compiled.is_running.store(true, Relaxed);
-                frame.compiled.dependencies.iter().for_each(|class| visit(class));
+                frame.compiled.classes.iter().for_each(|class| visit(class));
             }
         }
     }
@@ -197,12 +197,17 @@ impl Thread {
         self.when_movable(|_, world| world.collect(kind, 0, cause));
     }
 
-    /// The stress mode's collection. Most are minor, which move every young object; some move the old ones too.
+    /// What the stress options do at a safepoint. Most collections are minor, which move every young object.
     #[cold]
     pub(super) fn stress(&mut self) {
         const FULL_EVERY: u64 = 128;
-        self.safepoints.set((self.safepoints.get() + 1) % options().heap.stress.unwrap_or(1).max(1));
-        if self.safepoints.get() == 0 && !self.uses_reserve.get() {
+        self.safepoints.set(self.safepoints.get().wrapping_add(1));
+        let (count, uses_reserve) = (self.safepoints.get(), self.uses_reserve.get());
+        let is_due = |interval: Option<u32>| !uses_reserve && interval.is_some_and(|it| count.is_multiple_of(it));
+        if is_due(options().compiler.stress_interval) {
+            self.deoptimize_all_frames();
+        }
+        if is_due(options().heap.stress) {
             self.stop_world(|_, world| {
                 if !world.has_critical_section() {
                     let is_full = heap().collections().is_multiple_of(FULL_EVERY);

@@ -115,6 +115,11 @@ impl FramePointer {
         unsafe { ((self.0 + 8) as *const usize).read() }
     }
 
+    #[inline(always)]
+    pub(super) unsafe fn set_return_address(self, address: usize) {
+        unsafe { ((self.0 + 8) as *mut usize).write(address) }
+    }
+
     /// `None` for an entry frame.
     #[inline(always)]
     pub unsafe fn code(self) -> Option<&'static Code> {

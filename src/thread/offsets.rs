@@ -5,6 +5,7 @@ use crate::heap::Tlab;
 use std::mem::offset_of;
 
 pub const PENDING: usize = offset_of!(Thread, pending);
+pub const HAS_INVALID_FRAME: usize = offset_of!(Thread, has_invalid_frame);
 pub const TOP_FRAME: usize = offset_of!(Thread, jvm_stack.top);
 pub const TLAB_TOP: usize = offset_of!(Thread, tlab) + Tlab::TOP;
 pub const TLAB_END: usize = offset_of!(Thread, tlab) + Tlab::END;

@@ -241,7 +241,7 @@ impl Thread {
         self.shared.requests.load(Relaxed) & STRESS != 0
     }
 
-    /// From now on every safepoint of every thread collects.
+    /// From now on every safepoint of every thread does what the stress options ask for.
     pub fn start_stress(&mut self) {
         let mut registry = lock_registry(Some(self));
         registry.standing |= STRESS;

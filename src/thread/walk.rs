@@ -4,7 +4,7 @@
 use super::{FramePointer, Register, Thread};
 use crate::classfile::Bci;
 use crate::heap::{ObjRef, Root};
-use crate::metadata::compiled::CallSite;
+use crate::metadata::compiled::{CallSite, DeoptPoint, FrameMap, Source};
 use crate::metadata::{Code, Compiled, MethodRef, NoSafepoint, Slot, Traits};
 use std::marker::PhantomData;
 
@@ -17,7 +17,8 @@ pub struct Frame<'t> {
     pub pc: usize,
     /// Whether the frame above is this one's callee, and not an entry frame.
     pub is_calling: bool,
-    compiled: Option<CompiledFrame>,
+    /// The activation that a compiled frame is part of, and the index of its scope.
+    compiled: Option<(CompiledFrame, u16)>,
     stack: PhantomData<&'t Thread>,
 }
 
@@ -25,7 +26,9 @@ pub struct Frame<'t> {
 pub struct CompiledFrame {
     pointer: FramePointer,
     pub compiled: &'static Compiled,
-    site: &'static CallSite,
+    pub(super) site: &'static CallSite,
+    /// The frame that holds the return address into this one.
+    callee: FramePointer,
     is_calling: bool,
 }
 
@@ -48,7 +51,7 @@ impl<'t> Frame<'t> {
     /// Visits the slots that hold references. Frames that are compiled together share theirs.
     pub fn for_each_slot(&self, mut visit: impl FnMut(&'t Slot)) {
         match self.compiled {
-            Some(frame) => frame.for_each_slot(visit),
+            Some((frame, _)) => frame.for_each_slot(visit),
             None => self.for_each_register(|_, slot| visit(slot)),
         }
     }
@@ -59,10 +62,15 @@ impl<'t> Frame<'t> {
         self.code.for_each_reference(self.pc, self.is_calling, |index| visit(index, slot(index)));
     }
 
-    /// The bits of each register, and the object if it holds one. A compiled frame has no registers.
+    /// The bits of each register, and the object if it holds one. In a compiled frame, dead registers and virtual objects
+    /// read as zero.
     pub fn registers<'o>(&self, token: &'o NoSafepoint) -> Vec<(u64, Option<ObjRef<'o>>)> {
-        if self.compiled.is_some() {
-            return Vec::new();
+        if let Some((frame, scope)) = self.compiled {
+            let mut all = vec![(0, None); self.code.frame.end.into()];
+            for &(register, source) in frame.registers_of(scope) {
+                all[usize::from(register)] = frame.read(source, token);
+            }
+            return all;
         }
         // SAFETY: the frame has these registers, and its stack is mapped memory, so each has some value.
         let read = |index| (unsafe { self.pointer.get(Register::new(index)) }, None);
@@ -82,6 +90,60 @@ impl<'t> Frame<'t> {
 }
 
 impl CompiledFrame {
+    pub fn deopt_point(&self) -> Option<&'static DeoptPoint> {
+        self.site.deopt_point.map(|index| &self.compiled.tables.deopt_points[usize::from(index)])
+    }
+
+    /// The live registers of one of the Java frames that this stands for. A native method's has none.
+    fn registers_of(&self, scope: u16) -> &'static [(u16, Source)] {
+        let (tables, Some(point)) = (&self.compiled.tables, self.deopt_point()) else { return &[] };
+        let inner = tables.frames_at(point).count().checked_sub(tables.scopes_from(Some(scope)).count());
+        inner.and_then(|inner| tables.frames_at(point).nth(inner)).unwrap_or_default()
+    }
+
+    /// A value of this frame's state, as a register would hold it, and the object if it is one.
+    pub fn read<'o>(&self, source: Source, token: &'o NoSafepoint) -> (u64, Option<ObjRef<'o>>) {
+        let (tables, frame) = (&self.compiled.tables, self.pointer.address());
+        let slot = match source {
+            Source::Number(index) => return (tables.numbers[usize::from(index)], None),
+            Source::Saved(index) => {
+                let address = frame - usize::from(tables.frame_map.saves) + FrameMap::save_offset(index.into());
+                // SAFETY: the compiler has said that the frame has a value there.
+                return (unsafe { (address as *const u64).read() }, None);
+            }
+            Source::Object(index) => tables.objects[usize::from(index)],
+            // SAFETY: the compiler has said that the frame has a reference there, and it is in the stack map.
+            Source::Spilled(index) => unsafe {
+                Slot::at(frame - usize::from(tables.frame_map.spills) + usize::from(index) * size_of::<Slot>())
+            },
+            Source::Virtual(_) | Source::Passed(_) | Source::PassedReference(_) => return (0, None),
+        };
+        (slot.load().0.into(), slot.get(token))
+    }
+
+    /// Where a frame that is marked for deoptimization keeps its return address.
+    #[inline(always)]
+    fn original_pc(pointer: FramePointer, compiled: &Compiled) -> *mut usize {
+        (pointer.address() - usize::from(compiled.tables.frame_map.saves)) as *mut usize
+    }
+
+    /// Makes the callee return to the landing pad, if the frame can be deoptimized that way.
+    ///
+    /// # Safety
+    /// The frame is the current thread's, or is on a stack that is not running.
+    pub(super) unsafe fn mark_for_deoptimization(&self) {
+        if self.site.deopt_point.is_none() || self.site.is_inline {
+            return;
+        }
+        // SAFETY: the caller's promise. Code with such a call site has that word in its frame.
+        unsafe {
+            if self.callee.return_address() < self.compiled.landing_pad() {
+                Self::original_pc(self.pointer, self.compiled).write(self.callee.return_address());
+                self.callee.set_return_address(self.compiled.landing_pad());
+            }
+        }
+    }
+
     fn for_each_slot<'t>(&self, visit: impl FnMut(&'t Slot)) {
         let roots = &self.compiled.tables.roots[self.site.roots.start as usize..self.site.roots.end as usize];
         // SAFETY: the compiler has said that the frame has references there.
@@ -103,6 +165,7 @@ impl<'t> Activation<'t> {
 pub struct Activations<'t> {
     pointer: FramePointer,
     pc: usize,
+    callee: FramePointer,
     is_calling: bool,
     stack: PhantomData<&'t Thread>,
 }
@@ -111,7 +174,7 @@ impl Activations<'_> {
     /// From a stack's top frame and its PC.
     #[inline]
     pub(super) fn at(pointer: FramePointer, pc: usize) -> Self {
-        Activations { pointer, pc, is_calling: false, stack: PhantomData }
+        Activations { pointer, pc, ..Activations::default() }
     }
 }
 
@@ -122,16 +185,20 @@ impl<'t> Iterator for Activations<'t> {
     fn next(&mut self) -> Option<Activation<'t>> {
         let mut has_passed_entry = false;
         while self.pointer.address() != 0 {
-            let Activations { pointer, pc, is_calling, stack } = *self;
+            let Activations { pointer, pc, callee, is_calling, stack } = *self;
+            self.callee = pointer;
             // SAFETY: the thread is borrowed, so its frames stay as they are.
             unsafe {
                 (self.pointer, self.pc, self.is_calling) = (pointer.caller(), pointer.return_address(), false);
                 if let Some(compiled) = Compiled::around(pc) {
+                    let is_marked = pc >= compiled.landing_pad();
+                    let pc = if is_marked { CompiledFrame::original_pc(pointer, compiled).read() } else { pc };
                     let site = compiled.call_returning_to(pc);
                     return Some(Activation::Compiled(CompiledFrame {
                         pointer,
                         compiled,
                         site,
+                        callee,
                         is_calling: !has_passed_entry,
                     }));
                 }
@@ -188,7 +255,7 @@ impl<'t> Iterator for Frames<'t> {
                     code,
                     pc,
                     is_calling: frame.is_calling,
-                    compiled: Some(frame),
+                    compiled: Some((frame, index)),
                     stack: PhantomData,
                 });
             }

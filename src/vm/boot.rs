@@ -175,7 +175,7 @@ fn boot() -> Result<(), StartError> {
     });
     #[cfg(feature = "compiler")]
     crate::compiler::enable();
-    if outcome.is_ok() && settings::options().heap.stress.is_some() {
+    if outcome.is_ok() && settings::options().heap.stress.or(settings::options().compiler.stress_interval).is_some() {
         thread.start_stress();
     }
     thread.enter_native();

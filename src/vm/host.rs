@@ -149,6 +149,7 @@ fn code_for(error: &OptionError) -> i32 {
     match error {
         Unrecognized(_) | StackTooSmall(_) | UnsafeMemoryAccess(_) | PatchWithoutPath | UnmatchedQuote(_) => JNI_ERR,
         OptionsFile { .. } | Initialization(_) => JNI_ERR,
+        UnknownPass { .. } => JNI_EINVAL,
         UnrecognizedFlag(_) | MissingSign(_) | UnexpectedSign(_) | Improper(_) | OutOfRange { .. } => JNI_EINVAL,
         InvalidSize { .. } | Verification(_) | Finalization(_) | Check { .. } | Log { .. } | Refused { .. } => {
             JNI_EINVAL

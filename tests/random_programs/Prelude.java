@@ -1,5 +1,6 @@
 import java.lang.invoke.*;
 import java.util.*;
+import java.util.concurrent.*;
 import java.util.function.*;
 
 /** What the random methods call. */
@@ -114,6 +115,38 @@ class Prelude {
             throw e;
         } catch (Throwable e) {
             throw new AssertionError(e);
+        }
+    }
+
+    /** Has another thread load a class and make an instance, while this one's frames wait. */
+    static Object loadElsewhere(String name) {
+        FutureTask<Object> task = new FutureTask<>(() -> Class.forName(name).getDeclaredConstructor().newInstance());
+        new Thread(task).start();
+        try {
+            return task.get();
+        } catch (InterruptedException | ExecutionException e) {
+            throw new AssertionError(e);
+        }
+    }
+
+    static final int[] GUARDED = {0};
+
+    /** Now and then another thread holds the lock first. */
+    static int contended(int x) {
+        if (round % 64 == 63 && GUARDED[0] != round) {
+            Semaphore held = new Semaphore(0);
+            int value = round;
+            new Thread(() -> {
+                synchronized (GUARDED) {
+                    held.release();
+                    Thread.yield();
+                    GUARDED[0] = value;
+                }
+            }).start();
+            held.acquireUninterruptibly();
+        }
+        synchronized (GUARDED) {
+            return x + GUARDED[0];
         }
     }
 

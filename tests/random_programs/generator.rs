@@ -4,8 +4,22 @@
 //! stack, `dup` forms, values that stay on the stack across jumps and calls, and exceptions from the middle of it all.
 //! For the compiler they have counted loops near their arrays' ends, objects that do not escape, calls to inline, values
 //! that stay the same through a loop but differ in class from call to call, and classes and branches that turn up only late.
+//! Some wait for a lock, or for another thread to load a class that invalidates their code.
 
 const NUMBERS: [&str; 4] = ["int", "long", "float", "double"];
+
+/// Each method has such classes, with its number for the `~`. `get` has no override until the third phase.
+const HIERARCHY: &str = "
+static class Base~ {
+    static final Base~[] ALL = {new Base~(), new Base~() {}};
+    int get(int x) { return x + 1; }
+    static Base~ pick(int x) {
+        if (phase == 2 && ALL[0].getClass() == Base~.class) ALL[0] = (Base~) loadElsewhere(\"Main$Late~\");
+        return ALL[(x + round) & 1];
+    }
+}
+static class Late~ extends Base~ { int get(int x) { return x * 3; } }
+";
 
 struct Generator(fastrand::Rng);
 
@@ -138,6 +152,9 @@ impl Generator {
             "(Long.numberOfLeadingZeros(%) + Integer.bitCount(#) + Long.rotateLeft(%, #))",
             "Math.floor(Math.sqrt(%))",
             "Long.compare(%, %)",
+            "Base~.pick(#).get(#)",
+            "Base~.pick(#).get(Base~.pick(#).get(#))",
+            "contended(#)",
         ]);
         let fill = |letter| match letter {
             '#' => self.number("int", depth),
@@ -170,6 +187,7 @@ impl Generator {
             "for (int each : List.of($, int0)) int1 ^= each;",
             "small[1] += new Pair($, long0, pair).inner.first;",
             "some[$ & 1] = TEXTS[phase];",
+            "int1 += Base~.pick($).get(int0);",
             "if (some[$ & 1] != some.getClass().getComponentType()) int1 += $;",
             "if (any instanceof Cube || any instanceof Square) int1 += ((Square) any).side + $;",
             "int1 += (any instanceof String s ? s : any instanceof String[] a ? a[0] : TEXTS[0]).length() + $;",
@@ -222,7 +240,8 @@ pub fn program(seed: u64, methods: usize) -> String {
     let mut text = format!("{}\npublic class Main extends Prelude {{\n", include_str!("Prelude.java"));
     for method in 0..methods {
         let guarded = |_| format!("try {{ {} }} catch (RuntimeException e) {{ note(e); }}\n", generator.statement(2));
-        let body: String = (0..1 + method % 4).map(guarded).collect();
+        let body = (0..1 + method % 4).map(guarded).collect::<String>().replace('~', &method.to_string());
+        text += &HIERARCHY.replace('~', &method.to_string());
         text += &format!(
             "static void test{method}(Node node0, Node node1) {{ {locals}\n{body} if (node0 != null && node1 != null) {{ {notes} }} }}\n"
         );

@@ -1,5 +1,5 @@
 //! Random Java methods give HotSpot's results, exceptions and stack traces: interpreted with instructions fused and
-//! apart, compiled at several thresholds, and while objects move.
+//! apart, compiled at several thresholds, while objects move, and while frames are deoptimized.
 //!
 //! `SUNDA_TEST_SEED` picks the first program, and `SUNDA_TEST_MINUTES` goes on with the next ones for that long.
 
@@ -13,7 +13,7 @@ use support::Project;
 const METHODS: usize = 60;
 
 /// Each with how many times a method is called.
-const RUNS: [(&str, u32); 7] = [
+const RUNS: [(&str, u32); 9] = [
     ("-Xint", 120),
     ("-Xint -XX:-FuseInstructions", 120),
     ("-Xbatch -XX:CompileThreshold=20", 120),
@@ -21,6 +21,8 @@ const RUNS: [(&str, u32); 7] = [
     ("-XX:CompileThreshold=100 -Xmn1m", 1200),
     ("-Xint -XX:StressGCInterval=31", 3),
     ("-Xcomp -XX:StressGCInterval=499", 120),
+    ("-Xcomp -XX:StressDeoptInterval=13", 120),
+    ("-Xcomp -XX:StressDeoptInterval=101 -XX:StressGCInterval=1009", 120),
 ];
 
 fn number(variable: &str, default: u64) -> u64 {

@@ -1,12 +1,13 @@
 //! New objects and arrays.
 
-use super::types::ReferenceType;
 use super::{Builder, Step};
 use crate::classfile::Operator;
-use crate::classfile::{Access, CpIndex, Kind, Type};
-use crate::compiler::ir::{Alias, Op, Test, Value, Values};
+use crate::classfile::{self, CpIndex, Kind, Type};
+use crate::compiler::ir::ReferenceType;
+use crate::compiler::ir::{Access, Alias, Op, Place, Test, Value, Values};
 use crate::compiler::runtime;
-use crate::metadata::{ClassId, ClassRef};
+use crate::metadata::compiled::DeoptReason;
+use crate::metadata::{Class, ClassId, ClassRef};
 use crate::mirror::throwable::THROWABLE;
 
 impl Builder<'_> {
@@ -22,7 +23,9 @@ impl Builder<'_> {
     }
 
     pub(super) fn instantiate(&mut self, class: ClassRef) -> Step<Value> {
-        if class.access.intersects(Access::ABSTRACT | Access::INTERFACE) || class.layout.instance_bytes == 0 {
+        if class.access.intersects(classfile::Access::ABSTRACT | classfile::Access::INTERFACE)
+            || class.layout.instance_bytes == 0
+        {
             return Err(self.deoptimize());
         }
         self.require_initialized(class)?;
@@ -31,8 +34,8 @@ impl Builder<'_> {
 
     fn allocate(&mut self, class: ClassRef, length: &[Value]) -> Value {
         self.depend_on(class);
-        let (scope, state) = (self.scope(), self.exception_state());
-        let object = self.effect(Op::New(class, scope, state), Some(Kind::Reference), length);
+        let (scope, state) = (self.scope(), self.new_state(DeoptReason::Expected));
+        let object = self.safepoint(Op::New(class, scope), Some(Kind::Reference), length, Some(state));
         self.declare(object, ReferenceType::exactly(class));
         object
     }
@@ -53,8 +56,10 @@ impl Builder<'_> {
         let class = self.class(index)?;
         self.depend_on(class);
         lengths.iter().try_for_each(|&length| self.check_length(length))?;
-        let inputs: Values = [self.address(class)].into_iter().chain(lengths.iter().copied()).collect();
-        let array = self.call_runtime(runtime::new_nested_arrays, lengths.len(), &inputs, Some(Kind::Reference))?;
+        let inputs: Values = [self.address(class, class)].into_iter().chain(lengths.iter().copied()).collect();
+        let state = Some(self.new_state(DeoptReason::Expected));
+        let array =
+            self.call_runtime(runtime::new_nested_arrays, lengths.len(), &inputs, Some(Kind::Reference), state)?;
         self.declare(array, ReferenceType::exactly(class));
         Ok(array)
     }
@@ -69,25 +74,27 @@ impl Builder<'_> {
         }
         self.if_else((is_plain, 0.999), |this, is_plain| match is_plain {
             true => Ok(None),
-            false => this.call_runtime(runtime::register_finalizer, 0, &[object], None).map(|_| None),
+            false => {
+                let state = this.call_state(Type::Void, false);
+                this.call_runtime(runtime::register_finalizer, 0, &[object], None, state).map(|_| None)
+            }
         })
         .map(drop)
     }
 
     /// What `getClass` gives for an object that is not null.
     pub(super) fn class_of(&mut self, object: Value) -> Value {
-        if let Some(class) = self.fact(object).exact_class() {
+        if let Some(class) = self.type_of(object).exact_class() {
             return self.mirror(class);
         }
         let id = self.class_id(object);
         let class = self.pure(Op::ClassAddress, Kind::Long, &[id]);
         let root =
-            self.load_at(class, std::mem::offset_of!(crate::metadata::Class, mirror), Type::Long, Alias::Immutable);
+            Access::plain(Place::Address, std::mem::offset_of!(Class, mirror) as i32, Type::Long, Alias::Immutable);
+        let checks = self.type_dependencies(object);
+        let root = self.load_after(root, &[class], &checks);
         let mirror = self.load_at(root, 0, Type::Reference, Alias::Immutable);
-        self.declare(
-            mirror,
-            ReferenceType { is_non_null: true, ..ReferenceType::of(crate::mirror::class::CLASS.if_loaded()) },
-        );
+        self.declare(mirror, ReferenceType::non_null(crate::mirror::class::CLASS.if_loaded()));
         self.classified.insert(mirror, object);
         mirror
     }

@@ -1,24 +1,23 @@
-//! Calls: finding the target, and inlining it.
+//! Calls: devirtualization and inlining.
 
-use super::{Builder, Step, Stop};
+use super::{Builder, Step};
 use crate::classfile::{Bci, CpIndex, Invocation, Kind, Type};
 use crate::compiler::flow::BytecodeFlow;
-use crate::compiler::ir::{Alias, Callee, Op, Value, Values};
+use crate::compiler::ir::{Access, Alias, Callee, Op, Place, Value, Values};
 use crate::compiler::limits;
 use crate::interpreter::tiers;
-use crate::metadata::{Class, ClassRef, Code, Compiled, LinkKey, Method, MethodRef, Traits};
+use crate::metadata::compiled::Assumption;
+use crate::metadata::{Class, ClassRef, Code, Compiled, LinkKey, Method, MethodRef, ProfileFlags, Traits};
 use crate::method_area::{resolve, select};
 use crate::mirror::throwable::THROWABLE;
-use crate::settings::options;
 use crate::thread::JvmStack;
 use std::rc::Rc;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// Sizes of bytecode that are inlined: anywhere, where the call is not rare, and where it is common.
 const TINY: usize = 12;
 const SMALL: usize = 40;
 const LARGE: usize = 330;
-/// Sizes of the graph, in nodes, past which only small methods are inlined, and only those that the JDK insists on.
+/// Sizes of the graph, in nodes: past these a call must be common, or tiny, to be inlined; and past the last, none is.
 const ROOMY: usize = 1800;
 const CROWDED: usize = 3500;
 const FULL: usize = 20_000;
@@ -89,8 +88,8 @@ impl Builder<'_> {
             let fits = class.is_subtype_of(interface.unwrap_or(resolved.holder()));
             fits.then(|| select::known(class, resolved)).flatten().filter(|method| !method.is_abstract())
         };
-        let fact = self.fact(receiver);
-        if let Some(target) = fact.exact_class().and_then(select) {
+        let known_type = self.type_of(receiver);
+        if let Some(target) = known_type.exact_class().and_then(select) {
             self.check_not_null(receiver)?;
             return self.call(target, arguments);
         }
@@ -102,21 +101,20 @@ impl Builder<'_> {
 
         // A profile is shared by all of a method's callers, so it may have classes that cannot come here.
         let observed = self.observed();
-        let can_come = |class: ClassRef| !fact.is_exact && fact.class.is_none_or(|known| class.is_subtype_of(known));
+        let can_come =
+            |class: ClassRef| !known_type.is_exact && known_type.class.is_none_or(|known| class.is_subtype_of(known));
         let possible = observed.classes.iter().filter(|class| can_come(class.0));
         let mut likely: Vec<_> =
             possible.clone().filter_map(|&(class, count)| Some((class, count, select(class)?))).collect();
         let others = observed.others + u64::from(likely.len() != possible.count());
         let is_complete = others == 0 && !likely.is_empty() && self.is_mature(observed.total());
 
-        let declared = fact.class.filter(|class| !class.is_interface()).and_then(select).unwrap_or(resolved);
-        let is_only =
-            declared.vtable_index().is_some() && !declared.is_abstract() && !declared.is_overridden.load(Relaxed);
+        let declared = known_type.class.filter(|class| !class.is_interface()).and_then(select).unwrap_or(resolved);
+        let is_only = declared.vtable_index().is_some() && !declared.is_abstract() && !declared.is_overridden();
         if is_only && interface.is_none() && !(is_complete && likely.len() == 1) {
             self.check_not_null(receiver)?;
-            let is_overridden = self.predicate(Op::IsOverridden(declared), &[receiver]);
-            self.depend_on(declared.holder());
-            self.expect(!is_overridden)?;
+            // Class-hierarchy analysis: loading a class that overrides the method invalidates this code.
+            self.graph.assumptions.insert(Assumption::NotOverridden(declared));
             return self.call(declared, arguments);
         }
         let total = likely.iter().map(|class| class.1).sum::<u64>() + others;
@@ -127,7 +125,7 @@ impl Builder<'_> {
         self.call_likely(&likely, total, rest, arguments)
     }
 
-    /// Tests for each class in turn. Any other is for the interpreter, unless there is a `rest`.
+    /// An inline cache: tests for each class in turn. Any other deoptimizes, unless `rest` gives a method to dispatch on.
     fn call_likely(
         &mut self,
         likely: &[(ClassRef, u64, MethodRef)],
@@ -139,7 +137,7 @@ impl Builder<'_> {
             let (resolved, interface) = self.or_deoptimize(rest)?;
             return self.dispatch(resolved, interface, arguments);
         };
-        if self.flags().contains(crate::metadata::ProfileFlags::THREW) {
+        if self.flags().contains(ProfileFlags::THREW) {
             self.check_not_null(arguments[0])?;
         }
         let is_class = self.is_exactly(arguments[0], class);
@@ -167,11 +165,12 @@ impl Builder<'_> {
         let target = match resolved.vtable_index() {
             Some(index) => {
                 let class = self.pure(Op::ClassAddress, Kind::Long, &[id]);
-                let vtable = self.load_at(class, Class::VTABLE, Type::Long, Alias::Immutable);
-                self.load_at(vtable, index * size_of::<MethodRef>(), Type::Long, Alias::Immutable)
+                let checks = self.type_dependencies(arguments[0]);
+                let word = |offset: usize| Access::plain(Place::Address, offset as i32, Type::Long, Alias::Immutable);
+                let vtable = self.load_after(word(Class::VTABLE), &[class], &checks);
+                self.load_after(word(index * size_of::<MethodRef>()), &[vtable], &checks)
             }
             None => {
-                // It gives the address of the method, or 0 if the interpreter has not yet selected one for that class.
                 let target = self.graph.append(self.path.block, Op::Selected(resolved), Some(Kind::Long), &[id]);
                 let is_unknown = self.is_zero(target);
                 self.guard(!is_unknown, |this| this.shared_state(true))?;
@@ -192,13 +191,16 @@ impl Builder<'_> {
         }
         let Some(code) = method.code() else { return self.call_out_of_line(method, arguments) };
         if let Some(result) = self.intrinsic(code, arguments) {
+            self.assume_body(code);
             return result;
         }
         if code.frame.is_native || code.frame.has_leaf {
+            self.assume_body(code);
             return self.call_without_bytecode(code, arguments);
         }
         match self.should_inline(code).then(|| self.flow(method)).flatten() {
             Some(flow) => {
+                self.assume_body(code);
                 self.push_frame(code, flow);
                 self.begin(arguments);
                 self.run(Bci(0))
@@ -208,11 +210,11 @@ impl Builder<'_> {
     }
 
     pub(super) fn call_out_of_line(&mut self, method: MethodRef, arguments: &[Value]) -> Step<Option<Value>> {
-        // Code that passes a call on is the method's entry itself.
+        // A wrapper is the method's entry, so it would call itself.
         if self.frames.is_empty() {
             return Err(self.deoptimize());
         }
-        let address = self.address(method);
+        let address = self.address(method, method);
         self.call_at(address, method, arguments)
     }
 
@@ -220,22 +222,13 @@ impl Builder<'_> {
     pub(super) fn call_at(&mut self, address: Value, like: MethodRef, arguments: &[Value]) -> Step<Option<Value>> {
         let inputs: Values = [address].into_iter().chain(arguments.iter().copied()).collect();
         let (scope, ty) = (self.scope(), like.descriptor().result());
-        let result = self.effect(Op::Call(Callee::Java, scope), ty.erased().kind(), &inputs);
-        self.after_call()?;
+        let state = self.call_state(ty.erased(), false);
+        let result = self.safepoint(Op::Call(Callee::Java, scope), ty.erased().kind(), &inputs, state);
+        self.check_exception()?;
         Ok(ty.erased().kind().map(|_| {
             self.declare_as(result, ty, like.holder());
             result
         }))
-    }
-
-    pub(super) fn after_call(&mut self) -> Step {
-        self.path.may_be_stale = options().compiler.allows_rebinding;
-        self.check_exception()
-    }
-
-    pub(super) fn after_throwing_call(&mut self) -> Stop {
-        self.path.may_be_stale = options().compiler.allows_rebinding;
-        self.rethrow()
     }
 
     fn flow(&mut self, method: MethodRef) -> Option<Rc<BytecodeFlow>> {

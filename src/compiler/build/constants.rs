@@ -1,8 +1,8 @@
 //! Objects that are known while compiling, and what can be read from them for good.
 
-use super::types::ReferenceType;
 use super::{Builder, Step};
 use crate::classfile::{Access, Constant, CpIndex, Kind, Type};
+use crate::compiler::ir::ReferenceType;
 use crate::compiler::ir::{ObjectConstant, Op, Value};
 use crate::heap::{Element, ObjRef, Root};
 use crate::metadata::{Class, ClassRef, Field, FieldOffset, Slot};

@@ -1,4 +1,4 @@
-//! Jumps, loops and returns.
+//! Control flow: jumps, branches, switches, loops and returns.
 
 use super::paths::Path;
 use super::values::Condition;
@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// A key of a switch, where it leads, and how often it has.
+/// A key of a switch, its target, and its count in the profile.
 type Case = (i32, Bci, u64);
 
 impl Builder<'_> {
@@ -58,31 +58,31 @@ impl Builder<'_> {
 
     pub(super) fn begin_loop(&mut self, index: usize, assigned: LocalSet) {
         let state = self.new_state(DeoptReason::FailedSpeculation(ProfileFlags::HOISTED_GUARD_FAILED));
-        self.graph.append(self.path.block, Op::Preheader(state), None, &[]);
+        let marker = self.graph.append(self.path.block, Op::Preheader, None, &[]);
+        self.graph.nodes[marker].state = Some(state);
         let header = self.graph.block(&[self.path.block], self.frequency() * self.trip_count());
-        self.graph.blocks[header].flags = if self.avoids_speculation { ProfileFlags::all() } else { self.flags() };
+        self.graph.blocks[header].loop_flags =
+            Some(if self.avoids_speculation { ProfileFlags::all() } else { self.flags() });
         self.terminate(Terminator::Jump(header));
-        self.forget_memory();
-        self.path = Path {
-            memory: std::mem::take(&mut self.path.memory),
-            may_be_stale: self.path.may_be_stale,
-            ..Path::at(header)
-        };
+        self.path.memory.forget_mutable();
+        self.path = Path { memory: std::mem::take(&mut self.path.memory), ..Path::at(header) };
 
         let mut variables = std::mem::take(self.variables());
         let locals = variables.locals.len();
         for (index, slot) in variables.slots_mut().enumerate() {
             if let Some(value) = slot.as_mut().filter(|_| index >= locals || assigned.has(index)) {
+                let checks = self.type_dependencies(*value);
                 *value = self.graph.append(header, Op::Phi, Some(self.graph.kind(*value)), &[*value]);
+                self.graph.add_dependencies(*value, &checks);
             }
         }
         self.frame_mut().loops[index] = Some((header, variables.clone()));
         *self.variables() = variables;
         let (scope, state) = (self.scope(), self.new_state(DeoptReason::Expected));
-        self.effect(Op::Poll(scope, state), None, &[]);
+        self.safepoint(Op::Poll(scope), None, &[], Some(state));
     }
 
-    /// How often the loop at the current instruction goes round each time that it is entered.
+    /// The average number of iterations of the loop at the current instruction.
     fn trip_count(&self) -> f32 {
         const USUAL: f32 = 8.0;
         let frame = self.frame();
@@ -148,7 +148,7 @@ impl Builder<'_> {
         if prunes {
             cases.retain(|case| case.2 != 0);
         }
-        // Where the keys that were never met lead is for the interpreter to say, unless that is the default.
+        // Keys that were never seen deoptimize. They need cases of their own unless the default does too.
         let mut defaults: Vec<Case> =
             switch.cases().filter(|_| prunes && count(0) != 0).map(|(key, to)| (key, to, 0)).collect();
         defaults.retain(|unmet| cases.binary_search_by_key(&unmet.0, |case| case.0).is_err());
@@ -158,7 +158,7 @@ impl Builder<'_> {
         Err(Stop::Unreachable)
     }
 
-    /// Ends the current path and all that it splits into.
+    /// Lowers a switch to tests of its commonest keys, a binary search, and jump tables. It ends the current path.
     fn search(&mut self, key: Value, cases: &[Case], default: (Bci, u64), prunes: bool) -> Step {
         let weight = |cases: &[Case]| cases.iter().map(|case| case.2 as f32 + 0.1).sum::<f32>();
         let (Some(first), Some(last)) = (cases.first(), cases.last()) else {
@@ -229,12 +229,12 @@ impl Builder<'_> {
         if self.frames.len() == 1 {
             // A fault is thrown at the next poll, which must come before the caller takes the result for good.
             let (scope, state) = (self.scope(), self.new_state(DeoptReason::Expected));
-            let poll = self.effect(Op::Poll(scope, state), None, &[]);
+            let poll = self.safepoint(Op::Poll(scope), None, &[], Some(state));
             self.return_polls.push(poll);
         }
         if let Some(lock) = self.frame().lock {
             let state = self.new_state(DeoptReason::Expected);
-            self.effect(Op::Unlock(Some(state)), None, &[lock]);
+            self.safepoint(Op::Unlock, None, &[lock], Some(state));
         }
         if self.frames.len() == 1 {
             return self.terminate(Terminator::Return(result));

@@ -4,7 +4,7 @@
 use super::intrinsics::Replacement;
 use super::{Builder, Step};
 use crate::arch::move_bytes;
-use crate::classfile::{Kind, Operator, Type};
+use crate::classfile::{Operator, Type};
 use crate::compiler::ir::{Callee, Op, Test, Value};
 use crate::metadata::{ARRAY_ELEMENTS, Moves};
 use std::sync::LazyLock;
@@ -24,7 +24,7 @@ static MOVES: LazyLock<&Moves> = LazyLock::new(|| {
 impl Builder<'_> {
     pub(super) fn array_copy(&mut self, arguments: &[Value]) -> Replacement {
         let &[from, from_start, to, to_start, count] = arguments else { return None };
-        let [class, other] = [from, to].map(|array| self.fact(array).class);
+        let [class, other] = [from, to].map(|array| self.type_of(array).class);
         let element = class.filter(|_| class == other)?.element_type().filter(|&ty| ty != Type::Reference)?;
         (!self.frames.is_empty() && self.frequency() > COMMON)
             .then(|| self.copy_elements(element, [(from, from_start), (to, to_start)], count).map(|()| None))
@@ -43,7 +43,7 @@ impl Builder<'_> {
         let is_outside = self.test(Test::Less, margins, zero);
         self.check(!is_outside)?;
 
-        let mut inputs = vec![self.graph.number(Kind::Long, move_elements as *const () as i64)];
+        let mut inputs = vec![self.address(move_elements as *const (), "move_elements")];
         let bytes = |this: &mut Self, elements| {
             let elements = this.convert(elements, Type::Long);
             this.with_number(Operator::Mul, elements, element.bytes() as i64)

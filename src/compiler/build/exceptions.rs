@@ -1,19 +1,20 @@
-//! Exceptions. One is pending in the thread until a handler takes it, and a method passes it on by returning.
+//! Exceptions. One is pending in the thread until a handler takes it, and a method propagates it by returning.
 //!
-//! Only where an instruction has thrown before is the search for a handler compiled. Elsewhere the interpreter does it.
+//! The search for a handler is compiled only where an instruction has thrown before. Elsewhere the code deoptimizes.
 
 use super::paths::{Edge, Variables};
-use super::types::ReferenceType;
 use super::{Builder, Frame, Step, Stop};
 use crate::classfile::Type;
+use crate::compiler::ir::ReferenceType;
 use crate::compiler::ir::{Access, Alias, Op, StateId, Terminator, UNWIND, Value};
+use crate::compiler::passes::Proof;
 use crate::metadata::compiled::DeoptReason;
 use crate::metadata::{Class, ProfileFlags};
 use crate::mirror::throwable::THROWABLE;
 use crate::thread::offsets;
 
 impl Frame {
-    /// Whether an exception at the current instruction needs more than that the frame goes.
+    /// Whether an exception at the current instruction has handlers to try or monitors to release.
     fn needs_unwinding(&self) -> bool {
         self.lock.is_some() || self.variables.monitors != 0 || !self.flow.handlers(self.bci).is_empty()
     }
@@ -29,7 +30,7 @@ impl Builder<'_> {
         self.state_from(depth, frame.flow.live_in_handlers(frame.bci), 0, reason)
     }
 
-    /// An exit for when the current instruction throws.
+    /// The frame state for an exception at the current instruction. Inner frames that would only be popped are left out.
     pub(super) fn exception_state(&mut self) -> StateId {
         let depth = self.frames.iter().rposition(Frame::needs_unwinding);
         depth.map_or(UNWIND, |depth| {
@@ -72,10 +73,8 @@ impl Builder<'_> {
     }
 
     fn search_handler(&mut self, exception: Value) -> Stop {
-        self.learned
-            .entry(exception)
-            .or_default()
-            .push((self.path.block, ReferenceType { is_non_null: true, ..ReferenceType::of(THROWABLE.if_loaded()) }));
+        let proof = Proof { block: self.path.block, guard: None };
+        self.learn_type(exception, ReferenceType::non_null(THROWABLE.if_loaded()), Some(proof));
         for depth in (0..self.frames.len()).rev() {
             if self.frames[depth].needs_unwinding()
                 && let Err(stop) = self.unwind(depth, exception)
@@ -117,7 +116,9 @@ impl Builder<'_> {
         if self.frames[depth].variables.monitors != 0 {
             return Err(self.deoptimize_throwing(depth, DeoptReason::Expected));
         }
-        self.frames[depth].lock.map(|lock| self.effect(Op::Unlock(None), None, &[lock]));
+        if let Some(lock) = self.frames[depth].lock {
+            self.effect(Op::Unlock, None, &[lock]);
+        }
         Ok(())
     }
 

@@ -4,7 +4,7 @@ use super::intrinsics::Replacement;
 use super::{Builder, Step};
 use crate::arch::image::Word;
 use crate::classfile::{Kind, Type};
-use crate::compiler::ir::{Access, Alias, Callee, Op, Place, Test, Value};
+use crate::compiler::ir::{Access, Alias, Callee, Op, Place, ScopeId, Test, Value};
 use crate::compiler::runtime;
 use crate::metadata::{Field, MethodRef, Moves};
 use crate::mirror::foreign;
@@ -22,26 +22,47 @@ impl Builder<'_> {
         };
         let parent = self.scope();
         let scope = self.scope_of(code, None, parent);
-        let result = self.effect(Op::Call(Callee::Foreign(moves), scope), moves.result.kind(), passed);
+        let call = self.call_inline(moves, scope, passed);
         if let Some((_, buffer)) = moves.group(passed).find(|(it, _)| it.word == Word::STATE_BUFFER) {
             let read = Callee::Leaf(runtime::errno as *const () as usize, true);
             let errno = self.effect(Op::Call(read, scope), Some(Kind::Int), &[]);
             let place = if buffer.len() == 1 { Place::Address } else { Place::ObjectOrAddress };
-            self.store(Access { place, offset: 0, ty: Type::Int, alias: Alias::Any }, buffer, errno);
+            self.store(Access::plain(place, 0, Type::Int, Alias::Any), buffer, errno);
         }
-        if !moves.is_critical {
-            self.after_call()?;
+        self.finish_inline_call(moves, call)
+    }
+
+    /// Calls native code with no stub. [`Self::finish_inline_call`] follows.
+    pub(super) fn call_inline(&mut self, moves: &'static Moves, scope: ScopeId, inputs: &[Value]) -> Value {
+        let state = if moves.is_critical { None } else { self.call_state(moves.result, false) };
+        self.safepoint(Op::Call(Callee::Foreign(moves), scope), moves.result.kind(), inputs, state)
+    }
+
+    /// Such a call has no return address on the JVM stack for invalidation to replace, so the code checks after it.
+    pub(super) fn finish_inline_call(&mut self, moves: &Moves, call: Value) -> Step<Option<Value>> {
+        let result = moves.result.kind().map(|_| call);
+        if moves.is_critical {
+            return Ok(result);
         }
-        Ok(moves.result.kind().map(|_| result))
+        match self.returned_state(result) {
+            Some(state) => {
+                let scope = self.scope();
+                self.safepoint(Op::AfterNative(scope), None, &[], Some(state));
+            }
+            None => self.check_exception()?,
+        }
+        Ok(result)
     }
 
     /// A call with a struct takes its buffers from a thread-local variable that is set once. Keeping that in the thread's
     /// block saves a chain of six loads: see `foreign/struct-by-value`.
     pub(super) fn linker_buffers(&mut self, get: MethodRef, arguments: &[Value]) -> Replacement {
         let mut callers = self.frames.iter().rev().map(|frame| frame.code.method.holder().name);
-        (callers.next()? == "jdk/internal/foreign/BufferStack"
-            && callers.next()? == "jdk/internal/foreign/abi/SharedUtils")
-            .then_some(())?;
+        if callers.next()? != "jdk/internal/foreign/BufferStack"
+            || callers.next()? != "jdk/internal/foreign/abi/SharedUtils"
+        {
+            return None;
+        }
         let slot = Self::thread_field(offsets::LINKER_BUFFERS, Type::Reference, Alias::Untracked);
         let kept = self.load(slot, &[]);
         let is_unset = self.is_zero(kept);
@@ -50,7 +71,9 @@ impl Builder<'_> {
                 return Ok(Some(kept));
             }
             let found = this.call_out_of_line(get, arguments)?;
-            found.inspect(|&found| this.store(slot, &[], found));
+            if let Some(found) = found {
+                this.store(slot, &[], found);
+            }
             Ok(found)
         }))
     }
@@ -62,14 +85,14 @@ impl Builder<'_> {
             && current.holder().name == "jdk/internal/foreign/ConfinedSession"
     }
 
-    /// For a store. A downcall counts itself as a user of each segment's scope.
+    /// Notes a store that raises a session's count of uses, as a downcall does for each segment that it passes.
     pub(super) fn note_use_count(&mut self, field: &Field, scope: Value, count: Value) {
         if self.is_use_count(field, "acquire0") {
             self.use_counts.insert(scope, (self.path.block, count));
         }
     }
 
-    /// For a load. Guessing that C has left the count as it was keeps the next call from waiting for two stores: see
+    /// Speculates that C has left that count as it was. The next call then need not wait for two stores: see
     /// `foreign/downcall-pointer`.
     pub(super) fn predict_use_count(&mut self, field: &Field, scope: Value, loaded: Value) -> Step<Value> {
         let raised = self.use_counts.get(&scope).filter(|raised| self.graph.dominates(raised.0, self.path.block));

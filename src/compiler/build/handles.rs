@@ -43,7 +43,7 @@ impl Builder<'_> {
 
     fn link_of(&mut self, object: Value, offset: FieldOffset, ty: Type) -> Step<Value> {
         self.check_not_null(object)?;
-        Ok(self.load(Access { place: Place::Object, offset: offset.0 as i32, ty, alias: Alias::Untracked }, &[object]))
+        Ok(self.load(Access::plain(Place::Object, offset.0 as i32, ty, Alias::Untracked), &[object]))
     }
 
     fn call_member(&mut self, member: Value, form: MethodRef, arguments: &[Value]) -> Step<Option<Value>> {

@@ -55,7 +55,7 @@ impl Builder<'_> {
             Convert(_, to) => Some(self.convert(inputs[0], to)),
             Compare(kind, unordered) => {
                 let unordered = if kind == Kind::Long { 0 } else { unordered };
-                // A guard on the result then leaves to this state, and the result need never be made.
+                // A guard on the result then deoptimizes to this state, and the result need never be made.
                 self.shared_state(false);
                 let [is_greater, is_less] = [Condition::Gt, Condition::Lt].map(|condition| {
                     let condition = self.compare(condition, unordered, inputs[0], inputs[1]);
@@ -96,7 +96,11 @@ impl Builder<'_> {
             MonitorExit => self.exit_monitor(inputs[0]).map(|()| None)?,
         };
         self.pop();
-        result.filter(|_| kind.is_some()).inspect(|&result| self.push(result));
+        if let Some(result) = result
+            && kind.is_some()
+        {
+            self.push(result);
+        }
         Ok(())
     }
 
@@ -107,7 +111,8 @@ impl Builder<'_> {
     fn arithmetic(&mut self, kind: Kind, operator: Operator, left: Value, right: Value) -> Step<Value> {
         if matches!((kind, operator), (Kind::Int | Kind::Long, Operator::Div | Operator::Rem)) {
             let is_zero = self.is_zero(right);
-            self.check(!is_zero)?;
+            let checks = self.check_for(!is_zero)?;
+            return Ok(self.pure_after(Op::Binary(operator), kind, &[left, right], &checks));
         }
         Ok(self.binary(operator, left, right))
     }
@@ -124,8 +129,16 @@ impl Builder<'_> {
     fn enter_monitor(&mut self, object: Value) -> Step {
         self.check_not_null(object)?;
         let scope = self.scope();
-        self.effect(Op::Lock(scope), None, &[object]);
         self.variables().monitors += 1;
+
+        // If the code is invalidated while it waits, the interpreter goes on after the instruction.
+        let (flow, bci) = (self.frame().flow.clone(), self.frame().bci);
+        let next = flow.instructions.get(flow.index(bci) + 1).ok_or(Stop::Bailout("it runs off its end"))?.0;
+        let stack = self.frame().variables.stack.len() - 1;
+        self.frame_mut().bci = next;
+        let locked = self.state_from(self.frames.len() - 1, flow.live(next), stack, DeoptReason::Expected);
+        self.frame_mut().bci = bci;
+        self.safepoint(Op::Lock(scope), None, &[object], Some(locked));
         Ok(())
     }
 
@@ -135,7 +148,7 @@ impl Builder<'_> {
         }
         self.check_not_null(object)?;
         let state = self.new_state(DeoptReason::Expected);
-        self.effect(Op::Unlock(Some(state)), None, &[object]);
+        self.safepoint(Op::Unlock, None, &[object], Some(state));
         self.variables().monitors -= 1;
         Ok(())
     }

@@ -28,10 +28,7 @@ impl Builder<'_> {
             (b"java/lang/Class", _) => self.class_intrinsic(method, arguments)?,
             (b"java/lang/Object", b"getClass") => self.class_of(first?),
             (b"java/lang/Object", b"hashCode") | (b"java/lang/System", b"identityHashCode") => {
-                let mark = self.load(
-                    Access { place: Place::Object, offset: 4, ty: Type::Int, alias: Alias::Untracked },
-                    arguments,
-                );
+                let mark = self.load(Access::plain(Place::Object, 4, Type::Int, Alias::Untracked), arguments);
                 let hash = self.with_number(Operator::Ushr, mark, Mark::HASH_SHIFT.into());
                 return Some(self.unless_zero(hash, code, arguments));
             }
@@ -54,9 +51,7 @@ impl Builder<'_> {
                 let zero = self.graph.number(self.graph.kind(first?), 0);
                 let is_negative = self.test(Test::Less, arguments[1], zero);
                 return Some(
-                    self.check(!is_negative)
-                        .and_then(|()| self.check_index(arguments[0], arguments[1]))
-                        .map(|()| first),
+                    self.check(!is_negative).and_then(|()| self.check_index(arguments[0], arguments[1])).map(|_| first),
                 );
             }
             (b"jdk/internal/reflect/Reflection", b"getCallerClass") => {
@@ -181,7 +176,7 @@ impl Builder<'_> {
             (b"isBigEndian", true) => Some(self.graph.int(0)),
             (b"getChar", true) => {
                 let (access, inputs) = self.element((Type::Char, Type::Byte), first?, arguments[1]);
-                // The caller's bounds test may vary in a loop where the index does not, so this must stay where it is.
+                // The caller has checked the index, and the load cannot depend on that check. So it must not move.
                 Some(self.load(Access { alias: Alias::Untracked, ..access }, &inputs))
             }
             (b"putChar", true) => {
@@ -219,12 +214,12 @@ impl Builder<'_> {
         }
         self.if_else((is_latin1, 0.7), |this, is_latin1| {
             let units = this.with_number(Operator::Shr, length, (!is_latin1).into());
-            this.check_index(index, units)?;
+            let range_check = this.check_index(index, units)?;
             let (access, inputs) =
                 this.element((if is_latin1 { Type::Byte } else { Type::Char }, Type::Byte), bytes, index);
             // `Boolean` loads a byte without its sign.
             let ty = if is_latin1 { Type::Boolean } else { Type::Char };
-            Ok(Some(this.load(Access { ty, ..access }, &inputs)))
+            Ok(Some(this.load_after(Access { ty, ..access }, &inputs, &range_check)))
         })
     }
 }

@@ -1,80 +1,59 @@
-//! Fields and elements. A load of what this path has just loaded or stored is no load at all.
+//! Loads and stores of fields and array elements.
 
 use super::constants::is_call_site_target;
-use super::types::ReferenceType;
 use super::{Builder, Step};
 use crate::classfile::{self, CpIndex, Kind, Type};
-use crate::compiler::ir::{Access, Alias, Atomic, Op, Place, Test, Value, Values};
-use crate::metadata::Class;
-use crate::metadata::{ARRAY_ELEMENTS, ClassRef, ClassState, Field, FieldRef, Traits};
-
-#[derive(Clone, PartialEq)]
-pub struct AvailableValue {
-    access: Access,
-    inputs: Values,
-    value: Value,
-}
-
-/// How many a path keeps.
-const MEMORY: usize = 48;
+use crate::compiler::ir::{Access, Alias, Op, Order, Place, ReferenceType, Test, Value, Values};
+use crate::metadata::{ARRAY_ELEMENTS, Class, ClassRef, ClassState, Field, FieldRef, MethodRef, Traits};
 
 impl Builder<'_> {
-    pub(super) fn forget_memory(&mut self) {
-        self.path.memory.retain(|known| matches!(known.access.alias, Alias::Final(_)));
-    }
-
-    fn remember(&mut self, access: Access, inputs: &[Value], value: Value) {
-        if self.path.memory.len() == MEMORY {
-            self.path.memory.remove(0);
-        }
-        self.path.memory.push(AvailableValue { access, inputs: inputs.into(), value });
-    }
-
     pub(super) fn load(&mut self, access: Access, inputs: &[Value]) -> Value {
+        self.load_after(access, inputs, &[])
+    }
+
+    /// A load that is safe only after `checks`, and after those of its object's type.
+    pub(super) fn load_after(&mut self, access: Access, inputs: &[Value], checks: &[Value]) -> Value {
         let (op, kind) = (Op::Load(access), access.ty.kind());
-        match access.alias {
-            Alias::Any => self.effect(op, kind, inputs),
-            Alias::Untracked | Alias::Scoped(_) => self.graph.append(self.path.block, op, kind, inputs),
-            Alias::Immutable => self.pure(op, kind.unwrap_or(Kind::Int), inputs),
-            _ => {
-                let known = self.path.memory.iter().find(|known| known.access == access && *known.inputs == *inputs);
-                known.map(|known| known.value).unwrap_or_else(|| {
-                    let value = self.graph.append(self.path.block, op, kind, inputs);
-                    self.remember(access, inputs, value);
-                    value
-                })
-            }
+        if op.is_barrier() {
+            return self.effect(op, kind, inputs);
         }
+        if op.is_pure() {
+            return self.pure_after(op, kind.unwrap_or(Kind::Int), inputs, checks);
+        }
+        if let Some(known) = self.path.memory.find(access, inputs) {
+            return known;
+        }
+        let load = self.graph.append(self.path.block, op, kind, inputs);
+        if access.is_tracked() {
+            self.path.memory.record_load(access, inputs, load);
+        }
+        if let Some(&object) = inputs.first().filter(|_| !matches!(access.alias, Alias::Untracked | Alias::Any)) {
+            let type_checks = self.type_dependencies(object);
+            self.graph.add_dependencies(load, &type_checks);
+            self.graph.add_dependencies(load, checks);
+        }
+        load
     }
 
     /// The value has been narrowed to the access's type.
     pub(super) fn store(&mut self, access: Access, inputs: &[Value], value: Value) {
         let all: Values = inputs.iter().copied().chain([value]).collect();
-        self.effect(Op::Store(access), None, &all);
-        if !matches!(access.alias, Alias::Any | Alias::Untracked) {
-            let graph = &self.graph;
-            let is_apart = |known: &AvailableValue| {
-                let (mine, theirs) = (inputs[0], known.inputs[0]);
-                // An object is none that was known before it was made.
-                let is_later = |new: Value, old: Value| matches!(graph.op(new), Op::New(..)) && new > old;
-                known.access.place == Place::Object
-                    && access.place == Place::Object
-                    && known.access.offset != access.offset
-                    || is_later(mine, theirs) && graph.op(theirs) != Op::Phi
-                    || is_later(theirs, mine) && graph.op(mine) != Op::Phi
-            };
-            self.path.memory.retain(|known| known.access.alias != access.alias || is_apart(known));
-            self.remember(access, inputs, value);
+        let store = self.effect(Op::Store(access), None, &all);
+        if access.is_tracked() {
+            self.path.memory.record_store(&self.graph, access, inputs, (store, value));
         }
+        // A pass that forwards the value to a load hands these on.
+        let type_checks = self.type_dependencies(value);
+        self.graph.add_dependencies(store, &type_checks);
     }
 
     pub(super) fn thread_field(offset: usize, ty: Type, alias: Alias) -> Access {
-        Access { place: Place::Thread, offset: offset as i32, ty, alias }
+        Access::plain(Place::Thread, offset as i32, ty, alias)
     }
 
-    /// Of one of the VM's records.
+    /// Loads from one of the VM's records.
     pub(super) fn load_at(&mut self, address: Value, offset: usize, ty: Type, alias: Alias) -> Value {
-        self.load(Access { place: Place::Address, offset: offset as i32, ty, alias }, &[address])
+        self.load(Access::plain(Place::Address, offset as i32, ty, alias), &[address])
     }
 
     /// Goes on only once the class is initialized, or if this thread is initializing it.
@@ -83,10 +62,11 @@ impl Builder<'_> {
         match class.state() {
             ClassState::Initialized => Ok(()),
             ClassState::Initializing => {
-                let (address, done) = (self.address(class), self.graph.int(ClassState::Initialized as i32));
+                let (address, done) = (self.address(class, class), self.graph.int(ClassState::Initialized as i32));
                 let initializer =
                     self.load_at(address, std::mem::offset_of!(Class, initializer), Type::Long, Alias::Untracked);
-                let state = self.load_at(address, Class::STATE, Type::Byte, Alias::Any);
+                let state = Access::plain(Place::Address, Class::STATE as i32, Type::Byte, Alias::Untracked);
+                let state = self.load(Access { order: Order::Acquire, ..state }, &[address]);
                 // Read afresh, since a virtual thread may have moved to another carrier.
                 let me = self.graph.append(self.path.block, Op::Thread, Some(Kind::Long), &[]);
                 let (is_mine, is_done) = (self.test(Test::Equal, initializer, me), self.test(Test::Equal, state, done));
@@ -97,20 +77,17 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn access_to(&self, field: &Field) -> Access {
-        let identity = std::ptr::from_ref(field).addr();
-        let alias = if field.access.contains(classfile::Access::VOLATILE) {
-            Alias::Any
-        } else if field.name == "referent" && field.holder().name == "java/lang/ref/Reference"
-            || is_call_site_target(field)
-        {
+    pub(super) fn access_to(&self, field: FieldRef) -> Access {
+        let is_referent = field.name == "referent" && field.holder().name == "java/lang/ref/Reference";
+        let alias = if is_referent || is_call_site_target(field) {
             Alias::Untracked
         } else if self.is_final(field) {
-            Alias::Final(identity)
+            Alias::Final(field)
         } else {
-            Alias::Field(identity)
+            Alias::Field(field)
         };
-        Access { place: Place::Object, offset: field.offset.0 as i32, ty: field.ty, alias }
+        let order = if field.access.contains(classfile::Access::VOLATILE) { Order::Volatile } else { Order::Plain };
+        Access { place: Place::Object, offset: field.offset.0 as i32, ty: field.ty, alias, order }
     }
 
     /// The field, and the object that has it.
@@ -130,25 +107,21 @@ impl Builder<'_> {
         self.predict_use_count(field, holder, value)
     }
 
-    pub(super) fn load_field(&mut self, field: &Field, holder: Value) -> Value {
+    pub(super) fn load_field(&mut self, field: FieldRef, holder: Value) -> Value {
         if let Some(constant) = self.constant_field(field, holder) {
             return constant;
         }
         let mut access = self.access_to(field);
-        let is_in =
-            |test: fn(crate::metadata::MethodRef) -> bool| self.frames.iter().any(|frame| test(frame.code.method));
-        // Whether a scope of memory is alive has to be read after the last safepoint.
-        if let Alias::Field(identity) = access.alias
-            && is_in(|method| method.traits().contains(Traits::SCOPED))
-        {
-            access.alias = Alias::Scoped(identity);
-        }
-        // A constructor may see the field before it is set.
-        if matches!(access.alias, Alias::Final(_)) && self.is_being_constructed(holder, field) {
-            let known = self.path.memory.iter().find(|known| known.access == access && known.inputs[0] == holder);
-            return known
-                .map(|known| known.value)
-                .unwrap_or_else(|| self.load(Access { alias: Alias::Untracked, ..access }, &[holder]));
+        let is_scoped = self.frames.iter().any(|frame| frame.code.method.traits().contains(Traits::SCOPED));
+        match access.alias {
+            // Whether a memory session is alive has to be read after the last safepoint.
+            Alias::Field(_) if is_scoped => access.alias = Alias::Scoped(field),
+            // A constructor may see the field before it is set.
+            Alias::Final(_) if self.is_being_constructed(holder, field) => {
+                let known = self.path.memory.find(access, &[holder]);
+                return known.unwrap_or_else(|| self.load(Access { alias: Alias::Untracked, ..access }, &[holder]));
+            }
+            _ => {}
         }
         let value = self.load(access, &[holder]);
         if self.graph.op(value) == Op::Load(access) {
@@ -158,9 +131,7 @@ impl Builder<'_> {
     }
 
     fn is_being_constructed(&self, object: Value, field: &Field) -> bool {
-        let constructs = |method: crate::metadata::MethodRef| {
-            method.is_constructor() && field.holder().is_subtype_of(method.holder())
-        };
+        let constructs = |method: MethodRef| method.is_constructor() && field.holder().is_subtype_of(method.holder());
         self.frames
             .iter()
             .any(|frame| constructs(frame.code.method) && frame.variables.locals[0].is_none_or(|this| this == object))
@@ -176,21 +147,8 @@ impl Builder<'_> {
         }
         let (access, value) = (self.access_to(field), self.narrow(value, field.ty));
         self.note_use_count(field, holder, value);
-        match access.alias {
-            Alias::Any => self.store_volatile(access, &[holder], value),
-            _ => self.store(access, &[holder], value),
-        }
+        self.store(access, &[holder], value);
         Ok(())
-    }
-
-    pub(super) fn store_volatile(&mut self, access: Access, inputs: &[Value], value: Value) {
-        if matches!(access.ty, Type::Int | Type::Long | Type::Reference) {
-            let all: Values = inputs.iter().copied().chain([value]).collect();
-            self.effect(Op::Atomic(Atomic::Swap, access), access.ty.kind(), &all);
-        } else {
-            self.store(access, inputs, value);
-            self.effect(Op::Fence, None, &[]);
-        }
     }
 
     pub(super) fn length(&mut self, array: Value) -> Step<Value> {
@@ -198,7 +156,7 @@ impl Builder<'_> {
         Ok(self.length_unchecked(array))
     }
 
-    /// Null seems to have the length 0.
+    /// Gives 0 for null.
     pub(super) fn length_unchecked(&mut self, array: Value) -> Value {
         match self.known_object(array).and_then(|array| array.length()) {
             Some(length) => self.graph.int(length as i32),
@@ -206,14 +164,15 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn check_index(&mut self, index: Value, length: Value) -> Step {
+    /// Gives the dependencies of an access at that index.
+    pub(super) fn check_index(&mut self, index: Value, length: Value) -> Step<Values> {
         let is_in_bounds = self.test(Test::Below, index, length);
-        self.check(is_in_bounds)
+        self.check_for(is_in_bounds)
     }
 
     /// `ty` may be wider than the array's own elements, of type `of`.
     pub(super) fn element(&mut self, (ty, of): (Type, Type), array: Value, index: Value) -> (Access, Values) {
-        let access = Access { place: Place::Element, offset: ARRAY_ELEMENTS as i32, ty, alias: Alias::Element(of) };
+        let access = Access::plain(Place::Element, ARRAY_ELEMENTS as i32, ty, Alias::Element(of));
         match self.graph.integer(index).filter(|index| (0..1 << 20).contains(index) && ty == of) {
             Some(index) => {
                 let offset = access.offset + index as i32 * ty.bytes() as i32;
@@ -223,23 +182,23 @@ impl Builder<'_> {
         }
     }
 
-    fn checked_element(&mut self, ty: Type, array: Value, index: Value) -> Step<(Access, Values)> {
+    /// The length of null is 0, so this is the null check too.
+    fn check_element(&mut self, array: Value, index: Value) -> Step<Values> {
         let length = self.length_unchecked(array);
-        // This excludes null too, but nothing else may count on that: the check may stay in a loop that others leave.
-        self.check_index(index, length)?;
-        Ok(self.element((ty, ty), array, index))
+        self.check_index(index, length)
     }
 
     pub(super) fn load_element(&mut self, ty: Type, array: Value, index: Value) -> Step<Value> {
-        let (access, inputs) = self.checked_element(ty, array, index)?;
-        if let Some(constant) =
-            (access.place == Place::Object).then(|| self.constant_element(array, access.offset as usize)).flatten()
+        let range_check = self.check_element(array, index)?;
+        let (access, inputs) = self.element((ty, ty), array, index);
+        if access.place == Place::Object
+            && let Some(constant) = self.constant_element(array, access.offset as usize)
         {
             return Ok(constant);
         }
-        let value = self.load(access, &inputs);
+        let value = self.load_after(access, &inputs, &range_check);
         if ty == Type::Reference && self.graph.op(value) == Op::Load(access) && self.graph.input(value, 0) == array {
-            let component = self.declared.get(&array).and_then(|fact| fact.class?.component);
+            let component = self.graph.nodes[array].ty.class.and_then(|class| class.component);
             self.declare(value, ReferenceType::of(component));
             self.element_of.insert(value, array);
         }
@@ -247,17 +206,14 @@ impl Builder<'_> {
     }
 
     pub(super) fn store_element(&mut self, ty: Type, array: Value, index: Value, value: Value) -> Step {
-        let (access, inputs) = self.checked_element(ty, array, index)?;
+        self.check_element(array, index)?;
+        let (access, inputs) = self.element((ty, ty), array, index);
         let value = match ty {
             Type::Reference => self.check_can_store(array, value).map(|()| value)?,
             Type::Byte => self.byte_or_boolean(array, value),
             _ => self.narrow(value, ty),
         };
         self.store(access, &inputs, value);
-        // Only the test against this array shows the value's class, and it could stay in a loop that the value's loads leave.
-        if ty == Type::Reference && !self.fact(array).is_exact {
-            self.path.memory.retain(|known| known.access != access || *known.inputs != *inputs);
-        }
         Ok(())
     }
 }

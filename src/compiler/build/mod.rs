@@ -1,10 +1,10 @@
-//! From bytecode to a graph, in one pass that inlines, folds and removes what it has already computed or checked.
+//! The graph builder: translates bytecode to SSA form by abstract interpretation, and inlines as it goes.
 //!
-//! The builder runs each method abstractly, with values of the graph in its local variables and on its operand stack.
-//! An instruction's operands stay on the stack until it is done, so that a guard can leave to the state before it.
+//! The builder runs each method with values of the graph in its local variables and on its operand stack. An instruction's
+//! operands stay on the stack until it is done, so that a guard can deoptimize to the state before it.
 //!
-//! It reads the heap and the method area, so its thread is attached. It resolves nothing: what the interpreter has not
-//! resolved has never run, and gets an exit.
+//! It reads the heap and the method area, so its thread is attached. It resolves nothing: an instruction that the
+//! interpreter has not resolved has never run, and becomes a deoptimization.
 
 mod allocation;
 mod calls;
@@ -27,10 +27,12 @@ mod values;
 
 use super::Target;
 use super::flow::BytecodeFlow;
-use super::ir::{Block, ENTRY, Graph, Op, ScopeId, Terminator, Value, Values};
+use super::ir::{Block, ENTRY, Graph, Op, ReferenceType, ScopeId, Terminator, Value, Values};
 use super::limits;
-use crate::classfile::{Bci, Kind, Type};
+use super::passes::{KnownConditions, Proof, ValueTable};
+use crate::classfile::{Bci, Type};
 use crate::interpreter::tiers::{self, Request};
+use crate::metadata::compiled::{Assumption, DeoptReason};
 use crate::metadata::{ClassRef, Code, EntryKind, Field, MethodRef, Profile, ProfileFlags};
 use crate::mirror::class;
 use crate::settings::options;
@@ -41,7 +43,6 @@ use smallvec::SmallVec;
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
-use types::ReferenceType;
 
 /// Why the builder cannot go on from here.
 pub enum Stop {
@@ -56,24 +57,22 @@ struct Builder<'t> {
     thread: &'t mut Thread,
     target: &'t Target,
     graph: Graph,
-    /// The method being compiled, and then those being inlined. Empty in code that only passes a call on.
+    /// The method being compiled, and then those being inlined. Empty in a wrapper.
     frames: Vec<Frame>,
     path: Path,
     arguments: Values,
-    epoch: u32,
     inlines: bool,
     avoids_speculation: bool,
     flows: FxHashMap<MethodRef, Option<Rc<BytecodeFlow>>>,
     scopes: FxHashMap<(MethodRef, Option<Bci>, ScopeId), u16>,
-    /// The nodes that compute each pure operation. This and the next two hold for the blocks that a block dominates.
-    computed: FxHashMap<(Op, Kind, Values), SmallVec<[Value; 1]>>,
-    conditions: FxHashMap<Value, SmallVec<[(Block, bool); 1]>>,
-    learned: FxHashMap<Value, SmallVec<[(Block, ReferenceType); 2]>>,
-    declared: FxHashMap<Value, ReferenceType>,
+    values: ValueTable,
+    conditions: KnownConditions,
+    /// What tests have shown about the type of each reference.
+    learned: FxHashMap<Value, SmallVec<[(ReferenceType, Proof); 2]>>,
     /// The object that each result of `getClass` is for, and the array that each element came from.
     classified: FxHashMap<Value, Value>,
     element_of: FxHashMap<Value, Value>,
-    /// What each confined scope of memory's count of uses was last raised to, and where.
+    /// For each confined memory session, the block that last raised its count of uses, and the new count.
     use_counts: FxHashMap<Value, (Block, Value)>,
     /// Each of the graph's objects by its address. It is emptied at each safepoint, and filled again when it is needed.
     object_indices: FxHashMap<usize, u32>,
@@ -98,23 +97,19 @@ struct Frame {
     /// The current instruction, and how many slots it pops.
     bci: Bci,
     pops: usize,
-    /// By block of the bytecode: the edges that have arrived, and what the head of a loop has become.
+    /// For each block of the bytecode: the edges that have arrived, and in a loop header, its block and its phis.
     arrivals: Vec<Vec<Edge>>,
     loops: Vec<Option<(Block, Variables)>>,
     returns: Vec<Edge>,
 }
-
-/// How many of the latest entries are searched in a list of what holds in dominating blocks. Most of a long list is for
-/// other branches, and searching all of it would take quadratic time.
-const RECENT: usize = 24;
 
 /// Locals that this leaves in the thread's current segment keep the graph's classes and constants alive.
 pub fn build(
     thread: &mut Thread,
     target: &Target,
     request: Request,
-    epoch: u32,
     inlines: bool,
+    is_printed: bool,
 ) -> Result<Graph, &'static str> {
     let mut builder = Builder {
         thread,
@@ -123,15 +118,13 @@ pub fn build(
         frames: Vec::new(),
         path: Path::at(ENTRY),
         arguments: Values::new(),
-        epoch,
         inlines,
         avoids_speculation: request.entry_point.wrong_versions.load(Relaxed) >= tiers::MAX_WRONG_VERSIONS,
         flows: FxHashMap::default(),
         scopes: FxHashMap::default(),
-        computed: FxHashMap::default(),
-        conditions: FxHashMap::default(),
+        values: ValueTable::default(),
+        conditions: KnownConditions::default(),
         learned: FxHashMap::default(),
-        declared: FxHashMap::default(),
         classified: FxHashMap::default(),
         element_of: FxHashMap::default(),
         use_counts: FxHashMap::default(),
@@ -142,6 +135,7 @@ pub fn build(
         may_fault: false,
         return_polls: Vec::new(),
     };
+    builder.graph.labels = is_printed.then(FxHashMap::default);
     match builder.build_root(request) {
         Ok(result) => builder.terminate(Terminator::Return(result)),
         Err(Stop::Unreachable) => Stop::Unreachable,
@@ -149,7 +143,9 @@ pub fn build(
     };
     builder.check_size().map_err(|_| limits::TOO_LARGE)?;
     if !builder.may_fault {
-        builder.return_polls.iter().for_each(|&poll| builder.graph.remove(poll));
+        for &poll in &builder.return_polls {
+            builder.graph.remove(poll);
+        }
     }
     Ok(builder.graph)
 }
@@ -159,6 +155,7 @@ impl Builder<'_> {
         let method = entry_point.method;
         let code = method.code().ok_or(Stop::Bailout("it has not run"))?;
         self.depend_on(method.holder());
+        self.assume_body(code);
         if entry_point.kind == EntryKind::Wrapper {
             self.take_arguments(method)?;
             return self.call_without_bytecode(code, &self.arguments.clone());
@@ -171,8 +168,8 @@ impl Builder<'_> {
         self.push_frame(code, flow);
         if entry_point.kind == EntryKind::Method {
             self.take_arguments(method)?;
-            let scope = self.scope();
-            self.effect(Op::Enter(scope), None, &[]);
+            let (scope, state) = (self.scope(), self.entry_state());
+            self.safepoint(Op::Enter(scope), None, &[], Some(state));
             self.begin(&self.arguments.clone());
         } else {
             self.take_locals(start, monitors);
@@ -211,12 +208,14 @@ impl Builder<'_> {
         self.arguments =
             slots.map(|(slot, kind)| self.graph.append(ENTRY, Op::Parameter(slot), Some(kind), &[])).collect();
         let mut arguments = self.arguments.clone().into_iter();
-        if let Some(receiver) = (!method.is_static()).then(|| arguments.next()).flatten() {
-            self.declare(receiver, ReferenceType { is_non_null: true, ..ReferenceType::of(Some(method.holder())) });
+        if !method.is_static()
+            && let Some(receiver) = arguments.next()
+        {
+            self.declare(receiver, ReferenceType::non_null(Some(method.holder())));
         }
-        arguments
-            .zip(method.descriptor().parameters())
-            .for_each(|(value, ty)| self.declare_as(value, ty, method.holder()));
+        for (value, ty) in arguments.zip(method.descriptor().parameters()) {
+            self.declare_as(value, ty, method.holder());
+        }
         Ok(())
     }
 
@@ -259,8 +258,9 @@ impl Builder<'_> {
         }
         if self.frame().code.frame.lock.is_some() {
             let (object, scope) = (self.lock_of(method, arguments), self.scope());
-            self.effect(Op::Lock(scope), None, &[object]);
             self.frame_mut().lock = Some(object);
+            let locked = self.new_state(DeoptReason::Expected);
+            self.safepoint(Op::Lock(scope), None, &[object], Some(locked));
         }
     }
 
@@ -288,19 +288,19 @@ impl Builder<'_> {
         edges.iter_mut().for_each(|edge| edge.variables.keep(flow.live(block.start)));
         *self.variables() = self.join(edges)?;
         self.frame_mut().bci = block.start;
-        block.assigned.inspect(|&assigned| self.begin_loop(index, assigned));
+        if let Some(assigned) = block.assigned {
+            self.begin_loop(index, assigned);
+        }
         for &(bci, instruction) in &flow.instructions[block.instructions.clone()] {
             self.frame_mut().bci = bci;
             self.instructions += 1;
             self.check_size()?;
             self.poll();
             self.split_long_block();
-            self.check_epoch()?;
             self.instruction(instruction)?;
         }
         let next = flow.instructions.get(block.instructions.end).ok_or(Stop::Bailout("it runs off its end"))?;
         self.frame_mut().bci = next.0;
-        self.check_epoch()?;
         Err(self.jump(next.0))
     }
 
@@ -325,21 +325,27 @@ impl Builder<'_> {
         self.frames.last().map_or(ProfileFlags::all(), Frame::flags)
     }
 
-    /// Whether a guess may be made that only [`ProfileFlags::SPECULATION_FAILED`] would speak against.
+    /// Whether the current instruction may speculate on something that the profile does not record.
     fn may_speculate(&self) -> bool {
         !self.avoids_speculation && !self.flags().contains(ProfileFlags::SPECULATION_FAILED)
     }
 
-    /// Whether what has not happened in `count` times may be left to a guard.
+    /// Whether `count` runs are enough to speculate that what has not happened never will.
     fn is_mature(&self, count: u64) -> bool {
         !self.avoids_speculation && count > u64::from(options().compiler.threshold / 100)
     }
 
+    /// The code is right only while this is its method's body.
+    fn assume_body(&mut self, code: &'static Code) {
+        self.graph.assumptions.insert(Assumption::Body(code));
+    }
+
+    /// Keeps the class loaded while the code runs.
     fn depend_on(&mut self, class: ClassRef) {
         let is_known = |other: &ClassRef| std::ptr::eq(other.arena, class.arena);
-        if !class.is_permanent() && !self.graph.dependencies.iter().any(is_known) {
+        if !class.is_permanent() && !self.graph.classes.iter().any(is_known) {
             self.thread.local(class::mirror(class).get(self.thread));
-            self.graph.dependencies.push(class);
+            self.graph.classes.push(class);
         }
     }
 }

@@ -1,17 +1,20 @@
-//! Calling Rust and C straight from compiled code. A native method gets no frame: the call's scope stands for one.
+//! Calls of Rust and C from compiled code. A native method gets no frame of its own: the call's scope stands for it.
 
 use super::{Builder, Step, Stop};
 use crate::arch::image::Word;
 use crate::classfile::{Access, Kind, Operator, Type};
-use crate::compiler::ir::{Alias, Callee, Op, Value, Values};
+use crate::compiler::ir::{Alias, Callee, Op, ScopeId, StateId, Value, Values};
 use crate::interpreter::{Closure, ClosureBody, Direct, leaf_of};
 use crate::metadata::{Code, MethodRef};
 use crate::thread::bridge::Bridge;
+use crate::thread::offsets;
 
 impl Builder<'_> {
     /// For a method that is native or has a leaf.
     pub(super) fn call_without_bytecode(&mut self, code: &'static Code, arguments: &[Value]) -> Step<Option<Value>> {
-        if let Some(result) = self.frames.is_empty().then(|| self.intrinsic(code, arguments)).flatten() {
+        if self.frames.is_empty()
+            && let Some(result) = self.intrinsic(code, arguments)
+        {
             return result;
         }
         if code.frame.has_leaf { self.call_leaf(code, arguments) } else { self.call_native(code, arguments) }
@@ -20,7 +23,7 @@ impl Builder<'_> {
     pub(super) fn call_leaf(&mut self, code: &'static Code, arguments: &[Value]) -> Step<Option<Value>> {
         let (method, ty) = (code.method, code.method.descriptor().result());
         let Some(leaf) = leaf_of(code) else { return self.call_out_of_line(method, arguments) };
-        // A leaf that declines has done nothing, so the exit is to the state before it.
+        // A leaf that declines has done nothing, so the guard deoptimizes to the state before it.
         let state = (self.may_speculate() || self.frames.is_empty()).then(|| self.speculation_state());
         let is_pure =
             matches!(method.holder().name.0, b"java/lang/Math" | b"java/lang/StrictMath" | b"java/lang/Object")
@@ -32,7 +35,9 @@ impl Builder<'_> {
         let answered = self.graph.append(self.path.block, Op::SecondResult, Some(Kind::Long), &[call]);
         let (answered, result) =
             (super::values::Condition { value: answered, is_set: true }, ty.erased().kind().map(|_| call));
-        result.inspect(|&result| self.declare_as(result, ty, method.holder()));
+        if let Some(result) = result {
+            self.declare_as(result, ty, method.holder());
+        }
         match state {
             Some(state) => self.guard(answered, |_| state).map(|()| result),
             None => self.if_else((answered, 0.9), |this, answered| {
@@ -45,46 +50,55 @@ impl Builder<'_> {
         let (method, ty) = (code.method, code.method.descriptor().result());
         let parent = self.scope();
         let scope = self.scope_of(code, None, parent);
+        // A frame that is deoptimized during the call could not unlock after it.
+        let needs_wrapper = method.access.contains(Access::SYNCHRONIZED) && !self.frames.is_empty();
         let result = match Closure::of(code) {
             Some(_) if let Some(direct) = Direct::of(code) => self.call_directly(direct, scope, arguments)?,
             Some(Closure { body, data }) => {
                 let callee = Callee::Closure(body as usize, data.expose_provenance());
-                let result = self.effect(Op::Call(callee, scope), ty.erased().kind(), arguments);
-                self.after_call().map(|()| ty.erased().kind().map(|_| result))?
+                let state = self.call_state(ty.erased(), false);
+                let result = self.safepoint(Op::Call(callee, scope), ty.erased().kind(), arguments, state);
+                self.check_exception()?;
+                ty.erased().kind().map(|_| result)
             }
-            None if code.frame.calls_c && fits_the_bridge(method) => self.call_c(method, scope, arguments)?,
+            None if code.frame.calls_c && fits_the_bridge(method) && !needs_wrapper => {
+                self.call_c(method, scope, arguments)?
+            }
             None if self.frames.is_empty() => return Err(Stop::Bailout("only the interpreter can call it")),
             None => return self.call_out_of_line(method, arguments),
         };
         // C can give an object of any class.
-        result
-            .filter(|_| !code.frame.calls_c && method.holder().is_trusted)
-            .inspect(|&result| self.declare_as(result, ty, method.holder()));
+        if let Some(result) = result
+            && !code.frame.calls_c
+            && method.holder().is_trusted
+        {
+            self.declare_as(result, ty, method.holder());
+        }
         Ok(result)
     }
 
-    fn call_directly(&mut self, direct: &Direct, scope: Option<u16>, arguments: &[Value]) -> Step<Option<Value>> {
-        let constants =
-            [direct.function, direct.data].map(|it| self.graph.number(Kind::Long, it.expose_provenance() as _));
-        let (inputs, kind): (Values, _) =
-            (constants.iter().chain(arguments).copied().collect(), direct.moves.result.kind());
-        let call = self.effect(Op::Call(Callee::Foreign(direct.moves), scope), kind, &inputs);
+    /// Calls an embedder's closure over primitives as if it were C. Its second result is an error to throw, or 0.
+    fn call_directly(&mut self, direct: &Direct, scope: ScopeId, arguments: &[Value]) -> Step<Option<Value>> {
+        let constants = [self.address(direct.function, "closure"), self.address(direct.data, "data")];
+        let inputs: Values = constants.iter().chain(arguments).copied().collect();
+        let call = self.call_inline(direct.moves, scope, &inputs);
         let failure = self.graph.append(self.path.block, Op::SecondResult, Some(Kind::Long), &[call]);
         let has_succeeded = self.is_zero(failure);
         self.if_else((has_succeeded, 0.9999), |this, has_succeeded| {
-            if !has_succeeded {
-                this.effect(Op::Call(Callee::Closure(direct.raise as usize, 0), scope), None, &[failure]);
-                return Err(this.after_throwing_call());
+            if has_succeeded {
+                return this.finish_inline_call(direct.moves, call);
             }
-            if !direct.moves.is_critical {
-                this.after_call()?;
-            }
-            Ok(kind.map(|_| call))
+            let state = this.call_state(Type::Void, false);
+            this.safepoint(Op::Call(Callee::Closure(direct.raise as usize, 0), scope), None, &[failure], state);
+            let flag = this.load(Self::thread_field(offsets::HAS_INVALID_FRAME, Type::Int, Alias::Untracked), &[]);
+            let is_valid = this.is_zero(flag);
+            this.guard(is_valid, Self::exception_state)?;
+            Err(this.rethrow())
         })
     }
 
-    fn call_c(&mut self, method: MethodRef, scope: Option<u16>, arguments: &[Value]) -> Step<Option<Value>> {
-        let cell = self.address(method.native_function());
+    fn call_c(&mut self, method: MethodRef, scope: ScopeId, arguments: &[Value]) -> Step<Option<Value>> {
+        let cell = self.address(method.native_function(), "function");
         let function = self.load_at(cell, 0, Type::Long, Alias::Untracked);
         let is_unbound = self.is_zero(function);
         self.guard(!is_unbound, |this| this.shared_state(true))?;
@@ -98,11 +112,12 @@ impl Builder<'_> {
             self.effect(Op::Lock(scope), None, &[subject]);
         }
         let kind = if ty == Type::Reference { Some(Kind::Long) } else { ty.kind() };
-        let returned = self.effect(Op::Call(Callee::C, scope), kind, &inputs);
+        let state = self.call_state(ty, true);
+        let returned = self.safepoint(Op::Call(Callee::C, scope), kind, &inputs, state);
         if is_synchronized {
-            self.effect(Op::Unlock(None), None, &[subject]);
+            self.effect(Op::Unlock, None, &[subject]);
         }
-        self.after_call()?;
+        self.check_exception()?;
         // C leaves the upper bits of a narrow result unspecified.
         Ok(match ty {
             Type::Void => None,
@@ -119,7 +134,7 @@ impl Builder<'_> {
     /// The object that a `jobject` stands for. Its lowest bits say what kind of reference it is.
     fn unwrap(&mut self, handle: Value) -> Value {
         static NULL: u32 = 0;
-        let (is_null, null) = (self.is_zero(handle), self.address(&NULL));
+        let (is_null, null) = (self.is_zero(handle), self.address(&NULL, "null"));
         let slot = self.with_number(Operator::And, handle, !3);
         let slot = self.select(is_null, null, slot);
         self.load_at(slot, 0, Type::Reference, Alias::Untracked)
@@ -132,10 +147,11 @@ impl Builder<'_> {
         data: usize,
         arguments: &[Value],
         kind: Option<Kind>,
+        state: Option<StateId>,
     ) -> Step<Value> {
         let scope = self.scope();
-        let result = self.effect(Op::Call(Callee::Closure(body as usize, data), scope), kind, arguments);
-        self.after_call().map(|()| result)
+        let result = self.safepoint(Op::Call(Callee::Closure(body as usize, data), scope), kind, arguments, state);
+        self.check_exception().map(|()| result)
     }
 }
 

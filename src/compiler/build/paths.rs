@@ -1,22 +1,19 @@
-//! Splitting control and joining it again.
+//! Branches and merges in the graph under construction.
 
-use super::memory::AvailableValue;
-use super::types::ReferenceType;
 use super::values::Condition;
 use super::{Builder, Step, Stop};
 use crate::compiler::flow::LocalSet;
-use crate::compiler::ir::{Block, Op, StateId, Terminator, Value, Values};
+use crate::compiler::ir::{Block, Op, ReferenceType, StateId, Terminator, Value, Values};
 use crate::compiler::limits;
+use crate::compiler::passes::{AvailableValues, Proof};
 
 /// Where the builder is, and what it knows only there.
 #[derive(Clone)]
 pub struct Path {
     pub block: Block,
-    pub memory: Vec<AvailableValue>,
-    /// Exits to states since which nothing has happened that Java could see: one for surprises, and one that is expected.
+    pub memory: AvailableValues,
+    /// The latest frame states with no side effect since: for guards that should never fail, and for those that may.
     pub states: [Option<StateId>; 2],
-    /// There has been a call since the code last checked that it has not gone stale.
-    pub may_be_stale: bool,
     /// The result of the last three-way comparison, what NaN counted as, and its operands.
     pub compared: Option<(Value, i8, Value, Value)>,
 }
@@ -30,7 +27,7 @@ pub struct Variables {
     pub monitors: u16,
 }
 
-/// A path whose block has no end yet.
+/// A path whose block has no terminator yet.
 pub struct Edge {
     pub path: Path,
     pub variables: Variables,
@@ -38,13 +35,17 @@ pub struct Edge {
 
 impl Path {
     pub fn at(block: Block) -> Path {
-        Path { block, memory: Vec::new(), states: [None; 2], may_be_stale: false, compared: None }
+        Path { block, memory: AvailableValues::default(), states: [None; 2], compared: None }
     }
 }
 
 impl Variables {
     pub fn keep(&mut self, live: LocalSet) {
-        self.locals.iter_mut().enumerate().filter(|(local, _)| !live.has(*local)).for_each(|(_, value)| *value = None);
+        for (local, value) in self.locals.iter_mut().enumerate() {
+            if !live.has(local) {
+                *value = None;
+            }
+        }
     }
 
     pub fn slots(&self) -> impl Iterator<Item = Option<Value>> {
@@ -88,7 +89,7 @@ impl Builder<'_> {
         }
     }
 
-    /// Gives the paths on which the condition holds and fails, where those can happen. `share` is of the first.
+    /// Gives the paths on which the condition holds and fails, where those can happen. `share` is the first one's probability.
     pub(super) fn fork(&mut self, condition: Condition, share: f32) -> [Option<Path>; 2] {
         if let Some(holds) = self.holds(condition) {
             return [holds, !holds].map(|is_taken| is_taken.then(|| self.path.clone()));
@@ -99,8 +100,8 @@ impl Builder<'_> {
             condition.value,
             if condition.is_set { blocks } else { [blocks[1], blocks[0]] },
         ));
-        self.assume(blocks[0], condition);
-        self.assume(blocks[1], !condition);
+        self.learn(condition, Proof { block: blocks[0], guard: None });
+        self.learn(!condition, Proof { block: blocks[1], guard: None });
         paths.map(Some)
     }
 
@@ -127,7 +128,7 @@ impl Builder<'_> {
         self.join(edges).map(|variables| variables.stack[0])
     }
 
-    /// Makes the meeting of these edges the current path.
+    /// Merges these edges into the current path.
     pub(super) fn join(&mut self, mut edges: Vec<Edge>) -> Step<Variables> {
         if edges.len() <= 1 {
             let edge = edges.pop().ok_or(Stop::Unreachable)?;
@@ -139,7 +140,9 @@ impl Builder<'_> {
         }
         let blocks: Vec<Block> = edges.iter().map(|edge| edge.path.block).collect();
         let block = self.graph.block(&blocks, blocks.iter().map(|&from| self.graph.blocks[from].frequency).sum());
-        blocks.iter().for_each(|&from| self.graph.blocks[from].terminator = Terminator::Jump(block));
+        for &from in &blocks {
+            self.graph.blocks[from].terminator = Terminator::Jump(block);
+        }
 
         let mut variables = edges[0].variables.clone();
         let mut columns: Vec<_> = edges.iter().map(|edge| edge.variables.slots()).collect();
@@ -148,8 +151,10 @@ impl Builder<'_> {
             *slot = (inputs.len() == edges.len()).then(|| self.phi(block, &blocks, &inputs));
         }
         let mut memory = edges[0].path.memory.clone();
-        memory.retain(|known| edges.iter().all(|edge| edge.path.memory.contains(known)));
-        self.path = Path { memory, may_be_stale: edges.iter().any(|edge| edge.path.may_be_stale), ..Path::at(block) };
+        for edge in &edges[1..] {
+            memory.intersect(&edge.path.memory);
+        }
+        self.path = Path { memory, ..Path::at(block) };
         Ok(variables)
     }
 
@@ -159,12 +164,15 @@ impl Builder<'_> {
         }
         let phi = self.graph.append(block, Op::Phi, Some(self.graph.kind(inputs[0])), inputs);
         if self.is_reference(phi) {
-            // A class that was learned on the way is left out, since the phi may turn out to be one of its inputs.
             let objects = inputs.iter().filter(|&&input| self.graph.integer(input).is_none());
-            let declared =
-                objects.map(|input| self.declared.get(input).copied().unwrap_or_default()).reduce(ReferenceType::or);
-            let is_non_null = inputs.iter().zip(from).all(|(&input, &from)| self.fact_in(from, input).is_non_null);
-            self.declare(phi, ReferenceType { is_non_null, ..declared.unwrap_or_default() });
+            let ty = objects.map(|&input| self.graph.nodes[input].ty).reduce(ReferenceType::union);
+            let is_non_null = inputs.iter().zip(from).all(|(&input, &from)| self.type_in(from, input).is_non_null);
+            self.declare(phi, ReferenceType { is_non_null, ..ty.unwrap_or_default() });
+            // If a pass replaces the phi by an input, the phi's users need the checks that gave that input its type.
+            if inputs.iter().any(|input| self.learned.contains_key(input)) {
+                let anchor = self.graph.anchor(block);
+                self.graph.add_dependencies(phi, &[anchor]);
+            }
         }
         phi
     }

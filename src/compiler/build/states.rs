@@ -1,14 +1,15 @@
-//! Guards, and the states that they leave to.
+//! Frame states, and the guards that deoptimize to them.
 //!
-//! A guard may leave to any earlier state since which nothing has happened that Java could see. So guards share exits,
-//! and the interpreter finds out for itself what was wrong.
+//! A guard may deoptimize to any earlier state since which there has been no side effect. So guards share states, and the
+//! interpreter, as it repeats the instructions, finds out for itself what was wrong.
 
 use super::values::Condition;
 use super::{Builder, Frame, Step, Stop};
 use crate::classfile::{Bci, Kind, Type};
 use crate::compiler::flow::LocalSet;
-use crate::compiler::ir::{Access, Alias, FrameState, Op, Place, ScopeId, StateId, Terminator, Test, Value};
-use crate::metadata::compiled::{DeoptReason, EPOCH, Scope};
+use crate::compiler::ir::{FrameState, ScopeId, StateId, Terminator, Value};
+use crate::compiler::passes::Proof;
+use crate::metadata::compiled::{DeoptReason, Resume, Scope};
 use crate::metadata::{Code, ProfileFlags};
 
 impl Builder<'_> {
@@ -27,26 +28,42 @@ impl Builder<'_> {
         self.scope_of(code, Some(bci), parent)
     }
 
-    /// An exit to the state before the current instruction.
+    /// The state before the current instruction, or in a wrapper, before the call.
     pub(super) fn new_state(&mut self, reason: DeoptReason) -> StateId {
-        let Some(frame) = self.frames.last() else {
-            let slots = self.arguments.iter().scan(0, |next, &value| {
-                let slot = *next;
-                *next += self.graph.kind(value).slots() as u16;
-                Some((slot, value))
-            });
-            let registers = vec![slots.collect()];
-            return self.graph.states.push(FrameState {
-                scope: None,
-                registers,
-                objects: Vec::new(),
-                reason: DeoptReason::Expected,
-            });
-        };
+        let Some(frame) = self.frames.last() else { return self.entry_state() };
         self.state_from(self.frames.len() - 1, frame.flow.live(frame.bci), frame.variables.stack.len(), reason)
     }
 
-    /// An exit whose innermost frame is the one at `depth`, with those local variables and that much of its stack.
+    /// The state before the compiled method begins, which has only its arguments.
+    pub(super) fn entry_state(&mut self) -> StateId {
+        let (mut arguments, mut slot) = (Vec::new(), 0);
+        for &argument in &self.arguments {
+            arguments.push((slot, argument));
+            slot += self.graph.kind(argument).slots() as u16;
+        }
+        let (scope, registers) = (self.scope(), vec![arguments]);
+        let (reason, resume) = (DeoptReason::Expected, Resume::MethodEntry);
+        self.graph.states.push(FrameState { scope, registers, objects: Vec::new(), reason, resume })
+    }
+
+    /// The state during the call that the current instruction makes, which gives `result`. A wrapper needs none.
+    pub(super) fn call_state(&mut self, result: Type, is_jni: bool) -> Option<StateId> {
+        let frame = self.frames.last()?;
+        let stack = frame.variables.stack.len() - frame.pops;
+        let state = self.state_from(self.frames.len() - 1, frame.flow.live(frame.bci), stack, DeoptReason::Expected);
+        self.graph.states[state].resume = Resume::AfterCall { result, is_jni };
+        Some(state)
+    }
+
+    /// The state once that call has returned, with its result on the operand stack.
+    pub(super) fn returned_state(&mut self, result: Option<Value>) -> Option<StateId> {
+        let (state, frame) = (self.call_state(Type::Void, false)?, self.frame());
+        let register = frame.code.frame.stack + (frame.variables.stack.len() - frame.pops) as u16;
+        self.graph.states[state].registers.last_mut()?.extend(result.map(|result| (register, result)));
+        Some(state)
+    }
+
+    /// A state whose innermost frame is the one at `depth`, with the `live` locals and `stack` slots of its operand stack.
     pub(super) fn state_from(&mut self, depth: usize, live: LocalSet, stack: usize, reason: DeoptReason) -> StateId {
         let mut registers: Vec<Vec<_>> = Vec::with_capacity(depth + 1);
         for (index, frame) in self.frames[..=depth].iter().enumerate() {
@@ -64,15 +81,17 @@ impl Builder<'_> {
         self.frame_state_values += registers.iter().map(|frame| 1 + frame.len()).sum::<usize>();
         let Frame { code, bci, parent, .. } = self.frames[depth];
         let scope = self.scope_of(code, Some(bci), parent);
-        self.graph.states.push(FrameState { scope, registers, objects: Vec::new(), reason })
+        self.graph.states.push(FrameState { scope, registers, objects: Vec::new(), reason, resume: Resume::Reexecute })
     }
 
+    /// The latest state that a guard can deoptimize to. `is_expected` says whether the guard is known to fail at times.
     pub(super) fn shared_state(&mut self, is_expected: bool) -> StateId {
         let reason = if is_expected { DeoptReason::Expected } else { DeoptReason::Unprofiled };
         let state = self.path.states[usize::from(is_expected)].unwrap_or_else(|| self.new_state(reason));
         *self.path.states[usize::from(is_expected)].insert(state)
     }
 
+    /// Deoptimizes unless the condition holds.
     pub(super) fn guard(&mut self, condition: Condition, state: impl FnOnce(&mut Self) -> StateId) -> Step {
         match self.holds(condition) {
             Some(true) => {}
@@ -82,24 +101,24 @@ impl Builder<'_> {
             }
             None => {
                 let state = state(self);
-                self.graph.append(self.path.block, Op::Guard(condition.is_set, state), None, &[condition.value]);
-                self.assume(self.path.block, condition);
+                let guard = self.graph.append_guard(self.path.block, condition.value, condition.is_set, state);
+                self.learn(condition, Proof { block: self.path.block, guard: Some(guard) });
             }
         }
         Ok(())
     }
 
-    /// For what the instruction throws without. The interpreter makes the exception.
+    /// A guard for a run-time check: if it fails, the instruction throws. The interpreter makes the exception.
     pub(super) fn check(&mut self, condition: Condition) -> Step {
         self.guard(condition, |this| this.shared_state(this.flags().contains(ProfileFlags::THREW)))
     }
 
-    /// For what the profile has always seen.
+    /// A guard for what the profile has always seen.
     pub(super) fn expect(&mut self, condition: Condition) -> Step {
         self.guard(condition, |this| this.shared_state(false))
     }
 
-    /// For what the profile does not record. See [`Self::may_speculate`].
+    /// A guard for what the profile does not record. See [`Self::may_speculate`].
     pub(super) fn speculate(&mut self, condition: Condition) -> Step {
         self.guard(condition, Self::speculation_state)
     }
@@ -108,7 +127,7 @@ impl Builder<'_> {
         self.new_state(DeoptReason::FailedSpeculation(ProfileFlags::SPECULATION_FAILED))
     }
 
-    /// Leaves the instruction to the interpreter, which has never done it, or has only failed to.
+    /// Deoptimizes unconditionally, for an instruction that has never run or has always thrown.
     pub(super) fn deoptimize(&mut self) -> Stop {
         let state = self.shared_state(self.flags().contains(ProfileFlags::THREW));
         self.terminate(Terminator::Deoptimize(state))
@@ -121,17 +140,5 @@ impl Builder<'_> {
     pub(super) fn check_not_null(&mut self, object: Value) -> Step {
         let is_null = self.is_zero(object);
         self.check(!is_null)
-    }
-
-    /// The embedder may have given a method a new body during the last call.
-    pub(super) fn check_epoch(&mut self) -> Step {
-        if !std::mem::take(&mut self.path.may_be_stale) {
-            return Ok(());
-        }
-        let (address, expected) = (self.address(&EPOCH), self.graph.int(self.epoch as i32));
-        let epoch =
-            self.load(Access { place: Place::Address, offset: 0, ty: Type::Int, alias: Alias::Untracked }, &[address]);
-        let is_current = self.test(Test::Equal, epoch, expected);
-        self.guard(is_current, |this| this.shared_state(true))
     }
 }

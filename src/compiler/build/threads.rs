@@ -24,7 +24,7 @@ impl Builder<'_> {
                 let mounts = |name: Name| name == "java/lang/VirtualThread" || name == "jdk/internal/vm/Continuation";
                 let is_fixed =
                     offset == offsets::OBJECT && !self.frames.iter().any(|it| mounts(it.code.method.holder().name));
-                let alias = if is_fixed { Alias::Final(offset) } else { Alias::Untracked };
+                let alias = if is_fixed { Alias::CurrentThread } else { Alias::Untracked };
                 let value = self.load(Self::thread_field(offset, Type::Reference, alias), &[]);
                 self.declare_as(value, method.descriptor().result(), method.holder());
                 return Some(Ok(Some(value)));

@@ -1,59 +1,24 @@
-//! What is known of references, and the tests that find out more.
+//! The types of references: what is declared, what tests have shown, and what the type profile has seen.
 //!
-//! Null seems to have the class ID 0, which no test accepts. So a test of the class needs no test for null before it.
+//! Null has the class ID 0, which no test accepts. So a test of the class needs no null check before it.
 
 use super::values::Condition;
-use super::{Builder, RECENT, Step};
-use crate::classfile::{Access, CpIndex, FieldType, Kind, Operator, Type};
-use crate::compiler::ir::{Block, Op, Test, Value};
-use crate::metadata::{Class, ClassRef, ProfileFlags};
+use super::{Builder, Step};
+use crate::classfile::{CpIndex, FieldType, Kind, Operator, Type};
+use crate::compiler::ir::{Block, Op, ReferenceType, Test, Value, Values};
+use crate::compiler::passes::{Proof, RECENT};
+use crate::metadata::{Class, ClassRef, ProfileFlags, TypeProfile};
 use crate::mirror::class;
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering::Relaxed;
 
-#[derive(Clone, Copy, Default)]
-pub struct ReferenceType {
-    /// Unless it is null, the object is an instance of this.
-    pub class: Option<ClassRef>,
-    pub is_exact: bool,
-    pub is_non_null: bool,
-}
-
-/// The classes that an instruction has met.
+/// A copy of an instruction's type profile.
 #[derive(Default)]
 pub struct ObservedTypes {
     /// The commonest first, each with its count.
     pub classes: SmallVec<[(ClassRef, u64); 3]>,
     pub others: u64,
     pub nulls: u64,
-}
-
-impl ReferenceType {
-    pub fn of(class: Option<ClassRef>) -> ReferenceType {
-        let is_exact = class.is_some_and(|class| class.element().access.contains(Access::FINAL));
-        ReferenceType { class, is_exact, is_non_null: false }
-    }
-
-    pub fn exactly(class: ClassRef) -> ReferenceType {
-        ReferenceType { class: Some(class), is_exact: true, is_non_null: true }
-    }
-
-    pub fn exact_class(self) -> Option<ClassRef> {
-        self.class.filter(|_| self.is_exact)
-    }
-
-    fn and(self, other: ReferenceType) -> ReferenceType {
-        let says_more =
-            |class: ClassRef| self.class.is_none_or(|known| class.is_subtype_of(known) || known.is_interface());
-        let best = if !self.is_exact && (other.is_exact || other.class.is_some_and(says_more)) { other } else { self };
-        ReferenceType { is_non_null: self.is_non_null || other.is_non_null, ..best }
-    }
-
-    pub fn or(self, other: ReferenceType) -> ReferenceType {
-        let class = self.class.zip(other.class).and_then(|(a, b)| a.ancestors().find(|class| b.is_subtype_of(class)));
-        let is_exact = self.is_exact && other.is_exact && self.class == other.class;
-        ReferenceType { class, is_exact, is_non_null: self.is_non_null && other.is_non_null }
-    }
 }
 
 impl ObservedTypes {
@@ -63,10 +28,17 @@ impl ObservedTypes {
 }
 
 impl Builder<'_> {
-    /// The fact holds wherever the value exists.
-    pub(super) fn declare(&mut self, value: Value, fact: ReferenceType) {
-        let known = self.declared.entry(value).or_default();
-        *known = known.and(fact);
+    /// Gives a value a type that holds wherever the value exists.
+    pub(super) fn declare(&mut self, value: Value, ty: ReferenceType) {
+        let node = &mut self.graph.nodes[value];
+        node.ty = node.ty.intersect(ty);
+    }
+
+    /// Records a type that holds only after a test. Without a proof, the test was a constant, and nothing is needed.
+    pub(super) fn learn_type(&mut self, value: Value, ty: ReferenceType, proof: Option<Proof>) {
+        if let Some(proof) = proof {
+            self.learned.entry(value).or_default().push((ty, proof));
+        }
     }
 
     /// The value has a type that `from` names. The verifier lets any object pass for an interface.
@@ -83,22 +55,45 @@ impl Builder<'_> {
         self.declare(value, ReferenceType::of(class));
     }
 
-    pub(super) fn fact(&self, value: Value) -> ReferenceType {
-        self.fact_in(self.path.block, value)
+    /// On the current path.
+    pub(super) fn type_of(&self, value: Value) -> ReferenceType {
+        self.type_in(self.path.block, value)
     }
 
-    pub(super) fn fact_in(&self, block: Block, value: Value) -> ReferenceType {
+    pub(super) fn type_in(&self, block: Block, value: Value) -> ReferenceType {
         let all = self.learned.get(&value).map_or(&[][..], |all| &all[..]);
-        let learned =
-            all[all.len().saturating_sub(RECENT)..].iter().filter(|known| self.graph.dominates(known.0, block));
-        learned.fold(self.declared.get(&value).copied().unwrap_or_default(), |fact, known| fact.and(known.1))
+        let mut ty = self.graph.nodes[value].ty;
+        for (learned, proof) in &all[all.len().saturating_sub(RECENT)..] {
+            if self.graph.dominates(proof.block, block) {
+                ty = ty.intersect(*learned);
+            }
+        }
+        ty
     }
 
-    /// Of the current instruction, which is one that records them.
+    /// The dependencies of a node that relies on an object's type: the tests that the object has been through.
+    ///
+    /// A test of its class counts even if it does not dominate this block, because each path to a merge may have a cast of
+    /// its own. A null check is always repeated after a merge.
+    pub(super) fn type_dependencies(&mut self, object: Value) -> Values {
+        let Some(tests) = self.learned.get(&object) else { return Values::new() };
+        if tests.len() > RECENT {
+            return [self.graph.anchor(self.path.block)][..].into();
+        }
+        let mut dependencies = Values::new();
+        for (ty, proof) in tests {
+            let is_null_check = ty.class.is_none() && ty.is_non_null;
+            if !is_null_check || self.graph.dominates(proof.block, self.path.block) {
+                dependencies.push(proof.dependency(&mut self.graph));
+            }
+        }
+        dependencies
+    }
+
+    /// Of the current instruction. Empty if it has no type profile.
     pub(super) fn observed(&self) -> ObservedTypes {
         let Some(frame) = self.frames.last() else { return ObservedTypes::default() };
-        let is_recorded =
-            crate::metadata::TypeProfile::are_recorded(&frame.flow.instructions[frame.flow.index(frame.bci)].1);
+        let is_recorded = TypeProfile::are_recorded(&frame.flow.instructions[frame.flow.index(frame.bci)].1);
         let Some(record) = frame.profile.filter(|_| is_recorded).map(|profile| profile.types(frame.bci)) else {
             return ObservedTypes::default();
         };
@@ -124,7 +119,7 @@ impl Builder<'_> {
         observed
     }
 
-    /// The one class that the current instruction has met, if it has never met another, or null.
+    /// The only class that the current instruction has seen, if it has never seen null either.
     fn monomorphic_class(&self) -> Option<ClassRef> {
         let observed = self.observed();
         (observed.classes.len() == 1 && observed.others + observed.nulls == 0 && self.is_mature(observed.total()))
@@ -132,16 +127,16 @@ impl Builder<'_> {
     }
 
     pub(super) fn class_id(&mut self, object: Value) -> Value {
-        let fact = self.fact(object);
-        match fact.exact_class().filter(|_| fact.is_non_null) {
+        let known_type = self.type_of(object);
+        match known_type.exact_class().filter(|_| known_type.is_non_null) {
             Some(class) => self.graph.int(class.id.0 as i32),
             None => self.pure(Op::ClassId, Kind::Int, &[object]),
         }
     }
 
     pub(super) fn is_exactly(&mut self, object: Value, class: ClassRef) -> Condition {
-        let fact = self.fact(object);
-        if fact.class.is_some_and(|known| !class.is_subtype_of(known) || fact.is_exact && known != class) {
+        let known_type = self.type_of(object);
+        if known_type.class.is_some_and(|known| !class.is_subtype_of(known) || known_type.is_exact && known != class) {
             return self.constant_condition(false);
         }
         self.depend_on(class);
@@ -151,14 +146,14 @@ impl Builder<'_> {
 
     /// False for null.
     pub(super) fn is_instance(&mut self, object: Value, class: ClassRef) -> Condition {
-        let fact = self.fact(object);
+        let known_type = self.type_of(object);
         let is_object = class.super_class.is_none() && !class.is_interface() && !class.is_primitive();
-        if is_object || fact.class.is_some_and(|known| known.is_subtype_of(class)) {
+        if is_object || known_type.class.is_some_and(|known| known.is_subtype_of(class)) {
             return !self.is_zero(object);
         }
         let is_class = |class: ClassRef| !class.element().is_interface();
         let is_unrelated = |known: ClassRef| is_class(known) && is_class(class) && !class.is_subtype_of(known);
-        if fact.is_exact || fact.class.is_some_and(is_unrelated) || self.graph.integer(object).is_some() {
+        if known_type.is_exact || known_type.class.is_some_and(is_unrelated) || self.graph.integer(object).is_some() {
             return self.constant_condition(false);
         }
         if ReferenceType::of(Some(class)).is_exact {
@@ -181,13 +176,13 @@ impl Builder<'_> {
         }
     }
 
-    /// Pins the object to the one class that the instruction has met, unless the test is settled without that.
+    /// Speculates on a monomorphic profile, unless the object's type already decides the test against `wanted`.
     fn expect_observed_class(&mut self, object: Value, wanted: ClassRef) -> Step {
-        let fact = self.fact(object);
-        let is_open = !fact.is_exact && !fact.class.is_some_and(|known| known.is_subtype_of(wanted));
+        let known_type = self.type_of(object);
+        let is_open = !known_type.is_exact && !known_type.class.is_some_and(|known| known.is_subtype_of(wanted));
         let observed = self
             .monomorphic_class()
-            .filter(|observed| is_open && fact.class.is_none_or(|known| observed.is_subtype_of(known)));
+            .filter(|observed| is_open && known_type.class.is_none_or(|known| observed.is_subtype_of(known)));
         let Some(observed) = observed.filter(|observed| observed.is_subtype_of(wanted) || !wanted.is_shallow()) else {
             return Ok(());
         };
@@ -195,7 +190,7 @@ impl Builder<'_> {
         if self.holds(is_observed).is_none() { self.expect(is_observed) } else { Ok(()) }
     }
 
-    /// The class is not resolved for null.
+    /// The class of a `checkcast` or an `instanceof`. It is unresolved if the instruction has seen only null.
     fn tested_class(&mut self, index: CpIndex, object: Value) -> Step<Option<ClassRef>> {
         let class = self.method().holder().resolved::<Class>(index);
         match class {
@@ -230,10 +225,10 @@ impl Builder<'_> {
     fn is_known_to_fit(&self, object: Value, class: ClassRef) -> bool {
         self.graph.integer(object).is_some()
             || class.super_class.is_none() && !class.is_interface()
-            || self.fact(object).class.is_some_and(|known| known.is_subtype_of(class))
+            || self.type_of(object).class.is_some_and(|known| known.is_subtype_of(class))
     }
 
-    /// That the object is null or an instance.
+    /// Checks that the object is null or an instance of the class.
     pub(super) fn check_fits(&mut self, object: Value, class: ClassRef) -> Step {
         if self.is_known_to_fit(object, class) {
             return Ok(());
@@ -241,7 +236,7 @@ impl Builder<'_> {
         let (is_instance, is_null) = (self.is_instance(object, class), self.is_zero(object));
         let fits = self.or_conditions(is_instance, is_null);
         self.check(fits)?;
-        self.learned.entry(object).or_default().push((self.path.block, ReferenceType::of(Some(class))));
+        self.learn_type(object, ReferenceType::of(Some(class)), self.proof_of(fits));
         Ok(())
     }
 
@@ -258,19 +253,23 @@ impl Builder<'_> {
         if self.graph.integer(value).is_some() || self.element_of.get(&value) == Some(&array) {
             return Ok(());
         }
-        if let Some(observed) = self.monomorphic_class().filter(|_| !self.fact(array).is_exact) {
+        if let Some(observed) = self.monomorphic_class().filter(|_| !self.type_of(array).is_exact) {
             let is_observed = self.is_exactly(array, observed);
             if self.holds(is_observed).is_none() {
                 self.expect(is_observed)?;
             }
         }
-        if let Some(component) = self.fact(array).exact_class().and_then(|class| class.component) {
+        if let Some(component) = self.type_of(array).exact_class().and_then(|class| class.component) {
             return self.check_fits(value, component);
         }
         self.check_not_null(array)?;
         let ids = [array, value].map(|object| self.class_id(object));
-        let fits = self.predicate(Op::CanStore, &ids);
-        self.check(fits)
+        let dependencies = self.type_dependencies(array);
+        let fits = Condition { value: self.pure_after(Op::CanStore, Kind::Int, &ids, &dependencies), is_set: true };
+        self.check(fits)?;
+        // The value has the array's component type, whichever that is.
+        self.learn_type(value, ReferenceType::default(), self.proof_of(fits));
+        Ok(())
     }
 
     /// What `bastore` stores, in an array of either `byte` or `boolean`.

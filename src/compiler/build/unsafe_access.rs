@@ -3,25 +3,33 @@
 use super::Builder;
 use super::intrinsics::Replacement;
 use crate::classfile::{Kind, Type};
-use crate::compiler::ir::{Access, Alias, Atomic, Op, Place, Test, Value, Values};
+use crate::compiler::ir::{Access, Alias, Atomic, Op, Order, Place, Test, Value, Values};
 use crate::metadata::MethodRef;
 use crate::thread::offsets;
 
 const TYPES: [&str; 9] = ["Reference", "Boolean", "Byte", "Char", "Short", "Int", "Long", "Float", "Double"];
 
-/// Splits a name such as `getAndAddIntAcquire` around its type.
-fn parse(name: &str) -> Option<(&str, Type, &str)> {
-    let (row, (verb, order)) = TYPES.iter().enumerate().find_map(|(row, ty)| Some((row, name.split_once(ty)?)))?;
-    let is_order = matches!(order, "" | "Volatile" | "Acquire" | "Release" | "Opaque" | "Plain" | "Unaligned");
-    is_order.then(|| (verb, if row == 0 { Type::Reference } else { Type::PRIMITIVES[row - 1] }, order))
+/// Splits a name such as `getAndAddIntAcquire` into its verb, its type and its memory order.
+fn parse(name: &str) -> Option<(&str, Type, Order)> {
+    let (row, (verb, suffix)) = TYPES.iter().enumerate().find_map(|(row, ty)| Some((row, name.split_once(ty)?)))?;
+    let order = match suffix {
+        "" | "Unaligned" if matches!(verb, "get" | "put") => Order::Plain,
+        "" | "Volatile" => Order::Volatile,
+        "Acquire" => Order::Acquire,
+        "Release" => Order::Release,
+        "Opaque" | "Plain" => Order::Opaque,
+        _ => return None,
+    };
+    Some((verb, if row == 0 { Type::Reference } else { Type::PRIMITIVES[row - 1] }, order))
 }
 
 impl Builder<'_> {
     pub(super) fn unsafe_intrinsic(&mut self, method: MethodRef, arguments: &[Value]) -> Replacement {
         let name = method.name().text();
         match &*name {
-            "fullFence" => _ = self.effect(Op::Fence, None, &[]),
-            "loadFence" | "storeFence" | "loadLoadFence" | "storeStoreFence" => _ = self.effect(Op::Order, None, &[]),
+            "fullFence" => _ = self.effect(Op::Fence(Order::Volatile), None, &[]),
+            "loadFence" | "loadLoadFence" => _ = self.effect(Op::Fence(Order::Acquire), None, &[]),
+            "storeFence" | "storeStoreFence" => _ = self.effect(Op::Fence(Order::Release), None, &[]),
             "allocateInstance" => {
                 let class =
                     self.known_class(arguments[1]).filter(|class| class.is_initialized() && !class.is_array())?;
@@ -33,11 +41,11 @@ impl Builder<'_> {
     }
 
     /// A fault is otherwise thrown at the next poll, which may be outside the `try` block that is meant to catch it.
-    fn checked_access(&mut self, name: (&str, Type, &str), arguments: &[Value]) -> Replacement {
+    fn checked_access(&mut self, name: (&str, Type, Order), arguments: &[Value]) -> Replacement {
         let is_repeatable = matches!(name.0, "get" | "put");
-        let preheader = (is_repeatable && self.catches_faults()).then(|| self.shared_state(true));
+        let before = (is_repeatable && self.catches_faults()).then(|| self.shared_state(true));
         let result = self.unsafe_access(name, arguments)?;
-        let Some(state) = preheader.filter(|_| self.may_fault) else { return Some(Ok(result)) };
+        let Some(state) = before.filter(|_| self.may_fault) else { return Some(Ok(result)) };
         let has_faulted = self.load(Self::thread_field(offsets::HAS_FAULTED, Type::Boolean, Alias::Untracked), &[]);
         let is_clear = self.is_zero(has_faulted);
         Some(self.guard(is_clear, |_| state).map(|()| result))
@@ -57,7 +65,7 @@ impl Builder<'_> {
         })
     }
 
-    fn unsafe_access(&mut self, (verb, ty, order): (&str, Type, &str), arguments: &[Value]) -> Option<Option<Value>> {
+    fn unsafe_access(&mut self, (verb, ty, order): (&str, Type, Order), arguments: &[Value]) -> Option<Option<Value>> {
         let is_atomic = matches!(ty, Type::Int | Type::Long | Type::Reference);
         let (atomic, operands) = match verb {
             "get" => (None, 0),
@@ -76,14 +84,14 @@ impl Builder<'_> {
             [Kind::Reference, Kind::Long] if self.graph.integer(place[0]).is_some() => {
                 (Place::Address, place[1..].into())
             }
-            [Kind::Reference, Kind::Long] if self.fact(place[0]).is_non_null => (Place::ObjectOffset, place.into()),
+            [Kind::Reference, Kind::Long] if self.type_of(place[0]).is_non_null => (Place::ObjectOffset, place.into()),
             [Kind::Reference, Kind::Long] => (Place::ObjectOrAddress, place.into()),
             _ => return None,
         };
         let alias = match (verb, order, place) {
-            ("get", "" | "Unaligned", _) | ("put", "" | "Unaligned", Place::Address) => Alias::Untracked,
-            ("put", "" | "Unaligned", Place::ObjectOffset) => {
-                match self.fact(inputs[0]).class.and_then(|class| class.element_type()) {
+            ("get", Order::Plain, _) | ("put", Order::Plain, Place::Address) => Alias::Untracked,
+            ("put", Order::Plain, Place::ObjectOffset) => {
+                match self.type_of(inputs[0]).class.and_then(|class| class.element_type()) {
                     Some(Type::Boolean) | None => Alias::Any,
                     Some(element) => Alias::Element(element),
                 }
@@ -91,7 +99,7 @@ impl Builder<'_> {
             _ => Alias::Any,
         };
         self.may_fault |= place != Place::ObjectOffset && ty != Type::Reference;
-        let mut access = Access { place, offset: 0, ty, alias };
+        let mut access = Access { place, offset: 0, ty, alias, order };
         // So that reading a field through a var handle does not make its object escape.
         if let Some(offset @ 0..0x10000) =
             (verb == "get" && place == Place::ObjectOffset).then(|| self.graph.integer(inputs[1])).flatten()
@@ -107,7 +115,6 @@ impl Builder<'_> {
             return Some(Some(succeeded.map_or(found, |succeeded| self.boolean(succeeded))));
         }
         match (operands.first(), ty) {
-            (Some(&value), _) if order == "Volatile" => self.store_volatile(access, &inputs, value),
             (Some(&value), _) => self.store(access, &inputs, value),
             (None, Type::Boolean) => {
                 let byte = self.load(access, &inputs);

@@ -1,9 +1,10 @@
-//! Making nodes, and conditions.
+//! Adding nodes, with folding and value numbering; and conditions.
 
-use super::types::ReferenceType;
-use super::{Builder, RECENT};
+use super::Builder;
 use crate::classfile::{self, Kind, Operator, Type};
-use crate::compiler::ir::{Block, Math, Op, Test, Value};
+use crate::compiler::ir::{Math, Op, ReferenceType, StateId, Test, Value, Values};
+use crate::compiler::passes::Proof;
+use std::fmt::Display;
 
 /// That a value is nonzero, or that it is zero.
 #[derive(Clone, Copy)]
@@ -29,34 +30,46 @@ impl Builder<'_> {
         self.graph.number(Kind::Reference, 0)
     }
 
-    pub(super) fn address<T>(&mut self, record: *const T) -> Value {
-        self.graph.number(Kind::Long, record.expose_provenance() as i64)
+    /// The address of one of the VM's records. `label` is for the printer.
+    pub(super) fn address<T>(&mut self, record: *const T, label: impl Display) -> Value {
+        let address = self.graph.number(Kind::Long, record.expose_provenance() as i64);
+        if let Some(labels) = &mut self.graph.labels {
+            labels.insert(address, format!("<{label}>"));
+        }
+        address
     }
 
     pub(super) fn pure(&mut self, op: Op, kind: Kind, inputs: &[Value]) -> Value {
+        self.pure_after(op, kind, inputs, &[])
+    }
+
+    /// A pure node that is safe only after `dependencies`.
+    pub(super) fn pure_after(&mut self, op: Op, kind: Kind, inputs: &[Value], dependencies: &[Value]) -> Value {
         if let Some(folded) = self.graph.fold(op, kind, inputs) {
             return folded;
         }
-        let (graph, block) = (&mut self.graph, self.path.block);
-        let earlier = self.computed.entry((op, kind, inputs.into())).or_default();
-        let mut recent = earlier.iter().rev().take(RECENT).copied();
-        match recent.find(|&value| graph.dominates(graph.nodes[value].block, block)) {
-            Some(value) => value,
-            None => {
-                let value = graph.append(block, op, Some(kind), inputs);
-                earlier.push(value);
-                value
-            }
-        }
+        let block = self.path.block;
+        self.values.find_or_insert(&mut self.graph, block, (op, kind, inputs.into()), |graph| {
+            let node = graph.append(block, op, Some(kind), inputs);
+            graph.add_dependencies(node, dependencies);
+            node
+        })
     }
 
-    /// Adds a node that must not be done twice, so no later guard may leave to a state before it.
+    /// Adds a node with a side effect. No later guard may deoptimize to a state before it, which would repeat it.
     pub(super) fn effect(&mut self, op: Op, kind: Option<Kind>, inputs: &[Value]) -> Value {
         self.path.states = [None; 2];
         if op.is_barrier() {
-            self.forget_memory();
+            self.path.memory.forget_mutable();
         }
         self.graph.append(self.path.block, op, kind, inputs)
+    }
+
+    /// As [`Self::effect`], for a node that can deoptimize to `state`.
+    pub(super) fn safepoint(&mut self, op: Op, kind: Option<Kind>, inputs: &[Value], state: Option<StateId>) -> Value {
+        let node = self.effect(op, kind, inputs);
+        self.graph.nodes[node].state = state;
+        node
     }
 
     pub(super) fn binary(&mut self, operator: Operator, mut left: Value, mut right: Value) -> Value {
@@ -85,7 +98,7 @@ impl Builder<'_> {
         }
     }
 
-    /// A value that agrees with this one under the mask. It leaves an index out of a test of an address's alignment.
+    /// A simpler value with the same bits under `mask`. This drops a scaled index from an alignment check.
     fn with_low_bits_of(&mut self, value: Value, mask: i64, depth: usize) -> Value {
         const DEEPEST: usize = 8;
         let (Op::Binary(operator), ..DEEPEST) = (self.graph.op(value), depth) else { return value };
@@ -166,7 +179,7 @@ impl Builder<'_> {
                 let value = if is_negated { self.graph.input(left, 0) } else { left };
                 Condition { value, is_set: (number == 1) != is_negated }
             }
-            (Test::Equal, Some(0)) if self.is_reference(left) && self.fact(left).is_non_null => {
+            (Test::Equal, Some(0)) if self.is_reference(left) && self.type_of(left).is_non_null => {
                 self.constant_condition(false)
             }
             (Test::Equal, _) if self.is_reference(left) => self.same_object(left, right),
@@ -200,28 +213,34 @@ impl Builder<'_> {
 
     /// Whether the condition holds on this path, if that is known.
     pub(super) fn holds(&self, condition: Condition) -> Option<bool> {
-        let is_set = self.graph.integer(condition.value).map(|number| number != 0).or_else(|| {
-            let mut known = self.conditions.get(&condition.value)?.iter().rev().take(RECENT);
-            known.find(|known| self.graph.dominates(known.0, self.path.block)).map(|known| known.1)
-        });
-        is_set.map(|is_set| is_set == condition.is_set)
+        let (is_set, _) = self.conditions.find(&self.graph, condition.value, self.path.block)?;
+        Some(is_set == condition.is_set)
     }
 
-    /// The condition holds from here on in `block`, and wherever that leads without fail.
-    pub(super) fn assume(&mut self, block: Block, Condition { value, is_set }: Condition) {
-        self.conditions.entry(value).or_default().push((block, is_set));
+    /// Why a condition that has just been checked holds. A constant needs no proof.
+    pub(super) fn proof_of(&self, condition: Condition) -> Option<Proof> {
+        self.conditions.find(&self.graph, condition.value, self.path.block)?.1
+    }
+
+    /// Checks the condition, and gives the dependencies of a node that relies on it.
+    pub(super) fn check_for(&mut self, condition: Condition) -> super::Step<Values> {
+        self.check(condition)?;
+        Ok(self.proof_of(condition).map(|proof| proof.dependency(&mut self.graph)).into_iter().collect())
+    }
+
+    /// Records that a condition holds, and what that shows about a reference's type.
+    pub(super) fn learn(&mut self, Condition { value, is_set }: Condition, proof: Proof) {
+        self.conditions.insert(value, is_set, proof);
         let Some(&subject) = self.graph.nodes[value].inputs.first() else { return };
         let object = (self.graph.op(subject) == Op::ClassId).then(|| self.graph.input(subject, 0));
-        let (object, fact) = match (self.graph.op(value), is_set, object) {
+        let (object, ty) = match (self.graph.op(value), is_set, object) {
             (Op::IsExactly(class), true, Some(object)) => (object, ReferenceType::exactly(class)),
-            (Op::IsSubtype(class), true, Some(object)) => {
-                (object, ReferenceType { is_non_null: true, ..ReferenceType::of(Some(class)) })
-            }
+            (Op::IsSubtype(class), true, Some(object)) => (object, ReferenceType::non_null(Some(class))),
             (Op::Compare(Test::Equal), false, _) if self.graph.input(value, 1) == self.null() => {
-                (subject, ReferenceType { is_non_null: true, ..ReferenceType::default() })
+                (subject, ReferenceType::non_null(None))
             }
             _ => return,
         };
-        self.learned.entry(object).or_default().push((block, fact));
+        self.learn_type(object, ty, Some(proof));
     }
 }

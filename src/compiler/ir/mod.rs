@@ -1,56 +1,76 @@
-//! The compiler's form of a method: blocks of nodes in static single assignment.
+//! The compiler's intermediate representation (IR): a control-flow graph of basic blocks, in SSA form.
 //!
-//! - Blocks are numbered so that every edge but a loop's jump back goes to a higher number.
-//! - Only a jump leads to a block that has several predecessors. A loop's first predecessor is the only one outside it.
-//! - A guard is a node, not a branch: it leaves through an exit, which says what the interpreter's frames would hold.
+//! `verify` checks these invariants.
+//!
+//! - Blocks are numbered in a topological order, so every edge but a loop's back edge goes to a higher number.
+//! - There are no critical edges: only a jump leads to a block with several predecessors.
+//! - A loop header's first predecessor is its preheader, and the others are back edges.
+//! - A guard is a node, not a branch. If it fails, the code deoptimizes to the guard's frame state.
 //! - Constants are in no block.
 
+mod cfg;
 mod op;
+mod print;
+mod replace;
+mod types;
+mod verify;
 
 use crate::classfile::{Kind, Type};
-use crate::metadata::compiled::{DeoptReason, Scope};
+use crate::metadata::compiled::{Assumption, DeoptReason, Resume, Scope};
 use crate::metadata::{ClassRef, ProfileFlags, Slot};
 use crate::thread::Local;
+use cfg::DominatorTree;
 use cranelift_codegen::entity::{PrimaryMap, entity_impl};
-pub use op::{Access, Alias, Atomic, Callee, Math, Op, Place, Test};
-use rustc_hash::FxHashMap;
+pub use op::{Access, Alias, Atomic, Callee, Math, Op, Order, Place, Test};
+pub use replace::Replacements;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
+pub use types::ReferenceType;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+/// A node, and its result if it has one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
-entity_impl!(Value);
+entity_impl!(Value, "v");
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Block(u32);
-entity_impl!(Block);
+entity_impl!(Block, "b");
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct StateId(u32);
-entity_impl!(StateId);
+entity_impl!(StateId, "s");
 
 pub const ENTRY: Block = Block(0);
-/// Returns to the caller, with the exception that is pending.
+/// In place of a frame state: the code does not deoptimize, but returns to its caller with the pending exception.
 pub const UNWIND: StateId = StateId(0);
 
 pub type Values = SmallVec<[Value; 4]>;
-/// An index into [`Graph::scopes`].
+/// An index into [`Graph::scopes`]. `None` in a wrapper, which has no Java frame.
 pub type ScopeId = Option<u16>;
 
 pub struct Node {
     pub op: Op,
+    /// Of the result.
     pub kind: Option<Kind>,
+    /// Of a result that is a reference. It holds wherever the value exists.
+    pub ty: ReferenceType,
     pub inputs: Values,
+    /// The guards and anchors that make this node safe. It never moves to before them.
+    pub dependencies: Values,
+    /// Where the interpreter takes over if the code deoptimizes at this node.
+    pub state: Option<StateId>,
     pub block: Block,
 }
 
 #[derive(Clone, Default)]
 pub enum Terminator {
+    /// The builder has not finished the block.
     #[default]
     Open,
     Jump(Block),
     /// To the first block if the value is nonzero.
     Branch(Value, [Block; 2]),
-    /// An index into the blocks. The last is also for those out of range.
+    /// The value indexes the blocks. The last block is also for values that are out of range.
     Table(Value, Vec<Block>),
     Return(Option<Value>),
     Deoptimize(StateId),
@@ -61,32 +81,31 @@ pub struct BlockData {
     pub nodes: Vec<Value>,
     pub terminator: Terminator,
     pub predecessors: SmallVec<[Block; 2]>,
-    pub dominator: Block,
-    /// In the dominator tree.
-    depth: u32,
-    /// A dominator further up. These form a skew-binary skip list, so any dominator is a logarithmic number of steps away.
-    skip: Block,
-    /// How often it runs for each entry to the code.
+    /// How often the block runs for each entry to the code.
     pub frequency: f32,
-    /// Of the instruction, in the head of a loop.
-    pub flags: ProfileFlags,
+    /// In a loop header, the profile's flags for the loop.
+    pub loop_flags: Option<ProfileFlags>,
 }
 
+/// What the interpreter's frames would hold at some point: one frame for each inlined method.
 #[derive(Clone)]
 pub struct FrameState {
+    /// Of the innermost frame.
     pub scope: ScopeId,
-    /// For each frame, outermost first.
+    /// The live registers of each frame, outermost first.
     pub registers: Vec<Vec<(u16, Value)>>,
     pub objects: Vec<VirtualObject>,
     pub reason: DeoptReason,
+    pub resume: Resume,
 }
 
-/// An object that only an exit needs.
+/// An object that scalar replacement has removed, and that deoptimization has to allocate.
 #[derive(Clone)]
 pub struct VirtualObject {
     pub value: Value,
     pub class: ClassRef,
     pub length: u16,
+    /// The offset, type and value of each field that is not zero.
     pub fields: Vec<(u16, Type, Value)>,
 }
 
@@ -94,9 +113,9 @@ pub struct ObjectConstant {
     pub local: Local,
     /// A root that outlasts the code. One is made if the code turns out to need it.
     pub root: Option<&'static Slot>,
-    /// The class that it was reached from.
+    /// The class that the object was reached from.
     pub owner: ClassRef,
-    /// How many dimensions of an array change only from their default.
+    /// How many dimensions of an array are `@Stable`: their elements change only from the default value.
     pub stable_dimensions: u8,
 }
 
@@ -106,8 +125,20 @@ pub struct Graph {
     pub states: PrimaryMap<StateId, FrameState>,
     pub scopes: Vec<Scope>,
     pub objects: Vec<ObjectConstant>,
-    pub dependencies: Vec<ClassRef>,
+    /// The classes that must stay loaded while the code runs.
+    pub classes: Vec<ClassRef>,
+    pub assumptions: FxHashSet<Assumption>,
+    /// How the printer shows the constants that are addresses. `None` unless the graph is to be printed.
+    pub labels: Option<FxHashMap<Value, String>>,
+    dominators: DominatorTree,
     constants: FxHashMap<(Op, Kind), Value>,
+}
+
+impl Node {
+    fn new(op: Op, kind: Option<Kind>, inputs: &[Value], block: Block) -> Node {
+        let (ty, dependencies) = Default::default();
+        Node { op, kind, ty, inputs: inputs.into(), dependencies, state: None, block }
+    }
 }
 
 impl Terminator {
@@ -121,10 +152,9 @@ impl Terminator {
     }
 
     pub fn input(&self) -> Option<Value> {
-        if let Terminator::Branch(value, _) | Terminator::Table(value, _) | Terminator::Return(Some(value)) = *self {
-            Some(value)
-        } else {
-            None
+        match *self {
+            Terminator::Branch(value, _) | Terminator::Table(value, _) | Terminator::Return(Some(value)) => Some(value),
+            _ => None,
         }
     }
 
@@ -134,7 +164,7 @@ impl Terminator {
 }
 
 impl FrameState {
-    /// Every value that the state names, those of its `objects` included.
+    /// Every value that the state names, including the fields of its virtual objects.
     pub fn values(&self) -> impl Iterator<Item = Value> {
         let fields = self.objects.iter().flat_map(|object| object.fields.iter().map(|field| field.2));
         self.registers.iter().flatten().map(|register| register.1).chain(fields)
@@ -149,76 +179,47 @@ impl Graph {
             states: PrimaryMap::new(),
             scopes: Vec::new(),
             objects: Vec::new(),
-            dependencies: Vec::new(),
+            classes: Vec::new(),
+            assumptions: FxHashSet::default(),
+            labels: None,
+            dominators: DominatorTree::default(),
             constants: FxHashMap::default(),
         };
         graph.block(&[], 1.0);
-        graph.states.push(FrameState {
-            scope: None,
-            registers: Vec::new(),
-            objects: Vec::new(),
-            reason: DeoptReason::Expected,
-        });
+        let (registers, objects) = Default::default();
+        let (reason, resume) = (DeoptReason::Expected, Resume::Reexecute);
+        graph.states.push(FrameState { scope: None, registers, objects, reason, resume });
         graph
-    }
-
-    pub fn block(&mut self, predecessors: &[Block], frequency: f32) -> Block {
-        let dominator = predecessors.iter().copied().reduce(|a, b| self.common_dominator(a, b));
-        self.blocks.push(BlockData {
-            phis: Vec::new(),
-            nodes: Vec::new(),
-            terminator: Terminator::Open,
-            predecessors: predecessors.into(),
-            dominator: dominator.unwrap_or(ENTRY),
-            depth: dominator.map_or(0, |dominator| self.blocks[dominator].depth + 1),
-            skip: dominator.map_or(ENTRY, |dominator| self.skip_below(dominator)),
-            frequency,
-            flags: ProfileFlags::empty(),
-        })
-    }
-
-    fn skip_below(&self, dominator: Block) -> Block {
-        let first = &self.blocks[dominator];
-        let second = &self.blocks[first.skip];
-        let is_even = first.depth - second.depth == second.depth - self.blocks[second.skip].depth;
-        if is_even { second.skip } else { dominator }
-    }
-
-    /// The deepest of `block`'s dominators, itself included, whose depth is at most `depth`.
-    fn dominator_at(&self, mut block: Block, depth: u32) -> Block {
-        while self.blocks[block].depth > depth {
-            let BlockData { skip, dominator, .. } = self.blocks[block];
-            block = if self.blocks[skip].depth >= depth { skip } else { dominator };
-        }
-        block
-    }
-
-    pub fn common_dominator(&self, a: Block, b: Block) -> Block {
-        let depth = self.blocks[a].depth.min(self.blocks[b].depth);
-        let (mut a, mut b) = (self.dominator_at(a, depth), self.dominator_at(b, depth));
-        while a != b {
-            let (first, second) = (&self.blocks[a], &self.blocks[b]);
-            (a, b) =
-                if first.skip == second.skip { (first.dominator, second.dominator) } else { (first.skip, second.skip) };
-        }
-        a
-    }
-
-    pub fn dominates(&self, dominator: Block, block: Block) -> bool {
-        self.dominator_at(block, self.blocks[dominator].depth) == dominator
-    }
-
-    /// Which of a phi's inputs belongs to the edge from `from`.
-    pub fn predecessor_index(&self, block: Block, from: Block) -> usize {
-        self.blocks[block].predecessors.iter().position(|&other| other == from).expect("it is a predecessor")
     }
 
     /// Adds a node at the end of `block`.
     pub fn append(&mut self, block: Block, op: Op, kind: Option<Kind>, inputs: &[Value]) -> Value {
-        let value = self.nodes.push(Node { op, kind, inputs: inputs.into(), block });
-        let block = &mut self.blocks[block];
-        if op == Op::Phi { &mut block.phis } else { &mut block.nodes }.push(value);
+        let value = self.nodes.push(Node::new(op, kind, inputs, block));
+        if op == Op::Phi {
+            self.blocks[block].phis.push(value);
+        } else {
+            self.blocks[block].nodes.push(value);
+        }
         value
+    }
+
+    /// Adds a guard that deoptimizes unless `(condition != 0) == expected`.
+    pub fn append_guard(&mut self, block: Block, condition: Value, expected: bool, state: StateId) -> Value {
+        let guard = self.append(block, Op::Guard(expected), None, &[condition]);
+        self.nodes[guard].state = Some(state);
+        guard
+    }
+
+    /// The node that stands for control having reached `block`. It is the block's first.
+    pub fn anchor(&mut self, block: Block) -> Value {
+        if let Some(&first) = self.blocks[block].nodes.first()
+            && self.op(first) == Op::Anchor
+        {
+            return first;
+        }
+        let anchor = self.nodes.push(Node::new(Op::Anchor, None, &[], block));
+        self.blocks[block].nodes.insert(0, anchor);
+        anchor
     }
 
     /// Takes a node that nothing uses out of its block.
@@ -227,8 +228,7 @@ impl Graph {
     }
 
     pub fn constant(&mut self, op: Op, kind: Kind) -> Value {
-        let node = Node { op, kind: Some(kind), inputs: Values::new(), block: ENTRY };
-        *self.constants.entry((op, kind)).or_insert_with(|| self.nodes.push(node))
+        *self.constants.entry((op, kind)).or_insert_with(|| self.nodes.push(Node::new(op, Some(kind), &[], ENTRY)))
     }
 
     /// An `int` keeps the low half of `value`.
@@ -266,52 +266,34 @@ impl Graph {
         matches!(self.op(value), Op::Number(_) | Op::Object(_))
     }
 
-    /// The values that the code has to supply in taking an exit.
+    /// Why the code would deoptimize at this node.
+    pub fn reason(&self, node: Value) -> Option<DeoptReason> {
+        self.nodes[node].state.map(|state| self.states[state].reason)
+    }
+
+    /// The values that the code has to have at hand for a frame state.
     pub fn state_inputs(&self, state: StateId) -> impl Iterator<Item = Value> {
         self.states[state].values().filter(|&value| self.op(value) != Op::Virtual)
     }
 
-    /// Visits all that a node needs, through its exit too.
+    /// Visits the inputs of a node and of its frame state.
     pub fn for_each_use(&self, value: Value, mut visit: impl FnMut(Value)) {
         self.nodes[value].inputs.iter().copied().for_each(&mut visit);
-        if let Some(state) = self.op(value).state() {
+        if let Some(state) = self.nodes[value].state {
             self.state_inputs(state).for_each(visit);
         }
     }
 
     pub fn for_each_terminator_use(&self, block: Block, mut visit: impl FnMut(Value)) {
-        self.blocks[block].terminator.input().into_iter().for_each(&mut visit);
-        if let Some(state) = self.blocks[block].terminator.state() {
+        let terminator = &self.blocks[block].terminator;
+        terminator.input().into_iter().for_each(&mut visit);
+        if let Some(state) = terminator.state() {
             self.state_inputs(state).for_each(visit);
         }
     }
 
-    /// Makes every use of a key a use of its value, and takes the keys out of their blocks.
-    pub fn replace(&mut self, replacements: &FxHashMap<Value, Value>) {
-        if replacements.is_empty() {
-            return;
-        }
-        let mut targets: Vec<Value> = self.nodes.keys().collect();
-        replacements.iter().for_each(|(from, &to)| targets[from.0 as usize] = to);
-        let update = |value: &mut Value| {
-            while targets[value.0 as usize] != *value {
-                *value = targets[value.0 as usize];
-            }
-        };
-        self.nodes.values_mut().flat_map(|node| &mut node.inputs).for_each(update);
-        for state in self.states.values_mut() {
-            state.registers.iter_mut().flatten().for_each(|register| update(&mut register.1));
-            state.objects.iter_mut().flat_map(|object| &mut object.fields).for_each(|field| update(&mut field.2));
-        }
-        for block in self.blocks.values_mut() {
-            [&mut block.phis, &mut block.nodes]
-                .into_iter()
-                .for_each(|list| list.retain(|&v| targets[v.0 as usize] == v));
-            if let Terminator::Branch(value, _) | Terminator::Table(value, _) | Terminator::Return(Some(value)) =
-                &mut block.terminator
-            {
-                update(value);
-            }
-        }
+    /// The nodes of all blocks in order, without the phis.
+    pub fn all_nodes(&self) -> impl Iterator<Item = Value> {
+        self.blocks.values().flat_map(|block| block.nodes.iter().copied())
     }
 }

@@ -1,20 +1,20 @@
-//! What a node does.
+//! The operations of nodes, and their effects.
 
-use super::{ScopeId, StateId};
+use super::ScopeId;
 use crate::classfile::{Operator, Type};
-use crate::metadata::{ClassRef, MethodRef, Moves};
+use crate::metadata::{ClassRef, FieldRef, MethodRef, Moves};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Op {
-    /// As a register holds it. Also null.
+    /// A primitive constant, in the bits that a register holds. Also null.
     Number(u64),
-    /// An index into the graph's objects.
+    /// A constant object: an index into the graph's objects.
     Object(u32),
-    /// An argument, or a local variable at the head of a loop, by slot.
+    /// An argument, or a local variable at an OSR entry, by slot.
     Parameter(u16),
     /// Has an input for each predecessor.
     Phi,
-    /// What a `New` becomes when it is removed. It is in no block, and only exits name it.
+    /// What scalar replacement makes of a `New`. It is in no block, and only frame states name it.
     Virtual,
 
     /// An integer divisor is not zero.
@@ -28,61 +28,64 @@ pub enum Op {
 
     /// The address of the thread block.
     Thread,
-    /// Of an object, or 0 for null.
+    /// The ID of an object's class, or 0 for null.
     ClassId,
     /// The address of the class that has an ID.
     ClassAddress,
+    /// The length of an array, or 0 for null.
     Length,
-    /// Tests of a class ID.
+    /// Whether a class ID is that of this class.
     IsExactly(ClassRef),
+    /// Whether a class ID is that of this class or of a subtype.
     IsSubtype(ClassRef),
     /// Whether an array with the first class ID can hold an object with the second.
     CanStore,
-    /// Asked after its input, a receiver, has been read. So the answer holds for that object.
-    IsOverridden(MethodRef),
-    /// The address of the method that a class ID has for this one of an interface, or 0 if none has been selected yet.
+    /// The address of the method that a class ID selects for this interface method, or 0 if it has not been selected yet.
     Selected(MethodRef),
 
     Load(Access),
     /// The value is the last input.
     Store(Access),
-    /// Gives what was there.
+    /// Gives the old value.
     Atomic(Atomic, Access),
-    Fence,
-    /// Keeps accesses in order, which on x86-64 takes no instruction.
-    Order,
+    Fence(Order),
+    /// Keeps its inputs reachable up to here.
     KeepAlive,
 
-    /// Leaves unless whether its input is nonzero is as given.
-    Guard(bool, StateId),
-    /// Ends the block before a loop. Its exit is for the guards that move there.
-    Preheader(StateId),
-    /// A safepoint, which leaves if there is an exception or the code has gone stale.
-    Poll(ScopeId, StateId),
-    /// As `Poll`, at the start of a method, where it checks the stack too.
+    /// Deoptimizes unless `(input != 0) == expected`.
+    Guard(bool),
+    /// Stands for control having reached its block. What a branch makes safe depends on this.
+    Anchor,
+    /// Marks a loop's preheader. Its frame state is for the guards that are hoisted there.
+    Preheader,
+    /// A safepoint poll.
+    Poll(ScopeId),
+    /// The poll at the start of a method, which also checks for stack overflow.
     Enter(ScopeId),
-    /// An array has its length as an input. Leaves if there is no memory.
-    New(ClassRef, ScopeId, StateId),
+    /// Follows an inline native call. Deoptimizes if that has thrown, or if the code was invalidated meanwhile.
+    AfterNative(ScopeId),
+    /// An array has its length as an input.
+    New(ClassRef, ScopeId),
     Lock(ScopeId),
-    /// Leaves, if it has an exit, when the thread is not the owner.
-    Unlock(Option<StateId>),
+    /// If it has a frame state, it deoptimizes when the thread is not the owner.
+    Unlock,
     Call(Callee, ScopeId),
-    /// The second word that the call which is its input returns. That of a leaf is 0 if it has declined.
+    /// The second word that its input, a call, returns. That of a leaf is 0 if the leaf has declined.
     SecondResult,
 }
 
 /// Each is false for NaN.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Test {
     Equal,
     Less,
-    /// Only of floats.
+    /// Only for floats.
     LessOrEqual,
     /// Unsigned.
     Below,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Math {
     Negate,
     Absolute,
@@ -104,7 +107,7 @@ pub enum Math {
     Reinterpret,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Atomic {
     CompareExchange,
     Swap,
@@ -114,13 +117,15 @@ pub enum Atomic {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Access {
     pub place: Place,
+    /// In bytes, added to the address that the inputs give.
     pub offset: i32,
     pub ty: Type,
     pub alias: Alias,
+    pub order: Order,
 }
 
-/// What the first inputs of an access are.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+/// The addressing mode: what the first inputs of an access are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
     Object,
     /// An array and an index.
@@ -130,82 +135,113 @@ pub enum Place {
     /// As `ObjectOffset`, or null and an address.
     ObjectOrAddress,
     Address,
-    /// None.
+    /// The thread block, which takes no input.
     Thread,
 }
 
-/// Accesses can meet only if their aliases are equal, or one is `Any`.
+/// The alias class. Two accesses can touch the same memory only if their classes are equal, or one is `Any`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Alias {
-    /// By the address of its record.
-    Field(usize),
-    /// A field that nothing but its constructor changes.
-    Final(usize),
-    /// As `Field`, for whether a scope of memory is alive. What is read holds only until the next safepoint.
-    Scoped(usize),
+    Field(FieldRef),
+    /// A field that only its constructor changes.
+    Final(FieldRef),
+    /// As `Field`, for whether a memory session is alive. What a load gives holds only until the next safepoint.
+    Scoped(FieldRef),
     Element(Type),
+    /// `Thread.currentThread()`, which no call changes.
+    CurrentThread,
     /// Never changes.
     Immutable,
-    /// Read afresh each time, and of no concern to other accesses.
+    /// Loads are never merged or moved, and stores change nothing that the compiler tracks.
     Untracked,
-    /// Stays in order with every other access.
     Any,
+}
+
+/// The memory orders of `VarHandle`. The passes move no access across one that is not `Plain`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Order {
+    Plain,
+    Opaque,
+    Acquire,
+    Release,
+    Volatile,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Callee {
     /// The first input is the address of the method's record.
     Java,
-    /// A function, and whether it leaves memory alone.
+    /// A Rust function that reaches no safepoint, and whether it leaves memory unchanged.
     Leaf(usize, bool),
-    /// A function and its data.
+    /// A Rust function and its data.
     Closure(usize, usize),
-    /// The function is the first input, and the class or the receiver the second.
+    /// A JNI function. Its address is the first input, and the class or the receiver is the second.
     C,
-    /// A downcall, whose inputs are the parameters that its moves are for.
+    /// An inline native call, whose inputs are the parameters that its moves are for.
     Foreign(&'static Moves),
+}
+
+impl Access {
+    pub fn plain(place: Place, offset: i32, ty: Type, alias: Alias) -> Access {
+        Access { place, offset, ty, alias, order: Order::Plain }
+    }
+
+    /// Whether load elimination may reuse what this access has read or written.
+    pub fn is_tracked(self) -> bool {
+        self.order == Order::Plain
+            && matches!(self.alias, Alias::Field(_) | Alias::Final(_) | Alias::Element(_) | Alias::CurrentThread)
+    }
 }
 
 impl Op {
     /// Whether equal inputs always give an equal result, and nothing else happens.
     pub fn is_pure(self) -> bool {
         use Op::*;
-        matches!(self, Binary(_) | Convert(_) | Compare(_) | Select | Math(_) | ClassId | ClassAddress | Length)
-            || matches!(
-                self,
-                IsExactly(_) | IsSubtype(_) | CanStore | IsOverridden(_) | Load(Access { alias: Alias::Immutable, .. })
-            )
-    }
-
-    /// Whether it can go when nothing uses its result.
-    pub fn is_removable(self) -> bool {
-        self.is_pure()
-            || matches!(self, Op::Phi | Op::Parameter(_) | Op::SecondResult | Op::Selected(_))
-            || matches!(self, Op::Load(access) if access.alias != Alias::Any)
-    }
-
-    /// Whether it may change any memory that is not final, or let other threads' changes be seen.
-    pub fn is_barrier(self) -> bool {
         match self {
-            Op::Load(access) | Op::Store(access) => access.alias == Alias::Any,
-            Op::Call(Callee::Leaf(_, is_pure), _) => !is_pure,
-            _ => matches!(self, Op::Atomic(..) | Op::Fence | Op::Order | Op::Lock(_) | Op::Unlock(_) | Op::Call(..)),
+            Binary(_) | Convert(_) | Compare(_) | Select | Math(_) => true,
+            ClassId | ClassAddress | Length | IsExactly(_) | IsSubtype(_) | CanStore => true,
+            Load(access) => access.alias == Alias::Immutable,
+            _ => false,
         }
     }
 
-    pub fn is_safepoint(self) -> bool {
-        matches!(self, Op::Poll(..) | Op::Enter(_) | Op::New(..) | Op::Lock(_)) || self.is_full_call()
-    }
-
-    pub fn is_full_call(self) -> bool {
-        matches!(self, Op::Call(callee, _) if !matches!(callee, Callee::Leaf(..) | Callee::Foreign(Moves { is_critical: true, .. })))
-    }
-
-    pub fn state(self) -> Option<StateId> {
+    /// Whether the node can go when nothing uses it.
+    pub fn is_removable(self) -> bool {
         match self {
-            Op::Guard(_, state) | Op::Preheader(state) | Op::Poll(_, state) | Op::New(.., state) => Some(state),
-            Op::Unlock(state) => state,
-            _ => None,
+            Op::Phi | Op::Parameter(_) | Op::SecondResult | Op::Selected(_) | Op::Anchor => true,
+            Op::Load(access) => access.order == Order::Plain,
+            _ => self.is_pure(),
+        }
+    }
+
+    /// Whether it is safe only for objects of the right class, or passes an object or its class on to what is.
+    pub fn relies_on_types(self) -> bool {
+        use Op::*;
+        matches!(self, Load(_) | Store(_) | Phi | Select | ClassId | ClassAddress | CanStore)
+    }
+
+    /// Whether it may change any memory that is not final, or make other threads' changes visible.
+    pub fn is_barrier(self) -> bool {
+        match self {
+            Op::Load(access) => access.order != Order::Plain,
+            Op::Store(access) => access.order != Order::Plain || access.alias == Alias::Any,
+            Op::Call(Callee::Leaf(_, is_pure), _) => !is_pure,
+            _ => matches!(self, Op::Atomic(..) | Op::Fence(_) | Op::Lock(_) | Op::Unlock | Op::Call(..)),
+        }
+    }
+
+    /// Whether the thread can stop here, so that objects move or the code is invalidated.
+    pub fn is_safepoint(self) -> bool {
+        matches!(self, Op::Poll(_) | Op::Enter(_) | Op::AfterNative(_) | Op::New(..) | Op::Lock(_))
+            || self.is_full_call()
+    }
+
+    /// Whether it is a call that is a safepoint each time, not only on a slow path.
+    pub fn is_full_call(self) -> bool {
+        match self {
+            Op::Call(Callee::Leaf(..), _) => false,
+            Op::Call(Callee::Foreign(moves), _) => !moves.is_critical,
+            _ => matches!(self, Op::Call(..)),
         }
     }
 }

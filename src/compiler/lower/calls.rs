@@ -1,17 +1,15 @@
-//! Calls of Java, Rust and C, and polls.
+//! Calls of Java, Rust and C.
 
-use super::references::SlowPath;
 use super::{Call, Lowering, TRUSTED, passed_type, type_of};
 use crate::arch::image::Word;
 use crate::classfile::Kind;
-use crate::compiler::ir::{Callee, Op, ScopeId, UNWIND, Value};
-use crate::compiler::runtime::{self, SlowPathFn};
+use crate::compiler::ir::{Callee, ScopeId, Value};
+use crate::compiler::runtime::SlowPathFn;
 use crate::metadata::Method;
 use crate::thread::bridge::Bridge;
 use crate::thread::call_out::{self, Stub};
-use crate::thread::{POLLS, Register, offsets};
-use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I32, I64};
+use crate::thread::{Register, offsets};
+use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{self as clif, AbiParam, InstBuilder, Signature, SourceLoc, StackSlot};
 use cranelift_codegen::isa::CallConv;
 use rustc_hash::FxBuildHasher;
@@ -57,17 +55,12 @@ impl Lowering<'_, '_> {
         (CallConv::SystemV, self.long(stub.copy(SITES.fetch_add(1, Relaxed))))
     }
 
-    pub(super) fn call_slow_path(
-        &mut self,
-        function: SlowPathFn,
-        arguments: [Option<clif::Value>; 2],
-        call: Call,
-    ) -> clif::Value {
+    /// It changes no register. The function's result is left in the thread block.
+    pub(super) fn call_slow_path(&mut self, function: SlowPathFn, arguments: [Option<clif::Value>; 2], call: Call) {
         let arguments: Vec<_> =
             [self.long(function as usize)].into_iter().chain(arguments.into_iter().flatten()).collect();
         let stub = (CallConv::PreserveAll, self.long(call_out::ASIDE.copy(0)));
         self.emit_call(stub, &arguments, &[], call);
-        self.thread_load(I64, offsets::OPERAND)
     }
 
     /// For a function that is no safepoint.
@@ -77,30 +70,8 @@ impl Lowering<'_, '_> {
         first: clif::Value,
         second: Option<clif::Value>,
     ) -> clif::Value {
-        self.call_slow_path(function, [Some(first), second], Call { scope: None, roots: Vec::new() })
-    }
-
-    pub(super) fn poll(&mut self, node: Value) {
-        let rare = self.new_block(true);
-        let (goes_on, slow_path) = match self.graph.op(node) {
-            Op::Poll(scope, state) => {
-                let epoch = self.in_block(rare, |this| this.long(this.info.epoch as usize));
-                let requests = self.thread_load(I32, offsets::REQUESTS);
-                let polls = self.at.ins().band_imm_u(requests, i64::from(POLLS));
-                let slow_path =
-                    SlowPath { function: runtime::poll, arguments: [Some(epoch), None], scope, state: Some(state) };
-                (self.at.ins().icmp_imm_u(IntCC::Equal, polls, 0), slow_path)
-            }
-            op => {
-                let (frame, limit) =
-                    (self.at.ins().get_frame_pointer(I64), self.thread_load(I64, offsets::FRAME_LIMIT));
-                let scope = if let Op::Enter(scope) = op { scope } else { None };
-                let slow_path = SlowPath { function: runtime::enter, arguments: [None; 2], scope, state: Some(UNWIND) };
-                (self.at.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, frame, limit), slow_path)
-            }
-        };
-        self.unless(goes_on, rare, &[]);
-        self.join_slow_path(node, None, rare, slow_path);
+        self.call_slow_path(function, [Some(first), second], Call::without_safepoint(None));
+        self.thread_load(I64, offsets::OPERAND)
     }
 
     pub(super) fn call(&mut self, node: Value, callee: Callee, scope: ScopeId) -> Option<clif::Value> {
@@ -111,7 +82,7 @@ impl Lowering<'_, '_> {
                 let stub =
                     (CallConv::SystemV, self.long(call_out::LEAF.copy(FxBuildHasher.hash_one(function) as usize)));
                 let ((frame, _), function) = (self.lay_out(inputs), self.long(function));
-                let answer = self.emit_call(stub, &[function, frame], &[I64, I64], Call { scope, roots: Vec::new() });
+                let answer = self.emit_call(stub, &[function, frame], &[I64, I64], Call::without_safepoint(scope));
                 self.second_results.insert(node, answer[1]);
                 Some(answer[0])
             }
@@ -168,7 +139,9 @@ impl Lowering<'_, '_> {
             let passed = self.passed(input);
             let (bits, address) = (self.widen(passed, I64), self.argument_address(offset));
             self.at.ins().store(TRUSTED, bits, address, 0);
-            roots.extend((self.graph.kind(input) == Kind::Reference).then_some((self.out.arguments, offset)));
+            if self.graph.kind(input) == Kind::Reference {
+                roots.push((self.out.arguments, offset));
+            }
             offset = offset.wrapping_sub(8 * self.graph.kind(input).slots() as u32);
         }
         let first = self.argument_address(first);
@@ -191,14 +164,17 @@ impl Lowering<'_, '_> {
                 argument = if position == 0 { handle } else { self.at.ins().select(argument, handle, argument) };
             }
             let registers = if self.type_at(argument).is_float() { &mut floats } else { &mut integers };
-            if registers.next().is_some() { &mut arguments } else { &mut on_stack }.push(argument);
+            if registers.next().is_some() {
+                arguments.push(argument);
+            } else {
+                on_stack.push(argument);
+            }
         }
         if !on_stack.is_empty() {
             let stack = self.thread_load(I64, offsets::NATIVE_POINTER);
-            (0..)
-                .step_by(8)
-                .zip(on_stack)
-                .for_each(|(offset, argument)| _ = self.at.ins().store(TRUSTED, argument, stack, offset));
+            for (offset, argument) in (0..).step_by(8).zip(on_stack) {
+                self.at.ins().store(TRUSTED, argument, stack, offset);
+            }
         }
         let mut call = self.before_safepoint(node, scope);
         call.roots.extend(roots);

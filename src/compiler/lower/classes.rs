@@ -26,10 +26,6 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn class_test(&mut self, op: Op, inputs: &[Value]) -> clif::Value {
-        if let Op::IsOverridden(method) = op {
-            let flag = self.long(method.is_overridden.as_ptr().expose_provenance());
-            return self.at.ins().uload8(I32, TRUSTED, flag, 0);
-        }
         let id = self.get(inputs[0]);
         match op {
             Op::IsExactly(class) => self.at.ins().icmp_imm_u(IntCC::Equal, id, i64::from(class.id.0)),

@@ -1,11 +1,11 @@
-//! A downcall of `java.lang.foreign`: each argument goes where its move says, and the call is made in place.
+//! Inline native calls, as for `java.lang.foreign`: each argument goes where its move says, and no stub is called.
 
 use super::{Call, Lowering, TRUSTED, type_of};
 use crate::arch::code_space;
 use crate::arch::image::Word;
 use crate::classfile::Type;
-use crate::compiler::in_place;
 use crate::compiler::ir::{Access, Alias, Place, ScopeId, Value};
+use crate::compiler::machine_code;
 use crate::metadata::Moves;
 use crate::thread::{call_out, offsets};
 use cranelift_codegen::cursor::Cursor;
@@ -45,18 +45,25 @@ impl Lowering<'_, '_> {
             (Some(kind), &[(word, _)]) if type_of(kind).is_float() == word.is_float() => vec![type_of(kind)],
             (_, results) => results.iter().map(|&(word, _)| of_word(word)).collect(),
         };
-        let call =
-            if moves.is_critical { Call { scope, roots: Vec::new() } } else { self.before_safepoint(node, scope) };
+        let call = if moves.is_critical {
+            Call::without_safepoint(scope)
+        } else {
+            Call { is_inline: true, ..self.before_safepoint(node, scope) }
+        };
         let function = function.unwrap_or_else(|| self.long(0));
         let frequency = graph.blocks[graph.nodes[node].block].frequency;
-        let site =
-            in_place::Site { call: self.out.calls.len() as u32, is_critical: moves.is_critical, direct, frequency };
-        self.out.in_place.push(site);
+        let site = machine_code::InlineCall {
+            call: self.out.calls.len() as u32,
+            is_critical: moves.is_critical,
+            direct,
+            frequency,
+        };
+        self.out.inline_calls.push(site);
         let results = self.emit_call((CallConv::SystemV, function), &registers, &types, call.clone());
         for _ in 0..site.marks() {
             let (mark, slot) =
-                (self.integer(I32, in_place::MARK.into()), self.at.ins().stack_addr(I64, self.out.spills, 0));
-            self.at.ins().store(TRUSTED, mark, slot, in_place::DISTANCE);
+                (self.integer(I32, machine_code::MARK.into()), self.at.ins().stack_addr(I64, self.out.spills, 0));
+            self.at.ins().store(TRUSTED, mark, slot, machine_code::DISTANCE);
         }
         if !moves.is_critical {
             self.leave_native(call);
@@ -75,7 +82,7 @@ impl Lowering<'_, '_> {
         Some(self.received(bits, kind))
     }
 
-    /// A collector may still be reading the call's frame when the call aside takes its place. Both lead to the same roots.
+    /// A collector may still be reading the call's frame when the slow path's takes its place. Both lead to the same roots.
     fn leave_native(&mut self, call: Call) {
         let (thread, state) = (self.thread(), self.integer(I32, call_out::IN_JAVA.into()));
         self.at.ins().store(TRUSTED, state, thread, offsets::STATE as i32);
@@ -96,9 +103,7 @@ impl Lowering<'_, '_> {
     fn word(&mut self, moves: &Moves, ty: Type, inputs: &[Value]) -> clif::Value {
         match ty {
             Type::Reference if self.graph.integer(inputs[0]).is_some() => self.get(inputs[1]),
-            Type::Reference => {
-                self.address(Access { place: Place::ObjectOrAddress, offset: 0, ty, alias: Alias::Untracked }, inputs)
-            }
+            Type::Reference => self.address(Access::plain(Place::ObjectOrAddress, 0, ty, Alias::Untracked), inputs),
             Type::Int if moves.extends_ints => {
                 let narrow = self.get(inputs[0]);
                 self.at.ins().sextend(I64, narrow)

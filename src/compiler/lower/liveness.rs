@@ -1,4 +1,4 @@
-//! Which references are still needed where. Constants do not count, since they can be loaded again.
+//! The liveness of references, for stack maps. Constants do not count, since they can be loaded again.
 
 use crate::classfile::Kind;
 use crate::compiler::ir::{Access, Alias, Graph, Op, Value};
@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 pub struct Liveness {
     pub at_start: LiveIn,
-    /// Across each safepoint, which its exit's values are too. They are sorted.
+    /// The references that are live across each safepoint, including those of its frame state. They are sorted.
     pub across: FxHashMap<Value, Vec<Value>>,
 }
 
@@ -18,7 +18,7 @@ impl Liveness {
         let mut at_start = liveness::live_in(graph, |_| true, |node, visit| owners(graph, node).for_each(visit))?;
         let mut budget = Budget::new(limits::LIVE_VALUES);
         for (block, data) in &graph.blocks {
-            let branches = |node: &&Value| graph.op(**node).state().is_some() || graph.op(**node).is_safepoint();
+            let branches = |node: &&Value| graph.nodes[**node].state.is_some() || graph.op(**node).is_safepoint();
             budget
                 .spend((at_start[block].len() + data.phis.len()) * (1 + data.nodes.iter().filter(branches).count()))?;
             at_start[block].retain(|&value| graph.kind(value) == Kind::Reference);
@@ -46,7 +46,7 @@ impl Liveness {
             liveness::for_each_use_on_leaving(graph, block, |value| add(&mut live, value));
             for &node in data.nodes.iter().rev() {
                 live.retain(|&value| value != node);
-                if let Some(state) = graph.op(node).state() {
+                if let Some(state) = graph.nodes[node].state {
                     graph.state_inputs(state).for_each(|value| add(&mut live, value));
                 }
                 if graph.op(node).is_safepoint() {

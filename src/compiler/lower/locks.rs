@@ -1,6 +1,6 @@
 //! Entering and leaving a monitor that no other thread wants, as `thread::monitor` does.
 
-use super::references::SlowPath;
+use super::safepoints::SlowPath;
 use super::{Lowering, TRUSTED};
 use crate::compiler::ir::{ScopeId, StateId, Value};
 use crate::compiler::runtime;
@@ -54,7 +54,7 @@ impl Lowering<'_, '_> {
             node,
             None,
             rare,
-            SlowPath { function: runtime::lock, arguments: [Some(reference), None], scope, state: None },
+            SlowPath { function: runtime::lock, arguments: [Some(reference), None], scope },
         );
     }
 

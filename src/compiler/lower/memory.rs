@@ -1,9 +1,9 @@
 //! Loads, stores with their card marks, and allocation.
 
-use super::references::SlowPath;
+use super::safepoints::SlowPath;
 use super::{Lowering, TRUSTED, type_of};
 use crate::classfile::Type;
-use crate::compiler::ir::{Access, Atomic, Op, Place, ScopeId, StateId, Value};
+use crate::compiler::ir::{Access, Atomic, Op, Order, Place, ScopeId, Value};
 use crate::compiler::runtime;
 use crate::heap::{ObjRef, cards};
 use crate::metadata::{ARRAY_ELEMENTS, ARRAY_LENGTH, ClassRef};
@@ -79,6 +79,11 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn store(&mut self, access: Access, inputs: &[Value]) {
+        // A volatile store needs a full fence after it, which an exchange has built in.
+        if access.order == Order::Volatile && matches!(access.ty, Type::Int | Type::Long | Type::Reference) {
+            self.atomic(Atomic::Swap, access, inputs);
+            return;
+        }
         let stored = inputs[inputs.len() - 1];
         let (value, address, offset) = (self.get(stored), self.address(access, inputs), access.offset);
         let at = self.at.ins();
@@ -89,6 +94,7 @@ impl Lowering<'_, '_> {
             _ => at.store(UNALIGNED, value, address, offset),
         };
         self.mark_card(access, inputs);
+        self.fence(access.order);
     }
 
     fn mark_card(&mut self, access: Access, inputs: &[Value]) {
@@ -127,14 +133,17 @@ impl Lowering<'_, '_> {
         if is_reference { self.widen(found, I64) } else { found }
     }
 
-    /// A locked instruction orders memory as `mfence` does, in less time.
-    pub(super) fn fence(&mut self) {
+    /// On x86-64 only a full fence takes an instruction. A locked one orders memory as `mfence` does, in less time.
+    pub(super) fn fence(&mut self, order: Order) {
+        if order != Order::Volatile {
+            return;
+        }
         let (thread, zero) = (self.thread(), self.integer(I32, 0));
         let address = self.at.ins().iadd_imm_u(thread, offsets::OPERAND as i64);
         self.at.ins().atomic_rmw(I32, TRUSTED, AtomicRmwOp::Add, address, zero);
     }
 
-    pub(super) fn allocate(&mut self, node: Value, class: ClassRef, scope: ScopeId, state: StateId) -> clif::Value {
+    pub(super) fn allocate(&mut self, node: Value, class: ClassRef, scope: ScopeId) -> clif::Value {
         let (input, element) =
             (self.graph.nodes[node].inputs.first().copied(), class.element_type().unwrap_or(Type::Void));
         let (length, base) = (input.map(|length| self.get(length)), self.base());
@@ -155,13 +164,14 @@ impl Lowering<'_, '_> {
         self.thread_store(top, offsets::TLAB_TOP);
         let id = self.integer(I32, class.id.0.into());
         self.at.ins().store(TRUSTED, id, object, 0);
-        length.map(|length| self.at.ins().store(TRUSTED, length, object, ARRAY_LENGTH.0 as i32));
+        if let Some(length) = length {
+            self.at.ins().store(TRUSTED, length, object, ARRAY_LENGTH.0 as i32);
+        }
         let distance = self.at.ins().isub(object, base);
         let reference = self.at.ins().ushr_imm_u(distance, 3);
 
         let address = self.in_block(rare, |this| this.long(std::ptr::from_ref(class).expose_provenance()));
-        let slow_path =
-            SlowPath { function: runtime::allocate, arguments: [Some(address), length], scope, state: Some(state) };
+        let slow_path = SlowPath { function: runtime::allocate, arguments: [Some(address), length], scope };
         let reference = self.join_slow_path(node, Some(reference), rare, slow_path).expect("it has a result");
         self.path.fresh = length.is_none().then_some(node);
         reference

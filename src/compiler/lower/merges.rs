@@ -1,4 +1,4 @@
-//! Starting a block: agreeing with each of its predecessors on where the references are.
+//! Starting a block: agreeing with each of its predecessors on which values are in registers, and which in slots.
 
 use super::references::{Held, Path};
 use super::{Lowering, type_of};
@@ -8,7 +8,7 @@ use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir as clif;
 use rustc_hash::FxHashSet;
 
-/// A block is cold if it runs this much less often than the code is entered, or than its loop goes round.
+/// A block is cold if it runs this much less often than the code is entered, or than its loop iterates.
 const RARE: f32 = 0.01;
 
 impl Lowering<'_, '_> {
@@ -26,7 +26,7 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn begin(&mut self, block: Block) {
-        self.is_cold = self.is_rare(block);
+        (self.block, self.is_cold) = (block, self.is_rare(block));
         match (self.starts[block].take(), self.loops.around(block).filter(|the_loop| the_loop.header == block)) {
             (Some(start), _) => self.resume(start, block),
             (None, Some(the_loop)) => self.begin_loop(the_loop),
@@ -79,8 +79,14 @@ impl Lowering<'_, '_> {
             let register = all[0].register.filter(|_| all.iter().all(|held| held.register == all[0].register));
             let is_at_hand = all.iter().zip(&is_hot).all(|(held, is_hot)| held.register.is_some() || !is_hot)
                 && is_hot.contains(&false);
-            passed.extend((register.is_none() && (slot.is_none() || is_at_hand)).then_some(value));
+            if register.is_none() && (slot.is_none() || is_at_hand) {
+                passed.push(value);
+            }
             path.held.push(Held { value, register, slot });
+        }
+        path.saved = ends[0].1.saved.clone();
+        for (slot, saved) in path.saved.iter_mut().enumerate() {
+            saved.take_if(|saved| ends.iter().any(|(_, end)| end.save_slot(saved.value) != Some(slot)));
         }
         path.base = ends[0].1.base.filter(|&base| ends.iter().all(|(_, path)| path.base == Some(base)));
         let target = self.new_block(self.is_cold);
@@ -110,13 +116,18 @@ impl Lowering<'_, '_> {
         for &value in &live {
             if used.contains(&value) && !makes_calls {
                 self.reference(value);
-                passed.extend(has_safepoint.then_some(value));
+                if has_safepoint {
+                    passed.push(value);
+                }
             } else if has_safepoint {
                 let index = self.path.find(value);
                 self.spill(index);
                 self.path.held[index].register = None;
             }
         }
+        self.block = the_loop.preheader(graph);
+        self.save_invariants(the_loop, common().filter(|&node| graph.op(node).is_full_call()));
+        self.block = header;
         if makes_calls {
             self.path.base = None;
         } else {

@@ -1,5 +1,5 @@
-//! From the graph to Cranelift's form. Cranelift only selects instructions and registers: its own optimizer is off,
-//! since it knows nothing of Java's memory model or of objects that move.
+//! Lowering: from the graph to Cranelift's IR. Cranelift only selects instructions and allocates registers. Its own
+//! optimizer is off, since it knows nothing of Java's memory model or of objects that move.
 //!
 //! A reference is its compressed form, widened to 64 bits. Arguments go by slot in integer registers, whatever their
 //! type, so that the stubs between the tiers need not know a method's signature.
@@ -13,6 +13,7 @@ mod locks;
 mod memory;
 mod merges;
 mod references;
+mod safepoints;
 mod states;
 
 use super::ir::{self, Graph, Op, ScopeId, Terminator, Value};
@@ -37,17 +38,26 @@ pub struct Lowered {
     pub tables: Tables,
     /// A call's source location is its index here.
     pub calls: Vec<Call>,
-    /// The calls that change stacks in place.
-    pub in_place: Vec<super::in_place::Site>,
-    /// Where references are kept across calls, and where Rust and C find their arguments.
+    pub inline_calls: Vec<super::machine_code::InlineCall>,
+    /// The parts of the frame: references across safepoints, the primitives of frame states, and arguments for Rust and C.
     pub spills: StackSlot,
+    pub saves: StackSlot,
     pub arguments: StackSlot,
 }
 
+/// What becomes a `CallSite` once the frame has been laid out.
 #[derive(Clone)]
 pub struct Call {
     pub scope: ScopeId,
     pub roots: Vec<(StackSlot, u32)>,
+    pub deopt_point: Option<u16>,
+    pub is_inline: bool,
+}
+
+impl Call {
+    fn without_safepoint(scope: ScopeId) -> Call {
+        Call { scope, roots: Vec::new(), deopt_point: None, is_inline: false }
+    }
 }
 
 /// What the code is for.
@@ -57,7 +67,6 @@ pub struct CodeInfo {
     pub result: Option<Kind>,
     /// The address of its record.
     pub record: usize,
-    pub epoch: u32,
 }
 
 struct Lowering<'g, 'f> {
@@ -72,6 +81,8 @@ struct Lowering<'g, 'f> {
     second_results: FxHashMap<Value, clif::Value>,
     parameters: Vec<clif::Value>,
     path: Path,
+    /// The block that is being lowered.
+    block: ir::Block,
     is_cold: bool,
     /// For a block with one predecessor, where it starts. For one that ends in a jump forward, where it has got to.
     starts: SecondaryMap<ir::Block, Option<(clif::Block, Path)>>,
@@ -119,8 +130,9 @@ pub fn lower(
     let out = Lowered {
         tables: Tables { scopes: graph.scopes.clone(), ..Tables::default() },
         calls: Vec::new(),
-        in_place: Vec::new(),
+        inline_calls: Vec::new(),
         spills: slot(),
+        saves: slot(),
         arguments: slot(),
     };
     let mut lowering = Lowering {
@@ -134,6 +146,7 @@ pub fn lower(
         second_results: FxHashMap::default(),
         parameters: Vec::new(),
         path: Path::default(),
+        block: ir::ENTRY,
         is_cold: false,
         starts: SecondaryMap::new(),
         ends: SecondaryMap::new(),
@@ -160,7 +173,7 @@ impl Lowering<'_, '_> {
     fn node(&mut self, node: Value) {
         let (op, inputs) = (self.graph.op(node), &self.graph.nodes[node].inputs[..]);
         let result = match op {
-            Op::Number(_) | Op::Object(_) | Op::Phi | Op::Virtual | Op::Preheader(_) => {
+            Op::Number(_) | Op::Object(_) | Op::Phi | Op::Virtual | Op::Preheader => {
                 unreachable!("it is in no block's nodes")
             }
             Op::Parameter(slot) => {
@@ -182,42 +195,42 @@ impl Lowering<'_, '_> {
                 let id = self.get(inputs[0]);
                 Some(self.class_address(id))
             }
-            Op::IsExactly(_) | Op::IsSubtype(_) | Op::CanStore | Op::IsOverridden(_) | Op::Selected(_) => {
-                Some(self.class_test(op, inputs))
-            }
+            Op::IsExactly(_) | Op::IsSubtype(_) | Op::CanStore | Op::Selected(_) => Some(self.class_test(op, inputs)),
             Op::Load(access) => Some(self.load(access, inputs)),
             Op::Store(access) => {
                 self.store(access, inputs);
                 None
             }
             Op::Atomic(atomic, access) => Some(self.atomic(atomic, access, inputs)),
-            Op::Fence => {
-                self.fence();
+            Op::Fence(order) => {
+                self.fence(order);
                 None
             }
-            Op::Order | Op::KeepAlive => None,
-            Op::Guard(is_set, state) => {
-                let holds = self.condition(inputs[0], is_set);
-                self.guard(holds, state);
+            Op::Anchor | Op::KeepAlive => None,
+            Op::Guard(expected) => {
+                let holds = self.condition(inputs[0], expected);
+                self.guard(holds, self.graph.nodes[node].state.expect("a guard has a frame state"));
                 None
             }
-            Op::Poll(..) | Op::Enter(_) => {
+            Op::Poll(_) | Op::Enter(_) | Op::AfterNative(_) => {
                 self.poll(node);
                 None
             }
-            Op::New(class, scope, state) => Some(self.allocate(node, class, scope, state)),
+            Op::New(class, scope) => Some(self.allocate(node, class, scope)),
             Op::Lock(scope) => {
                 self.lock(node, scope);
                 None
             }
-            Op::Unlock(state) => {
-                self.unlock(inputs[0], state);
+            Op::Unlock => {
+                self.unlock(inputs[0], self.graph.nodes[node].state);
                 None
             }
             Op::Call(callee, scope) => self.call(node, callee, scope),
             Op::SecondResult => Some(self.second_results[&inputs[0]]),
         };
-        result.inspect(|&result| self.define(node, result));
+        if let Some(result) = result {
+            self.define(node, result);
+        }
     }
 
     fn terminate(&mut self, block: ir::Block) {
@@ -318,7 +331,7 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// Nonzero if whether the value is nonzero is as given.
+    /// Nonzero if `(value != 0) == is_set`.
     fn condition(&mut self, value: Value, is_set: bool) -> clif::Value {
         let lowered = self.values[value].unwrap_or_else(|| self.get(value));
         let dfg = &self.at.func.dfg;

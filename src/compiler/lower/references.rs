@@ -1,30 +1,33 @@
 //! Keeping references where the collector can update them.
 //!
-//! Across a safepoint a reference is in a slot of the frame. It is stored there once and loaded again when next used,
-//! and a rare safepoint does both out of line, so a loop keeps its references in registers.
+//! Across a safepoint a reference is in a spill slot of the frame. It is stored there once, and loaded again when it is next
+//! used. A slow path does both out of line, so a loop keeps its references in registers.
 
-use super::{Call, Lowering, TRUSTED};
+use super::safepoints::Saved;
+use super::{Lowering, TRUSTED};
 use crate::classfile::Kind;
-use crate::compiler::ir::{Op, ScopeId, StateId, Value};
-use crate::compiler::runtime::SlowPathFn;
+use crate::compiler::ir::{Op, StateId, Value};
 use crate::heap::Base;
 use crate::metadata::Ref;
-use cranelift_codegen::cursor::Cursor;
-use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use smallvec::{SmallVec, smallvec};
 
-/// What is at hand at some point of the code.
+/// Where values are at some point of the code.
 #[derive(Clone, Default)]
 pub struct Path {
+    /// The live references.
     pub held: Vec<Held>,
+    /// What each save slot holds.
+    pub saved: Vec<Option<Saved>>,
     /// The heap's base.
     pub base: Option<clif::Value>,
-    /// These last only until the next safepoint or merge: constants that have been loaded, the blocks that exits have,
-    /// and an instance that is young for certain.
+    // The rest lasts only until the next safepoint or merge.
+    /// The constant objects that have been loaded.
     pub constants: Vec<(Value, clif::Value)>,
+    /// The blocks that deoptimize to each state.
     pub states: Vec<(StateId, clif::Block)>,
+    /// An instance that has just been allocated, and so needs no card marks.
     pub fresh: Option<Value>,
 }
 
@@ -36,20 +39,15 @@ pub struct Held {
     pub slot: Option<u32>,
 }
 
-/// A rare path that is a safepoint.
-pub struct SlowPath {
-    pub function: SlowPathFn,
-    pub arguments: [Option<clif::Value>; 2],
-    pub scope: ScopeId,
-    /// Taken if the function gives nonzero or, if there is a result, null.
-    pub state: Option<StateId>,
-}
-
-const SLOT_BYTES: u32 = size_of::<Ref>() as u32;
+pub const SPILL_BYTES: u32 = size_of::<Ref>() as u32;
 
 impl Path {
     pub fn find(&self, value: Value) -> usize {
         self.held.iter().rposition(|held| held.value == value).expect("a live reference is held")
+    }
+
+    pub fn save_slot(&self, value: Value) -> Option<usize> {
+        self.saved.iter().position(|saved| saved.is_some_and(|saved| saved.value == value))
     }
 
     pub fn keep(&mut self, live: &[Value]) {
@@ -97,60 +95,15 @@ impl Lowering<'_, '_> {
         // There are fewer slots in use than references, so one of these is free.
         let mut is_taken: SmallVec<[bool; 32]> = smallvec![false; self.path.held.len()];
         for slot in self.path.held.iter().filter_map(|held| held.slot) {
-            if let Some(is_taken) = is_taken.get_mut((slot / SLOT_BYTES) as usize) {
+            if let Some(is_taken) = is_taken.get_mut((slot / SPILL_BYTES) as usize) {
                 *is_taken = true;
             }
         }
-        let slot = is_taken.iter().take_while(|&&is_taken| is_taken).count() as u32 * SLOT_BYTES;
+        let slot = is_taken.iter().take_while(|&&is_taken| is_taken).count() as u32 * SPILL_BYTES;
         let size = &mut self.at.func.sized_stack_slots[self.out.spills].size;
-        *size = (slot + SLOT_BYTES).max(*size);
+        *size = (slot + SPILL_BYTES).max(*size);
         let address = self.at.ins().stack_addr(I64, self.out.spills, slot as i32);
         self.at.ins().istore32(TRUSTED, register, address, 0);
         self.path.held[index].slot = Some(slot);
-    }
-
-    /// Puts what outlives the node where the collector can find it, and describes the call that comes next.
-    pub(super) fn before_safepoint(&mut self, node: Value, scope: ScopeId) -> Call {
-        self.path.keep(&self.live.across[&node]);
-        (0..self.path.held.len()).for_each(|index| self.spill(index));
-        self.path.held.iter_mut().for_each(|held| held.register = None);
-        self.path.forget_until_safepoint();
-        Call { scope, roots: self.path.held.iter().filter_map(|held| Some((self.out.spills, held.slot?))).collect() }
-    }
-
-    /// Ends a node's common path here, and builds the detour in `rare`. Whatever the path has must have been at hand
-    /// where it first led there. Gives `result`, or what the detour has in its place.
-    pub(super) fn join_slow_path(
-        &mut self,
-        node: Value,
-        result: Option<clif::Value>,
-        rare: clif::Block,
-        slow_path: SlowPath,
-    ) -> Option<clif::Value> {
-        self.path.keep(&self.live.across[&node]);
-        self.path.forget_until_safepoint();
-        let (mut after, join) = (self.path.clone(), self.new_block(self.is_cold));
-        let in_registers: Vec<Held> = after.held.iter().copied().filter(|held| held.register.is_some()).collect();
-        self.jump(join, &in_registers.iter().filter_map(|held| held.register).chain(result).collect::<Vec<_>>());
-
-        self.at.goto_bottom(rare);
-        let was_cold = std::mem::replace(&mut self.is_cold, true);
-        let call = self.before_safepoint(node, slow_path.scope);
-        let given = self.call_slow_path(slow_path.function, slow_path.arguments, call);
-        if let Some(state) = slow_path.state {
-            let goes_on =
-                self.at.ins().icmp_imm_u(if result.is_some() { IntCC::NotEqual } else { IntCC::Equal }, given, 0);
-            self.guard(goes_on, state);
-        }
-        let reloaded: Vec<_> =
-            in_registers.iter().map(|held| self.reference(held.value)).chain(result.map(|_| given)).collect();
-        self.jump(join, &reloaded);
-
-        self.at.goto_bottom(join);
-        let mut parameter = || self.at.func.dfg.append_block_param(join, I64);
-        after.held.iter_mut().filter_map(|held| held.register.as_mut()).for_each(|register| *register = parameter());
-        let result = result.map(|_| parameter());
-        (self.path, self.is_cold) = (after, was_cold);
-        result
     }
 }

@@ -1,31 +1,41 @@
-//! Leaving compiled code: the values go in the bridge, the frame is popped, and a stub switches to the interpreter.
+//! Frame states in the code's tables, and eager deoptimization.
+//!
+//! A failing guard stores its state's values in the thread block, pops its frame and jumps to a stub. At a safepoint the
+//! values are in the frame's slots instead, where the VM can read them without the code's help: see `safepoints`.
 
 use super::{Lowering, passed_type};
 use crate::classfile::Kind;
 use crate::compiler::ir::{FrameState, Op, StateId, UNWIND, Value};
 use crate::compiler::limits;
 use crate::metadata::Slot;
-use crate::metadata::compiled::{self, Assignment, Source};
+use crate::metadata::compiled::{DeoptPoint, FrameRecord, Source, VirtualObject};
 use crate::thread::bridge::{self, Bridge};
 use crate::thread::offsets;
 use cranelift_codegen::ir::types::I32;
 use cranelift_codegen::ir::{self as clif, AbiParam, InstBuilder, Signature};
 use rustc_hash::FxHashMap;
 
+/// What all the frame states of one compilation share.
 #[derive(Default)]
 pub struct Shared {
     unwind: Option<clif::Block>,
-    /// Takes an exit's number.
+    /// Takes the index of a deoptimization point, and leaves the code.
     deoptimize: Option<clif::Block>,
-    /// Each exit's number, and the values that it passes.
-    described: FxHashMap<StateId, (usize, Vec<Value>)>,
-    /// Where each number and each root is in the code's tables.
+    /// For each state of a guard, its deoptimization point and the values that it passes.
+    described: FxHashMap<StateId, (u16, Vec<Value>)>,
+    /// Where each number, root and frame is in the code's tables.
     numbers: FxHashMap<u64, usize>,
     roots: FxHashMap<usize, usize>,
-    /// How many values the exits' blocks store.
+    frames: FxHashMap<(Option<u32>, Registers), u32>,
+    /// How many values the guards' blocks store.
     stored: usize,
     pub bailout: Option<&'static str>,
 }
+
+type Registers = Vec<(u16, Source)>;
+
+/// Says where deoptimization will find a value that is neither a constant nor a virtual object.
+type Locate<'a> = &'a mut dyn FnMut(Value) -> Source;
 
 impl Lowering<'_, '_> {
     pub(super) fn guard(&mut self, holds: clif::Value, state: StateId) {
@@ -41,6 +51,7 @@ impl Lowering<'_, '_> {
         block
     }
 
+    /// A block that deoptimizes to `state`.
     pub(super) fn deopt_block(&mut self, state: StateId) -> clif::Block {
         if state == UNWIND {
             let block = self.states.unwind.unwrap_or_else(|| self.out_of_line(|this, _| this.return_nothing()));
@@ -50,7 +61,7 @@ impl Lowering<'_, '_> {
             return block;
         }
         let deoptimize = self.states.deoptimize.unwrap_or_else(|| self.out_of_line(Self::deoptimize));
-        let (number, values) = self.states.described.get(&state).cloned().unwrap_or_else(|| self.describe(state));
+        let (point, values) = self.states.described.get(&state).cloned().unwrap_or_else(|| self.describe_guard(state));
         self.states.stored += values.len();
         if self.states.stored > limits::FRAME_STATE_VALUES {
             self.states.bailout = Some(limits::TOO_LARGE);
@@ -61,12 +72,13 @@ impl Lowering<'_, '_> {
                 let lowered = this.get(value);
                 this.thread_store(lowered, offsets::VALUES + 8 * index);
             }
-            let number = this.integer(I32, number as i64);
-            this.jump(deoptimize, &[number]);
+            let point = this.integer(I32, point.into());
+            this.jump(deoptimize, &[point]);
         });
         self.states.deoptimize = Some(deoptimize);
-        self.states.described.insert(state, (number, values));
-        self.path.states.push_mut((state, block)).1
+        self.states.described.insert(state, (point, values));
+        self.path.states.push((state, block));
+        block
     }
 
     fn return_nothing(&mut self) {
@@ -75,46 +87,70 @@ impl Lowering<'_, '_> {
     }
 
     fn deoptimize(&mut self, block: clif::Block) {
-        let number = self.at.func.dfg.append_block_param(block, I32);
+        let point = self.at.func.dfg.append_block_param(block, I32);
         let record = self.long(self.info.record);
         self.thread_store(record, offsets::OPERAND);
         let signature =
             self.signature(Signature { params: vec![AbiParam::new(I32)], ..self.at.func.signature.clone() });
-        let stub = self.long(bridge::take_exit as *const () as usize);
-        self.at.ins().return_call_indirect(signature, stub, &[number]);
+        let stub = self.long(bridge::deoptimize_eagerly as *const () as usize);
+        self.at.ins().return_call_indirect(signature, stub, &[point]);
     }
 
-    /// Adds an exit to the code's tables. Gives its number, and the values that the code has to pass.
-    fn describe(&mut self, state: StateId) -> (usize, Vec<Value>) {
-        let (graph, state) = (self.graph, &self.graph.states[state]);
-        let (mut passed, first) = (Vec::new(), self.out.tables.assignments.len() as u32);
-        for frame in &state.registers {
-            self.out.tables.assignments.push(Assignment::Frame);
-            // Registers start as zero.
-            for &(register, value) in frame.iter().filter(|register| graph.op(register.1) != Op::Number(0)) {
-                let source = self.source(value, state, &mut passed);
-                self.out.tables.assignments.push(Assignment::Register(register, source));
-            }
-        }
-        for object in &state.objects {
-            let class = self.root_index(object.class.mirror);
-            self.out.tables.assignments.push(Assignment::Object { class, length: object.length });
-            for &(offset, ty, value) in &object.fields {
-                let source = self.source(value, state, &mut passed);
-                self.out.tables.assignments.push(Assignment::Field(offset, ty, source));
-            }
-        }
+    /// Gives the guard's deoptimization point, and the values that it has to pass.
+    fn describe_guard(&mut self, state: StateId) -> (u16, Vec<Value>) {
+        let (graph, mut passed) = (self.graph, Vec::new());
+        let point = self.describe(state, &mut |value| {
+            let index = passed.iter().position(|&other| other == value).unwrap_or_else(|| push(&mut passed, value));
+            // The code is refused below if there are more.
+            let index = index.min(Bridge::VALUES) as u16;
+            if graph.kind(value) == Kind::Reference { Source::PassedReference(index) } else { Source::Passed(index) }
+        });
         if passed.len() > Bridge::VALUES {
             self.states.bailout = Some("too many values are live at once");
         }
-        let tables = &mut self.out.tables;
-        let assignments = first..tables.assignments.len() as u32;
-        tables.deopt_points.push(compiled::DeoptPoint { scope: state.scope, assignments, reason: state.reason });
-        (tables.deopt_points.len() - 1, passed)
+        (point, passed)
     }
 
-    /// Where deoptimization will find a value. One that the code has to pass is added to `passed`.
-    fn source(&mut self, value: Value, state: &FrameState, passed: &mut Vec<Value>) -> Source {
+    /// Adds a deoptimization point to the tables, and gives its index.
+    pub(super) fn describe(&mut self, state: StateId, locate: Locate) -> u16 {
+        let (graph, state) = (self.graph, &self.graph.states[state]);
+        let mut frame = None;
+        for registers in &state.registers {
+            // Registers start as zero.
+            let nonzero = registers.iter().filter(|register| graph.op(register.1) != Op::Number(0));
+            let sources = nonzero.map(|&(register, value)| (register, self.source(value, state, locate))).collect();
+            frame = Some(self.frame_record(frame, sources));
+        }
+        let first_object = self.out.tables.virtual_objects.len() as u32;
+        for object in &state.objects {
+            let class = self.root_index(object.class.mirror);
+            let fields =
+                object.fields.iter().map(|&(offset, ty, value)| (offset, ty, self.source(value, state, locate)));
+            let object = VirtualObject { class, length: object.length, fields: fields.collect() };
+            self.out.tables.virtual_objects.push(object);
+        }
+        let point = DeoptPoint {
+            scope: state.scope,
+            frame: frame.expect("a state has a frame"),
+            objects: first_object..self.out.tables.virtual_objects.len() as u32,
+            reason: state.reason,
+            resume: state.resume,
+        };
+        let index = push(&mut self.out.tables.deopt_points, point);
+        self.table_index(index)
+    }
+
+    /// Equal records are shared. The callers' frames are the same at most points of an inlined method.
+    fn frame_record(&mut self, caller: Option<u32>, registers: Registers) -> u32 {
+        let tables = &mut self.out.tables;
+        *self.states.frames.entry((caller, registers)).or_insert_with_key(|(_, registers)| {
+            let first = tables.registers.len() as u32;
+            tables.registers.extend(registers);
+            push(&mut tables.frames, FrameRecord { caller, registers: first..tables.registers.len() as u32 }) as u32
+        })
+    }
+
+    fn source(&mut self, value: Value, state: &FrameState, locate: Locate) -> Source {
         match self.graph.op(value) {
             Op::Number(bits) => {
                 let numbers = &mut self.out.tables.numbers;
@@ -126,17 +162,9 @@ impl Lowering<'_, '_> {
             }
             Op::Virtual => {
                 let index = state.objects.iter().position(|object| object.value == value);
-                Source::New(self.table_index(index.expect("the exit describes its virtual objects")))
+                Source::Virtual(self.table_index(index.expect("the state describes its virtual objects")))
             }
-            _ => {
-                let index = passed.iter().position(|&other| other == value).unwrap_or_else(|| push(passed, value));
-                let index = self.table_index(index);
-                if self.graph.kind(value) == Kind::Reference {
-                    Source::PassedReference(index)
-                } else {
-                    Source::Passed(index)
-                }
-            }
+            _ => locate(value),
         }
     }
 

@@ -1,18 +1,19 @@
-//! The graph's loops.
+//! Loop analysis: finds the natural loop of each header, from its back edges.
 
 use crate::compiler::ir::{Block, Graph, Op, StateId, Value};
 use crate::compiler::limits::{self, Budget};
+use crate::metadata::ProfileFlags;
 use cranelift_codegen::entity::{EntitySet, SecondaryMap};
 
 pub struct Loops {
-    /// Each comes before the loops around it.
+    /// Inner loops come before the loops around them.
     pub all: Vec<Loop>,
     innermost: SecondaryMap<Block, Option<u32>>,
 }
 
 pub struct Loop {
     pub header: Block,
-    /// In order, the head first.
+    /// In order, the header first.
     pub blocks: Vec<Block>,
     pub has_inner_loop: bool,
     /// The last block that every iteration passes through on its way to a back edge.
@@ -37,12 +38,15 @@ impl Loops {
             }
             blocks.sort_unstable();
             let has_inner_loop = blocks.iter().any(|&block| loops.innermost[block].is_some());
-            blocks.iter().for_each(|&block| _ = loops.innermost[block].get_or_insert(loops.all.len() as u32));
+            for &block in &blocks {
+                loops.innermost[block].get_or_insert(loops.all.len() as u32);
+            }
             loops.all.push(Loop { header, blocks, has_inner_loop, last_common });
         }
         Ok(loops)
     }
 
+    /// The innermost loop that has the block.
     pub fn around(&self, block: Block) -> Option<&Loop> {
         self.innermost[block].map(|index| &self.all[index as usize])
     }
@@ -66,14 +70,18 @@ impl Loop {
         graph.blocks[self.header].predecessors[0]
     }
 
-    /// The exit to the state before the loop.
+    /// The frame state before the loop.
     pub fn state(&self, graph: &Graph) -> StateId {
-        let mut ops = graph.blocks[self.preheader(graph)].nodes.iter().rev().map(|&node| graph.op(node));
-        ops.find_map(|op| if let Op::Preheader(state) = op { Some(state) } else { None })
-            .expect("the builder has put one there")
+        let nodes = &graph.blocks[self.preheader(graph)].nodes;
+        let marker = nodes.iter().rfind(|&&node| graph.op(node) == Op::Preheader);
+        marker.and_then(|&node| graph.nodes[node].state).expect("the builder marks each preheader")
     }
 
-    /// Whether every round passes through the block.
+    pub fn flags(&self, graph: &Graph) -> ProfileFlags {
+        graph.blocks[self.header].loop_flags.expect("a back edge leads to a loop header")
+    }
+
+    /// Whether every iteration passes through the block.
     pub fn always_runs(&self, graph: &Graph, block: Block) -> bool {
         graph.dominates(block, self.last_common)
     }

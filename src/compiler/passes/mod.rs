@@ -1,55 +1,96 @@
-//! What can be improved only once the whole graph is there.
+//! The optimization passes, and their order.
+//!
+//! The builder applies constant folding, value numbering, load elimination and branch folding as it adds each node, because
+//! inlining needs their results. It shares their tables with the passes here, which find what shows only later.
 
-mod counted;
-mod escape;
-mod hoist;
+mod branch_folding;
+mod counted_loops;
+mod dce;
+mod gvn;
+mod licm;
+mod load_elimination;
 mod loops;
+mod poll_elimination;
+mod range_checks;
+mod scalar_replacement;
 mod simplify;
 
-use super::ir::{Access, Alias, Callee, Graph, Op};
-use crate::metadata::Moves;
+use super::ir::{Graph, Op};
+use super::report::Observer;
+use crate::options::Pass;
+use crate::settings::options;
+pub use branch_folding::{KnownConditions, Proof};
+pub use gvn::ValueTable;
+pub use load_elimination::AvailableValues;
 pub use loops::{Loop, Loops};
 
-/// An object that is held only by another goes in the round after that one.
-const ESCAPE_ROUNDS: usize = 8;
+/// How many of the latest entries are searched in a list of what holds in dominating blocks. Most of a long list is for
+/// other branches, and searching all of it would take quadratic time.
+pub const RECENT: usize = 24;
 
-pub fn optimize(graph: &mut Graph, removes_allocations: bool) -> Result<Loops, &'static str> {
-    simplify::simplify(graph);
-    simplify::remove_unused(graph);
-    for _ in 0..if removes_allocations { ESCAPE_ROUNDS } else { 0 } {
-        if !escape::remove_allocations(graph)? {
+/// Each run of scalar replacement frees the objects that only the last run's objects held.
+const MAX_SCALAR_REPLACEMENTS: usize = 8;
+const MAX_CLEAN_UPS: usize = 3;
+
+/// Whether a pass has changed the graph, or why the compilation is given up.
+type Changed = Result<bool, &'static str>;
+
+struct Pipeline<'a> {
+    graph: &'a mut Graph,
+    observer: &'a mut Observer,
+}
+
+pub fn optimize(graph: &mut Graph, observer: &mut Observer) -> Result<(), &'static str> {
+    let mut pipeline = Pipeline { graph, observer };
+    pipeline.clean_up()?;
+    for _ in 0..MAX_SCALAR_REPLACEMENTS {
+        if !pipeline.run(Pass::ScalarReplacement)? {
             break;
         }
-        simplify::simplify(graph);
-        simplify::remove_unused(graph);
+        pipeline.clean_up()?;
     }
-    let loops = Loops::of(graph)?;
-    for inner_first in &loops.all {
-        hoist::hoist_invariants(graph, inner_first);
-        counted::remove_checks(graph, inner_first);
-        // The loop may have lost its poll.
-        if inner_first
-            .nodes(graph)
-            .any(|node| matches!(graph.op(node), Op::Load(Access { alias: Alias::Scoped(_), .. })))
-        {
-            hoist::hoist_invariants(graph, inner_first);
+    pipeline.run(Pass::Licm)?;
+    if pipeline.run(Pass::RangeChecks)? | pipeline.run(Pass::PollElimination)? {
+        // The new guards may be invariant in an outer loop, and a loop without a poll can keep a session's state.
+        pipeline.run(Pass::Licm)?;
+    }
+    for block in pipeline.graph.blocks.values_mut() {
+        block.nodes.retain(|&node| pipeline.graph.nodes[node].op != Op::Preheader);
+    }
+    pipeline.run(Pass::Dce)?;
+    observer.after("all passes", graph, true);
+    Ok(())
+}
+
+impl Pipeline<'_> {
+    fn clean_up(&mut self) -> Changed {
+        for _ in 0..MAX_CLEAN_UPS {
+            self.run(Pass::Simplify)?;
+            self.run(Pass::Gvn)?;
+            if !(self.run(Pass::LoadElimination)? | self.run(Pass::BranchFolding)?) {
+                break;
+            }
         }
-        if inner_first.nodes(graph).any(|node| {
-            matches!(graph.op(node), Op::Call(Callee::C | Callee::Foreign(Moves { is_critical: false, .. }), _))
-                && inner_first.always_runs(graph, graph.nodes[node].block)
-        }) {
-            // Coming back from C is a poll.
-            graph.blocks[inner_first.header].nodes.retain(|&node| !matches!(graph.nodes[node].op, Op::Poll(..)));
-        }
+        self.run(Pass::Dce)
     }
 
-    let calls_java = graph
-        .blocks
-        .values()
-        .flat_map(|block| &block.nodes)
-        .any(|&node| matches!(graph.op(node), Op::Call(Callee::Java, _)));
-    let is_needless = |op| matches!(op, Op::Preheader(_)) || matches!(op, Op::Enter(_)) && !calls_java;
-    graph.blocks.values_mut().for_each(|block| block.nodes.retain(|&node| !is_needless(graph.nodes[node].op)));
-    simplify::remove_unused(graph);
-    Ok(loops)
+    fn run(&mut self, pass: Pass) -> Changed {
+        if !options().compiler.runs(pass) {
+            return Ok(false);
+        }
+        let graph = &mut *self.graph;
+        let has_changed = match pass {
+            Pass::Simplify => simplify::run(graph),
+            Pass::Gvn => gvn::run(graph),
+            Pass::LoadElimination => load_elimination::run(graph),
+            Pass::BranchFolding => branch_folding::run(graph),
+            Pass::Dce => dce::run(graph),
+            Pass::ScalarReplacement => scalar_replacement::run(graph)?,
+            Pass::Licm => licm::run(graph)?,
+            Pass::RangeChecks => range_checks::run(graph)?,
+            Pass::PollElimination => poll_elimination::run(graph)?,
+        };
+        self.observer.after(pass.name(), graph, has_changed);
+        Ok(has_changed)
+    }
 }

@@ -1,55 +1,41 @@
-//! Folding what has become constant, and removing what nothing needs.
+//! Constant folding, algebraic simplification, and removal of redundant phis.
+//!
+//! A pure node is replaced by what [`Graph::fold`] finds it equal to. A phi whose inputs are all one value, or the phi
+//! itself, is replaced by that value: it reaches the block on every path, so its definition dominates the phi.
 
-use crate::compiler::ir::{Graph, Op, Value};
-use cranelift_codegen::entity::EntitySet;
-use rustc_hash::FxHashMap;
+use crate::compiler::ir::{Graph, Op, Replacements, Value};
 
-pub fn simplify(graph: &mut Graph) {
+pub fn run(graph: &mut Graph) -> bool {
+    let mut has_changed = false;
     loop {
-        let mut replacements = FxHashMap::<Value, Value>::default();
-        let mut has_removed_phi = false;
+        let (mut replacements, mut has_removed_phi) = (Replacements::default(), false);
         for block in graph.blocks.keys() {
             let data = &graph.blocks[block];
             for node in data.phis.iter().chain(&data.nodes).copied().collect::<Vec<_>>() {
-                let current = |value| {
-                    std::iter::successors(Some(value), |value| replacements.get(value).copied()).last().unwrap_or(value)
-                };
-                let (op, kind, mut inputs) = (graph.op(node), graph.nodes[node].kind, graph.nodes[node].inputs.clone());
-                inputs.iter_mut().for_each(|input| *input = current(*input));
-                let same = match op {
-                    Op::Phi => {
-                        inputs.retain(|input| *input != node);
-                        inputs.first().copied().filter(|first| inputs.iter().all(|input| input == first))
-                    }
-                    // A guard has no uses, so anything may stand for it.
-                    Op::Guard(is_set, _) => {
-                        graph.integer(inputs[0]).filter(|&number| (number != 0) == is_set).map(|_| inputs[0])
-                    }
-                    _ => kind.filter(|_| op.is_pure()).and_then(|kind| graph.fold(op, kind, &inputs)),
-                };
-                has_removed_phi |= op == Op::Phi && same.is_some();
-                replacements.extend(same.map(|same| (node, same)));
+                if let Some(equal) = simplified(graph, node, &replacements) {
+                    replacements.insert(node, equal);
+                    has_removed_phi |= graph.op(node) == Op::Phi;
+                }
             }
         }
-        graph.replace(&replacements);
+        has_changed |= graph.replace(&replacements);
+        // A phi can make another redundant through a back edge, which this sweep has passed.
         if !has_removed_phi {
-            return;
+            return has_changed;
         }
     }
 }
 
-pub fn remove_unused(graph: &mut Graph) {
-    let (mut needed, mut work) = (EntitySet::<Value>::with_capacity(graph.nodes.len()), Vec::new());
-    for (block, data) in &graph.blocks {
-        work.extend(data.nodes.iter().filter(|&&node| !graph.op(node).is_removable()));
-        graph.for_each_terminator_use(block, |value| work.push(value));
+fn simplified(graph: &mut Graph, node: Value, replacements: &Replacements) -> Option<Value> {
+    let op = graph.op(node);
+    if op == Op::Phi {
+        let mut inputs = replacements.inputs(graph, node);
+        inputs.retain(|input| *input != node);
+        return inputs.first().copied().filter(|first| inputs.iter().all(|input| input == first));
     }
-    while let Some(node) = work.pop() {
-        if needed.insert(node) {
-            graph.for_each_use(node, |value| work.push(value));
-        }
+    if !op.is_pure() {
+        return None;
     }
-    for block in graph.blocks.values_mut() {
-        [&mut block.phis, &mut block.nodes].into_iter().for_each(|list| list.retain(|&node| needed.contains(node)));
-    }
+    let inputs = replacements.inputs(graph, node);
+    graph.fold(op, graph.kind(node), &inputs)
 }

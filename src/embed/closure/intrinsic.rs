@@ -6,7 +6,7 @@ use crate::classfile::Name;
 use crate::embed::error::{Attempt, invalid};
 use crate::embed::lookup::{self, Role, Signature};
 use crate::heap::Root;
-use crate::metadata::{Arena, ClassRef, Compiled};
+use crate::metadata::{Arena, ClassRef};
 use crate::method_area::{LINK_HOOK, link};
 use crate::thread::{Thread, Throws, throw};
 use parking_lot::RwLock;
@@ -46,12 +46,8 @@ impl Intrinsic {
         classes.into_iter().try_for_each(|class| {
             link(thread, class)?;
             let signature = self.choose(thread, class)?;
-            let method = signature.method;
-            let has_run = method.code().is_some();
             self.body.clone().bind(signature);
-            if has_run {
-                thread.stop_world(|_, _| Compiled::retire_all());
-            }
+            thread.invalidate_broken_code();
             Ok(())
         })
     }

@@ -5,7 +5,7 @@ use super::frames;
 use crate::heap::Base;
 use crate::interpreter::machine::{Machine, Pc, Resume, Step, handler};
 use crate::interpreter::run::{Exit, RESULT, code_of};
-use crate::interpreter::{resume, tiers, unwind};
+use crate::interpreter::{deoptimize, tiers, unwind};
 use crate::metadata::{Code, Method, MethodRef};
 use crate::method_area::select;
 use crate::thread::bridge::{Bridge, Switch};
@@ -58,7 +58,7 @@ fn go_on(mut m: Machine, (switch, frame, value): (Switch, FramePointer, u64)) ->
         Switch::Exit => {
             m.set_bits(RESULT, value);
             m.thread.jvm_stack.set_top(frame);
-            Step::slow(resume::take_exit)
+            Step::slow(deoptimize::deoptimize)
         }
     }
 }

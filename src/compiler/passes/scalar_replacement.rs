@@ -1,17 +1,22 @@
-//! Doing without the objects that nothing else can see. Their fields become values, and an exit that needs such an
-//! object says how to make it.
+//! Escape analysis and scalar replacement.
+//!
+//! An object escapes if it is used for anything but a load or a store of one of its own fields, or a frame state. If it does
+//! not, no other code can see it. Its allocation goes, and its fields become SSA values, with phis where paths merge. A frame
+//! state that names it describes it as a *virtual object*, which deoptimization allocates.
 
+use super::Changed;
 use crate::classfile::{Kind, Type};
-use crate::compiler::ir::{Access, Alias, Block, Graph, Op, Place, StateId, Value, Values, VirtualObject};
+use crate::compiler::ir::{
+    Access, Block, Graph, Op, Order, Place, Replacements, StateId, Value, Values, VirtualObject,
+};
 use crate::compiler::limits::{self, Budget};
 use crate::compiler::liveness::{self, LiveIn};
-use crate::metadata::{ClassRef, Shape};
+use crate::metadata::{ARRAY_ELEMENTS, ClassRef, Shape};
 use cranelift_codegen::entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
-/// Of an array, and in bytes of an instance.
-const LONGEST: i64 = 16;
-const LARGEST: u32 = 512;
+const MAX_ARRAY_LENGTH: i64 = 16;
+const MAX_INSTANCE_BYTES: u32 = 512;
 
 struct Candidate {
     class: ClassRef,
@@ -31,13 +36,12 @@ struct Replacer<'g> {
     /// Each phi that has been made, with its object and the index of its field. It gets its inputs last.
     phis: Vec<(Value, Value, usize)>,
     described: EntitySet<StateId>,
-    /// What each load has become.
-    replacements: FxHashMap<Value, Value>,
+    /// Maps each removed load and store to its value.
+    replacements: Replacements,
     budget: Budget,
 }
 
-/// Says whether it removed any.
-pub fn remove_allocations(graph: &mut Graph) -> Result<bool, &'static str> {
+pub fn run(graph: &mut Graph) -> Changed {
     let candidates = find_candidates(graph);
     if candidates.is_empty() {
         return Ok(false);
@@ -49,7 +53,7 @@ pub fn remove_allocations(graph: &mut Graph) -> Result<bool, &'static str> {
         at_end: SecondaryMap::new(),
         phis: Vec::new(),
         described: EntitySet::new(),
-        replacements: FxHashMap::default(),
+        replacements: Replacements::default(),
         budget: Budget::new(limits::LIVE_VALUES),
     };
     for block in replacer.graph.blocks.keys() {
@@ -63,27 +67,37 @@ pub fn remove_allocations(graph: &mut Graph) -> Result<bool, &'static str> {
     for object in candidates.into_keys() {
         graph.nodes[object].op = Op::Virtual;
         graph.nodes[object].inputs.clear();
+        graph.nodes[object].state = None;
     }
     graph.replace(&replacements);
     Ok(true)
 }
 
+/// The offset and the type of the field that an operation accesses, if scalar replacement can handle it.
 fn field_of(op: Op) -> Option<(u16, Type)> {
-    let (Op::Load(access) | Op::Store(access)) = op else { return None };
-    let Access { place: Place::Object, offset, ty, alias } = access else { return None };
-    // The header has the identity hash. A volatile load orders nothing if no other thread can store there.
-    ((alias != Alias::Any || matches!(op, Op::Load(_))) && offset >= 8).then_some((u16::try_from(offset).ok()?, ty))
+    const HEADER_BYTES: u16 = 8;
+    let access = match op {
+        // A volatile load orders nothing if no other thread can store there.
+        Op::Load(access) | Op::Store(access @ Access { order: Order::Plain, .. }) => access,
+        _ => return None,
+    };
+    let offset = u16::try_from(access.offset).ok()?;
+    (access.place == Place::Object && offset >= HEADER_BYTES).then_some((offset, access.ty))
 }
 
 fn find_candidates(graph: &Graph) -> FxHashMap<Value, Candidate> {
     let mut candidates = FxHashMap::default();
-    for &node in graph.blocks.values().flat_map(|block| &block.nodes) {
+    for node in graph.all_nodes() {
         let Op::New(class, ..) = graph.op(node) else { continue };
         let length = match graph.nodes[node].inputs.first() {
-            Some(&length) => graph.integer(length).filter(|length| (0..=LONGEST).contains(length)),
-            None => (class.layout.shape == Shape::Plain && class.layout.instance_bytes <= LARGEST).then_some(0),
+            Some(&length) => graph.integer(length).filter(|length| (0..=MAX_ARRAY_LENGTH).contains(length)),
+            None => {
+                (class.layout.shape == Shape::Plain && class.layout.instance_bytes <= MAX_INSTANCE_BYTES).then_some(0)
+            }
         };
-        candidates.extend(length.map(|length| (node, Candidate { class, length: length as u16, fields: Vec::new() })));
+        if let Some(length) = length {
+            candidates.insert(node, Candidate { class, length: length as u16, fields: Vec::new() });
+        }
     }
     for block in graph.blocks.values() {
         for &node in block.phis.iter().chain(&block.nodes) {
@@ -98,7 +112,9 @@ fn find_candidates(graph: &Graph) -> FxHashMap<Value, Candidate> {
                 }
             }
         }
-        block.terminator.input().map(|input| candidates.remove(&input));
+        if let Some(input) = block.terminator.input() {
+            candidates.remove(&input);
+        }
     }
     candidates
 }
@@ -108,8 +124,7 @@ impl Candidate {
     fn add(&mut self, (offset, ty): (u16, Type)) -> bool {
         let fits = match self.class.element_type() {
             Some(element) => {
-                let range = crate::metadata::ARRAY_ELEMENTS
-                    ..crate::metadata::ARRAY_ELEMENTS + usize::from(self.length) * element.bytes();
+                let range = ARRAY_ELEMENTS..ARRAY_ELEMENTS + usize::from(self.length) * element.bytes();
                 range.contains(&offset.into())
                     && usize::from(offset).is_multiple_of(element.bytes())
                     && ty == if element == Type::Boolean { Type::Byte } else { element }
@@ -119,20 +134,22 @@ impl Candidate {
                 fields.any(|field| !field.is_static() && field.offset.0 == u32::from(offset) && field.ty == ty)
             }
         };
-        self.fields.extend((fits && !self.fields.contains(&(offset, ty))).then_some((offset, ty)));
+        if fits && !self.fields.contains(&(offset, ty)) {
+            self.fields.push((offset, ty));
+        }
         fits
     }
 }
 
 impl Replacer<'_> {
-    /// Removes the block's allocations of candidates and their accesses. Its predecessors come first, but for back edges.
+    /// Removes the block's allocations of candidates, and replaces their accesses.
     fn rewrite(&mut self, block: Block) -> Result<(), &'static str> {
         let mut fields = self.merge(block)?;
         let mut kept = Vec::new();
         for node in std::mem::take(&mut self.graph.blocks[block].nodes) {
             if self.rewrite_node(node, &mut fields) {
                 kept.push(node);
-                self.describe(self.graph.op(node).state(), &fields)?;
+                self.describe(self.graph.nodes[node].state, &fields)?;
             }
         }
         self.graph.blocks[block].nodes = kept;
@@ -151,7 +168,7 @@ impl Replacer<'_> {
             for (index, value) in values.iter_mut().enumerate() {
                 let agrees = |&from: &Block| from < block && self.at_end[from][&object][index] == *value;
                 if !predecessors.iter().all(agrees) {
-                    *value = self.graph.append(block, Op::Phi, Some(self.graph.kind(*value)), &[]);
+                    *value = self.graph.append(block, Op::Phi, self.candidates[&object].fields[index].1.kind(), &[]);
                     self.phis.push((*value, object, index));
                 }
             }
@@ -160,7 +177,7 @@ impl Replacer<'_> {
         Ok(merged)
     }
 
-    /// Says whether the node stays.
+    /// Says whether the node stays in its block for now.
     fn rewrite_node(&mut self, node: Value, fields: &mut Fields) -> bool {
         let graph = &mut *self.graph;
         let op = graph.op(node);
@@ -174,7 +191,8 @@ impl Replacer<'_> {
             let mut inputs = Values::new();
             for input in &graph.nodes[node].inputs {
                 let values = fields.get(input).map_or(std::slice::from_ref(input), |values| &values[..]);
-                inputs.extend(values.iter().copied().filter(|&value| graph.kind(value) == Kind::Reference));
+                let values = values.iter().map(|&value| self.replacements.resolve(value));
+                inputs.extend(values.filter(|&value| graph.kind(value) == Kind::Reference));
             }
             graph.nodes[node].inputs = inputs;
             return !graph.nodes[node].inputs.is_empty();
@@ -186,15 +204,18 @@ impl Replacer<'_> {
         let values = fields.get_mut(object).expect("an object that is used is live");
         let value = &mut values[index.expect("a candidate's only uses are its fields")];
         if let Op::Store(_) = op {
-            *value = graph.input(node, 1);
+            let stored = graph.input(node, 1);
+            self.replacements.insert(node, stored);
+            // Standing in for its value, a store passes its dependencies on to whatever uses that.
+            *value = if graph.nodes[node].dependencies.is_empty() { stored } else { node };
         } else {
             self.replacements.insert(node, *value);
         }
-        false
+        true
     }
 
-    /// Has an exit say how to make the removed objects that it names. The guards that share an exit have no store between
-    /// them, so the first one's view of the fields is right for all.
+    /// Describes the removed objects that a frame state names. Guards that share a state have no store between them, so
+    /// the first one's view of the fields is right for all.
     fn describe(&mut self, state: Option<StateId>, fields: &Fields) -> Result<(), &'static str> {
         let Some(state) = state.filter(|&state| self.described.insert(state)) else { return Ok(()) };
         let graph = &mut *self.graph;
@@ -205,8 +226,9 @@ impl Replacer<'_> {
         for object in named {
             let Candidate { class, length, fields: ref places } = self.candidates[&object];
             self.budget.spend(1 + places.len())?;
-            let set = places.iter().zip(&fields[&object]).filter(|(_, value)| graph.op(**value) != Op::Number(0));
-            let fields = set.map(|(&(offset, ty), &value)| (offset, ty, value)).collect();
+            let values = fields[&object].iter().map(|&value| self.replacements.resolve(value));
+            let nonzero = places.iter().zip(values).filter(|&(_, value)| graph.op(value) != Op::Number(0));
+            let fields = nonzero.map(|(&(offset, ty), value)| (offset, ty, value)).collect();
             graph.states[state].objects.push(VirtualObject { value: object, class, length, fields });
         }
         Ok(())

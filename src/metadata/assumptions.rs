@@ -1,0 +1,75 @@
+//! What compiled code takes for granted, with no guard.
+//!
+//! Whoever breaks an assumption raises a flag here. `Thread::invalidate_broken_code` has to run before the change can show:
+//! before a new class is linked, or before rebinding returns.
+
+use super::{Code, Method, MethodRef};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Assumption {
+    /// This is still its method's body. The code was compiled from it, inlines it, or makes its native call.
+    Body(&'static Code),
+    /// No loaded class overrides the method.
+    NotOverridden(MethodRef),
+}
+
+/// Cleared only while the world is stopped, so a thread that finds it clear knows that no invalid code is running.
+static IS_BROKEN: AtomicBool = AtomicBool::new(false);
+
+/// Whether some code may have to be invalidated.
+#[inline]
+pub fn has_broken_assumptions() -> bool {
+    IS_BROKEN.load(SeqCst)
+}
+
+pub(super) fn raise_broken_flag() {
+    IS_BROKEN.store(true, SeqCst);
+}
+
+pub(super) fn take_broken_flag() -> bool {
+    IS_BROKEN.swap(false, SeqCst)
+}
+
+impl Assumption {
+    pub(super) fn holds(self) -> bool {
+        match self {
+            Assumption::Body(code) => code.method.code() == Some(code),
+            Assumption::NotOverridden(method) => !method.is_overridden(),
+        }
+    }
+
+    /// Makes a later break raise the flag, and says whether the assumption holds so far.
+    pub(super) fn watch(self) -> bool {
+        if let Assumption::NotOverridden(method) = self
+            && self.holds()
+        {
+            method.is_assumed_final.store(true, SeqCst);
+        }
+        self.holds()
+    }
+
+    /// For a broken one, once the code that made it has been invalidated.
+    pub(super) fn unwatch(self) {
+        if let Assumption::NotOverridden(method) = self {
+            method.is_assumed_final.store(false, SeqCst);
+        }
+    }
+}
+
+impl Method {
+    pub fn is_overridden(&self) -> bool {
+        self.is_overridden.load(SeqCst)
+    }
+
+    /// For a class that is being defined. This and [`Assumption::watch`] each store and then load, so one sees the other.
+    pub(super) fn mark_overridden(&self) {
+        if !self.is_overridden() {
+            self.is_overridden.store(true, SeqCst);
+        }
+        if self.is_assumed_final.load(SeqCst) {
+            raise_broken_flag();
+        }
+    }
+}

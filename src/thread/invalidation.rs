@@ -1,0 +1,100 @@
+//! Invalidation and lazy deoptimization: taking back compiled code that is running.
+//!
+//! No code is patched. While a thread is stopped, the return address into each affected frame is replaced by the address of
+//! that code's landing pad, and kept in the frame. When the callee returns, the pad switches to the interpreter, which
+//! rebuilds the Java frames from the call site's frame state.
+//!
+//! An inline native call returns through the native stack instead. For that, the thread gets a flag, which the code tests
+//! after the call.
+
+use super::walk::{Activation, CompiledFrame};
+use super::{Continuation, Thread, World};
+use crate::heap::continuations;
+use crate::metadata::{Compiled, has_broken_assumptions};
+use crate::settings::{options, started};
+use std::io::Write;
+use std::sync::atomic::Ordering::Relaxed;
+
+fn compiled_frames<'t>(activations: impl Iterator<Item = Activation<'t>>) -> impl Iterator<Item = CompiledFrame> {
+    activations.filter_map(|activation| if let Activation::Compiled(frame) = activation { Some(frame) } else { None })
+}
+
+impl World {
+    /// Marks the frames of the chosen code for deoptimization, on all stacks.
+    fn deoptimize_frames(&self, current: &Thread, is_chosen: impl Fn(&Compiled) -> bool) {
+        for thread in self.threads() {
+            for frame in thread.compiled_frames().filter(|frame| is_chosen(frame.compiled)) {
+                if frame.site.is_inline {
+                    thread.has_invalid_frame.set(1);
+                }
+                // SAFETY: the world is stopped.
+                unsafe { frame.mark_for_deoptimization() };
+            }
+        }
+        continuations::for_each(current, |object| {
+            let Some(parked) = Continuation::parked(object) else { return };
+            for frame in compiled_frames(parked.activations()).filter(|frame| is_chosen(frame.compiled)) {
+                // SAFETY: the stack is not running, and cannot be mounted while the world is stopped.
+                unsafe { frame.mark_for_deoptimization() };
+            }
+        });
+    }
+}
+
+impl Thread {
+    /// Innermost first, with those of the carrier if a virtual thread is mounted.
+    fn compiled_frames(&self) -> impl Iterator<Item = CompiledFrame> {
+        let carriers = self.all_mounted().filter(|mounted| mounted.is_virtual()).flat_map(|it| it.activations());
+        compiled_frames(self.activations().chain(carriers))
+    }
+
+    /// The frame of the compiled code that has just called a stub.
+    pub fn calling_frame(&self) -> CompiledFrame {
+        let Some(Activation::Compiled(frame)) = self.activations().next() else {
+            panic!("no compiled code has called")
+        };
+        frame
+    }
+
+    /// From when this returns, no thread runs code whose assumptions were broken before it was called.
+    pub fn invalidate_broken_code(&mut self) {
+        if !has_broken_assumptions() {
+            return;
+        }
+        let names = self.stop_world(|current, world| {
+            let invalidated = Compiled::invalidate_broken();
+            if !invalidated.is_empty() {
+                world.deoptimize_frames(current, |compiled| compiled.is_invalid.load(Relaxed));
+            }
+            invalidated.iter().filter(|_| options().compiler.logs).map(ToString::to_string).collect::<Vec<_>>()
+        });
+        for name in names {
+            // A closed output is no reason to stop the program.
+            let _ =
+                writeln!(std::io::stdout(), "[compiler] {} ms: {name} invalidated", started().elapsed().as_millis());
+        }
+    }
+
+    /// For the stress option. The code stays valid.
+    pub(super) fn deoptimize_all_frames(&mut self) {
+        self.stop_world(|current, world| world.deoptimize_frames(current, |_| true));
+    }
+
+    /// For a slow path of compiled code: the code deoptimizes when the slow path returns.
+    pub fn deoptimize_caller(&self) {
+        // SAFETY: it is this thread's own frame.
+        unsafe { self.calling_frame().mark_for_deoptimization() };
+    }
+
+    /// For the check after an inline native call: whether the calling frame is one that the thread's flag was set for.
+    /// The flag stays set while an outer frame needs it.
+    pub fn take_invalid_frame(&self) -> bool {
+        if self.has_invalid_frame.get() == 0 {
+            return false;
+        }
+        let is_invalid = |frame: &CompiledFrame| frame.compiled.is_invalid.load(Relaxed);
+        let has_more = self.compiled_frames().skip(1).any(|frame| frame.site.is_inline && is_invalid(&frame));
+        self.has_invalid_frame.set(has_more.into());
+        is_invalid(&self.calling_frame()) || options().compiler.stress_interval.is_some()
+    }
+}
