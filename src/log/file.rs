@@ -36,11 +36,12 @@ impl LogFile {
         let age = |&number: &usize| fs::metadata(numbered(&path, number, count)).and_then(|it| it.modified()).ok();
         let mut next = (0..count).min_by_key(age).unwrap_or(0);
         if earlier.is_some() && count != 0 {
-            fs::rename(&path, numbered(&path, next, count))?;
+            // If the folder is not writable, or another process has just moved the file, the log is added to what is there.
+            let _ = fs::rename(&path, numbered(&path, next, count));
             next = (next + 1) % count;
         }
         let file = append_to(&path)?;
-        if !is_special {
+        if count == 0 && !is_special {
             file.set_len(0)?;
         }
         Ok(LogFile { path, file, written: 0, count, limit, next })
@@ -87,4 +88,19 @@ fn expand(name: &Path) -> PathBuf {
         }
     }
     OsString::from_vec(name).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_log_that_cannot_be_renamed_is_added_to() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("gc.log");
+        fs::write(&path, "old\n").unwrap();
+        fs::create_dir(folder.path().join("gc.log.0")).unwrap();
+        LogFile::open(&path, 1, 0).unwrap().write(b"new\n").unwrap();
+        assert_eq!(fs::read_to_string(path).unwrap(), "old\nnew\n");
+    }
 }
