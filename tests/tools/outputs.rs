@@ -32,6 +32,13 @@ fn a_failed_run_changes_no_file_and_a_good_one_replaces_it() {
 }
 
 #[test]
+fn tests_that_ran_are_reported_even_if_nothing_was_swept() {
+    let script = "echo '<testsuites/>' > out; good test --sweep --junit-xml out > /dev/null 2>&1 || echo status $?
+        grep -c '<testcase' out";
+    assert_eq!(run(script), "status 1\n1\n");
+}
+
+#[test]
 fn a_failed_write_keeps_the_last_page() {
     // The program limits the size of files itself, since the VM writes one as it starts.
     let script = r#"echo 'class Good { public static void main(String[] args) throws Exception {

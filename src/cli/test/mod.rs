@@ -57,13 +57,12 @@ fn test(arguments: Arguments) -> Result<i32, LaunchError> {
     let swept = arguments.sweep.then(|| sweep::run(&launcher, &mut verdicts, &arguments)).transpose()?;
     report::summarize(&verdicts, start.elapsed());
     let has_failed = verdicts.iter().any(Verdict::is_failure);
-    if !has_failed {
-        check_something_ran(&arguments, &verdicts, &elsewhere, swept)?;
-    }
-    if let Some(path) = &arguments.junit_xml {
+    let outcome = if has_failed { Ok(()) } else { check_something_ran(&arguments, &verdicts, &elsewhere, swept) };
+    let has_results = outcome.is_ok() || verdicts.iter().any(|verdict| !verdict.cases.is_empty());
+    if let Some(path) = arguments.junit_xml.as_ref().filter(|_| has_results) {
         xml::write(path, &verdicts).map_err(|source| LaunchError::Unwritable { path: path.clone(), source })?;
     }
-    Ok(has_failed.into())
+    outcome.map(|()| has_failed.into())
 }
 
 /// A run that did not do what it was asked to is no pass. `elsewhere` has the tests of the other shards.
