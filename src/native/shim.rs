@@ -35,6 +35,8 @@ pub enum ShimError {
          mounted noexec\n  from memory: {memory}\n  from a temporary file: {file}"
     )]
     Load { memory: io::Error, file: io::Error },
+    #[error("cannot write Sunda's stand-in for libjvm.so, of {0} bytes; raise ulimit -f")]
+    FileLimit(usize),
 }
 
 /// Points each jump of `table` at its function.
@@ -82,6 +84,9 @@ pub(super) fn has(name: &str) -> bool {
 /// Loads a library from its bytes, and makes its symbols visible to all others.
 pub(super) fn load_image(image: &[u8]) -> Result<Library, ShimError> {
     load_from_memory(image).or_else(|memory| {
+        if memory.kind() == io::ErrorKind::FileTooLarge {
+            return Err(ShimError::FileLimit(image.len()));
+        }
         let temporary = load_from_file(image, &std::env::temp_dir());
         temporary.or_else(|file| load_from_cache(image).ok_or(ShimError::Load { memory, file }))
     })

@@ -47,6 +47,13 @@ static THREAD_DUMP: OnceLock<fn(&mut Thread) -> String> = OnceLock::new();
 /// Whether `SIGQUIT` prints the thread dump.
 static OWNS_QUIT: AtomicBool = AtomicBool::new(false);
 
+/// Makes a write past `ulimit -f` fail, and not end the process, until [`install`] takes over.
+pub fn survive_file_limit() {
+    if swap(libc::SIGXFSZ, None) == SIG_DFL {
+        swap(libc::SIGXFSZ, Some(SIG_IGN));
+    }
+}
+
 /// Sets the handlers that the VM has from the start. A host's own are left alone, or called after a crash.
 pub fn install(thread_dump: fn(&mut Thread) -> String) {
     THREAD_DUMP.get_or_init(|| thread_dump);

@@ -103,6 +103,7 @@ pub(super) fn start_on(jdk: Jdk, options: Options) -> Result<(), StartError> {
         if Phase::current() != Phase::Absent {
             return Err(StartError::AlreadyStarted);
         }
+        signals::survive_file_limit();
         log::open(&options.log)?;
         shim::install(host::exports())?;
         register_barrier(&options);

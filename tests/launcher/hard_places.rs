@@ -36,6 +36,18 @@ fn it_runs_under_limits() {
 }
 
 #[test]
+fn a_limit_on_the_size_of_files_does_not_kill_it() {
+    let project = Project::new();
+    project.compile("Main", MAIN);
+    // Without libjvm.so beside it, the launcher has to write its stand-in. The limit does not hold for a pipe.
+    shell(&project, "cp $SUNDA sunda").success();
+    let limited = |line| shell(&project, &format!("set -o pipefail; (ulimit -f {line}) 2>&1 | cat"));
+    assert_eq!(limited("32; ./sunda -Xlog:class+load:file=log Main").success(), LENGTH);
+    let refused = limited("8; ./sunda Main; echo status $?").success();
+    assert!(refused.contains("raise ulimit -f") && refused.ends_with("status 1\n"), "{refused}");
+}
+
+#[test]
 fn it_runs_in_a_sandbox() {
     let project = Project::new();
     project.compile("Main", MAIN).write("deny.c", include_str!("deny.c"));
