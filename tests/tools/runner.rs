@@ -240,6 +240,15 @@ fn the_methods_after_the_end_of_a_vm_run_in_another_or_are_reported() {
 }
 
 #[test]
+fn a_suite_of_junit_5_runs() {
+    let project = Project::new();
+    project.write("Part.java", "class Part { @org.junit.jupiter.api.Test void fails() { throw new Error(); } }");
+    project.write("All.java", "import org.junit.platform.suite.api.*; @Suite @SelectClasses(Part.class) class All {}");
+    let output = run_in(&project, r#""$SUNDA" test All.java Part.java || true"#).success();
+    assert_in_order(&output, &["FAIL All", "0 passed, 2 failed"]);
+}
+
+#[test]
 fn testng_classes_run() {
     let expected = "Next a:p b:e c[1]:p c[2]:f d:s\nNextChained a:p b:p c:p\n\
                     NextUnprepared a:s prepare:f\nNextUnprovided a:f b:s\n";

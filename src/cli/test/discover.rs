@@ -57,6 +57,8 @@ const NESTED: &str = "org.junit.jupiter.api.Nested";
 const RUN_WITH: &str = "org.junit.runner.RunWith";
 const OLD_TEST: &str = "org.junit.Test";
 const TEST_CASE: &str = "junit.framework.TestCase";
+/// The engines of JUnit 5's platform put it on their own annotations and base classes, such as `@Suite`.
+const TESTABLE: &str = "org.junit.platform.commons.annotation.Testable";
 /// Stands among a class's leads for a `suite()` method, which makes its tests in JUnit 3's way.
 const SUITE_METHOD: &str = "suite()";
 
@@ -64,7 +66,7 @@ fn marker(name: &str) -> Option<Kind> {
     match name {
         OLD_TEST | TEST_CASE | RUN_WITH | SUITE_METHOD => Some(Kind::JUnit4),
         "org.testng.annotations.Test" | "org.testng.annotations.Factory" => Some(Kind::TestNg),
-        "org.junit.jupiter.params.ParameterizedTest" => Some(Kind::JUnit5),
+        "org.junit.jupiter.params.ParameterizedTest" | TESTABLE => Some(Kind::JUnit5),
         _ => matches!(
             name.strip_prefix("org.junit.jupiter.api.")?,
             "Test" | "RepeatedTest" | "TestFactory" | "TestTemplate"

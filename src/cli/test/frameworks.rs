@@ -14,6 +14,7 @@ const SYSTEM_JARS: &str = "/usr/share/java";
 const JUNIT4: &str = "junit4 hamcrest";
 const JUNIT5: &str = "junit-jupiter-api junit-jupiter-params junit-jupiter-engine junit-platform-commons \
                       junit-platform-engine junit-platform-launcher opentest4j apiguardian-api univocity-parsers";
+const SUITES: &str = "junit-platform-suite-api junit-platform-suite-commons junit-platform-suite-engine";
 const TESTNG: &str = "testng jcommander";
 
 fn installed(names: &str) -> impl Iterator<Item = PathBuf> {
@@ -25,10 +26,12 @@ pub fn for_sources(sources: &[PathBuf], class_path: &[PathBuf]) -> Vec<PathBuf> 
     let texts: Vec<_> = sources.iter().filter_map(|source| fs::read(source).ok()).collect();
     let count = |name: &str| texts.iter().map(|text| memchr::memmem::find_iter(text, name).count()).sum::<usize>();
     let (five, present) = (count("org.junit.jupiter"), ClassPath::new(class_path));
-    let four = count("org.junit.") + count("junit.framework") - five;
+    let suites = count("org.junit.platform.suite");
+    let four = count("org.junit.") + count("junit.framework") - five - suites;
     let versions = [
         (four, "org/junit/Test", JUNIT4),
         (five, "org/junit/jupiter/api/Test", JUNIT5),
+        (suites, "org/junit/platform/suite/api/Suite", SUITES),
         (count("org.testng."), "org/testng/TestNG", TESTNG),
     ];
     let lacking =
@@ -76,7 +79,11 @@ fn platform(class_path: &[PathBuf]) -> Result<Vec<PathBuf>, LaunchError> {
     ];
     const COMMONS: &str = "org/junit/platform/commons/JUnitException";
     let present = ClassPath::new(class_path);
-    let missing = PARTS.into_iter().filter(|(.., class)| present.class(class.as_bytes()).is_none());
+    let has = |class: &str| present.class(class.as_bytes()).is_some();
+    let [jupiter, engine, launcher] = PARTS;
+    let has_only_other_engines = has(engine.3) && !has(jupiter.1);
+    let needed = (!has_only_other_engines).then_some(jupiter).into_iter().chain([engine, launcher]);
+    let missing = needed.filter(|(.., class)| !has(class));
     missing
         .map(|(sibling, its_class, wanted, _)| {
             let sibling_jar = present.class(its_class.as_bytes()).and_then(|(_, jar)| jar.to_str());
