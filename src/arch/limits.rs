@@ -1,6 +1,8 @@
 //! The limits that the machine, `ulimit` and `taskset` set on this process.
 
+use rustix::fs::{Mode, OFlags};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use std::os::fd::AsRawFd;
 
 /// The machine's RAM, in bytes.
 pub fn physical_memory() -> usize {
@@ -52,4 +54,15 @@ pub fn allow_all_descriptors() {
     let maximum = getrlimit(Resource::Nofile).maximum;
     // A sandbox may refuse.
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+}
+
+/// Takes the place of each standard stream that is closed. The next file to be opened would otherwise get its descriptor,
+/// and with it the program's output. Writes to the stream go on failing.
+pub fn reserve_standard_streams() {
+    while let Ok(null) = rustix::fs::open("/dev/null", OFlags::RDONLY, Mode::empty()) {
+        if null.as_raw_fd() > libc::STDERR_FILENO {
+            return;
+        }
+        std::mem::forget(null);
+    }
 }

@@ -71,11 +71,15 @@ impl FrameState {
         !self.objects.is_empty()
     }
 
-    /// Allocates the virtual objects and sets their fields. It may collect. An object that has no room even in the heap's
-    /// reserve is `None`, and an `OutOfMemoryError` is then pending.
+    /// Allocates the virtual objects and sets their fields. It may collect. If one has no room even in the heap's
+    /// reserve, it and the rest are `None`, and an `OutOfMemoryError` is pending.
     pub fn materialize(&self, thread: &mut Thread) -> Vec<Option<Local>> {
-        let made: Vec<_> =
-            self.objects.iter().map(|object| thread.materialize(object.class, object.length).ok()).collect();
+        let mut made: Vec<_> = self
+            .objects
+            .iter()
+            .map_while(|object| thread.materialize(object.class, object.length).ok().map(Some))
+            .collect();
+        made.resize(self.objects.len(), None);
         for (object, local) in self.objects.iter().zip(&made) {
             let Some(target) = local.map(|local| local.get(thread)) else { continue };
             for &(offset, ty, operand) in &object.fields {

@@ -260,11 +260,13 @@ impl Draft {
         self.log(&settings)
     }
 
-    /// -1 and 0 leave the count to the system.
+    /// 0 and negative numbers leave the count to the system.
     pub fn processor_count(&mut self, count: &OsStr) -> Result<(), OptionError> {
         let improper = || OptionError::Improper(format!("ActiveProcessorCount={}", count.display()));
-        let count: i32 = text(count).parse().map_err(|_| improper())?;
-        self.options.active_processors = usize::try_from(count).ok().filter(|&count| count != 0);
+        let count =
+            if text(count).parse::<i32>().is_ok_and(i32::is_negative) { Some(0) } else { super::syntax::size(count) };
+        let count = count.filter(|&count| i32::try_from(count).is_ok()).ok_or_else(improper)?;
+        self.options.active_processors = (count != 0).then_some(count);
         Ok(())
     }
 }

@@ -104,6 +104,7 @@ pub(super) fn start_on(jdk: Jdk, options: Options) -> Result<(), StartError> {
             return Err(StartError::AlreadyStarted);
         }
         signals::survive_file_limit();
+        arch::limits::reserve_standard_streams();
         log::open(&options.log)?;
         shim::install(host::exports())?;
         register_barrier(&options);

@@ -36,6 +36,13 @@ fn it_runs_under_limits() {
 }
 
 #[test]
+fn output_to_a_closed_stream_goes_to_no_file() {
+    let project = Project::new();
+    project.compile("Main", MAIN);
+    assert_eq!(shell(&project, "$SUNDA -Xlog:gc:file=log Main <&- >&-; grep -c '^[^[]' log; true").success(), "0\n");
+}
+
+#[test]
 fn a_limit_on_the_size_of_files_does_not_kill_it() {
     let project = Project::new();
     project.compile("Main", MAIN);
