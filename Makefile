@@ -12,14 +12,14 @@ demo: build
 	$(SUNDA) run examples/demo/Demo.java examples/demo/demo.c
 
 # `cargo test` alone does not build libjvm.so, and without the tests it would build Sunda again, with other features.
-# The debug build has assertions and another way to dispatch, and is without the compiler. The unit tests run only there.
+# The debug build has assertions and another way to dispatch. The unit tests run only there.
 test:
 	@scripts/install-tools test
 	@scripts/install-jdk-updates
 	cargo build --workspace --release --locked --lib --bins --test '*'
 	cargo test --workspace --release --locked --no-fail-fast --test '*'
 	cargo test --workspace --release --locked --doc
-	cargo test --package sunda --no-default-features --locked --no-fail-fast --lib --test random_programs --test signatures
+	cargo test --package sunda --locked --no-fail-fast --lib --test ir --test random_programs --test signatures
 
 # What `make test` leaves out: the slow cases, and the large applications on every JDK.
 test-slow:

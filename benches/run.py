@@ -340,7 +340,10 @@ def load(root: Path, jdk: Jdk, cache: Path) -> list[Row]:
 def contestants(args: argparse.Namespace, jdk: Jdk) -> list[Vm]:
     """The anchors, whose output is the truth, and then the VM under test."""
     java, hotspot = [jdk.tool("java"), *args.anchor_option], jdk.home / "lib/server/libjvm.so"
-    if any(re.fullmatch(r"-XX:\+Use\w+GC", option) for option in args.anchor_option):
+    if args.anchor:
+        build = Path(args.anchor).absolute()
+        anchors = [Vm("build", [str(build), *args.anchor_option], build.with_name("libjvm.so"))]
+    elif any(re.fullmatch(r"-XX:\+Use\w+GC", option) for option in args.anchor_option):
         anchors = [Vm("chosen", java, hotspot)]
     else:
         anchors = [Vm("default", java, hotspot), Vm("serial", [*java, "-XX:+UseSerialGC"], hotspot)]
@@ -418,7 +421,8 @@ def main() -> int:
     parser.add_argument("--java", default="target/release/sunda", help="the launcher under test, with any options")
     parser.add_argument("--libjvm", help="the libjvm.so under test (default: beside the launcher)")
     parser.add_argument("--jdk", help="the JDK to build with and run both on (default: JAVA_HOME, else javac's)")
-    parser.add_argument("--anchor-option", action="append", default=[], help="for HotSpot only: --anchor-option=-Xint")
+    parser.add_argument("--anchor", help="another build's launcher, to measure against in place of HotSpot")
+    parser.add_argument("--anchor-option", action="append", default=[], help="for the anchor only: --anchor-option=-Xint")
     parser.add_argument("--root", type=Path, default=HERE, help="the folder that holds the groups")
     parser.add_argument("--quick", action="store_true", help="one short fork per row: not a figure to quote")
     parser.add_argument("--json", action="store_true", help="print one JSON object; the table goes to standard error")

@@ -34,7 +34,14 @@ const VARIANTS: &[(&str, &str, &[&str])] = &[
     (
         "deopt-stress",
         "-Xcomp -XX:StressDeoptInterval=7",
-        &["jni/calls", "jni/exceptions", "jni/many-arguments", "jni/primitives", "language/handles", "language/threads"],
+        &[
+            "jni/calls",
+            "jni/exceptions",
+            "jni/many-arguments",
+            "jni/primitives",
+            "language/handles",
+            "language/threads",
+        ],
     ),
     ("unfused", "-XX:-FuseInstructions", &["language/bytecodes-arithmetic", "language/bytecodes-control"]),
     ("gc-stress", "-XX:+StressGC", &["jni/first", "jni/arrays", "jni/calls", "jni/fields", "areas/calc"]),

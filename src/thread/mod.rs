@@ -1,7 +1,7 @@
 //! A thread of the VM: its three private data areas (JVMS 2.5), its handles, safepoints and monitors.
 //!
-//! Whatever can collect takes `&mut Thread`, and a raw reference borrows `&Thread`, so a reference that is
-//! kept across a collection without a root does not compile. A [`Local`] is that root.
+//! Whatever can collect takes `&mut Thread`, and a raw reference borrows `&Thread`, so one that is kept
+//! across a collection does not compile. A [`Local`] is a root that lasts until its scope ends, which no type checks.
 
 mod allocation;
 mod block;
