@@ -1,4 +1,4 @@
-//! `sunda completions SHELL`.
+//! `sunda completions ADAPTER`.
 
 use clap::{Arg, ArgAction, Command, CommandFactory, ValueHint};
 use clap_complete::Shell;

@@ -5,7 +5,7 @@ use crate::heap::{Global, Reach};
 use crate::interpreter::tiers::Request;
 use crate::mirror::class;
 use crate::settings::options;
-use crate::thread::{Peer, Thread};
+use crate::thread::{Thread, ThreadHandle};
 use parking_lot::{Condvar, Mutex};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
@@ -61,16 +61,16 @@ fn start(thread: &mut Thread) -> Option<u32> {
 
 fn spawn(thread: &mut Thread) -> Option<()> {
     let backend = Backend::new()?;
-    let peer = Thread::create(Some(thread), std::ptr::null(), 0).ok()?;
+    let handle = Thread::create(Some(thread), std::ptr::null(), 0).ok()?;
     let builder = std::thread::Builder::new().name("Sunda compiler".into()).stack_size(STACK_BYTES);
-    let spawned = builder.spawn(move || serve(peer, backend));
+    let spawned = builder.spawn(move || serve(handle, backend));
     // SAFETY: no thread has adopted the block.
-    spawned.map(drop).inspect_err(|_| unsafe { Thread::discard(Some(thread), peer) }).ok()
+    spawned.map(drop).inspect_err(|_| unsafe { Thread::discard(Some(thread), handle) }).ok()
 }
 
-fn serve(peer: Peer, mut backend: Backend) {
+fn serve(handle: ThreadHandle, mut backend: Backend) {
     // SAFETY: the block was made for this thread.
-    let thread = unsafe { Thread::adopt(peer) };
+    let thread = unsafe { Thread::adopt(handle) };
     loop {
         let Waiting { request, class, .. } = thread.blocking(take_hottest);
         let has_panicked = thread.scope(|thread| {

@@ -73,7 +73,7 @@ pub fn peek<T>(body: impl FnOnce(&mut Thread) -> T) -> Result<T> {
 fn current<'a>() -> Result<&'a mut Thread> {
     match Thread::current() {
         // SAFETY: this is the current thread's block.
-        Some(peer) if !is_forked() => Ok(unsafe { peer.into_thread() }),
+        Some(handle) if !is_forked() => Ok(unsafe { handle.into_thread() }),
         _ => attach(),
     }
 }

@@ -9,7 +9,7 @@ use super::entry::peek;
 use super::error::{Attempt, Failure};
 use super::{Error, Object, Primitive, Result, buffer};
 use crate::classfile::Type;
-use crate::thread::{Local, Peer, Thread};
+use crate::thread::{Local, Thread, ThreadHandle};
 use parking_lot::Mutex;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -17,7 +17,7 @@ struct Entry {
     start: usize,
     end: usize,
     is_mutable: bool,
-    borrower: Peer,
+    borrower: ThreadHandle,
 }
 
 /// The open loans of some of the arrays. Nothing polls while it holds the lock.
@@ -60,7 +60,7 @@ impl<T: Primitive> Loan<T> {
             (Raw::Object(Some(object)).elements::<T>()?, &LEDGERS[object.address() % LEDGERS.len()])
         };
         let (start, end) = (elements.addr(), elements.addr() + elements.len() * size_of::<T>());
-        let (entry, mut open) = (Entry { start, end, is_mutable, borrower: thread.peer() }, ledger.0.lock());
+        let (entry, mut open) = (Entry { start, end, is_mutable, borrower: thread.handle() }, ledger.0.lock());
         let conflicts = |other: &&Entry| other.start < end && start < other.end && (is_mutable || other.is_mutable);
         if open.iter().any(|other| conflicts(&other)) {
             let is_own_reading =

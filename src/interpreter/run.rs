@@ -8,7 +8,7 @@ use crate::heap::Base;
 use crate::metadata::{Code, MethodRef};
 use crate::mirror::throwable;
 use crate::thread::bridge::{Bridge, Switch};
-use crate::thread::{FramePointer, Register, Thread, Throws, Value, doors};
+use crate::thread::{FramePointer, Register, Thread, Throws, Value, callbacks};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Runs exactly this method, whose class is linked. The receiver is the first argument.
@@ -33,7 +33,7 @@ pub(super) fn code_of(thread: &mut Thread, method: MethodRef) -> Throws<&'static
     method.code().map_or_else(
         || {
             std::hint::cold_path();
-            (doors().prepare)(thread, method)
+            (callbacks().prepare)(thread, method)
         },
         Ok,
     )

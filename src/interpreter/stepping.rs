@@ -1,4 +1,4 @@
-//! The door through which `sunda step` sees each instruction. Until it is set, no method has the operation that uses it.
+//! The hook through which `sunda step` sees each instruction. Until it is set, no method has the operation that uses it.
 
 use super::machine::{Assembler, Handler, Machine, Resume, Step, handler};
 use crate::metadata::MethodRef;

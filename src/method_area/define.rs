@@ -9,7 +9,7 @@ use crate::metadata::{Arena, Class, ClassRef, Conflict, Constraints, DefineError
 use crate::mirror::{class, known_methods, throwable};
 use crate::options::Verify;
 use crate::settings::{jdk, options};
-use crate::thread::{Exception, Local, Shortage, Thread, Thrown, Throws, args, doors, throw};
+use crate::thread::{Exception, Local, Shortage, Thread, Thrown, Throws, args, callbacks, throw};
 use std::borrow::Cow;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
@@ -146,7 +146,7 @@ fn derive(thread: &mut Thread, bytes: Cow<'static, [u8]>, origin: &Origin) -> Th
     let module = module.unwrap_or(origin.loader.unnamed_module);
     Class::define(definition, supertypes, origin.loader, module).or_else(|error| match error {
         DefineError::OverridesFinal(_) => throw!(thread, IncompatibleClassChange, "class {name} {error}"),
-        DefineError::TooManyClasses => Err((doors().out_of_memory)(thread, Shortage::Metaspace)),
+        DefineError::TooManyClasses => Err((callbacks().out_of_memory)(thread, Shortage::Metaspace)),
     })
 }
 
@@ -229,5 +229,5 @@ fn make_room(thread: &mut Thread, bytes: usize) -> Throws<()> {
             thread.collect_and_wait(Collection::LastResort, "Metadata GC Clear Soft References");
         }
     }
-    if needed() > limit { Err((doors().out_of_memory)(thread, Shortage::Metaspace)) } else { Ok(()) }
+    if needed() > limit { Err((callbacks().out_of_memory)(thread, Shortage::Metaspace)) } else { Ok(()) }
 }

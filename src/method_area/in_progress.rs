@@ -32,7 +32,7 @@ pub(super) fn step<T>(
     supertype: Option<Name>,
     body: impl FnOnce(&mut Thread) -> Throws<T>,
 ) -> Throws<T> {
-    let me = thread.peer().address();
+    let me = thread.handle().address();
     let is_this_step =
         |load: &Load| load.thread == me && load.supertype.is_some() == supertype.is_some() && load.is_of(loader, name);
     let mut loads = LOADS.lock();
@@ -61,7 +61,7 @@ pub(super) fn awaited_supertype(loader: LoaderRef, name: Name) -> Option<Box<[u8
 /// Waits until no other thread is asking the loader for the class. This thread owns the loader's `monitor`, so such a
 /// thread has given that up, as old loaders do with `wait` to avoid deadlock. It is notified, and lent the monitor.
 pub(super) fn wait_for_others(thread: &mut Thread, loader: LoaderRef, name: Name, monitor: Local) -> Throws<()> {
-    let me = thread.peer().address();
+    let me = thread.handle().address();
     let is_busy = |loads: &mut Vec<Load>| {
         let mut asking = loads.iter().filter(|load| load.supertype.is_none() && load.is_of(loader, name));
         asking.any(|load| load.thread != me)

@@ -5,7 +5,7 @@ use crate::classfile::Access;
 use crate::metadata::{ClassRef, ClassState, Shape};
 use crate::mirror::class::mirror;
 use crate::mirror::{self, boxes, known_classes, string, throwable};
-use crate::thread::{Exception, Local, Thread, Thrown, Throws, doors, throw};
+use crate::thread::{Exception, Local, Thread, Thrown, Throws, callbacks, throw};
 use parking_lot::{Condvar, Mutex};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -18,7 +18,7 @@ static FINISHED: Condvar = Condvar::new();
 /// Returns once the class is initialized, or at once if this thread is initializing it.
 #[inline]
 pub fn initialize(thread: &mut Thread, class: ClassRef) -> Throws<()> {
-    if class.is_initialized() || class.initializer.load(Relaxed) == thread.peer().address() {
+    if class.is_initialized() || class.initializer.load(Relaxed) == thread.handle().address() {
         return Ok(());
     }
     thread.scope(|thread| initialize_slowly(thread, class))
@@ -29,7 +29,7 @@ fn initialize_slowly(thread: &mut Thread, class: ClassRef) -> Throws<()> {
     throwable::check_native_stack(thread)?;
     // A weak hidden class has nothing else to keep it loaded until its initializer has a frame.
     thread.local(mirror(class).get(thread));
-    let me = thread.peer().address();
+    let me = thread.handle().address();
     let state = thread.blocking(|| {
         let mut states = STATES.lock();
         FINISHED.wait_while(&mut states, |()| class.state() == ClassState::Initializing);
@@ -76,7 +76,7 @@ fn run(thread: &mut Thread, class: ClassRef) -> Throws<()> {
         initialize_superinterfaces(thread, class)?;
     }
     let initializer = class.method("<clinit>".into(), "()V".into()).filter(|_| !is_cached);
-    initializer.map_or(Ok(()), |initializer| (doors().invoke)(thread, initializer, &[]).map(drop))
+    initializer.map_or(Ok(()), |initializer| (callbacks().invoke)(thread, initializer, &[]).map(drop))
 }
 
 /// Whether an interface has yet to be initialized along with a class that implements it.

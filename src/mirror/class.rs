@@ -5,7 +5,7 @@ use crate::classfile::Type;
 use crate::heap::{Element, ObjRef, Root};
 use crate::metadata::{Class, ClassRef, DefineError, INJECTED_REFERENCES, Loader, LoaderRef, MethodRef};
 use crate::metadata::{Module, ModuleRef, Ref, Shape, VM_WORD};
-use crate::thread::{Local, Shortage, Thread, Throws, Value, doors, throw};
+use crate::thread::{Local, Shortage, Thread, Throws, Value, callbacks, throw};
 use parking_lot::Mutex;
 use std::sync::OnceLock;
 
@@ -115,7 +115,7 @@ pub fn finish_bootstrap(thread: &mut Thread) -> Throws<()> {
 }
 
 fn refuse(thread: &mut Thread, _: DefineError) -> crate::thread::Thrown {
-    (doors().out_of_memory)(thread, Shortage::Metaspace)
+    (callbacks().out_of_memory)(thread, Shortage::Metaspace)
 }
 
 /// The class of arrays of `component`, which is not `void`.

@@ -3,7 +3,7 @@
 use crate::classfile::Name;
 use crate::heap::{Element, ObjRef, Root};
 use crate::metadata::{ClassRef, FieldOffset, Loader, MethodRef, NoSafepoint};
-use crate::thread::{Local, Thread, Throws, Value, doors, throw};
+use crate::thread::{Local, Thread, Throws, Value, callbacks, throw};
 use smallvec::SmallVec;
 use std::marker::PhantomData;
 use std::sync::OnceLock;
@@ -50,7 +50,7 @@ impl KnownClass {
 
     #[inline]
     pub fn get(&self, thread: &mut Thread) -> Throws<ClassRef> {
-        self.if_loaded().map_or_else(|| (doors().load_boot_class)(thread, self.name.into()), Ok)
+        self.if_loaded().map_or_else(|| (callbacks().load_boot_class)(thread, self.name.into()), Ok)
     }
 
     #[inline]
@@ -65,7 +65,7 @@ impl KnownClass {
     pub fn initialized(&self, thread: &mut Thread) -> Throws<ClassRef> {
         let class = self.get(thread)?;
         if !class.is_initialized() {
-            (doors().initialize)(thread, class)?;
+            (callbacks().initialize)(thread, class)?;
         }
         Ok(class)
     }
@@ -216,7 +216,7 @@ impl KnownMethod {
         if let Some((index, receiver)) = method.vtable_index().zip(arguments.first().and_then(|first| first.object())) {
             method = receiver.class(thread).vtable[index];
         }
-        (doors().invoke)(thread, method, arguments)
+        (callbacks().invoke)(thread, method, arguments)
     }
 
     /// Makes an instance with this constructor.
@@ -232,5 +232,5 @@ pub(super) fn construct(thread: &mut Thread, constructor: MethodRef, arguments: 
     let mut all = SmallVec::<[Value; 6]>::new();
     all.push(object.into());
     arguments.iter().for_each(|&argument| all.push(argument));
-    (doors().invoke)(thread, constructor, &all).map(|_| object)
+    (callbacks().invoke)(thread, constructor, &all).map(|_| object)
 }

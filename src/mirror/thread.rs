@@ -2,7 +2,7 @@
 
 use super::{KnownField, Object, known_classes, known_fields, string};
 use crate::heap::{Element, ObjRef, Root};
-use crate::thread::{Handshake, Peer, Status, Thread};
+use crate::thread::{Handshake, Status, Thread, ThreadHandle};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::fence;
 
@@ -46,19 +46,19 @@ impl<T: Element> Setting<T> {
 }
 
 /// The VM's side of a thread that is alive.
-pub fn peer(thread: ObjRef) -> Option<Peer> {
-    // SAFETY: only `set_peer` writes the field.
-    unsafe { Peer::at(EETOP.get(thread) as usize) }
+pub fn handle(thread: ObjRef) -> Option<ThreadHandle> {
+    // SAFETY: only `set_handle` writes the field.
+    unsafe { ThreadHandle::at(EETOP.get(thread) as usize) }
 }
 
 /// Stops a platform thread for the rest of a handshake, and gives its block. `None` unless it is alive.
 pub fn stop<'h>(current: &Thread, handshake: &'h Handshake, thread: ObjRef) -> Option<&'h Thread> {
-    let block = handshake.stop(peer(thread)?)?;
-    (block.carrier.get(current) == Some(thread) && peer(thread).is_some()).then_some(block)
+    let block = handshake.stop(handle(thread)?)?;
+    (block.carrier.get(current) == Some(thread) && handle(thread).is_some()).then_some(block)
 }
 
-pub fn set_peer(thread: ObjRef, peer: Option<Peer>) {
-    EETOP.set(thread, peer.map_or(0, Peer::address) as i64);
+pub fn set_handle(thread: ObjRef, handle: Option<ThreadHandle>) {
+    EETOP.set(thread, handle.map_or(0, ThreadHandle::address) as i64);
     fence(SeqCst);
 }
 

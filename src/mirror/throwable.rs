@@ -6,7 +6,7 @@ use crate::classfile::{Bci, Name};
 use crate::heap::{ObjRef, Root};
 use crate::metadata::{ClassRef, Code, Loader, MethodRef, Slot, Traits};
 use crate::settings::options;
-use crate::thread::{Exception, Local, Shortage, Thread, Thrown, Throws, args, doors, throw};
+use crate::thread::{Exception, Local, Shortage, Thread, Thrown, Throws, args, callbacks, throw};
 use smallvec::SmallVec;
 use std::sync::OnceLock;
 
@@ -44,7 +44,7 @@ pub fn prepare(thread: &mut Thread) -> Throws<()> {
 /// Constructs an instance of `class`, with the message if there is one.
 pub fn new(thread: &mut Thread, class: ClassRef, message: Option<Local>) -> Throws<Local> {
     if !class.is_initialized() {
-        (doors().initialize)(thread, class)?;
+        (callbacks().initialize)(thread, class)?;
     }
     let descriptor = if message.is_some() { "(Ljava/lang/String;)V" } else { "()V" };
     let (name, descriptor) = (Name::new("<init>"), Name::new(descriptor));
@@ -81,7 +81,7 @@ fn new_by_name(thread: &mut Thread, class: &str, message: Option<&str>) -> Throw
         );
         std::process::exit(1);
     }
-    let class = (doors().load_boot_class)(thread, class.into())?;
+    let class = (callbacks().load_boot_class)(thread, class.into())?;
     let message = message.map(|message| string::new(thread, message)).transpose()?;
     new(thread, class, message)
 }
@@ -102,8 +102,8 @@ pub fn throw_with_cause(thread: &mut Thread, exception: Exception, message: Opti
 /// Throws a new exception that wraps `cause`, by the constructor that takes just that.
 pub fn throw_wrapping(thread: &mut Thread, exception: Exception, cause: Local) -> Thrown {
     throw_made(thread, |thread| {
-        let class = (doors().load_boot_class)(thread, exception.class_name().into())?;
-        (doors().initialize)(thread, class)?;
+        let class = (callbacks().load_boot_class)(thread, exception.class_name().into())?;
+        (callbacks().initialize)(thread, class)?;
         let constructor = class.method("<init>".into(), "(Ljava/lang/Throwable;)V".into());
         class::construct(thread, constructor.expect("the exception can wrap another"), args![cause])
     })

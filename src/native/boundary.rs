@@ -8,7 +8,7 @@ use super::intrinsic::{conjure, for_each_arity};
 use crate::classfile::Name;
 use crate::heap::{Global, ObjRef, Reach};
 use crate::metadata::{ClassRef, FieldId, MethodId, Ref, Slot};
-use crate::thread::{Exception, Local, Peer, Thread, Throws};
+use crate::thread::{Exception, Local, Thread, ThreadHandle, Throws};
 use std::ffi::{CStr, c_char, c_void};
 
 /// The address of a C function.
@@ -265,7 +265,7 @@ pub unsafe fn enter<const SCOPED: bool, R: Reply>(
 #[inline(always)]
 unsafe fn thread_of<'a>(env: *mut c_void) -> &'a mut Thread {
     // SAFETY: the caller's promise.
-    unsafe { Peer::at(env.addr()).unwrap_unchecked().into_thread() }
+    unsafe { ThreadHandle::at(env.addr()).unwrap_unchecked().into_thread() }
 }
 
 /// Runs `body`, and goes back to the native state.
@@ -295,7 +295,7 @@ extern "C" fn refuse_null<R: Reply>(thread: &mut Thread) -> R::Raw {
 /// The thread must be in the native state, as it is whenever C runs.
 pub fn enter_current<R: Reply>(body: impl FnOnce(&mut Thread) -> Throws<R>) -> Option<R::Raw> {
     // SAFETY: this is the current thread's block.
-    Thread::current().map(|peer| unsafe { enter::<true, R>(peer.address() as *mut c_void, body) })
+    Thread::current().map(|handle| unsafe { enter::<true, R>(handle.address() as *mut c_void, body) })
 }
 
 /// Libraries do call JNI with an exception pending. As on HotSpot, it is pending again afterwards unless replaced.

@@ -41,7 +41,7 @@ pub fn survey(thread: &mut Thread) {
 
 extern "C" fn at_exit() {
     // SAFETY: it is the current thread.
-    let is_in_c = Thread::current().is_none_or(|peer| unsafe { peer.into_thread() }.is_in_native());
+    let is_in_c = Thread::current().is_none_or(|handle| unsafe { handle.into_thread() }.is_in_native());
     // A host need not end the VM.
     if Phase::current() == Phase::Running && is_in_c && threads::attach_to(Group::System, None, true).is_ok() {
         super::boundary::enter_current(|thread| {

@@ -111,7 +111,7 @@ impl Command {
 
     /// Waits for it to end. Unlike `fork`, `posix_spawn` takes none of `malloc`'s locks and copies no memory.
     fn run(&self) {
-        const SHELL: &CStr = c"/bin/sh";
+        const ADAPTER: &CStr = c"/bin/sh";
         unsafe extern "C" {
             static environ: *const *mut c_char;
         }
@@ -119,7 +119,8 @@ impl Command {
         let mut child = 0;
         // SAFETY: the arguments and the environment are lists of C strings that end in null.
         unsafe {
-            if libc::posix_spawn(&mut child, SHELL.as_ptr(), null(), null(), arguments.as_ptr().cast(), environ) == 0 {
+            if libc::posix_spawn(&mut child, ADAPTER.as_ptr(), null(), null(), arguments.as_ptr().cast(), environ) == 0
+            {
                 while libc::waitpid(child, &mut 0, 0) < 0 && *libc::__errno_location() == libc::EINTR {}
             }
         }

@@ -9,7 +9,7 @@ use crate::metadata::{Loader, Slot};
 use crate::mirror::thread::{DAEMON, ID, PRIORITY, STACK_SIZE, STATUS, THREAD, name_of};
 use crate::mirror::{self, known_methods, string, throwable};
 use crate::settings::options;
-use crate::thread::{Exception, Local, NativeStack, Peer, Status, Thread, Throws, args, throw};
+use crate::thread::{Exception, Local, NativeStack, Status, Thread, ThreadHandle, Throws, args, throw};
 use parking_lot::{Condvar, Mutex};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::io;
@@ -44,7 +44,7 @@ static GROUPS: OnceLock<[&Slot; 2]> = OnceLock::new();
 
 /// The platform threads that have started and not ended.
 struct Living {
-    by_id: FxHashMap<i64, Peer>,
+    by_id: FxHashMap<i64, ThreadHandle>,
     /// How many of them keep the VM alive.
     non_daemons: usize,
 }
@@ -64,25 +64,25 @@ pub enum AttachError {
     Java(String),
 }
 
-fn count_in(peer: Peer, object: ObjRef) {
+fn count_in(handle: ThreadHandle, object: ObjRef) {
     let is_daemon = DAEMON.get(object) != 0;
-    peer.is_daemon.store(is_daemon, Relaxed);
+    handle.is_daemon.store(is_daemon, Relaxed);
     let mut living = LIVING.lock();
-    living.by_id.insert(ID.get(object), peer);
+    living.by_id.insert(ID.get(object), handle);
     living.non_daemons += usize::from(!is_daemon);
 }
 
-fn count_out(peer: Peer, object: ObjRef) {
+fn count_out(handle: ThreadHandle, object: ObjRef) {
     let mut living = LIVING.lock();
     living.by_id.remove(&ID.get(object));
-    if !peer.is_daemon.load(Relaxed) {
+    if !handle.is_daemon.load(Relaxed) {
         living.non_daemons -= 1;
         THREAD_ENDED.notify_all();
     }
 }
 
 /// Runs `body` on the living platform thread that has this ID, which cannot end meanwhile.
-pub fn with_id<T>(id: i64, body: impl FnOnce(Peer) -> T) -> Option<T> {
+pub fn with_id<T>(id: i64, body: impl FnOnce(ThreadHandle) -> T) -> Option<T> {
     LIVING.lock().by_id.get(&id).copied().map(body)
 }
 
@@ -101,7 +101,7 @@ pub(super) fn wait_for_others(thread: &mut Thread) {
 fn bind(thread: &Thread, object: ObjRef) {
     thread.object.set(Some(object));
     thread.carrier.set(Some(object));
-    mirror::thread::set_peer(object, Some(thread.peer()));
+    mirror::thread::set_handle(object, Some(thread.handle()));
 }
 
 /// Gives the current thread a block, in the Java state, with no `java.lang.Thread` yet.
@@ -109,7 +109,7 @@ pub fn enter<'a>() -> io::Result<&'a mut Thread> {
     assert!(Thread::current().is_none(), "the thread is already attached");
     crash::prepare_thread();
     // SAFETY: the block is new, and the thread is not attached.
-    Thread::create(None, jni::functions(), options().stack_size).map(|peer| unsafe { Thread::adopt(peer) })
+    Thread::create(None, jni::functions(), options().stack_size).map(|handle| unsafe { Thread::adopt(handle) })
 }
 
 /// The constructor asks for the current thread, so the object is that before it runs.
@@ -124,7 +124,7 @@ fn construct(thread: &mut Thread, group: Local, name: Option<Name>, is_daemon: b
         ADD.call(thread, args![group, object])?;
     }
     mirror::thread::set_status(thread, Status::Runnable);
-    count_in(thread.peer(), object.get(thread));
+    count_in(thread.handle(), object.get(thread));
     Ok(object)
 }
 
@@ -139,7 +139,7 @@ pub fn become_main(thread: &mut Thread) -> Throws<()> {
 }
 
 /// Attaches the current thread, unless it is attached already. It is left in the native state.
-pub fn attach(name: Option<&str>, daemon: bool) -> Result<Peer, AttachError> {
+pub fn attach(name: Option<&str>, daemon: bool) -> Result<ThreadHandle, AttachError> {
     let name = name.map(simd_cesu8::mutf8::encode);
     attach_to(Group::Main, name.as_deref().map(Name), daemon)
 }
@@ -154,7 +154,7 @@ pub enum Group {
 }
 
 #[inline]
-pub fn attach_to(group: Group, name: Option<Name>, is_daemon: bool) -> Result<Peer, AttachError> {
+pub fn attach_to(group: Group, name: Option<Name>, is_daemon: bool) -> Result<ThreadHandle, AttachError> {
     let groups = GROUPS.get().filter(|_| Phase::current() != Phase::Ended).ok_or(AttachError::NotRunning)?;
     // Callbacks often attach only to get their `JNIEnv`.
     Thread::current().map_or_else(|| attach_anew(groups, group, name, is_daemon), Ok)
@@ -166,7 +166,7 @@ fn attach_anew(
     group: Group,
     name: Option<Name>,
     is_daemon: bool,
-) -> Result<Peer, AttachError> {
+) -> Result<ThreadHandle, AttachError> {
     let thread = enter()?;
     let outcome = thread.scope(|thread| {
         let given = if let Group::Given(handle) = group { handle.rooted(thread) } else { None };
@@ -179,21 +179,21 @@ fn attach_anew(
         made.map(drop).map_err(|thrown| throwable::summary(thread.catch(thrown).get(thread)))
     });
     if let Err(reason) = outcome {
-        thread.carrier.get(thread).inspect(|&object| mirror::thread::set_peer(object, None));
+        thread.carrier.get(thread).inspect(|&object| mirror::thread::set_handle(object, None));
         // SAFETY: this is the current thread, and its last use.
         unsafe { thread.detach() };
         return Err(AttachError::Java(reason));
     }
     thread.enter_native();
-    Ok(thread.peer())
+    Ok(thread.handle())
 }
 
 /// Detaches the current thread, which is in the native state or not attached. False if it is inside a Java call.
 /// A pending exception goes to the thread's handler.
 pub fn detach() -> bool {
-    let Some(peer) = Thread::current().filter(|_| Phase::current() != Phase::Ended) else { return true };
+    let Some(handle) = Thread::current().filter(|_| Phase::current() != Phase::Ended) else { return true };
     // SAFETY: it is the current thread.
-    let thread = unsafe { peer.into_thread() };
+    let thread = unsafe { handle.into_thread() };
     if thread.frames().next().is_some() {
         return false;
     }
@@ -219,10 +219,10 @@ unsafe fn finish(thread: &mut Thread) {
         if EXIT.call(thread, args![object]).is_err() {
             thread.clear_exception();
         }
-        count_out(thread.peer(), object.get(thread));
+        count_out(thread.handle(), object.get(thread));
         thread.synchronized(object, |thread| {
             mirror::thread::set_status(thread, Status::Terminated);
-            mirror::thread::set_peer(object.get(thread), None);
+            mirror::thread::set_handle(object.get(thread), None);
             thread.notify(object, true).expect("the thread owns the monitor");
         });
     }
@@ -247,37 +247,37 @@ pub fn with_stack(bytes: usize) -> std::thread::Builder {
 /// `Thread.start0`.
 pub fn start(thread: &mut Thread, object: Local) -> Throws<()> {
     const REFUSAL: &str = "unable to create native thread: possibly out of memory or process/resource limits reached";
-    if mirror::thread::peer(object.get(thread)).is_some() {
+    if mirror::thread::handle(object.get(thread)).is_some() {
         return throw!(thread, IllegalThreadState);
     }
     let bytes = match STACK_SIZE.get(object.get(thread)) {
         ..=0 => options().stack_size,
         bytes => SMALLEST_STACK.max(bytes as usize),
     };
-    let Ok(peer) = Thread::create(Some(thread), jni::functions(), bytes) else {
+    let Ok(handle) = Thread::create(Some(thread), jni::functions(), bytes) else {
         return throw!(thread, OutOfMemory, "{REFUSAL}");
     };
     // SAFETY: no thread is running on the block yet.
-    bind(unsafe { peer.into_thread() }, object.get(thread));
+    bind(unsafe { handle.into_thread() }, object.get(thread));
     STATUS.set(object.get(thread), Status::Runnable as i32);
-    count_in(peer, object.get(thread));
-    if thread.blocking(|| with_stack(bytes).spawn(move || run(peer))).is_ok() {
+    count_in(handle, object.get(thread));
+    if thread.blocking(|| with_stack(bytes).spawn(move || run(handle))).is_ok() {
         return Ok(());
     }
     STATUS.set(object.get(thread), 0);
-    mirror::thread::set_peer(object.get(thread), None);
-    count_out(peer, object.get(thread));
+    mirror::thread::set_handle(object.get(thread), None);
+    count_out(handle, object.get(thread));
     // SAFETY: the thread that would have used the block did not start.
-    unsafe { Thread::discard(Some(thread), peer) };
+    unsafe { Thread::discard(Some(thread), handle) };
     throw!(thread, OutOfMemory, "{REFUSAL}")
 }
 
 /// A panic here ends the process, which would otherwise wait for ever for this thread's next safepoint.
 #[expect(improper_ctypes_definitions, reason = "only Rust calls it")]
-extern "C" fn run(peer: Peer) {
+extern "C" fn run(handle: ThreadHandle) {
     crash::prepare_thread();
     // SAFETY: `start` made the block for this new thread.
-    let thread = unsafe { Thread::adopt(peer) };
+    let thread = unsafe { Thread::adopt(handle) };
     let object = thread.local(thread.carrier.get(thread).expect("`start` bound the thread"));
     set_system_name(&name_of(object.get(thread)));
     let _ = RUN.call(thread, args![object]);

@@ -1,6 +1,6 @@
 //! Making objects: from the TLAB, then from the heap, then after collecting, and only then an `OutOfMemoryError`.
 
-use super::{Local, Thread, Throws, doors, throw};
+use super::{Local, Thread, Throws, callbacks, throw};
 use crate::classfile::Type;
 use crate::heap::{Collection, Fill, ObjRef, Placement, heap};
 use crate::metadata::{ARRAY_ELEMENTS, ClassRef, VM_WORD};
@@ -55,7 +55,7 @@ impl Thread {
     fn allocate_array(&mut self, class: ClassRef, length: usize, fill: Fill) -> Throws<Local> {
         let element = class.element_type().expect("an array class");
         if length > LONGEST_ARRAY {
-            return Err((doors().out_of_memory)(self, Shortage::ArraySize));
+            return Err((callbacks().out_of_memory)(self, Shortage::ArraySize));
         }
         let address = self.allocate(ObjRef::array_bytes(element, length), fill)?;
         // SAFETY: just allocated, with that array's size.
@@ -97,7 +97,7 @@ impl Thread {
         let address = (self.tlab.allocate(bytes))
             .or_else(|| self.allocate_or_collect(bytes, Placement::Young, Fill::Zeros))
             .or_else(|| heap().allocate(&self.tlab, bytes, Placement::Reserve, Fill::Zeros))
-            .ok_or_else(|| (doors().out_of_memory)(self, Shortage::Heap))?;
+            .ok_or_else(|| (callbacks().out_of_memory)(self, Shortage::Heap))?;
         // SAFETY: just allocated, with that object's size.
         Ok(self.local(unsafe { ObjRef::initialize(address, class.id, element.map(|_| length.into())) }))
     }
@@ -121,7 +121,8 @@ impl Thread {
 
     #[inline(never)]
     fn allocate_slowly(&mut self, bytes: usize, placement: Placement, fill: Fill) -> Throws<usize> {
-        self.allocate_or_collect(bytes, placement, fill).ok_or_else(|| (doors().out_of_memory)(self, Shortage::Heap))
+        self.allocate_or_collect(bytes, placement, fill)
+            .ok_or_else(|| (callbacks().out_of_memory)(self, Shortage::Heap))
     }
 
     fn allocate_or_collect(&mut self, bytes: usize, placement: Placement, fill: Fill) -> Option<usize> {

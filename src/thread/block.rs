@@ -1,6 +1,6 @@
 //! The thread block: all of one thread's state. Its address is the thread's `JNIEnv`.
 //!
-//! - A block is never freed, only used again, so a stale [`Peer`] at worst wakes the wrong thread.
+//! - A block is never freed, only used again, so a stale [`ThreadHandle`] at worst wakes the wrong thread.
 //! - Only [`Shared`] may be touched by other threads while this one runs. The rest is theirs to read when
 //!   the world is stopped.
 
@@ -102,33 +102,37 @@ pub struct Shared {
 
 /// Any thread, seen from any thread.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Peer(NonNull<Thread>);
+pub struct ThreadHandle(NonNull<Thread>);
 
-// SAFETY: a peer gives access only to `Shared`, except to whoever has stopped the world.
-unsafe impl Send for Peer {}
+// SAFETY: a handle gives access only to `Shared`, except to whoever has stopped the world.
+unsafe impl Send for ThreadHandle {}
 // SAFETY: as above.
-unsafe impl Sync for Peer {}
+unsafe impl Sync for ThreadHandle {}
 
-thread_local!(static CURRENT: Cell<Option<Peer>> = const { Cell::new(None) });
+thread_local!(static CURRENT: Cell<Option<ThreadHandle>> = const { Cell::new(None) });
 
 /// Blocks whose threads have ended. The last few keep their stacks, which makes attaching quick.
-static SPARE: Mutex<Vec<Peer>> = Mutex::new(Vec::new());
+static SPARE: Mutex<Vec<ThreadHandle>> = Mutex::new(Vec::new());
 const SPARE_STACKS: usize = 4;
 
 impl Thread {
     /// Makes a block with a JVM stack of `stack_bytes`. It counts as blocked until [`Thread::adopt`].
     /// `creator` is the current thread, if that is attached.
-    pub fn create(creator: Option<&mut Thread>, jni_functions: *const c_void, stack_bytes: usize) -> io::Result<Peer> {
-        let peer = SPARE.lock().pop().unwrap_or_else(|| Peer(NonNull::from(Box::leak(Thread::blank()))));
+    pub fn create(
+        creator: Option<&mut Thread>,
+        jni_functions: *const c_void,
+        stack_bytes: usize,
+    ) -> io::Result<ThreadHandle> {
+        let handle = SPARE.lock().pop().unwrap_or_else(|| ThreadHandle(NonNull::from(Box::leak(Thread::blank()))));
         // SAFETY: the block belongs to no thread, and is not in the list of threads.
-        let thread = unsafe { peer.into_thread() };
+        let thread = unsafe { handle.into_thread() };
         thread.jni_functions = jni_functions;
         if let Err(error) = thread.jvm_stack.prepare(stack_bytes) {
-            SPARE.lock().push(peer);
+            SPARE.lock().push(handle);
             return Err(error);
         }
         safepoint::register(creator, thread);
-        Ok(peer)
+        Ok(handle)
     }
 
     fn blank() -> Box<Thread> {
@@ -168,19 +172,19 @@ impl Thread {
         })
     }
 
-    /// Makes `peer` the current thread, in the Java state.
+    /// Makes `handle` the current thread, in the Java state.
     ///
     /// # Safety
-    /// `peer` is from [`Thread::create`] and has not been adopted, and the current thread is not attached.
-    pub unsafe fn adopt<'a>(peer: Peer) -> &'a mut Thread {
+    /// `handle` is from [`Thread::create`] and has not been adopted, and the current thread is not attached.
+    pub unsafe fn adopt<'a>(handle: ThreadHandle) -> &'a mut Thread {
         thread_local!(static SYSTEM_ID: i32 = {
             // SAFETY: it has no preconditions.
             unsafe { libc::gettid() }
         });
-        CURRENT.set(Some(peer));
-        peer.system_id.store(SYSTEM_ID.with(|&id| id), Relaxed);
+        CURRENT.set(Some(handle));
+        handle.system_id.store(SYSTEM_ID.with(|&id| id), Relaxed);
         // SAFETY: the caller's promise.
-        let thread = unsafe { peer.into_thread() };
+        let thread = unsafe { handle.into_thread() };
         thread.native_stack.measure();
         thread.unblock();
         thread
@@ -196,33 +200,33 @@ impl Thread {
             self.leave_critical_section();
         }
         CURRENT.set(None);
-        self.forbid_shortcuts();
+        self.forbid_fast_upcalls();
         self.set_state(State::Blocked);
         // SAFETY: the caller's promise.
-        unsafe { Thread::discard(None, self.peer()) };
+        unsafe { Thread::discard(None, self.handle()) };
     }
 
     /// Undoes [`Thread::create`]. `caller` is the current thread, if that is attached.
     ///
     /// # Safety
     /// No thread is using the block, or will.
-    pub unsafe fn discard(caller: Option<&mut Thread>, peer: Peer) {
+    pub unsafe fn discard(caller: Option<&mut Thread>, handle: ThreadHandle) {
         // SAFETY: the caller's promise.
-        let thread = unsafe { peer.into_thread() };
+        let thread = unsafe { handle.into_thread() };
         safepoint::unregister(caller, thread);
         thread.for_each_own_root(|slot| slot.store(Ref::NULL));
         thread.locals.clear();
         thread.tlab.retire();
         thread.jvm_stack.retire();
-        peer.system_id.store(0, Relaxed);
-        peer.is_daemon.store(false, Relaxed);
-        peer.is_suspended.store(false, Relaxed);
-        peer.has_faulted.store(false, Relaxed);
-        peer.permit.reset();
-        peer.times_blocked.store(0, Relaxed);
-        peer.times_waited.store(0, Relaxed);
+        handle.system_id.store(0, Relaxed);
+        handle.is_daemon.store(false, Relaxed);
+        handle.is_suspended.store(false, Relaxed);
+        handle.has_faulted.store(false, Relaxed);
+        handle.permit.reset();
+        handle.times_blocked.store(0, Relaxed);
+        handle.times_waited.store(0, Relaxed);
         let mut spare = SPARE.lock();
-        spare.push(peer);
+        spare.push(handle);
         if let Some(&older) = spare.iter().nth_back(SPARE_STACKS) {
             // SAFETY: a spare block belongs to whoever holds the lock.
             unsafe { older.into_thread() }.jvm_stack = JvmStack::default();
@@ -231,19 +235,19 @@ impl Thread {
 
     /// The current thread, if it is attached.
     #[inline]
-    pub fn current() -> Option<Peer> {
+    pub fn current() -> Option<ThreadHandle> {
         CURRENT.get()
     }
 
     #[inline(always)]
-    pub fn peer(&self) -> Peer {
-        Peer(NonNull::from(self))
+    pub fn handle(&self) -> ThreadHandle {
+        ThreadHandle(NonNull::from(self))
     }
 
     /// The `JNIEnv` pointer.
     #[inline(always)]
     pub fn env(&self) -> *mut c_void {
-        self.peer().0.as_ptr().cast()
+        self.handle().0.as_ptr().cast()
     }
 
     /// `None` only during boot, and while a thread is being attached.
@@ -278,7 +282,7 @@ impl Deref for Thread {
     }
 }
 
-impl Peer {
+impl ThreadHandle {
     /// What `Thread.eetop` holds.
     pub fn address(self) -> usize {
         self.0.as_ptr().expose_provenance()
@@ -287,10 +291,10 @@ impl Peer {
     /// `None` for 0.
     ///
     /// # Safety
-    /// `address` is 0, or from [`Peer::address`], or a `JNIEnv` pointer.
+    /// `address` is 0, or from [`ThreadHandle::address`], or a `JNIEnv` pointer.
     #[inline(always)]
-    pub unsafe fn at(address: usize) -> Option<Peer> {
-        NonNull::new(address as *mut Thread).map(Peer)
+    pub unsafe fn at(address: usize) -> Option<ThreadHandle> {
+        NonNull::new(address as *mut Thread).map(ThreadHandle)
     }
 
     /// # Safety
@@ -310,7 +314,7 @@ impl Peer {
     }
 }
 
-impl Deref for Peer {
+impl Deref for ThreadHandle {
     type Target = Shared;
 
     #[inline(always)]

@@ -20,11 +20,11 @@ use std::sync::atomic::AtomicUsize;
 pub struct Bridge {
     /// Where the last switch left the native stack.
     pub(super) native_pointer: usize,
-    /// The method being called, or the record of the code that is leaving. Also the result of a call aside.
+    /// The method being called, or the record of the code that is deoptimizing. Also the result of a slow path.
     pub operand: Cell<usize>,
-    /// Arguments by slot, beyond those in registers; a loop's local variables; the values of an exit.
+    /// Arguments by slot, beyond those in registers; a loop's local variables; the values of a guard's frame state.
     pub values: [Cell<MaybeUninit<u64>>; Bridge::VALUES],
-    /// The system's name for the thread, while it may take the shortcuts in `call_in`.
+    /// The system's name for the thread, while it may take the fast path in `call_in`.
     pub(super) thread_pointer: AtomicUsize,
 }
 
@@ -55,8 +55,8 @@ pub enum Switch {
     Returned,
     /// To have [`Bridge::operand`] interpreted. The first arguments are in place below this frame.
     Call,
-    /// To take the exit with this number. The code's frame is gone, and this one is in its place.
-    Exit,
+    /// To deoptimize at the point with this index. The code's frame is gone, and this one is in its place.
+    Deoptimize,
 }
 
 // A switch leaves this on the native stack, from the pointer up: room for C's arguments and some padding, the floor of
@@ -107,7 +107,7 @@ macro_rules! switch {
 }
 
 impl Thread {
-    /// Calls compiled code with the first registers of `frame` as arguments. The frame stays as a shell that links
+    /// Calls compiled code with the first registers of `frame` as arguments. The frame stays as an adapter that links
     /// the code to the frame's caller.
     ///
     /// # Safety
@@ -117,7 +117,7 @@ impl Thread {
         // SAFETY: the caller's promise. Every way back restores the native stack and jumps to the end of the block.
         unsafe {
             switch!(self, frame, address as u64, [
-                "mov qword ptr [rbp - 8], {shell}",
+                "mov qword ptr [rbp - 8], {adapter}",
                 "mov rdi, [rbp - 16]",
                 "mov rsi, [rbp - 24]",
                 "mov rdx, [rbp - 32]",
@@ -129,14 +129,14 @@ impl Thread {
                 "xor ecx, ecx",
                 "mov rsp, [r15 + {native}]",
                 "jmp [rsp + {resume}]"
-            ] shell = FramePointer::SHELL, resume = RESUME)
+            ] adapter = FramePointer::ADAPTER, resume = RESUME)
         }
     }
 
     /// Returns `value` to compiled code.
     ///
     /// # Safety
-    /// `frame` came with a [`Switch::Call`] or a [`Switch::Exit`], and is the top frame again.
+    /// `frame` came with a [`Switch::Call`] or a [`Switch::Deoptimize`], and is the top frame again.
     #[inline(always)]
     pub unsafe fn resume_compiled(&mut self, frame: FramePointer, value: u64) -> (Switch, FramePointer, u64) {
         // SAFETY: as above.
@@ -199,13 +199,13 @@ switch_back! {
 
 switch_back! {
     /// What a failing guard jumps to once it has popped its frame, with the index of its deoptimization point.
-    deoptimize_eagerly, Switch::Exit, ["mov eax, edi"]
+    deoptimize_eagerly, Switch::Deoptimize, ["mov eax, edi"]
 }
 
 switch_back! {
     /// What a landing pad calls. The result of the call that has just returned goes in the bridge's first two values: that
     /// of the integer register, and that of the float register.
-    deoptimize_lazily, Switch::Exit, ["mov [r15 + {values}], rax", "movq [r15 + {values} + 8], xmm0", "mov eax, {lazy}"]
+    deoptimize_lazily, Switch::Deoptimize, ["mov [r15 + {values}], rax", "movq [r15 + {values} + 8], xmm0", "mov eax, {lazy}"]
     values = offsets::VALUES, lazy = LAZY_DEOPTIMIZATION
 }
 
@@ -240,10 +240,10 @@ impl Thread {
         }
     }
 
-    /// Has a call aside switch back to the interpreter before it returns, which leaves nothing on the native stack.
+    /// Has a slow path switch back to the interpreter before it returns, which leaves nothing on the native stack.
     ///
     /// # Safety
-    /// Compiled code has called the caller aside, and no safepoint comes before that returns.
+    /// Compiled code has called the caller as a slow path, and no safepoint comes before that returns.
     pub unsafe fn divert(&self) {
         let stub = self.jvm_stack.top();
         // SAFETY: the top frame is the stub's.
@@ -254,7 +254,7 @@ impl Thread {
     }
 }
 
-/// As if it had been called from where the call aside was, and with the same promise to change no register.
+/// As if it had been called from where the slow path was, and with the same promise to change no register.
 #[unsafe(naked)]
 unsafe extern "C" fn diverted() {
     naked_asm!(

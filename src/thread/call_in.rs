@@ -1,4 +1,4 @@
-//! The shortcut from an upcall stub's thunk to compiled code, for a call whose values are all in registers.
+//! The upcall fast path: from an upcall stub's thunk to compiled code, for a call whose values are all in registers.
 //!
 //! It leaves both stacks just as `interpreter::Call` and [`Thread::enter_compiled`] would, in a third of the
 //! instructions: see `foreign/upcall-qsort`. In any case but the common one it does nothing, and goes the general way.
@@ -20,7 +20,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicUsize};
 /// What one thunk calls.
 #[derive(Default)]
 #[repr(C)]
-pub struct Shortcut {
+pub struct UpcallFastPath {
     method: AtomicUsize,
     /// The address of the slot that has the first argument.
     handle: AtomicUsize,
@@ -34,18 +34,18 @@ pub struct Shortcut {
 }
 
 /// By the number of a thunk.
-static SHORTCUTS: [AtomicPtr<Shortcut>; MOST_THUNKS] = [const { AtomicPtr::new(std::ptr::null_mut()) }; _];
+static FAST_PATHS: [AtomicPtr<UpcallFastPath>; MOST_THUNKS] = [const { AtomicPtr::new(std::ptr::null_mut()) }; _];
 
 /// Thread blocks, by a hash of their thread pointers. It is quicker than a library's thread-local variables.
 static RECENT: [AtomicUsize; 1 << RECENT_BITS] = [const { AtomicUsize::new(0) }; _];
 const RECENT_BITS: u32 = 8;
 const HASH: i32 = 0x61c8_8647;
 
-impl Shortcut {
+impl UpcallFastPath {
     /// Sends calls through the thunk with that number to `method`, if the moves allow.
     ///
     /// # Safety
-    /// Until [`Shortcut::close`], the method stays loaded, and takes the object in `handle` and then what the moves are for.
+    /// Until [`UpcallFastPath::close`], the method stays loaded, and takes the object in `handle` and then what the moves are for.
     pub unsafe fn open(
         &'static self,
         number: usize,
@@ -69,35 +69,35 @@ impl Shortcut {
         self.method.store(std::ptr::from_ref(method).expose_provenance(), Relaxed);
         self.handle.store(handle.address(), Relaxed);
         self.return_address.store(return_address, Relaxed);
-        SHORTCUTS[number].store(std::ptr::from_ref(self).cast_mut(), Release);
+        FAST_PATHS[number].store(std::ptr::from_ref(self).cast_mut(), Release);
     }
 
     pub fn close(number: usize) {
-        SHORTCUTS[number].store(std::ptr::null_mut(), Release);
+        FAST_PATHS[number].store(std::ptr::null_mut(), Release);
     }
 }
 
 impl Thread {
-    /// Lets the current thread take shortcuts, until [`Thread::forbid_shortcuts`]. That must come before it ends, since
+    /// Lets the current thread take the fast path, until [`Thread::forbid_fast_upcalls`]. That must come before it ends, since
     /// a later thread may have the same thread pointer.
     #[inline]
-    pub fn allow_shortcuts(&self) {
+    pub fn allow_fast_upcalls(&self) {
         let pointer: usize;
         // SAFETY: the first word of a thread's control block is its own address.
         unsafe { std::arch::asm!("mov {}, fs:[0]", out(reg) pointer, options(nostack, readonly, preserves_flags)) };
         self.bridge.thread_pointer.store(pointer, Relaxed);
         let recent = &RECENT[((pointer as u32).wrapping_mul(HASH as u32) >> (32 - RECENT_BITS)) as usize];
-        if recent.load(Relaxed) != self.peer().address() {
-            recent.store(self.peer().address(), Release);
+        if recent.load(Relaxed) != self.handle().address() {
+            recent.store(self.handle().address(), Release);
         }
     }
 
-    pub fn forbid_shortcuts(&self) {
+    pub fn forbid_fast_upcalls(&self) {
         self.bridge.thread_pointer.store(0, Relaxed);
     }
 
     #[inline]
-    pub fn may_take_shortcuts(&self) -> bool {
+    pub fn allows_fast_upcalls(&self) -> bool {
         self.bridge.thread_pointer.load(Relaxed) != 0
     }
 }
@@ -128,16 +128,16 @@ macro_rules! epilogue {
     };
 }
 
-/// Tries a shortcut before it gives a call to `R`.
-pub struct Shortcuts<R>(PhantomData<R>);
+/// Tries the fast path before it gives a call to `R`.
+pub struct WithFastPath<R>(PhantomData<R>);
 
-impl<R: Receiver + Finisher> Entry for Shortcuts<R> {
+impl<R: Receiver + Finisher> Entry for WithFastPath<R> {
     #[unsafe(naked)]
     unsafe extern "C" fn enter() {
-        // Its own frame has the floor of the locals, the entry frame, the shortcut, `rdi` and the floating-point mode.
+        // Its own frame has the floor of the locals, the entry frame, the fast path's record, `rdi` and the floating-point mode.
         std::arch::naked_asm!(
             ".cfi_startproc",
-            "lea rax, [rip + {shortcuts}]",
+            "lea rax, [rip + {fast_paths}]",
             "mov rax, [rax + 8 * r10]",
             "test rax, rax",
             "jz {general}",
@@ -202,7 +202,7 @@ impl<R: Receiver + Finisher> Entry for Shortcuts<R> {
             "mov r8, [r15 + {values} + 32]",
             "mov r9, [r15 + {values} + 40]",
 
-            // An entry frame, a shell, a segment of locals, and the record of a switch.
+            // An entry frame, an adapter frame, a segment of locals, and the record of a switch.
             "mov r10, [r15 + {pc}]",
             "mov [r14], r12",
             "mov [r14 + 8], r10",
@@ -210,7 +210,7 @@ impl<R: Receiver + Finisher> Entry for Shortcuts<R> {
             "mov rax, [rax + {return_address}]",
             "mov [r14 - {entry_bytes}], r14",
             "mov [r14 - {entry_bytes} + 8], rax",
-            "mov qword ptr [r14 - {entry_bytes} - 8], {shell}",
+            "mov qword ptr [r14 - {entry_bytes} - 8], {adapter}",
             "mov qword ptr [r15 + {pc}], 0",
             "mov rax, [r15 + {locals_floor}]",
             "mov [rsp], rax",
@@ -310,7 +310,7 @@ impl<R: Receiver + Finisher> Entry for Shortcuts<R> {
             epilogue!(),
             "jmp {general}",
             ".cfi_endproc",
-            shortcuts = sym SHORTCUTS,
+            fast_paths = sym FAST_PATHS,
             recent = sym RECENT,
             general = sym take_call::<R>,
             finish = sym R::finish,
@@ -320,16 +320,16 @@ impl<R: Receiver + Finisher> Entry for Shortcuts<R> {
             minds_float_mode = const Method::MINDS_FLOAT_MODE,
             hash = const HASH,
             recent_bits = const RECENT_BITS,
-            method = const offset_of!(Shortcut, method),
-            handle = const offset_of!(Shortcut, handle),
-            return_address = const offset_of!(Shortcut, return_address),
-            slots = const offset_of!(Shortcut, slots),
-            has_many = const offset_of!(Shortcut, has_many),
-            is_void = const offset_of!(Shortcut, is_void),
+            method = const offset_of!(UpcallFastPath, method),
+            handle = const offset_of!(UpcallFastPath, handle),
+            return_address = const offset_of!(UpcallFastPath, return_address),
+            slots = const offset_of!(UpcallFastPath, slots),
+            has_many = const offset_of!(UpcallFastPath, has_many),
+            is_void = const offset_of!(UpcallFastPath, is_void),
             method_entry = const Method::ENTRY,
             frame_bytes = const offset_of!(Code, frame.bytes),
             entry_bytes = const FramePointer::ENTRY_BYTES,
-            shell = const FramePointer::SHELL,
+            adapter = const FramePointer::ADAPTER,
             in_native = const State::Native as u32,
             in_java = const State::Java as u32,
             thread_pointer = const offset_of!(Thread, bridge.thread_pointer),

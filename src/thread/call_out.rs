@@ -132,11 +132,11 @@ extern "C" fn poll_after_c(thread: &mut Thread) {
 pub const IN_NATIVE: u32 = State::Native as u32;
 pub const IN_JAVA: u32 = State::Java as u32;
 
-/// The rare cases of the stub [`C`], for such code to call aside. That may go on to read `errno`.
+/// The rare cases of the stub [`C`], for such code to call as a slow path. That may go on to read `errno`.
 ///
 /// # Safety
 /// Compiled code has just come back from C.
-pub unsafe extern "C" fn finish_call_in_place(thread: &mut Thread, _: u64, _: u64) -> u64 {
+pub unsafe extern "C" fn finish_inline_call(thread: &mut Thread, _: u64, _: u64) -> u64 {
     // SAFETY: `errno` is this thread's own, and the record of the last switch is at the native pointer.
     unsafe {
         let errno = *libc::__errno_location();
@@ -203,7 +203,7 @@ call_out! {
 call_out! {
     /// Calls a Rust function that makes no locals, and changes no register, so that a rare path costs the common one
     /// nothing. The result is in the bridge's operand.
-    called ASIDE, call_aside * 1, [
+    called SLOW_PATH, call_slow_path * 1, [
         "sub rsp, 208",
         ".cfi_adjust_cfa_offset 208",
         ".set sunda_offset, 0",

@@ -13,7 +13,7 @@ use super::lock_list::LockList;
 use super::queues::Ticket;
 use super::slabs::{self, Stack};
 use super::walk::Activations;
-use super::{FramePointer, Frames, JvmStack, Local, PcRegister, Register, Shortage, Thread, Throws, doors};
+use super::{FramePointer, Frames, JvmStack, Local, PcRegister, Register, Shortage, Thread, Throws, callbacks};
 use crate::heap::{Collection, ObjRef, Root, continuations};
 use crate::metadata::{NoSafepoint, Slot, VM_WORD};
 use crate::settings::{jdk, options};
@@ -196,7 +196,7 @@ impl Thread {
             match remedies.next() {
                 Some(4) => self.collect_and_wait(Collection::Full, "No Stack"),
                 Some(step) => self.blocking(|| std::thread::sleep(Duration::from_millis(1 << step))),
-                None => return Err((doors().out_of_memory)(self, Shortage::Stacks)),
+                None => return Err((callbacks().out_of_memory)(self, Shortage::Stacks)),
             }
         }
         object.get(self).set(VM_WORD, RESERVED);

@@ -1,13 +1,13 @@
 //! What a thread acts on at its next poll: JDK 17's `Thread.stop`, `suspend` and `resume`, and a fault in `Unsafe`.
 
-use super::{Local, Peer, Thread, Throws, throw};
+use super::{Local, Thread, ThreadHandle, Throws, throw};
 use crate::heap::Root;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::compiler_fence;
 
 impl Thread {
     /// Has `target` throw `throwable` from the Java that it is running, or next runs.
-    pub fn stop(&mut self, target: Peer, throwable: Local) {
+    pub fn stop(&mut self, target: ThreadHandle, throwable: Local) {
         self.handshake(|me, handshake| {
             if let Some(target) = handshake.stop(target) {
                 target.stop_with.set(Some(throwable.get(me)));
@@ -15,7 +15,7 @@ impl Thread {
         });
     }
 
-    pub fn set_suspended(&mut self, target: Peer, is_suspended: bool) {
+    pub fn set_suspended(&mut self, target: ThreadHandle, is_suspended: bool) {
         // The thread's requests are worked out afresh when the handshake ends.
         self.handshake(|_, handshake| {
             if handshake.stop(target).is_some() {
@@ -49,7 +49,7 @@ impl Thread {
     }
 
     pub(super) fn wait_while_suspended(&mut self) {
-        let me = self.peer();
+        let me = self.handle();
         while me.is_suspended.load(Relaxed) {
             self.blocking(|| me.resumed.wait(None));
         }

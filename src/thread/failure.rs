@@ -1,6 +1,6 @@
 //! Java exceptions, as Rust sees them.
 
-use super::{Local, Thread, doors};
+use super::{Local, Thread, callbacks};
 use crate::heap::{ObjRef, Root};
 
 /// Proof that an exception is pending on the thread.
@@ -93,7 +93,7 @@ impl Exception {
 impl Thread {
     #[cold]
     pub fn throw_new(&mut self, exception: Exception, message: Option<&str>) -> Thrown {
-        (doors().throw)(self, exception.class_name(), message)
+        (callbacks().throw)(self, exception.class_name(), message)
     }
 
     /// Makes `throwable` the pending exception.

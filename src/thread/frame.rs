@@ -10,7 +10,7 @@
 //! When Rust or C calls Java, an *entry frame* goes in between. It has no code, and in place of a return
 //! address it keeps the PC of the frame that was current. The stubs that compiled code calls leave such a frame too.
 //!
-//! A compiled frame has only the two links. The frame that the interpreter entered it from stays as a *shell*.
+//! A compiled frame has only the two links. The frame that the interpreter entered it from stays as an *adapter frame*.
 
 use super::PcRegister;
 use crate::metadata::{Code, Ref, Slot};
@@ -54,8 +54,8 @@ impl Register {
 impl FramePointer {
     /// An entry frame has a register for the result, and room for the machine registers that compiled code keeps.
     pub(super) const ENTRY_BYTES: usize = 64;
-    /// What a shell has in place of code.
-    pub(super) const SHELL: usize = 1;
+    /// What an adapter frame has in place of code.
+    pub(super) const ADAPTER: usize = 1;
 
     #[inline(always)]
     pub unsafe fn at(address: usize) -> FramePointer {
@@ -63,8 +63,8 @@ impl FramePointer {
     }
 
     #[inline(always)]
-    pub(super) unsafe fn is_shell(self) -> bool {
-        unsafe { ((self.0 - 8) as *const usize).read() == Self::SHELL }
+    pub(super) unsafe fn is_adapter(self) -> bool {
+        unsafe { ((self.0 - 8) as *const usize).read() == Self::ADAPTER }
     }
 
     /// Makes the entry frame that is at the bottom of every stack.

@@ -6,7 +6,7 @@
 //! - Parked and waiting threads are in `queues`. A virtual thread that can unmount goes through `unmounted` instead.
 
 use super::queues::{Ticket, Waiter};
-use super::{Local, Status, Thread, Throws, doors, throw, unmounted};
+use super::{Local, Status, Thread, Throws, callbacks, throw, unmounted};
 use crate::heap::{Mark, ObjRef, Root};
 use crate::metadata::NoSafepoint;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -55,7 +55,7 @@ impl Thread {
     }
 
     fn acquire(&mut self, object: Local, mut was_woken: bool) {
-        let (me, mut is_shown) = (self.peer(), false);
+        let (me, mut is_shown) = (self.handle(), false);
         while !spin_to_acquire(object.get(self)) {
             if !std::mem::replace(&mut is_shown, true) {
                 self.show_blocked(Some(object), Status::Blocked);
@@ -89,7 +89,7 @@ impl Thread {
 
     fn show_blocked(&self, object: Option<Local>, status: Status) {
         self.blocked_on.set(object.map(|object| object.get(self)));
-        (doors().set_status)(self, status);
+        (callbacks().set_status)(self, status);
     }
 
     /// Leaves the monitor once. False if this thread does not own it. Never reaches a safepoint.
@@ -162,13 +162,13 @@ impl Thread {
 
     pub(super) fn check_may_wait(&mut self, object: Local) -> Throws<()> {
         self.require_owner(object)?;
-        if (doors().take_interrupt)(self) { throw!(self, Interrupted) } else { Ok(()) }
+        if (callbacks().take_interrupt)(self) { throw!(self, Interrupted) } else { Ok(()) }
     }
 
     /// `Object.wait`.
     pub fn wait(&mut self, object: Local, timeout: Option<Duration>) -> Throws<()> {
         self.check_may_wait(object)?;
-        let (me, deadline) = (self.peer(), timeout.and_then(|timeout| Instant::now().checked_add(timeout)));
+        let (me, deadline) = (self.handle(), timeout.and_then(|timeout| Instant::now().checked_add(timeout)));
         self.show_blocked(Some(object), if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting });
         let ticket = Ticket::next();
         self.with_queues(object.get(self), |queues| queues.waiting.insert(ticket, Waiter::Platform(me)));
@@ -183,7 +183,7 @@ impl Thread {
                     queues.remove_entering(me);
                     return true;
                 }
-                was_interrupted = (doors().take_interrupt)(self);
+                was_interrupted = (callbacks().take_interrupt)(self);
                 (was_interrupted || timed_out) && queues.waiting.remove(&ticket).is_some()
             });
             if is_done {
@@ -205,13 +205,13 @@ impl Thread {
                 let count = if all { usize::MAX } else { 1 };
                 for (ticket, waiter) in std::iter::from_fn(|| queues.waiting.pop_first()).take(count) {
                     match waiter {
-                        Waiter::Platform(peer) => {
+                        Waiter::Platform(handle) => {
                             // SAFETY: a thread in the queue changes neither its object nor its status until it has left.
-                            (doors().set_status)(unsafe { peer.as_thread() }, Status::Blocked);
-                            queues.entering.push_back(peer);
+                            (callbacks().set_status)(unsafe { handle.as_thread() }, Status::Blocked);
+                            queues.entering.push_back(handle);
                         }
                         Waiter::Unmounted(thread) => {
-                            thread.get(self).map(doors().notify_unmounted);
+                            thread.get(self).map(callbacks().notify_unmounted);
                             queues.unmounted.insert(ticket, thread);
                         }
                     }
@@ -224,13 +224,13 @@ impl Thread {
 
     /// `Thread.sleep`.
     pub fn sleep(&mut self, duration: Duration) -> Throws<()> {
-        let (me, deadline) = (self.peer(), Instant::now().checked_add(duration));
-        (doors().set_status)(self, Status::Sleeping);
-        let mut was_interrupted = (doors().take_interrupt)(self);
+        let (me, deadline) = (self.handle(), Instant::now().checked_add(duration));
+        (callbacks().set_status)(self, Status::Sleeping);
+        let mut was_interrupted = (callbacks().take_interrupt)(self);
         while !was_interrupted && self.blocking(|| me.signal.wait(deadline)) {
-            was_interrupted = (doors().take_interrupt)(self);
+            was_interrupted = (callbacks().take_interrupt)(self);
         }
-        (doors().set_status)(self, Status::Runnable);
+        (callbacks().set_status)(self, Status::Runnable);
         if was_interrupted { throw!(self, Interrupted, "sleep interrupted") } else { Ok(()) }
     }
 }

@@ -1,7 +1,7 @@
 //! A collection after which no object is where it was.
 //!
 //! A full collection slides objects down, and leaves those that are packed already. So the first object of the old
-//! generation is an array of ballast, which gets a word shorter each time.
+//! generation is a filler array, which gets a word shorter each time.
 
 use super::{Local, Thread, Throws};
 use crate::classfile::Type;
@@ -10,20 +10,20 @@ use crate::metadata::{ARRAY_LENGTH, ClassRef};
 
 impl Thread {
     /// For an empty heap and its only thread. `class` gives that of `long[]`, whose making takes objects itself.
-    pub fn new_ballast(&mut self, words: usize, class: impl FnOnce(&mut Thread) -> Throws<ClassRef>) -> Throws<Local> {
+    pub fn new_filler(&mut self, words: usize, class: impl FnOnce(&mut Thread) -> Throws<ClassRef>) -> Throws<Local> {
         let address =
             heap().allocate(&self.tlab, ObjRef::array_bytes(Type::Long, words), Placement::Reserve, Fill::Zeros);
         let class = self.with_reserve(class)?;
         // SAFETY: it was allocated with this size, and the reserve has kept any collection from running since.
         Ok(self.local(unsafe { ObjRef::initialize(address.expect("the heap is empty"), class.id, Some(words as u32)) }))
     }
-    /// `ballast` is a `long[]` that nothing else uses. Once that is used up, this is an ordinary full collection.
+    /// `filler` is a `long[]` that nothing else uses. Once that is used up, this is an ordinary full collection.
     /// It does nothing while a critical section is open on this thread.
-    pub fn move_every_object(&mut self, ballast: Local) {
+    pub fn move_every_object(&mut self, filler: Local) {
         if !self.is_in_critical_section() {
             self.when_movable(|thread, world| {
-                let ballast = ballast.get(thread);
-                ballast.set::<i32>(ARRAY_LENGTH, (ballast.get::<i32>(ARRAY_LENGTH) - 1).max(0));
+                let filler = filler.get(thread);
+                filler.set::<i32>(ARRAY_LENGTH, (filler.get::<i32>(ARRAY_LENGTH) - 1).max(0));
                 world.collect(Collection::Full, 0, "JNI Crossing");
             });
         }

@@ -2,7 +2,7 @@
 //!
 //! An object has an entry only while it has such threads, so nothing is ever inflated or deflated.
 
-use super::{Peer, Thread};
+use super::{Thread, ThreadHandle};
 use crate::heap::{Global, ObjRef, Reach};
 use hashbrown::HashTable;
 use parking_lot::Mutex;
@@ -16,14 +16,14 @@ pub(super) struct Ticket(u64);
 
 pub(super) enum Waiter {
     /// A platform thread, or the carrier of a virtual one that is pinned.
-    Platform(Peer),
+    Platform(ThreadHandle),
     Unmounted(Global),
 }
 
 pub(super) struct Queues {
     object: Global,
     hash: u64,
-    pub entering: VecDeque<Peer>,
+    pub entering: VecDeque<ThreadHandle>,
     /// The virtual threads that are entering.
     pub unmounted: BTreeMap<Ticket, Global>,
     pub waiting: BTreeMap<Ticket, Waiter>,
@@ -43,8 +43,8 @@ impl Queues {
         !self.entering.is_empty() || !self.unmounted.is_empty()
     }
 
-    pub fn remove_entering(&mut self, thread: Peer) {
-        self.entering.iter().position(|&peer| peer == thread).map(|index| self.entering.remove(index));
+    pub fn remove_entering(&mut self, thread: ThreadHandle) {
+        self.entering.iter().position(|&handle| handle == thread).map(|index| self.entering.remove(index));
     }
 }
 

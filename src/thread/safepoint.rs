@@ -4,7 +4,7 @@
 //! others stores the requests and then reads the states, and pays for both sides' fence with `membarrier`.
 //! Where that call is denied, a standing request sends every transition through a real fence.
 
-use super::{Peer, Thread};
+use super::{Thread, ThreadHandle};
 use crate::arch::membarrier;
 use parking_lot::{Mutex, MutexGuard};
 use std::cell::RefCell;
@@ -32,7 +32,7 @@ const FENCE: u32 = 8;
 
 /// Every attached thread. Whoever holds the lock may stop them, and they go on when it is released.
 struct Registry {
-    threads: Vec<Peer>,
+    threads: Vec<ThreadHandle>,
     /// The requests that stand at all times.
     standing: u32,
     census: Census,
@@ -55,8 +55,8 @@ pub struct World(MutexGuard<'static, Registry>);
 /// Proof that no thread comes or goes, and that no collection starts. The other threads run on until they are stopped.
 pub struct Handshake {
     registry: RefCell<MutexGuard<'static, Registry>>,
-    current: Peer,
-    stopped: RefCell<Vec<Peer>>,
+    current: ThreadHandle,
+    stopped: RefCell<Vec<ThreadHandle>>,
 }
 
 fn lock_registry(current: Option<&mut Thread>) -> MutexGuard<'static, Registry> {
@@ -77,23 +77,24 @@ fn request(thread: &Thread, requests: u32) {
 impl Registry {
     fn request_all(&self, requests: u32) {
         // SAFETY: `request` touches only atomics and, once the thread has stopped, its stack's limit.
-        self.threads.iter().for_each(|peer| request(unsafe { peer.as_thread() }, self.standing | requests));
+        self.threads.iter().for_each(|handle| request(unsafe { handle.as_thread() }, self.standing | requests));
     }
 
     /// Waits for one thread, or else for all, to leave the Java state. They have been asked to stop.
-    fn await_stop(&mut self, only: Option<Peer>, current: Peer) {
+    fn await_stop(&mut self, only: Option<ThreadHandle>, current: ThreadHandle) {
         fence(SeqCst);
-        let is_awake = |peer: &Peer| *peer != current && peer.state.load(Acquire) != State::Blocked as u32;
-        let peers = if only.is_some() { only.as_slice() } else { &self.threads };
-        if self.standing & FENCE == 0 && peers.iter().any(is_awake) && !membarrier::fence_all_threads() {
+        let is_awake =
+            |handle: &ThreadHandle| *handle != current && handle.state.load(Acquire) != State::Blocked as u32;
+        let handles = if only.is_some() { only.as_slice() } else { &self.threads };
+        if self.standing & FENCE == 0 && handles.iter().any(is_awake) && !membarrier::fence_all_threads() {
             self.standing |= FENCE;
             self.start_fencing();
         }
-        for peer in peers.iter().filter(|&&peer| peer != current) {
-            for attempt in (0u32..).take_while(|_| peer.state.load(Acquire) == State::Java as u32) {
+        for handle in handles.iter().filter(|&&handle| handle != current) {
+            for attempt in (0u32..).take_while(|_| handle.state.load(Acquire) == State::Java as u32) {
                 // See `set_watermark`.
-                if peer.frame_limit.load(Relaxed) != usize::MAX {
-                    peer.frame_limit.store(usize::MAX, Relaxed);
+                if handle.frame_limit.load(Relaxed) != usize::MAX {
+                    handle.frame_limit.store(usize::MAX, Relaxed);
                 }
                 match attempt {
                     ..200 => std::hint::spin_loop(),
@@ -111,8 +112,8 @@ impl Registry {
     #[cold]
     fn start_fencing(&self) {
         const DRAIN: Duration = Duration::from_millis(25);
-        for peer in &self.threads {
-            peer.requests.fetch_or(FENCE, SeqCst);
+        for handle in &self.threads {
+            handle.requests.fetch_or(FENCE, SeqCst);
         }
         std::thread::sleep(DRAIN);
     }
@@ -123,7 +124,7 @@ pub(super) fn register(current: Option<&mut Thread>, new: &mut Thread) {
     new.set_state(State::Blocked);
     request(new, registry.standing);
     new.position.set(registry.threads.len());
-    registry.threads.push(new.peer());
+    registry.threads.push(new.handle());
     if new.jni_functions.is_null() {
         registry.census.unlisted += 1;
     } else {
@@ -148,7 +149,7 @@ pub fn use_membarrier() {
     if membarrier::register() {
         let mut registry = REGISTRY.lock();
         registry.standing &= !FENCE;
-        registry.threads.iter().for_each(|peer| _ = peer.requests.fetch_and(!FENCE, Release));
+        registry.threads.iter().for_each(|handle| _ = handle.requests.fetch_and(!FENCE, Release));
     }
 }
 
@@ -270,7 +271,7 @@ impl Thread {
     }
 
     /// Every attached thread, at this moment.
-    pub fn all(&mut self) -> Vec<Peer> {
+    pub fn all(&mut self) -> Vec<ThreadHandle> {
         lock_registry(Some(self)).threads.clone()
     }
 
@@ -297,19 +298,19 @@ impl Thread {
     fn stop_others(&mut self) -> World {
         let mut registry = lock_registry(Some(self));
         registry.request_all(STOP);
-        registry.await_stop(None, self.peer());
+        registry.await_stop(None, self.handle());
         World(registry)
     }
 
     /// Runs `body`, which stops just the threads that it needs. It must not allocate or run Java.
     pub fn handshake<T>(&mut self, body: impl FnOnce(&Thread, &Handshake) -> T) -> T {
         let registry = lock_registry(Some(self)).into();
-        let handshake = Handshake { registry, current: self.peer(), stopped: RefCell::default() };
+        let handshake = Handshake { registry, current: self.handle(), stopped: RefCell::default() };
         let result = body(self, &handshake);
         let registry = handshake.registry.into_inner();
-        for peer in handshake.stopped.into_inner() {
+        for handle in handshake.stopped.into_inner() {
             // SAFETY: it has stopped.
-            request(unsafe { peer.as_thread() }, registry.standing);
+            request(unsafe { handle.as_thread() }, registry.standing);
         }
         MutexGuard::unlock_fair(registry);
         result
@@ -319,16 +320,16 @@ impl Thread {
 impl Handshake {
     /// Stops one thread until the handshake ends. `None` if it is no longer attached. Its block may have passed to another
     /// thread, so the caller checks whose it is.
-    pub fn stop(&self, peer: Peer) -> Option<&Thread> {
+    pub fn stop(&self, handle: ThreadHandle) -> Option<&Thread> {
         let mut registry = self.registry.borrow_mut();
         // SAFETY: until the thread has stopped, this reads only its position, which the registry guards, and its atomics.
-        let thread = unsafe { peer.as_thread() };
-        if registry.threads.get(thread.position.get()) != Some(&peer) {
+        let thread = unsafe { handle.as_thread() };
+        if registry.threads.get(thread.position.get()) != Some(&handle) {
             return None;
         }
         request(thread, registry.standing | STOP);
-        registry.await_stop(Some(peer), self.current);
-        self.stopped.borrow_mut().push(peer);
+        registry.await_stop(Some(handle), self.current);
+        self.stopped.borrow_mut().push(handle);
         Some(thread)
     }
 }
@@ -337,6 +338,6 @@ impl World {
     /// Every attached thread, the current one included.
     pub fn threads(&self) -> impl Iterator<Item = &Thread> {
         // SAFETY: a thread that is not in the Java state leaves its block alone.
-        self.0.threads.iter().map(|peer| unsafe { peer.as_thread() })
+        self.0.threads.iter().map(|handle| unsafe { handle.as_thread() })
     }
 }

@@ -202,14 +202,14 @@ impl<'t> Iterator for Activations<'t> {
                         is_calling: !has_passed_entry,
                     }));
                 }
-                if pointer.is_shell() || pointer.code().is_some() {
+                if pointer.is_adapter() || pointer.code().is_some() {
                     // A return address is just past the call, so the byte before it is inside the call.
                     (self.pc, self.is_calling) = (self.pc - 1, true);
                 } else {
                     // A stub's frame leads back into compiled code.
                     has_passed_entry |= Compiled::around(self.pc).is_none();
                 }
-                if let Some(code) = if pointer.is_shell() { None } else { pointer.code() } {
+                if let Some(code) = if pointer.is_adapter() { None } else { pointer.code() } {
                     return Some(Activation::Interpreted(Frame {
                         pointer,
                         code,

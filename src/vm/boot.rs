@@ -12,7 +12,7 @@ use crate::native::exit::{self, Phase};
 use crate::native::shim::{self, ShimError};
 use crate::native::{binding, check, leaks, library, on_error, signals, threads};
 use crate::options::Options;
-use crate::thread::{self, Doors, Thread, Thrown, Throws, args};
+use crate::thread::{self, Thread, Thrown, Throws, VmCallbacks, args};
 use crate::{interpreter, intrinsics, method_area, settings};
 use libloading::os::unix::Library;
 use parking_lot::Mutex;
@@ -151,7 +151,7 @@ fn boot() -> Result<(), StartError> {
     let room = arch::prepare_malloc();
     library::load_libjava().map_err(StartError::LibJava)?;
     Heap::create(&settings::options().heap).map_err(StartError::Heap)?;
-    Doors {
+    VmCallbacks {
         load_boot_class: method_area::load_boot,
         initialize: method_area::initialize,
         invoke: interpreter::invoke,

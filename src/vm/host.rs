@@ -128,7 +128,7 @@ unsafe extern "C" fn create(vm: &mut *mut c_void, env: &mut usize, arguments: Op
     };
     match outcome {
         Ok(()) => {
-            (*vm, *env) = (java_vm(), Thread::current().map_or(0, |peer| peer.address()));
+            (*vm, *env) = (java_vm(), Thread::current().map_or(0, |handle| handle.address()));
             JNI_OK
         }
         Err(StartError::AlreadyStarted) => JNI_EEXIST,

@@ -12,7 +12,7 @@ pub enum ClassRef<'a> {
     Named(Name<'a>),
 }
 
-/// The verifier's door to the VM. It asks only what names alone cannot settle, and remembers the answers.
+/// The verifier's interface to the VM. It asks only what names alone cannot settle, and remembers the answers.
 pub trait Hierarchy {
     type Error;
 

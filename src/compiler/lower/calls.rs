@@ -59,7 +59,7 @@ impl Lowering<'_, '_> {
     pub(super) fn call_slow_path(&mut self, function: SlowPathFn, arguments: [Option<clif::Value>; 2], call: Call) {
         let arguments: Vec<_> =
             [self.long(function as usize)].into_iter().chain(arguments.into_iter().flatten()).collect();
-        let stub = (CallConv::PreserveAll, self.long(call_out::ASIDE.copy(0)));
+        let stub = (CallConv::PreserveAll, self.long(call_out::SLOW_PATH.copy(0)));
         self.emit_call(stub, &arguments, &[], call);
     }
 

@@ -95,7 +95,7 @@ impl Lowering<'_, '_> {
         let join = self.new_block(self.is_cold);
         self.at.ins().brif(is_done, join, &[], rare, &[]);
         self.at.goto_bottom(rare);
-        self.call_slow_path(call_out::finish_call_in_place, [None; 2], call);
+        self.call_slow_path(call_out::finish_inline_call, [None; 2], call);
         self.jump(join, &[]);
         self.at.goto_bottom(join);
     }

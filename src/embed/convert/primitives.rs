@@ -7,7 +7,7 @@ use crate::heap::{Element, ObjRef};
 use crate::metadata::{ARRAY_ELEMENTS, ClassRef};
 use crate::method_area::initialize;
 use crate::mirror::boxes;
-use crate::thread::{Local, Thread, Throws, Value, doors};
+use crate::thread::{Local, Thread, Throws, Value, callbacks};
 
 /// A number type whose Java arrays can be borrowed as slices: `i8` or `u8`, `u16`, `i16`, `i32`, `i64`, `f32`, `f64`.
 pub trait Primitive: Copy + ToJava + FromJava + 'static {
@@ -40,7 +40,7 @@ fn boxed(thread: &mut Thread, ty: Type, bits: u64) -> Throws<Option<Local>> {
     initialize(thread, class)?;
     let descriptor = [&[b'(', ty as u8, b')'], &*class.descriptor()].concat();
     let value_of = class.method("valueOf".into(), Name(&descriptor)).expect("every box has valueOf");
-    (doors().invoke)(thread, value_of, &[Value::from_register(thread, ty, bits)]).map(Value::object)
+    (callbacks().invoke)(thread, value_of, &[Value::from_register(thread, ty, bits)]).map(Value::object)
 }
 
 /// Widens or boxes `value`, of type `ty`, if `target` needs that. No `Value` passes to or from a function that is

@@ -160,7 +160,7 @@ impl Recorder {
 
     /// Says whether the step is in the record. `is_last` if it is the last of a native method's.
     fn record(&self, thread: &Thread, native: Option<NativeStep>, is_last: bool) -> bool {
-        let (state, id, depth) = (&mut *self.state.lock(), thread.peer().address(), thread.frames().count());
+        let (state, id, depth) = (&mut *self.state.lock(), thread.handle().address(), thread.frames().count());
         let is_in_start = thread.frames().next().is_some_and(|frame| self.scope.starts_at(frame.method()));
         if state.start.is_none() && is_in_start {
             state.start = Some((id, depth));

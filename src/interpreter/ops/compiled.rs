@@ -55,7 +55,7 @@ fn go_on(mut m: Machine, (switch, frame, value): (Switch, FramePointer, u64)) ->
             Step::slow(rethrow)
         }
         Switch::Call => m.defer(handler(interpret)),
-        Switch::Exit => {
+        Switch::Deoptimize => {
             m.set_bits(RESULT, value);
             m.thread.jvm_stack.set_top(frame);
             Step::slow(deoptimize::deoptimize)

@@ -6,7 +6,7 @@ use crate::method_area;
 use crate::mirror::{class, known_classes, known_methods, string};
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::settings::{options, started};
-use crate::thread::{Local, Thread, Throws, Value, args, doors, throw};
+use crate::thread::{Local, Thread, Throws, Value, args, callbacks, throw};
 use parking_lot::Mutex;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
@@ -112,7 +112,7 @@ fn create_manager(thread: &mut Thread, index: usize) -> Throws<Value> {
     let extended =
         method_area::find(thread, Loader::boot(), "com/sun/management/internal/GarbageCollectorExtImpl".into())?;
     let create = if extended.is_some() { &CREATE_EXTENDED_COLLECTOR } else { &CREATE_COLLECTOR }.get(thread)?;
-    (doors().invoke)(thread, create, &args![name, Value::NULL][..create.descriptor().parameters().count()])
+    (callbacks().invoke)(thread, create, &args![name, Value::NULL][..create.descriptor().parameters().count()])
 }
 
 fn managers(thread: &mut Thread, is_wanted: impl Fn(usize) -> bool) -> Throws<Local> {

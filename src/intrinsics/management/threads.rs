@@ -10,7 +10,7 @@ use crate::mirror::thread::{ID, STATUS, THREAD};
 use crate::mirror::{class, known_classes, known_methods};
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::native::threads;
-use crate::thread::{Local, Peer, Thread, Throws, World, args, throw};
+use crate::thread::{Local, Thread, ThreadHandle, Throws, World, args, throw};
 use rustc_hash::FxHashMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -59,12 +59,12 @@ const SUSPENDED: i32 = 0x10_0000;
 /// The threads that are alive, each with its `java.lang.Thread`.
 pub(super) fn living<'w>(token: &'w Thread, world: &'w World) -> impl Iterator<Item = (&'w Thread, ObjRef<'w>)> {
     let threads = world.threads().filter_map(|other| Some((other, other.carrier.get(token)?)));
-    threads.filter(|&(_, object)| crate::mirror::thread::peer(object).is_some())
+    threads.filter(|&(_, object)| crate::mirror::thread::handle(object).is_some())
 }
 
 /// The block of the living thread with this ID. The ID 0 stands for the current thread.
-fn peer_with_id(current: &Thread, id: i64) -> Option<Peer> {
-    if id == 0 { Some(current.peer()) } else { threads::with_id(id, |peer| peer) }
+fn handle_with_id(current: &Thread, id: i64) -> Option<ThreadHandle> {
+    if id == 0 { Some(current.handle()) } else { threads::with_id(id, |handle| handle) }
 }
 
 /// The threads with these IDs, or all of them.
@@ -98,14 +98,14 @@ fn longs(thread: &Thread, array: Local) -> Vec<i64> {
 
 /// In nanoseconds, or -1 if the thread has ended.
 fn processor_time(current: &Thread, id: i64, clock: i32) -> i64 {
-    let read = |peer: Peer| {
-        let (system_id, mut time) = (peer.system_id.load(Relaxed), libc::timespec { tv_sec: 0, tv_nsec: 0 });
+    let read = |handle: ThreadHandle| {
+        let (system_id, mut time) = (handle.system_id.load(Relaxed), libc::timespec { tv_sec: 0, tv_nsec: 0 });
         // SAFETY: `time` is valid to write. The clock's ID is what `pthread_getcpuclockid` would compute.
         let is_read = system_id != 0 && unsafe { libc::clock_gettime(!system_id << 3 | clock, &mut time) } == 0;
         // A thread that has yet to run has no ID, and has taken no time.
         if is_read { time.tv_sec * 1_000_000_000 + time.tv_nsec } else { 0 }
     };
-    if id == 0 { read(current.peer()) } else { threads::with_id(id, read).unwrap_or(-1) }
+    if id == 0 { read(current.handle()) } else { threads::with_id(id, read).unwrap_or(-1) }
 }
 
 fn time<const CLOCK: i32>(thread: &mut Thread, id: i64) -> Throws<i64> {
@@ -161,7 +161,7 @@ fn snapshots<'w>(thread: &'w Thread, world: &'w World, ids: Option<&[i64]>, deta
 /// only the owner records that, so finding it takes them all.
 fn snapshot_alone(thread: &mut Thread, id: i64, detail: Detail) -> Option<Option<Snapshot>> {
     thread.handshake(|current, handshake| {
-        let other = peer_with_id(current, id).and_then(|peer| handshake.stop(peer));
+        let other = handle_with_id(current, id).and_then(|handle| handshake.stop(handle));
         let entry = other.and_then(|other| Some((other, other.carrier.get(current)?)));
         let Some((other, object)) = entry.filter(|entry| id == 0 || ID.get(entry.1) == id) else { return Some(None) };
         if other.blocked_on(current).is_some_and(ObjRef::is_locked) {

@@ -3,7 +3,7 @@
 use crate::classfile::{Access, Bci};
 use crate::heap::{ObjRef, Root};
 use crate::metadata::{MethodRef, Traits};
-use crate::mirror::thread::{STATUS, peer};
+use crate::mirror::thread::{STATUS, handle};
 use crate::mirror::virtual_thread::{self, CONTINUATION, VIRTUAL_THREAD};
 use crate::settings::options;
 use crate::thread::{Continuation, Frames, Thread, World};
@@ -28,7 +28,7 @@ impl<'w> View<'w> {
     /// `None` unless the thread is alive.
     pub fn of(current: &'w Thread, world: &'w World, object: ObjRef<'w>) -> Option<Self> {
         if !VIRTUAL_THREAD.is_instance(object) {
-            let other = world.threads().find(|other| Some(other.peer()) == peer(object))?;
+            let other = world.threads().find(|other| Some(other.handle()) == handle(object))?;
             return Some(View::platform(current, other, object));
         }
         let mut mounted = world.threads().filter_map(|other| View::carried(current, other));

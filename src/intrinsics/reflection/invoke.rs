@@ -5,7 +5,7 @@ use crate::metadata::{ClassRef, MethodRef};
 use crate::method_area::{class_for, initialize, instantiable, reflect, select};
 use crate::mirror::{boxes, throwable};
 use crate::native::intrinsic::{Group, intrinsics};
-use crate::thread::{Exception, Local, Thread, Thrown, Throws, Value, doors, throw};
+use crate::thread::{Exception, Local, Thread, Thrown, Throws, Value, callbacks, throw};
 use smallvec::SmallVec;
 
 pub const INTRINSICS: &[Group] = intrinsics! {
@@ -71,7 +71,7 @@ fn call(
         let argument = thread.local_or_null(arguments.and_then(|all| all.get(thread).ref_array()?.get(index)));
         values.push(convert(thread, argument, ty)?);
     }
-    (doors().invoke)(thread, selected, &values).map_err(|thrown| wrap_exception(thread, thrown))
+    (callbacks().invoke)(thread, selected, &values).map_err(|thrown| wrap_exception(thread, thrown))
 }
 
 fn invoke(

@@ -5,7 +5,7 @@ use crate::classfile::Bci;
 use crate::heap::{ObjRef, Root};
 use crate::intrinsics::reflection::stack_trace_elements;
 use crate::metadata::{MethodRef, Ref, Traits};
-use crate::mirror::thread::{INTERRUPTED, PRIORITY, STATUS, THREAD, is_interrupted, peer, set_status};
+use crate::mirror::thread::{INTERRUPTED, PRIORITY, STATUS, THREAD, handle, is_interrupted, set_status};
 use crate::mirror::virtual_thread::{CARRIER, VIRTUAL_THREAD};
 use crate::mirror::{self, class, known_classes, string};
 use crate::native::intrinsic::{Group, intrinsics};
@@ -54,7 +54,7 @@ pub const INTRINSICS: &[Group] = intrinsics! {
 
 pub const JDK_17: &[Group] = intrinsics! {
     "java/lang/Thread" {
-        leaf "isAlive" "" => |thread: &Thread, this: Local| Some(peer(this.get(thread)).is_some());
+        leaf "isAlive" "" => |thread: &Thread, this: Local| Some(handle(this.get(thread)).is_some());
         native "yield" "" => give_way;
         native "sleep" "(J)V" => |thread: &mut Thread, time: i64| sleep(thread, time, Duration::from_millis);
     }
@@ -88,9 +88,9 @@ fn set_priority(thread: &Thread, this: Local, priority: i32) -> Option<()> {
 
 /// Java has set the flag, and the thread only needs waking.
 fn interrupt(thread: &Thread, this: Local) -> Option<()> {
-    if let Some(peer) = peer(this.get(thread)) {
-        peer.signal.set();
-        peer.permit.set();
+    if let Some(handle) = handle(this.get(thread)) {
+        handle.signal.set();
+        handle.permit.set();
     }
     Some(())
 }
@@ -98,7 +98,7 @@ fn interrupt(thread: &Thread, this: Local) -> Option<()> {
 fn set_name(thread: &mut Thread, this: Local, name: Local) -> Throws<()> {
     // A thread that attached is its host's to name. One that Java started has `run` as its first frame.
     let is_ours = || thread.frames().last().is_some_and(|first| first.method().name() == "run");
-    if peer(this.get(thread)) == Some(thread.peer()) && is_ours() {
+    if handle(this.get(thread)) == Some(thread.handle()) && is_ours() {
         threads::set_system_name(&string::to_rust(name.get(thread)));
     }
     Ok(())
@@ -124,7 +124,7 @@ fn sleep(thread: &mut Thread, time: i64, unit: fn(u64) -> Duration) -> Throws<()
 
 /// `time` is milliseconds of the epoch, or else nanoseconds from now, with 0 for no limit.
 fn park(thread: &mut Thread, _: Unused, is_absolute: bool, time: i64) -> Throws<()> {
-    let me = thread.peer();
+    let me = thread.handle();
     if me.permit.reset() {
         // A thread that waits for a busy lock may be unparked before every park, and so never leave the lock's cache line
         // to the owner: see `features/locks`.
@@ -146,14 +146,14 @@ fn park(thread: &mut Thread, _: Unused, is_absolute: bool, time: i64) -> Throws<
 }
 
 fn unpark(thread: &Thread, _: Unused, target: Option<Local>) -> Option<()> {
-    target.and_then(|target| peer(target.get(thread))).inspect(|peer| peer.permit.set());
+    target.and_then(|target| handle(target.get(thread))).inspect(|handle| handle.permit.set());
     Some(())
 }
 
 /// As on HotSpot the thread is also interrupted, so that it comes out of any wait.
 fn stop(thread: &mut Thread, this: Local, throwable: Local) -> Throws<()> {
-    match peer(this.get(thread)) {
-        Some(target) if target == thread.peer() => return Err(thread.throw(throwable.get(thread))),
+    match handle(this.get(thread)) {
+        Some(target) if target == thread.handle() => return Err(thread.throw(throwable.get(thread))),
         Some(target) => thread.stop(target, throwable),
         None => return Ok(()),
     }
@@ -163,7 +163,7 @@ fn stop(thread: &mut Thread, this: Local, throwable: Local) -> Throws<()> {
 }
 
 fn suspend<const SUSPENDED: bool>(thread: &mut Thread, this: Local) -> Throws<()> {
-    peer(this.get(thread)).inspect(|&target| thread.set_suspended(target, SUSPENDED));
+    handle(this.get(thread)).inspect(|&target| thread.set_suspended(target, SUSPENDED));
     Ok(())
 }
 
@@ -171,7 +171,7 @@ fn suspend<const SUSPENDED: bool>(thread: &mut Thread, this: Local) -> Throws<()
 fn all_threads(thread: &mut Thread) -> Throws<Local> {
     let mut objects: Vec<_> = thread.stop_world(|me, world| {
         let objects = world.threads().filter_map(|other| other.carrier.get(me));
-        let alive = objects.filter(|&object| peer(object).is_some() && STATUS.get(object) != 0);
+        let alive = objects.filter(|&object| handle(object).is_some() && STATUS.get(object) != 0);
         alive.map(|object| Some(me.local(object))).collect()
     });
     objects.sort_by_key(|object| object.map(|object| crate::mirror::thread::ID.get(object.get(thread))));
@@ -212,7 +212,7 @@ fn stack_traces(thread: &mut Thread, targets: &[Option<Local>]) -> Throws<Vec<Op
 
 /// The frames that a trace shows of `target`, if that is running on `block`, which has stopped.
 fn stack_of(current: &Thread, target: ObjRef, block: &Thread) -> Option<Vec<(MethodRef, Option<Bci>)>> {
-    let frames = if peer(target) == Some(block.peer()) {
+    let frames = if handle(target) == Some(block.handle()) {
         block.platform_frames()
     } else if block.carried().is_some() && block.object.get(current) == Some(target) {
         block.frames()

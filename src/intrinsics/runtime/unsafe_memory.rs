@@ -106,7 +106,7 @@ fn write_back(thread: &mut Thread) -> Throws<()> {
 fn close_scope(thread: &mut Thread, _: Unused, scope: Local) -> Throws<bool> {
     while thread.stop_world(|me, world| {
         let (scope, mut is_in_use) = (scope.get(me).compressed(), false);
-        let frames = world.threads().filter(|other| other.peer() != me.peer()).flat_map(Thread::frames);
+        let frames = world.threads().filter(|other| other.handle() != me.handle()).flat_map(Thread::frames);
         for access in frames.filter(|frame| frame.method().traits().contains(Traits::SCOPED)) {
             access.for_each_slot(|slot| is_in_use |= slot.load() == scope);
         }

@@ -38,9 +38,9 @@ fn await_round(round: usize) {
 
 /// C has just attached the current thread, which is in the native state.
 pub fn attached(caller: ReturnSlot, is_daemon: bool) {
-    let Some(peer) = Thread::current().filter(|_| super::is_on()) else { return };
+    let Some(handle) = Thread::current().filter(|_| super::is_on()) else { return };
     // SAFETY: it is the current thread's block.
-    let thread = unsafe { peer.into_thread() };
+    let thread = unsafe { handle.into_thread() };
     let callee = if is_daemon { ("AttachCurrentThreadAsDaemon", 2) } else { ("AttachCurrentThread", 1) };
     let site = State::of(thread).sites.find(caller, callee, None);
     State::of(thread).attached_by = Some(site);

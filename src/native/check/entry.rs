@@ -48,7 +48,7 @@ unsafe extern "C" fn specialized<const SLOT: usize>(
 #[inline(always)]
 fn check_for_exception(env: *mut c_void) -> Option<bool> {
     // SAFETY: it is the current thread's block.
-    let thread = unsafe { Thread::current().filter(|peer| peer.address() == env.addr())?.into_thread() };
+    let thread = unsafe { Thread::current().filter(|handle| handle.address() == env.addr())?.into_thread() };
     let state = (!thread.checker.get().is_null()).then(|| State::of(thread))?;
     (!state.provokes && state.sections.count() == 0 && state.native().frame == thread.jvm_stack.top()).then(|| {
         state.native().unchecked = None;
@@ -122,16 +122,16 @@ unsafe fn run(env: *mut c_void, function: &Declaration, raw: Arguments, real: f6
 #[inline(always)]
 unsafe fn begin<'t>(env: *mut c_void, function: &Declaration, caller: ReturnSlot) -> Option<Call<'t>> {
     let callee = (function.name, function.slot);
-    let peer = match Thread::current() {
-        Some(peer) if peer.address() == env.addr() => peer,
+    let handle = match Thread::current() {
+        Some(handle) if handle.address() == env.addr() => handle,
         _ => wrong_thread(callee, caller),
     };
     // SAFETY: it is the current thread's block.
-    let thread = unsafe { peer.into_thread() };
+    let thread = unsafe { handle.into_thread() };
     let native = State::of(thread).native().start;
     let site = State::of(thread).sites.find(caller, callee, native);
     let is_watched = State::of(thread).native().frame == thread.jvm_stack.top() || is_outside_java(thread);
-    if !is_watched && site.owner != Owner::Library && is_in_jdk(thread) && peer.address() == env.addr() {
+    if !is_watched && site.owner != Owner::Library && is_in_jdk(thread) && handle.address() == env.addr() {
         return None;
     }
     thread.leave_native();
@@ -159,7 +159,7 @@ fn is_in_jdk(thread: &Thread) -> bool {
 /// If the rule is allowed, the call goes on with the thread's own `JNIEnv`, which it cannot do without.
 #[cold]
 #[inline(never)]
-fn wrong_thread(callee: (&'static str, usize), caller: ReturnSlot) -> crate::thread::Peer {
+fn wrong_thread(callee: (&'static str, usize), caller: ReturnSlot) -> crate::thread::ThreadHandle {
     let site = SiteCache::new().find(caller, callee, None);
     let function = callee.0;
     finding::with_current_thread(|thread| match thread {
@@ -167,7 +167,7 @@ fn wrong_thread(callee: (&'static str, usize), caller: ReturnSlot) -> crate::thr
             let message = format!("{function} was called through the JNIEnv of another thread");
             let native = State::of(thread).native().start;
             SiteCache::new().find(caller, callee, native).report(thread, Rule::WrongThreadEnv, |it| it.saying(message));
-            thread.peer()
+            thread.handle()
         }
         None => {
             let message = match super::attachment::former_name() {

@@ -209,7 +209,7 @@ pub fn describe_caller() -> String {
 /// Runs `body` in the Java state, whichever state the current thread is in. This is a safepoint for one in C.
 pub fn with_current_thread<T>(body: impl FnOnce(Option<&Thread>) -> T) -> T {
     // SAFETY: it is the current thread's block.
-    let Some(thread) = Thread::current().map(|peer| unsafe { peer.into_thread() }) else { return body(None) };
+    let Some(thread) = Thread::current().map(|handle| unsafe { handle.into_thread() }) else { return body(None) };
     if !thread.is_in_native() || exit::Phase::current() == exit::Phase::Ended {
         return body(Some(thread));
     }

@@ -68,7 +68,11 @@ pub fn start(thread: &mut Thread, bootstrap: fn(&mut Thread) -> Throws<()>) -> T
         // SAFETY: the function stays loaded.
         unsafe { libc::atexit(at_exit) };
     }
-    if is_on() && options().check.moves_objects { provoke::lay_ballast(thread, bootstrap) } else { bootstrap(thread) }
+    if is_on() && options().check.moves_objects {
+        provoke::allocate_filler(thread, bootstrap)
+    } else {
+        bootstrap(thread)
+    }
 }
 
 /// Reports what C still holds as the VM ends. It does not touch the heap.

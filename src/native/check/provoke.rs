@@ -14,17 +14,17 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-static BALLAST: OnceLock<&Slot> = OnceLock::new();
+static FILLER: OnceLock<&Slot> = OnceLock::new();
 static FALLIBLE_CALLS: AtomicU64 = AtomicU64::new(0);
 static HAS_FAILED_AT_SITE: AtomicBool = AtomicBool::new(false);
 
-pub fn lay_ballast(thread: &mut Thread, bootstrap: fn(&mut Thread) -> Throws<()>) -> Throws<()> {
+pub fn allocate_filler(thread: &mut Thread, bootstrap: fn(&mut Thread) -> Throws<()>) -> Throws<()> {
     /// Each lasts for one collection.
     const WORDS: usize = 1 << 19;
-    let ballast = thread.new_ballast(WORDS.min(options().heap.max / 64), |thread| {
+    let filler = thread.new_filler(WORDS.min(options().heap.max / 64), |thread| {
         bootstrap(thread).and_then(|()| class::array_class(thread, class::primitive(Type::Long)))
     })?;
-    BALLAST.get_or_init(|| Loader::boot().arena.add_root(ballast.compressed(thread)));
+    FILLER.get_or_init(|| Loader::boot().arena.add_root(filler.compressed(thread)));
     Ok(())
 }
 
@@ -33,8 +33,8 @@ impl Call<'_> {
     #[inline(never)]
     pub fn move_objects(&mut self) {
         let is_wanted = self.site.owner != Owner::Jdk && Phase::current() == Phase::Running;
-        if let Some(ballast) = BALLAST.get().copied().and_then(Local::of_root).filter(|_| is_wanted) {
-            self.thread.move_every_object(ballast);
+        if let Some(filler) = FILLER.get().copied().and_then(Local::of_root).filter(|_| is_wanted) {
+            self.thread.move_every_object(filler);
         }
     }
 

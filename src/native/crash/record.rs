@@ -8,7 +8,7 @@ use crate::arch::Region;
 use crate::arch::memcheck::Allocator;
 use crate::native::source::{self, CFrame, Loaded};
 use crate::native::{exit, on_error, signals};
-use crate::thread::{Peer, Thread};
+use crate::thread::{Thread, ThreadHandle};
 use libc::{REG_RIP, REG_RSP, ucontext_t};
 use std::cell::UnsafeCell;
 use std::fmt::{self, Write};
@@ -44,7 +44,7 @@ enum Stage {
 #[derive(Clone, Copy)]
 struct Crash {
     cause: Cause,
-    thread: Option<Peer>,
+    thread: Option<ThreadHandle>,
     /// Room for [`MOST_FRAMES`] code addresses, or null.
     frames: *mut usize,
 }
@@ -78,7 +78,7 @@ impl Crash {
     fn add(&self, frame: CFrame) -> ControlFlow<()> {
         let Some(pointer) = frame.in_java else { return self.push(frame.address) };
         // SAFETY: it is the current thread, and the unwinder has found it in that call, which it does not return from.
-        self.thread.inspect(|peer| unsafe { peer.into_thread().show_critical_call(frame.address + 1, pointer) });
+        self.thread.inspect(|handle| unsafe { handle.into_thread().show_critical_call(frame.address + 1, pointer) });
         ControlFlow::Continue(())
     }
 
@@ -112,7 +112,7 @@ pub fn report(cause: Cause, context: Option<&mut ucontext_t>) {
     wait(Duration::MAX, || OWNER.load(SeqCst) == me || OWNER.compare_exchange(0, me, SeqCst, SeqCst).is_ok());
     let room = Region::reserve(MOST_FRAMES * size_of::<usize>()).map(ManuallyDrop::new);
     let frames = room.map_or(std::ptr::null_mut(), |room| room.start() as *mut usize);
-    let crash = Crash { cause, thread: signal_stack::attached_thread().map(Thread::peer), frames };
+    let crash = Crash { cause, thread: signal_stack::attached_thread().map(Thread::handle), frames };
     // SAFETY: this thread is the owner, and no stage has begun.
     unsafe { *CRASH.0.get() = Some(crash) };
     DEPTH.store(0, SeqCst);
@@ -196,7 +196,7 @@ pub fn serve() {
     Allocator::keep_blocks(true);
     let crash = Crash::current().expect("it has been recorded");
     // SAFETY: the thread is waiting for this text. If it has given up, the process is ending and the text is unused.
-    let thread = crash.thread.map(|peer| unsafe { peer.as_thread() });
+    let thread = crash.thread.map(|handle| unsafe { handle.as_thread() });
     // The JVM stack may be damaged too, so there is a text without it first.
     for thread in [None].into_iter().chain(thread.map(Some)) {
         TEXT.store(Box::leak(Box::new(text::describe(crash.cause, crash.frames(), thread))), SeqCst);

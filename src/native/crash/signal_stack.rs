@@ -71,5 +71,5 @@ unsafe extern "C" fn release(start: *mut c_void) {
 /// The current thread, for a signal handler: in `libjvm.so`, a thread's first look at its block calls `malloc`.
 pub fn attached_thread<'a>() -> Option<&'a Thread> {
     // SAFETY: it is the current thread, which the signal has stopped.
-    is_prepared().then(Thread::current).flatten().map(|peer| &*unsafe { peer.into_thread() })
+    is_prepared().then(Thread::current).flatten().map(|handle| &*unsafe { handle.into_thread() })
 }

@@ -3,7 +3,7 @@
 //! - Java works out the calling convention. What it gives the VM is a list of moves, so nothing here knows a C type.
 //! - A downcall is the method `linkToNative`, and has a hidden native frame. Compiled code makes the call itself where
 //!   the handle is a constant, unless the checker or an observer is watching.
-//! - An upcall enters Java as a JNI function does. A stub that is called often also gets a shortcut to compiled code.
+//! - An upcall enters Java as a JNI function does. A stub that is called often also gets a fast path to compiled code.
 
 mod downcall;
 mod stubs;

@@ -9,7 +9,7 @@ use crate::heap::{Global, ObjRef, Reach};
 use crate::interpreter::Call;
 use crate::metadata::Moves;
 use crate::method_area::member_names;
-use crate::thread::call_in::{Shortcut, Shortcuts};
+use crate::thread::call_in::{UpcallFastPath, WithFastPath};
 use crate::thread::{Local, Thread};
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, VecDeque};
@@ -30,7 +30,7 @@ pub struct Stub {
     /// Whether a call needs nothing but making. Until then they are counted.
     pub is_settled: AtomicBool,
     pub calls: AtomicU64,
-    shortcut: Shortcut,
+    fast_path: UpcallFastPath,
     pub history: Mutex<History>,
 }
 
@@ -66,13 +66,13 @@ impl Stub {
     }
 
     /// Lets calls skip the general path. The handle has a form of its own, which it keeps from now on.
-    pub fn open_shortcut(&'static self, thread: &Thread, number: usize) {
+    pub fn open_fast_path(&'static self, thread: &Thread, number: usize) {
         let _not_closing = TABLE.lock();
         let Some((handle, moves)) = self.target(thread) else { return };
         let Some(method) = member_names::entry(handle) else { return };
-        // SAFETY: the global keeps the handle, whose own form keeps the method loaded, until `close` closes the shortcut.
+        // SAFETY: the global keeps the handle, whose own form keeps the method loaded, until `close` closes the fast path.
         unsafe {
-            self.shortcut.open(number, (method, Global::at(self.handle.load(Relaxed))), moves, Call::return_address())
+            self.fast_path.open(number, (method, Global::at(self.handle.load(Relaxed))), moves, Call::return_address())
         };
     }
 }
@@ -81,7 +81,7 @@ impl Table {
     fn grow(&mut self) -> io::Result<()> {
         let index = self.blocks.len();
         let block = BLOCKS.get(index).ok_or_else(|| io::Error::other(format!("{} are open", MOST_THUNKS)))?;
-        let start = thunks::make_block::<Shortcuts<Upcalls>>(index)?;
+        let start = thunks::make_block::<WithFastPath<Upcalls>>(index)?;
         block.get_or_init(|| {
             let stubs: Box<[Stub]> = (0..BLOCK).map(|_| Stub::default()).collect();
             stubs.try_into().unwrap_or_else(|_| unreachable!("it has that many"))
@@ -112,7 +112,7 @@ pub fn close(thread: &Thread, address: usize) -> bool {
     let block = table.blocks.range(..=address).next_back().filter(|&(start, _)| address - start < BLOCK * STRIDE);
     let Some(number) = block.map(|(start, first)| first + (address - start) / STRIDE) else { return false };
     let stub = Stub::numbered(number);
-    Shortcut::close(number);
+    UpcallFastPath::close(number);
     let handle @ 1.. = stub.handle.swap(0, Relaxed) else { return false };
     // SAFETY: `open` stored it.
     thread.globals.delete(Reach::Strong, unsafe { Global::at(handle) });

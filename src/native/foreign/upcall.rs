@@ -11,7 +11,7 @@ use crate::native::threads::{self, AttachError};
 use crate::native::{boundary, crash, exit};
 use crate::thread::bridge::Switch;
 use crate::thread::call_in::Finisher;
-use crate::thread::{FramePointer, Peer, Thread, Thrown, Throws, args};
+use crate::thread::{FramePointer, Thread, ThreadHandle, Thrown, Throws, args};
 use std::ffi::c_void;
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
@@ -26,17 +26,17 @@ pub struct Upcalls;
 
 impl Receiver for Upcalls {
     unsafe extern "C" fn receive(image: Image, number: u32) {
-        let (stub, peer) = (Stub::numbered(number as usize), Thread::current().unwrap_or_else(attach));
+        let (stub, handle) = (Stub::numbered(number as usize), Thread::current().unwrap_or_else(attach));
         // SAFETY: it is the current thread, which is seen to be in the native state. The image is of the stub's call.
         unsafe {
-            if !peer.into_thread().is_in_native() {
+            if !handle.into_thread().is_in_native() {
                 crash::fatal_error(
                     "an upcall came from a function that was linked as critical, or from a signal handler",
                 );
             }
-            boundary::enter::<true, ()>(peer.address() as *mut c_void, |thread| {
-                if thread.may_take_shortcuts() || watch_for_end(Ending::ForbidShortcuts) {
-                    thread.allow_shortcuts();
+            boundary::enter::<true, ()>(handle.address() as *mut c_void, |thread| {
+                if thread.allows_fast_upcalls() || watch_for_end(Ending::ForbidFastUpcalls) {
+                    thread.allow_fast_upcalls();
                 }
                 let is_settled = stub.is_settled.load(Relaxed);
                 let outcome =
@@ -64,7 +64,7 @@ impl Finisher for Upcalls {
 /// What a thread that has made upcalls does as it ends.
 #[derive(Clone, Copy)]
 enum Ending {
-    ForbidShortcuts = 1,
+    ForbidFastUpcalls = 1,
     Detach = 2,
 }
 
@@ -73,7 +73,7 @@ enum Ending {
 fn watch_for_end(ending: Ending) -> bool {
     extern "C" fn end(ending: *mut c_void) {
         // SAFETY: it is the current thread.
-        Thread::current().inspect(|peer| unsafe { peer.into_thread() }.forbid_shortcuts());
+        Thread::current().inspect(|handle| unsafe { handle.into_thread() }.forbid_fast_upcalls());
         if ending.addr() == Ending::Detach as usize {
             threads::detach();
         }
@@ -92,8 +92,8 @@ fn watch_for_end(ending: Ending) -> bool {
 
 /// Makes the current thread a daemon until it ends.
 #[cold]
-fn attach() -> Peer {
-    let peer = threads::attach(None, true).unwrap_or_else(|error| {
+fn attach() -> ThreadHandle {
+    let handle = threads::attach(None, true).unwrap_or_else(|error| {
         if let AttachError::NotRunning = error {
             // The process is most likely on its way out, with a status of its own.
             std::thread::sleep(Duration::from_secs(5));
@@ -101,7 +101,7 @@ fn attach() -> Peer {
         exit::abort(&format!("Sunda cannot attach a thread for an upcall: {error}\n"))
     });
     watch_for_end(Ending::Detach);
-    peer
+    handle
 }
 
 /// A call through a stub that is new or closed, or while anything is watching.
@@ -114,7 +114,7 @@ unsafe fn call_slowly(thread: &mut Thread, number: usize, image: Image) -> Throw
     let calls = stub.calls.fetch_add(1, Relaxed) + 1;
     let handle = thread.local_or_null(stub.target(thread).filter(|_| calls == OFTEN).map(|target| target.0));
     match handle.map(|handle| CUSTOMIZE.call(thread, args![handle])) {
-        Some(Ok(_)) if !super::is_watched() => stub.open_shortcut(thread, number),
+        Some(Ok(_)) if !super::is_watched() => stub.open_fast_path(thread, number),
         // That is only for speed, so a lack of memory or of stack is no failure.
         Some(Err(_)) => thread.clear_exception(),
         _ => {}

@@ -69,7 +69,7 @@ unsafe extern "C" fn attach_from<const DAEMON: bool>(
         (name, arguments.map_or(Group::Main, |given| Group::Given(Handle::from_bits(given.group.addr() as u64))))
     };
     let outcome = threads::attach_to(group, name.map(|name| Name(name.to_bytes())), DAEMON);
-    *env = outcome.as_ref().map_or(0, |peer| peer.address());
+    *env = outcome.as_ref().map_or(0, |handle| handle.address());
     if is_new && outcome.is_ok() {
         check::attached(caller, DAEMON);
     }
@@ -89,7 +89,7 @@ extern "C" fn get_env(_: *mut c_void, env: &mut usize, version: i32) -> i32 {
     const INTERFACE: i32 = 0x7000_0000;
     let status;
     (*env, status) = match Thread::current().filter(|_| Phase::current() != Phase::Ended) {
-        Some(peer) if is_supported_version(version) => (peer.address(), JNI_OK),
+        Some(handle) if is_supported_version(version) => (handle.address(), JNI_OK),
         None if version & INTERFACE == 0 => (0, JNI_EDETACHED),
         _ => (0, JNI_EVERSION),
     };

@@ -53,12 +53,13 @@ unsafe fn run(env: *mut c_void, slot: usize, raw: [u64; 4], real: f64, caller: R
     let plain = slot + usize::from(function.parameters.last() == Some(&CType::Variadic));
     // SAFETY: C has called this function, with these arguments.
     let forward = || unsafe { call_plain(env, plain, raw, real) };
-    let Some(peer) = Thread::current().filter(|peer| peer.address() == env.addr() && Phase::current() != Phase::Ended)
+    let Some(handle) =
+        Thread::current().filter(|handle| handle.address() == env.addr() && Phase::current() != Phase::Ended)
     else {
         return forward();
     };
     // SAFETY: it is the current thread's block. The plain function borrows it too, so each use here is a new borrow.
-    let thread = || unsafe { peer.into_thread() };
+    let thread = || unsafe { handle.into_thread() };
     Crossing::in_frame(thread().jvm_stack.top(), |crossing| {
         if crossing.is_some_and(|crossing| !crossing.is_shown.get()) {
             return forward();

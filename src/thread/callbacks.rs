@@ -1,4 +1,4 @@
-//! The main ways up from the lower layers. `vm/` fills the table at boot.
+//! The callbacks through which lower layers reach higher ones. `vm/` fills the table at boot.
 
 use super::{Shortage, Thread, Thrown, Throws, Value};
 use crate::classfile::Name;
@@ -6,7 +6,7 @@ use crate::heap::ObjRef;
 use crate::metadata::{ClassRef, Code, MethodRef};
 use std::sync::OnceLock;
 
-pub struct Doors {
+pub struct VmCallbacks {
     /// Loads a class with the boot loader.
     pub load_boot_class: fn(&mut Thread, Name) -> Throws<ClassRef>,
     pub initialize: fn(&mut Thread, ClassRef) -> Throws<()>,
@@ -38,15 +38,15 @@ pub enum Status {
     Terminated = 2,
 }
 
-static DOORS: OnceLock<Doors> = OnceLock::new();
+static CALLBACKS: OnceLock<VmCallbacks> = OnceLock::new();
 
-impl Doors {
+impl VmCallbacks {
     pub fn install(self) {
-        DOORS.get_or_init(|| self);
+        CALLBACKS.get_or_init(|| self);
     }
 }
 
 #[inline]
-pub fn doors() -> &'static Doors {
-    DOORS.get().expect("boot installs the doors first")
+pub fn callbacks() -> &'static VmCallbacks {
+    CALLBACKS.get().expect("boot installs the callbacks first")
 }
