@@ -1,5 +1,6 @@
 //! Objects that are known while compiling, and what can be read from them for good.
 
+use super::jdk_classes::{self, JdkClass};
 use super::{Builder, Step};
 use crate::classfile::{Access, Constant, CpIndex, Kind, Type};
 use crate::compiler::ir::ReferenceType;
@@ -71,7 +72,7 @@ impl Builder<'_> {
             self.graph.number(ty.kind()?, bits as i64)
         }, _ => {
             // Whoever closes a shared scope of memory looks for it in frames, where no constant is.
-            let is_shared_scope = |it: ObjRef| it.class().name == "jdk/internal/foreign/SharedSession";
+            let is_shared_scope = |it: ObjRef| JdkClass::SharedSession.is(it.class());
             let found = Some(object.get_ref(offset)).filter(|found| !found.is_some_and(is_shared_scope))?;
             let local = self.thread.local_or_null(found);
             self.object(local, None, owner, dimensions)
@@ -85,7 +86,7 @@ impl Builder<'_> {
             true => {
                 field.access.contains(Access::FINAL)
                     && field.holder().is_initialized()
-                    && field.holder().name != "java/lang/System"
+                    && !JdkClass::System.is(field.holder())
                     && !self.is_set_late(field)
             }
             false => self.is_final(field),
@@ -142,31 +143,8 @@ impl Builder<'_> {
 
     /// Whether an instance field keeps the value that its constructor gave it. Reflection can change most final fields.
     pub(super) fn is_final(&self, field: &Field) -> bool {
-        const PACKAGES: [&str; 6] = [
-            "java/lang/invoke",
-            "sun/invoke/util",
-            "jdk/internal/reflect",
-            "jdk/internal/foreign",
-            "jdk/internal/foreign/layout",
-            "java/lang/foreign",
-        ];
-        let holder = field.holder();
-        let is_trusted = || {
-            let is_value =
-                holder.name.package() == "java/lang" && field.name == "value" || holder.name == "java/lang/String";
-            let is_updater =
-                holder.name.starts_with("java/util/concurrent/atomic/") && holder.name.0.ends_with(b"Impl");
-            is_value
-                || is_updater
-                || PACKAGES.iter().any(|&package| holder.name.package() == package) && !is_call_site_target(field)
-        };
         !field.is_static()
             && (field.is_trusted_final() && !self.is_set_late(field)
-                || field.access.contains(Access::FINAL) && holder.loader.is_boot() && is_trusted())
+                || field.access.contains(Access::FINAL) && jdk_classes::is_trusted_final(field))
     }
-}
-
-/// It is declared final, and the VM changes it.
-pub fn is_call_site_target(field: &Field) -> bool {
-    field.name == "target" && field.holder().name == "java/lang/invoke/CallSite"
 }

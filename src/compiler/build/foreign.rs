@@ -1,6 +1,7 @@
 //! `linkToNative`. With a constant entry point, it is a call of the C function itself.
 
 use super::intrinsics::Replacement;
+use super::jdk_classes::JdkClass;
 use super::{Builder, Step};
 use crate::arch::image::Word;
 use crate::classfile::{Kind, Type};
@@ -57,10 +58,8 @@ impl Builder<'_> {
     /// A call with a struct takes its buffers from a thread-local variable that is set once. Keeping that in the thread's
     /// block saves a chain of six loads: see `foreign/struct-by-value`.
     pub(super) fn linker_buffers(&mut self, get: MethodRef, arguments: &[Value]) -> Replacement {
-        let mut callers = self.frames.iter().rev().map(|frame| frame.code.method.holder().name);
-        if callers.next()? != "jdk/internal/foreign/BufferStack"
-            || callers.next()? != "jdk/internal/foreign/abi/SharedUtils"
-        {
+        let mut callers = self.frames.iter().rev().map(|frame| frame.code.method.holder());
+        if !JdkClass::BufferStack.is(callers.next()?) || !JdkClass::SharedUtils.is(callers.next()?) {
             return None;
         }
         let slot = Self::thread_field(offsets::LINKER_BUFFERS, Type::Reference, Alias::Untracked);
@@ -80,9 +79,7 @@ impl Builder<'_> {
 
     fn is_use_count(&self, field: &Field, method: &str) -> bool {
         let current = self.method();
-        field.ty == Type::Int
-            && current.name() == method
-            && current.holder().name == "jdk/internal/foreign/ConfinedSession"
+        field.ty == Type::Int && current.name() == method && JdkClass::ConfinedSession.is(current.holder())
     }
 
     /// Notes a store that raises a session's count of uses, as a downcall does for each segment that it passes.

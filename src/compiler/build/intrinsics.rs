@@ -1,5 +1,6 @@
 //! The JDK's methods that become a few nodes in place of a call.
 
+use super::jdk_classes::JdkClass;
 use super::{Builder, Step};
 use crate::classfile::{Kind, Operator, Type};
 use crate::compiler::ir::{Access, Alias, Math, Op, Place, Test, Value};
@@ -13,61 +14,57 @@ pub type Replacement = Option<Step<Option<Value>>>;
 impl Builder<'_> {
     pub(super) fn intrinsic(&mut self, code: &'static Code, arguments: &[Value]) -> Replacement {
         let (method, holder) = (code.method, code.method.holder());
-        if !holder.loader.is_boot() || code.frame.is_embedders {
+        if code.frame.is_embedders {
             return None;
         }
         let first = arguments.first().copied();
-        let value = match (holder.name.0, method.name().0) {
-            (b"jdk/internal/misc/Unsafe", _) => return self.unsafe_intrinsic(method, arguments),
-            (b"java/lang/Math" | b"java/lang/StrictMath", _) => self.math_intrinsic(method, arguments)?,
-            (b"java/lang/Integer" | b"java/lang/Long" | b"java/lang/Float" | b"java/lang/Double", _) => {
-                self.bits_intrinsic(method, arguments)?
-            }
-            (b"java/lang/String" | b"java/lang/StringUTF16", _) => return self.string_intrinsic(code, arguments),
-            (b"java/lang/System", b"arraycopy") => return self.array_copy(arguments),
-            (b"java/lang/Class", _) => self.class_intrinsic(method, arguments)?,
-            (b"java/lang/Object", b"getClass") => self.class_of(first?),
-            (b"java/lang/Object", b"hashCode") | (b"java/lang/System", b"identityHashCode") => {
+        let value = match (JdkClass::of(holder)?, method.name().0) {
+            (JdkClass::Unsafe, _) => return self.unsafe_intrinsic(method, arguments),
+            (JdkClass::Math, _) => self.math_intrinsic(method, arguments)?,
+            (JdkClass::BoxedNumber, _) => self.bits_intrinsic(method, arguments)?,
+            (JdkClass::String | JdkClass::StringUtf16, _) => return self.string_intrinsic(code, arguments),
+            (JdkClass::System, b"arraycopy") => return self.array_copy(arguments),
+            (JdkClass::Class, _) => self.class_intrinsic(method, arguments)?,
+            (JdkClass::Object, b"getClass") => self.class_of(first?),
+            (JdkClass::Object, b"hashCode") | (JdkClass::System, b"identityHashCode") => {
                 let mark = self.load(Access::plain(Place::Object, 4, Type::Int, Alias::Untracked), arguments);
                 let hash = self.with_number(Operator::Ushr, mark, Mark::HASH_SHIFT.into());
                 return Some(self.unless_zero(hash, code, arguments));
             }
-            (b"java/lang/Thread" | b"java/lang/VirtualThread" | b"jdk/internal/vm/Continuation", _) => {
+            (JdkClass::Thread | JdkClass::Mounter, _) => {
                 return self.thread_intrinsic(method, arguments);
             }
-            (b"jdk/internal/misc/CarrierThreadLocal", b"get") => return self.linker_buffers(method, arguments),
-            (b"java/lang/ref/Reference", b"reachabilityFence") => {
+            (JdkClass::CarrierThreadLocal, b"get") => return self.linker_buffers(method, arguments),
+            (JdkClass::Reference, b"reachabilityFence") => {
                 self.graph.append(self.path.block, Op::KeepAlive, None, arguments);
                 return Some(Ok(None));
             }
-            (b"java/lang/ref/Reference", b"get0") => self.load_field(holder.field_named("referent".into())?, first?),
-            (b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference", b"refersTo" | b"refersTo0") => {
+            (JdkClass::Reference, b"get0") => self.load_field(holder.field_named("referent".into())?, first?),
+            (JdkClass::Reference | JdkClass::PhantomReference, b"refersTo" | b"refersTo0") => {
                 let referent = holder.ancestors().find_map(|class| class.field_named("referent".into()))?;
                 let referent = self.load_field(referent, first?);
                 let is_same = self.test(Test::Equal, referent, arguments[1]);
                 self.boolean(is_same)
             }
-            (b"java/util/Objects" | b"jdk/internal/util/Preconditions", b"checkIndex") => {
+            (JdkClass::IndexChecks, b"checkIndex") => {
                 let zero = self.graph.number(self.graph.kind(first?), 0);
                 let is_negative = self.test(Test::Less, arguments[1], zero);
                 return Some(
                     self.check(!is_negative).and_then(|()| self.check_index(arguments[0], arguments[1])).map(|_| first),
                 );
             }
-            (b"jdk/internal/reflect/Reflection", b"getCallerClass") => {
+            (JdkClass::Reflection, b"getCallerClass") => {
                 let mut methods = self.frames.iter().rev().map(|frame| frame.code.method);
                 methods.next().filter(|asking| asking.traits().contains(Traits::CALLER_SENSITIVE))?;
                 let caller = methods.find(|method| !is_plumbing(method))?;
                 self.mirror(caller.holder())
             }
-            (b"java/lang/reflect/Array", b"newArray") => {
+            (JdkClass::Array, b"newArray") => {
                 let component = self.known_class(first?).filter(|class| class.array_class.get().is_some())?;
                 return Some(self.new_array_of(component, arguments[1]).map(Some));
             }
-            (b"java/lang/invoke/MethodHandleImpl", b"isCompileConstant") => {
-                self.graph.int(self.graph.is_constant(first?).into())
-            }
-            (b"java/lang/invoke/MethodHandleImpl", b"profileBoolean") => first?,
+            (JdkClass::MethodHandleImpl, b"isCompileConstant") => self.graph.int(self.graph.is_constant(first?).into()),
+            (JdkClass::MethodHandleImpl, b"profileBoolean") => first?,
             _ => return None,
         };
         Some(Ok(Some(value)))

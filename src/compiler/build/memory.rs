@@ -1,6 +1,6 @@
 //! Loads and stores of fields and array elements.
 
-use super::constants::is_call_site_target;
+use super::jdk_classes::is_changed_by_vm;
 use super::{Builder, Step};
 use crate::classfile::{self, CpIndex, Kind, Type};
 use crate::compiler::ir::{Access, Alias, Op, Order, Place, ReferenceType, Test, Value, Values};
@@ -78,8 +78,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn access_to(&self, field: FieldRef) -> Access {
-        let is_referent = field.name == "referent" && field.holder().name == "java/lang/ref/Reference";
-        let alias = if is_referent || is_call_site_target(field) {
+        let alias = if is_changed_by_vm(field) {
             Alias::Untracked
         } else if self.is_final(field) {
             Alias::Final(field)

@@ -16,6 +16,7 @@ mod foreign;
 mod handles;
 mod instructions;
 mod intrinsics;
+mod jdk_classes;
 mod memory;
 mod natives;
 mod paths;

@@ -4,7 +4,8 @@
 
 use super::Builder;
 use super::intrinsics::Replacement;
-use crate::classfile::{Name, Operator, Type};
+use super::jdk_classes::JdkClass;
+use crate::classfile::{Operator, Type};
 use crate::compiler::ir::{Alias, Value};
 use crate::metadata::MethodRef;
 use crate::thread::offsets;
@@ -21,9 +22,8 @@ impl Builder<'_> {
                     _ => offsets::SCOPED_VALUE_CACHE,
                 };
                 // Only the code that mounts virtual threads sees the current thread change.
-                let mounts = |name: Name| name == "java/lang/VirtualThread" || name == "jdk/internal/vm/Continuation";
-                let is_fixed =
-                    offset == offsets::OBJECT && !self.frames.iter().any(|it| mounts(it.code.method.holder().name));
+                let is_fixed = offset == offsets::OBJECT
+                    && !self.frames.iter().any(|it| JdkClass::Mounter.is(it.code.method.holder()));
                 let alias = if is_fixed { Alias::CurrentThread } else { Alias::Untracked };
                 let value = self.load(Self::thread_field(offset, Type::Reference, alias), &[]);
                 self.declare_as(value, method.descriptor().result(), method.holder());

@@ -2,6 +2,7 @@
 
 use super::Builder;
 use super::intrinsics::Replacement;
+use super::jdk_classes::JdkClass;
 use crate::classfile::{Kind, Type};
 use crate::compiler::ir::{Access, Alias, Atomic, Op, Order, Place, Test, Value, Values};
 use crate::metadata::MethodRef;
@@ -56,12 +57,7 @@ impl Builder<'_> {
         self.frames.iter().any(|frame| {
             let pool = &frame.code.method.holder().file.pool;
             let mut classes = frame.flow.handlers(frame.bci).iter().filter_map(|handler| handler.class.nonzero());
-            classes.any(|class| {
-                let name = pool.class_name(class);
-                name == "java/lang/InternalError"
-                    || name == "java/lang/VirtualMachineError"
-                    || name == "java/lang/Error"
-            })
+            classes.any(|class| JdkClass::named(pool.class_name(class)) == Some(JdkClass::InternalError))
         })
     }
 
