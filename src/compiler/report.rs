@@ -51,8 +51,11 @@ impl Observer {
     pub fn new(entry_point: &'static EntryPoint) -> Observer {
         let (class, method) = (entry_point.method.holder(), entry_point.method.name());
         let is_named = |pattern: &String| {
-            let name = format!("{class}.{method}");
-            pattern.strip_suffix('*').map_or(*pattern == name, |prefix| name.starts_with(prefix))
+            let qualified = format!("{class}.{method}");
+            let simple = qualified.rmatch_indices('.').nth(1).map_or(&*qualified, |(dot, _)| &qualified[dot + 1..]);
+            let matches =
+                |name: &str| pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start));
+            matches(&qualified) || matches(simple)
         };
         Observer { entry_point, text: options().print_ir.iter().any(is_named).then(String::new) }
     }

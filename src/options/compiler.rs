@@ -112,7 +112,9 @@ impl Draft {
 
     /// It takes `Class::method` too, as the compiler's log has it.
     pub(super) fn print_ir(&mut self, patterns: &OsStr) -> Result<(), OptionError> {
-        self.options.print_ir.extend(patterns.to_string_lossy().split(',').map(|pattern| pattern.replace("::", ".")));
+        self.options
+            .print_ir
+            .extend(patterns.to_string_lossy().split(',').map(|pattern| pattern.replace("::", ".").replace('/', ".")));
         Ok(())
     }
 }

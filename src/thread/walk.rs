@@ -127,20 +127,23 @@ impl CompiledFrame {
         (pointer.address() - usize::from(compiled.tables.frame_map.saves)) as *mut usize
     }
 
+    /// Whether the callee returns to the landing pad.
+    pub(super) fn is_marked(&self) -> bool {
+        self.callee.return_address() >= self.compiled.landing_pad()
+    }
+
     /// Makes the callee return to the landing pad, if the frame can be deoptimized that way.
     ///
     /// # Safety
     /// The frame is the current thread's, or is on a stack that is not running.
     pub(super) unsafe fn mark_for_deoptimization(&self) {
-        if self.site.deopt_point.is_none() || self.site.is_inline {
+        if self.site.deopt_point.is_none() || self.site.is_inline || self.is_marked() {
             return;
         }
         // SAFETY: the caller's promise. Code with such a call site has that word in its frame.
         unsafe {
-            if self.callee.return_address() < self.compiled.landing_pad() {
-                Self::original_pc(self.pointer, self.compiled).write(self.callee.return_address());
-                self.callee.set_return_address(self.compiled.landing_pad());
-            }
+            Self::original_pc(self.pointer, self.compiled).write(self.callee.return_address());
+            self.callee.set_return_address(self.compiled.landing_pad());
         }
     }
 

@@ -20,7 +20,9 @@ impl Builder<'_> {
         if op.is_pure() {
             return self.pure_after(op, kind.unwrap_or(Kind::Int), inputs, checks);
         }
-        if let Some(known) = self.path.memory.find(access, inputs) {
+        // A test of an array's class also types its elements. The pass hands that dependency on, so it is left to the pass.
+        let is_typed_by_test = access.alias == Alias::Element(Type::Reference) && self.has_class_test(inputs[0]);
+        if let Some(known) = self.path.memory.find(access, inputs).filter(|_| !is_typed_by_test) {
             return known;
         }
         let load = self.graph.append(self.path.block, op, kind, inputs);

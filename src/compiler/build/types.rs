@@ -71,6 +71,11 @@ impl Builder<'_> {
         ty
     }
 
+    /// On any path.
+    pub(super) fn has_class_test(&self, object: Value) -> bool {
+        self.learned.get(&object).is_some_and(|tests| tests.iter().any(|(ty, _)| ty.class.is_some()))
+    }
+
     /// The dependencies of a node that relies on an object's type: the tests that the object has been through.
     ///
     /// A test of its class counts even if it does not dominate this block, because each path to a merge may have a cast of
