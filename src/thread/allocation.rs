@@ -5,7 +5,7 @@ use crate::classfile::Type;
 use crate::heap::{Collection, Fill, ObjRef, Placement, heap};
 use crate::metadata::{ARRAY_ELEMENTS, ClassRef, VM_WORD};
 
-/// What an `OutOfMemoryError` says there was too little of.
+/// The exhausted resource that an `OutOfMemoryError` names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shortage {
     Heap,
@@ -43,8 +43,8 @@ impl Thread {
         self.allocate_array(class, length, Fill::Zeros)
     }
 
-    /// An array of primitives, all of which the caller is about to write. Not zeroing a large one shows in
-    /// the 1 MiB rows of `benches/embed`.
+    /// An array of primitives whose elements may be left uninitialized, since the caller is about to write them all.
+    /// The gain shows in the 1 MiB rows of `benches/embed`.
     #[inline]
     pub fn new_array_to_fill(&mut self, class: ClassRef, length: usize) -> Throws<Local> {
         assert!(class.element_type() != Some(Type::Reference), "the collector would read the elements");
@@ -71,16 +71,16 @@ impl Thread {
         Ok(self.local(unsafe { original.get(self).copy_to(address, bytes) }))
     }
 
-    /// A length that Java code has given, or a `NegativeArraySizeException`.
+    /// Checks an array length from Java code, and throws `NegativeArraySizeException` if it is negative.
     #[inline]
     pub fn array_length(&mut self, length: i32) -> Throws<usize> {
         usize::try_from(length).or_else(|_| throw!(self, NegativeArraySize, "{length}"))
     }
 
-    /// The `java.lang.Class` for `class`, with room for its static fields. It is old from the start.
+    /// The `java.lang.Class` for `class`, with room for its static fields. It is allocated in the old generation.
     pub fn new_mirror(&mut self, class_class: ClassRef, class: ClassRef) -> Throws<Local> {
         let address = self.allocate_slowly(class.layout.mirror_bytes as usize, Placement::Old, Fill::Zeros)?;
-        // SAFETY: just allocated, with the size that the word written here makes it have.
+        // SAFETY: just allocated, with the mirror size of `class`. The VM word written here gives the object that size.
         let mirror = unsafe {
             ((address + VM_WORD.0 as usize) as *mut ClassRef).write(class);
             ObjRef::initialize(address, class_class.id, None)
@@ -88,8 +88,8 @@ impl Thread {
         Ok(self.local(mirror))
     }
 
-    /// An instance, or an array of `length`, whose allocation the compiler had removed. The program believes that it has
-    /// the object already, so this takes from the heap's reserve if collecting makes no room.
+    /// Allocates an instance, or an array of `length`, that scalar replacement had removed. The program believes that
+    /// the object exists already, so this takes from the heap's reserve if collecting makes no room.
     pub fn materialize(&mut self, class: ClassRef, length: u16) -> Throws<Local> {
         let element = class.element_type();
         let bytes = element.map_or(class.layout.instance_bytes as usize, |ty| ObjRef::array_bytes(ty, length.into()));
@@ -134,7 +134,7 @@ impl Thread {
             if self.uses_reserve.get() || self.is_in_critical_section() {
                 return attempt(self, Placement::Reserve);
             }
-            // The first attempt is for when another thread has collected meanwhile.
+            // Try again before collecting, since another thread may have collected meanwhile.
             self.when_movable(|thread, world| {
                 attempt(thread, placement).or_else(|| {
                     let wanted = if heap().could_hold(bytes) { bytes } else { 0 };

@@ -1,8 +1,7 @@
 //! The thread block: all of one thread's state. Its address is the thread's `JNIEnv`.
 //!
-//! - A block is never freed, only used again, so a stale [`ThreadHandle`] at worst wakes the wrong thread.
-//! - Only [`Shared`] may be touched by other threads while this one runs. The rest is theirs to read when
-//!   the world is stopped.
+//! - A block is reused but never freed, so a stale [`ThreadHandle`] at worst wakes the wrong thread.
+//! - While this thread runs, other threads may touch only [`Shared`]. They may read the rest when the world is stopped.
 
 use super::bridge::Bridge;
 use super::continuation::Continuation;
@@ -29,7 +28,7 @@ pub struct Thread {
     pub jni_functions: *const c_void,
     /// The exception in flight.
     pub(super) pending: Slot,
-    /// Nonzero while invalid code is in an inline native call on this thread: see `invalidation`.
+    /// Nonzero while invalidated code is in an inline native call on this thread: see `invalidation`.
     pub(super) has_invalid_frame: Cell<u32>,
     pub pc: PcRegister,
     pub jvm_stack: JvmStack,
@@ -43,19 +42,19 @@ pub struct Thread {
     /// The `java.lang.Thread` of this operating-system thread, which differs while a virtual thread runs on it.
     pub carrier: Slot,
     pub scoped_value_cache: Slot,
-    /// What the foreign linker keeps for this carrier in a thread-local variable, once compiled code has asked for it.
+    /// Caches the foreign linker's thread-local buffers for this carrier, once compiled code has asked for them.
     pub(super) linker_buffers: Slot,
-    /// What `Thread.stop` wants thrown.
+    /// The throwable that `Thread.stop` has asked this thread to throw.
     pub(super) stop_with: Slot,
-    /// What this thread is blocked or waiting on.
+    /// The object whose monitor this thread is blocked or waiting on.
     pub(super) blocked_on: Slot,
     /// Allocate from the heap's reserve and never collect.
     pub(super) uses_reserve: Cell<bool>,
-    /// How many the thread has passed, under a stress option.
+    /// How many safepoints the thread has passed. Counted only under a stress option.
     pub(super) safepoints: Cell<u32>,
-    /// For identity hashes.
+    /// The state of the generator of identity hashes.
     pub(super) seed: Cell<u32>,
-    /// The thread's place in the list of threads.
+    /// The thread's index in the registry of threads.
     pub(super) position: Cell<usize>,
     pub globals: GlobalCache,
     pub loans: super::loans::Loans,
@@ -63,13 +62,13 @@ pub struct Thread {
     /// The JNI checker's record of this block, once it has one.
     pub checker: Cell<*mut ()>,
     pub(super) mounted: Cell<Option<&'static Continuation>>,
-    /// Counts the calls of `Continuation.pin` in the innermost one.
+    /// The nesting depth of `Continuation.pin` in the innermost mounted continuation.
     pub pins: Cell<u64>,
-    /// How many of the interpreter's loops are on the native stack.
+    /// How many activations of the interpreter's dispatch loop are on the native stack.
     pub loops: Cell<u32>,
     pub bridge: Bridge,
     token: NoSafepoint,
-    /// Keeps `&mut Thread` from claiming that nothing else points here.
+    /// Makes the type `!Unpin`, so that the compiler does not assume that `&mut Thread` is unaliased.
     _aliased: PhantomPinned,
 }
 
@@ -80,13 +79,13 @@ pub struct Shared {
     pub(super) state: AtomicU32,
     /// Reasons to take the slow path at the next poll.
     pub(super) requests: AtomicU32,
-    /// A frame below this address takes the slow path. It is raised to make calls poll.
+    /// A new frame below this address takes the slow path. Raising it to `usize::MAX` makes every call poll.
     pub(super) frame_limit: AtomicUsize,
     /// How many JNI critical sections are open.
     pub(super) critical_depth: AtomicU32,
     pub is_daemon: AtomicBool,
     pub(super) is_suspended: AtomicBool,
-    /// `Unsafe` has touched memory that nothing backs, and the error has yet to be thrown.
+    /// `Unsafe` has accessed unmapped or unbacked memory, and the `InternalError` has yet to be thrown.
     pub(super) has_faulted: AtomicBool,
     pub(super) resumed: Event,
     /// The operating system's ID of the thread.
@@ -100,7 +99,7 @@ pub struct Shared {
     pub times_waited: AtomicU64,
 }
 
-/// Any thread, seen from any thread.
+/// A reference to a thread that other threads may hold. It dereferences to the thread's [`Shared`] part.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct ThreadHandle(NonNull<Thread>);
 
@@ -111,7 +110,7 @@ unsafe impl Sync for ThreadHandle {}
 
 thread_local!(static CURRENT: Cell<Option<ThreadHandle>> = const { Cell::new(None) });
 
-/// Blocks whose threads have ended. The last few keep their stacks, which makes attaching quick.
+/// The blocks of ended threads, for reuse. The last few keep their JVM stacks, which makes attaching quick.
 static SPARE: Mutex<Vec<ThreadHandle>> = Mutex::new(Vec::new());
 const SPARE_STACKS: usize = 4;
 
@@ -190,7 +189,7 @@ impl Thread {
         thread
     }
 
-    /// Ends this thread's time in the VM. It must have no frames, and releases any monitors that it holds.
+    /// Detaches this thread from the VM, and releases any monitors that it holds. It must have no frames.
     ///
     /// # Safety
     /// This is the current thread, and is not used afterwards.
@@ -260,7 +259,7 @@ impl Thread {
         object.identity_hash(&self.seed)
     }
 
-    /// Makes the identity hashes that follow independent of how many boot has taken.
+    /// Reseeds the identity hashes, so that those that follow do not depend on how many were generated during boot.
     pub fn restart_hashes(&self) {
         self.seed.set(0x2545_f491);
     }
@@ -306,7 +305,7 @@ impl ThreadHandle {
     }
 
     /// # Safety
-    /// While the thread runs, only its atomics are used, and what a lock that the caller holds guards.
+    /// While the thread runs, the caller uses only its atomics, and fields guarded by a lock that the caller holds.
     #[inline(always)]
     pub unsafe fn as_thread<'a>(self) -> &'a Thread {
         // SAFETY: the caller's promise, and blocks are never freed.

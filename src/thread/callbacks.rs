@@ -12,16 +12,16 @@ pub struct VmCallbacks {
     pub initialize: fn(&mut Thread, ClassRef) -> Throws<()>,
     /// Runs exactly this method, whose class is linked. The receiver is the first argument.
     pub invoke: fn(&mut Thread, MethodRef, &[Value]) -> Throws<Value>,
-    /// Gives a method its code. Reaches no safepoint unless it throws.
+    /// Returns the method's code, which it creates on first use. Reaches no safepoint unless it throws.
     pub prepare: fn(&mut Thread, MethodRef) -> Throws<&'static Code>,
     /// Throws a new instance of a boot class, with a message.
     pub throw: fn(&mut Thread, &str, Option<&str>) -> Thrown,
     pub out_of_memory: fn(&mut Thread, Shortage) -> Thrown,
-    /// Shows the thread's state in its `java.lang.Thread`.
+    /// Stores the thread's status in its `java.lang.Thread`.
     pub set_status: fn(&Thread, Status),
     /// Clears the thread's interrupt, and says whether there was one.
     pub take_interrupt: fn(&Thread) -> bool,
-    /// Shows in a virtual thread, which has unmounted to wait, that it has been notified.
+    /// Records in a virtual thread, which has unmounted in `Object.wait`, that it has been notified.
     pub notify_unmounted: fn(ObjRef),
 }
 

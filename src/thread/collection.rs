@@ -1,7 +1,8 @@
-//! Running a collection: stopping the threads, showing their roots, and waiting out JNI critical sections.
+//! Running a collection: stopping the threads, enumerating their roots, and waiting for JNI critical sections to close.
 //!
-//! Objects cannot move while a critical section is open. A collection that is due keeps new outermost sections
-//! from starting and waits for the open ones, while other threads run on. A thread inside a section never waits.
+//! Objects cannot move while a critical section is open. As with HotSpot's GC locker, a collection that is due blocks
+//! new outermost sections and waits for the open ones, while other threads keep running. A thread inside a section
+//! never waits.
 
 use super::walk::Activation;
 use super::{Continuation, Thread, World};
@@ -19,18 +20,18 @@ use std::sync::mpsc::SyncSender;
 struct Due {
     /// Threads that are waiting to collect.
     collectors: usize,
-    /// One that nobody waits for. Whoever closes the last section runs it.
+    /// A requested collection that no thread waits for. The thread that closes the last section runs it.
     deferred: Option<Collection>,
-    /// Counts the sections that have closed while something was due.
+    /// Counts the outermost sections that have closed while a collection was due.
     closed: u64,
 }
 
 static DUE: Mutex<Due> = Mutex::new(Due { collectors: 0, deferred: None, closed: 0 });
 static DUE_CHANGED: Condvar = Condvar::new();
-/// Whether [`DUE`] holds anything. It is only ever set while the world is stopped.
+/// Whether [`DUE`] has a waiting collector or a deferred collection. It only becomes true while the world is stopped.
 static IS_DUE: AtomicBool = AtomicBool::new(false);
 
-/// Is sent each collection's report and cause, unless it is full.
+/// Receives each collection's report and cause. A report is dropped if the channel is full.
 pub static COLLECTION_OBSERVER: OnceLock<SyncSender<(Report, String)>> = OnceLock::new();
 
 static PENDING_LOCK: Mutex<()> = Mutex::new(());
@@ -55,20 +56,28 @@ impl Roots for World {
             thread.for_each_own_root(&mut *visit);
             thread.locals.for_each_slot(&mut *visit);
             thread.locks.slots().for_each(&mut *visit);
-            thread.activations().for_each(|activation| activation.for_each_slot(&mut *visit));
-            carriers(thread).for_each(|carrier| carrier.for_each_slot(&mut *visit));
+            for activation in thread.activations() {
+                activation.for_each_slot(&mut *visit);
+            }
+            for carrier in carriers(thread) {
+                carrier.for_each_slot(&mut *visit);
+            }
         }
     }
 
     fn for_each_running_class(&self, visit: &mut dyn FnMut(ClassRef)) {
         for thread in self.threads() {
             keep_running(thread.activations(), visit);
-            carriers(thread).for_each(|carrier| keep_running(carrier.activations(), visit));
+            for carrier in carriers(thread) {
+                keep_running(carrier.activations(), visit);
+            }
         }
     }
 
     fn for_each_parked_slot(&self, continuation: ObjRef, visit: &mut dyn FnMut(&Slot)) {
-        Continuation::parked(continuation).inspect(|parked| parked.for_each_slot(visit));
+        if let Some(parked) = Continuation::parked(continuation) {
+            parked.for_each_slot(visit);
+        }
     }
 
     fn update_young_parked(&self, continuation: ObjRef, update: &mut dyn FnMut(&Slot) -> bool) -> bool {
@@ -76,28 +85,33 @@ impl Roots for World {
     }
 
     fn for_each_parked_class(&self, continuation: ObjRef, visit: &mut dyn FnMut(ClassRef)) {
-        Continuation::parked(continuation).inspect(|parked| keep_running(parked.activations(), visit));
+        if let Some(parked) = Continuation::parked(continuation) {
+            keep_running(parked.activations(), visit);
+        }
     }
 
     fn discard(&self, continuation: ObjRef) {
-        // SAFETY: nothing reaches the object, so no frame of `enterSpecial` has it.
+        // SAFETY: the object is unreachable, so it is not mounted: a frame of `enterSpecial` would refer to it.
         unsafe { Continuation::discard(continuation) };
     }
 }
 
-/// The records that hold frames which the thread's own do not lead to.
+/// The records of the virtual threads mounted on `thread`. Each holds its carrier's frames, which a walk of the
+/// thread's current stack does not reach.
 fn carriers(thread: &Thread) -> impl Iterator<Item = &'static Continuation> + use<> {
     thread.all_mounted().filter(|continuation| continuation.is_virtual())
 }
 
-/// Keeps the activations' compiled code, and visits their classes.
+/// Marks the activations' compiled code as running, so that it is not freed, and visits their classes.
 fn keep_running<'t>(activations: impl Iterator<Item = Activation<'t>>, visit: &mut dyn FnMut(ClassRef)) {
     for activation in activations {
         match activation {
             Activation::Interpreted(frame) => visit(frame.method().holder()),
             Activation::Compiled(frame) => {
                 frame.compiled.is_running.store(true, Relaxed);
-                frame.compiled.classes.iter().for_each(|class| visit(class));
+                for class in frame.compiled.classes.iter() {
+                    visit(class);
+                }
             }
         }
     }
@@ -114,12 +128,16 @@ impl World {
         self.threads().any(Thread::is_in_critical_section)
     }
 
-    /// No critical section is open.
+    /// Runs a collection. The caller ensures that no critical section is open.
     pub(super) fn collect(&self, kind: Collection, wanted: usize, cause: &str) {
-        self.threads().for_each(|thread| thread.tlab.retire());
+        for thread in self.threads() {
+            thread.tlab.retire();
+        }
         let log = &options().log;
         let mut report = |report| {
-            COLLECTION_OBSERVER.get().inspect(|observer| _ = observer.try_send((report, cause.into())));
+            if let Some(observer) = COLLECTION_OBSERVER.get() {
+                _ = observer.try_send((report, cause.into()));
+            }
             if log.gc {
                 log_collection(&report, cause)
             }
@@ -147,12 +165,13 @@ fn log_collection(report: &Report, cause: &str) {
     let (eden, survivor, old) = (change(|usage| usage.eden), change(|usage| usage.survivor), change(|usage| usage.old));
     log::write(Topic::GcHeap, format_args!("GC({number}) Eden: {eden} Survivor: {survivor} Old: {old}"));
     let kind = if report.is_full { "Full" } else { "Young" };
-    let (total, milliseconds) = (change(Usage::total), report.pause.as_secs_f64() * 1000.0);
+    let total = change(Usage::total);
+    let milliseconds = report.pause.as_secs_f64() * 1000.0;
     log::write(Topic::Gc, format_args!("GC({number}) Pause {kind} ({cause}) {total} {milliseconds:.3}ms"));
 }
 
 impl Thread {
-    /// Runs `body` with the world stopped, once no critical section is open. This thread is in none.
+    /// Runs `body` with the world stopped, once no critical section is open. This thread must not be in one.
     pub(super) fn when_movable<T>(&mut self, mut body: impl FnMut(&Thread, &World) -> T) -> T {
         let mut is_counted = false;
         loop {
@@ -161,7 +180,10 @@ impl Thread {
                     return Ok(body(thread, world));
                 }
                 Err(update_due(|due| {
-                    due.collectors += usize::from(!std::mem::replace(&mut is_counted, true));
+                    if !is_counted {
+                        is_counted = true;
+                        due.collectors += 1;
+                    }
                     due.closed
                 }))
             });
@@ -202,7 +224,8 @@ impl Thread {
     pub(super) fn stress(&mut self) {
         const FULL_EVERY: u64 = 128;
         self.safepoints.set(self.safepoints.get().wrapping_add(1));
-        let (count, uses_reserve) = (self.safepoints.get(), self.uses_reserve.get());
+        let count = self.safepoints.get();
+        let uses_reserve = self.uses_reserve.get();
         let is_due = |interval: Option<u32>| !uses_reserve && interval.is_some_and(|it| count.is_multiple_of(it));
         if is_due(options().compiler.stress_interval) {
             self.deoptimize_all_frames();

@@ -1,12 +1,14 @@
 //! Continuations: a JVM stack and a lock list, with no native stack. Mounting one swaps them with the thread's own.
 //!
-//! - A continuation's record is at the high end of its stack, on the page of its first frames. The VM's word in the
-//!   `Continuation` object is [`RESERVED`] until it first runs, then the record's address, and 0 once it has ended.
-//! - The record holds the side that is not running: the continuation's while that is parked, and otherwise the carrier's.
-//! - Only the thread that has it mounted uses a record, or whoever has stopped the world. Java orders one mount after
-//!   the next.
-//! - A virtual thread's frames end at its first. Those of any other continuation lead on to the carrier's, whose locks
-//!   it shares.
+//! - A continuation's record (the [`Continuation`] struct) is at the high end of its stack, on the page of its first
+//!   frames. The VM word of the Java object is [`RESERVED`] until it first runs, then the record's address, and 0 once
+//!   it has ended.
+//! - The record saves the stack that is not running: the continuation's while that is parked (unmounted), and the
+//!   carrier's while it is mounted.
+//! - A record is used only by the thread that has it mounted, or while the world is stopped. The JDK's Java code orders
+//!   one mount after the previous one.
+//! - A walk of a virtual thread's stack ends at its first frame. That of any other continuation goes on into the
+//!   carrier's frames, and such a continuation shares the carrier's lock list.
 
 use super::locals::PushedFrames;
 use super::lock_list::LockList;
@@ -30,21 +32,22 @@ pub struct Continuation {
     is_virtual: bool,
     is_mounted: Cell<bool>,
     may_hold_young: Cell<bool>,
-    /// While it is mounted: the one that it runs in, and how many loops, locks and pins the thread had.
+    /// While it is mounted: the enclosing continuation, and the thread's counts of interpreter loops, locks and pins at
+    /// the time of mounting.
     parent: Cell<Option<&'static Continuation>>,
     loops: Cell<u32>,
     outer_locks: Cell<u32>,
     outer_pins: Cell<u64>,
-    /// Counts the monitors entered through JNI. They pin under the checker, which keeps its record of them by carrier.
+    /// Counts the monitors entered through JNI. With the checker on they pin, since it tracks them per carrier.
     native_monitors: Cell<u32>,
     /// What the interpreter does first when this is mounted again.
     pub sequel: Cell<usize>,
-    /// The monitor that it has unmounted for, and its place in that one's queues.
+    /// The monitor that it unmounted to enter or wait on, and its position in that monitor's queues.
     pub(super) awaited: Slot,
     pub(super) ticket: Cell<Ticket>,
 }
 
-/// Where a JVM stack has got to.
+/// The saved state of a JVM stack that is not running.
 #[derive(Clone, Copy)]
 struct Side {
     top: FramePointer,
@@ -53,7 +56,7 @@ struct Side {
     watermark: usize,
 }
 
-/// Why a continuation cannot unmount, as `doYield` says it.
+/// Why a continuation cannot unmount. The values are the codes that `doYield` returns.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pin {
     CriticalSection = 2,
@@ -62,7 +65,8 @@ pub enum Pin {
 }
 
 impl Continuation {
-    /// The record of a `Continuation` object that has started and not ended. It lasts until then, if the object does.
+    /// The record of a `Continuation` object that has started and not ended. It is valid until the continuation ends or
+    /// its object is collected.
     pub fn of(object: ObjRef) -> Option<&'static Continuation> {
         let word = object.get::<i64>(VM_WORD);
         // SAFETY: see the module's header.
@@ -74,7 +78,7 @@ impl Continuation {
         Continuation::of(object).filter(|continuation| !continuation.is_mounted.get())
     }
 
-    /// Gives an object that has a reservation an empty stack. `None` for any other.
+    /// Gives the object an empty stack. `None` unless it has a reservation and has not started.
     pub fn start(object: ObjRef, is_virtual: bool) -> Option<&'static Continuation> {
         let stack = (object.get::<i64>(VM_WORD) == RESERVED).then(Stack::take)?;
         let address = stack.base() - size_of::<Continuation>().next_multiple_of(16);
@@ -104,7 +108,7 @@ impl Continuation {
         Continuation::of(object)
     }
 
-    /// Frees what the object owns.
+    /// Frees the object's stack, or cancels its reservation.
     ///
     /// # Safety
     /// It is not mounted, and its record is not used again.
@@ -131,7 +135,7 @@ impl Continuation {
         unsafe { FramePointer::at(std::ptr::from_ref(self).addr() - 16) }
     }
 
-    /// For one that has just been unmounted.
+    /// Releases the unused pages of the stack. Call it just after unmounting.
     #[cold]
     fn trim_stack(&self) {
         let side = self.away.get();
@@ -145,7 +149,7 @@ impl Continuation {
         self.away.get().top
     }
 
-    /// The object of one that is mounted.
+    /// The Java `Continuation` object. Only for a mounted continuation.
     pub fn object<'t>(&self, token: &'t NoSafepoint) -> ObjRef<'t> {
         assert!(self.is_mounted.get());
         // SAFETY: it is the first argument of `enterSpecial`.
@@ -156,12 +160,12 @@ impl Continuation {
         Activations::at(self.away.get().top, self.away.get().pc)
     }
 
-    /// The frames of the side that is not running.
+    /// The frames of the saved stack: the continuation's if it is parked, and the carrier's if it is mounted.
     pub fn frames(&self) -> Frames<'_> {
         self.activations().into()
     }
 
-    /// The monitors that the side which is not running has entered, as [`Thread::held_monitors`] gives them.
+    /// The monitors in the saved lock list, in the order of [`Thread::held_monitors`].
     pub fn held_monitors<'t>(&self, token: &'t NoSafepoint) -> Vec<ObjRef<'t>> {
         self.locks.slots().filter_map(|slot| slot.get(token)).collect()
     }
@@ -171,17 +175,23 @@ impl Continuation {
         self.awaited.get(token)
     }
 
-    /// Visits the references of the side that is not running.
+    /// Visits the references of the saved stack and lock list, and the awaited monitor.
     pub(super) fn for_each_slot(&self, mut visit: impl FnMut(&Slot)) {
         visit(&self.awaited);
         self.locks.slots().for_each(&mut visit);
-        self.activations().for_each(|activation| activation.for_each_slot(&mut visit));
+        for activation in self.activations() {
+            activation.for_each_slot(&mut visit);
+        }
     }
 
     /// As [`crate::heap::Roots::update_young_parked`].
     pub(super) fn update_young(&self, mut update: impl FnMut(&Slot) -> bool) -> bool {
         if self.may_hold_young.replace(false) {
-            self.for_each_slot(|slot| self.may_hold_young.set(update(slot) | self.may_hold_young.get()));
+            self.for_each_slot(|slot| {
+                if update(slot) {
+                    self.may_hold_young.set(true);
+                }
+            });
         }
         self.may_hold_young.get()
     }
@@ -190,7 +200,8 @@ impl Continuation {
 impl Thread {
     /// Makes sure that a new `Continuation` object will get a stack.
     pub fn reserve_stack(&mut self, object: Local) -> Throws<()> {
-        // Threads that were started faster than they can run need a moment to end, and parked ones may be garbage.
+        // On failure, retry with growing sleeps, which let threads end that were started faster than they can run.
+        // Halfway, collect, which frees the stacks of unreachable parked threads.
         let mut remedies = 0..9;
         while !slabs::reserve() {
             match remedies.next() {
@@ -263,7 +274,7 @@ impl Thread {
         continuation.outer_locks.set(if continuation.is_virtual { 0 } else { self.locks.count() });
     }
 
-    /// Goes back to the frame of `enterSpecial`, and gives the object of the continuation that was innermost.
+    /// Switches back to the frame of `enterSpecial`, and returns the object of the continuation that it unmounted.
     ///
     /// # Safety
     /// The caller is a slow path with the PC stored, and either nothing pins the continuation or it has no frames left.
@@ -286,7 +297,7 @@ impl Thread {
         object
     }
 
-    /// What keeps a mounted continuation from unmounting. Only a slow path can ask.
+    /// Why a mounted continuation cannot unmount, if it cannot. Call it only from a slow path of the interpreter.
     pub fn pin_of(&self, continuation: &Continuation) -> Option<Pin> {
         let monitors_pin = !continuation.is_virtual || !jdk().release.unmounts_for_monitors();
         let mut inner = self.all_mounted().take_while(|&inner| !std::ptr::eq(inner, continuation));
@@ -297,7 +308,8 @@ impl Thread {
         {
             Some(Pin::Monitor)
         } else {
-            // Whatever has called Java since the mount has a frame on the native stack, under a loop of its own.
+            // If native code or the VM has called Java since the mount, its frames are on the native stack, and that
+            // call has started another interpreter loop.
             (self.loops.get() != continuation.loops.get() || self.is_in_critical_section()).then_some(Pin::Native)
         }
     }
@@ -305,6 +317,8 @@ impl Thread {
     /// For JNI's `MonitorEnter` and `MonitorExit`.
     #[inline]
     pub fn count_native_monitor(&self, change: i32) {
-        self.mounted().inspect(|it| it.native_monitors.update(|count| count.saturating_add_signed(change)));
+        if let Some(continuation) = self.mounted() {
+            continuation.native_monitors.update(|count| count.saturating_add_signed(change));
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::compiler_fence;
 
 impl Thread {
-    /// Has `target` throw `throwable` from the Java that it is running, or next runs.
+    /// Makes `target` throw `throwable` at its next poll in Java code.
     pub fn stop(&mut self, target: ThreadHandle, throwable: Local) {
         self.handshake(|me, handshake| {
             if let Some(target) = handshake.stop(target) {
@@ -16,7 +16,7 @@ impl Thread {
     }
 
     pub fn set_suspended(&mut self, target: ThreadHandle, is_suspended: bool) {
-        // The thread's requests are worked out afresh when the handshake ends.
+        // The end of the handshake recomputes the target's poll requests.
         self.handshake(|_, handshake| {
             if handshake.stop(target).is_some() {
                 target.is_suspended.store(is_suspended, Relaxed);
@@ -26,13 +26,14 @@ impl Thread {
         self.poll();
     }
 
-    /// Has the current thread throw `InternalError`. It is safe in a signal handler.
+    /// Makes the current thread throw `InternalError` at its next poll in Java code. Async-signal-safe.
     pub fn note_unsafe_fault(&self) {
         self.shared.has_faulted.store(true, Relaxed);
         self.request_attention();
     }
 
-    /// For a leaf that has read or written outside the heap: it declines if that faulted, so that the error is not late.
+    /// For a leaf that has accessed memory outside the heap. If the access faulted this returns `None`, so that the
+    /// leaf declines and the error is thrown promptly.
     #[inline(always)]
     pub fn unless_faulted<T>(&self, result: T) -> Option<T> {
         // The signal handler sets the flag.
@@ -55,7 +56,8 @@ impl Thread {
         }
     }
 
-    /// A safepoint between two instructions, which is where a stopped thread throws.
+    /// A safepoint between two instructions. Asynchronous exceptions (`Thread.stop`, a fault in `Unsafe`) are thrown
+    /// here.
     pub fn poll_in_java(&mut self) -> Throws<()> {
         self.poll();
         if self.shared.has_faulted.swap(false, Relaxed) {

@@ -1,4 +1,4 @@
-//! What a thread sleeps on.
+//! An auto-reset event, on which a thread sleeps.
 
 use parking_lot::{Condvar, Mutex};
 use std::time::Instant;

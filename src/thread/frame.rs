@@ -1,16 +1,17 @@
 //! Frames on the JVM stack (JVMS 2.6).
 //!
 //! ```text
-//! pointer + 8    where the caller goes on
+//! pointer + 8    the return address
 //! pointer        the caller's frame
 //! pointer - 8    the method's code
 //! pointer - 16   register 0, and the others below it
 //! ```
 //!
-//! When Rust or C calls Java, an *entry frame* goes in between. It has no code, and in place of a return
-//! address it keeps the PC of the frame that was current. The stubs that compiled code calls leave such a frame too.
+//! When Rust or C calls Java, an *entry frame* goes in between. It has no code, and in place of a return address it
+//! keeps the PC of the frame that was current. The stubs that compiled code calls push such a frame too.
 //!
-//! A compiled frame has only the two links. The frame that the interpreter entered it from stays as an *adapter frame*.
+//! Of this layout, a compiled frame has only the caller's frame pointer and the return address. The interpreter frame
+//! from which it was entered stays on the stack as an *adapter frame*.
 
 use super::PcRegister;
 use crate::metadata::{Code, Ref, Slot};
@@ -35,7 +36,7 @@ impl Register {
         !self.0
     }
 
-    /// As an operation holds it.
+    /// The inverted index, which is how an operation encodes the register.
     #[inline(always)]
     pub const fn bits(self) -> u16 {
         self.0
@@ -67,7 +68,7 @@ impl FramePointer {
         unsafe { ((self.0 - 8) as *const usize).read() == Self::ADAPTER }
     }
 
-    /// Makes the entry frame that is at the bottom of every stack.
+    /// Makes the entry frame that is the oldest frame of every stack. `end` is the stack's high end.
     pub(super) unsafe fn first(end: usize) -> FramePointer {
         let frame = FramePointer(end - 16);
         unsafe { frame.link(FramePointer(0), PcRegister::UNDEFINED, None) };

@@ -1,9 +1,11 @@
 //! Memory for the copies of strings and arrays that C borrows.
 //!
-//! - A loan is always from `malloc`, so it can be given back on any thread, and C that calls `free` on it survives.
-//! - A thread lends one buffer of its own again and again, which saves a third of `crossing/array-elements`.
-//! - That buffer may be freed behind the thread's back, and its address come round as another loan. So every loan
-//!   whose address is aligned like such a buffer is as large as one.
+//! - A *loan* is such a copy. It always comes from `malloc`, so it can be released on any thread, and C that wrongly
+//!   calls `free` on it survives.
+//! - Each thread caches one buffer and reuses it for small loans, which saves a third of `crossing/array-elements`.
+//! - That buffer may be freed without its thread knowing, and `malloc` may return the same address for another loan,
+//!   which the thread would then take for its buffer. So any loan with the buffer's alignment is made at least as
+//!   large.
 
 use std::ffi::c_void;
 use std::sync::LazyLock;
@@ -13,14 +15,15 @@ use std::sync::atomic::{AtomicBool, AtomicPtr};
 const OWN_BYTES: usize = 4000;
 const OWN_ALIGNMENT: usize = 1024;
 
-/// Atomic, because C can get away with another thread's `JNIEnv` when it gives a string back.
+/// The thread's cached buffer. The fields are atomic, because C may release a string through another thread's `JNIEnv`.
 #[derive(Default)]
 pub struct Loans {
     own: AtomicPtr<c_void>,
     is_at_home: AtomicBool,
 }
 
-/// ASan and valgrind give not a byte more than was asked for. They can only watch loans that begin and end with them.
+/// Whether `malloc` is ASan's or valgrind's, which give exactly the size asked for. Then no buffer is cached, since
+/// they can only check a loan that is a whole allocation.
 static IS_MALLOC_CHECKED: LazyLock<bool> = LazyLock::new(|| {
     // SAFETY: the block is from `malloc`, and is freed once.
     unsafe {

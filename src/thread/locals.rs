@@ -2,7 +2,7 @@
 //!
 //! - Only the owning thread pushes and pops. The collector rewrites slots while that thread is stopped or in C.
 //! - A slot never moves, so a [`Local`] stays valid until its segment is popped.
-//! - A deleted slot is null. It is used again, so that a loop that deletes what it creates needs bounded memory.
+//! - A deleted slot is null. It is reused, so that a loop that deletes what it creates needs bounded memory.
 
 use super::{FramePointer, Thread};
 use crate::heap::{Base, ObjRef};
@@ -26,7 +26,7 @@ impl Local {
         (!slot.load().is_null()).then(|| Local(slot.into()))
     }
 
-    /// A root of the method area. The caller keeps its class loaded.
+    /// A `Local` for a root in the method area. The caller keeps the root's class loaded.
     #[inline(always)]
     pub fn of_root(slot: &'static Slot) -> Option<Local> {
         // SAFETY: such a root is set once and never cleared.
@@ -67,7 +67,8 @@ struct Chunk {
     slots: [Slot; CHUNK_BYTES / SLOT_BYTES - 1],
 }
 
-/// `top` and `floor` are kept apart, or they would be saved with one wide load, which stalls on their two stores.
+/// `top` and `floor` are not adjacent. If they were, they would be saved with one wide load, which store forwarding
+/// cannot serve from two narrow stores.
 #[repr(C)]
 pub(super) struct Locals {
     /// The next free slot, or the end of a full chunk.
@@ -80,18 +81,18 @@ pub(super) struct Locals {
 #[derive(Default)]
 struct Rare {
     chunks: Vec<Box<Chunk>>,
-    /// Deleted slots, which are good to use while the floor and the top are those of `holes_in`.
+    /// Deleted slots for reuse. The list is valid only while the floor and the top equal `holes_in`.
     holes: Vec<usize>,
     holes_in: (usize, usize),
-    /// For each `PushLocalFrame`: the segment under it, and the frame that was current.
+    /// For each `PushLocalFrame`: the enclosing segment, and the JVM frame that was current.
     pushed: Vec<(Segment, FramePointer)>,
 }
 
-/// Where `PushLocalFrame`'s records wait while their JVM stack is not the thread's. They are in the order of its frames.
+/// The saved `PushLocalFrame` records of a JVM stack that is not running. They are in the order of its frames.
 #[derive(Default)]
 pub(super) struct PushedFrames(RefCell<Vec<(Segment, FramePointer)>>);
 
-/// What to go back to when a segment ends.
+/// The state to restore when a segment ends.
 #[derive(Clone, Copy)]
 #[must_use]
 pub struct Segment {
@@ -142,7 +143,8 @@ impl Locals {
         std::mem::swap(&mut self.rare.get_mut().pushed, &mut other.0.borrow_mut());
     }
 
-    /// For a full chunk: a deleted slot of this segment, or else the start of the next chunk.
+    /// The slow path for a full chunk: returns a deleted slot of this segment, or else the first slot of the next
+    /// chunk.
     #[cold]
     fn find_slot(&self) -> usize {
         let rare = &mut *self.rare.borrow_mut();
@@ -168,10 +170,11 @@ impl Locals {
         })
     }
 
-    /// Visits the slots in use, and frees the chunks that a past peak has left.
+    /// Visits the slots in use, and frees surplus chunks.
     pub fn for_each_slot(&self, visit: impl FnMut(&Slot)) {
-        let (mut rare, top) = (self.rare.borrow_mut(), Rare::position(self.top.get()));
-        // Some are kept, since C may delete a reference whose frame it has popped.
+        let mut rare = self.rare.borrow_mut();
+        let top = Rare::position(self.top.get());
+        // Keep some spare chunks, since C may delete a reference whose frame it has popped.
         rare.chunks.truncate(top.0 + 16);
         rare.slots((0, 0), top).for_each(visit);
     }
@@ -217,7 +220,7 @@ impl Thread {
         slot.store(Ref::NULL);
         if slot.address() + SLOT_BYTES == self.locals.top.get() {
             let (floor, mut top) = (self.locals.floor.get() & !PUSHED, self.locals.top.get());
-            // SAFETY: the slot under a top that is not its chunk's first is in that chunk.
+            // SAFETY: `top` is not its chunk's first slot, so the slot before it is in the same chunk.
             let is_on_deleted = |top: usize| unsafe { Slot::at(top - SLOT_BYTES) }.load().is_null();
             while top != floor && top % CHUNK_BYTES != SLOT_BYTES && is_on_deleted(top) {
                 top -= SLOT_BYTES;
@@ -243,7 +246,7 @@ impl Thread {
         Segment { top, floor: self.locals.floor.replace(top) }
     }
 
-    /// Segments end in the opposite order to their beginning.
+    /// Segments must end in last-in, first-out order.
     #[inline(always)]
     pub fn end_segment(&self, segment: Segment) {
         self.locals.top.set(segment.top);
@@ -269,9 +272,10 @@ impl Thread {
     /// JNI's `PushLocalFrame`.
     #[inline]
     pub fn push_local_frame(&self) {
-        let (pushed, frame) = (&mut self.locals.rare.borrow_mut().pushed, self.jvm_stack.top());
+        let pushed = &mut self.locals.rare.borrow_mut().pushed;
+        let frame = self.jvm_stack.top();
         if self.locals.floor.get() & PUSHED == 0 {
-            // These were left by native methods that have returned.
+            // Drop the records of native methods that returned without calling `PopLocalFrame`.
             while pushed.pop_if(|(_, owner)| *owner <= frame).is_some() {}
         }
         pushed.push((self.begin_segment(), frame));
@@ -282,7 +286,8 @@ impl Thread {
     #[inline]
     pub fn pop_local_frame(&self) {
         if self.locals.floor.get() & PUSHED != 0 {
-            let (pushed, frame) = (&mut self.locals.rare.borrow_mut().pushed, self.jvm_stack.top());
+            let pushed = &mut self.locals.rare.borrow_mut().pushed;
+            let frame = self.jvm_stack.top();
             if let Some((segment, _)) = std::iter::from_fn(|| pushed.pop()).find(|(_, owner)| *owner >= frame) {
                 self.end_segment(segment);
             }

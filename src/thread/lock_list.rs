@@ -5,10 +5,10 @@ use std::cell::{Cell, UnsafeCell};
 
 /// Only the owner uses the list, or whoever has stopped it.
 pub(super) struct LockList {
-    /// The next free entry, and the end of the room.
+    /// The next free entry. `end` is the end of the buffer.
     pub top: Cell<*mut Held>,
     pub end: Cell<*mut Held>,
-    /// The first entry is null, so that there is always one below the top.
+    /// The buffer. Its first entry is a null sentinel, so that there is always one below the top.
     room: UnsafeCell<Vec<Held>>,
 }
 
@@ -16,7 +16,7 @@ pub(super) struct LockList {
 #[repr(C)]
 pub(super) struct Held {
     object: Slot,
-    /// 1 in the first entry for its object. Leaving that one unlocks it.
+    /// 1 in the oldest entry for its object. Removing that entry unlocks the object.
     is_outermost: u32,
 }
 
@@ -31,7 +31,7 @@ impl Default for LockList {
 impl LockList {
     #[inline(always)]
     fn entries(&self) -> &[Held] {
-        // SAFETY: the top is in the room, past the first entry.
+        // SAFETY: `top` is in the buffer, past the sentinel.
         unsafe {
             let first = (*self.room.get()).as_ptr().add(1);
             std::slice::from_raw_parts(first, self.top.get().offset_from_unsigned(first))
@@ -51,7 +51,7 @@ impl LockList {
 
     #[cold]
     fn grow(&self) {
-        // SAFETY: nothing else borrows the room.
+        // SAFETY: nothing else borrows the buffer.
         let room = unsafe { &mut *self.room.get() };
         let used = room.len();
         room.resize_with(2 * used, Held::default);
@@ -59,13 +59,14 @@ impl LockList {
         self.end.set(room.as_mut_ptr_range().end);
     }
 
-    /// Takes out the object's last entry, and says whether that was its outermost.
+    /// Removes the object's newest entry, and returns whether that was its outermost. `None` if it has no entry.
     #[inline(always)]
     pub fn remove(&self, object: Ref) -> Option<bool> {
         let entries = self.entries();
         let index = entries.iter().rposition(|held| held.object.load() == object)?;
-        let (is_outermost, later) = (entries[index].is_outermost != 0, entries.len() - 1 - index);
-        // SAFETY: that many entries follow the one that goes.
+        let is_outermost = entries[index].is_outermost != 0;
+        let later = entries.len() - 1 - index;
+        // SAFETY: `later` entries follow the removed one, and each moves down by one.
         unsafe {
             self.top.set(self.top.get().sub(1));
             if later != 0 {
@@ -82,7 +83,7 @@ impl LockList {
     pub fn swap(&self, other: &LockList) {
         self.top.swap(&other.top);
         self.end.swap(&other.end);
-        // SAFETY: nothing else borrows either room.
+        // SAFETY: nothing else borrows either buffer.
         unsafe { self.room.get().swap(other.room.get()) };
     }
 

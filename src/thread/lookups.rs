@@ -1,7 +1,7 @@
-//! What a thread has lately found by name, for the C code that looks its classes and members up on every call.
+//! A per-thread cache of lookups by name, for C code that looks its classes and members up on every call.
 //!
-//! An answer is filed under a class that keeps it loaded. No other class ever gets that one's ID, so an entry
-//! whose class has unloaded is never looked at again.
+//! An entry is keyed by a class that keeps the result loaded. Class IDs are never reused, so an entry whose class has
+//! been unloaded never matches again.
 
 use crate::arch::{ends, same_bytes};
 use crate::classfile::Name;
@@ -12,9 +12,9 @@ const ENTRIES: usize = 64;
 
 #[derive(Default)]
 pub struct Lookups {
-    /// Under the class that asked. The descriptor is empty.
+    /// Keyed by the requesting class. The descriptor is empty.
     pub classes: Memo<ClassRef>,
-    /// Under the class that was searched.
+    /// Keyed by the class that was searched.
     pub methods: Memo<MethodRef>,
     pub fields: Memo<FieldRef>,
 }
@@ -48,12 +48,12 @@ impl<T: Copy> Memo<T> {
     #[inline(always)]
     pub fn get(&self, class: &Class, name: Name, descriptor: Name) -> Option<T> {
         let entry = self.0.get()?[place(class, name, descriptor)].get().filter(|entry| entry.class == class.id)?;
-        // SAFETY: the entry's class is loaded, and so are its texts.
+        // SAFETY: the entry's class is loaded, and keeps the name and the descriptor alive.
         let texts = unsafe { [&*entry.name, &*entry.descriptor] };
         (same_bytes(texts[0], name.0) && same_bytes(texts[1], descriptor.0)).then_some(entry.found)
     }
 
-    /// `class` keeps `found` and the two texts loaded.
+    /// `class` must keep `found`, `name` and `descriptor` alive.
     pub fn put(&self, class: &Class, name: Name<'static>, descriptor: Name<'static>, found: T) {
         let entries = self.0.get_or_init(|| Box::new([const { Cell::new(None) }; ENTRIES]));
         let entry = Entry { class: class.id, name: name.0, descriptor: descriptor.0, found };

@@ -1,8 +1,9 @@
 //! Monitors (JVMS 2.11.10, JLS 17.2).
 //!
-//! - One bit of an object's header says that it is locked. Who owns it, and how many times, is in that
-//!   thread's lock list. A second bit asks the owner to wake a thread when it leaves.
-//! - One platform thread is woken at a time. The bit is then clear until that thread has the monitor or parks again.
+//! - The `LOCKED` bit of an object's header says that it is locked. The owner and the recursion count are known only
+//!   from the owner's lock list. The `CONTENDED` bit asks the owner to wake a thread when it unlocks.
+//! - One platform thread is woken at a time. `CONTENDED` then stays clear until that thread has the monitor or parks
+//!   again.
 //! - Parked and waiting threads are in `queues`. A virtual thread that can unmount goes through `unmounted` instead.
 
 use super::queues::{Ticket, Waiter};
@@ -12,7 +13,7 @@ use crate::metadata::NoSafepoint;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
 
-/// The pauses before each try. Trying more often takes the header's cache line from the owner, and slows it.
+/// How many `pause`s to spin before each retry. Retrying more often steals the header's cache line from the owner.
 const BACK_OFF: [usize; 3] = [64, 64, 128];
 
 #[inline(always)]
@@ -24,12 +25,14 @@ pub(super) fn try_acquire(object: ObjRef) -> bool {
 pub(super) fn spin_to_acquire(object: ObjRef) -> bool {
     try_acquire(object)
         || BACK_OFF.into_iter().any(|pauses| {
-            (0..pauses).for_each(|_| std::hint::spin_loop());
+            for _ in 0..pauses {
+                std::hint::spin_loop();
+            }
             try_acquire(object)
         })
 }
 
-/// Makes the owner look at the queues when it leaves. False if there is no owner.
+/// Sets `CONTENDED`, so that the owner checks the queues when it unlocks. False if the object is not locked.
 pub(super) fn contend(object: ObjRef) -> bool {
     let contend = |mark| (mark & Mark::LOCKED != 0).then_some(mark | Mark::CONTENDED);
     object.mark().fetch_update(Relaxed, Relaxed, contend).is_ok()
@@ -55,15 +58,19 @@ impl Thread {
     }
 
     fn acquire(&mut self, object: Local, mut was_woken: bool) {
-        let (me, mut is_shown) = (self.handle(), false);
+        let me = self.handle();
+        let mut is_shown = false;
         while !spin_to_acquire(object.get(self)) {
-            if !std::mem::replace(&mut is_shown, true) {
+            if !is_shown {
+                is_shown = true;
                 self.show_blocked(Some(object), Status::Blocked);
             }
             let target = object.get(self);
             let is_queued = self.with_queues(target, |queues| {
                 let is_locked = contend(target);
-                queues.entering.extend(is_locked.then_some(me));
+                if is_locked {
+                    queues.entering.push_back(me);
+                }
                 is_locked
             });
             if is_queued {
@@ -74,9 +81,10 @@ impl Thread {
         }
         if was_woken {
             let target = object.get(self);
+            // Waking this thread cleared `CONTENDED`. Set it again if others are still queued.
             self.with_queues(target, |queues| queues.has_entering() && contend(target));
         }
-        // A thread that was suspended while it was blocked lets the others in.
+        // A thread that was suspended while it was blocked releases the monitor until it is resumed.
         if was_woken && self.is_suspended() {
             self.release_lock(object.get(self));
             self.wait_while_suspended();
@@ -95,10 +103,11 @@ impl Thread {
     /// Leaves the monitor once. False if this thread does not own it. Never reaches a safepoint.
     #[inline(never)] // As for `try_lock`.
     pub fn unlock(&self, object: ObjRef) -> bool {
-        self.locks
-            .remove(object.compressed())
-            .map(|is_outermost| is_outermost.then(|| self.release_lock(object)))
-            .is_some()
+        let Some(is_outermost) = self.locks.remove(object.compressed()) else { return false };
+        if is_outermost {
+            self.release_lock(object);
+        }
+        true
     }
 
     #[inline(always)]
@@ -111,7 +120,8 @@ impl Thread {
 
     #[cold]
     fn release_contended(&self, object: ObjRef) {
-        // One of each kind is woken, since the virtual thread may find every carrier pinned in the other queue.
+        // Wake both a platform thread and an unmounted virtual thread. The latter alone might never run, since every
+        // carrier may be pinned and blocked on this monitor.
         let (next, unmounted) = self.with_queues(object, |queues| {
             let next = (queues.entering.pop_front(), queues.unmounted.pop_first());
             let is_left_to_owners = !queues.unmounted.is_empty();
@@ -119,8 +129,12 @@ impl Thread {
             object.mark().fetch_and(!bits, Release);
             next
         });
-        next.inspect(|next| next.signal.set());
-        unmounted.inspect(|&(_, thread)| unmounted::unblock(thread));
+        if let Some(next) = next {
+            next.signal.set();
+        }
+        if let Some((_, thread)) = unmounted {
+            unmounted::unblock(thread);
+        }
     }
 
     /// Runs `body` inside the monitor.
@@ -142,7 +156,8 @@ impl Thread {
         self.locks.slots().rev().any(|slot| slot.load() == object.compressed())
     }
 
-    /// The monitors that this thread has entered, oldest first, each as often as it has. It may be waiting on one.
+    /// The monitors that this thread has entered, oldest first, once for each entry. It includes one that the thread
+    /// has released to wait on.
     pub fn held_monitors<'t>(&self, token: &'t NoSafepoint) -> Vec<ObjRef<'t>> {
         self.locks.slots().filter_map(|slot| slot.get(token)).collect()
     }
@@ -168,11 +183,12 @@ impl Thread {
     /// `Object.wait`.
     pub fn wait(&mut self, object: Local, timeout: Option<Duration>) -> Throws<()> {
         self.check_may_wait(object)?;
-        let (me, deadline) = (self.handle(), timeout.and_then(|timeout| Instant::now().checked_add(timeout)));
+        let me = self.handle();
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         self.show_blocked(Some(object), if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting });
         let ticket = Ticket::next();
         self.with_queues(object.get(self), |queues| queues.waiting.insert(ticket, Waiter::Platform(me)));
-        // Its entries stay in the lock list, to count again once it has the monitor back.
+        // The object's entries stay in the lock list, so the recursion count is intact when the monitor is reacquired.
         self.release_lock(object.get(self));
         let mut was_interrupted = false;
         loop {
@@ -199,7 +215,7 @@ impl Thread {
     pub fn notify(&mut self, object: Local, all: bool) -> Throws<()> {
         self.require_owner(object)?;
         let object = object.get(self);
-        // Waiting gives an object its hash.
+        // The queues are keyed by identity hash, so an object with no hash has no waiters.
         if object.existing_hash().is_some() {
             self.with_queues(object, |queues| {
                 let count = if all { usize::MAX } else { 1 };
@@ -211,7 +227,9 @@ impl Thread {
                             queues.entering.push_back(handle);
                         }
                         Waiter::Unmounted(thread) => {
-                            thread.get(self).map(callbacks().notify_unmounted);
+                            if let Some(waiter) = thread.get(self) {
+                                (callbacks().notify_unmounted)(waiter);
+                            }
                             queues.unmounted.insert(ticket, thread);
                         }
                     }
@@ -224,7 +242,8 @@ impl Thread {
 
     /// `Thread.sleep`.
     pub fn sleep(&mut self, duration: Duration) -> Throws<()> {
-        let (me, deadline) = (self.handle(), Instant::now().checked_add(duration));
+        let me = self.handle();
+        let deadline = Instant::now().checked_add(duration);
         (callbacks().set_status)(self, Status::Sleeping);
         let mut was_interrupted = (callbacks().take_interrupt)(self);
         while !was_interrupted && self.blocking(|| me.signal.wait(deadline)) {

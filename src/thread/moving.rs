@@ -1,7 +1,7 @@
-//! A collection after which no object is where it was.
+//! A collection that moves every object.
 //!
-//! A full collection slides objects down, and leaves those that are packed already. So the first object of the old
-//! generation is a filler array, which gets a word shorter each time.
+//! A full collection slides objects down, and does not move those that are compacted already. So the first object of
+//! the old generation is a filler array. Shortening it by a word makes all the others move.
 
 use super::{Local, Thread, Throws};
 use crate::classfile::Type;
@@ -9,7 +9,8 @@ use crate::heap::{Collection, Fill, ObjRef, Placement, heap};
 use crate::metadata::{ARRAY_LENGTH, ClassRef};
 
 impl Thread {
-    /// For an empty heap and its only thread. `class` gives that of `long[]`, whose making takes objects itself.
+    /// Allocates the filler. The heap must be empty, with only this thread. `class` returns the class `long[]`; it is
+    /// called afterwards, because creating that class allocates.
     pub fn new_filler(&mut self, words: usize, class: impl FnOnce(&mut Thread) -> Throws<ClassRef>) -> Throws<Local> {
         let address =
             heap().allocate(&self.tlab, ObjRef::array_bytes(Type::Long, words), Placement::Reserve, Fill::Zeros);
@@ -17,8 +18,8 @@ impl Thread {
         // SAFETY: it was allocated with this size, and the reserve has kept any collection from running since.
         Ok(self.local(unsafe { ObjRef::initialize(address.expect("the heap is empty"), class.id, Some(words as u32)) }))
     }
-    /// `filler` is a `long[]` that nothing else uses. Once that is used up, this is an ordinary full collection.
-    /// It does nothing while a critical section is open on this thread.
+    /// `filler` is a `long[]` that nothing else uses. Once its length is 0, this is an ordinary full collection. It
+    /// does nothing while a critical section is open on this thread.
     pub fn move_every_object(&mut self, filler: Local) {
         if !self.is_in_critical_section() {
             self.when_movable(|thread, world| {

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// A place in a queue. There can be a million virtual threads in one, and any may leave early.
+/// A waiter's key in a queue, in order of arrival. A queue may hold a million virtual threads, and any may leave early.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Ticket(u64);
 
@@ -44,7 +44,9 @@ impl Queues {
     }
 
     pub fn remove_entering(&mut self, thread: ThreadHandle) {
-        self.entering.iter().position(|&handle| handle == thread).map(|index| self.entering.remove(index));
+        if let Some(index) = self.entering.iter().position(|&handle| handle == thread) {
+            self.entering.remove(index);
+        }
     }
 }
 

@@ -1,8 +1,8 @@
 //! Thread states, and stopping threads without signals: all of them for a safepoint, or a few for a handshake.
 //!
-//! A thread stores its state and then tests its requests, with no fence in between. The thread that stops
-//! others stores the requests and then reads the states, and pays for both sides' fence with `membarrier`.
-//! Where that call is denied, a standing request sends every transition through a real fence.
+//! A thread stores its state and then tests its requests, with no fence in between. The thread that stops others stores
+//! the requests and then reads the states. It calls `membarrier` in between, which acts as a fence on both sides. Where
+//! that call is denied, the permanent `FENCE` request sends every transition through a slow path with a real fence.
 
 use super::{Thread, ThreadHandle};
 use crate::arch::membarrier;
@@ -24,16 +24,16 @@ pub(super) enum State {
 
 const STOP: u32 = 1;
 const STRESS: u32 = 2;
-/// Another thread has stopped or suspended this one.
+/// The thread has been suspended, or has an asynchronous exception to throw.
 const ATTENTION: u32 = 4;
-/// The requests that a loop has to act on.
+/// The requests that a safepoint poll has to act on.
 pub const POLLS: u32 = STOP | STRESS | ATTENTION;
 const FENCE: u32 = 8;
 
 /// Every attached thread. Whoever holds the lock may stop them, and they go on when it is released.
 struct Registry {
     threads: Vec<ThreadHandle>,
-    /// The requests that stand at all times.
+    /// The requests that are permanently set for every thread.
     standing: u32,
     census: Census,
 }
@@ -52,7 +52,8 @@ static REGISTRY: Mutex<Registry> =
 /// Proof that every other thread is blocked or in native code, and will stay so.
 pub struct World(MutexGuard<'static, Registry>);
 
-/// Proof that no thread comes or goes, and that no collection starts. The other threads run on until they are stopped.
+/// Proof that no thread attaches or detaches, and that no collection starts. Other threads run until
+/// [`Handshake::stop`].
 pub struct Handshake {
     registry: RefCell<MutexGuard<'static, Registry>>,
     current: ThreadHandle,
@@ -77,10 +78,12 @@ fn request(thread: &Thread, requests: u32) {
 impl Registry {
     fn request_all(&self, requests: u32) {
         // SAFETY: `request` touches only atomics and, once the thread has stopped, its stack's limit.
-        self.threads.iter().for_each(|handle| request(unsafe { handle.as_thread() }, self.standing | requests));
+        for handle in &self.threads {
+            request(unsafe { handle.as_thread() }, self.standing | requests);
+        }
     }
 
-    /// Waits for one thread, or else for all, to leave the Java state. They have been asked to stop.
+    /// Waits for `only`, or for all threads if that is `None`, to leave the Java state. They have been asked to stop.
     fn await_stop(&mut self, only: Option<ThreadHandle>, current: ThreadHandle) {
         fence(SeqCst);
         let is_awake =
@@ -92,7 +95,7 @@ impl Registry {
         }
         for handle in handles.iter().filter(|&&handle| handle != current) {
             for attempt in (0u32..).take_while(|_| handle.state.load(Acquire) == State::Java as u32) {
-                // See `set_watermark`.
+                // The thread may have overwritten the raised limit: see `set_watermark`.
                 if handle.frame_limit.load(Relaxed) != usize::MAX {
                     handle.frame_limit.store(usize::MAX, Relaxed);
                 }
@@ -144,12 +147,14 @@ pub(super) fn unregister(current: Option<&mut Thread>, old: &mut Thread) {
     }
 }
 
-/// Takes the fence out of transitions, if the system allows. The current thread is not in the Java state.
+/// Takes the fence out of transitions, if `membarrier` is available. The current thread must not be in the Java state.
 pub fn use_membarrier() {
     if membarrier::register() {
         let mut registry = REGISTRY.lock();
         registry.standing &= !FENCE;
-        registry.threads.iter().for_each(|handle| _ = handle.requests.fetch_and(!FENCE, Release));
+        for handle in &registry.threads {
+            handle.requests.fetch_and(!FENCE, Release);
+        }
     }
 }
 
@@ -204,7 +209,9 @@ impl Thread {
         self.shared.frame_limit.load(Relaxed)
     }
 
-    /// With no fence this can undo a request that is just being made, so that is made again.
+    /// Sets the watermark and the frame limit. The store may overwrite a limit that another thread has just raised to
+    /// request a poll. So this checks the requests afterwards and, as there is no fence, `await_stop` also raises it
+    /// again.
     #[inline]
     pub(super) fn set_watermark(&mut self, watermark: usize) {
         self.jvm_stack.watermark = watermark;
@@ -254,8 +261,8 @@ impl Thread {
         MutexGuard::unlock_fair(lock_registry(Some(self)));
     }
 
-    /// Runs `wait` at a safepoint. It cannot touch the heap, and must hold no lock when it returns that a thread in
-    /// the Java state might want.
+    /// Runs `wait` in the blocked state, in which a collection may run. It must not touch the heap, and must not return
+    /// holding a lock that a thread in the Java state might want.
     pub fn blocking<T>(&mut self, wait: impl FnOnce() -> T) -> T {
         self.set_state(State::Blocked);
         let result = wait();
@@ -288,7 +295,8 @@ impl Thread {
         result
     }
 
-    /// Ends the VM: every other thread blocks for good when it next wants the heap. This one goes on as native code.
+    /// Ends the VM: every other thread blocks permanently when it next needs the heap. This one continues in the native
+    /// state.
     pub fn stop_world_for_ever(&mut self) {
         std::mem::forget(self.stop_others());
         request(self, 0);
@@ -318,8 +326,8 @@ impl Thread {
 }
 
 impl Handshake {
-    /// Stops one thread until the handshake ends. `None` if it is no longer attached. Its block may have passed to another
-    /// thread, so the caller checks whose it is.
+    /// Stops one thread until the handshake ends. `None` if it is no longer attached. Its block may have been reused by
+    /// another thread, so the caller must check the result's identity.
     pub fn stop(&self, handle: ThreadHandle) -> Option<&Thread> {
         let mut registry = self.registry.borrow_mut();
         // SAFETY: until the thread has stopped, this reads only its position, which the registry guards, and its atomics.

@@ -1,8 +1,9 @@
 //! The memory of continuations' JVM stacks.
 //!
 //! - Stacks are cut from slabs, with no guard mappings between them, since a process may have only 65,530 mappings.
-//! - A continuation makes a *reservation* when it is constructed, where a failure can be thrown to the program. It takes
-//!   the stack only when it first runs, which cannot fail, and likely gets one whose first page is still there.
+//! - A continuation makes a *reservation* when it is constructed, where a failure can be thrown to the program. It
+//!   takes the stack only when it first runs. That cannot fail, and likely gets a *warm* stack, whose first page is
+//!   still resident.
 //! - A stack's *watermark* sends the first call below it to the slow path, which lowers it. So the stack's depth is known,
 //!   and the pages of a deep call can be given back when its thread parks or ends.
 
@@ -18,10 +19,10 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 const STACKS_IN_SLAB: usize = u64::BITS as usize;
-/// After each of these numbers of stacks, they are half the size. Page tables cost a stack 1/512 of its address space,
-/// however little of that it uses.
+/// The stack size is halved once this many stacks exist. Page tables cost a stack 1/512 of its address space, however
+/// little of that it uses.
 const HALVINGS: [usize; 2] = [1 << 16, 1 << 18];
-/// How many free stacks keep their pages.
+/// The most free stacks that keep their pages.
 const MOST_WARM: usize = 8192;
 /// The address space that slabs leave to the rest of the process.
 const HEADROOM: usize = 512 << 20;
@@ -38,7 +39,7 @@ static DEEP_BYTES: AtomicUsize = AtomicUsize::new(0);
 pub(super) struct Stack {
     number: usize,
     addresses: Range<usize>,
-    /// How far from the high end calls may have gone since the pages there were last given back.
+    /// An upper bound on the bytes used, from the high end, since the stack's pages were last released.
     depth: Cell<usize>,
 }
 
@@ -109,7 +110,7 @@ impl Stack {
         })
     }
 
-    /// The high end. Those of the first stacks are staggered, or their frames would compete for a few of the cache's sets.
+    /// The high end. The first stacks' bases are staggered, or their frames would all map to the same few cache sets.
     pub fn base(&self) -> usize {
         self.addresses.end - if self.number < MOST_WARM { self.number % 4 * (PAGE / 4) } else { 0 }
     }
@@ -145,7 +146,7 @@ impl Stack {
         self.depth.get() > SHALLOW
     }
 
-    /// Gives back the pages well below `lowest`, if they are most of those that the stack has, and stacks have too many.
+    /// Releases the pages well below `lowest`, if most of the stack's depth is unused and [`DEEP_BUDGET`] is exceeded.
     ///
     /// # Safety
     /// Nothing below `lowest` is in use.
@@ -159,7 +160,7 @@ impl Stack {
         }
     }
 
-    /// Ends the reservation too.
+    /// Returns the stack to the pool, and ends its reservation.
     ///
     /// # Safety
     /// Nothing uses the stack's memory any more.

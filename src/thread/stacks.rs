@@ -7,7 +7,7 @@ use std::io;
 
 /// The address of the operation that the thread is executing (JVMS 2.5.1).
 ///
-/// The interpreter keeps it in a machine register, and stores it here whenever anything else could look.
+/// The interpreter keeps it in a machine register, and stores it here before any other code could read it.
 #[derive(Default)]
 pub struct PcRegister(Cell<usize>);
 
@@ -46,14 +46,14 @@ pub struct JvmStack {
 impl JvmStack {
     /// A frame up to this size needs only its pointer checked against the limit.
     pub const SMALL_FRAME: usize = 4096;
-    /// Methods that finish a lock operation may go this far past the limit.
+    /// The size of the reserved zone: how far past the limit a `@ReservedStackAccess` method and its callees may go.
     pub const RESERVED: usize = 16 << 10;
-    /// The most that a compiled frame takes, or the interpreter's frames that it can turn into.
+    /// The largest size of a compiled frame, and of the interpreter frames that deoptimization replaces it with.
     pub const COMPILED_FRAME: usize = 16 << 10;
     /// A host's signal handler may run on this stack, below compiled code.
     const SIGNAL_ROOM: usize = 48 << 10;
-    /// Below the limit: the reserved zone, a small frame, the next one's arguments, and two compiled frames, since
-    /// one that calls nothing makes no check.
+    /// The space below the limit: the reserved zone, a small frame, the next frame's arguments, room for a signal
+    /// handler, and two compiled frames, since compiled code that makes no calls has no stack check.
     pub(super) const SLACK: usize =
         Self::RESERVED + 4 * Self::SMALL_FRAME + 2 * Self::COMPILED_FRAME + Self::SIGNAL_ROOM;
 
@@ -118,7 +118,8 @@ impl NativeStack {
         (self.start, self.limit) = (bounds.start, bounds.start + Self::MARGIN.min(bounds.len() / 3));
     }
 
-    /// Whether calling Java now would leave too little. False on a stack of the host's own making, such as a coroutine's.
+    /// Whether too little stack is left to call Java. False on a stack that the host has made itself, such as a
+    /// coroutine's.
     #[inline(always)]
     pub fn is_exhausted(&self) -> bool {
         (self.start..self.limit).contains(&arch::stack::pointer())

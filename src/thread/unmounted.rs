@@ -1,7 +1,8 @@
 //! Monitors for a virtual thread that gives up its carrier while it is blocked or waiting.
 //!
-//! The thread joins a queue, and its caller unmounts it. Leaving a monitor cannot run Java, so the next in line is handed
-//! to the JDK's unblocker thread, which schedules it. It may also be scheduled for no reason, and then tries again.
+//! The thread joins a queue, and the caller then unmounts it. Unlocking a monitor cannot run Java, so the next in line
+//! is handed to the JDK's unblocker thread, which schedules it. A thread may also wake spuriously, and then tries
+//! again.
 
 use super::event::Event;
 use super::monitor::{contend, spin_to_acquire, try_acquire};
@@ -20,7 +21,7 @@ pub(super) fn unblock(thread: Global) {
 }
 
 impl Thread {
-    /// The running virtual thread, if this JDK lets monitors unmount it. Something may pin it yet.
+    /// The running virtual thread, if this JDK lets it unmount for a monitor. It may still be pinned.
     #[inline]
     pub fn preemptible(&self) -> Option<&'static Continuation> {
         self.mounted().filter(|mounted| mounted.is_virtual() && jdk().release.unmounts_for_monitors())
@@ -33,13 +34,17 @@ impl Thread {
         (continuation.ticket.get(), self.globals.create(Reach::Strong, me))
     }
 
-    /// Takes a monitor that the thread does not own, without adding to its lock list. If false, it has to unmount.
+    /// Takes a monitor that the thread does not own, without adding to its lock list. If false, the thread has been
+    /// queued and has to unmount.
     pub fn acquire_or_queue(&self, continuation: &Continuation, object: ObjRef) -> bool {
         let mut is_acquired = spin_to_acquire(object);
         while !is_acquired {
             let is_queued = self.with_queues(object, |queues| {
                 let is_locked = contend(object);
-                queues.unmounted.extend(is_locked.then(|| self.join_queue(continuation, object)));
+                if is_locked {
+                    let (ticket, me) = self.join_queue(continuation, object);
+                    queues.unmounted.insert(ticket, me);
+                }
                 is_locked
             });
             if is_queued {
@@ -69,19 +74,22 @@ impl Thread {
         Ok(())
     }
 
-    /// For a thread that has been mounted again: the monitor that it unmounted for, and whether it was still waiting to
-    /// be notified.
+    /// Removes a remounted thread from the queues. Returns the monitor that it unmounted for, and whether it was still
+    /// waiting to be notified.
     pub fn leave_queues(&self, continuation: &Continuation) -> (Local, bool) {
-        let (object, ticket) = (continuation.awaited(self).expect("it joined a queue"), continuation.ticket.get());
+        let object = continuation.awaited(self).expect("it joined a queue");
+        let ticket = continuation.ticket.get();
         continuation.awaited.set(None);
         let (entering, waiting) =
             self.with_queues(object, |queues| (queues.unmounted.remove(&ticket), queues.waiting.remove(&ticket)));
         let waiting = if let Some(Waiter::Unmounted(me)) = waiting { Some(me) } else { None };
-        entering.or(waiting).inspect(|&me| self.globals.delete(Reach::Strong, me));
+        if let Some(me) = entering.or(waiting) {
+            self.globals.delete(Reach::Strong, me);
+        }
         (self.local(object), waiting.is_some())
     }
 
-    /// Takes from the unblocker a thread that is `wanted`, if that is the last one that it was given.
+    /// Takes back the thread that was last queued for the unblocker, if `wanted` accepts it.
     pub fn take_from_unblocker(&self, wanted: impl Fn(ObjRef) -> bool) -> Option<Local> {
         let thread = TO_UNBLOCK.lock().pop_if(|thread| thread.get(self).is_some_and(&wanted))?;
         let local = self.local_or_null(thread.get(self));
@@ -98,7 +106,9 @@ impl Thread {
         self.blocking(|| UNBLOCKER.wait(None));
         let threads = std::mem::take(&mut *TO_UNBLOCK.lock());
         for thread in threads {
-            thread.get(self).inspect(|&thread| visit(self, thread));
+            if let Some(object) = thread.get(self) {
+                visit(self, object);
+            }
             self.globals.delete(Reach::Strong, thread);
         }
     }

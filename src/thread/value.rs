@@ -1,4 +1,4 @@
-//! A Java value in the hands of Rust.
+//! A Java value, as Rust code passes it.
 
 use super::{Local, Thread};
 use crate::classfile::{Kind, Type};
@@ -60,7 +60,7 @@ impl Value {
         if matches!(self, Value::Long(_) | Value::Double(_)) { 2 } else { 1 }
     }
 
-    /// As a frame's register holds it. A reference in that form is good only until the next safepoint.
+    /// The bits that a frame's register would hold. A reference in that form is valid only until the next safepoint.
     #[inline(always)]
     pub fn to_register(self, token: &NoSafepoint) -> u64 {
         match self {
@@ -82,7 +82,7 @@ impl Value {
         }
     }
 
-    /// If `ty` is a reference type, `bits` has been read since the last safepoint.
+    /// If `ty` is a reference type, `bits` must have been read since the last safepoint.
     #[inline]
     pub fn from_register(thread: &Thread, ty: Type, bits: u64) -> Value {
         match ty.kind() {

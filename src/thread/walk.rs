@@ -13,9 +13,10 @@ use std::marker::PhantomData;
 pub struct Frame<'t> {
     pub pointer: FramePointer,
     pub code: &'static Code,
-    /// What [`Code::bci`] takes: an address inside the current operation, or a stand-in for one.
+    /// The argument for [`Code::bci`]: an address inside the current operation or, if compiled, a
+    /// [`Code::compiled_pc`].
     pub pc: usize,
-    /// Whether the frame above is this one's callee, and not an entry frame.
+    /// Whether the next younger frame is this one's direct callee, and not an entry frame.
     pub is_calling: bool,
     /// The activation that a compiled frame is part of, and the index of its scope.
     compiled: Option<(CompiledFrame, u16)>,
@@ -48,7 +49,7 @@ impl<'t> Frame<'t> {
         self.code.bci(self.pc)
     }
 
-    /// Visits the slots that hold references. Frames that are compiled together share theirs.
+    /// Visits the slots that hold references. Frames that are inlined into one activation all visit the same slots.
     pub fn for_each_slot(&self, mut visit: impl FnMut(&'t Slot)) {
         match self.compiled {
             Some((frame, _)) => frame.for_each_slot(visit),
@@ -79,11 +80,17 @@ impl<'t> Frame<'t> {
         all
     }
 
-    /// What a local variable holds, if that is an object. The methods that the VM asks this of are never compiled.
+    /// The object in a local variable. Always `None` in a compiled frame, so use it only for methods that are never
+    /// compiled.
     pub fn local_object<'o>(&self, local: u16, token: &'o NoSafepoint) -> Option<ObjRef<'o>> {
-        let (register, mut found) = (self.code.frame.reference_locals.unwrap_or(0) + local, None);
+        let register = self.code.frame.reference_locals.unwrap_or(0) + local;
+        let mut found = None;
         if self.compiled.is_none() {
-            self.for_each_register(|index, slot| found = if index == register { slot.get(token) } else { found });
+            self.for_each_register(|index, slot| {
+                if index == register {
+                    found = slot.get(token);
+                }
+            });
         }
         found
     }
@@ -94,16 +101,18 @@ impl CompiledFrame {
         self.site.deopt_point.map(|index| &self.compiled.tables.deopt_points[usize::from(index)])
     }
 
-    /// The live registers of one of the Java frames that this stands for. A native method's has none.
+    /// The live registers of the inlined Java frame with this scope. A native method's frame has none.
     fn registers_of(&self, scope: u16) -> &'static [(u16, Source)] {
-        let (tables, Some(point)) = (&self.compiled.tables, self.deopt_point()) else { return &[] };
+        let tables = &self.compiled.tables;
+        let Some(point) = self.deopt_point() else { return &[] };
         let inner = tables.frames_at(point).count().checked_sub(tables.scopes_from(Some(scope)).count());
         inner.and_then(|inner| tables.frames_at(point).nth(inner)).unwrap_or_default()
     }
 
     /// A value of this frame's state, as a register would hold it, and the object if it is one.
     pub fn read<'o>(&self, source: Source, token: &'o NoSafepoint) -> (u64, Option<ObjRef<'o>>) {
-        let (tables, frame) = (&self.compiled.tables, self.pointer.address());
+        let tables = &self.compiled.tables;
+        let frame = self.pointer.address();
         let slot = match source {
             Source::Number(index) => return (tables.numbers[usize::from(index)], None),
             Source::Saved(index) => {
@@ -127,7 +136,7 @@ impl CompiledFrame {
         (pointer.address() - usize::from(compiled.tables.frame_map.saves)) as *mut usize
     }
 
-    /// Makes the callee return to the landing pad, if the frame can be deoptimized that way.
+    /// Lazy deoptimization: patches the callee's return address to the landing pad, if this call site allows that.
     ///
     /// # Safety
     /// The frame is the current thread's, or is on a stack that is not running.
@@ -273,20 +282,20 @@ impl Thread {
         Activations::at(self.jvm_stack.top(), self.pc.raw())
     }
 
-    /// Those of `Thread.currentThread()`, so a virtual thread's without its carrier's.
+    /// The frames of `Thread.currentThread()`. For a virtual thread, they do not include its carrier's.
     #[inline]
     pub fn frames(&self) -> Frames<'_> {
         self.activations().into()
     }
 
-    /// If a signal has come in compiled code, has the walker start at that code's caller. The top frame
-    /// that was last stored is stale then, and only calls have a record of where in Java they are.
+    /// If a signal has interrupted compiled code, makes stack walks start at that code's caller. The stored top frame
+    /// is stale then, and the interrupted frame cannot be decoded, since only call sites map back to bytecode.
     ///
     /// # Safety
-    /// `pc` and `frame` are the `rip` and the `rbp` that the signal found in this thread, which does not go on in that code.
+    /// `pc` and `frame` are this thread's `rip` and `rbp` at the signal, and the thread does not resume that code.
     pub unsafe fn show_interrupted(&self, pc: usize, frame: usize) {
         if Compiled::around(pc).is_some() {
-            // SAFETY: a compiled frame starts with its two links.
+            // SAFETY: a compiled frame starts with the caller's frame pointer and the return address.
             let (caller, return_address) =
                 unsafe { (FramePointer::at(frame).caller(), FramePointer::at(frame).return_address()) };
             self.jvm_stack.set_top(caller);
@@ -294,7 +303,8 @@ impl Thread {
         }
     }
 
-    /// If the call of C that returns to `pc` is a critical one, has the walker start at its frame, which nothing has stored.
+    /// If `pc` is the return address of a critical downcall, makes stack walks start at the calling frame. Such a call
+    /// does not store the top frame itself.
     ///
     /// # Safety
     /// This thread is in that call, and `frame` is the `rbp` of the compiled code that made it.
@@ -308,8 +318,8 @@ impl Thread {
         }
     }
 
-    /// Whether the top frame may reach down to `address`. A lock operation that has begun may use the reserved zone,
-    /// so that it leaves its lock in order.
+    /// Whether the top frame may extend down to `address`. The callees of a `@ReservedStackAccess` method may use the
+    /// reserved zone, so that a lock operation that has begun leaves its lock consistent.
     pub fn has_room_for(&mut self, address: usize) -> bool {
         if address < self.jvm_stack.watermark {
             self.lower_watermark(address);
