@@ -1,5 +1,5 @@
-//! What a method runs. In order: the embedder's closure, a built-in intrinsic, a function from `RegisterNatives`,
-//! and a `Java_` symbol in a library of the class's loader.
+//! Binding a method to its implementation. In order of priority: the embedder's closure, a built-in intrinsic, a
+//! function from `RegisterNatives`, and a `Java_` symbol in a library of the class's loader.
 
 use super::call::{self, Target};
 use super::intrinsic::{Body, Group, NativeBody};
@@ -35,12 +35,15 @@ pub enum Binding {
 /// Installs the built-in intrinsics. Called once, before any Java runs.
 pub fn install_intrinsics(groups: impl Iterator<Item = &'static Group>) {
     let mut by_class = FxHashMap::<_, Vec<_>>::default();
-    groups.for_each(|group| by_class.entry(group.class.as_bytes()).or_default().push(group));
+    for group in groups {
+        by_class.entry(group.class.as_bytes()).or_default().push(group);
+    }
     INTRINSICS.get_or_init(|| by_class);
 }
 
 fn built_in(method: MethodRef) -> (Option<Leaf>, Option<NativeBody>) {
-    let (holder, mut found) = (method.holder(), (None, None));
+    let holder = method.holder();
+    let mut found = (None, None);
     let groups = INTRINSICS.get().and_then(|all| all.get(holder.file.name().0)).filter(|_| holder.is_privileged);
     for body in groups.into_iter().flatten().flat_map(|group| group.find(method)) {
         match body {
@@ -51,7 +54,7 @@ fn built_in(method: MethodRef) -> (Option<Leaf>, Option<NativeBody>) {
     found
 }
 
-/// Gives a method its code. Reaches no safepoint unless it throws.
+/// Creates and installs a method's code. Reaches no safepoint unless it throws.
 pub fn prepare(thread: &mut Thread, method: MethodRef) -> Throws<&'static Code> {
     let parts = match built_in(method) {
         _ if foreign::is_downcall(method) => foreign::assemble(method),
@@ -113,7 +116,7 @@ fn function(thread: &mut Thread, method: MethodRef) -> Throws<Option<usize>> {
         let mut found = symbols::candidates(method)
             .filter_map(|symbol| thread.scope(|thread| find(thread, method, &symbol)).transpose());
         if let Some(address) = found.next().transpose()? {
-            // A registration that came meanwhile wins.
+            // If `RegisterNatives` has bound the method meanwhile, that binding wins.
             let _ = cell.compare_exchange(0, address, AcqRel, Acquire);
             log("Dynamic-linking native method", method);
         }
@@ -126,7 +129,8 @@ fn find(thread: &mut Thread, method: MethodRef, symbol: &[u8]) -> Throws<Option<
     if let Some(address) = holder.loader.is_boot().then(|| library::in_libjava(symbol)).flatten() {
         return Ok(Some(address));
     }
-    let (loader, symbol) = (holder.loader.object.and_then(Local::of_root), string::from_name(thread, Name(symbol))?);
+    let loader = holder.loader.object.and_then(Local::of_root);
+    let symbol = string::from_name(thread, Name(symbol))?;
     // JDK 25 also takes the class and the method's name, to check that its module may use native code.
     let address: Value = if FIND_NATIVE.get(thread)?.descriptor().parameters().count() == 2 {
         FIND_NATIVE.call(thread, args![loader, symbol])?

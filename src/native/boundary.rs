@@ -22,19 +22,20 @@ unsafe impl Sync for Function {}
 unsafe impl Send for Function {}
 
 /// Wraps a function that may run Java or make locals. It gets a segment of its own, and an exception that C left
-/// pending is kept out of its way.
+/// pending is saved and cleared while it runs.
 pub const fn scoped<A, F: Callable<A, true>>(_: &F) -> Function {
     F::ENTRY
 }
 
-/// Wraps a function that makes no locals, and uses no argument after it has reached a safepoint. That saves a nanosecond.
+/// Wraps a function that makes no locals, and uses no argument after it has reached a safepoint. This is a nanosecond
+/// quicker than [`scoped`].
 pub const fn direct<A, F: Callable<A, false>>(_: &F) -> Function {
     F::ENTRY
 }
 
 /// A `jobject`: the address of a slot, with its kind in the two lowest bits. 0 is null.
 ///
-/// The checker hands C references of its own, which have both bits set. Only [`Handle::rooted`] takes those.
+/// The checker gives C references of its own, which have both bits set. Only [`Handle::rooted`] accepts those.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Handle(usize);
@@ -102,14 +103,15 @@ impl Handle {
         self.borrowed().map(|local| local.get(thread))
     }
 
-    /// The same slot as a local. For a weak reference, that is good only until the next safepoint.
+    /// The same slot as a `Local`, without a copy. For a weak reference, that is valid only until the next safepoint.
     #[inline(always)]
     fn borrowed(self) -> Option<Local> {
         // SAFETY: the slot is a root, and C keeps a reference for as long as a call is using it.
         self.slot().and_then(|slot| unsafe { Local::in_slot(slot) })
     }
 
-    /// A local that stays good across safepoints.
+    /// A `Local` that stays valid across safepoints. A weak reference, or one of the checker's, is copied to a new
+    /// slot.
     #[inline(always)]
     pub fn rooted(self, thread: &Thread) -> Option<Local> {
         if self.0 & WEAK == 0 { self.borrowed() } else { self.copied(thread) }
@@ -122,7 +124,7 @@ impl Handle {
     }
 }
 
-/// What a wrapped function can take. A null where the type allows none is a `NullPointerException`.
+/// A parameter type of a wrapped function. A null where the type allows none is a `NullPointerException`.
 pub trait Argument: Sized {
     type Raw: Copy;
 
@@ -131,10 +133,10 @@ pub trait Argument: Sized {
     unsafe fn decode<const SCOPED: bool>(thread: &Thread, raw: Self::Raw) -> Option<Self>;
 }
 
-/// What a wrapped function can give.
+/// A result type of a wrapped function.
 pub trait Reply {
     type Raw;
-    /// Without the locals that it refers to, which end with the function's segment.
+    /// The result with each `Local` replaced by a raw reference, so that it outlives the function's segment.
     type Settled;
     /// What C gets when the function throws.
     const FAILURE: Self::Raw;
@@ -284,7 +286,7 @@ fn reply<const SCOPED: bool, R: Reply>(thread: &mut Thread, body: impl FnOnce(&m
     raw
 }
 
-/// Ends a call that was given null where it needs something.
+/// Throws `NullPointerException` for a null argument that must not be null, and returns to the native state.
 #[cold]
 #[inline(never)]
 extern "C" fn refuse_null<R: Reply>(thread: &mut Thread) -> R::Raw {
@@ -298,7 +300,8 @@ pub fn enter_current<R: Reply>(body: impl FnOnce(&mut Thread) -> Throws<R>) -> O
     Thread::current().map(|handle| unsafe { enter::<true, R>(handle.address() as *mut c_void, body) })
 }
 
-/// Libraries do call JNI with an exception pending. As on HotSpot, it is pending again afterwards unless replaced.
+/// Runs `body` with any pending exception cleared, since libraries do call JNI with one pending. As on HotSpot, it is
+/// pending again afterwards, unless `body` has thrown another.
 #[inline(always)]
 fn preserving_exception<T>(thread: &mut Thread, body: impl FnOnce(&mut Thread) -> Throws<T>) -> Throws<T> {
     let earlier = thread.check_exception().err().map(|thrown| set_aside(thread, thrown));
@@ -322,7 +325,7 @@ pub trait Callable<A, const SCOPED: bool> {
     fn c_types() -> Vec<&'static str>;
 }
 
-/// The types that C passes after the `JNIEnv`, and then the one that it gets.
+/// The names of the C parameter types after the `JNIEnv`, followed by that of the result type.
 #[cfg(test)]
 pub fn c_types<A, F: Callable<A, SCOPED>, const SCOPED: bool>(_: &F) -> Vec<&'static str> {
     F::c_types()
@@ -335,7 +338,7 @@ macro_rules! arities {
             Body: Fn(&mut Thread, $($A),*) -> Throws<R> + Copy,
         {
             const ENTRY: Function = {
-                // The rare cases end in calls of their own, so that a short function needs no stack frame.
+                // The rare cases are tail calls of separate functions, so that a short function needs no stack frame.
                 unsafe extern "C" fn entry<Body, R: Reply, $($A: Argument,)* const SCOPED: bool>(env: *mut c_void, $($a: $A::Raw),*) -> R::Raw
                 where
                     Body: Fn(&mut Thread, $($A),*) -> Throws<R> + Copy,

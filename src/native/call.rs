@@ -3,8 +3,8 @@
 //! The method has a frame on the JVM stack like any other, which holds its arguments. While it runs, the PC is
 //! undefined, and it has a segment of local references of its own.
 //!
-//! In both operations `a` is the register for the class, `b` the one for a `synchronized` method's lock, and word 2
-//! points at the root of the class's mirror.
+//! In both operations, operand `a` is the register for the class, `b` the register for a `synchronized` method's lock,
+//! and word 2 points at the root of the class's mirror.
 
 use super::binding::{self, Closure};
 use super::boundary::Handle;
@@ -26,8 +26,8 @@ pub(super) enum Target {
 }
 
 pub(super) fn assemble(method: MethodRef, leaf: Option<Leaf>, target: Target) -> CodeParts {
-    let (slots, is_synchronized) =
-        (method.argument_slots().count() as u16, method.access.contains(Access::SYNCHRONIZED));
+    let slots = method.argument_slots().count() as u16;
+    let is_synchronized = method.access.contains(Access::SYNCHRONIZED);
     let lock = is_synchronized.then_some(slots + 1);
     let mut frame = FrameLayout {
         class: Some(slots),
@@ -41,9 +41,11 @@ pub(super) fn assemble(method: MethodRef, leaf: Option<Leaf>, target: Target) ->
     if leaf.is_some() || matches!(target, Target::Rust(_)) {
         emit_native_step(&mut out, method);
     }
-    leaf.inspect(|&leaf| emit_leaf(&mut out, leaf));
+    if let Some(leaf) = leaf {
+        emit_leaf(&mut out, leaf);
+    }
     let start = |out: &mut Assembler, handler: Handler| {
-        // `k` is the register that holds what a `synchronized` method locks.
+        // `k` is the register of the object that a `synchronized` method locks: the class, or the receiver.
         out.op(
             handler,
             Register::new(slots),
@@ -66,8 +68,8 @@ pub(super) fn assemble(method: MethodRef, leaf: Option<Leaf>, target: Target) ->
             out.pointer(Downcall::of(method, Register::new(slots)));
         }
         Target::C => {
-            let (downcall, result) =
-                (Downcall::of(method, Register::new(slots)), method.descriptor().result().erased());
+            let downcall = Downcall::of(method, Register::new(slots));
+            let result = method.descriptor().result().erased();
             frame.calls_c = downcall.stub().is_some();
             let stub = downcall.stub().filter(|stub| !stub.uses_stack() && !is_synchronized);
             start(
@@ -97,7 +99,8 @@ fn c_handler<const IN_REGISTERS: bool, const SYNCHRONIZED: bool>(result: Type) -
     by_result!(Boolean Byte Char Short Int Long Float Double Reference Void)
 }
 
-/// Makes the frame the thread's current one, with the PC undefined.
+/// Stores the class's mirror in the frame, makes the frame the thread's current one with the PC undefined, and locks
+/// the monitor if `SYNCHRONIZED`.
 #[inline(always)]
 pub(super) fn begin<const SYNCHRONIZED: bool>(m: &mut Machine) {
     m.set_bits(m.pc.a(), m.pc.pointer::<Slot>(2).load().0.into());
@@ -148,7 +151,7 @@ fn call_c<const RESULT: u8, const IN_REGISTERS: bool, const SYNCHRONIZED: bool>(
     let (env, frame, segment) = (m.thread.env(), m.frame.address() as *mut u64, m.thread.begin_segment());
     crate::arch::stop_cpp_exceptions();
     m.thread.enter_native();
-    // SAFETY: the stub is for this method's signature. That the function has it too is the library's promise.
+    // SAFETY: the stub is for this method's signature. The library promises that its function has the same one.
     let returned = unsafe {
         match IN_REGISTERS {
             true => m.pc.pointer::<Stub>(4).call::<false>(env, frame, function),
@@ -170,7 +173,7 @@ pub(super) fn result_bits(ty: Type, returned: Returned) -> u64 {
     widen(ty, if matches!(ty, Type::Float | Type::Double) { returned.float.to_bits() } else { returned.integer })
 }
 
-/// A value from C as a register holds it. C leaves the upper bits of a narrow one unspecified.
+/// Converts a value from C to the form that a register holds. C leaves the upper bits of a narrow value unspecified.
 #[inline(always)]
 pub(super) fn widen(ty: Type, bits: u64) -> u64 {
     match ty {
@@ -186,6 +189,6 @@ pub(super) fn widen(ty: Type, bits: u64) -> u64 {
 
 #[inline(always)]
 pub(super) fn unwrap(_: &Thread, handle: u64) -> u64 {
-    // SAFETY: JNI has a native method return null or a valid reference, unless it has thrown.
+    // SAFETY: JNI requires a native method to return null or a valid reference, unless it has thrown.
     unsafe { Handle::from_bits(handle) }.load().0.into()
 }

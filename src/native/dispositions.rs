@@ -1,7 +1,7 @@
-//! Setting what a signal does, with or without the JDK's `libjsig.so`.
+//! Setting signal dispositions, with or without the JDK's signal-chaining library `libjsig.so`.
 //!
-//! Where that library is preloaded, it replaces `sigaction`. Once the VM has *claimed* a signal, it keeps the handlers that
-//! others set for it, and the VM's own handler calls them.
+//! Where that library is preloaded, it interposes on `sigaction`. Once the VM has *claimed* a signal, the library
+//! records the handlers that others set for it instead of installing them, and the VM's own handler chains to them.
 
 use libc::{SIG_DFL, SIG_IGN, sigaction, sighandler_t, siginfo_t, ucontext_t};
 use std::ffi::{CStr, c_int};
@@ -39,21 +39,21 @@ pub fn claim(install: impl FnOnce()) {
     }
 }
 
-/// What the rest of the process last set for a claimed signal. `None` without `libjsig.so`. It is safe in a handler.
+/// The action that other code last set for a claimed signal. `None` without `libjsig.so`. Async-signal-safe.
 pub fn chained(signal: c_int) -> Option<sigaction> {
     // SAFETY: the result is null, or points into the library's table.
     CHAINED.get().and_then(|get| unsafe { get(signal).as_ref() }).copied()
 }
 
-/// Gives what the system does with a signal, or `None` for a bad number. It is safe in a handler.
+/// The signal's current action, or `None` for an invalid number. Async-signal-safe.
 pub fn get(signal: c_int) -> Option<sigaction> {
     exchange(signal, None)
 }
 
-/// Sets a handler, `SIG_DFL` or `SIG_IGN`, and gives what was set before. It is safe in a handler.
+/// Sets a handler, `SIG_DFL` or `SIG_IGN`, and returns the previous action. Async-signal-safe.
 ///
 /// # Safety
-/// A handler takes the arguments that `flags` promise it.
+/// A handler's signature matches `flags` (`SA_SIGINFO` or not).
 pub unsafe fn set(signal: c_int, handler: sighandler_t, flags: c_int) -> Option<sigaction> {
     // SAFETY: zeroes are a valid `sigaction`.
     let blank: sigaction = unsafe { std::mem::zeroed() };
@@ -61,7 +61,8 @@ pub unsafe fn set(signal: c_int, handler: sighandler_t, flags: c_int) -> Option<
 }
 
 fn exchange(signal: c_int, new: Option<&sigaction>) -> Option<sigaction> {
-    // Sanitizers replace `sigaction` too, and must hear of the handlers.
+    // Bypass `libjsig.so` only for a claimed signal: sanitizers interpose on `sigaction` too, and must see the
+    // handlers.
     let call = if chained(signal).is_some() { __sigaction } else { libc::sigaction };
     // SAFETY: zeroes are a valid `sigaction`, and the caller of `set` answers for the handler.
     unsafe {
@@ -74,12 +75,13 @@ pub fn has_handler(action: &sigaction) -> bool {
     !matches!(action.sa_sigaction, SIG_DFL | SIG_IGN)
 }
 
-/// Runs another's handler from within one of ours, with the signal mask that it asked for.
+/// Calls a chained handler from within one of ours, with the signal mask that it asked for.
 ///
 /// # Safety
 /// `action` [`has_handler`], and is what the system or [`chained`] gave for this signal.
 pub unsafe fn call(action: &sigaction, info: &mut siginfo_t, context: &mut ucontext_t) {
-    let (signal, mut mask) = (info.si_signo, action.sa_mask);
+    let signal = info.si_signo;
+    let mut mask = action.sa_mask;
     // SAFETY: a handler that takes only the signal ignores the other arguments. The return from the signal puts the mask back.
     unsafe {
         if action.sa_flags & libc::SA_NODEFER == 0 {

@@ -1,4 +1,4 @@
-//! The end of the VM, and the hooks through which a host hears of it and gets the VM's messages.
+//! VM shutdown, and the host's hooks for exit, abort and the VM's messages.
 
 use super::boundary::Function;
 use super::shim::Export;
@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8};
 
 known_methods! { "java/lang/Shutdown" { SHUTDOWN = "shutdown" "()V"; } }
 
-// In `native/jio.c`. Those without parameters here are only for C to call.
+// Defined in `native/jio.c`. Those declared without parameters are only exported for C, and Rust never calls them.
 unsafe extern "C" {
     fn sunda_set_print_hook(hook: *mut c_void);
     fn sunda_print(is_error: bool, text: *const u8, length: c_int);
@@ -33,7 +33,7 @@ pub const EXPORTS: &[Export] = &[
     ("jio_vsnprintf", Function(sunda_vsnprintf as _)),
 ];
 
-/// How far the process's one VM has got. It only advances.
+/// The life-cycle phase of the process's one VM. It only advances.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Phase {
     Absent,
@@ -95,14 +95,17 @@ pub fn abort(report: &str) -> ! {
 
 static IS_ABORTING: AtomicBool = AtomicBool::new(false);
 
-/// Whether [`abort`] has said why the process is ending.
+/// Whether [`abort`] has been called, and so reports the reason itself.
 pub fn is_aborting() -> bool {
     IS_ABORTING.load(Acquire)
 }
 
 /// Runs the host's hook, at most once.
 pub fn run_abort_hook() {
-    ABORT_HOOK.try_lock().and_then(|mut hook| hook.take()).inspect(|hook| hook());
+    let hook = ABORT_HOOK.try_lock().and_then(|mut hook| hook.take());
+    if let Some(hook) = hook {
+        hook();
+    }
 }
 
 fn end(thread: &mut Thread) {
@@ -125,7 +128,9 @@ pub fn halt(thread: &mut Thread, status: i32) -> ! {
     IS_HALTING.store(true, Release);
     end(thread);
     let hook = EXIT_HOOK.lock().clone();
-    hook.inspect(|hook| hook(status));
+    if let Some(hook) = hook {
+        hook(status);
+    }
     std::process::exit(status)
 }
 

@@ -2,10 +2,10 @@
 //!
 //! An intrinsic is an ordinary function whose parameters are the method's, after the receiver if there is one.
 //!
-//! - A *native* one takes `&mut Thread` and gives [`Throws`]. It runs with the PC undefined, in a segment of
-//!   local references of its own.
+//! - A *native* one takes `&mut Thread` and returns [`Throws`]. It runs with the PC undefined, in a segment of local
+//!   references of its own.
 //! - A *leaf* takes `&Thread`, so it cannot allocate, throw or block, and it must make no locals. It is tried first,
-//!   and gives `None` to leave the call to the method's bytecode or native binding.
+//!   and may decline by returning `None`, which leaves the call to the method's bytecode or native binding.
 
 use crate::heap::{Element, ObjRef};
 use crate::interpreter::Answer;
@@ -17,7 +17,7 @@ pub use crate::interpreter::Leaf as LeafBody;
 
 #[derive(Clone, Copy)]
 pub enum Body {
-    /// Its data is its method.
+    /// It is called with its method as the closure's data pointer.
     Native(NativeBody),
     Leaf(LeafBody),
 }
@@ -31,7 +31,8 @@ pub struct Group {
 
 impl Group {
     pub fn find(&self, method: MethodRef) -> impl Iterator<Item = Body> {
-        let (name, descriptor) = (method.name(), method.descriptor().0);
+        let name = method.name();
+        let descriptor = method.descriptor().0;
         let is_only = move || method.holder().methods.iter().all(|other| other == method || other.name() != name);
         let fits =
             move |wanted: &str| if wanted.is_empty() { method.is_native() || is_only() } else { descriptor == wanted };
@@ -70,7 +71,7 @@ pub const fn leaf<A, F: Leaf<A>>(_: &F) -> Body {
     Body::Leaf(run::<A, F>)
 }
 
-/// A value of a function type that has no data: a named function, or a closure that captures nothing.
+/// Creates the one value of a zero-sized function type: a named function, or a closure that captures nothing.
 #[inline(always)]
 pub(super) fn conjure<F: Copy>() -> F {
     const { assert!(size_of::<F>() == 0, "the function must capture nothing") };
@@ -78,7 +79,8 @@ pub(super) fn conjure<F: Copy>() -> F {
     unsafe { std::mem::zeroed() }
 }
 
-/// What an intrinsic can take. A null for `Local` or `ClassRef` is a `NullPointerException`, or declines a leaf.
+/// A parameter type of an intrinsic. A null for `Local` or `ClassRef` is a `NullPointerException`, or makes a leaf
+/// decline.
 pub trait Parameter: Sized {
     const SLOTS: u16 = 1;
 
@@ -116,7 +118,7 @@ parameters! {
     ClassRef: |thread, frame, register| Local::in_slot(frame.slot(register))?.get(thread).mirrored();
 }
 
-/// What an intrinsic can give. A leaf gives an object as a [`Ref`].
+/// A result type of an intrinsic. A leaf returns an object as a [`Ref`].
 pub trait Outcome {
     fn into_register(self, thread: &Thread) -> u64;
 }

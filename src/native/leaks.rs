@@ -13,7 +13,7 @@ use std::ops::Range;
 /// The parts of JVM stacks that had frames when the VM ended.
 static FRAMES: Mutex<Vec<Range<usize>>> = Mutex::new(Vec::new());
 
-/// Called once, when the heap exists. The checker's own handler is older than this one, so it runs later.
+/// Called once, when the heap exists. The leak checker registered its exit handler earlier, so that runs after ours.
 pub fn install() {
     if memcheck::is_watching() {
         // SAFETY: it takes any function.
@@ -23,17 +23,21 @@ pub fn install() {
 
 /// Collects the garbage, and notes where the frames are. Called as the VM ends.
 pub fn survey(thread: &mut Thread) {
-    /// For the registers of the innermost frame, which is a native method's.
+    /// How many bytes below the top frame pointer to include, for the registers of that frame, which is a native
+    /// method's.
     const INNERMOST: usize = 256;
     if !memcheck::is_watching() {
         return;
     }
     thread.collect(Collection::Full, "Leak Check");
-    let (stacks, mut frames) = (Stack::all(), Vec::new());
+    let stacks = Stack::all();
+    let mut frames = Vec::new();
     thread.stop_world(|_, world| {
         let running = world.threads().filter(|thread| thread.frames().next().is_some());
         for top in running.map(|thread| thread.jvm_stack.top().address()) {
-            frames.extend(stacks.iter().find(|stack| stack.contains(&top)).map(|stack| top - INNERMOST..stack.end));
+            if let Some(stack) = stacks.iter().find(|stack| stack.contains(&top)) {
+                frames.push(top - INNERMOST..stack.end);
+            }
         }
     });
     *FRAMES.lock() = frames;
@@ -42,7 +46,7 @@ pub fn survey(thread: &mut Thread) {
 extern "C" fn at_exit() {
     // SAFETY: it is the current thread.
     let is_in_c = Thread::current().is_none_or(|handle| unsafe { handle.into_thread() }.is_in_native());
-    // A host need not end the VM.
+    // A host may exit without destroying the VM, in which case `survey` has not run yet.
     if Phase::current() == Phase::Running && is_in_c && threads::attach_to(Group::System, None, true).is_ok() {
         super::boundary::enter_current(|thread| {
             survey(thread);
@@ -52,7 +56,8 @@ extern "C" fn at_exit() {
     let (all, occupied) = heap().extent();
     let live: Vec<_> = occupied.into_iter().chain(FRAMES.lock().iter().cloned()).collect();
     live.iter().cloned().for_each(memcheck::add_roots);
-    // C may keep its only pointer to a block in a direct buffer, which the checker does not take from `malloc`.
+    // C may keep its only pointer to a block in a direct buffer. The JNI checker does not allocate those with `malloc`,
+    // so the leak checker would not scan them.
     super::check::watched_memory().into_iter().for_each(memcheck::add_roots);
     if Phase::current() == Phase::Ended {
         for area in Stack::all().into_iter().chain([all]) {

@@ -38,15 +38,15 @@ pub fn open(path: &CStr, flags: c_int) -> Result<Library, String> {
     let mode = FloatMode::current();
     // SAFETY: running a library's initializers is what the program asked for.
     let library = unsafe { Library::open(Some(OsStr::from_bytes(path.to_bytes())), flags) };
-    // They may have changed it.
+    // The initializers may have changed the floating-point mode.
     mode.set();
     library.map_err(|error| error.source().map_or_else(|| error.to_string(), ToString::to_string))
 }
 
 /// Opens a library, with a stand-in for each function of a VM that it imports and Sunda lacks.
 ///
-/// The loader names a missing function only when it binds that. If this is left to the first call, it ends the process.
-/// So a library that `may_import_unknown` functions is bound at once, where that is possible.
+/// The system loader names a missing function only when it binds it, and a failure of lazy binding ends the process. So
+/// if `may_import_unknown`, the library is first tried with `RTLD_NOW`.
 fn open_with_stand_ins(path: &CStr, may_import_unknown: bool) -> Result<Library, String> {
     let mut provided = Vec::new();
     let mut open_as = |binding| loop {
@@ -78,7 +78,9 @@ fn open_in_jdk(name: &str) -> Result<Library, String> {
 
 /// Called once, after the shim is in place.
 pub fn load_libjava() -> Result<(), String> {
-    open_in_jdk("libjava.so").map(|library| _ = LIBJAVA.set(library))
+    let library = open_in_jdk("libjava.so")?;
+    _ = LIBJAVA.set(library);
+    Ok(())
 }
 
 /// A function of the JDK's `libjava.so`.
@@ -111,14 +113,16 @@ unsafe extern "C" fn load(path: *const c_char, should_throw: u8) -> *mut c_void 
     let is_in_jdk = file.starts_with(&jdk().home) && file.file_name().is_some_and(crate::jdk::contents::has_library);
     let map = (!is_in_jdk).then(|| kept::map(file).ok()).flatten();
     let imports = map.as_ref().map(|bytes| new_imports(bytes)).unwrap_or_default();
-    // HotSpot brings `libm` into the process, so a library that was linked without `-lm` works there.
-    // Loading it takes time, which a library that imports nothing new is spared.
+    // HotSpot brings `libm` into the process, so a library that was linked without `-lm` works there. Loading it takes
+    // time, so that is skipped if the process already has all that the library imports.
     if imports.has_any {
         let _ = open(c"libm.so.6", RTLD_GLOBAL).map(Library::into_raw);
     }
     match open_with_stand_ins(path, is_in_jdk || imports.has_vm_function).map(Library::into_raw) {
         Ok(handle) => {
-            map.into_iter().for_each(|map| kept::keep(handle.addr(), file, map));
+            if let Some(map) = map {
+                kept::keep(handle.addr(), file, map);
+            }
             handle
         }
         Err(reason) => {

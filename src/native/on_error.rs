@@ -42,7 +42,8 @@ pub(super) fn save_report(report: &str) {
     }
 }
 
-/// Called when a crash has been reported, and the process is about to die. It acts once, and does not allocate.
+/// Called when a crash has been reported, and the process is about to die. Only the first call acts. It does not
+/// allocate.
 pub(super) fn after_crash() {
     static HAS_RUN: AtomicBool = AtomicBool::new(false);
     let Some(plan) = PLAN.get().filter(|_| !HAS_RUN.swap(true, SeqCst)) else { return };
@@ -91,7 +92,7 @@ pub fn out_of_memory(thread: &mut Thread, shortage: Shortage) -> Thrown {
     throwable::throw_out_of_memory(thread, shortage)
 }
 
-/// Without exit handlers, which may need the VM.
+/// Exits without running exit handlers, which may need the VM.
 fn end_at_once(status: i32) -> ! {
     // SAFETY: it has no preconditions.
     unsafe { libc::_exit(status) }
@@ -109,9 +110,10 @@ impl Command {
         Some(Command { text: CString::new(text.into_vec()).ok()?, announcement })
     }
 
-    /// Waits for it to end. Unlike `fork`, `posix_spawn` takes none of `malloc`'s locks and copies no memory.
+    /// Runs the command and waits for it. Unlike `fork`, `posix_spawn` takes none of `malloc`'s locks and copies no
+    /// memory.
     fn run(&self) {
-        const ADAPTER: &CStr = c"/bin/sh";
+        const SHELL: &CStr = c"/bin/sh";
         unsafe extern "C" {
             static environ: *const *mut c_char;
         }
@@ -119,8 +121,7 @@ impl Command {
         let mut child = 0;
         // SAFETY: the arguments and the environment are lists of C strings that end in null.
         unsafe {
-            if libc::posix_spawn(&mut child, ADAPTER.as_ptr(), null(), null(), arguments.as_ptr().cast(), environ) == 0
-            {
+            if libc::posix_spawn(&mut child, SHELL.as_ptr(), null(), null(), arguments.as_ptr().cast(), environ) == 0 {
                 while libc::waitpid(child, &mut 0, 0) < 0 && *libc::__errno_location() == libc::EINTR {}
             }
         }

@@ -42,7 +42,9 @@ pub enum ShimError {
 /// Points each jump of `table` at its function.
 pub fn fill(table: &'static [AtomicUsize], exports: impl Iterator<Item = &'static Export>) {
     let names: Vec<_> = NAMES.lines().collect();
-    table.iter().for_each(|entry| entry.store((unbuilt as *const ()).addr(), Relaxed));
+    for entry in table {
+        entry.store((unbuilt as *const ()).addr(), Relaxed);
+    }
     for (name, function) in exports {
         if let Ok(index) = names.binary_search(name) {
             table[index].store(function.0.expose_provenance(), Relaxed);
@@ -51,7 +53,7 @@ pub fn fill(table: &'static [AtomicUsize], exports: impl Iterator<Item = &'stati
     TABLE.get_or_init(|| table);
 }
 
-/// Makes sure that the name `libjvm.so` leads to Sunda.
+/// Makes sure that the system loader resolves the name `libjvm.so` to Sunda.
 pub fn install(exports: impl Iterator<Item = &'static Export>) -> Result<(), ShimError> {
     if TABLE.get().is_none() {
         let shim = load_image(IMAGE)?;
@@ -60,7 +62,7 @@ pub fn install(exports: impl Iterator<Item = &'static Export>) -> Result<(), Shi
         // SAFETY: `build.rs` made it with one word for each name, and the library stays loaded.
         fill(unsafe { std::slice::from_raw_parts(table as *const AtomicUsize, NAMES.lines().count()) }, exports);
     }
-    // The loader gives a name to the first library that had it.
+    // The system loader resolves a soname to the first library loaded with it, so check that this is ours.
     // SAFETY: this loads nothing, so no initializer runs.
     let first = unsafe { Library::open(Some("libjvm.so"), RTLD_LAZY | libc::RTLD_NOLOAD) };
     let function = first.ok().and_then(|first| library::symbol(&first, c"JNI_CreateJavaVM"));
@@ -106,15 +108,16 @@ fn load_from_memory(image: &[u8]) -> io::Result<Library> {
     // SAFETY: the descriptor is new, and ours alone.
     let mut file = unsafe { File::from_raw_fd(descriptor) };
     file.write_all(image)?;
-    // A debugger opens the same path, and under `self` would find a pipe of its own and wait on it.
+    // Not `/proc/self`: a debugger opens the same path, and would find one of its own pipes there and block on it.
     let process = Path::new("/proc").join(std::fs::read_link("/proc/self")?);
     let shim = load(&process.join(format!("fd/{}", file.as_raw_fd())))?;
-    // The loader remembers the path, and would take another file with this descriptor for the shim.
+    // Keep the descriptor open. The loader remembers the path, and would mistake a later file with this number for the
+    // shim.
     let _ = file.into_raw_fd();
     Ok(shim)
 }
 
-/// Hardened systems mount the temporary folder `noexec`.
+/// A fallback for hardened systems, which mount the temporary folder `noexec`.
 fn load_from_cache(image: &[u8]) -> Option<Library> {
     let folder = crate::settings::cache_folder()?;
     std::fs::create_dir_all(&folder).and_then(|()| load_from_file(image, &folder)).ok()
@@ -135,7 +138,7 @@ extern "C" fn refuse_export(index: u32) -> usize {
     refuse(NAMES.lines().nth(index as usize).unwrap_or_default())
 }
 
-/// Throws, and gives C the zero that most exports fail with.
+/// Throws `UnsatisfiedLinkError` for an unimplemented export, and returns 0, which most exports use for failure.
 pub(super) fn refuse(name: &str) -> usize {
     let message = format!("Sunda does not implement {name}");
     enter_current(|thread| -> Throws<usize> { throw!(thread, UnsatisfiedLink, "{message}") })

@@ -1,7 +1,7 @@
 //! Signals that Java handles, and the thread dump on `SIGQUIT`.
 //!
-//! A handler only counts the signal and posts a semaphore. The thread that waits on that joins the VM when the
-//! first signal comes, so most programs never pay for its `java.lang.Thread`. It also words crash reports.
+//! A handler only counts the signal and posts a semaphore. The *dispatcher* thread waits on that, and attaches to the
+//! VM at the first signal, so most programs never pay for its `java.lang.Thread`. It also formats crash reports.
 
 use super::boundary::{Function, enter_current};
 use super::shim::Export;
@@ -25,7 +25,7 @@ pub const EXPORTS: &[Export] = &[
     ("JVM_FindSignal", Function(find as _)),
 ];
 
-/// How `JVM_RegisterSignal` names the handler that calls Java.
+/// The value that stands for "dispatch to Java" in the handler argument and the result of `JVM_RegisterSignal`.
 const JAVA_HANDLER: sighandler_t = 2;
 const SHUTDOWN_SIGNALS: [c_int; 3] = [SIGHUP, SIGINT, SIGTERM];
 
@@ -39,7 +39,8 @@ unsafe impl Sync for Semaphore {}
 // SAFETY: it is plain bytes, and `sem_init` comes before any use.
 static ARRIVED: Semaphore = Semaphore(unsafe { std::mem::zeroed() });
 
-/// The process that has the dispatcher's thread, if that could start. A child of `fork` has none.
+/// The ID of the process in which the dispatcher runs, or `None` if it could not start. A child of `fork` has no
+/// dispatcher.
 static DISPATCHER: OnceLock<Option<u32>> = OnceLock::new();
 
 static THREAD_DUMP: OnceLock<fn(&mut Thread) -> String> = OnceLock::new();
@@ -59,7 +60,7 @@ pub fn install(thread_dump: fn(&mut Thread) -> String) {
     THREAD_DUMP.get_or_init(|| thread_dump);
     let has_dispatcher = start_dispatcher();
     let is_free = |signal| matches!(swap(signal, None), SIG_DFL | SIG_IGN);
-    // A handler replaces even `SIG_IGN`, because child processes would inherit that.
+    // Ignore these with a handler that does nothing. It replaces even `SIG_IGN`, which child processes would inherit.
     let harmless = [libc::SIGPIPE, libc::SIGXFSZ].map(|signal| Some(signal).filter(|&signal| is_free(signal)));
     dispositions::claim(|| {
         crash::install();
@@ -85,7 +86,7 @@ pub(super) fn leave_quit_to_dispatcher() {
     }
 }
 
-/// Gives the signal's handler, or `SIG_ERR`, and sets a new one if there is one.
+/// Returns the signal's previous handler, or `SIG_ERR`, and installs `handler` if that is given.
 fn swap(signal: c_int, handler: Option<sighandler_t>) -> sighandler_t {
     let old = match handler {
         // SAFETY: a handler is one of this file's, or one that was there before.
@@ -119,7 +120,7 @@ fn start_dispatcher() -> bool {
     process.is_some()
 }
 
-/// False if there is none. It is safe in a handler.
+/// False if this process has no dispatcher. Async-signal-safe.
 pub(super) fn wake_dispatcher() -> bool {
     // SAFETY: the semaphore is ready once there is a dispatcher.
     DISPATCHER.get() == Some(&Some(std::process::id())) && unsafe { libc::sem_post(ARRIVED.0.get()) } == 0
@@ -145,8 +146,11 @@ fn dispatch() {
                             Ok(())
                         });
                     }
-                    // With no VM to run the hooks, a request to end the process still has to.
-                    Err(_) if SHUTDOWN_SIGNALS.contains(&signal) => _ = (swap(signal, Some(SIG_DFL)), raise(signal)),
+                    // The shutdown hooks cannot run without a VM, but the signal must still end the process.
+                    Err(_) if SHUTDOWN_SIGNALS.contains(&signal) => {
+                        swap(signal, Some(SIG_DFL));
+                        raise(signal);
+                    }
                     Err(_) => {}
                 }
             }
@@ -170,7 +174,7 @@ extern "C" fn register(signal: c_int, handler: sighandler_t) -> sighandler_t {
     if matches!(signal, SIGFPE | SIGILL | SIGSEGV | SIGQUIT) || is_shutdown && options().reduce_signals {
         return SIG_ERR;
     }
-    // As under `nohup`.
+    // A shutdown signal that is ignored, as under `nohup`, stays ignored.
     if is_shutdown && swap(signal, None) == SIG_IGN {
         return SIG_IGN;
     }

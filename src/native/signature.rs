@@ -1,7 +1,7 @@
 //! Calling a C function with the arguments in a frame: through a generated stub, or through `libffi`.
 //!
-//! `libffi` needs no executable memory, so it is the fallback, and what the stubs are tested against.
-//! It also makes the calls after which the floating-point mode is restored, so that no other pays for that.
+//! `libffi` needs no executable memory, so it is the fallback, and what the stubs are tested against. It is also used
+//! when the floating-point mode must be restored after each call, so that the stubs need not handle that.
 
 use crate::arch::FloatMode;
 use crate::arch::stub::{Returned, Source, Stub};

@@ -1,8 +1,8 @@
 //! Stand-ins for functions that a library imports from `libjvm.so`, and that Sunda has never heard of.
 //!
 //! Updates of a JDK add such imports, and the system loader refuses a library with one that it cannot bind. Nothing
-//! here runs until it has. Then the missing symbol gets a library of its own, which has no code: the symbol is the
-//! absolute address of a slot in [`slots`]. Calling it throws `UnsatisfiedLinkError` with its name.
+//! here runs until such a refusal. Then the missing symbol gets a library of its own, which has no code: the symbol is
+//! the absolute address of a slot in [`slots`]. Calling it throws `UnsatisfiedLinkError` with its name.
 
 use super::shim;
 use parking_lot::Mutex;

@@ -22,7 +22,8 @@ pub(super) fn names(class: Name, method: Name, descriptor: MethodDescriptor) -> 
 
 /// `None` if a part starts with a digit that would read as an escape.
 fn mangle(name: Name) -> Option<Vec<u8>> {
-    let (mut out, mut starts_part) = (Vec::with_capacity(name.0.len() + 4), true);
+    let mut out = Vec::with_capacity(name.0.len() + 4);
+    let mut starts_part = true;
     for unit in name.text().encode_utf16() {
         match u8::try_from(unit).unwrap_or(0xff) {
             b'0'..=b'3' if starts_part => return None,

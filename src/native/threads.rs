@@ -1,4 +1,4 @@
-//! How threads come and go: those that Java starts, and those that native code attaches.
+//! Starting, attaching and ending threads: those that Java starts, and those that native code attaches.
 
 use super::boundary::Handle;
 use super::exit::{self, Phase};
@@ -33,7 +33,7 @@ known_methods! {
 }
 
 const NORMAL_PRIORITY: i32 = 5;
-/// What a thread gets that asks for less.
+/// The minimum stack size. A smaller request is rounded up to it.
 const SMALLEST_STACK: usize = 64 << 10;
 
 /// The counter that JDK 21 and later take thread IDs from.
@@ -112,7 +112,8 @@ pub fn enter<'a>() -> io::Result<&'a mut Thread> {
     Thread::create(None, jni::functions(), options().stack_size).map(|handle| unsafe { Thread::adopt(handle) })
 }
 
-/// The constructor asks for the current thread, so the object is that before it runs.
+/// Makes the current thread's `java.lang.Thread`. The object is bound before its constructor runs, since that calls
+/// `Thread.currentThread()`.
 fn construct(thread: &mut Thread, group: Local, name: Option<Name>, is_daemon: bool) -> Throws<Local> {
     let object = THREAD.allocate(thread)?;
     bind(thread, object.get(thread));
@@ -130,7 +131,8 @@ fn construct(thread: &mut Thread, group: Local, name: Option<Name>, is_daemon: b
 
 /// Makes the first thread groups, and makes `thread` "main".
 pub fn become_main(thread: &mut Thread) -> Throws<()> {
-    let (system, name) = (SYSTEM_GROUP.construct(thread, &[])?, string::new(thread, "main")?);
+    let system = SYSTEM_GROUP.construct(thread, &[])?;
+    let name = string::new(thread, "main")?;
     let main = CHILD_GROUP.construct(thread, args![system, name])?;
     GROUPS.get_or_init(|| [system, main].map(|group| Loader::boot().arena.add_root(group.get(thread).compressed())));
     let object = construct(thread, main, Some("main".into()), false)?;
@@ -172,14 +174,17 @@ fn attach_anew(
         let given = if let Group::Given(handle) = group { handle.rooted(thread) } else { None };
         let group = given.or_else(|| Local::of_root(groups[usize::from(!matches!(group, Group::System))]));
         let make = |thread: &mut Thread| construct(thread, group.expect("boot made the groups"), name, is_daemon);
-        // A program that has filled its heap must still be able to end, and to hear a signal.
+        // A program that has filled its heap must still be able to end, and to handle a signal, so retry with the
+        // reserve.
         let made = make(thread).or_else(|thrown| {
             thread.catch_only(thrown, Exception::OutOfMemory).and_then(|_| thread.with_reserve(make))
         });
         made.map(drop).map_err(|thrown| throwable::summary(thread.catch(thrown).get(thread)))
     });
     if let Err(reason) = outcome {
-        thread.carrier.get(thread).inspect(|&object| mirror::thread::set_handle(object, None));
+        if let Some(object) = thread.carrier.get(thread) {
+            mirror::thread::set_handle(object, None);
+        }
         // SAFETY: this is the current thread, and its last use.
         unsafe { thread.detach() };
         return Err(AttachError::Java(reason));
@@ -211,7 +216,8 @@ unsafe fn finish(thread: &mut Thread) {
         if let Err(thrown) = thread.check_exception() {
             let exception = thread.catch(thrown);
             if let Err(thrown) = DISPATCH.call(thread, args![object, exception]) {
-                let (class, name) = (thread.catch(thrown).class(thread), name_of(object.get(thread)));
+                let class = thread.catch(thrown).class(thread);
+                let name = name_of(object.get(thread));
                 let place = format!("the UncaughtExceptionHandler in thread \"{name}\"");
                 thread.blocking(|| exit::print(true, &format!("\nException: {class} thrown from {place}\n")));
             }
@@ -230,7 +236,7 @@ unsafe fn finish(thread: &mut Thread) {
     unsafe { thread.detach() };
 }
 
-/// Shows a name in `top` and in debuggers.
+/// Sets the operating system's name for the current thread, which `top` and debuggers show.
 pub fn set_system_name(name: &str) {
     let mut bytes = [0u8; 16];
     let length = name.floor_char_boundary(bytes.len() - 1);
@@ -272,7 +278,8 @@ pub fn start(thread: &mut Thread, object: Local) -> Throws<()> {
     throw!(thread, OutOfMemory, "{REFUSAL}")
 }
 
-/// A panic here ends the process, which would otherwise wait for ever for this thread's next safepoint.
+/// The body of a started thread. It is `extern "C"` so that a panic aborts the process, which would otherwise wait for
+/// ever for this thread's next safepoint.
 #[expect(improper_ctypes_definitions, reason = "only Rust calls it")]
 extern "C" fn run(handle: ThreadHandle) {
     crash::prepare_thread();

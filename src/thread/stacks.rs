@@ -110,7 +110,7 @@ pub struct NativeStack {
 }
 
 impl NativeStack {
-    /// What the VM and an ordinary native method need after the last check.
+    /// The stack space that the VM and an ordinary native method may need after the last overflow check.
     pub const MARGIN: usize = 128 << 10;
 
     pub(super) fn measure(&mut self) {

@@ -1,4 +1,5 @@
-//! `linkToNative`: a call of C, with the moves in the `NativeEntryPoint` that is its last argument.
+//! `linkToNative`: a downcall. Its last argument is a `NativeEntryPoint`, whose *moves* say which machine register or
+//! stack slot each argument and result goes in.
 
 use crate::arch::FloatMode;
 use crate::arch::image::{Image, Word};
@@ -32,13 +33,13 @@ unsafe extern "C" fn restoring_float_mode<const WATCHED: bool>(
     last: *const (),
 ) -> Answer {
     let mode = FloatMode::current();
-    // SAFETY: the two functions are called alike.
+    // SAFETY: the two functions have the same contract.
     let answer = unsafe { link_to_native::<WATCHED>(thread, frame, last) };
     mode.set();
     answer
 }
 
-/// `last` is the number of the entry point's register.
+/// `last` is the index of the last argument's register, which holds the `NativeEntryPoint`.
 unsafe extern "C" fn link_to_native<const WATCHED: bool>(
     thread: &mut Thread,
     frame: FramePointer,
@@ -56,7 +57,7 @@ unsafe extern "C" fn link_to_native<const WATCHED: bool>(
     .into()
 }
 
-/// What each move takes from the frame, as a word of the call.
+/// The 64-bit value of each argument, read from the frame in the order of `moves.arguments`.
 ///
 /// # Safety
 /// The frame has the arguments that the moves are for. An address in an array is good until the next safepoint.
@@ -82,11 +83,13 @@ pub unsafe fn words(frame: FramePointer, moves: &Moves) -> impl Iterator<Item = 
 /// The frame has the arguments that the moves are for.
 #[inline(always)]
 pub unsafe fn call(thread: &mut Thread, frame: FramePointer, moves: &Moves) -> Throws<u64> {
-    // SAFETY: the caller's promise, and Java's that the buffers are there. That the function suits the descriptor is
-    // the program's. Only a critical call has addresses in the heap, and it reaches no safepoint.
+    // SAFETY: the caller's promise. The JDK guarantees that the buffers exist, and the program that the function
+    // matches the descriptor. Only a critical call is passed heap addresses, and it reaches no safepoint.
     let result = Image::with(|image| unsafe {
         image.set(Word::STATE_BUFFER, 0);
-        moves.arguments.iter().zip(words(frame, moves)).for_each(|(argument, bits)| image.set(argument.word, bits));
+        for (argument, bits) in moves.arguments.iter().zip(words(frame, moves)) {
+            image.set(argument.word, bits);
+        }
         if !moves.is_critical {
             thread.enter_native();
         }

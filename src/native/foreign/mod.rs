@@ -1,6 +1,7 @@
 //! `java.lang.foreign`'s linker. `docs/foreign.md` is the user's view.
 //!
-//! - Java works out the calling convention. What it gives the VM is a list of moves, so nothing here knows a C type.
+//! - The JDK works out the calling convention. It gives the VM a list of *moves* (the machine register or stack slot of
+//!   each value), so nothing here knows a C type.
 //! - A downcall is the method `linkToNative`, and has a hidden native frame. Compiled code makes the call itself where
 //!   the handle is a constant, unless the checker or an observer is watching.
 //! - An upcall enters Java as a JNI function does. A stub that is called often also gets a fast path to compiled code.
@@ -30,7 +31,7 @@ pub const INTRINSICS: &[Group] = intrinsics! {
     "jdk/internal/foreign/abi/NativeEntryPoint" {
         leaf "registerNatives" "" => |_: &Thread| Some(());
         native "makeDowncallStub" "" => make_downcall;
-        // The record is shared, and compiled code may have it.
+        // Nothing is freed: the moves are interned, and compiled code may refer to them.
         leaf "freeDowncallStub0" "" => |_: &Thread| Some(true);
     }
     "jdk/internal/foreign/abi/UpcallLinker" {
@@ -47,7 +48,7 @@ pub fn is_downcall(method: MethodRef) -> bool {
     method.is_polymorphic_form() && method.name() == "linkToNative"
 }
 
-/// The innermost frame that is no part of the machinery of handles, arenas and the linker.
+/// The innermost frame that is not internal to method handles, arenas or the linker.
 pub fn user_frame(thread: &Thread) -> Option<Frame<'_>> {
     const PACKAGES: [&str; 4] =
         ["jdk/internal/foreign/", "java/lang/foreign/", "java/lang/invoke/", "jdk/internal/misc/"];

@@ -1,7 +1,7 @@
 //! The table of upcall stubs. A stub is a thunk, and the record of what it calls.
 //!
-//! Records are never freed, and one that is closed waits as long as it can before it is used again. So a call through a
-//! closed stub is seen for what it is.
+//! Records are never freed, and a closed one is reused as late as possible, so that a call through a closed stub can be
+//! detected.
 
 use super::upcall::Upcalls;
 use crate::arch::thunks::{self, BLOCK, MOST_THUNKS, STRIDE};
@@ -27,14 +27,14 @@ pub struct Stub {
     /// The address of a global reference to the method handle, or 0 once the stub is closed.
     handle: AtomicUsize,
     moves: AtomicPtr<Moves>,
-    /// Whether a call needs nothing but making. Until then they are counted.
+    /// Whether calls can skip `upcall::call_slowly`. Until then they are counted in `calls`.
     pub is_settled: AtomicBool,
     pub calls: AtomicU64,
     fast_path: UpcallFastPath,
     pub history: Mutex<History>,
 }
 
-/// Places in Java. They are kept only for the checker or an observer.
+/// Where in Java the stub was created and closed. Recorded only for the checker or an observer.
 #[derive(Clone, Default)]
 pub struct History {
     pub created: Option<String>,
@@ -44,7 +44,7 @@ pub struct History {
 struct Table {
     /// The number of each block's first stub, by its address.
     blocks: BTreeMap<usize, usize>,
-    /// Numbers and addresses, the oldest first.
+    /// The number and address of each free stub, in the order in which they will be used.
     closed: VecDeque<(usize, usize)>,
 }
 
@@ -65,7 +65,7 @@ impl Stub {
         unsafe { Global::at(handle).get(thread).zip(self.moves.load(Relaxed).as_ref()) }
     }
 
-    /// Lets calls skip the general path. The handle has a form of its own, which it keeps from now on.
+    /// Lets calls skip the general path. The handle has been customized, so its `LambdaForm` no longer changes.
     pub fn open_fast_path(&'static self, thread: &Thread, number: usize) {
         let _not_closing = TABLE.lock();
         let Some((handle, moves)) = self.target(thread) else { return };
@@ -87,7 +87,9 @@ impl Table {
             stubs.try_into().unwrap_or_else(|_| unreachable!("it has that many"))
         });
         self.blocks.insert(start, index * BLOCK);
-        (0..BLOCK).rev().for_each(|place| self.closed.push_front((index * BLOCK + place, start + place * STRIDE)));
+        for place in (0..BLOCK).rev() {
+            self.closed.push_front((index * BLOCK + place, start + place * STRIDE));
+        }
         Ok(())
     }
 }

@@ -1,4 +1,5 @@
-//! A call from C through an upcall stub. The arguments go straight from the image of the call to the frame.
+//! A call from C through an upcall stub. The arguments go straight from the saved registers and stack (the [`Image`])
+//! to the frame.
 
 use super::stubs::Stub;
 use crate::arch::image::{Image, Receiver, Word};
@@ -19,14 +20,16 @@ use std::time::Duration;
 
 known_methods! { "java/lang/invoke/MethodHandle" { CUSTOMIZE = "customize" "()V"; } }
 
-/// After this many calls a handle gets code of its own, in which it is a constant. See `foreign/upcall-qsort`.
+/// After this many calls a handle is customized: it gets code of its own, in which it is a constant. See
+/// `foreign/upcall-qsort`.
 const OFTEN: u64 = 100;
 
 pub struct Upcalls;
 
 impl Receiver for Upcalls {
     unsafe extern "C" fn receive(image: Image, number: u32) {
-        let (stub, handle) = (Stub::numbered(number as usize), Thread::current().unwrap_or_else(attach));
+        let stub = Stub::numbered(number as usize);
+        let handle = Thread::current().unwrap_or_else(attach);
         // SAFETY: it is the current thread, which is seen to be in the native state. The image is of the stub's call.
         unsafe {
             if !handle.into_thread().is_in_native() {
@@ -68,12 +71,14 @@ enum Ending {
     Detach = 2,
 }
 
-/// False if the system cannot do that.
+/// Arranges for `ending` to be done when the current thread exits. False if the system refuses.
 #[cold]
 fn watch_for_end(ending: Ending) -> bool {
     extern "C" fn end(ending: *mut c_void) {
-        // SAFETY: it is the current thread.
-        Thread::current().inspect(|handle| unsafe { handle.into_thread() }.forbid_fast_upcalls());
+        if let Some(handle) = Thread::current() {
+            // SAFETY: it is the current thread.
+            unsafe { handle.into_thread() }.forbid_fast_upcalls();
+        }
         if ending.addr() == Ending::Detach as usize {
             threads::detach();
         }
@@ -90,12 +95,12 @@ fn watch_for_end(ending: Ending) -> bool {
     })
 }
 
-/// Makes the current thread a daemon until it ends.
+/// Attaches the current thread as a daemon, until it exits.
 #[cold]
 fn attach() -> ThreadHandle {
     let handle = threads::attach(None, true).unwrap_or_else(|error| {
         if let AttachError::NotRunning = error {
-            // The process is most likely on its way out, with a status of its own.
+            // The process is most likely exiting already. Give it time to do so with its own status.
             std::thread::sleep(Duration::from_secs(5));
         }
         exit::abort(&format!("Sunda cannot attach a thread for an upcall: {error}\n"))
@@ -124,7 +129,7 @@ unsafe fn call_slowly(thread: &mut Thread, number: usize, image: Image) -> Throw
     unsafe { if super::is_watched() { super::watch::upcall(thread, stub, image) } else { call(thread, stub, image) } }
 }
 
-/// Gives the result as a register holds it, if there is just one.
+/// Makes the upcall. If it has a single result, returns that as a register holds it.
 ///
 /// # Safety
 /// `image` is of the call that C is making through `stub`.
@@ -133,7 +138,9 @@ pub unsafe fn call(thread: &mut Thread, stub: &Stub, image: Image) -> Throws<u64
     let Some((handle, moves)) = stub.target(thread) else {
         crash::fatal_error("an upcall came through a stub whose arena is closed")
     };
-    let (handle, entry, mut buffer) = (handle.compressed(), member_names::entry(handle), [0u64; 4]);
+    let entry = member_names::entry(handle);
+    let handle = handle.compressed();
+    let mut buffer = [0u64; 4];
     let Moves { arguments, results, .. } = moves;
     let mut call = thread.non_null(entry).and_then(|method| Call::new(thread, method))?;
     // SAFETY: the entry takes its handle and then what the moves are for. Two results fit in the buffer.
@@ -147,16 +154,18 @@ pub unsafe fn call(thread: &mut Thread, stub: &Stub, image: Image) -> Throws<u64
         let result = call.run(thread)?;
         match **results {
             [(word, _)] => image.set(word, result),
-            _ => results
-                .iter()
-                .for_each(|&(word, offset)| image.set(word, buffer.as_ptr().byte_add(offset).read_volatile())),
+            _ => {
+                for &(word, offset) in results {
+                    image.set(word, buffer.as_ptr().byte_add(offset).read_volatile());
+                }
+            }
         }
         Ok(result)
     }
 }
 
-/// The JDK ends the VM itself for an exception from the handle's target. This is for one that it had no stack or no
-/// memory to do that for, so it runs no Java.
+/// Ends the VM for an exception that escaped from an upcall. The JDK normally does that itself, so this is reached when
+/// it lacked the stack or the memory. Hence it runs no Java.
 #[cold]
 fn end_vm(thread: &mut Thread, thrown: Thrown) -> ! {
     const MOST_FRAMES: usize = 64;

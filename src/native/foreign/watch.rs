@@ -47,21 +47,25 @@ pub unsafe fn upcall(thread: &mut Thread, stub: &Stub, image: Image) -> Throws<u
                 let history = stub.history.lock().clone();
                 let site = caller(thread, image.return_address());
                 check::foreign::report_closed_stub(thread, site, history.created, history.closed);
-                Word::RESULTS.into_iter().for_each(|word| image.set(word, 0));
+                for word in Word::RESULTS {
+                    image.set(word, 0);
+                }
                 return Ok(0);
             }
             return upcall::call(thread, stub, image);
         };
-        let (site, created) = (caller(thread, image.return_address()), stub.history.lock().created.clone());
+        let site = caller(thread, image.return_address());
+        let created = stub.history.lock().created.clone();
         let arguments = data(moves.arguments.iter().map(|it| (it, image.get(it.word))));
         let call = trace::Upcall { site, created: created.unwrap_or_default(), arguments };
         trace::foreign::upcall(thread, &call, moves.result, |thread| upcall::call(thread, stub, image))
     }
 }
 
-/// A function that ends in a jump to the stub has left no return address, so its start stands for that.
+/// The C code that made the upcall. A function that tail-calls the stub leaves no return address, so the start of the
+/// downcall's function is used instead.
 fn caller(thread: &mut Thread, return_address: usize) -> &'static Site {
-    // Reading debug information takes a while, and the system loader's lock.
+    // Go to the native state, since reading debug information is slow and takes the system loader's lock.
     thread.enter_native();
     let site = Site::at(return_address - 1);
     let site = if site.owner == Owner::Host && CALLED.get() != 0 { Site::of_function(CALLED.get()) } else { site };

@@ -41,7 +41,9 @@ pub fn new_of_objects(thread: &mut Thread, length: i32, component: ClassRef, ini
     let length = thread.array_length(length)?;
     let array = class::new_array(thread, component, length)?;
     if let Some(initial) = initial {
-        (0..length).for_each(|index| view::<Ref>(thread, array).set(index, Some(initial.get(thread))));
+        for index in 0..length {
+            view::<Ref>(thread, array).set(index, Some(initial.get(thread)));
+        }
     }
     Ok(array)
 }
@@ -68,7 +70,9 @@ pub fn object(thread: &mut Thread, array: Local, index: i32) -> Throws<Ref> {
 }
 
 pub fn set_object(thread: &mut Thread, array: Local, index: i32, value: Handle) -> Throws<()> {
-    let (index, elements, value) = (check_index(thread, array, index)?, view::<Ref>(thread, array), value.get(thread));
+    let index = check_index(thread, array, index)?;
+    let elements = view::<Ref>(thread, array);
+    let value = value.get(thread);
     if let Some(class) = value.filter(|_| !elements.accepts(value)).map(ObjRef::class) {
         let target = array.class(thread).source_name().replacen("[]", &format!("[{index}]"), 1);
         return throw!(thread, ArrayStore, "type mismatch: can not store {class} to {target}");
@@ -97,7 +101,8 @@ pub fn region<T: Element, const SET: bool>(
 ) -> Throws<()> {
     let array = view::<T>(thread, array);
     let Some(elements) = array.range(start, count) else { return Err(bad_region(thread, start, count, array.len())) };
-    let (elements, buffer, bytes) = (elements.cast::<u8>(), buffer.cast::<u8>(), count as usize * size_of::<T>());
+    let (elements, buffer) = (elements.cast::<u8>(), buffer.cast::<u8>());
+    let bytes = count as usize * size_of::<T>();
     // SAFETY: the elements are in bounds, and JNI has C pass a buffer of that size. It need not be aligned.
     unsafe { if SET { move_bytes(buffer, elements, bytes) } else { move_bytes(elements, buffer, bytes) } }
     Ok(())

@@ -1,4 +1,5 @@
-//! Calling Java: `Call<Type>Method` in its three kinds, and `NewObject`. Arguments go straight from C to the frame.
+//! Calling Java: `Call<Type>Method` (virtual, nonvirtual and static), and `NewObject`. Arguments go straight from C to
+//! the frame.
 
 use super::{classes, members};
 use crate::arch::{VaList, opaque};
@@ -16,7 +17,7 @@ pub trait Arguments {
     /// The bits of the next argument. Those beyond its type's width are unspecified.
     ///
     /// # Safety
-    /// There is one more, of that type.
+    /// Another argument remains, and it has type `ty`.
     unsafe fn next(&mut self, ty: Type) -> u64;
 }
 
@@ -43,7 +44,7 @@ impl Arguments for *const u64 {
     }
 }
 
-/// What a call gives to C.
+/// The result type of a `Call<Type>Method`.
 pub trait Returned {
     fn from_result(bits: u64, id: &MethodId) -> Self;
 }
@@ -61,7 +62,8 @@ impl Returned for () {
 }
 
 impl Returned for Ref {
-    /// Libraries do call a `void` method with `CallObjectMethod`, and no number may pass for a reference.
+    /// Libraries do call a `void` method with `CallObjectMethod`. They get null, so that stray bits are never taken for
+    /// a reference.
     #[inline(always)]
     fn from_result(bits: u64, id: &MethodId) -> Ref {
         if id.result == Type::Reference { Ref(bits as u32) } else { Ref::NULL }
@@ -79,10 +81,12 @@ fn call<R: Returned>(
     let mut call = Call::new(thread, method)?;
     // SAFETY: JNI has C pass the arguments that the method declares.
     let result = unsafe {
-        receiver.inspect(|receiver| call.push(receiver.compressed(thread).0.into(), 1));
+        if let Some(receiver) = receiver {
+            call.push(receiver.compressed(thread).0.into(), 1);
+        }
         for &ty in &id.parameters {
-            // The commonest types come first, since comparing is quicker than the jump through a table that the
-            // optimizer would make of it.
+            // Test the commonest types first. `opaque` keeps the optimizer from turning the comparisons into a jump
+            // table, which is slower.
             let is = |wanted: Type| opaque(ty as usize ^ wanted as usize) == 0;
             if is(Type::Int) {
                 call.push(from.next(Type::Int) as u32 as u64, 1);

@@ -1,5 +1,5 @@
-//! The words in which `table` declares a JNI function. They say more than `jni.h` does, so that a table that checks
-//! or prints calls needs no code for each function.
+//! The types with which `table` declares a JNI function. They say more than `jni.h` does, so that the checked and
+//! traced tables need no code for each function.
 
 use crate::classfile::{Syntax, Type};
 use crate::heap::Reach;
@@ -67,15 +67,15 @@ pub enum CType {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Ordinary,
-    /// It needs memory, and nothing else is special.
+    /// It can fail with `OutOfMemoryError`, and is otherwise ordinary.
     Fallible,
-    /// It is a way to react to an exception.
+    /// It inspects, clears or reports an exception, so it may be called while one is pending.
     Examine,
     Call(Dispatch),
     Field,
     Reflect,
     Register,
-    /// It deletes a global reference of this reach, or else a local one.
+    /// It deletes a strong or weak global reference or, for `None`, a local one.
     Delete(Option<Reach>),
     PushFrame,
     PopFrame,

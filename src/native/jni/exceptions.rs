@@ -30,7 +30,7 @@ pub fn occurred(thread: &mut Thread) -> Throws<Ref> {
     Ok(ObjRef::encode(thread.pending_exception()))
 }
 
-/// No collection changes whether there is an exception, so this does not leave the native state.
+/// Stays in the native state: a collection cannot change whether the pending exception is null.
 pub extern "C" fn check(thread: &Thread) -> u8 {
     thread.check_exception().is_err().into()
 }

@@ -48,7 +48,7 @@ extern "C" fn destroy(_: *mut c_void) -> i32 {
     exit::destroy().map_or(JNI_ERR, |()| JNI_OK)
 }
 
-/// Passes on where the return address is, from which the checker knows the caller's line.
+/// Passes the address of the return address as a fourth argument, from which the checker finds the caller's line.
 #[unsafe(naked)]
 unsafe extern "C" fn attach<const DAEMON: bool>() {
     std::arch::naked_asm!(".cfi_startproc", "mov rcx, rsp", "jmp {}", ".cfi_endproc", sym attach_from::<DAEMON>)
@@ -61,7 +61,7 @@ unsafe extern "C" fn attach_from<const DAEMON: bool>(
     caller: check::ReturnSlot,
 ) -> i32 {
     let is_new = Thread::current().is_none();
-    // As on HotSpot, a version that has no such record makes it count for nothing.
+    // As on HotSpot, the arguments are ignored if their version is unsupported, or is 1.1, which has no such struct.
     let arguments = arguments.filter(|given| given.version != VERSIONS[0] && is_supported_version(given.version));
     // SAFETY: JNI says that the name is null or a C string, and that the group is null or a global reference.
     let (name, group) = unsafe {
@@ -87,11 +87,11 @@ extern "C" fn detach(_: *mut c_void) -> i32 {
 extern "C" fn get_env(_: *mut c_void, env: &mut usize, version: i32) -> i32 {
     /// The bits that ask for another interface, such as the tool interface, which Sunda lacks.
     const INTERFACE: i32 = 0x7000_0000;
-    let status;
-    (*env, status) = match Thread::current().filter(|_| Phase::current() != Phase::Ended) {
+    let (address, status) = match Thread::current().filter(|_| Phase::current() != Phase::Ended) {
         Some(handle) if is_supported_version(version) => (handle.address(), JNI_OK),
         None if version & INTERFACE == 0 => (0, JNI_EDETACHED),
         _ => (0, JNI_EVERSION),
     };
+    *env = address;
     status
 }

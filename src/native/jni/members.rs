@@ -72,7 +72,7 @@ pub fn field_id<const STATIC: bool>(
 #[inline(never)]
 fn find_field(thread: &mut Thread, class: ClassRef, name: Name, descriptor: Name, is_static: bool) -> Throws<FieldRef> {
     method_area::initialize(thread, class)?;
-    // A field of the other kind does not hide the one that is wanted.
+    // A static field does not hide an instance field that is wanted, nor the reverse.
     let mut fields = class.ancestors().filter_map(|class| resolve::look_up_field(class, name, descriptor));
     match fields.find(|field| field.is_static() == is_static) {
         Some(field) => {
@@ -164,6 +164,8 @@ pub fn register_natives(
 }
 
 pub fn unregister_natives(_: &mut Thread, class: ClassRef) -> Throws<Status> {
-    class.methods.iter().filter(|method| method.is_native()).for_each(|method| binding::register(method, 0));
+    for method in class.methods.iter().filter(|method| method.is_native()) {
+        binding::register(method, 0);
+    }
     Ok(Status(JNI_OK))
 }

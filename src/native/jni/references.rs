@@ -6,7 +6,7 @@ use crate::native::boundary::{Handle, Status};
 use crate::thread::{Local, Thread, Throws, throw};
 use jni_sys::{JNI_ERR, JNI_OK, jobjectRefType};
 
-/// HotSpot refuses to promise more. Any number can be made all the same.
+/// As on HotSpot, a request for more capacity fails. The number of locals that can be made is not limited.
 const MAX_CAPACITY: i32 = 1 << 16;
 
 pub fn new_local(_: &mut Thread, handle: Handle) -> Throws<Ref> {
@@ -15,7 +15,11 @@ pub fn new_local(_: &mut Thread, handle: Handle) -> Throws<Ref> {
 
 /// A global reference is ignored.
 pub fn delete_local(thread: &mut Thread, handle: Handle) -> Throws<()> {
-    handle.slot().filter(|_| handle.global().is_none()).inspect(|slot| thread.delete_local(slot));
+    if let Some(slot) = handle.slot()
+        && handle.global().is_none()
+    {
+        thread.delete_local(slot);
+    }
     Ok(())
 }
 
@@ -27,7 +31,11 @@ pub fn new_global<const WEAK: bool>(thread: &mut Thread, handle: Handle) -> Thro
 /// A reference of another kind is ignored.
 pub fn delete_global<const WEAK: bool>(thread: &mut Thread, handle: Handle) -> Throws<()> {
     let reach = if WEAK { Reach::Weak } else { Reach::Strong };
-    handle.global().filter(|global| global.0 == reach).inspect(|global| thread.globals.delete(reach, global.1));
+    if let Some((actual_reach, global)) = handle.global()
+        && actual_reach == reach
+    {
+        thread.globals.delete(reach, global);
+    }
     Ok(())
 }
 
@@ -52,11 +60,11 @@ pub fn ensure_capacity(_: &mut Thread, capacity: i32) -> Throws<Status> {
 
 #[inline(always)]
 pub fn push_frame(thread: &mut Thread, capacity: i32) -> Throws<Status> {
-    ensure_capacity(thread, capacity).inspect(|status| {
-        if status.0 == JNI_OK {
-            thread.push_local_frame()
-        }
-    })
+    let status = ensure_capacity(thread, capacity)?;
+    if status.0 == JNI_OK {
+        thread.push_local_frame();
+    }
+    Ok(status)
 }
 
 #[inline(always)]

@@ -70,7 +70,7 @@ fn write_utf(text: Text, plain: Option<&[u8]>, out: &mut [u8]) {
 
 /// For the copies that `chars` and `utf_chars` make. It does not touch the heap, so it stays in the native state.
 pub unsafe extern "C" fn release(env: *mut c_void, _string: Handle, copy: *mut c_void) {
-    // SAFETY: JNI has C pass its `JNIEnv`, which is a thread, and what it was given, once.
+    // SAFETY: JNI requires C to pass its `JNIEnv`, which is a thread block, and a copy that it has not released yet.
     unsafe { (*env.cast::<Thread>()).loans.take_back(copy) };
 }
 

@@ -54,7 +54,8 @@ macro_rules! plain_entry {
     };
 }
 
-/// A function that wraps the plain one. A process has the checker or the tracer, so they share the variadic ones.
+/// The checker's or the tracer's wrapper of a plain function. A process uses at most one of the two tables, so they
+/// share the variadic wrappers.
 macro_rules! watching_entry {
     ($module:ident $slot:literal variadic) => {
         in_c!("sunda_checked_variadic_" $slot)
