@@ -1,4 +1,4 @@
-//! `sunda completions ADAPTER`.
+//! `sunda completions SHELL`.
 
 use clap::{Arg, ArgAction, Command, CommandFactory, ValueHint};
 use clap_complete::Shell;

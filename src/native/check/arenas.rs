@@ -1,6 +1,8 @@
-//! The memory of arenas, which gets pages of its own so that it can go into quarantine.
+//! The memory of `java.lang.foreign` arenas. A segment gets pages of its own, so that they can be quarantined when it
+//! is freed.
 //!
-//! That costs microseconds, so it is done for the first segments from each place in Java, and for a sample of the rest.
+//! That costs microseconds, so it is done only for the first segments from each allocation site in Java, and for a
+//! sample of the rest.
 
 use super::quarantine;
 use crate::arch::Region;
@@ -12,20 +14,23 @@ use std::ops::Range;
 
 const FIRST: u64 = 256;
 const SAMPLE: u64 = 61;
-/// Any more come from `malloc`, since each takes a page at the least, and perhaps one of the process's mappings.
+/// Further segments come from `malloc`, since each takes at least a page, and perhaps one of the process's limited
+/// mappings.
 const MOST_SEGMENTS: usize = 8192;
 
-/// By address, each with the place that allocated it.
+/// The live segments by address, each with the place in Java that allocated it.
 static SEGMENTS: Mutex<BTreeMap<usize, (Region, Option<String>)>> = Mutex::new(BTreeMap::new());
-/// By the address of a method, and an instruction.
+/// How many segments each allocation site has made, keyed by the method's address and the bytecode index.
 static COUNTS: Mutex<BTreeMap<(usize, Option<u16>), u64>> = Mutex::new(BTreeMap::new());
 
-/// `None` leaves it to `malloc`.
+/// Allocates a watched segment. `None` means that the caller should use `malloc`.
 pub fn allocate(thread: &Thread, bytes: usize) -> Option<usize> {
     let place =
         foreign::user_frame(thread).map(|it| (std::ptr::from_ref(it.method()).addr(), it.bci().map(|bci| bci.0)))?;
     let count = *COUNTS.lock().entry(place).and_modify(|count| *count += 1).or_default();
-    (count < FIRST || count.is_multiple_of(SAMPLE)).then_some(())?;
+    if count >= FIRST && !count.is_multiple_of(SAMPLE) {
+        return None;
+    }
     let mut segments = Some(SEGMENTS.lock()).filter(|segments| segments.len() < MOST_SEGMENTS)?;
     let pages = Region::reserve(bytes).ok()?;
     let address = pages.start();

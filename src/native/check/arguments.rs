@@ -20,7 +20,7 @@ known_classes! {
 
 /// The most local references that HotSpot promises.
 const MOST_LOCALS: i32 = 1 << 16;
-/// The rule for modified UTF-8 is that of today's class files.
+/// The class file version whose rule for modified UTF-8 applies to JNI's strings.
 const CLASS_VERSION: u16 = 61;
 
 impl CType {
@@ -77,10 +77,11 @@ pub fn describe(object: ObjRef) -> String {
 }
 
 impl Call<'_> {
-    /// What the plain function takes in place of an argument, or `None` if it cannot be called.
+    /// Checks an argument, and returns the value to pass to the plain function. `None` if the call must be skipped.
     #[inline(always)]
     pub fn check_argument(&mut self, function: &Declaration, index: usize, raw: &Arguments) -> Option<u64> {
-        let (Some(&ty), bits) = (function.parameters.get(index), raw[index]) else { return Some(0) };
+        let Some(&ty) = function.parameters.get(index) else { return Some(0) };
+        let bits = raw[index];
         match ty {
             CType::MaybeObject => return Some(self.resolve(bits)?.bits()),
             CType::Anything => return Some(self.try_resolve(bits).unwrap_or_default().bits()),
@@ -110,7 +111,8 @@ impl Call<'_> {
         Some(bits)
     }
 
-    /// Gives the plain handle. Null is passed on if that is allowed, for the plain function to throw.
+    /// Checks a reference against `ty`, and returns its plain handle. If the rule against null is allowed, null is
+    /// passed on, and the plain function throws.
     #[inline(always)]
     pub fn check_object(&mut self, ty: CType, bits: u64) -> Option<u64> {
         let plain = self.resolve(bits)?;
@@ -120,7 +122,7 @@ impl Call<'_> {
         }
     }
 
-    /// Gives whether the object is missing.
+    /// Reports a reference that is null, cleared or of the wrong type. Returns true in the first two cases.
     #[cold]
     #[inline(never)]
     fn report_object(&self, ty: CType, bits: u64, object: Option<ObjRef>) -> bool {
@@ -138,7 +140,7 @@ impl Call<'_> {
         object.is_none()
     }
 
-    /// Always `None`.
+    /// Always returns `None`, so that the caller can skip the call with `?`.
     #[cold]
     #[inline(never)]
     pub fn report_null(&self, ty: CType) -> Option<()> {
@@ -217,10 +219,12 @@ impl Call<'_> {
     }
 
     pub fn check_booleans(&self, values: &[u8]) {
-        values.iter().max().inspect(|&&greatest| self.check_range(Type::Boolean, greatest.into()));
+        if let Some(&greatest) = values.iter().max() {
+            self.check_range(Type::Boolean, greatest.into());
+        }
     }
 
-    /// `value` is what C has passed for a `ty`, as an `int`.
+    /// Checks that `value`, which C has passed as a `ty`, is in that type's range.
     #[inline(always)]
     pub fn check_range(&self, ty: Type, value: i32) {
         let fits = match ty {

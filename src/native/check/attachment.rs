@@ -1,4 +1,4 @@
-//! Threads that C attaches: seeing one end without detaching, and clearing up after one that detaches.
+//! Threads that C attaches: detecting one that exits without detaching, and cleaning up after one that detaches.
 
 use super::call::Call;
 use super::finding::{name_of, with_current_thread};
@@ -13,7 +13,8 @@ use std::ffi::c_void;
 use std::io::Write;
 use std::sync::LazyLock;
 
-/// Destructors of keys run in up to four rounds. Others get two to detach in; sanitizers take the last for their own.
+/// The round of pthread key destructors in which we check. There are up to four: other libraries get the first two to
+/// detach in, and sanitizers use the last.
 const LAST_ROUND: usize = 3;
 
 static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
@@ -22,18 +23,21 @@ static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
     (unsafe { libc::pthread_key_create(&raw mut key, Some(thread_ending)) } == 0).then_some(key)
 });
 
-// The start of the name that this thread had when it last detached. It has no destructor, since one may be running.
+// The first bytes of this thread's name when it last detached. It has no destructor, since it is used while destructors
+// run.
 thread_local!(static FORMER_NAME: Cell<([u8; 64], usize)> = const { Cell::new(([0; _], 0)) });
 
-/// For a thread that is not attached.
+/// The name that the current thread had when it last detached.
 pub fn former_name() -> Option<String> {
     let (bytes, length) = FORMER_NAME.get();
     (length > 0).then(|| String::from_utf8_lossy(&bytes[..length]).into_owned())
 }
 
 fn await_round(round: usize) {
-    // SAFETY: the key is valid, and the value is never read through.
-    KEY.inspect(|&key| _ = unsafe { libc::pthread_setspecific(key, round as *const c_void) });
+    if let Some(key) = *KEY {
+        // SAFETY: the key is valid, and the value is never dereferenced.
+        unsafe { libc::pthread_setspecific(key, round as *const c_void) };
+    }
 }
 
 /// C has just attached the current thread, which is in the native state.
@@ -67,7 +71,8 @@ extern "C" fn thread_ending(round: *mut c_void) {
 #[inline]
 pub fn detaching(thread: &mut Thread) {
     if !thread.checker.get().is_null() {
-        let (name, mut bytes) = (name_of(thread), [0; _]);
+        let name = name_of(thread);
+        let mut bytes = [0; _];
         let length = (&mut bytes[..]).write(name.as_bytes()).unwrap_or(0);
         FORMER_NAME.set((bytes, length));
         let site = State::of(thread).attached_by.take().unwrap_or_else(|| Site::at(0));

@@ -1,4 +1,5 @@
-//! The memory of `ByteBuffer.allocateDirect`, which gets pages of its own so that it can go into quarantine.
+//! The memory of `ByteBuffer.allocateDirect`. A buffer gets pages of its own, so that they can be quarantined when it
+//! is freed.
 
 use super::call::Call;
 use super::site::Site;
@@ -12,17 +13,19 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Any more come from `malloc`, since each takes a page at the least, and perhaps one of the process's mappings.
+/// Further buffers come from `malloc`, since each takes at least a page, and perhaps one of the process's limited
+/// mappings.
 const MOST_BUFFERS: usize = 8192;
 
-/// Any of the calls that gave C an address in a buffer may be the one whose result was kept.
+/// How many of the calls that gave C a buffer's address are remembered. Any of them may be the source of a dangling
+/// pointer.
 const MOST_SITES: usize = 4;
 
-/// By address, each with the latest of those calls.
+/// The live buffers by address, each with the latest calls that gave C its address.
 static BUFFERS: Mutex<BTreeMap<usize, (Region, Vec<&Site>)>> = Mutex::new(BTreeMap::new());
 static FREED: AtomicU64 = AtomicU64::new(0);
 
-/// For `Unsafe.allocateMemory`. `None` leaves it to `malloc`.
+/// For `Unsafe.allocateMemory`. `None` means that the caller should use `malloc`.
 pub fn allocate_buffer(thread: &Thread, bytes: usize) -> Option<usize> {
     // These tools know the bounds only of blocks from `malloc`, and see a use after `free` by themselves.
     if memcheck::has_address_sanitizer() || memcheck::is_valgrind() {
@@ -32,7 +35,9 @@ pub fn allocate_buffer(thread: &Thread, bytes: usize) -> Option<usize> {
     if caller?.name.package() == "jdk/internal/foreign" {
         return arenas::allocate(thread, bytes);
     }
-    caller.filter(|class| class.name == "java/nio/DirectByteBuffer")?;
+    if caller?.name != "java/nio/DirectByteBuffer" {
+        return None;
+    }
     let mut buffers = Some(BUFFERS.lock()).filter(|buffers| buffers.len() < MOST_BUFFERS)?;
     let pages = Region::reserve(bytes).ok()?;
     let address = pages.start();
@@ -58,7 +63,7 @@ pub fn watched_memory() -> Vec<Range<usize>> {
 }
 
 impl Call<'_> {
-    /// C has been given `address`.
+    /// Records that this call of `GetDirectBufferAddress` has returned `address`.
     #[inline]
     pub fn note_buffer(&mut self, address: usize) {
         let seen = (address, self.site.address, FREED.load(Relaxed));

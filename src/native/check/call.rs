@@ -20,7 +20,7 @@ pub struct Call<'t> {
     pub thread: &'t mut Thread,
     state: *mut State,
     pub site: &'static Site,
-    /// False where the checker does not see the end of the locals: in a Rust closure, or in the JDK.
+    /// False where the checker cannot see when local references die: in a Rust closure, or in the JDK.
     pub tracks_locals: bool,
 }
 
@@ -31,8 +31,8 @@ pub struct Call<'t> {
 #[inline(always)]
 pub unsafe fn call_plain(env: *mut c_void, slot: usize, [a, b, c, d]: Arguments, real: f64) -> Returned {
     type Any = unsafe extern "C" fn(*mut c_void, u64, u64, u64, u64, f64) -> Returned;
-    // SAFETY: the caller's promise. Every JNI function takes its arguments from these registers and answers in one
-    // of those two. The address is hidden, so that the compiler does not see two types for one function.
+    // SAFETY: the caller's promise. Every JNI function takes its arguments from these registers, and returns in one of
+    // the two of `Returned`. `opaque` hides the address, so that the optimizer does not see two types for one function.
     unsafe { std::mem::transmute::<usize, Any>(crate::arch::opaque(PLAIN[slot].0.addr()))(env, a, b, c, d, real) }
 }
 
@@ -49,21 +49,23 @@ impl<'t> Call<'t> {
 
     #[inline(always)]
     pub fn parts(&mut self) -> (&Thread, &mut State) {
-        // SAFETY: running C takes the thread, which stays borrowed for as long as the result is.
+        // SAFETY: only C code can re-enter the checker, and running C needs `&mut Thread`, which the result keeps
+        // borrowed.
         (self.thread, unsafe { &mut *self.state })
     }
 
-    /// The object behind an argument that has been made plain.
+    /// The object that a plain handle refers to.
     #[inline(always)]
     pub fn object(&self, plain: u64) -> Option<ObjRef<'_>> {
         handle(plain).get(self.thread)
     }
 
-    /// Has the plain function do the work, with arguments that have been checked and made plain.
+    /// Calls the plain function, with arguments that have been checked and converted to plain handles.
     #[inline(always)]
     pub fn forward(&mut self, slot: usize, plain: Arguments, real: f64) -> Returned {
         self.thread.enter_native();
-        // SAFETY: as just said.
+        // SAFETY: this is the current thread, in the native state, and the arguments have been checked for this
+        // function.
         let returned = unsafe { call_plain(self.thread.env(), slot, plain, real) };
         self.thread.leave_native();
         returned
@@ -106,7 +108,8 @@ impl<'t> Call<'t> {
     #[inline(never)]
     fn report_in_critical_section(&mut self, role: Role) {
         let rule = if matches!(role, Role::Call(_)) { Rule::UpcallInCritical } else { Rule::CallInCritical };
-        let (function, opened) = (self.site.function, self.state().sections.innermost());
+        let function = self.site.function;
+        let opened = self.state().sections.innermost();
         self.report(rule, |it| {
             it.saying(format!("{function} was called in a critical section")).after("opened", opened)
         });
@@ -115,8 +118,9 @@ impl<'t> Call<'t> {
     #[cold]
     #[inline(never)]
     fn report_exception(&mut self, role: Role) {
-        let (function, unchecked, raised) =
-            (self.site.function, self.state().native().unchecked.take(), self.state().raised_by);
+        let function = self.site.function;
+        let unchecked = self.state().native().unchecked.take();
+        let raised = self.state().raised_by;
         match self.thread.pending_exception() {
             Some(exception) => {
                 let rule =
@@ -135,7 +139,7 @@ impl<'t> Call<'t> {
     }
 }
 
-/// An argument that has been made plain, or what the plain table has returned.
+/// The `Handle` for a resolved argument, or for a result of the plain table.
 #[inline(always)]
 pub fn handle(plain: u64) -> Handle {
     // SAFETY: this module's callers pass only what `Call::resolve` or the plain table has given them.

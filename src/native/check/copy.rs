@@ -18,9 +18,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 const NARROW: usize = 64;
 const WIDE: usize = 2048;
-/// No two neighbours are equal, so that moving the contents by an element shows. None is 0, -1 or ASCII.
+/// Adjacent bytes differ, so that shifting the contents by an element is detected. No byte is 0, -1 or ASCII.
 static CANARY: [u8; WIDE] = {
-    let (mut bytes, mut index) = ([0; WIDE], 0);
+    let mut bytes = [0; WIDE];
+    let mut index = 0;
     while index < WIDE {
         bytes[index] = 0x81 + (index * 37 % 113) as u8;
         index += 1;
@@ -40,7 +41,7 @@ pub enum Layout {
 }
 
 pub struct Copy {
-    /// Of the first canary.
+    /// The address of the first canary.
     start: usize,
     /// The size of each canary.
     canary: usize,
@@ -113,11 +114,11 @@ impl Copy {
     fn parts(&mut self) -> [&mut [u8]; 4] {
         let (canary, contents, length) = (self.canary, self.address(), self.length);
         let parts = [(self.start, canary), (contents, length), (contents + length, canary), (self.original, length)];
-        // SAFETY: the four are allocated and apart, and C leaves them alone during a get or a release.
+        // SAFETY: the four ranges are allocated and disjoint, and C does not touch them during a get or a release.
         parts.map(|(start, bytes)| unsafe { std::slice::from_raw_parts_mut(start as *mut u8, bytes) })
     }
 
-    /// What C gets.
+    /// The address of the contents, which is what C gets.
     #[inline(always)]
     pub fn address(&self) -> usize {
         self.start + self.canary

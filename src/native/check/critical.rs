@@ -1,8 +1,10 @@
 //! Critical sections. C gets a copy, which behaves as the object's own memory does on HotSpot:
 //!
 //! - Nested sections on one array share their copy.
-//! - Changes count whatever the mode, and only they are written back, since other threads may work on other parts.
-//! - A large array is lent in place unless the loan is sampled, or work on a slice would take the time of the whole.
+//! - Changes are kept whatever the release mode. Only the changed bytes are written back, since other threads may be
+//!   working on other parts of the array.
+//! - A large array is lent in place unless the loan is sampled. Otherwise work on a small slice would cost a copy of
+//!   the whole array.
 
 use super::call::{Arguments, Call, handle};
 use super::copy::next_is_sampled;
@@ -16,20 +18,20 @@ use jni_sys::{JNI_ABORT, JNI_COMMIT};
 use rustc_hash::FxHashSet;
 
 const LARGE: usize = 64 << 10;
-/// A program that is written for HotSpot may never release what it commits, so only this much is kept.
+/// The most committed sections that are kept. A program that is written for HotSpot may never release what it commits.
 const MOST_COMMITTED: usize = 256;
 const MOST_COMMITTED_BYTES: usize = 16 << 20;
-/// These many are kept whatever their size.
+/// This many committed sections are kept whatever their size.
 const FEWEST_COMMITTED: usize = 4;
 
-/// One thread's.
+/// One thread's critical sections.
 #[derive(Default)]
 pub struct Sections {
     open: Vec<Section>,
-    /// `JNI_COMMIT` ends a section on HotSpot and keeps the loan by the specification, so a release may still come.
-    /// Oldest first, each with the number of the activation that committed it.
+    /// The sections released with `JNI_COMMIT`. That ends a section on HotSpot, but by the specification the loan goes
+    /// on, so a release may still come. Oldest first, each with the number of the activation that committed it.
     committed: Vec<(u64, Section)>,
-    /// The addresses of committed sections that there was no more room for.
+    /// The addresses of committed sections that were evicted from `committed`.
     forgotten: FxHashSet<usize>,
     /// The last release, by address, to explain a second one.
     pub released: Option<(usize, &'static Site)>,
@@ -39,13 +41,13 @@ struct Section {
     address: usize,
     site: &'static Site,
     memory: Memory,
-    /// A section inside it, on the same array, has been released with its changes.
+    /// A nested section on the same array has been released without `JNI_ABORT`, so the changes were meant to be kept.
     has_kept: bool,
 }
 
 enum Memory {
     Copied(Loan),
-    /// That of an outer section.
+    /// It uses the copy of an outer section.
     Shared,
     InPlace,
 }
@@ -88,7 +90,7 @@ impl Section {
     }
 }
 
-/// Writes the bytes that differ from `original` to it and to `elements`. False if there are none.
+/// Copies the bytes of `contents` that differ from `original` to both `original` and `elements`. False if none differ.
 fn write_changes(contents: &[u8], original: &mut [u8], elements: &mut [u8]) -> bool {
     const PARTS: usize = 16;
     if contents == original {
@@ -103,7 +105,12 @@ fn write_changes(contents: &[u8], original: &mut [u8], elements: &mut [u8]) -> b
         }
     } else {
         let bytes = contents.iter().zip(original).zip(elements);
-        bytes.filter(|((new, old), _)| new != old).for_each(|((&new, old), element)| (*old, *element) = (new, new));
+        for ((&new, old), element) in bytes {
+            if new != *old {
+                *old = new;
+                *element = new;
+            }
+        }
     }
     true
 }
@@ -111,7 +118,8 @@ fn write_changes(contents: &[u8], original: &mut [u8], elements: &mut [u8]) -> b
 impl Call<'_> {
     #[inline(never)]
     pub fn open_section(&mut self, function: &Declaration, lent: Lent, plain: Arguments) -> Option<u64> {
-        let (site, (thread, state)) = (self.site, self.parts());
+        let site = self.site;
+        let (thread, state) = self.parts();
         let Some(object) = handle(plain[0]).get(thread) else { return self.refuse_null() };
         let is_sampled = next_is_sampled(site);
         // SAFETY: the thread is borrowed.
@@ -135,8 +143,11 @@ impl Call<'_> {
 
     #[inline(never)]
     pub fn close_section(&mut self, function: &Declaration, lent: Lent, plain: Arguments) -> Option<()> {
-        let ([object, address, mode, _], site) = (plain, self.site);
-        let (address, mode, sections) = (address as usize, mode as i32, &mut self.state().sections);
+        let [object, address, mode, _] = plain;
+        let address = address as usize;
+        let mode = mode as i32;
+        let site = self.site;
+        let sections = &mut self.state().sections;
         let Some(mut section) = sections.take(address) else {
             return if sections.forgotten.contains(&address) { Some(()) } else { self.report_unknown(address) };
         };
@@ -144,11 +155,9 @@ impl Call<'_> {
         match &mut section.memory {
             Memory::Shared if mode == JNI_ABORT => {}
             Memory::Shared => {
-                sections
-                    .open
-                    .iter_mut()
-                    .filter(|outer| outer.address == address)
-                    .for_each(|outer| outer.has_kept = true);
+                for outer in sections.open.iter_mut().filter(|outer| outer.address == address) {
+                    outer.has_kept = true;
+                }
             }
             Memory::InPlace => {
                 self.forward(function.slot, plain, 0.0);
@@ -207,9 +216,10 @@ impl Call<'_> {
         }
     }
 
-    /// False if there are none.
+    /// Writes the loan's changes back to the array, and checks them. False if there are none.
     fn keep_changes(&self, loan: &mut Loan, mode: i32) -> bool {
-        let (obtained, Some(array)) = (loan.site, loan.object.get(self.thread)) else { return false };
+        let obtained = loan.site;
+        let Some(array) = loan.object.get(self.thread) else { return false };
         let (contents, original) = loan.copy.contents();
         // SAFETY: the thread is borrowed.
         let has_changed = write_changes(contents, original, unsafe { bytes_of(array) });

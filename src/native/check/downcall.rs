@@ -30,11 +30,11 @@ pub fn watches(method: MethodRef) -> bool {
 struct Plan {
     method: MethodRef,
     function: &'static AtomicUsize,
-    /// It takes the arguments from an array, not from the frame, since references are replaced.
+    /// It reads the arguments from an array, not from the frame, since references are replaced with tickets.
     downcall: &'static Downcall,
-    /// Of the arguments after the `JNIEnv`. The class of a static method has none.
+    /// The register of each argument after the `JNIEnv`. `None` for the class of a static method.
     registers: Box<[Option<Register>]>,
-    /// Those that are references, each with its place among them all.
+    /// The arguments that are references, each with its index in `registers`.
     references: Box<[(u8, Option<Register>)]>,
     result: Type,
     returned: Expected,
@@ -51,7 +51,8 @@ pub fn checked_body(method: MethodRef) -> Closure {
     Closure { body, data: std::ptr::from_ref(Plan::of(method)).cast() }
 }
 
-/// Stands in for a native method, and stores its return address through the `JNIEnv`.
+/// Called in place of a native method. It writes its own return address to the word that its `JNIEnv` argument points
+/// at.
 #[unsafe(naked)]
 unsafe extern "C" fn probe() {
     std::arch::naked_asm!("mov rax, [rsp]", "mov [rdi], rax", "ret")
@@ -71,9 +72,10 @@ impl Plan {
         let result = method.descriptor().result().erased();
         let downcall = Downcall::of_shape((sources.collect(), result));
 
-        // A function that ends with a jump to JNI leaves this as the return address. It is the same for every call of
-        // one `Downcall`, which makes its calls from assembly or from `libffi`.
-        let (mut returns_to, mut values) = (0usize, vec![0; all.len()]);
+        // Find the address that native methods return to, which is what a JNI function sees if the method tail-calls
+        // it. It is the same for every call of one `Downcall`, which makes its calls from assembly or from `libffi`.
+        let mut returns_to = 0usize;
+        let mut values = vec![0; all.len()];
         // SAFETY: the probe suits any signature, and writes only to the word.
         unsafe { downcall.call((&raw mut returns_to).cast(), values.as_mut_ptr(), (probe as *const ()).addr()) };
         site::note_downcall_return(returns_to);
@@ -106,12 +108,14 @@ impl Plan {
         }
         let class = self.method.is_static().then(|| call.thread.local_of(self.method.holder().mirror.load()));
         let top = call.thread.jvm_stack.top();
-        let (tracks_locals, state) = (call.tracks_locals, call.state());
+        let tracks_locals = call.tracks_locals;
+        let state = call.state();
         state.activations += 1;
-        let (number, outer_sections) = (state.activations, state.sections.count());
+        let number = state.activations;
+        let outer_sections = state.sections.count();
         let mut own =
             Activation { frame: top, start: Some(start), number, unchecked: None, outer_sections, may_owe: false };
-        // SAFETY: the outer one is put back below.
+        // SAFETY: the outer activation is restored below, before `own` goes out of scope.
         let outer = unsafe { state.switch_to(&raw mut own) };
         state.locals.begin_call();
         for (value, &register) in state.values.iter_mut().zip(&self.registers) {
@@ -130,7 +134,7 @@ impl Plan {
 
         crate::arch::stop_cpp_exceptions();
         call.thread.enter_native();
-        // SAFETY: the call is for this method's signature. That the function has it too is the library's promise.
+        // SAFETY: the call is for this method's signature. The library promises that its function has the same one.
         let returned = unsafe { self.downcall.call(call.thread.env(), values, start.address) };
         call.thread.leave_native();
 
@@ -158,7 +162,7 @@ impl Plan {
     #[inline(never)]
     fn bind(&self, thread: &mut Thread) -> Throws<&'static Site> {
         let function = binding::bind(thread, self.method)?;
-        // Reading debug information takes a while, and the system loader's lock.
+        // Go to the native state, since reading debug information is slow and takes the system loader's lock.
         thread.enter_native();
         let start = Site::of_native(function, std::ptr::from_ref(self).addr());
         let disagreement = super::signature::compare(self.method, start);

@@ -12,7 +12,7 @@ use crate::options::Rule;
 use crate::thread::Thread;
 use std::ffi::c_void;
 
-/// No JNI function has a sixth integer argument, so that register can say where the return address is.
+/// Passes the address of the return address in `r9`, which is free since no JNI function has a sixth integer argument.
 #[unsafe(naked)]
 pub unsafe extern "C" fn entry<const SLOT: usize>() {
     std::arch::naked_asm!(".cfi_startproc", "mov r9, rsp", "jmp {}", ".cfi_endproc", sym specialized::<SLOT>)
@@ -44,7 +44,8 @@ unsafe extern "C" fn specialized<const SLOT: usize>(
     }
 }
 
-/// Correct code asks after nearly every call, and mostly there is nothing to check: see `checked/exception-check`.
+/// The fast path of `ExceptionCheck`, which correct code calls after nearly every call: see `checked/exception-check`.
+/// `None` if the full checks are needed.
 #[inline(always)]
 fn check_for_exception(env: *mut c_void) -> Option<bool> {
     // SAFETY: it is the current thread's block.
@@ -62,12 +63,12 @@ unsafe extern "C" fn run_apart<const SLOT: usize>(env: *mut c_void, caller: Retu
     unsafe { run(env, const { &DECLARATIONS[SLOT] }, [0; 4], 0.0, caller) }
 }
 
-/// The many functions that call Java share their code. `native/variadics.c` comes here too.
+/// The shared body of the many functions that call Java. The wrappers in `native/variadics.c` call it too.
 #[inline(never)]
 unsafe extern "C" fn upcall(env: *mut c_void, raw: &Arguments, slot: usize, caller: ReturnSlot) -> Returned {
     let function = &DECLARATIONS[slot];
     let Role::Call(dispatch) = function.role else { unreachable!("only calls come here") };
-    // A `va_list` is for the next slot.
+    // The C wrapper has turned `...` into a `va_list`, so the plain function to call is the `V` one in the next slot.
     let unchecked = slot + usize::from(function.parameters.last() == Some(&CType::Variadic));
     // SAFETY: C has called this function, with these arguments.
     let Some(mut call) = (unsafe { begin(env, function, caller) }) else {
@@ -91,7 +92,7 @@ pub fn install() {
     route_variadics(upcall);
 }
 
-/// Says where the wrappers in `native/variadics.c` go on to. Called before any C runs.
+/// Sets the function that the wrappers in `native/variadics.c` forward to. Called before any C runs.
 pub fn route_variadics(target: unsafe extern "C" fn(*mut c_void, &Arguments, usize, ReturnSlot) -> Returned) {
     unsafe extern "C" {
         static mut sunda_check_variadic: *const ();
@@ -118,7 +119,8 @@ unsafe fn run(env: *mut c_void, function: &Declaration, raw: Arguments, real: f6
     end(call, function.result, returned, had_exception)
 }
 
-/// Leaves the native state, unless this is a call of the JDK's that is not checked.
+/// Starts a checked call, and leaves the native state. `None`, with the state unchanged, for an unchecked call from the
+/// JDK.
 #[inline(always)]
 unsafe fn begin<'t>(env: *mut c_void, function: &Declaration, caller: ReturnSlot) -> Option<Call<'t>> {
     let callee = (function.name, function.slot);
@@ -148,7 +150,8 @@ fn is_outside_java(thread: &Thread) -> bool {
     is_outside
 }
 
-/// After the VM has ended, a host's exit handlers run under the frame of `Shutdown.halt0`.
+/// Whether the top frame is the JDK's. That does not count once the VM has ended, since a host's exit handlers then run
+/// under the frame of `Shutdown.halt0`.
 #[inline(never)]
 fn is_in_jdk(thread: &Thread) -> bool {
     let is_jdks =
@@ -156,7 +159,8 @@ fn is_in_jdk(thread: &Thread) -> bool {
     is_jdks && Phase::current() != Phase::Ended
 }
 
-/// If the rule is allowed, the call goes on with the thread's own `JNIEnv`, which it cannot do without.
+/// Reports a `JNIEnv` that is not the current thread's. If the rule is allowed, returns the current thread for the call
+/// to use. A thread that is not attached has no `JNIEnv`, so then the process ends regardless.
 #[cold]
 #[inline(never)]
 fn wrong_thread(callee: (&'static str, usize), caller: ReturnSlot) -> crate::thread::ThreadHandle {
@@ -205,7 +209,8 @@ fn perform(call: &mut Call, function: &Declaration, raw: Arguments, real: f64) -
         _ => {}
     }
     let returned = call.forward(function.slot, plain, real);
-    let (site, has_succeeded) = (call.site, returned.integer as i32 == 0);
+    let site = call.site;
+    let has_succeeded = returned.integer as i32 == 0;
     match function.role {
         Role::PushFrame if has_succeeded && call.tracks_locals => call.state().locals.push(plain[0] as u32, site),
         Role::PopFrame if call.tracks_locals && !call.state().locals.pop(site) => call

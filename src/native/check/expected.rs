@@ -6,7 +6,7 @@ use crate::metadata::{ClassRef, LoaderRef};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// One parameter, result or field. It remembers the last two classes that fitted.
+/// The type check of one parameter, result or field. It caches the last two classes that passed.
 #[derive(Default)]
 pub struct Expected([AtomicU32; 2]);
 

@@ -24,7 +24,7 @@ pub struct Finding {
     message: String,
     /// What happened at each site. The first is the one that is blamed.
     sites: Vec<(&'static str, &'static Site)>,
-    /// What happened at places in Java.
+    /// Labelled places in Java that explain the finding.
     java_places: Vec<(&'static str, String)>,
     /// The native method or the thread, if the finding is about what is running now.
     caller: Option<String>,
@@ -50,7 +50,7 @@ impl Finding {
         Finding { message: message.to_string(), ..self }
     }
 
-    /// Says what happened at the site that is blamed.
+    /// Sets the label of the site that is blamed.
     pub fn labelled(mut self, label: &'static str) -> Finding {
         self.sites[0].0 = label;
         self
@@ -58,13 +58,17 @@ impl Finding {
 
     /// Adds an earlier call that explains the finding.
     pub fn after(mut self, label: &'static str, site: impl Into<Option<&'static Site>>) -> Finding {
-        self.sites.extend(site.into().map(|site| (label, site)));
+        if let Some(site) = site.into() {
+            self.sites.push((label, site));
+        }
         self
     }
 
     /// Adds a place in Java that explains the finding.
     pub fn in_java(mut self, label: &'static str, place: Option<String>) -> Finding {
-        self.java_places.extend(place.map(|place| (label, place)));
+        if let Some(place) = place {
+            self.java_places.push((label, place));
+        }
         self
     }
 
@@ -93,7 +97,7 @@ impl Finding {
         self.rule.map_or("forced-failure", Rule::name)
     }
 
-    /// Ends the process if this is an error.
+    /// Prints the finding, and ends the process if it is an error.
     pub fn publish(self) {
         publish_all(vec![self]);
     }
@@ -151,20 +155,22 @@ impl Display for Finding {
     }
 }
 
-/// Ends the process if any is an error.
+/// Prints the findings, and ends the process if any is an error.
 pub fn publish_all(findings: Vec<Finding>) {
     static PUBLISHING: Mutex<()> = Mutex::new(());
     let _one_at_a_time = PUBLISHING.lock();
     for finding in &findings {
         exit::print(true, &crate::arch::colour::label(&std::io::stderr(), &finding.to_string()));
-        options().check.json.as_ref().inspect(|file| append_line(file, finding.to_json()));
+        if let Some(file) = &options().check.json {
+            append_line(file, finding.to_json());
+        }
     }
     if findings.iter().any(|finding| finding.level() == "error") {
         stop();
     }
 }
 
-/// No exit handler runs, since those of the library may use JNI.
+/// Ends the process with [`ERROR_STATUS`]. No exit handler runs, since those of the library may use JNI.
 pub fn stop() -> ! {
     // SAFETY: neither has preconditions.
     unsafe {
@@ -173,7 +179,7 @@ pub fn stop() -> ! {
     }
 }
 
-/// In one write, so that several VMs can share the file.
+/// Appends a line with a single write, so that several VMs can share the file.
 pub fn append_line(path: &Path, line: impl Display) {
     let file = std::fs::File::options().create(true).append(true).open(path);
     if let Err(error) = file.and_then(|mut file| file.write_all(format!("{line}\n").as_bytes())) {

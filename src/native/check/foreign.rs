@@ -1,6 +1,7 @@
 //! The rules for the downcalls and upcalls of `java.lang.foreign`.
 //!
-//! The VM sees a descriptor only as the words that it passes, so that is what a prototype is compared with.
+//! The VM sees a function descriptor only as the moves of its arguments and results, so a C prototype is compared with
+//! those.
 
 use super::site::{Owner, Site};
 use crate::arch::image::Word;
@@ -14,14 +15,14 @@ use crate::thread::Thread;
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-/// The first time that `function` is called with these moves. A safepoint.
+/// Compares the prototype of `function` with `moves`, once for each such pair. It may reach a safepoint.
 pub fn check_descriptor(thread: &mut Thread, function: usize, moves: &'static Moves) {
     static CHECKED: Mutex<FxHashSet<(usize, usize)>> = Mutex::new(FxHashSet::with_hasher(FxBuildHasher));
     let key = (function, std::ptr::from_ref(moves).addr());
     if CHECKED.lock().contains(&key) {
         return;
     }
-    // Reading debug information takes a while, and the system loader's lock.
+    // Go to the native state, since reading debug information is slow and takes the system loader's lock.
     thread.enter_native();
     let start = Site::of_function(function);
     // The system's own functions have aliases and variants, whose debug information says little of their prototypes.
@@ -29,7 +30,8 @@ pub fn check_descriptor(thread: &mut Thread, function: usize, moves: &'static Mo
     let found = is_own.then(|| function::at(function, &[])).flatten();
     thread.leave_native();
     if let Some((found, (rule, fault))) = found.as_ref().and_then(|found| Some((found, worst_fault(found, moves)?))) {
-        let (name, dots) = (start.place().symbol.as_deref().unwrap_or("the function"), found.is_variadic);
+        let name = start.place().symbol.as_deref().unwrap_or("the function");
+        let dots = found.is_variadic;
         let taken: Vec<_> = found.parameters.iter().map(|it| &*it.spelling).chain(dots.then_some("...")).collect();
         let message = format!("{} {name}({}) {fault}", found.result.spelling, taken.join(", "));
         start.report(thread, rule, |it| it.saying(message));
@@ -39,7 +41,7 @@ pub fn check_descriptor(thread: &mut Thread, function: usize, moves: &'static Mo
 
 fn worst_fault(found: &Prototype, moves: &Moves) -> Option<(Rule, String)> {
     let mut faults = Vec::new();
-    // Where a type is taken on trust, so is all that it might shift.
+    // The comparison stops at a type of unknown size, since the positions of the later arguments depend on it.
     let _ = compare(found, moves, &mut faults);
     faults.into_iter().min_by_key(|(rule, _)| *rule != Rule::DescriptorMismatch)
 }
@@ -47,9 +49,10 @@ fn worst_fault(found: &Prototype, moves: &Moves) -> Option<(Rule, String)> {
 fn compare(found: &Prototype, moves: &Moves, faults: &mut Vec<(Rule, String)>) -> Option<()> {
     let mut mismatch = |fault: String| faults.push((Rule::DescriptorMismatch, fault));
     let mut passed = moves.arguments.iter().filter(|it| it.word.is_argument());
-    let (returned, is_ignored) = (found.result.words()?, moves.results.is_empty());
+    let returned = found.result.words()?;
+    let is_ignored = moves.results.is_empty();
     if returned > 2 && is_ignored {
-        // The address to write it to comes first.
+        // A large struct is returned through a hidden pointer, which is the first argument.
         passed.next();
     } else if !is_ignored && returned != moves.results.len() {
         mismatch(format!("returns {}, but its descriptor expects {}", found.result.spelling, layout(moves.result)));
@@ -72,7 +75,9 @@ fn compare(found: &Prototype, moves: &Moves, faults: &mut Vec<(Rule, String)>) -
             };
             let fault =
                 || format!("takes {} as parameter {number}, but its descriptor passes {}", c.spelling, layout(java.ty));
-            faults.extend(disagreement(c, java, false).map(|rule| (rule, fault())));
+            if let Some(rule) = disagreement(c, java, false) {
+                faults.push((rule, fault()));
+            }
         }
     }
     let is_variadic = moves.arguments.iter().any(|it| it.word == Word::FLOAT_COUNT);
@@ -84,7 +89,7 @@ fn compare(found: &Prototype, moves: &Moves, faults: &mut Vec<(Rule, String)>) -
     Some(())
 }
 
-/// An error where the value is garbled, and a warning where a small one gets through.
+/// `DescriptorMismatch` if the value is garbled, and `DescriptorDrift` if small values still get through intact.
 fn disagreement(c: &CType, java: Move, is_result: bool) -> Option<Rule> {
     match (c.shape, java.ty) {
         (Shape::Other, _) | (Shape::Float(4), Type::Float) | (Shape::Float(8), Type::Double) => None,

@@ -15,21 +15,22 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 #[derive(Default)]
 struct Record {
-    /// With [`DELETED`] flipped once it is.
+    /// The reference's ticket. Deleting the reference flips its [`DELETED`] bit.
     ticket: AtomicU64,
-    /// The plain handle under the number of the native method's start, or the number of the site that deleted it.
+    /// While the reference lives: the plain handle in the low [`HANDLE_BITS`], and above it the site number of the
+    /// native method's start. After deletion: the number of the site that deleted it.
     value: AtomicU64,
 }
 
 const DELETED: u64 = 1;
 const HANDLE_BITS: u32 = 48;
 const PAGE: usize = 4096;
-/// A thread holds back this many deleted records, so that a recent deletion can be explained.
+/// A thread keeps this many deleted records out of use, so that a recent deletion can be explained.
 const RESTING: usize = 64;
 
 static PAGES: [OnceLock<Box<[Record; PAGE]>>; (1 << INDEX_BITS) / PAGE] = [const { OnceLock::new() }; _];
 static UNUSED: AtomicUsize = AtomicUsize::new(0);
-/// Deleted records that their threads had too many of.
+/// The indices of deleted records that threads had a surplus of.
 static SPARE: Mutex<Vec<u32>> = Mutex::new(Vec::new());
 
 /// One thread's deleted records, oldest first.
@@ -44,7 +45,8 @@ fn record(index: usize) -> Option<&'static Record> {
 #[inline(always)]
 pub fn find(ticket: Ticket) -> Option<Handle> {
     let record = record(ticket.index())?;
-    // Read first, so that a deletion on another thread cannot put its site there unnoticed.
+    // Read the value before the ticket. A concurrent deletion overwrites the value only after it has changed the
+    // ticket.
     let value = record.value.load(Acquire);
     // SAFETY: while the ticket is the record's, the value is its plain handle.
     (record.ticket.load(Acquire) == ticket.0).then(|| unsafe { Handle::from_bits(value % (1 << HANDLE_BITS)) })
@@ -56,7 +58,7 @@ pub fn deleted_by(ticket: Ticket) -> Option<&'static Site> {
 }
 
 impl FreeGlobals {
-    /// Gives the reference for C, which is the plain one if there are too many.
+    /// Returns the ticket to give to C, or the plain handle if the table is full.
     #[inline]
     pub fn add(&mut self, plain: Handle, reach: Reach, site: &Site, start: Option<&Site>) -> u64 {
         let index = if self.0.len() > RESTING { self.0.pop_front() } else { fresh() };

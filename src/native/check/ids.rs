@@ -1,4 +1,4 @@
-//! The method and field IDs that C has been given, so that any other value is known not to be one.
+//! The method and field IDs that C has been given, so that any other value can be reported as invalid.
 
 use super::expected::Expected;
 use super::finding::method_name;
@@ -8,7 +8,7 @@ use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
 
-/// Like the ID, it outlives the class.
+/// What the checker knows of a method or field ID. Like the ID, it outlives the class.
 pub struct Member {
     pub id: Id,
     pub name: String,
@@ -56,7 +56,7 @@ fn look_up(bits: u64) -> Option<&'static Member> {
     MEMBERS.read().get(&bits).copied()
 }
 
-/// `bits` is what the plain table has just returned as a `ty`, so the caller still holds the class.
+/// Records `bits` if it is an ID. The plain table has just returned it as a `ty`, so its class is still loaded.
 #[inline(always)]
 pub fn remember(ty: CType, bits: u64) {
     if matches!(ty, CType::MethodId | CType::FieldId) && bits != 0 {
@@ -68,7 +68,7 @@ pub fn remember(ty: CType, bits: u64) {
 fn add(ty: CType, bits: u64) {
     let member = match ty {
         _ if look_up(bits).is_some() => None,
-        // SAFETY: it is an ID of this kind, and the checker has them all kept.
+        // SAFETY: it is an ID of this kind, and IDs are never freed while the checker is on.
         CType::MethodId => of_method(unsafe { &*(bits as *const MethodId) }),
         // SAFETY: as above.
         _ => of_field(unsafe { &*(bits as *const FieldId) }),

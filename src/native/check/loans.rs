@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 
 pub struct Loan {
     pub lent: Lent,
-    /// Weak, so that a loan keeps alive no more than it does unchecked.
+    /// A weak reference, so that a loan keeps its object alive no longer than it would without the checker.
     pub object: Global,
     pub site: &'static Site,
     /// The size of an element or a character.
@@ -33,7 +33,7 @@ pub struct Ledger(Mutex<Entries>);
 struct Entries {
     /// By address.
     loans: FxHashMap<usize, (Loan, Borrower)>,
-    /// Those of the activations in `loans` that have not returned, oldest first.
+    /// The numbers of the activations that have taken loans and not yet returned, oldest first.
     running: Vec<u64>,
     /// The last release, by address, to explain a second one.
     released: Option<(usize, &'static Site)>,
@@ -67,7 +67,9 @@ impl Ledger {
     #[inline(always)]
     fn take(&self, address: usize, site: &'static Site) -> Option<(Loan, Borrower)> {
         let entries = &mut *self.0.lock();
-        entries.loans.remove(&address).inspect(|_| entries.released = Some((address, site)))
+        let entry = entries.loans.remove(&address)?;
+        entries.released = Some((address, site));
+        Some(entry)
     }
 }
 
@@ -110,7 +112,8 @@ impl Loan {
 
     #[cold]
     fn describe_overrun(&self, offset: isize) -> String {
-        let (index, length) = (offset.div_euclid(self.unit as isize), self.copy.len() / self.unit);
+        let index = offset.div_euclid(self.unit as isize);
+        let length = self.copy.len() / self.unit;
         format!("index {index} was written, but {} lent only {length} elements", self.site.function)
     }
 
@@ -134,7 +137,7 @@ fn copy_utf(text: Text, layout: Layout) -> Option<Copy> {
     })
 }
 
-/// As in the plain function, a 0 follows.
+/// A copy of the UTF-16 units. As in the plain function, a 0 follows them.
 fn copy_units(text: Text, layout: Layout) -> Option<Copy> {
     Copy::new(2 * text.len() + 2, layout, |out| {
         // SAFETY: any two bytes are a `u16`, and a copy is aligned.
@@ -144,7 +147,7 @@ fn copy_units(text: Text, layout: Layout) -> Option<Copy> {
     })
 }
 
-/// Answers as the plain function would, so that the program does the same.
+/// Sets `*isCopy` to `value`, which is what the plain function would say, so that the program behaves the same.
 pub fn report_copy(is_copy: u64, value: bool) {
     // SAFETY: JNI has C pass null or a `jboolean` to write.
     if let Some(is_copy) = unsafe { (is_copy as *mut u8).as_mut() } {
@@ -153,7 +156,7 @@ pub fn report_copy(is_copy: u64, value: bool) {
 }
 
 impl Call<'_> {
-    /// For a null that has been allowed.
+    /// Throws `NullPointerException`, for a null argument whose rule has been allowed.
     #[cold]
     pub fn refuse_null(&mut self) -> Option<u64> {
         self.thread.scope(|thread| throw!(thread, NullPointer)).ok()
@@ -164,7 +167,8 @@ impl Call<'_> {
         let Some(object) = self.object(object) else { return self.refuse_null() };
         let loan = Loan::new(self.thread, lent, object, self.site, next_is_sampled(self.site))?;
         report_copy(is_copy, loan.copy.len() > 0);
-        let (address, state) = (loan.copy.address(), self.state());
+        let address = loan.copy.address();
+        let state = self.state();
         state.native().may_owe = true;
         state.ledger.add(loan, (state.native().number, state.native().start), true);
         Some(address as u64)
@@ -173,8 +177,10 @@ impl Call<'_> {
     #[inline(always)]
     pub fn release(&mut self, function: &Declaration, lent: Lent, [object, address, mode, _]: Arguments) -> Option<()> {
         if !lent.is_of_array() {
-            // Clean-up code releases what it may not have got.
-            (address != 0).then_some(())?;
+            // Ignore null: clean-up code often releases a string that it failed to get.
+            if address == 0 {
+                return None;
+            }
             if !self.object(object).is_some_and(|object| string::STRING.is_instance(object)) {
                 self.check_object(CType::String, object)?;
             }
@@ -194,7 +200,8 @@ impl Call<'_> {
 
     #[inline(never)]
     fn settle(&mut self, lent: Lent, object: u64, address: usize, mode: i32) -> Option<()> {
-        let (site, own) = (self.site, self.state().ledger);
+        let site = self.site;
+        let own = self.state().ledger;
         let take = |ledger: &'static Ledger| ledger.take(address, site).map(|taken| (ledger, taken));
         let Some((ledger, (mut loan, borrower))) = take(own).or_else(|| LEDGERS.lock().iter().copied().find_map(take))
         else {
@@ -212,10 +219,11 @@ impl Call<'_> {
         Some(())
     }
 
-    /// Always `None`.
+    /// Reports the release of an address that is not on loan. Always returns `None`.
     #[cold]
     pub fn report_unknown(&mut self, address: usize) -> Option<()> {
-        let (given, state) = (self.given(), self.state());
+        let given = self.given();
+        let state = self.state();
         let entries = state.ledger.0.lock();
         let released = entries.released.or(state.sections.released).filter(|released| released.0 == address);
         let loans = entries.loans.values().map(|entry| &entry.0).chain(state.sections.loans());
@@ -237,10 +245,12 @@ impl Call<'_> {
         None
     }
 
-    /// Checks all that holds for every kind of release. `None` if this is not the loan's.
+    /// The checks that are common to every kind of release. `None` if the release function or the array is not the
+    /// loan's.
     #[inline(always)]
     pub fn check_release(&self, loan: &mut Loan, lent: Lent, object: u64) -> Option<()> {
-        let (obtained, is_same) = (loan.site, loan.object.get(self.thread) == self.object(object));
+        let obtained = loan.site;
+        let is_same = loan.object.get(self.thread) == self.object(object);
         let report = |rule, message: &dyn Fn() -> String| {
             self.report(rule, |it| it.saying(message()).labelled("released").after("obtained", obtained));
         };
@@ -266,9 +276,11 @@ impl Call<'_> {
 
     #[inline(always)]
     fn write_back(&self, loan: &mut Loan, array: u64, mode: i32) {
-        let (obtained, Some(array)) = (loan.site, handle(array).get(self.thread)) else { return };
+        let obtained = loan.site;
+        let Some(array) = handle(array).get(self.thread) else { return };
+        let (contents, original) = loan.copy.contents();
         // SAFETY: the thread is borrowed.
-        let ((contents, original), elements) = (loan.copy.contents(), unsafe { bytes_of(array) });
+        let elements = unsafe { bytes_of(array) };
         if mode == JNI_ABORT {
             if self.site.minds(Rule::ChangesDiscarded) && contents != original {
                 self.report_discarded(
@@ -304,7 +316,8 @@ impl Call<'_> {
 
 /// The loans of activations that have ended, by site.
 pub fn leaks() -> Vec<Finding> {
-    let (mut findings, mut counts) = (Vec::new(), FxHashMap::<usize, (&Site, Option<&Site>, usize)>::default());
+    let mut findings = Vec::new();
+    let mut counts = FxHashMap::<usize, (&Site, Option<&Site>, usize)>::default();
     for ledger in LEDGERS.lock().iter() {
         let Entries { loans, running, .. } = &mut *ledger.0.lock();
         for (loan, (_, start)) in loans.values_mut().filter(|(_, borrower)| !running.contains(&borrower.0)) {

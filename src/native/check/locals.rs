@@ -6,9 +6,9 @@ use crate::native::boundary::Handle;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// What JNI promises to a native method without its asking.
+/// The number of local references that JNI guarantees to every native method.
 const GUARANTEED: u32 = 16;
-/// How many more than it asked for a frame may hold.
+/// How many references beyond its capacity a frame may hold before that is reported.
 const TOLERATED: u32 = 512;
 const SERIAL_BITS: u32 = STAMP_BITS - 8;
 const NONE: u32 = u32::MAX;
@@ -17,14 +17,14 @@ pub struct Locals {
     records: Vec<Record>,
     /// Never empty.
     frames: Vec<Frame>,
-    /// This thread's number, where a stamp has it.
+    /// This thread's number, shifted to its position in a ticket's stamp.
     thread: u32,
     serial: u32,
-    /// The locals that the last `PopLocalFrame` ended, by their serial numbers and count, and its site.
+    /// The last `PopLocalFrame`: the serial number at the push, how many serial numbers were used since, and its site.
     last_popped: Option<(u32, u32, &'static Site)>,
 }
 
-/// A deleted one has, in place of its ticket, the index of the next free record of its frame.
+/// In a deleted record, `ticket` is the index of the next one in its frame's free list.
 #[derive(Clone, Copy)]
 struct Record {
     ticket: Ticket,
@@ -55,7 +55,8 @@ fn next_thread() -> u32 {
 
 impl Locals {
     pub fn new() -> Locals {
-        let (records, frames) = (Vec::new(), vec![Frame::new(0)]);
+        let records = Vec::new();
+        let frames = vec![Frame::new(0)];
         Locals { records, frames, thread: next_thread(), serial: 0, last_popped: None }
     }
 
@@ -65,7 +66,8 @@ impl Locals {
         self.records.shrink_to(1024);
         self.frames.clear();
         self.frames.push(Frame::new(0));
-        (self.thread, self.last_popped) = (next_thread(), None);
+        self.thread = next_thread();
+        self.last_popped = None;
     }
 
     #[inline(always)]
@@ -82,7 +84,8 @@ impl Locals {
         ticket.stamp() >> SERIAL_BITS == self.thread >> SERIAL_BITS
     }
 
-    /// Gives the reference for C, which is the plain one if there are too many, and whether the frame is crowded.
+    /// Returns the ticket to give to C (or the plain handle if the table is full), and whether the frame is over its
+    /// capacity by more than [`TOLERATED`].
     #[inline(always)]
     pub fn add(&mut self, plain: Handle, site: &Site) -> (u64, bool) {
         let top = self.frames.last_mut().expect("the first frame stays");

@@ -41,7 +41,8 @@ impl Call<'_> {
     #[cold]
     #[inline(never)]
     fn report_id(&self, ty: CType, bits: u64, member: Option<&Member>) {
-        let (given, kind) = (self.given(), if ty == CType::MethodId { "method" } else { "field" });
+        let given = self.given();
+        let kind = if ty == CType::MethodId { "method" } else { "field" };
         let (rule, message) = match member {
             None if bits == 0 => return self.report_null(ty).unwrap_or(()),
             None => (Rule::InvalidHandle, format!("{given} {bits:#x}, which is no {kind} ID")),
@@ -102,18 +103,23 @@ impl Call<'_> {
 
     #[inline(always)]
     pub fn check_field(&mut self, function: &Declaration, [target, id, value, _]: Arguments) -> Option<()> {
-        let ((member, field), is_static) = (self.field(id)?, function.parameters[0] == CType::Class);
+        let (member, field) = self.field(id)?;
+        let is_static = function.parameters[0] == CType::Class;
         if member.is_static != is_static {
             self.report_kind(member, false);
             return None;
         }
         // The plain function does not look at the class of a static field.
-        (self.check_receiver(target, is_static, field.holder(), member) || is_static).then_some(())?;
+        if !self.check_receiver(target, is_static, field.holder(), member) && !is_static {
+            return None;
+        }
         let stored = function.parameters.get(2).map(|ty| ty.erased());
         let ty = stored.unwrap_or(function.result.erased());
         if ty != field.ty {
             self.report_field_type(member, field);
-            (ty != Type::Reference && field.ty != Type::Reference).then_some(())?;
+            if ty == Type::Reference || field.ty == Type::Reference {
+                return None;
+            }
         }
         match stored {
             Some(Type::Boolean) => self.check_range(ty, (value as u8).into()),
@@ -142,7 +148,7 @@ impl Call<'_> {
     /// Checks a call of a method or a constructor, and makes it through the function that takes an array.
     #[inline(always)]
     pub fn call_java(&mut self, function: &Declaration, dispatch: Dispatch, raw: &Arguments) -> Option<Returned> {
-        // C has just stored these one by one, so a wide copy would stall.
+        // Copy `raw` word by word. C has just stored it that way, so a wide load would miss store forwarding.
         let mut plain = [0; 4];
         let is_of_class = matches!(dispatch, Dispatch::Static | Dispatch::New);
         plain[0] = match is_of_class {
@@ -155,7 +161,9 @@ impl Call<'_> {
         if member.is_static != (dispatch == Dispatch::Static) || dispatch == Dispatch::New && !member.is_constructor {
             self.report_kind(member, dispatch == Dispatch::New);
         }
-        (self.check_receiver(plain[0], is_of_class, method.holder(), member) || member.is_static).then_some(())?;
+        if !self.check_receiver(plain[0], is_of_class, method.holder(), member) && !member.is_static {
+            return None;
+        }
         if dispatch == Dispatch::Nonvirtual {
             plain[1] = self.check_object(CType::Class, raw[1])?;
             self.check_receiver(plain[1], true, method.holder(), member);
@@ -165,7 +173,8 @@ impl Call<'_> {
             self.report_result(function.result.erased(), member, method);
         }
 
-        let (form, mut values) = (function.parameters[last], SmallVec::<[u64; 8]>::new());
+        let form = function.parameters[last];
+        let mut values = SmallVec::<[u64; 8]>::new();
         if form == CType::Values && raw[last] == 0 && !id.parameters.is_empty() {
             self.report_null(form)?;
         }

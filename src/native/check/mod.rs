@@ -1,9 +1,10 @@
 //! The JNI checker, `-Xcheck:jni`. `docs/rules.md` is the user's view.
 //!
-//! - The checked table wraps the plain one: it checks, turns its own references into plain ones, and calls that.
+//! - The checked table wraps the *plain* (unchecked) one: it checks a call, converts its own references (*tickets*) to
+//!   plain handles, and calls the plain function.
 //! - Native methods of the JDK are not checked. Their calls go straight on to the plain table.
 //! - Every check happens at a call site, which is looked up by return address and remembers what it has reported.
-//! - Where an error has been allowed and the call has no meaning, it is skipped and gives zero.
+//! - If an error's rule has been allowed and the call cannot be carried out, the call is skipped and returns zero.
 
 mod arenas;
 mod arguments;
@@ -48,7 +49,7 @@ use crate::thread::{Thread, Throws};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// The process that has yet to report its leaks, which the child of a `fork` is not.
+/// The ID of the process that has yet to report its leaks, or 0. It keeps the child of a `fork` from reporting them.
 static OWES_LEAKS: AtomicU32 = AtomicU32::new(0);
 
 #[inline]
@@ -56,7 +57,8 @@ pub fn is_on() -> bool {
     options().check.is_on
 }
 
-/// Called once, before any C runs. It runs `bootstrap`, which makes the first objects, after any that has to come first.
+/// Called once, before any C runs. It runs `bootstrap`, which makes the VM's first objects. If the option to move
+/// objects is on, the filler is allocated before those.
 pub fn start(thread: &mut Thread, bootstrap: fn(&mut Thread) -> Throws<()>) -> Throws<()> {
     /// For a host that exits with the VM still running.
     extern "C" fn at_exit() {

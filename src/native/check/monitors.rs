@@ -18,7 +18,8 @@ impl Call<'_> {
         let Some(object) = self.object(plain).map(|object| self.thread.globals.create(Reach::Strong, object)) else {
             return;
         };
-        let (site, state) = (self.site, self.state());
+        let site = self.site;
+        let state = self.state();
         let activation = state.native().number;
         state.holds.push(Hold { object, site, activation });
         state.native().may_owe = true;
@@ -36,7 +37,7 @@ impl Call<'_> {
         }
     }
 
-    /// Reports those that the current activation took, and is returning with.
+    /// Reports the monitors that the current activation entered, and still holds as it returns.
     pub fn check_holds(&mut self) {
         let (thread, state) = self.parts();
         let current = state.native().number;
@@ -49,9 +50,11 @@ impl Call<'_> {
         }
     }
 
-    /// Detaching gives them all up.
+    /// For a thread that detaches, which releases all its monitors.
     pub fn forget_holds(&mut self) {
         let (thread, state) = self.parts();
-        state.holds.drain(..).for_each(|hold| thread.globals.delete(Reach::Strong, hold.object));
+        for hold in state.holds.drain(..) {
+            thread.globals.delete(Reach::Strong, hold.object);
+        }
     }
 }

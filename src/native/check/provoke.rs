@@ -1,4 +1,4 @@
-//! Making rare things certain: moving every object at each crossing, and making a JNI call run out of memory.
+//! Stress and fault injection: moving every object at each JNI crossing, and making a JNI call run out of memory.
 
 use super::call::Call;
 use super::finding::{Finding, append_line};
@@ -19,7 +19,7 @@ static FALLIBLE_CALLS: AtomicU64 = AtomicU64::new(0);
 static HAS_FAILED_AT_SITE: AtomicBool = AtomicBool::new(false);
 
 pub fn allocate_filler(thread: &mut Thread, bootstrap: fn(&mut Thread) -> Throws<()>) -> Throws<()> {
-    /// Each lasts for one collection.
+    /// The filler's length. Each collection uses up one word.
     const WORDS: usize = 1 << 19;
     let filler = thread.new_filler(WORDS.min(options().heap.max / 64), |thread| {
         bootstrap(thread).and_then(|()| class::array_class(thread, class::primitive(Type::Long)))
@@ -43,7 +43,8 @@ impl Call<'_> {
     #[inline(never)]
     pub fn provoke(&mut self, function: &Declaration) -> bool {
         self.move_objects();
-        let (site, check) = (self.site, &options().check);
+        let site = self.site;
+        let check = &options().check;
         if !function.role.is_fallible() || site.owner == Owner::Jdk || self.has_exception() {
             return false;
         }

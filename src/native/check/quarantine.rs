@@ -23,7 +23,7 @@ struct Retired {
     places: [Option<String>; 2],
 }
 
-/// Oldest first, and their size.
+/// The quarantined regions, oldest first, and their total size in bytes.
 static RETIRED: Mutex<(VecDeque<Retired>, usize)> = Mutex::new((VecDeque::new(), 0));
 
 fn size(pages: &Region) -> usize {
@@ -77,12 +77,16 @@ pub fn explain_fault(address: usize) -> bool {
         let finding = finding.in_java("closed", closed).in_java("created", allocated);
         let finding =
             obtained.into_iter().fold(finding.after("released", released), |it, site| it.after("obtained", site));
-        with_current_thread(|thread| thread.into_iter().fold(finding, Finding::on)).publish();
+        with_current_thread(|thread| match thread {
+            Some(thread) => finding.on(thread),
+            None => finding,
+        })
+        .publish();
     }
     true
 }
 
-/// In the innermost of the interrupted frames that is the library's own.
+/// The instruction to blame for a fault: the innermost interrupted frame that is the library's own, if there is one.
 fn faulting_instruction() -> usize {
     let mut interrupted = Vec::new();
     source::walk(|frame| {
@@ -91,7 +95,8 @@ fn faulting_instruction() -> usize {
         }
         if interrupted.len() < 64 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
-    // JNI functions read C's memory too. A Rust program is in the same file as they are.
+    // The fault may be in a JNI function that reads C's memory, so prefer a frame outside the VM. There may be none,
+    // since a Rust host is in the same binary as the VM.
     let is_in_vm = |address: &usize| source::Loaded::sunda().addresses.contains(address);
     let own = || interrupted.iter().copied().filter(|&address| !is_system_code(address));
     let outside_vm = interrupted.iter().copied().filter(|it| !is_in_vm(it)).find(|&it| !is_system_code(it));

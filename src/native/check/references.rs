@@ -1,7 +1,7 @@
 //! The references that the checker hands to C, and finding the plain handle behind one.
 //!
-//! A reference is a [`Ticket`], which is valid while the record at its index holds the same bits. It carries the site
-//! that made it, so a stale one can be explained however long ago its record was used again.
+//! A reference is a [`Ticket`], which is valid while the record at its index holds the same bits. It encodes the site
+//! that made it, so a stale one can be explained even after its record has been reused.
 
 use super::call::Call;
 use super::globals;
@@ -12,8 +12,15 @@ use crate::native::boundary::Handle;
 use crate::options::Rule;
 use crate::thread::Thread;
 
-/// From the lowest bit: `11`, which no plain handle ends in; the kind; the index; the site; the stamp; and `10`, which
-/// neither an address nor a small number starts with. A local's stamp is a serial number and then its thread's.
+/// The fields, from the lowest bit up:
+///
+/// - `11`, which no plain handle ends in;
+/// - the kind: local, global or weak;
+/// - the index of the record;
+/// - the number of the site that made it;
+/// - the *stamp*, which tells the uses of one record apart. A local's is a serial number, and above it its thread's
+///   number;
+/// - `10`, which neither an address nor a small number starts with.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Ticket(pub u64);
 
@@ -80,7 +87,7 @@ impl Deletions {
         self.0[usize::from(ticket.site_number()) % self.0.len()] = Some((ticket, site));
     }
 
-    /// Where `ticket` was deleted, or else others that the same JNI call made.
+    /// The site that deleted `ticket` or, failing that, another reference that was made at the same call site.
     fn find(&self, ticket: Ticket) -> Option<&'static Site> {
         let (deleted, site) = self.0[usize::from(ticket.site_number()) % self.0.len()]?;
         let is_argument = ticket.site().is_none_or(|site| site.function.is_empty());
@@ -154,7 +161,8 @@ impl Call<'_> {
             return self
                 .report(Rule::InvalidHandle, |it| it.saying(format!("{given} {bits:#x}, which is no reference")));
         };
-        let (state, kind) = (self.state(), kind_name(ticket.reach()));
+        let state = self.state();
+        let kind = kind_name(ticket.reach());
         let deleted = ticket.reach().and_then(|_| globals::deleted_by(ticket)).or(state.deletions.find(ticket));
         let (rule, what, deleted) = match ticket.reach() {
             None if !state.locals.is_own(ticket) && super::attachment::former_name().is_some() => {
@@ -193,12 +201,13 @@ impl Call<'_> {
 
     #[cold]
     fn report_crowding(&mut self) {
-        let (function, (live, asked)) = (self.site.function, self.state().locals.usage());
+        let function = self.site.function;
+        let (live, asked) = self.state().locals.usage();
         let message = format!("{function} brings the frame to {live} local references, where it has asked for {asked}");
         self.report(Rule::LocalCapacity, |it| it.saying(message));
     }
 
-    /// What C gets for a new global reference. The JDK may use its own where nothing is checked.
+    /// What C gets for a new global reference. The JDK gets the plain handle, since it may use that in unchecked calls.
     #[inline(always)]
     pub fn new_global(&mut self, plain: Handle, reach: Reach) -> u64 {
         let site = self.site;
@@ -212,7 +221,8 @@ impl Call<'_> {
     /// Ends a reference that has been resolved to `plain`, if it is of the kind that the function deletes.
     #[inline(always)]
     pub fn delete(&mut self, bits: u64, plain: Handle, reach: Option<Reach>) -> Option<()> {
-        let (site, actual) = (self.site, plain.global().map(|global| global.0));
+        let site = self.site;
+        let actual = plain.global().map(|global| global.0);
         if actual != reach && bits != 0 {
             let given = self.given();
             self.report(Rule::WrongRefKind, |it| {

@@ -30,11 +30,13 @@ pub fn compare(method: MethodRef, start: &Site) -> Option<(Rule, String)> {
 }
 
 fn faults(found: &Prototype, parameters: &[FieldType], result: FieldType) -> impl Iterator<Item = (Rule, String)> {
-    let (taken, mut faults) = (found.parameters.get(1..).unwrap_or_default(), Vec::new());
+    let taken = found.parameters.get(1..).unwrap_or_default();
+    let mut faults = Vec::new();
     if taken.len() == parameters.len() {
         for (number, (c, java)) in (2..).zip(taken.iter().zip(parameters)) {
-            let rule = disagreement(c.shape, java.erased());
-            faults.extend(rule.map(|rule| (rule, format!("takes {} as parameter {number}", c.spelling))));
+            if let Some(rule) = disagreement(c.shape, java.erased()) {
+                faults.push((rule, format!("takes {} as parameter {number}", c.spelling)));
+            }
         }
     } else {
         // Floating-point values have registers of their own, so leaving out another parameter does not shift them.

@@ -22,7 +22,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 pub struct ReturnSlot(*const usize);
 
 pub struct Site {
-    /// What a reference carries to say where it was made. 0 once the numbers have run out.
+    /// The number by which a ticket names the site that made it. 0 once the numbers have run out.
     pub number: u16,
     /// An address inside the instruction.
     pub address: usize,
@@ -36,7 +36,7 @@ pub struct Site {
     pub has_bounds_checker: bool,
     /// The native method or the thread that first came here.
     pub caller: String,
-    /// Whether the address is only the start of the native method, which ended with a jump to JNI.
+    /// Whether the native method made the JNI call as a tail call, so that only the method's start is known.
     pub is_tail_call: bool,
     /// Whether the address stands for the function that starts there, and not for code that is inlined at its start.
     is_start: bool,
@@ -55,13 +55,13 @@ pub enum Owner {
     Host,
 }
 
-/// What a return address leads to.
+/// What a return address resolves to.
 #[derive(Clone, Copy)]
 enum Target {
     Site(&'static Site),
     /// It is in a wrapper such as those of `jni.h`, whose own return address is this many bytes further up.
     Wrapper(usize),
-    /// It is in the checked downcall.
+    /// It is in the VM's checked downcall, so the native method has made a tail call.
     TailCall,
 }
 
@@ -85,7 +85,7 @@ const CACHED: usize = 256;
 /// One thread's recent sites.
 pub struct SiteCache([(Key, Target); CACHED]);
 
-/// The function that a site calls, and its slot or any other number of its own below 256.
+/// The name of the function that a site calls, and its JNI slot or another number below 256 that identifies it.
 pub type Callee = (&'static str, usize);
 
 impl SiteCache {
@@ -111,7 +111,8 @@ impl SiteCache {
 
     #[inline(never)]
     fn follow(&mut self, mut slot: ReturnSlot, callee: Callee, native: Option<&'static Site>) -> &'static Site {
-        let (mut address, mut is_tail_call) = (slot.address(), false);
+        let mut address = slot.address();
+        let mut is_tail_call = false;
         loop {
             let key = address | callee.1 << 56;
             let cached = &mut self.0[Self::index(key)];
@@ -142,7 +143,8 @@ impl ReturnSlot {
 
     /// How far up the stack the caller's own return address is.
     fn distance_to_next(self) -> Option<usize> {
-        let (callers_stack, mut found) = (self.0.addr() + size_of::<usize>(), None);
+        let callers_stack = self.0.addr() + size_of::<usize>();
+        let mut found = None;
         source::walk(|frame| {
             found = frame.stack.checked_sub(callers_stack).filter(|&bytes| bytes > 0);
             if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
@@ -151,7 +153,8 @@ impl ReturnSlot {
     }
 }
 
-/// The lock is not held while `describe` runs, since that takes the system loader's.
+/// Looks `key` up, and calls `describe` on a miss. The lock is not held meanwhile, since `describe` takes the system
+/// loader's.
 fn target(key: Key, describe: impl FnOnce() -> Result<Site, Target>) -> Target {
     if let Some(&known) = KNOWN.lock().targets.get(&key) {
         return known;
@@ -162,7 +165,9 @@ fn target(key: Key, describe: impl FnOnce() -> Result<Site, Target>) -> Target {
         Ok(site) => {
             let number = Some(numbered.len() + 1).filter(|number| number >> NUMBER_BITS == 0);
             let site = &*Box::leak(Box::new(Site { number: number.unwrap_or(0) as u16, ..site }));
-            numbered.extend(number.map(|_| site));
+            if number.is_some() {
+                numbered.push(site);
+            }
             Target::Site(site)
         }
         Err(other) => other,
@@ -178,7 +183,7 @@ fn classify(returns_to: usize, slot: ReturnSlot, function: &'static str, is_tail
     is_wrapper.then(|| slot.distance_to_next()).flatten().map_or(Ok(site), |bytes| Err(Target::Wrapper(bytes)))
 }
 
-/// Says that native methods return to `address`.
+/// Records that native methods return to `address`, so that their tail calls can be recognized.
 pub fn note_downcall_return(address: usize) {
     let returns = &mut KNOWN.lock().downcall_returns;
     if !returns.contains(&address) {
@@ -195,7 +200,8 @@ fn is_of_jdk(library: &Path) -> bool {
         && (library.parent() == Some(&jdk().home.join("lib")) || FOLDER.is_some() && real_folder(library) == *FOLDER)
 }
 
-/// It is worked out once for each library, and only if it will be used, since it may take reading the whole library.
+/// The library's build ID or checksum. It is computed once, and only if an option needs it, since that may read the
+/// whole file.
 fn build_of(library: &Loaded) -> Option<Arc<str>> {
     static BUILDS: Mutex<Vec<(Loaded, Arc<str>)>> = Mutex::new(Vec::new());
     let check = &options().check;
@@ -237,7 +243,7 @@ impl Site {
         };
         let allowed = Rule::ALL.iter().filter(|&&rule| site.level(rule) == Level::Allow);
         site.quiet = allowed.fold(0, |bits, &rule| bits | 1 << rule as u32).into();
-        // The library may be gone by the time of a report.
+        // Resolve the source location now, since the library may be unloaded by the time of a report.
         if owner == Owner::Library {
             site.place();
         }
@@ -281,8 +287,8 @@ impl Site {
         })
     }
 
-    /// A name that is the same in every run, even if the library's file has another: its build, the offset in it and
-    /// the JNI function.
+    /// A name that is the same in every run, even if the library's file is renamed: the build ID, the offset in the
+    /// library and the JNI function.
     pub fn name(&self) -> String {
         self.name_in(self.build.as_deref().unwrap_or_default())
     }
@@ -292,7 +298,8 @@ impl Site {
         format!("{library}+{:#x}:{}", self.address - start, self.function)
     }
 
-    /// Whether `text` is its name, that name with the library's file for its build, or its place.
+    /// Whether `text` names this site: as [`Site::name`], as that with the file name in place of the build ID, or as
+    /// its source location.
     pub fn is_named_by(&self, text: &str) -> bool {
         text == self.name()
             || text == self.place().to_string()
@@ -312,7 +319,8 @@ impl Site {
         self.quiet.load(Relaxed) & 1 << rule as u32 == 0
     }
 
-    /// Whether this is the one time that `rule` is reported here. An error always is, so that no thread gets past one.
+    /// Whether to report `rule` here now. A warning is reported once per site. An error always is, so that no thread
+    /// gets past one.
     pub fn claim(&self, rule: Rule) -> bool {
         let bit = 1 << rule as u32;
         self.minds(rule) && (self.level(rule) == Level::Error || self.quiet.fetch_or(bit, Relaxed) & bit == 0)

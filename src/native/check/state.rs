@@ -12,10 +12,11 @@ use crate::settings::options;
 use crate::thread::{FramePointer, Thread};
 
 pub struct State {
-    /// `first`, or one on the native stack, in the checked downcall. Not copying it shows in `checked/static-void`.
+    /// The current activation: `first`, or one in the checked downcall's frame on the native stack. Using a pointer in
+    /// place of a copy shows in `checked/static-void`.
     native: *mut Activation,
     first: Activation,
-    /// Whether an option asks for more than checks.
+    /// Whether an option asks for the stress or fault injection in `provoke`.
     pub provokes: bool,
     /// The last number that an activation got.
     pub activations: u64,
@@ -27,28 +28,28 @@ pub struct State {
     /// The call that raised the pending exception, if there is one.
     pub raised_by: Option<&'static Site>,
     pub attached_by: Option<&'static Site>,
-    /// The last address from `GetDirectBufferAddress`, that of the call, and how many buffers had been freed by then.
+    /// The last `GetDirectBufferAddress`: its result, its site's address, and how many buffers had been freed by then.
     pub last_buffer: (usize, usize, u64),
     pub deletions: Deletions,
     pub ids: IdCache,
     pub sites: SiteCache,
-    /// The arguments of a native method, for the moment until it starts.
+    /// Scratch space for a native method's arguments, used only until it starts.
     pub values: [u64; 256],
 }
 
-/// One call of a native method. A thread that C has attached starts with one that is of no method.
+/// One call of a native method. A thread that C has attached starts with a base activation that has no method.
 #[derive(Clone, Copy, Default)]
 pub struct Activation {
     pub frame: FramePointer,
     /// The start of the C function.
     pub start: Option<&'static Site>,
-    /// A later call on this thread has a greater one.
+    /// It increases with each call on this thread.
     pub number: u64,
     /// A call into Java that no check for an exception has followed yet.
     pub unchecked: Option<&'static Site>,
     /// How many critical sections were open at its start.
     pub outer_sections: u32,
-    /// Whether it has taken a monitor or a loan.
+    /// Whether it has entered a monitor or taken a loan, and so needs checking when it returns.
     pub may_owe: bool,
 }
 
@@ -97,7 +98,7 @@ impl State {
         unsafe { &mut *self.native }
     }
 
-    /// Gives the one that was current.
+    /// Makes `activation` the current one, and returns the previous one.
     ///
     /// # Safety
     /// `activation` lives, and is not used otherwise, until another takes its place.

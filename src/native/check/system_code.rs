@@ -1,6 +1,7 @@
-//! Code that a finding passes over for the user's own line: `jni.h`, system headers, and the C and C++ libraries.
+//! Code that a finding skips in order to blame the user's own line: `jni.h`, system headers, and the C and C++
+//! libraries.
 //!
-//! A user's files and folders may have any name, so one name in a path decides nothing.
+//! A user's files and folders may have any name, so no single component of a path is enough to match.
 
 use crate::native::jni::table::DECLARATIONS;
 use crate::native::source::{self, Loaded, Place};
@@ -8,7 +9,7 @@ use std::path::Path;
 
 /// Whether a report should go on to the caller of the code at `address`.
 pub fn is_system_code(address: usize) -> bool {
-    // With the dot before a version, since `libc.so` and `libm.so` are what a user's `c.c` and `m.c` become.
+    // These match only versioned names, since a user's `c.c` and `m.c` would build to `libc.so` and `libm.so`.
     const LIBRARIES: [&str; 7] =
         ["libc.so.", "libm.so.", "libstdc++.so", "libc++.so", "libc++abi.so", "libasan.so", "vgpreload_"];
     let name = Loaded::at(address).map(|library| source::file_name(&library.path).to_string()).unwrap_or_default();
@@ -33,7 +34,7 @@ fn is_jni_wrapper(place: &Place) -> bool {
     if name.starts_with("JNIEnv_::") || name.starts_with("JavaVM_::") {
         return true;
     }
-    // Debug information of lines alone gives a member's name without its class.
+    // Line-only debug information gives a member's name without its class.
     place.line.as_ref().is_some_and(|line| line.file.ends_with("jni.h"))
         && (INVOCATION.contains(&name) || DECLARATIONS.iter().any(|function| function.name == name))
 }

@@ -14,7 +14,7 @@ pub enum Cause {
     OutOfMemory(&'static str),
     Abort,
     UncaughtException,
-    /// By `kill` or `raise`, in this process if there is no other's ID.
+    /// A signal from `kill` or `raise`, with the sender's ID if that is another process.
     Sent(c_int, Option<libc::pid_t>),
     StackOverflow,
     Access {
@@ -79,7 +79,7 @@ impl Cause {
 
 /// Whether `address` is between the stack pointer and the stack's lowest page.
 fn is_overflow(address: usize, pointer: usize, thread: Option<&Thread>) -> bool {
-    // Compiled Java has its stack pointer elsewhere.
+    // Only in native code: compiled Java has its stack pointer on the JVM stack.
     thread.is_some_and(Thread::is_in_native)
         && (pointer.saturating_sub(PAGE)..stack::bounds().start + PAGE).contains(&address)
 }

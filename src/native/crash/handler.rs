@@ -10,9 +10,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
-/// What each of [`SIGNALS`] did before.
+/// The action that each of [`SIGNALS`] had before ours was installed.
 static EARLIER: [OnceLock<sigaction>; SIGNALS.len()] = [const { OnceLock::new() }; SIGNALS.len()];
-/// If a fault comes after that, the host is one that recovers from faults.
+/// Whether a signal has been passed to the host's handler. If another comes after that, the host recovers from faults.
 static HOST_HAS_RUN: AtomicBool = AtomicBool::new(false);
 
 pub fn install() {
@@ -35,7 +35,8 @@ fn set(signal: c_int, handler: usize) {
 }
 
 extern "C" fn handle(signal: c_int, info: &mut siginfo_t, context: &mut ucontext_t) {
-    // A library that puts this handler back with `signal` drops its flags, so `info` is blank until the fault comes again.
+    // A library that restores this handler with `signal` drops `SA_SIGINFO`, so `info` is not valid. Restore the flags
+    // and return, and the fault will recur.
     let action = action_of(signal);
     if action.sa_sigaction == (handle as *const ()).addr() && action.sa_flags & SA_SIGINFO == 0 {
         return set(signal, action.sa_sigaction);
@@ -47,14 +48,17 @@ extern "C" fn handle(signal: c_int, info: &mut siginfo_t, context: &mut ucontext
     if thread.is_some_and(|thread| truncated::recover(thread, info, context)) {
         return;
     }
-    let (cause, is_sent) = (Cause::of(info, context, thread), info.si_code <= 0);
+    let cause = Cause::of(info, context, thread);
+    let is_sent = info.si_code <= 0;
     if matches!(cause, Cause::Access { address, .. } if check::is_on() && check::explain_fault(address)) {
         return;
     }
     let [pc, frame] =
         [libc::REG_RIP, libc::REG_RBP].map(|register| context.uc_mcontext.gregs[register as usize] as usize);
-    // SAFETY: those are this thread's registers, and the fault is one of Java's own, which nothing recovers from.
-    thread.filter(|_| !is_sent).inspect(|thread| unsafe { thread.show_interrupted(pc, frame) });
+    if let Some(thread) = thread.filter(|_| !is_sent) {
+        // SAFETY: those are this thread's registers, and nothing recovers from a fault in compiled Java code.
+        unsafe { thread.show_interrupted(pc, frame) };
+    }
     let earlier = SIGNALS.iter().zip(&EARLIER).find(|((known, _), _)| *known == signal).and_then(|(_, it)| it.get());
     let earlier = dispositions::chained(signal).or(earlier.copied());
     let mut is_reported = cause == Cause::Abort && record::is_reported();
@@ -62,8 +66,8 @@ extern "C" fn handle(signal: c_int, info: &mut siginfo_t, context: &mut ucontext
         Some((SIG_IGN, _)) if is_sent => return,
         None | Some((SIG_DFL | SIG_IGN, _)) => {}
         Some((handler, host)) => {
-            // A host may recover from a fault, or end the process without returning. Which is more likely decides
-            // who goes first: a fault in a native method, outside the host's own code, is taken to be a crash.
+            // The host's handler may recover from the fault, or end the process without returning. So report before
+            // calling it only if this looks like a crash: a fault in a native method, outside the host's own code.
             let is_in_java_call = thread.is_some_and(|it| !it.is_in_native() || it.frames().next().is_some());
             let is_crash = !HOST_HAS_RUN.swap(true, SeqCst) && !is_sent && !Loaded::is_same(pc, handler);
             if !is_reported && is_in_java_call && (is_crash || cause == Cause::Abort) {
@@ -77,7 +81,7 @@ extern "C" fn handle(signal: c_int, info: &mut siginfo_t, context: &mut ucontext
             }
             // SAFETY: the host has set this handler for this signal.
             unsafe { dispositions::call(host, info, context) };
-            // Putting the default back and returning is how a handler declines a fault.
+            // A handler declines a fault by restoring the default action and returning.
             if dispositions::chained(signal).unwrap_or_else(|| action_of(signal)).sa_sigaction != SIG_DFL {
                 return;
             }
@@ -90,7 +94,8 @@ extern "C" fn handle(signal: c_int, info: &mut siginfo_t, context: &mut ucontext
     if !exit::is_aborting() {
         on_error::after_crash();
     }
-    // A fault comes again, so that a debugger or a core file shows it as it was.
+    // A real fault recurs on return, so a debugger or a core file shows the original state. A sent signal is raised
+    // again.
     if is_sent { die(signal) } else { set(signal, SIG_DFL) }
 }
 

@@ -22,10 +22,10 @@ pub enum Entry {
 
 /// A damaged JVM stack may have no end.
 const MOST_JAVA_FRAMES: usize = 1 << 20;
-/// Of a crash in the VM itself.
+/// How many of the VM's own frames are shown, for a crash in the VM itself.
 const MOST_VM_FRAMES: usize = 4;
 
-/// Innermost first, like `machine`, which has the native stack's code addresses.
+/// The merged frames, innermost first. `machine` has the native stack's code addresses, in the same order.
 pub fn interleave(machine: &[usize], thread: Option<&Thread>) -> Vec<Entry> {
     let is_sunda = |address: &usize| Loaded::sunda().addresses.contains(address);
     let mut entries = Vec::new();
@@ -49,8 +49,8 @@ pub fn interleave(machine: &[usize], thread: Option<&Thread>) -> Vec<Entry> {
     let mut runs = &runs[..];
     for call in calls {
         if let Some(function) = function_of(call[0].method()) {
-            // Sunda also calls C that is no native method, such as `dlopen`. But a method that ended in a jump to
-            // another library has no frame, and must not take the run of a method further out.
+            // A native method may own several runs, since Sunda also calls other C, such as `dlopen`. But one that
+            // tail-called another library has no frame of its own, and must not take the run of a method further out.
             let spare = runs.len().saturating_sub(functions + 1);
             let is_its_own = |run: &&[usize]| Loaded::is_same(run[run.len() - 1], function);
             let count = runs.iter().take(spare + 1).position(is_its_own).unwrap_or(0) + 1;
@@ -67,7 +67,7 @@ pub fn interleave(machine: &[usize], thread: Option<&Thread>) -> Vec<Entry> {
     entries
 }
 
-/// Whether `address` is in the C or C++ run-time system, whose inner workings say little.
+/// Whether `address` is in the C or C++ runtime, whose internal frames are of little interest.
 pub fn is_system(address: usize) -> bool {
     const NAMES: [&str; 6] = ["libc.so.", "libpthread.so", "libstdc++.so", "libc++abi.so", "libgcc_s.so", "ld-linux"];
     let library = Loaded::at(address);

@@ -1,4 +1,5 @@
-//! One crash at a time: the thread that crashed records it, the dispatcher's thread words it, and the first prints it.
+//! Handles one crash at a time. The crashed thread (the *owner*) records its frames, the signal dispatcher's thread
+//! (the *reporter*) formats the report, and the owner prints it.
 //!
 //! Only [`serve`] may allocate or take a lock.
 
@@ -37,8 +38,8 @@ enum Stage {
     Idle,
     Walking,
     Recorded,
-    Wording,
-    Worded,
+    Formatting,
+    Formatted,
 }
 
 #[derive(Clone, Copy)]
@@ -77,8 +78,10 @@ impl Crash {
 
     fn add(&self, frame: CFrame) -> ControlFlow<()> {
         let Some(pointer) = frame.in_java else { return self.push(frame.address) };
-        // SAFETY: it is the current thread, and the unwinder has found it in that call, which it does not return from.
-        self.thread.inspect(|handle| unsafe { handle.into_thread().show_critical_call(frame.address + 1, pointer) });
+        if let Some(handle) = self.thread {
+            // SAFETY: it is the current thread, and the unwinder has found it in that call, which it does not return from.
+            unsafe { handle.into_thread().show_critical_call(frame.address + 1, pointer) };
+        }
         ControlFlow::Continue(())
     }
 
@@ -128,7 +131,8 @@ pub fn report(cause: Cause, context: Option<&mut ucontext_t>) {
 fn walk_from_signal(crash: &Crash, context: &mut ucontext_t) {
     let before = context.uc_mcontext.gregs;
     if let Cause::Jump(target) = crash.cause {
-        // The unwinder reads the same context, and would stop at the target. It was most likely called.
+        // The unwinder reads this context, and would stop at the bad target. That was most likely reached by a call, so
+        // simulate a return from it.
         let _ = crash.push(target);
         // SAFETY: the word at the stack pointer is in the stack, or else this is a second fault.
         context.uc_mcontext.gregs[REG_RIP as usize] = unsafe { (before[REG_RSP as usize] as *const i64).read() } - 1;
@@ -138,7 +142,8 @@ fn walk_from_signal(crash: &Crash, context: &mut ucontext_t) {
     let mut signals = 0;
     source::walk(|frame| {
         signals += usize::from(frame.is_interrupted);
-        // A handler that came first, such as Python's, passes a fault on by raising it.
+        // A handler that ran first, such as Python's, passes a fault on by raising it again. Start over from the
+        // original fault.
         if frame.is_interrupted && signals == 2 && matches!(crash.cause, Cause::Sent(_, None)) {
             DEPTH.store(0, SeqCst);
         }
@@ -151,7 +156,7 @@ fn print(crash: &Crash) {
     Stage::Recorded.begin();
     if signals::wake_dispatcher() {
         wait(Duration::from_secs(5), || !Stage::Recorded.is_current());
-        wait(Duration::from_secs(20), || !Stage::Wording.is_current());
+        wait(Duration::from_secs(20), || !Stage::Formatting.is_current());
     }
     Stage::Idle.begin();
     // SAFETY: it is null, or a text that `serve` leaked.
@@ -175,7 +180,7 @@ fn print_bare(crash: &Crash) -> fmt::Result {
     })
 }
 
-/// Unlike Rust's and C's, it has no lock.
+/// Standard error without a lock, unlike Rust's and C's.
 struct StandardError;
 
 impl Write for StandardError {
@@ -186,10 +191,11 @@ impl Write for StandardError {
     }
 }
 
-/// Words the crash that is waiting, if there is one. The dispatcher's thread calls this each time that it wakes.
+/// Formats the report of the recorded crash, if there is one. The dispatcher's thread calls this each time that it
+/// wakes.
 pub fn serve() {
     let advance = |from: Stage, to: Stage| STAGE.compare_exchange(from as u8, to as u8, SeqCst, SeqCst).is_ok();
-    if !advance(Stage::Recorded, Stage::Wording) {
+    if !advance(Stage::Recorded, Stage::Formatting) {
         return;
     }
     REPORTER.store(system_id(), SeqCst);
@@ -197,20 +203,20 @@ pub fn serve() {
     let crash = Crash::current().expect("it has been recorded");
     // SAFETY: the thread is waiting for this text. If it has given up, the process is ending and the text is unused.
     let thread = crash.thread.map(|handle| unsafe { handle.as_thread() });
-    // The JVM stack may be damaged too, so there is a text without it first.
+    // The JVM stack may be damaged too, so publish a report without Java frames first.
     for thread in [None].into_iter().chain(thread.map(Some)) {
         TEXT.store(Box::leak(Box::new(text::describe(crash.cause, crash.frames(), thread))), SeqCst);
     }
     Allocator::keep_blocks(false);
     REPORTER.store(0, SeqCst);
-    advance(Stage::Wording, Stage::Worded);
+    advance(Stage::Formatting, Stage::Formatted);
 }
 
 /// If the current thread has faulted in making a report, prints what there is and gives the first crash's cause.
 pub fn resume_after_second_fault() -> Option<Cause> {
     let is_me = |id: &AtomicI32| Some(id.load(SeqCst)).is_some_and(|id| id != 0 && id == system_id());
     if is_me(&REPORTER) {
-        Stage::Worded.begin();
+        Stage::Formatted.begin();
         wait(Duration::MAX, || false);
     }
     let crash = is_me(&OWNER).then(Crash::current)??;
@@ -220,7 +226,7 @@ pub fn resume_after_second_fault() -> Option<Cause> {
     Some(crash.cause)
 }
 
-/// The process may go on after all.
+/// Gives up ownership of the crash, since the host's handler may recover from it.
 pub fn release() {
     OWNER.store(0, SeqCst);
 }

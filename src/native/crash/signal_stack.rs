@@ -15,8 +15,8 @@ const BYTES: usize = 256 << 10;
 /// A host's own stack of this size stays in place.
 const ENOUGH: usize = 32 << 10;
 
-/// Rust's `thread_local!` would take the system loader's lock, and is gone while other keys' destructors run.
-/// The value is the stack's start, or [`HOSTS`].
+/// A pthread key whose value is the stack's start, or [`HOSTS`]. Rust's `thread_local!` would take the system loader's
+/// lock, and is gone while other keys' destructors run.
 static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
 const HOSTS: usize = 1;
 
@@ -24,7 +24,8 @@ const NONE: libc::stack_t = libc::stack_t { ss_sp: null_mut(), ss_flags: libc::S
 
 static SPARE: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 
-/// Gives the current thread a stack for signals, and lets faults reach it. If the system has none, an overflow goes unreported.
+/// Gives the current thread an alternate signal stack, and unblocks the fault signals. If no stack can be had, a stack
+/// overflow goes unreported.
 pub fn prepare_thread() {
     let key = KEY.get_or_init(|| {
         let mut key = 0;
@@ -32,12 +33,13 @@ pub fn prepare_thread() {
         (unsafe { libc::pthread_key_create(&mut key, Some(release)) } == 0).then_some(key)
     });
     let Some(key) = key.filter(|_| !is_prepared()) else { return };
-    // Pools of C threads often block everything, and a fault that is blocked kills the process without a word.
+    // C thread pools often block all signals, and a blocked fault kills the process with no report.
     dispositions::mask(libc::SIG_UNBLOCK, [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE]);
     signals::leave_quit_to_dispatcher();
     let spare = SPARE.lock().pop();
     let start = spare.or_else(map).filter(|&start| {
-        let (ours, mut hosts) = (libc::stack_t { ss_sp: start as _, ss_flags: 0, ss_size: BYTES }, NONE);
+        let ours = libc::stack_t { ss_sp: start as _, ss_flags: 0, ss_size: BYTES };
+        let mut hosts = NONE;
         // SAFETY: the stack stays mapped, and is this thread's alone unless the host's is put back.
         let is_used = unsafe {
             libc::sigaltstack(&ours, &mut hosts) == 0
@@ -68,7 +70,8 @@ unsafe extern "C" fn release(start: *mut c_void) {
     }
 }
 
-/// The current thread, for a signal handler: in `libjvm.so`, a thread's first look at its block calls `malloc`.
+/// [`Thread::current`] for a signal handler. It avoids the thread-local on a thread that never attached, since in
+/// `libjvm.so` the first access to that calls `malloc`.
 pub fn attached_thread<'a>() -> Option<&'a Thread> {
     // SAFETY: it is the current thread, which the signal has stopped.
     is_prepared().then(Thread::current).flatten().map(|handle| &*unsafe { handle.into_thread() })

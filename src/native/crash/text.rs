@@ -1,4 +1,4 @@
-//! The words of a crash report.
+//! Formatting a crash report.
 #![forbid(unsafe_code)]
 
 use super::cause::Cause;
@@ -23,7 +23,7 @@ enum Item {
 pub fn describe(mut cause: Cause, machine: &[usize], thread: Option<&Thread>) -> String {
     let mut entries = interleave(machine, thread);
     let is_system = |entry: &&Entry| matches!(entry, Entry::C(address) if is_system(*address));
-    // What started the thread is of no interest, and of the system's inner frames only the function that was called.
+    // Drop the frames that started the thread. Of the innermost system frames, keep only the function that was called.
     entries.pop_if(|entry| matches!(*entry, Entry::C(address) if symbol(address).as_deref() == Some("_start")));
     let outer = entries.iter().rev().take_while(is_system).count();
     entries.truncate(if outer == entries.len() { outer } else { entries.len() - outer });

@@ -1,7 +1,7 @@
 //! `SIGBUS` in Java code: `Unsafe` has touched a mapped file past its end.
 //!
-//! The access is stepped over, and the thread throws `InternalError` at its next poll. That needs no record of where
-//! such accesses are, and leaves the mapping as it is for other threads.
+//! The faulting instruction is skipped, and the thread throws `InternalError` at its next poll. That needs no table of
+//! such accesses, and leaves the mapping as it is for other threads.
 
 use crate::native::source::Loaded;
 use crate::settings::jdk;
@@ -9,7 +9,7 @@ use crate::thread::Thread;
 use libc::{REG_RIP, REG_RSP, siginfo_t, ucontext_t};
 use yaxpeax_x86::amd64::InstDecoder;
 
-/// Whether the fault was one of those, and `context` now goes on after it.
+/// If the fault is of that kind, advances `context` past it and returns true.
 pub fn recover(thread: &Thread, info: &siginfo_t, context: &mut ucontext_t) -> bool {
     const LONGEST_INSTRUCTION: usize = 15;
     // SAFETY: it is a plain number, whichever the signal.
@@ -23,11 +23,13 @@ pub fn recover(thread: &Thread, info: &siginfo_t, context: &mut ucontext_t) -> b
         return false;
     }
     let registers = &mut context.uc_mcontext.gregs;
-    let (pc, own) = (registers[REG_RIP as usize] as usize, (recover as *const ()).addr());
+    let pc = registers[REG_RIP as usize] as usize;
+    let own = (recover as *const ()).addr();
     // SAFETY: the word at the stack pointer is in the stack.
     let caller = unsafe { (registers[REG_RSP as usize] as *const usize).read() };
     if Loaded::holds(pc) && !Loaded::is_same(pc, own) && Loaded::is_same(caller, own) {
-        // `memmove` and its like have no frame. Returning from one saves a fault for each word that is left.
+        // `memmove` and its like have no frame, so simulate a return from it. That saves a fault for each remaining
+        // word.
         registers[REG_RIP as usize] = caller as i64;
         registers[REG_RSP as usize] += 8;
     } else {
