@@ -19,10 +19,11 @@ use smallvec::SmallVec;
 
 /// The length of the operation at a loop header that enters the loop's compiled code.
 const OSR_OPERATION_BYTES: usize = 3 * 8;
-/// From the end of a call's operation to the register that takes its result.
+/// The offset of a call's result register operand, from the end of its operation.
 const RESULT_OPERAND: isize = -2;
 
-/// The machine's frame is a stub's, and holds the index of a deoptimization point or one of the two special values.
+/// The slow path for a switch out of compiled code. The machine's frame is a stub's. Its `RESULT` register holds the
+/// index of a deoptimization point, `DIVERSION` or `LAZY_DEOPTIMIZATION`.
 pub fn deoptimize(m: &mut Machine) -> Throws<machine::Resume> {
     let (compiled, point, state) = match m.get::<i32>(RESULT) {
         DIVERSION => return blocking::enter_for_compiled(m),
@@ -35,10 +36,12 @@ pub fn deoptimize(m: &mut Machine) -> Throws<machine::Resume> {
             (frame.compiled, point, state)
         }
         index => {
-            // SAFETY: the code has named its record, and there has been no safepoint since.
+            // SAFETY: the code has stored the address of its `CompiledCell` there, and there has been no safepoint
+            // since.
             let cell = unsafe { &*(m.thread.bridge.operand.get() as *const CompiledCell) };
             let compiled = cell.get().expect("code runs once it is installed");
-            let (tables, point) = (&compiled.tables, &compiled.tables.deopt_points[index as usize]);
+            let tables = &compiled.tables;
+            let point = &tables.deopt_points[index as usize];
             tiers::record_deoptimization(compiled, point.reason, tables.scopes_from(point.scope).next());
             (compiled, point, CapturedState::capture(m.thread, tables, point, None))
         }
@@ -46,16 +49,18 @@ pub fn deoptimize(m: &mut Machine) -> Throws<machine::Resume> {
     rebuild_frames(m, compiled, point, &state)
 }
 
-/// The machine's frame has taken the place of the compiled one.
+/// Builds the interpreter frames for `point`. The compiled frame is gone, and the machine's frame is in its place.
 fn rebuild_frames(
     m: &mut Machine,
     compiled: &Compiled,
     point: &DeoptPoint,
     state: &CapturedState,
 ) -> Throws<machine::Resume> {
-    // Allocating may collect, which can free the record and unload its classes. It must not meet half-made frames either.
+    // Materializing objects may collect, which could free `compiled` and unload its classes, and must not see half-made
+    // frames. So copy what is needed, root the classes, and allocate before pushing any frame.
     let scopes: SmallVec<[Scope; 8]> = compiled.tables.scopes_from(point.scope).collect();
-    let (method, reason, resume) = (compiled.entry_point.method, point.reason, point.resume);
+    let method = compiled.entry_point.method;
+    let DeoptPoint { reason, resume, .. } = *point;
     if state.has_virtual_objects() {
         for scope in &scopes {
             m.thread.local(class::mirror(scope.code.method.holder()).get(m.thread));
@@ -75,10 +80,14 @@ fn rebuild_frames(
         // SAFETY: the stack's slack has room for these frames. The registers that the state does not set are dead.
         unsafe {
             frame.link(caller, return_address, Some(code));
-            (0..code.frame.end).for_each(|index| frame.set(Register::new(index), 0));
+            for index in 0..code.frame.end {
+                frame.set(Register::new(index), 0);
+            }
         }
         frames.push(frame);
-        (caller, frame, return_address) = (frame, frame.below(code.frame.bytes as usize), callee_return_address);
+        caller = frame;
+        frame = frame.below(code.frame.bytes as usize);
+        return_address = callee_return_address;
     };
     for scope in scopes.iter().skip(1).rev() {
         let code = tiers::resumable(scope.code).code;
@@ -87,7 +96,7 @@ fn rebuild_frames(
     let is_throwing = m.thread.check_exception().is_err();
     let (code, pc) = match scopes.first() {
         Some(scope) => resumption(scope, resume, reason, is_throwing),
-        // A wrapper makes its call again, through the interpreter.
+        // A wrapper has no Java frame, so its call is made again through the interpreter.
         None => method.code().map(|code| (code, code.entry())).expect("the method has run"),
     };
     push(code, 0);
@@ -113,12 +122,14 @@ fn rebuild_frames(
 
 /// The code of the innermost frame, and its PC.
 fn resumption(scope: &Scope, resume: Resume, reason: DeoptReason, is_throwing: bool) -> (&'static Code, usize) {
-    let (translation, bci) = (tiers::resumable(scope.code), scope.bci.expect("a frame state is at an instruction"));
+    let translation = tiers::resumable(scope.code);
+    let bci = scope.bci.expect("a frame state is at an instruction");
     let pc = match resume {
         Resume::MethodEntry => translation.code.entry(),
         _ if is_throwing => translation.code.operation(bci),
         Resume::AfterCall { .. } => after_call(translation.code, bci),
-        // Any other deoptimization skips the operation that enters a loop's code, or it might make no progress.
+        // Resume at the outer loop's OSR entry operation. Every other deoptimization resumes after that operation,
+        // since re-entering compiled code at once might make no progress.
         Resume::Reexecute if reason == DeoptReason::OuterLoop => translation.start(bci) - OSR_OPERATION_BYTES,
         Resume::Reexecute => translation.start(bci),
     };

@@ -13,7 +13,7 @@ pub struct CapturedState {
     /// Each with the index of its frame, counted from the innermost.
     registers: SmallVec<[(usize, Register, Operand); 16]>,
     objects: Vec<VirtualObject>,
-    /// What the call that the frame was in has returned.
+    /// The result of the call that the frame was in, for a lazy deoptimization.
     result: Option<Operand>,
 }
 
@@ -34,8 +34,9 @@ enum Operand {
 }
 
 impl CapturedState {
-    /// Reads the values of a deoptimization point that compiled code has just reached. They are in `frame` if it is lazy,
-    /// and otherwise in the thread block. The references become locals of the current segment.
+    /// Reads the frame state of a deoptimization point that compiled code has just reached. The values are in `frame`
+    /// for a lazy deoptimization, and in the thread block for an eager one. References become locals of the current
+    /// segment.
     pub fn capture(
         thread: &Thread,
         tables: &Tables,
@@ -54,7 +55,7 @@ impl CapturedState {
             }
         };
         let mut state = CapturedState::default();
-        // This comes first, since a new local may take the slot of the one that C has returned.
+        // Read the result first, since a new local may reuse the slot of the reference that C has returned.
         if let Resume::AfterCall { result, is_jni } = point.resume
             && thread.check_exception().is_ok()
         {
@@ -75,7 +76,7 @@ impl CapturedState {
         state
     }
 
-    /// As a register holds it.
+    /// The result of the pending call, as a register holds it.
     pub fn result(&self, thread: &Thread) -> Option<u64> {
         self.result.map(|result| result.bits(thread, &[]))
     }

@@ -1,4 +1,5 @@
-//! The first run of an operation that names a constant: resolving that, and patching the operation to go straight to it.
+//! Linking: on its first run, an operation that names a constant-pool entry resolves it, and patches itself to use the
+//! result directly.
 //!
 //! An operation is not patched while the class that it needs is still being initialized, since other threads have to
 //! wait for that. The initializing thread takes this path each time.
@@ -94,7 +95,8 @@ fn typed(m: &mut Machine, from: ClassRef, instruction: Instruction) -> Throws<(H
     Ok((objects::array_allocator(component.ty()), class::array_class(thread, component)?))
 }
 
-/// Gives the handler, and the class that has to be initialized before it can stay.
+/// Resolves a field access. Returns the handler, and the class that must be initialized before the operation may be
+/// patched.
 fn field(
     m: &mut Machine,
     method: MethodRef,
@@ -104,7 +106,8 @@ fn field(
 ) -> Throws<(Handler, Option<ClassRef>)> {
     let from = method.holder();
     let field = resolve::field(m.thread, from, index)?;
-    let (holder, name, kind) = (field.holder(), field.name, if is_static { "static" } else { "non-static" });
+    let (holder, name) = (field.holder(), field.name);
+    let kind = if is_static { "static" } else { "non-static" };
     let named = || from.file.pool.class_name(from.file.pool.member(index).class).dotted();
     if field.is_static() != is_static {
         return throw!(m.thread, IncompatibleClassChange, "Expected {kind} field {}.{name}", named());
@@ -136,13 +139,14 @@ fn field(
     Ok((if is_put { fields::setter(field) } else { fields::getter(field) }, is_static.then_some(holder)))
 }
 
-/// Also the slow path of a call that is linked, when its cache or the receiver's tables do not have the target.
-/// It makes the call itself.
+/// Links a call and makes it. This is also the slow path of a linked call whose inline cache, vtable or itable does not
+/// have the target.
 pub fn call(m: &mut Machine) -> Throws<Resume> {
     let (caller, bci, instruction @ Instruction::Invoke(invocation, index)) = instruction(m) else {
         unreachable!("not a call")
     };
-    let (from, form) = (caller.holder(), Form::of(instruction.stack_effect(&caller.holder().file.pool).0));
+    let from = caller.holder();
+    let form = Form::of(instruction.stack_effect(&from.file.pool).0);
     let site = if invocation == Invocation::Dynamic {
         call_sites::dynamic(m.thread, caller, bci, index)?
     } else {
@@ -157,11 +161,15 @@ pub fn call(m: &mut Machine) -> Throws<Resume> {
         }
         call_sites::polymorphic(m.thread, from, index, resolved)?
     };
-    let (LinkedSite { appendix, .. }, code) = (site, code_of(m.thread, site.method)?);
+    let LinkedSite { appendix, .. } = site;
+    let code = code_of(m.thread, site.method)?;
     m.patch(|pc| {
         pc.set_pointer(TARGET, code);
-        appendix.inspect(|&appendix| pc.set_pointer(EXTRA, appendix));
-        // A null handle has to fail here, where the message can say which it was.
+        if let Some(appendix) = appendix {
+            pc.set_pointer(EXTRA, appendix);
+        }
+        // The `Direct` kinds check the receiver: a null method handle must throw at this call, where the message can
+        // name it.
         Some(form.handler(match (appendix, invocation) {
             (Some(_), Invocation::Dynamic) => Dispatch::Appendix,
             (Some(_), _) => Dispatch::DirectAppendix,
@@ -204,7 +212,7 @@ fn link_method(
         .then(|| select::special(m.thread, Some(from), named, resolved))
         .transpose()?;
     let receiver = receiver_class(m)?;
-    // The verifier takes any object for an interface.
+    // The verifier treats any object as assignable to an interface, so the receiver is checked here.
     let interface = match invocation {
         Invocation::Interface => Some(named),
         Invocation::Special if from.is_interface() && !resolved.is_constructor() => Some(from),
@@ -248,7 +256,9 @@ fn link_method(
 fn link_to(m: &Machine, form: Form, code: &'static Code, dispatch: Dispatch, interface: Option<ClassRef>) {
     m.patch(|pc| {
         pc.set_pointer(TARGET, code);
-        interface.inspect(|&interface| pc.set_pointer(EXTRA, interface));
+        if let Some(interface) = interface {
+            pc.set_pointer(EXTRA, interface);
+        }
         Some(form.handler_for(pc, dispatch, code))
     });
 }

@@ -32,7 +32,7 @@ pub type Handler = unsafe fn(Pc, FramePointer, &mut Thread, Base) -> Step;
 /// Runs with the PC stored, in a segment of locals of its own.
 pub type SlowPath = fn(&mut Machine) -> Throws<Resume>;
 
-/// Where a slow path goes on.
+/// Where execution continues after a slow path.
 pub enum Resume {
     /// At an operation of the thread's current frame.
     At(Pc),
@@ -40,7 +40,8 @@ pub enum Resume {
     With(Handler),
 }
 
-/// What a handler gives to the loop. It is one word, since LLVM makes no jump of a call whose result is a pair.
+/// What a handler returns to the loop. It is one word, since LLVM does not make a tail call of a function that returns
+/// a pair.
 pub struct Step(usize);
 
 pub(super) enum Decoded {
@@ -177,7 +178,7 @@ impl Pc {
         self.operand(12)
     }
 
-    /// `b` as a number.
+    /// Operand `b`, read as an immediate.
     #[inline(always)]
     pub(super) fn small(self) -> i16 {
         self.operand(10)
@@ -236,8 +237,8 @@ impl Machine<'_> {
         unsafe { self.frame.code().unwrap_unchecked() }
     }
 
-    /// Goes on at `pc` in `frame`. An optimized build makes this a jump; any other returns to the loop, since its
-    /// calls would pile up on the native stack.
+    /// Continues at `pc` in `frame`. An optimized build makes this a tail call. Any other build returns to the loop,
+    /// since its calls would pile up on the native stack.
     #[inline(always)]
     pub(super) fn go(self, pc: Pc, frame: FramePointer) -> Step {
         if cfg!(sibling_calls) {
@@ -255,14 +256,15 @@ impl Machine<'_> {
         self.go(pc, frame)
     }
 
-    /// Hands this operation to another handler. That keeps a rarer case's registers and calls out of the common one.
+    /// Tail-calls another handler for this operation. That keeps a rare case's register saves and calls out of the
+    /// common one.
     #[inline(always)]
     pub(super) fn defer(self, handler: Handler) -> Step {
         let handler = unsafe { std::mem::transmute::<usize, Handler>(crate::arch::opaque(handler as usize)) };
         unsafe { handler(self.pc, self.frame, self.thread, self.base) }
     }
 
-    /// Where the caller goes on, and its frame.
+    /// The return address, and the caller's frame.
     #[inline(always)]
     pub(super) fn caller(&self) -> (Pc, FramePointer) {
         unsafe { (Pc(self.frame.return_address()), self.frame.caller()) }
@@ -295,10 +297,12 @@ impl Machine<'_> {
     /// From a slow path: gives this operation the handler that `write` returns, once that has set its operands.
     pub(super) fn patch(&self, write: impl FnOnce(Pc) -> Option<Handler>) {
         let _patching = PATCHING.lock();
-        // The first operation of code that has been replaced leads to the replacement, and must stay so.
+        // In code that has been replaced, the first operation redirects to the replacement and must not be overwritten.
         let code = self.code();
-        if self.pc != Pc::entry(code) || code.method.code().is_some_and(|current| std::ptr::eq(current, code)) {
-            write(self.pc).inspect(|&handler| self.pc.set_handler(handler));
+        let may_patch =
+            self.pc != Pc::entry(code) || code.method.code().is_some_and(|current| std::ptr::eq(current, code));
+        if may_patch && let Some(handler) = write(self.pc) {
+            self.pc.set_handler(handler);
         }
     }
 }

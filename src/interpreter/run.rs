@@ -21,7 +21,9 @@ pub fn invoke(thread: &mut Thread, method: MethodRef, arguments: &[Value]) -> Th
     let mut call = Call::new(thread, method)?;
     // SAFETY: the VM's own callers pass what the method declares.
     let result = unsafe {
-        arguments.iter().for_each(|argument| call.push(argument.to_register(thread), argument.slots()));
+        for argument in arguments {
+            call.push(argument.to_register(thread), argument.slots());
+        }
         call.run(thread)?
     };
     Ok(Value::from_register(thread, method.descriptor().result().erased(), result))
@@ -39,7 +41,7 @@ pub(super) fn code_of(thread: &mut Thread, method: MethodRef) -> Throws<&'static
     )
 }
 
-/// A call of Java from outside it, with its arguments being put in place. No safepoint may come before [`Call::run`].
+/// A call from Rust or C into Java, whose arguments are being pushed. No safepoint may come before [`Call::run`].
 pub struct Call {
     entry: FramePointer,
     method: MethodRef,
@@ -47,7 +49,8 @@ pub struct Call {
     next: *mut u64,
 }
 
-/// What a method returns to when Rust or C called it: the end of a call, and then an operation that leaves the loop.
+/// A fake call site for a method to return to: the last word of a call operation, which names the result register, and
+/// then the handler of an operation such as `leave`.
 #[repr(C)]
 pub(super) struct Exit {
     result: [Register; 4],
@@ -105,7 +108,9 @@ impl Call {
     /// All the arguments have been pushed.
     #[inline(always)]
     pub unsafe fn run(self, thread: &mut Thread) -> Throws<u64> {
-        let (entry, frame, pc) = (self.entry, self.entry.below_entry(), Pc::entry(self.code));
+        let entry = self.entry;
+        let frame = entry.below_entry();
+        let pc = Pc::entry(self.code);
         // SAFETY: both frames are in the stack, and the method's has its arguments.
         unsafe {
             let (top, caller_pc) = (thread.jvm_stack.top(), thread.pc.raw());
@@ -114,7 +119,7 @@ impl Call {
             let are_in_registers = self.next >= frame.register(Register::new(Bridge::REGISTERS as u16));
             let compiled = self.method.compiled_entry().filter(|_| are_in_registers);
             let mode = match compiled {
-                // Asking for the mode would add half to a short call: see `crossing/upcall-static`.
+                // Reading the floating-point mode would add half to a short call's time: see `crossing/upcall-static`.
                 Some(_) if !self.method.minds_float_mode.load(Relaxed) => FloatMode::STANDARD,
                 _ => FloatMode::enter(),
             };
@@ -143,10 +148,10 @@ impl Call {
         EXIT.address()
     }
 
-    /// Runs the rest of a call that went straight to compiled code, which has switched back.
+    /// Finishes a call that entered compiled code directly, after that has switched back to the interpreter.
     ///
     /// # Safety
-    /// Both stacks are as [`Call::run`] would have them then, and `entry` is the call's entry frame.
+    /// Both stacks are as they would be at that switch in [`Call::run`], and `entry` is the call's entry frame.
     #[inline(never)]
     pub unsafe fn go_on(thread: &mut Thread, entry: FramePointer, switch: (Switch, FramePointer, u64)) -> Throws<u64> {
         let mode = FloatMode::enter();

@@ -7,11 +7,11 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Set before the VM starts. Nothing is compiled then.
+/// Set before the VM starts. While it is set, nothing is compiled.
 pub static STEPPER: OnceLock<Stepper> = OnceLock::new();
 
 pub struct Stepper {
-    /// The least attention at which a method's steps are reported, if they ever are.
+    /// The lowest [`Attention`] level at which a method's steps are reported. `None` if they never are.
     pub needs: fn(MethodRef) -> Option<Attention>,
     /// Called before an instruction or an intrinsic, with the PC stored.
     pub step: fn(&Thread),
@@ -21,7 +21,7 @@ pub struct Stepper {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Attention {
     None,
-    /// Those of the methods at which a record may start.
+    /// Only those of the methods at which a recording may start.
     Starts,
     All,
 }
@@ -33,7 +33,7 @@ impl Attention {
         ATTENTION.store(self as u32, Relaxed);
     }
 
-    /// Whether at least this much is being paid.
+    /// Whether the current level is at least this one.
     pub fn is_paid(self) -> bool {
         self as u32 <= ATTENTION.load(Relaxed)
     }
@@ -41,14 +41,16 @@ impl Attention {
 
 pub(super) const STEP: Handler = handler(step);
 
-/// `k` is the [`Attention`] that it needs.
+/// `k` is the lowest [`Attention`] level at which this step is reported.
 #[inline(always)]
 fn step(m: Machine) -> Step {
     if m.pc.k() <= ATTENTION.load(Relaxed) { m.slow(report) } else { m.next(2) }
 }
 
 fn report(m: &mut Machine) -> Throws<Resume> {
-    STEPPER.get().inspect(|stepper| (stepper.step)(m.thread));
+    if let Some(stepper) = STEPPER.get() {
+        (stepper.step)(m.thread);
+    }
     Ok(Resume::At(m.pc.after(2)))
 }
 

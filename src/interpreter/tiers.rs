@@ -2,9 +2,10 @@
 //!
 //! 1. A *cold* method only counts its calls and its loops.
 //! 2. A *warm* one runs a translation that records branches, classes and exceptions.
-//! 3. A *hot* method or loop is compiled on the strength of that profile, with guards.
-//! 4. A guard that fails deoptimizes to a translation that can start anywhere, which corrects the profile. Code that keeps
-//!    doing so is retired. Each version is allowed more failures than the last, and a late one does not speculate.
+//! 3. A *hot* method or loop is compiled speculatively from that profile, with guards.
+//! 4. A failing guard deoptimizes to a *resumable* translation, which can start at any instruction and corrects the
+//!    profile. Code that keeps deoptimizing is retired. Each version is allowed more failures than the last, and after
+//!    [`MAX_WRONG_VERSIONS`] the compiler stops speculating.
 
 use super::translate;
 use crate::metadata::compiled::{DeoptReason, Scope};
@@ -18,18 +19,18 @@ use std::sync::atomic::Ordering::Relaxed;
 #[derive(Clone, Copy)]
 pub struct Request {
     pub entry_point: &'static EntryPoint,
-    /// How many `synchronized` blocks a loop is in.
+    /// For an OSR entry: how many `synchronized` blocks the loop is in.
     pub monitors: u16,
 }
 
 pub struct Compiler {
-    /// Whether code can run here at all.
+    /// Whether compiled code can run in this process at all.
     pub is_ready: fn() -> bool,
-    /// A safepoint.
+    /// Requests a compilation. It may reach a safepoint.
     pub request: fn(&mut Thread, Request),
 }
 
-/// The way up to the compiler. Nothing gets warm until it is set, after boot.
+/// The callbacks into the compiler. No method gets warm until they are set, after boot.
 pub static COMPILER: OnceLock<Compiler> = OnceLock::new();
 
 /// After this many versions that speculated wrongly, code is compiled without speculation.
@@ -55,15 +56,18 @@ pub(super) fn resumable(code: &'static Code) -> &'static Translation {
     code.method.profile().resumable.get_or_init(|| translate::variant(code, true))
 }
 
-/// A safepoint.
+/// Requests the compilation of an entry point. It may reach a safepoint.
 pub(super) fn request(thread: &mut Thread, entry_point: &'static EntryPoint) {
     ask(thread, Request { entry_point, monitors: 0 });
 }
 
-/// A safepoint. `monitors` is `None` if there is something on the operand stack.
+/// Requests an OSR compilation. It may reach a safepoint. `monitors` is `None` if the operand stack is not empty, which
+/// rules OSR out.
 pub(super) fn request_loop(thread: &mut Thread, entry_point: &'static EntryPoint, monitors: Option<i64>) {
-    let (body, options) = (&entry_point.method.profile().body, options().compiler);
-    // A method that is called again and again will soon be entered from its start.
+    let body = &entry_point.method.profile().body;
+    let options = options().compiler;
+    // If the method is called repeatedly, compile it whole first: that code will soon be entered, and OSR may not be
+    // needed.
     if body.count.load(Relaxed) > 2
         && body.address() == 0
         && body.due.load(Relaxed) != u32::MAX
@@ -92,16 +96,18 @@ fn ask(thread: &mut Thread, request: Request) {
     }
 }
 
-/// For a guard that has failed. `scope` is its innermost.
+/// Records a failed guard in the profile, and retires the code if that happens too often. `scope` is the guard's
+/// innermost.
 pub(super) fn record_deoptimization(compiled: &Compiled, reason: DeoptReason, scope: Option<Scope>) {
-    let (entry_point, threshold) = (compiled.entry_point, options().compiler.threshold);
+    let entry_point = compiled.entry_point;
+    let threshold = options().compiler.threshold;
     let (profile, bci) =
         scope.map_or((entry_point.method.profile(), None), |scope| (scope.code.method.profile(), scope.bci));
     let is_current = entry_point.version.load(Relaxed) == compiled.version;
     let wrong_versions = entry_point.wrong_versions.load(Relaxed);
     match reason {
         DeoptReason::Expected => {
-            // What was expected to be rare may have become the rule, for a reason that the profile now shows.
+            // A path that was expected to be rare may have become common, so recompile from the updated profile.
             let refreshes = compiled.version.saturating_sub(wrong_versions).min(15);
             let tolerated = threshold.max(MIN_EXPECTED_DEOPTS).saturating_mul(4u32.pow(refreshes));
             if is_current && tally(&entry_point.expected_deopts) > tolerated {
@@ -110,7 +116,7 @@ pub(super) fn record_deoptimization(compiled: &Compiled, reason: DeoptReason, sc
             return;
         }
         DeoptReason::OuterLoop => {
-            // The interpreter sees few of its iterations, and each has been long.
+            // The interpreter sees few iterations of the outer loop, and each is long, so count this one as many.
             let outer = bci.and_then(|bci| profile.loop_at(bci)).expect("the point is at a loop header");
             return outer.count.store(outer.count.load(Relaxed).saturating_add(threshold / 8), Relaxed);
         }

@@ -16,12 +16,15 @@ pub(super) fn unwind(thread: &mut Thread, thrown: Thrown) -> Throws<Pc> {
         if !code.frame.is_native {
             note(code, || code.bci(thread.pc.raw()), ProfileFlags::THREW);
             if code.has_handlers() || code.frame.monitors.is_some() {
-                // A call's arguments have been no roots while it ran, so they must not become roots again.
-                // SAFETY: the frame has these registers.
-                (code.frame.stack..code.frame.end).for_each(|index| unsafe { frame.set(Register::new(index), 0) });
+                // A call's arguments were not roots while it ran, so they may be stale. Clear the operand stack before
+                // a reference map can make them roots again.
+                for index in code.frame.stack..code.frame.end {
+                    // SAFETY: the frame has these registers.
+                    unsafe { frame.set(Register::new(index), 0) };
+                }
             }
             if let Some(handler) = find_handler(thread, frame, code) {
-                // A handler can be before what threw, so this is a loop's only jump back.
+                // Poll here: a handler can precede the throwing instruction, so this may be a loop's only back edge.
                 thread.pc.set(handler.address());
                 thread.poll();
                 return Ok(handler);
@@ -34,8 +37,10 @@ pub(super) fn unwind(thread: &mut Thread, thrown: Thrown) -> Throws<Pc> {
 }
 
 fn note(code: &Code, bci: impl FnOnce() -> Option<Bci>, flags: ProfileFlags) {
-    if let Some(profile) = code.method.existing_profile() {
-        bci().inspect(|&bci| profile.set_flags(bci, flags));
+    if let Some(profile) = code.method.existing_profile()
+        && let Some(bci) = bci()
+    {
+        profile.set_flags(bci, flags);
     }
 }
 

@@ -204,7 +204,8 @@ fn compare<T: Number, const UNORDERED: i32>(m: Machine) -> Step {
     m.next(2)
 }
 
-/// `a % b`, which is exact, and so serves `float` too. The library's takes a step for each bit of the quotient.
+/// `a % b`. The result is exact, so this serves `float` too. It avoids the library's `fmod` where it can, which takes a
+/// step for each bit of the quotient.
 #[inline(never)]
 pub extern "C" fn remainder(a: f64, b: f64) -> f64 {
     let (dividend, divisor) = (a.abs(), b.abs());
@@ -212,8 +213,8 @@ pub extern "C" fn remainder(a: f64, b: f64) -> f64 {
     if !(quotient < (1_u64 << 53) as f64 && divisor.is_finite()) {
         return a % b;
     }
-    // Rounding may have made the whole part one too large. Neither step rounds, since each result is a multiple of the
-    // divisor's last place and no larger than the divisor.
+    // Rounding may have made the integer quotient one too large. Neither the FMA nor the correction rounds, since each
+    // result is a multiple of the divisor's ULP and no larger than the divisor.
     let rest = (-(quotient as i64 as f64)).mul_add(divisor, dividend);
     if rest < 0.0 { rest + divisor } else { rest }.copysign(a)
 }

@@ -61,7 +61,7 @@ fn store<T: Element>(m: Machine) -> Step {
     m.next(2)
 }
 
-/// Tries the type test that takes one comparison, and then defers to the `THOROUGH` form.
+/// Tries the one-comparison subtype test, and tail-calls the `THOROUGH` form if that fails.
 #[inline(always)]
 fn store_reference<const THOROUGH: bool>(m: Machine) -> Step {
     let Some(element) = element::<i32>(&m) else { return m.slow(no_element) };

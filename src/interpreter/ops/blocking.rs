@@ -1,4 +1,5 @@
-//! The slow paths that wait for a monitor. A virtual thread unmounts in them if it can, and goes on in a sequel.
+//! The slow paths that wait for a monitor. A virtual thread unmounts in them if it can. When it is mounted again it
+//! runs a *sequel*: a slow path that does the rest.
 
 use super::compiled::RETURN;
 use super::{continuations, null_pointer};
@@ -15,12 +16,13 @@ pub(super) fn wait_for<const WORDS: usize>(m: &mut Machine) -> Throws<Resume> {
     contend::<WORDS>(m, object)
 }
 
-/// Compiled code has been diverted, with a monitor that another thread holds as the operand.
+/// Enters a contended monitor on behalf of compiled code, which has switched here with the object as the bridge's
+/// operand.
 pub fn enter_for_compiled(m: &mut Machine) -> Throws<Resume> {
     contend::<COMPILED>(m, m.thread.local_of(Ref(m.thread.bridge.operand.get() as u32)))
 }
 
-/// In place of an operation's length.
+/// A value of `WORDS` that means that the caller is compiled code.
 const COMPILED: usize = 0;
 
 fn contend<const WORDS: usize>(m: &mut Machine, object: Local) -> Throws<Resume> {
@@ -34,12 +36,12 @@ fn contend<const WORDS: usize>(m: &mut Machine, object: Local) -> Throws<Resume>
     if WORDS == COMPILED {
         return Ok(Resume::At(Pc::after_return(&RETURN)));
     }
-    // At a method's first operation only the arguments are roots.
+    // Store the object again, since it may have moved: at a method's first operation only the arguments are roots.
     m.set_object(m.pc.a(), object.get(m.thread));
     Ok(Resume::At(m.pc.after(WORDS)))
 }
 
-/// A virtual thread that nothing keeps on its carrier. Only a slow path can have one.
+/// Proof that a virtual thread is not pinned to its carrier. Only a slow path can have one.
 #[derive(Clone, Copy)]
 struct Unpinned(&'static Continuation);
 
@@ -50,14 +52,16 @@ fn unmountable(thread: &Thread) -> Option<Unpinned> {
 
 /// `state` tells the JDK's scheduler why.
 fn unmount(m: &mut Machine, Unpinned(continuation): Unpinned, state: State, sequel: SlowPath) -> Throws<Resume> {
-    m.thread.java_thread().inspect(|&me| virtual_thread::set_state(me, state));
+    if let Some(me) = m.thread.java_thread() {
+        virtual_thread::set_state(me, state);
+    }
     // SAFETY: it is the innermost, and not pinned.
     let resume = unsafe { continuations::suspend(m, continuation, sequel) };
     virtual_thread::help_unblocker(m.thread);
     resume
 }
 
-/// A sequel's first step. The thread could unmount, and has done nothing since.
+/// A sequel's first step. The thread is still unpinned, since it has done nothing since it unmounted.
 fn leave_queues(thread: &Thread) -> (Local, bool) {
     thread.leave_queues(resumed(thread).0)
 }

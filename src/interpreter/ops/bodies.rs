@@ -5,8 +5,8 @@ use crate::interpreter::machine::{Assembler, Handler, Machine, Pc, Resume, Step,
 use crate::metadata::{Code, Moves};
 use crate::thread::{FramePointer, PcRegister, Thread, Throws};
 
-/// Does a whole method's work from the arguments in its frame, or declines and leaves it to the next operation.
-/// It reaches no safepoint. Compiled code passes a frame pointer that is good for nothing but those arguments.
+/// Does a whole method's work from the arguments in its frame, or declines and leaves it to the next operation. It
+/// reaches no safepoint. From compiled code, the frame pointer is valid only for reading those arguments.
 pub type Leaf = unsafe extern "C" fn(&Thread, FramePointer) -> Answer;
 
 /// An `Option<u64>` that compiled code can read: a result as a register holds it.
@@ -53,7 +53,7 @@ pub struct Direct {
 }
 
 impl Direct {
-    /// It follows the operation of an embedder's closure, and lasts for ever.
+    /// Appends a pointer to `direct`, or null, after the operation of an embedder's closure. It is never freed.
     pub fn append_to(direct: Option<Direct>, operations: &mut Vec<u64>) {
         operations.push(direct.map_or(0, |direct| Box::into_raw(Box::new(direct)).expose_provenance() as u64));
     }
@@ -70,7 +70,8 @@ pub enum Body {
     Closure,
 }
 
-/// By [`Body`]. A function can have several addresses, so these are the ones that are written and compared.
+/// Indexed by [`Body`]. A Rust function can have several addresses, so handlers are always written from, and compared
+/// with, this table.
 static HANDLERS: [Handler; 2] = [handler(alone::<true>), handler(alone::<false>)];
 
 impl Body {
@@ -111,7 +112,8 @@ pub fn leaf_of(code: &Code) -> Option<Leaf> {
 }
 
 impl Closure {
-    /// What `code` runs if its leaf declines, unless that is something else or needs a lock.
+    /// The closure that `code` runs, after its leaf if it has one. `None` if it runs something else, or is
+    /// `synchronized`.
     pub fn of(code: &Code) -> Option<Closure> {
         let pc = Pc::entry(code).after(if code.frame.has_leaf { 2 } else { 0 });
         (pc.handler() as usize == HANDLERS[Body::Closure as usize] as usize).then(|| pc.operand(8))

@@ -1,4 +1,4 @@
-//! Jumps. `k` is the distance in bytes. One that goes back is a safepoint, at its target.
+//! Jumps. `k` is the distance in bytes. A backward jump polls for a safepoint, with the PC at its target.
 
 use super::arithmetic::{Number, with_number};
 use crate::classfile::{Condition, Kind};

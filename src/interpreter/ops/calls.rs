@@ -4,10 +4,11 @@
 //! | --- | --- |
 //! | 1 | the target's code |
 //! | 2 | what the [`Dispatch`] needs besides |
-//! | 3, and 4 for five or six | the register of each argument slot; for more, the first register and the count |
+//! | 3, and 4 for five or six slots | the register of each argument slot; for more, the first register and the count |
 //! | last | an inline cache's class, the caller's frame size in units of 16 bytes, and the register for the result |
 //!
-//! A static call has no use for a cache, so a constant that is its last argument goes there, and word 2 says so.
+//! A static call has no inline cache. If its last argument is a constant, that takes the cache's place, and word 2 is
+//! `HAS_CONSTANT`.
 
 use super::bodies::Body;
 use super::{frames, null_pointer};
@@ -28,13 +29,14 @@ pub enum Dispatch {
     Static,
     /// As `Static`, with a receiver that must not be null.
     Direct,
-    /// As `Direct`, with a receiver that must implement the extra interface.
+    /// As `Direct`, with a receiver that must implement the interface in word 2.
     Checked,
-    /// As `Static`, with the object in the extra root as a last argument.
+    /// As `Static`, with the *appendix* as a last argument: the object in the root that word 2 points at.
     Appendix,
     /// As `Direct`, with that last argument.
     DirectAppendix,
-    /// As `Direct` while the receiver has the cached class. The extra word is the resolved method, as in the next two.
+    /// A monomorphic inline cache: as `Direct` while the receiver has the cached class. Word 2 is the resolved method,
+    /// as it is for `Vtable` and `Itable`.
     Cached,
     Vtable,
     Itable,
@@ -101,7 +103,8 @@ impl Form {
         })
     }
 
-    /// Pushes the callee's frame, with the arguments and then the appendix, and makes the machine's registers its.
+    /// Pushes the callee's frame, with the arguments and then the appendix, and moves the machine to the callee's
+    /// entry.
     #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "an iterator might not be inlined")]
     pub fn push_frame<const CONSTANT: bool>(self, m: &mut Machine, code: &'static Code, appendix: Option<&Slot>) {
@@ -143,7 +146,9 @@ pub fn receiver(pc: Pc) -> Register {
 pub fn emit(out: &mut Assembler, arguments: &[Register], constant: Option<u32>, frame_bytes: u32, result: Register) {
     let form = Form::of(arguments.len());
     let mut listed = [0; 8];
-    listed.iter_mut().zip(arguments).for_each(|(bits, register)| *bits = register.bits());
+    for (bits, register) in listed.iter_mut().zip(arguments) {
+        *bits = register.bits();
+    }
     if form.is_range() {
         listed[1] = arguments.len() as u16;
     }
@@ -213,7 +218,7 @@ fn call_in_place<const DIRECT: bool, const LEAF: bool, const FORM: usize, const 
     body.run(m, next, caller)
 }
 
-/// The slow path reads every argument from a register.
+/// Stores the constant argument in its register first, since the slow path reads every argument from a register.
 #[inline(always)]
 fn unlinked_with_constant<const FORM: usize>(m: Machine) -> Step {
     m.set_bits(m.pc.operand(ARGUMENTS + 2 * (FORM as isize - 1)), Form(FORM).cache(m.pc).load(Relaxed).into());

@@ -1,4 +1,4 @@
-//! Going to compiled code, and what the interpreter does when that switches back.
+//! Entering compiled code, and handling its switches back to the interpreter.
 
 use super::bodies::rethrow;
 use super::frames;
@@ -15,7 +15,7 @@ use std::mem::MaybeUninit;
 /// What a method returns to when compiled code called it.
 pub(in crate::interpreter) static RETURN: Exit = Exit::new(handler(return_to_compiled));
 
-/// Has the compiled code at `address` run the frame's method, whose arguments are all that the frame has.
+/// Runs the frame's method in the compiled code at `address`. The frame holds only its arguments so far.
 #[inline(always)]
 pub fn call(m: Machine, address: usize) -> Step {
     for slot in Bridge::REGISTERS as u16..m.code().frame.arguments {
@@ -33,12 +33,12 @@ pub fn enter(m: Machine, address: usize) -> Step {
 
 #[inline(always)]
 fn return_to_compiled(m: Machine) -> Step {
-    // SAFETY: only a frame that came with a switch has a callee that returns here.
+    // SAFETY: only a callee of the frame left by a `Switch::Call` returns here.
     let switch = unsafe { m.thread.resume_compiled(m.frame, m.bits(RESULT)) };
     go_on(m, switch)
 }
 
-/// As a handler would, for a switch that came to something else.
+/// [`go_on`] for a caller that is not a handler, and so has no `Machine`.
 #[inline(never)]
 pub fn go_on_afresh(thread: &mut Thread, switch: (Switch, FramePointer, u64)) -> Step {
     go_on(Machine { pc: Pc::after_return(&RETURN), frame: switch.1, thread, base: Base::get() }, switch)
@@ -65,7 +65,7 @@ fn go_on(mut m: Machine, (switch, frame, value): (Switch, FramePointer, u64)) ->
 
 #[inline(always)]
 fn callee(thread: &Thread) -> MethodRef {
-    // SAFETY: compiled code says what it calls, and keeps that loaded.
+    // SAFETY: compiled code stores its callee there, and keeps that loaded.
     unsafe { &*(thread.bridge.operand.get() as *const Method) }
 }
 
@@ -97,7 +97,7 @@ fn push_frame(m: &mut Machine, code: &'static Code) {
     (m.pc, m.frame) = (Pc::entry(code), frame);
 }
 
-/// For a method that has not run yet, or that compiled code could call in a better way.
+/// For a callee that has no code yet, or that is due for a compiled wrapper.
 fn interpret_slowly(m: &mut Machine) -> Throws<Resume> {
     let mut method = callee(m.thread);
     m.thread.pc.set(RETURN.address() - 1);
@@ -117,7 +117,7 @@ fn interpret_slowly(m: &mut Machine) -> Throws<Resume> {
     frames::check_entry(m)
 }
 
-/// Where an exception goes that has reached an entry frame, if compiled code made that.
+/// Where an exception continues if it has reached an entry frame that compiled code made.
 pub fn catcher(thread: &Thread) -> Option<Pc> {
     (thread.pc.raw() == RETURN.address() - 1).then(|| Pc::after_return(&RETURN))
 }

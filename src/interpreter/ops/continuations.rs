@@ -17,7 +17,7 @@ known_methods! { "jdk/internal/vm/Continuation" { ENTER = "enter" ""; } }
 /// What a continuation's first method returns to.
 static END: Exit = Exit::new(handler(end));
 
-/// The code of a native method that the engine performs itself: a slow path, and then a return of the first register.
+/// The code of a native method that the interpreter implements itself: a slow path, and then a return of register 0.
 pub fn engine_code(method: MethodRef) -> Option<CodeParts> {
     let holder = Some(method.holder()).filter(|holder| method.is_native() && holder.loader.is_boot())?;
     let path: SlowPath = match (holder.name.0, method.name().0) {
@@ -51,8 +51,9 @@ pub(super) fn go_on(m: &mut Machine) -> Throws<Resume> {
 }
 
 fn follow_thread(m: &mut Machine) {
-    // SAFETY: a slow path stored it. It is undefined only for a sequel that does not read it.
-    (m.pc, m.frame) = (unsafe { Pc::at(m.thread.pc.raw()) }, m.thread.jvm_stack.top());
+    // SAFETY: a slow path stored the PC. It is undefined only for a sequel that does not read it.
+    m.pc = unsafe { Pc::at(m.thread.pc.raw()) };
+    m.frame = m.thread.jvm_stack.top();
 }
 
 /// `enterSpecial(continuation, isContinue, isVirtualThread)`.
@@ -71,14 +72,16 @@ fn enter(m: &mut Machine) -> Throws<Resume> {
 
 fn start(m: &mut Machine) -> Throws<Resume> {
     let code = ENTER.get(m.thread).and_then(|method| code_of(m.thread, method))?;
-    let (object, is_virtual) = (Register::new(0), m.get::<i32>(Register::new(2)) != 0);
+    let object = Register::new(0);
+    let is_virtual = m.get::<i32>(Register::new(2)) != 0;
     let Some(continuation) = m.object(object).and_then(|object| Continuation::start(object, is_virtual)) else {
         return throw!(m.thread, IllegalState, "the continuation has no stack");
     };
     // SAFETY: a new continuation is parked at its entry frame, with room for a call.
     unsafe {
         m.thread.mount(continuation);
-        let (entry, frame) = (m.thread.jvm_stack.top(), m.thread.jvm_stack.top().below_entry());
+        let entry = m.thread.jvm_stack.top();
+        let frame = entry.below_entry();
         frame.link(entry, END.address(), Some(code));
         frame.set(Register::new(0), m.bits(object));
         frame.set(Register::new(1), 0);
@@ -95,7 +98,9 @@ pub(super) unsafe fn suspend(m: &mut Machine, continuation: &Continuation, seque
     continuation.sequel.set(sequel as usize);
     // SAFETY: the caller's promise.
     let object = unsafe { m.thread.unmount() }.compressed();
-    m.decode(object).inspect(|&object| show_parked(m.thread, object, true));
+    if let Some(object) = m.decode(object) {
+        show_parked(m.thread, object, true);
+    }
     follow_thread(m);
     go_on(m)
 }
@@ -126,7 +131,7 @@ fn is_pinned(m: &mut Machine) -> Throws<Resume> {
 fn end(m: Machine) -> Step {
     m.slow(|m| {
         if m.thread.mounted().is_some_and(Continuation::is_virtual) {
-            // JNI may have entered some.
+            // Release any monitors that were entered through JNI and never exited.
             m.thread.unlock_all();
         }
         // SAFETY: only the continuation's entry frame is left, and nothing else has its record.
@@ -136,7 +141,7 @@ fn end(m: Machine) -> Step {
     })
 }
 
-/// Where an exception goes that has reached an entry frame, if that is a continuation's first.
+/// Where an exception continues if it has reached the entry frame at the bottom of a continuation.
 pub fn catcher(thread: &Thread) -> Option<Pc> {
     (thread.pc.raw() == END.address() - 1).then(|| Pc::after_return(&END))
 }

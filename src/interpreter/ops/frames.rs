@@ -17,7 +17,10 @@ pub const LINK_TO_VIRTUAL: Handler = handler(hand_over::<VIRTUAL>);
 /// The slow path for a new frame under the thread's frame limit: either the stack is full, or a poll is due.
 pub fn check_entry(m: &mut Machine) -> Throws<Resume> {
     check_room(m.thread, m.frame)?;
-    m.thread.poll_in_java().inspect_err(|_| unwind::pop_frame(m.thread))?;
+    if let Err(thrown) = m.thread.poll_in_java() {
+        unwind::pop_frame(m.thread);
+        return Err(thrown);
+    }
     Ok(Resume::At(m.pc))
 }
 
@@ -65,7 +68,9 @@ fn give<const TYPE: u8>(m: Machine) -> Step {
 /// Gives `method` new code. Calls that are linked to its old code are sent on to the new.
 pub fn redirect(method: MethodRef, parts: CodeParts) {
     let _patching = PATCHING.lock();
-    method.replace(parts).inspect(|old| Pc::entry(old).set_handler(handler(hand_over::<REPLACED>)));
+    if let Some(old) = method.replace(parts) {
+        Pc::entry(old).set_handler(handler(hand_over::<REPLACED>));
+    }
 }
 
 const BASIC: u8 = 0;
@@ -84,7 +89,7 @@ fn named_method<const HOW: u8>(m: &Machine) -> Option<MethodRef> {
     }
 }
 
-/// Makes the frame another method's, with the same arguments, so that no frame is left for this one.
+/// A tail call: reuses the frame, with the same arguments, for another method.
 #[inline(always)]
 fn hand_over<const HOW: u8>(mut m: Machine) -> Step {
     let method = named_method::<HOW>(&m).and_then(|method| match HOW {

@@ -1,4 +1,5 @@
-//! `synchronized` methods and blocks. Locking is structured (JVMS 2.11.10): a method leaves what it enters.
+//! `synchronized` methods and blocks. Locking is structured (JVMS 2.11.10): a method must exit each monitor that it
+//! enters.
 
 use super::blocking::wait_for;
 use super::null_pointer;
@@ -66,14 +67,15 @@ pub fn abandon(thread: &mut Thread, frame: FramePointer, code: &Code) {
         (count, code.frame.lock.map(|lock| frame.slot(Register::new(lock))))
     };
     if count > 0 {
-        thread
-            .held_monitors(thread)
-            .into_iter()
-            .rev()
-            .take(count as usize)
-            .for_each(|object| _ = thread.unlock(object));
+        for object in thread.held_monitors(thread).into_iter().rev().take(count as usize) {
+            thread.unlock(object);
+        }
     }
-    lock.and_then(|lock| lock.get(thread)).filter(|_| count >= 0).inspect(|&object| _ = thread.unlock(object));
+    if count >= 0
+        && let Some(object) = lock.and_then(|lock| lock.get(thread))
+    {
+        thread.unlock(object);
+    }
     if count > 0 {
         let _ = thread.throw_new(Exception::IllegalMonitorState, None);
     }

@@ -67,8 +67,8 @@ fn new_multi_array(m: Machine) -> Step {
     })
 }
 
-/// Casts `b`, or sets `a` to whether it is an instance. `k` is the first class that was. The `THOROUGH` form is for
-/// when neither that nor one comparison says yes.
+/// `checkcast` of `b`, or `a = b instanceof`. `k` caches the ID of the first class that passed the full test. The
+/// `THOROUGH` form makes that test, when neither the cache nor the one-comparison test decides.
 #[inline(always)]
 fn test<const CAST: bool, const THOROUGH: bool>(m: Machine) -> Step {
     let class = m.pc.pointer::<Class>(2);

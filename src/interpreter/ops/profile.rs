@@ -1,4 +1,4 @@
-//! Counting for the compiler. A cold method counts down in its operations, and a warm one counts up in its profile.
+//! Profiling for the compiler. A cold method counts down in its operations, and a warm one counts up in its profile.
 
 use super::{branches, compiled, frames};
 use crate::classfile::Bci;
@@ -15,7 +15,8 @@ pub const COLD_LOOP: Handler = handler(count_down::<true>);
 pub const WARM_LOOP: Handler = handler(warm_loop);
 pub const CLASS: Handler = handler(class);
 
-/// Takes one from `k`. In a loop, word 2 has its head and the offset of the operation that counts calls.
+/// Decrements `k`. For a loop, word 2 has the header's bytecode index and the offset of the operation that counts
+/// calls.
 #[inline(always)]
 fn count_down<const IS_LOOP: bool>(m: Machine) -> Step {
     let left = m.pc.k();
@@ -31,9 +32,12 @@ fn warm_up<const IS_LOOP: bool>(m: &mut Machine) -> Throws<Resume> {
         m.pc.set_k(options().compiler.warm());
         return Ok(Resume::At(m.pc.after(3)));
     }
-    let (code, next) = (m.code(), m.pc.after(3));
-    let (profile, recording) = (code.method.profile(), tiers::recording(code));
-    let (head, call) = (m.pc.operand(16), if IS_LOOP { Pc::entry(code).offset(m.pc.operand(20)) } else { m.pc });
+    let code = m.code();
+    let next = m.pc.after(3);
+    let profile = code.method.profile();
+    let recording = tiers::recording(code);
+    let head = m.pc.operand(16);
+    let call = if IS_LOOP { Pc::entry(code).offset(m.pc.operand(20)) } else { m.pc };
     Machine { pc: call, frame: m.frame, thread: m.thread, base: m.base }.patch(|pc| {
         pc.set_pointer(2, profile);
         Some(handler(warm_call))
@@ -42,7 +46,7 @@ fn warm_up<const IS_LOOP: bool>(m: &mut Machine) -> Throws<Resume> {
         return Ok(Resume::At(next));
     }
     frames::take_over(m, recording.code);
-    // SAFETY: the two translations have one frame, and agree on it at the head of a loop.
+    // SAFETY: the two translations have the same frame layout, and agree on its contents at a loop header.
     Ok(Resume::At(unsafe { Pc::at(recording.start(Bci(head))) }))
 }
 
@@ -72,7 +76,7 @@ fn call_is_hot(m: &mut Machine) -> Throws<Resume> {
     Ok(Resume::With(handler(record_call)))
 }
 
-/// Word 2 points at the loop's entrance. `k` is the depth of the operand stack.
+/// Word 2 points at the loop's OSR entry point. `k` is the depth of the operand stack.
 #[inline(always)]
 fn warm_loop(m: Machine) -> Step {
     let entry_point = m.pc.pointer::<EntryPoint>(2);
@@ -89,13 +93,14 @@ fn warm_loop(m: Machine) -> Step {
 }
 
 fn loop_is_hot(m: &mut Machine) -> Throws<Resume> {
-    let (entry_point, frame) = (m.pc.pointer::<EntryPoint>(2), m.code().frame);
+    let entry_point = m.pc.pointer::<EntryPoint>(2);
+    let frame = m.code().frame;
     let holds_monitors = frame.monitors.map_or(0, |count| m.get::<i64>(Register::new(count)));
     tiers::request_loop(m.thread, entry_point, (m.pc.k() == 0).then_some(holds_monitors));
     Ok(Resume::At(m.pc.after(3)))
 }
 
-/// Records the class of `a` where word 2 points.
+/// Records the class of `a` in the type profile that word 2 points at.
 #[inline(always)]
 fn class(m: Machine) -> Step {
     m.pc.pointer::<TypeProfile>(2).record(m.object(m.pc.a()).map(ObjRef::class_id));
@@ -106,7 +111,7 @@ pub fn jump(back: bool) -> Handler {
     if back { handler(count_and_jump::<true>) } else { handler(count_and_jump::<false>) }
 }
 
-/// Adds one where word 2 points, and goes on as a `goto` does.
+/// Increments the counter that word 2 points at, and jumps as a `goto` does.
 #[inline(always)]
 fn count_and_jump<const BACK: bool>(m: Machine) -> Step {
     tally(m.pc.pointer(2));

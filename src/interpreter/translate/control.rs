@@ -7,7 +7,7 @@ use crate::interpreter::ops::arithmetic;
 use crate::interpreter::ops::branches::{self, Test};
 use crate::thread::Register;
 
-/// A distance that is filled in once every block has its place.
+/// A jump whose distance is filled in once every block's offset is known.
 pub(super) struct Jump {
     /// The offsets of the operation, and of its 32-bit operand.
     pub from: u32,
@@ -17,8 +17,8 @@ pub(super) struct Jump {
     pub origin: (Bci, usize),
 }
 
-/// A block that only tests variables and leaves if the test holds. A jump back to it makes the opposite test itself,
-/// and goes straight to what follows, which saves a loop one operation each time round.
+/// Loop inversion. This is a loop header that only tests variables, and exits if the test holds. A back edge to it
+/// makes the opposite test itself and jumps straight to the body, which saves one operation per iteration.
 #[derive(Clone, Copy)]
 pub(super) struct LoopHead {
     start: Bci,
@@ -130,7 +130,7 @@ impl Translator<'_> {
         );
     }
 
-    /// Says whether what follows can be reached from here.
+    /// Translates `iinc`, fusing it with a backward `goto` that follows. Returns whether control falls through.
     pub(super) fn increment(&mut self, local: u16, amount: i16) -> bool {
         self.protect(Kind::Int, local, 0);
         let register = self.local(Kind::Int, local);
@@ -161,7 +161,8 @@ impl Translator<'_> {
     fn switch(&mut self, switch: Switch) {
         let key = self.register(1);
         self.settle(0..self.stack.len() - 1);
-        let (from, count) = (self.out.offset(), switch.cases().len());
+        let from = self.out.offset();
+        let count = switch.cases().len();
         self.emit(
             if switch.low.is_some() { branches::TABLE_SWITCH } else { branches::LOOKUP_SWITCH },
             key,

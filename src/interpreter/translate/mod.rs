@@ -45,23 +45,23 @@ struct Translator<'a> {
     counting: profile::Counting,
 }
 
-/// What a translation does for the compiler, or for `sunda step`.
+/// The instrumentation that a translation adds for the compiler, or for `sunda step`.
 #[derive(Clone, Copy)]
 enum Tier {
     /// Nothing, since the method is never compiled.
     Plain,
-    /// It notices when the method gets warm.
+    /// It counts calls and iterations, to notice when the method gets warm.
     Cold,
     Recording(&'static Profile),
     Resumable(&'static Profile),
-    /// It stops before each instruction, if this much attention is being paid.
+    /// It reports each instruction to the stepper, while the attention level is at least this.
     Stepped(Attention),
 }
 
 /// An operand that an operation does not read.
 const UNUSED: Register = Register::new(0);
 
-/// The code of a method that has bytecode or that the engine performs itself. `leaf` is tried before it.
+/// The code of a method that has bytecode or is a signature-polymorphic form. `leaf` is tried before it.
 pub fn translate(thread: &mut Thread, method: MethodRef, leaf: Option<Leaf>) -> Throws<CodeParts> {
     if method.is_polymorphic_form() {
         return polymorphic_form(thread, method);
@@ -79,7 +79,7 @@ pub fn translate(thread: &mut Thread, method: MethodRef, leaf: Option<Leaf>) -> 
     };
     let tier = match STEPPER.get() {
         Some(stepper) => (stepper.needs)(method).map_or(Tier::Plain, Tier::Stepped),
-        // The compiler goes by the declared sizes.
+        // The compiler relies on the declared `max_locals` and `max_stack`.
         None if as_declared.is_some() && tiers::can_compile(method, &frame) => Tier::Cold,
         None => Tier::Plain,
     };
@@ -87,9 +87,10 @@ pub fn translate(thread: &mut Thread, method: MethodRef, leaf: Option<Leaf>) -> 
     Ok(Translator::new(method, (code, outline, frame), tier).run(leaf).0)
 }
 
-/// Translates a method again, with the same frame, to fill in its profile.
+/// Translates a method again, with the same frame layout and with operations that fill in its profile.
 pub(super) fn variant(first: &Code, is_resumable: bool) -> Translation {
-    let (method, profile) = (first.method, first.method.profile());
+    let method = first.method;
+    let profile = method.profile();
     let code = method.bytecode().expect("it has been translated before");
     let tier = if is_resumable { Tier::Resumable(profile) } else { Tier::Recording(profile) };
     let outline = Outline::sketch(&code, &method.holder().file.pool);
@@ -97,7 +98,8 @@ pub(super) fn variant(first: &Code, is_resumable: bool) -> Translation {
     Translation { code: Code::allocate(method, parts), starts: starts.into() }
 }
 
-/// For a method that declares more than a frame can hold, as some generators do to save counting.
+/// For a method whose declared `max_locals` and `max_stack` do not fit in a frame. Some generators declare the maximum
+/// instead of counting.
 #[cold]
 fn lay_out_as_used(method: MethodRef, code: &Bytecode, outline: &Outline) -> Option<FrameLayout> {
     let max_depth = Outline::of(code, &method.holder().file.pool).max_depth;
@@ -113,9 +115,11 @@ fn lay_out(method: MethodRef, outline: &Outline, locals: u16, max_stack: u16) ->
         Some(first)
     };
     let reference_locals = take(locals, outline.has_subroutines);
-    let (lock, monitors) = (take(1, method.access.contains(Access::SYNCHRONIZED)), take(1, outline.has_monitors));
-    // One more than the operand stack, for `swap` and for the result of a call that has none.
-    let (stack, _) = (take(max_stack, true)?, take(1, true));
+    let lock = take(1, method.access.contains(Access::SYNCHRONIZED));
+    let monitors = take(1, outline.has_monitors);
+    let stack = take(max_stack, true)?;
+    // One spare register after the operand stack, for `swap` and for the result of a `void` call.
+    take(1, true);
     Some(FrameLayout { reference_locals, lock, monitors, stack, ..FrameLayout::default() }.sized(end?))
 }
 
@@ -126,7 +130,8 @@ fn polymorphic_form(thread: &mut Thread, method: MethodRef) -> Throws<CodeParts>
         b"linkToVirtual" | b"linkToInterface" => frames::LINK_TO_VIRTUAL,
         _ => return throw!(thread, UnsupportedOperation, "Sunda does not implement MethodHandle.{}", method.name()),
     };
-    let (mut out, slots) = (Assembler::default(), method.argument_slots().count() as u16);
+    let mut out = Assembler::default();
+    let slots = method.argument_slots().count() as u16;
     out.op(handler, Register::new(slots.saturating_sub(1)), UNUSED, 0);
     let frame = FrameLayout { stack: slots, ..FrameLayout::default() }.sized(slots);
     Ok(CodeParts { operations: out.words, frame, ..CodeParts::default() })
@@ -155,7 +160,7 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// Also gives the places where a frame can move to this translation.
+    /// Also returns the places where a running frame can switch to this translation.
     fn run(mut self, leaf: Option<Leaf>) -> (CodeParts, Vec<(Bci, u32)>) {
         self.prologue(leaf);
         self.body();
@@ -189,7 +194,7 @@ impl<'a> Translator<'a> {
         if let Some(lock) = frame.lock {
             let handler =
                 if self.method.is_static() { monitors::ENTER_STATIC_METHOD } else { monitors::ENTER_INSTANCE_METHOD };
-            self.emit_leaving(handler, Register::new(lock), Register::new(0), 0);
+            self.emit_with_site(handler, Register::new(lock), Register::new(0), 0);
             self.out.pointer(self.method.holder().mirror);
         }
         if self.out.words.is_empty() && self.outline.target_depth(Bci(0)).is_some() {
@@ -212,7 +217,7 @@ impl<'a> Translator<'a> {
             }
             if is_reached {
                 if let Tier::Stepped(needed) = self.tier {
-                    self.emit_leaving(stepping::STEP, UNUSED, UNUSED, needed as u32);
+                    self.emit_with_site(stepping::STEP, UNUSED, UNUSED, needed as u32);
                 }
                 self.watch(&instruction);
                 is_reached = self.instruction(instruction);
@@ -229,7 +234,7 @@ impl<'a> Translator<'a> {
         if self.outline.target_depth(self.bci)? == Outline::UNKNOWN {
             match is_reached {
                 true => self.outline.arrive(self.bci, self.stack.len()),
-                // Only code further on leads here, if any does.
+                // Only later code can jump here, so the depth needs a full flow analysis.
                 false => self.outline = Outline::of(&self.code, self.pool),
             }
         }
@@ -246,7 +251,7 @@ impl<'a> Translator<'a> {
         (self.fuses && self.outline.target_depth(self.next).is_none()).then(|| self.code.instruction(self.next))?
     }
 
-    /// A jump back polls at its target, so a block's first operation needs a site even if it never leaves.
+    /// A backward jump polls at its target, so a block's first operation needs a site even if it has no slow path.
     fn begin_block_operation(&mut self) {
         if let Some(bci) = self.empty_block.take() {
             self.sites.push(Site { offset: self.out.offset(), bci, deferred: 0 });
@@ -254,7 +259,7 @@ impl<'a> Translator<'a> {
     }
 
     /// For an operation that has a slow path. Its operands must still be on the stack.
-    fn begin_leaving_operation(&mut self) {
+    fn begin_operation_with_site(&mut self) {
         self.empty_block = None;
         self.sites.push(Site { offset: self.out.offset(), bci: self.bci, deferred: self.deferred() });
     }
@@ -264,16 +269,16 @@ impl<'a> Translator<'a> {
         self.out.op(handler, a, b, k);
     }
 
-    fn emit_leaving(&mut self, handler: Handler, a: Register, b: Register, k: u32) {
-        self.begin_leaving_operation();
+    fn emit_with_site(&mut self, handler: Handler, a: Register, b: Register, k: u32) {
+        self.begin_operation_with_site();
         self.out.op(handler, a, b, k);
     }
 
     /// Emits `a = f(b, k)`, which replaces `pops` slots with a value of `kind`.
-    fn compute(&mut self, (handler, leaves): (Handler, bool), (b, k): (Register, u32), pops: usize, kind: Kind) {
+    fn compute(&mut self, (handler, has_slow_path): (Handler, bool), (b, k): (Register, u32), pops: usize, kind: Kind) {
         let result = self.result(pops);
-        if leaves {
-            self.emit_leaving(handler, result, b, k)
+        if has_slow_path {
+            self.emit_with_site(handler, result, b, k)
         } else {
             self.emit(handler, result, b, k)
         }
@@ -287,7 +292,7 @@ impl<'a> Translator<'a> {
         self.out.word(0);
     }
 
-    /// Says whether what follows can be reached from here.
+    /// Translates one instruction. Returns whether control falls through.
     fn instruction(&mut self, instruction: Instruction) -> bool {
         use Instruction::*;
         let (pops, pushes) = instruction.stack_effect(self.pool);
@@ -321,7 +326,7 @@ impl<'a> Translator<'a> {
             }
             ArrayStore(element) => {
                 let (array, index, value) = (self.register(pops), self.register(pops - 1), self.register(pops - 2));
-                self.emit_leaving(arrays::storer(element), value, array, index.bits().into());
+                self.emit_with_site(arrays::storer(element), value, array, index.bits().into());
                 self.finish(pops, None);
             }
             GetField(_) => {
@@ -330,12 +335,12 @@ impl<'a> Translator<'a> {
             }
             PutField(_) => {
                 let (object, value) = (self.register(pops), self.register(pops - 1));
-                self.emit_leaving(link::OPERAND, value, object, 0);
+                self.emit_with_site(link::OPERAND, value, object, 0);
                 self.finish(pops, None);
             }
             PutStatic(_) | CheckCast(_) => {
                 let value = self.register(pops);
-                self.emit_leaving(link::OPERAND, value, value, 0);
+                self.emit_with_site(link::OPERAND, value, value, 0);
                 self.out.word(0);
                 self.finish(if pushes.is_some() { 0 } else { pops }, None);
             }
@@ -346,16 +351,17 @@ impl<'a> Translator<'a> {
             }
             Invoke(invocation, _) => self.call(invocation, pops, pushes),
             MonitorEnter | MonitorExit => {
-                let (object, count) = (self.register(1), Register::new(self.frame.monitors.unwrap_or_default()));
+                let object = self.register(1);
+                let count = Register::new(self.frame.monitors.unwrap_or_default());
                 let handler = if instruction == MonitorEnter { monitors::ENTER } else { monitors::EXIT };
-                self.emit_leaving(handler, object, count, self.frame.lock.is_some().into());
+                self.emit_with_site(handler, object, count, self.frame.lock.is_some().into());
                 self.finish(1, None);
             }
             Throw => {
                 let throwable = self.register(1);
-                self.emit_leaving(objects::THROW, throwable, UNUSED, 0);
+                self.emit_with_site(objects::THROW, throwable, UNUSED, 0);
             }
-            Return(_) => self.give(pops),
+            Return(_) => self.emit_return(pops),
             If(..) | IfCompare(..) | Goto(_) | Jsr(_) | Ret(_) | Switch(_) => self.transfer(instruction),
         }
         instruction.falls_through() && !matches!(instruction, Jsr(_))
@@ -413,17 +419,19 @@ impl<'a> Translator<'a> {
         };
         let arguments: SmallVec<[Register; 8]> = (1..=slots).rev().map(register).collect();
         let result = if kind.is_some() { self.result(slots) } else { self.own(self.stack.len() - slots) };
-        self.begin_leaving_operation();
+        self.begin_operation_with_site();
         calls::emit(&mut self.out, &arguments, constant, self.frame.bytes, result);
         self.finish(slots, kind.map(|kind| (result, kind)));
     }
 
-    fn give(&mut self, slots: usize) {
+    fn emit_return(&mut self, slots: usize) {
         let value = if slots == 0 { UNUSED } else { self.register(slots) };
         for (handler, register) in
             [(monitors::CHECK_BALANCE, self.frame.monitors), (monitors::EXIT_METHOD, self.frame.lock)]
         {
-            register.inspect(|&register| self.emit_leaving(handler, Register::new(register), UNUSED, 0));
+            if let Some(register) = register {
+                self.emit_with_site(handler, Register::new(register), UNUSED, 0);
+            }
         }
         self.emit(frames::returner(self.method.descriptor().result().erased()), value, UNUSED, 0);
     }

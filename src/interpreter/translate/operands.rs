@@ -15,7 +15,7 @@ pub(super) enum Operand {
     Constant(u64),
 }
 
-/// A site has a bit for each of this many slots.
+/// Only this many of the lowest slots can be deferred, since `Site::deferred` has one bit for each.
 const DEFERRABLE: usize = u16::BITS as usize;
 
 /// A `depth` counts from the top of the stack, where 1 is the last slot.
@@ -90,13 +90,14 @@ impl Translator<'_> {
         }
     }
 
-    /// Whether the slot still waits to be read from a local variable that storing a `kind` there would destroy.
+    /// Whether the slot is a deferred load of a local variable that storing a `kind` in `local` would overwrite.
     fn depends_on(&self, slot: usize, kind: Kind, local: u16) -> bool {
         let first = self.local(kind, local).index();
         matches!(self.stack[slot], Operand::Copy(from) if usize::from(from.index().wrapping_sub(first)) < kind.slots())
     }
 
-    /// Call before changing a local variable, while `pops` slots are on their way off the stack.
+    /// Emits the deferred loads of a local variable that is about to change. The top `pops` slots are being consumed,
+    /// and are skipped.
     pub(super) fn protect(&mut self, kind: Kind, local: u16, pops: usize) {
         for slot in 0..self.stack.len() - pops {
             if self.depends_on(slot, kind, local) {
@@ -105,8 +106,8 @@ impl Translator<'_> {
         }
     }
 
-    /// Where the result of an instruction that pops `pops` slots goes. If that is the local variable that the next
-    /// instruction stores it in, that instruction is done with.
+    /// The register for the result of an instruction that pops `pops` slots. If the next instruction is a store, this
+    /// is its local variable, and the store is consumed.
     pub(super) fn result(&mut self, pops: usize) -> Register {
         let Some((Instruction::Store(kind, local), next)) = self.peek() else {
             return self.own(self.stack.len() - pops);
@@ -131,7 +132,8 @@ impl Translator<'_> {
     }
 
     pub(super) fn shuffle(&mut self, shuffle: Shuffle) {
-        let (pops, top) = (usize::from(shuffle.pops), self.stack.len());
+        let pops = usize::from(shuffle.pops);
+        let top = self.stack.len();
         let base = top - pops;
         match shuffle.pushes {
             [] => self.stack.truncate(base),

@@ -1,4 +1,4 @@
-//! The operations that a translation adds for the compiler's sake.
+//! The profiling operations that a translation adds for the compiler.
 
 use super::control::Jump;
 use super::{Tier, Translator, UNUSED};
@@ -51,7 +51,7 @@ impl Translator<'_> {
         }
     }
 
-    /// At the start of the body of a loop whose jump back makes the test at `head` itself.
+    /// At the start of the body of an inverted loop, whose back edge skips the header `head`.
     pub(super) fn count_inverted_iteration(&mut self, head: Bci) {
         self.count_cold_iteration(head);
     }
@@ -65,15 +65,16 @@ impl Translator<'_> {
         counts
     }
 
-    /// Where the current block starts, if a jump back to it may make this test itself and skip the rest.
+    /// The start of the current block, if it is eligible for loop inversion: the test being translated is all that it
+    /// does.
     pub(super) fn turnable_block(&self) -> Option<Bci> {
-        // The count moves to the next block, where no other jump may meet it.
+        // The iteration counter moves to the loop body, so no other jump may target that.
         let can_move =
             |&(_, offset): &(Bci, u32)| offset == self.out.offset() && self.outline.target_depth(self.next).is_none();
         self.empty_block.or(self.counting.head.filter(can_move).map(|(head, _)| head)).filter(|_| !self.records())
     }
 
-    /// Before each instruction.
+    /// Emits the profiling that comes before an instruction.
     pub(super) fn watch(&mut self, instruction: &Instruction) {
         let Some(profile) = self.profile() else { return };
         if matches!(self.tier, Tier::Resumable(_)) {
@@ -93,7 +94,7 @@ impl Translator<'_> {
         }
     }
 
-    /// Sends each jump that has a counter through an operation at the end, which counts it.
+    /// Routes each jump that has a counter through a counting operation at the end of the code.
     pub(super) fn count_jumps(&mut self) {
         let Some(profile) = self.profile() else { return };
         for jump in &mut self.jumps {
