@@ -106,7 +106,8 @@ impl<'t, T: Copy> Array<'t, T> {
 }
 
 impl<'t, T: Element> Array<'t, T> {
-    /// Another Java thread may change the elements meanwhile, so nothing unsafe may depend on their staying put.
+    /// Another Java thread may change the elements meanwhile, so unsafe code must not rely on their values staying the
+    /// same.
     #[inline(always)]
     pub fn as_slice(self) -> &'t [T] {
         // SAFETY: the elements are initialized, and cannot move during `'t`.
@@ -183,7 +184,8 @@ impl<'t> Array<'t, Ref> {
         true
     }
 
-    /// Copies from another array until an element does not fit. False if one does not, or if a range is out of bounds.
+    /// Copies from another array, and stops at an element of the wrong type. False if there is one, or if a range is
+    /// out of bounds.
     pub fn copy_checking(self, start: i32, source: Self, source_start: i32, count: i32) -> bool {
         let Some((to, component)) = self.range(start, count).zip(self.0.class().component) else { return false };
         let Some(from) = source.slots().get(source_start as u32 as usize..).and_then(|rest| rest.get(..count as usize))
@@ -191,7 +193,8 @@ impl<'t> Array<'t, Ref> {
             return false;
         };
         cards::mark_range(to.addr()..to.addr() + 4 * from.len());
-        let (base, mut accepted) = (Base::get(), component.id);
+        let base = Base::get();
+        let mut accepted = component.id;
         for (from, to) in from.iter().zip(&self.slots()[start as usize..]) {
             let reference = from.load();
             // SAFETY: read just now, from an array that is good for `'t`.

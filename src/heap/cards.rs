@@ -1,4 +1,4 @@
-//! The card table, which remembers where the old generation may point at the young one.
+//! The card table: the remembered set of places where the old generation may point at the young one.
 //!
 //! A card is one byte for 512 bytes of heap. The table sits just below the heap's base, so that marking a
 //! card needs no second base register. Cards of young objects are written too, and never read.
@@ -18,7 +18,7 @@ fn card(base: Base, address: usize) -> *mut u8 {
     (base.0 - TABLE_BYTES + (address - base.0) / CARD_BYTES) as *mut u8
 }
 
-/// The addresses of the cards for a part of the heap.
+/// The range of the card table that covers a part of the heap.
 pub(super) fn covering(addresses: &Range<usize>) -> Range<usize> {
     card(Base::get(), addresses.start).addr()..card(Base::get(), addresses.end).addr() + 1
 }
@@ -50,8 +50,8 @@ pub(super) fn is_dirty(slot: &Slot) -> bool {
     unsafe { card(Base::get(), slot.address()).read() == DIRTY }
 }
 
-/// Cleans the next run of dirty cards in `addresses`, which starts at a card, and gives the addresses under it.
-/// The world is stopped.
+/// Cleans the next run of dirty cards in `addresses`, which starts at a card boundary, and returns the heap addresses
+/// that the run covers. The world must be stopped.
 pub(super) fn take_dirty_run(addresses: Range<usize>) -> Option<Range<usize>> {
     let count = addresses.len().div_ceil(CARD_BYTES);
     // SAFETY: these are the range's cards, and no other thread is running.
@@ -62,7 +62,7 @@ pub(super) fn take_dirty_run(addresses: Range<usize>) -> Option<Range<usize>> {
     Some(addresses.start + first * CARD_BYTES..(addresses.start + end * CARD_BYTES).min(addresses.end))
 }
 
-/// The world is stopped.
+/// Cleans all the cards of `addresses`. The world must be stopped.
 pub(super) fn clean(mut addresses: Range<usize>) {
     while let Some(run) = take_dirty_run(addresses.clone()) {
         addresses.start = run.end;

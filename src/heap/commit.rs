@@ -8,7 +8,7 @@ use super::{Base, cards};
 use crate::arch::{PAGE, Region};
 use std::io;
 
-/// A space is committed up to a multiple of this, which is also one of a huge page.
+/// A space is committed in multiples of this, which is itself a multiple of the huge page size.
 const STEP: usize = 8 << 20;
 /// What the heap leaves for `malloc` and for stacks, so that an `OutOfMemoryError` can still be thrown and printed.
 const HEADROOM: usize = 48 << 20;
@@ -21,7 +21,7 @@ enum Which {
 }
 
 impl Spaces {
-    /// Commits the page that null leads to, and what a short program uses.
+    /// Commits the null page, which a null reference decodes to, and as much as a short program uses.
     pub fn commit_first_pages(&mut self) -> io::Result<()> {
         self.region.commit(Base::get().0..self.old.start)?;
         self.grow(Which::Old, self.old.start + STEP / 2)?;
@@ -71,7 +71,8 @@ impl Spaces {
     fn grow(&mut self, which: Which, top: usize) -> io::Result<()> {
         let space = self.space(which);
         let added = space.committed..top.next_multiple_of(STEP).min(space.end);
-        // Compiled code may read a length before it knows that it has an array, and so just past the last object.
+        // One page more: compiled code may load a length before it knows that it has an array, and so read just past
+        // the last object.
         self.region.commit(added.start..added.end + PAGE)?;
         self.region.commit(cards::covering(&added))?;
         self.marks.commit(&added)?;

@@ -1,7 +1,8 @@
-//! The objects that own a JVM stack. A parked stack is no root: it counts as more fields of its `Continuation`.
+//! The objects that own a JVM stack. A parked stack is not a root: its slots count as more fields of its
+//! `Continuation`.
 //!
-//! - The object's [`VM_WORD`] means something only to [`super::Roots`]. Once it is 0, the object owns nothing for good.
-//! - The card of an old one is dirty while its stack may hold a young reference.
+//! - Only [`super::Roots`] interprets the object's [`VM_WORD`]. Once that is 0, the object never owns a stack again.
+//! - An old object's card is dirty while its stack may hold a young reference.
 
 use super::{Base, ObjRef, Roots, cards};
 use crate::metadata::{NoSafepoint, Ref, Shape, VM_WORD};
@@ -15,12 +16,12 @@ struct Owners {
 
 static OWNERS: Mutex<Owners> = Mutex::new(Owners { young: Vec::new(), old: Vec::new() });
 
-/// Has [`Roots::discard`] hear if `object` dies while it owns something.
+/// Registers `object`, so that [`Roots::discard`] is called if it dies while it owns a stack or a reservation.
 pub fn watch(object: ObjRef) {
     OWNERS.lock().young.push(object.compressed());
 }
 
-/// Has the next minor collection look at the object's stack.
+/// Dirties the object's card, so that the next minor collection scans its stack.
 #[inline]
 pub fn remember(object: ObjRef) {
     cards::mark_range(object.address()..object.address() + 1);
@@ -31,7 +32,8 @@ pub(super) fn is_continuation(object: ObjRef) -> bool {
     object.class().layout.shape == Shape::Continuation
 }
 
-/// Whether the owner is still to be watched, which is at its survivor's address. No memory has been reused yet.
+/// Updates `owner` to its `survivor`, or discards its stack if it died. Returns whether it stays on the list. The
+/// collector must not have reused any memory yet.
 fn survives(owner: &mut Ref, survivor: Option<Ref>, roots: &dyn Roots) -> bool {
     *owner = survivor.unwrap_or(*owner);
     // SAFETY: a survivor, or a dead object that nothing has overwritten.
@@ -50,13 +52,16 @@ pub(super) fn sweep_young(roots: &dyn Roots, survivor_of: impl Fn(Ref) -> Option
     old.extend(young.extract_if(.., |owner| !is_young(*owner)));
 }
 
-/// In a full collection, before anything moves. `forward` is given each owner that is left, and gives where it will be.
+/// Called in a full collection, before anything moves. `forward` is given each surviving owner, and returns its new
+/// address.
 pub(super) fn sweep_all(roots: &dyn Roots, is_live: impl Fn(Ref) -> bool, forward: impl Fn(ObjRef) -> Ref) {
     let Owners { young, old } = &mut *OWNERS.lock();
     old.append(young);
     old.retain_mut(|owner| survives(owner, Some(*owner).filter(|&owner| is_live(owner)), roots));
-    // SAFETY: they are live, and have not moved.
-    old.iter_mut().for_each(|owner| *owner = forward(unsafe { Base::get().decode_non_null(*owner) }));
+    for owner in old.iter_mut() {
+        // SAFETY: it is live, and has not moved.
+        *owner = forward(unsafe { Base::get().decode_non_null(*owner) });
+    }
     old.shrink_to(2 * old.len());
 }
 

@@ -1,4 +1,5 @@
-//! The full collection: marks what is live, slides all of it into the old generation, and unloads dead classes.
+//! The full collection, a sliding mark-compact: marks what is live, slides all of it into the old generation, and
+//! unloads dead classes.
 //!
 //! Marking sets a bit for every word of a live object. An object's new address is then a count of the bits
 //! before it, so one pass both updates references and moves objects, and headers are left alone.
@@ -22,7 +23,7 @@ struct Block {
     destination: u32,
 }
 
-/// The marks of the whole heap. All zero between collections, when it takes no memory.
+/// The mark bitmap of the whole heap. Between collections it is all zero, and its pages are released.
 pub(super) struct MarkTable(Reservation);
 
 impl MarkTable {
@@ -74,7 +75,9 @@ impl Marks<'_> {
         while words > 0 {
             let here = words.min(64 - bit);
             self.0[index].live |= u64::MAX >> (64 - here) << bit;
-            (index, bit, words) = (index + 1, 0, words - here);
+            index += 1;
+            bit = 0;
+            words -= here;
         }
     }
 
@@ -108,7 +111,7 @@ struct Marker<'a> {
     roots: &'a dyn Roots,
     marks: Marks<'a>,
     work: Vec<Ref>,
-    /// Marked, with roots not yet traced.
+    /// The arenas that are marked, but whose roots have not been traced yet.
     arenas: Vec<&'static Arena>,
     discovered: Discovered,
     soft: SoftPolicy,
@@ -122,7 +125,9 @@ pub(super) fn collect(spaces: &mut Spaces, roots: &dyn Roots, soft: SoftPolicy, 
     let mut marker =
         Marker { base, roots, marks, work: Vec::new(), arenas: Vec::new(), discovered: Discovered::default(), soft };
     let arenas = Arena::all();
-    arenas.iter().filter(|arena| arena.is_pinned()).for_each(|arena| marker.reach_arena(arena));
+    for arena in arenas.iter().filter(|arena| arena.is_pinned()) {
+        marker.reach_arena(arena);
+    }
     roots.for_each_running_class(&mut |class| marker.reach_arena(class.arena));
     for_each_strong_root(roots, &mut |slot| marker.reach(slot));
     marker.drain();
@@ -140,7 +145,9 @@ pub(super) fn collect(spaces: &mut Spaces, roots: &dyn Roots, soft: SoftPolicy, 
     }
 
     for_each_strong_root(roots, &mut |slot| marks.forward(slot));
-    arenas.iter().filter(|arena| arena.is_marked()).for_each(|arena| arena.for_each_root(|slot| marks.forward(slot)));
+    for arena in arenas.iter().filter(|arena| arena.is_marked()) {
+        arena.for_each_root(|slot| marks.forward(slot));
+    }
     global::for_each(
         Reach::Weak,
         |slot| if marks.is_set(slot.load()) { marks.forward(slot) } else { slot.store(Ref::NULL) },
@@ -166,7 +173,7 @@ pub(super) fn collect(spaces: &mut Spaces, roots: &dyn Roots, soft: SoftPolicy, 
     unsafe { Arena::unload_unmarked(unloaded) };
 }
 
-/// Updates the live objects and moves them to `top`. Gives the end of the last.
+/// Forwards the references in the live objects, and slides the objects down to `top`. Returns the end of the last.
 #[multiversion::multiversion(targets("x86_64+popcnt+bmi1+bmi2"))]
 fn slide(marks: &Marks, occupied: [Range<usize>; 4], starts: &mut cards::ObjectStarts, mut top: usize) -> usize {
     let base = Base::get();
@@ -182,7 +189,9 @@ fn slide(marks: &Marks, occupied: [Range<usize>; 4], starts: &mut cards::ObjectS
                 #[inline(always)]
                 |slot| marks.forward(slot),
             );
-            references::referent(object).into_iter().for_each(|slot| marks.forward(slot));
+            if let Some(referent) = references::referent(object) {
+                marks.forward(referent);
+            }
             if top != object.address() {
                 // SAFETY: as above.
                 unsafe { move_bytes(object.address() as *const u8, top as *mut u8, bytes) };
@@ -202,7 +211,7 @@ pub(super) fn for_each_strong_root(roots: &dyn Roots, visit: &mut dyn FnMut(&Slo
 }
 
 impl Marker<'_> {
-    /// Marks the first word only. The rest wait for `drain`, so that the object is read just once.
+    /// Marks the object's first word only. `drain` marks the rest, so that the object is read just once.
     #[inline(always)]
     fn reach(&mut self, slot: &Slot) {
         let reference = slot.load();
@@ -234,7 +243,8 @@ impl Marker<'_> {
                     #[inline(always)]
                     |slot| self.reach(slot),
                 );
-                // A minor collection lays objects out with the first field's next, so this walks up the addresses.
+                // Trace the first field first. A minor collection puts that field's object next, so this visits memory
+                // in order.
                 self.work[before..].reverse();
                 if !matches!(object.class().layout.shape, Shape::Plain | Shape::Array(_)) {
                     self.trace_special(object);

@@ -3,7 +3,7 @@
 //! - Cells come in pages that are never freed, so a stale reference reads null or another object, never
 //!   unmapped memory.
 //! - Each thread keeps some free cells, so that creating and deleting take no lock.
-//! - All of this is for threads in the Java state, so the collector never sees a change half made.
+//! - Only threads in the Java state use any of this, so the collector never sees a change half made.
 
 use super::{ObjRef, Root};
 use crate::metadata::{NoSafepoint, Ref, Slot};
@@ -77,7 +77,7 @@ impl GlobalCache {
         global.0.in_use.store(true, Relaxed);
         // SAFETY: an entry is inside a page, which is aligned to its size.
         let page = unsafe { &*((global.address() & !(PAGE_BYTES - 1)) as *const Page) };
-        // Testing first keeps threads that share a page from fighting over its cache line.
+        // Test before storing, to avoid false sharing between threads that use the same page.
         if !page.may_hold_young.load(Relaxed) {
             page.may_hold_young.store(true, Relaxed);
         }
@@ -111,17 +111,18 @@ impl FreeCells {
             table.pages.push(page);
             table.free.extend(page.entries.iter().rev().map(Global));
         }
-        self.cells[..BATCH - 1].iter().for_each(|cell| cell.set(table.free.pop()));
+        for cell in &self.cells[..BATCH - 1] {
+            cell.set(table.free.pop());
+        }
         self.count.set(BATCH - 1);
         table.free.pop().expect("the table had a whole batch")
     }
 
     #[cold]
     fn spill(&self, reach: Reach, keep: usize) {
-        TABLES[reach as usize]
-            .lock()
-            .free
-            .extend(self.cells[keep..self.count.replace(keep)].iter().filter_map(Cell::get));
+        let surplus = &self.cells[keep..self.count.get()];
+        TABLES[reach as usize].lock().free.extend(surplus.iter().filter_map(Cell::get));
+        self.count.set(keep);
     }
 }
 
@@ -164,7 +165,10 @@ pub(super) fn for_each(reach: Reach, visit: impl FnMut(&Slot)) {
 /// Visits at least the cells that hold young objects. `visit` says whether one still does.
 pub(super) fn for_each_young(reach: Reach, mut visit: impl FnMut(&Slot) -> bool) {
     for page in TABLES[reach as usize].lock().pages.iter().filter(|page| page.may_hold_young.load(Relaxed)) {
-        let young = page.entries.iter().fold(false, |young, entry| visit(&entry.slot) | young);
+        let mut young = false;
+        for entry in &page.entries {
+            young |= visit(&entry.slot);
+        }
         page.may_hold_young.store(young, Relaxed);
     }
 }

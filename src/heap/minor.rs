@@ -16,16 +16,16 @@ use std::ops::Range;
 /// The bytes that survived, by age.
 pub(super) type Ages = [usize; Mark::AGE_MAX as usize + 1];
 
-/// Marks an item of work as an object, and not a field.
+/// A tag bit on a work item: the item is the address of a whole object, not of a field.
 const WHOLE: usize = 1;
 
-/// How many slots wait while their objects are fetched.
+/// The length of the prefetch queue: how many slots wait while their objects are prefetched.
 const LOOKAHEAD: usize = 12;
 
 struct Scavenger<'a> {
     base: Base,
     roots: &'a dyn Roots,
-    /// Eden and the occupied survivor space, which are neighbours.
+    /// The from-space: Eden and the occupied survivor space, which are adjacent.
     condemned: Range<u32>,
     young_start: usize,
     /// What is free in the other survivor space.
@@ -34,9 +34,10 @@ struct Scavenger<'a> {
     starts: &'a mut ObjectStarts,
     threshold: u32,
     ages: Ages,
-    /// The fields of copies that still point at condemned objects, and the copies of arrays and reference objects.
+    /// The work list: fields of copied objects that still point into from-space, and (tagged [`WHOLE`]) copied arrays
+    /// and reference objects.
     work: Vec<usize>,
-    /// Slots of arrays and of dirty cards, whose objects are likely to be scattered.
+    /// The prefetch queue, for the slots of arrays and of dirty cards, whose objects are likely to be scattered.
     waiting: VecDeque<&'a Slot>,
     discovered: Discovered,
 }
@@ -45,7 +46,8 @@ struct Scavenger<'a> {
 pub(super) fn collect(spaces: &mut Spaces, roots: &dyn Roots) -> Ages {
     let base = Base::get();
     let survivor_bytes = spaces.commit_empty_survivor();
-    let (from, to) = (&spaces.survivors[spaces.from], &spaces.survivors[1 - spaces.from]);
+    let from = &spaces.survivors[spaces.from];
+    let to = &spaces.survivors[1 - spaces.from];
     let condemned = from.start.min(spaces.eden.start)..from.top.max(spaces.eden.top);
     let old = spaces.old.start..spaces.old.top;
     let mut scavenger = Scavenger {
@@ -100,12 +102,13 @@ impl<'a> Scavenger<'a> {
         if !self.is_condemned(reference) {
             return Some(reference);
         }
-        // SAFETY: a condemned object's header is intact, or is 0 and then where its copy is.
+        // SAFETY: a from-space object has its header intact, or else a class ID of 0 followed by the forwarding
+        // reference.
         let [class, forwarded] = unsafe { (self.base.address(reference) as *const [u32; 2]).read() };
         (class == 0).then_some(Ref(forwarded))
     }
 
-    /// Keeps the object in `slot`, and says whether it is still young.
+    /// Copies the object in `slot` if need be, updates the slot, and returns whether the object is still young.
     #[inline(always)]
     fn update(&mut self, slot: &Slot) -> bool {
         let mut reference = slot.load();
@@ -134,7 +137,8 @@ impl<'a> Scavenger<'a> {
         unsafe {
             let object = ObjRef::at(from);
             let layout = &object.class().layout;
-            let (bytes, mut mark) = (object.bytes(), *object.mark().as_ptr());
+            let bytes = object.bytes();
+            let mut mark = *object.mark().as_ptr();
             let age = mark >> Mark::AGE_SHIFT & Mark::AGE_MAX;
             let to;
             if age < self.threshold && bytes <= self.survivor.len() {
@@ -159,7 +163,7 @@ impl<'a> Scavenger<'a> {
             if let Shape::Plain | Shape::Loader = layout.shape {
                 // The first field is followed first, since that is the order in which programs tend to read them.
                 for offset in layout.references.iter().rev() {
-                    // Reading the copy would wait for the stores that made it.
+                    // Read the original, since a load from the copy would stall on the stores that made it.
                     let target = Slot::at(from + offset.0 as usize).load();
                     if self.is_condemned(target) {
                         prefetch(self.base.address(target));
@@ -237,7 +241,8 @@ impl<'a> Scavenger<'a> {
         }
     }
 
-    /// An old reference object keeps a young referent until the next full collection.
+    /// Scans the old objects on dirty cards. An old reference object's young referent is treated as strong, until the
+    /// next full collection.
     fn scan_dirty_cards(&mut self, mut old: Range<usize>) {
         while let Some(dirty) = cards::take_dirty_run(old.clone()) {
             // SAFETY: the old generation is objects from end to end, and their classes are loaded.
@@ -250,7 +255,9 @@ impl<'a> Scavenger<'a> {
                     #[inline(always)]
                     |slot| self.follow_soon(slot),
                 );
-                references::referent(object).into_iter().for_each(|slot| self.follow_soon(slot));
+                if let Some(referent) = references::referent(object) {
+                    self.follow_soon(referent);
+                }
                 if is_continuation(object) {
                     self.scan_stack(object);
                 }
@@ -258,7 +265,8 @@ impl<'a> Scavenger<'a> {
             }
             old.start = dirty.end.next_multiple_of(cards::CARD_BYTES).min(old.end);
         }
-        // The first object promoted meanwhile may have marked the last card before that was cleaned.
+        // The first object promoted during this scan may share the last card, which may have been cleaned after it was
+        // marked. Mark it again.
         cards::mark_range(old.end..self.old_top.min(old.end + 1));
     }
 }
@@ -269,7 +277,11 @@ impl Tracer for Scavenger<'_> {
     }
 
     fn is_reached(&mut self, slot: &Slot) -> bool {
-        self.survivor_of(slot.load()).map(|_| self.update_field(slot)).is_some()
+        let is_reached = self.survivor_of(slot.load()).is_some();
+        if is_reached {
+            self.update_field(slot);
+        }
+        is_reached
     }
 
     fn revive(&mut self, slot: &Slot) {

@@ -7,8 +7,8 @@
 //!
 //! - This layer knows nothing of threads. Its caller stops them, and shows their roots through [`Roots`].
 //! - A minor collection copies the young objects; a full one compacts everything into the old generation.
-//! - The old generation has address space for the whole heap, and memory for all that is in use, so promotion cannot
-//!   fail. What it holds beyond its share is taken from Eden, which keeps the total within `-Xmx`.
+//! - The old generation has address space for the whole heap, and committed memory for all that is in use, so promotion
+//!   cannot fail. When it holds more than its share, Eden shrinks by as much, which keeps the total within `-Xmx`.
 
 mod array;
 pub mod cards;
@@ -42,7 +42,8 @@ pub trait Roots {
     fn for_each_running_class(&self, visit: &mut dyn FnMut(ClassRef));
     /// Visits the slots of a `Continuation`'s stack, unless that is mounted and so among the roots.
     fn for_each_parked_slot(&self, continuation: ObjRef, visit: &mut dyn FnMut(&Slot));
-    /// Likewise, if the stack may hold a young reference. Both this and `update` say whether there still is one.
+    /// As `for_each_parked_slot`, but skips a stack that holds no young reference. `update` returns whether its slot is
+    /// still young, and this returns whether any is.
     fn update_young_parked(&self, continuation: ObjRef, update: &mut dyn FnMut(&Slot) -> bool) -> bool;
     /// Visits the classes that have a method on such a stack.
     fn for_each_parked_class(&self, continuation: ObjRef, visit: &mut dyn FnMut(ClassRef));

@@ -183,7 +183,8 @@ impl<'t> ObjRef<'t> {
         Some((self.mark().load(Relaxed) >> Mark::HASH_SHIFT) as i32).filter(|&hash| hash != 0)
     }
 
-    /// `seed` is the state of the thread's generator, and not 0.
+    /// The identity hash, which is generated on first use. `seed` is the state of the thread's xorshift generator, and
+    /// not 0.
     pub fn identity_hash(self, seed: &Cell<u32>) -> i32 {
         loop {
             if let Some(hash) = self.existing_hash() {
@@ -282,7 +283,7 @@ impl<'t> ObjRef<'t> {
     /// `address` was just allocated, with a zeroed header, and `bytes` is the size of both.
     #[inline(always)]
     pub unsafe fn copy_to(self, address: usize, bytes: usize) -> Self {
-        // The copy is old if it is large, or came from the heap's reserve.
+        // Mark the cards, since the copy is in the old generation if it is large or came from the heap's reserve.
         if self.class().element_type().is_none_or(|element| element == Type::Reference) {
             super::cards::mark_range(address..address + bytes);
         }

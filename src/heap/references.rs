@@ -1,7 +1,8 @@
 //! Soft, weak, final and phantom references (`java.lang.ref`).
 //!
-//! A collector puts aside each reference object whose referent it has not reached. Once it has traced all else,
-//! [`process`] decides their fate, and chains those that Java must hear of onto the pending list.
+//! A collector *discovers* (puts aside) each reference object whose referent it has not reached. Once it has traced all
+//! else, [`process`] clears or revives the referents, and links the references that Java must be told of into the
+//! pending list.
 
 use super::{Base, ObjRef, Root};
 use crate::metadata::{ClassRef, FieldOffset, NoSafepoint, Ref, Shape, Slot, Strength};
@@ -75,7 +76,7 @@ fn now() -> i64 {
     START.elapsed().as_millis() as i64
 }
 
-/// Soft references stamp themselves with the time of the last collection.
+/// Sets `SoftReference.clock` to the time of this collection. Soft references take their timestamps from it.
 pub(super) fn advance_soft_clock(token: &NoSafepoint) {
     let now = now();
     if let Some(soft) = SOFT_CLOCK.get()
@@ -100,7 +101,7 @@ impl Discovered {
                 }
                 (_, SoftPolicy::Clear) => true,
             },
-            // One that has been queued keeps its referent for the finalizer to run on.
+            // A final reference that has been enqueued is strong, so that the finalizer can run on its referent.
             Strength::Final => reference.slot(offsets(reference).next).load().is_null(),
             Strength::Weak | Strength::Phantom => true,
         };
@@ -123,7 +124,8 @@ pub(super) trait Tracer {
 pub(super) fn process(tracer: &mut impl Tracer) {
     let clear_soft_and_weak = |tracer: &mut _| [Strength::Soft, Strength::Weak].map(|strength| clear(tracer, strength));
     clear_soft_and_weak(tracer);
-    // All that are due are found before any is revived, or one finalizable object would hold back another.
+    // Find all the finalizable objects before reviving any, or reviving one would keep those that it reaches from being
+    // finalized.
     loop {
         let due = unreached(tracer, Strength::Final);
         if due.is_empty() {

@@ -15,11 +15,11 @@ pub(super) struct Sizes {
     pub tenuring_threshold: u32,
     /// What the last full collection left.
     live: usize,
-    /// The share of the young objects that survived just before the young generation last grew.
+    /// The survival rate of the minor collection after which the young generation last grew.
     survival: f64,
 }
 
-/// Up to this size the young generation grows whether or not that has paid so far.
+/// Up to this size the young generation grows even if growing has not lowered the survival rate.
 const MODEST_YOUNG: usize = 16 << 20;
 
 impl Sizes {
@@ -44,7 +44,7 @@ impl Sizes {
         self.split(self.young).1
     }
 
-    /// As for [`Sizes::split`], at the start and at the most.
+    /// The sizes of Eden and of one survivor space, for the initial and for the maximum young generation.
     pub fn young_limits(&self) -> [(usize, usize); 2] {
         [self.options.young_initial, self.options.young_max].map(|bytes| self.split(bytes))
     }
@@ -72,11 +72,13 @@ impl Sizes {
         });
         self.tenuring_threshold =
             crowded.map_or(u32::MAX, |age| age as u32).min(self.options.tenuring_threshold.into());
-        // A larger Eden gives objects longer to die, which pays once copying them takes a share of the time.
-        // Objects that wait for a cleaner survive at any size, and a larger Eden only takes them out of the caches.
+        // A larger Eden gives objects longer to die, which pays off once copying them takes a real share of the time.
+        // But objects that wait for a cleaner survive at any size, and then a larger Eden only causes more cache
+        // misses.
         let may_pay = self.young < MODEST_YOUNG.max(2 * self.live) || survival < 0.75 * self.survival;
         if pause * 16 > since_last && may_pay && self.options.stress.is_none() {
-            (self.young, self.survival) = ((self.young * 2).min(self.options.young_max), survival);
+            self.young = (self.young * 2).min(self.options.young_max);
+            self.survival = survival;
         }
     }
 
@@ -84,7 +86,7 @@ impl Sizes {
     pub fn after_full(&mut self, live: usize, shrink: bool) {
         self.live = live;
         self.young = self.young.min(if shrink { live } else { 4 * live }).max(self.options.young_initial);
-        // A crowded heap leaves half of what is free for promotions, or every collection would be a full one.
+        // In a crowded heap, allow promotions to use half of the free space, or every collection would be a full one.
         let most = self.old_max().max(live.midpoint(self.usable()).min(self.usable()));
         self.old = (2 * live + self.young / 2).clamp(self.old_initial(), most);
     }

@@ -1,7 +1,7 @@
 //! A graph of objects, taken out of one heap to be put into another whose classes have the same layouts.
 //!
-//! The objects lie back to back, as words. A header has an index into a list of classes where the class's ID was, and
-//! each reference has become a [`Place`]. Mirrors are not copied: a place names their class.
+//! The objects lie back to back, as words. In a header, the class's ID is replaced by an index into a list of classes,
+//! and each reference is replaced by a [`Place`]. Mirrors are not copied: a place names their class.
 
 use super::object::EVERYWHERE;
 use super::{Base, Heap, Mark, ObjRef, mark_card};
@@ -10,7 +10,8 @@ use crate::metadata::{ARRAY_ELEMENTS, ARRAY_LENGTH, ClassRef, FieldOffset, NoSaf
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
-/// 0 for null; [`MIRROR`] and a class's index; or one more than an object's offset, in units of 8 bytes.
+/// An encoded reference: 0 for null; [`MIRROR`] plus a class's index; or one more than an object's offset in units of 8
+/// bytes.
 pub type Place = u32;
 
 const MIRROR: Place = 1 << 31;
@@ -33,7 +34,7 @@ impl<'t> Capture<'t> {
         })
     }
 
-    /// Takes in `object`, and what it leads to.
+    /// Adds `object` to the snapshot. [`Capture::finish`] adds all that it reaches.
     pub fn add(&mut self, object: Option<ObjRef<'t>>) -> Place {
         let Some(object) = object else { return 0 };
         if let Some(class) = object.mirrored() {
@@ -50,13 +51,18 @@ impl<'t> Capture<'t> {
         self.places.get(&object.address()).copied()
     }
 
-    /// Gives the words. `omit` names the bytes of an object that are to be zero in them.
+    /// Returns the snapshot's words. `omit` returns the byte ranges of an object that are to be zeroed in them.
     pub fn finish(&mut self, omit: impl Fn(ObjRef) -> Vec<Range<usize>>) -> Vec<u32> {
-        let (mut words, mut done) = (Vec::new(), 0);
+        let mut words = Vec::new();
+        let mut done = 0;
         while let Some(&object) = self.objects.get(done) {
             let mut bytes = vec![0; object.bytes()];
-            bytes.iter_mut().zip(0..).skip(8).for_each(|(byte, at)| *byte = object.get(FieldOffset(at)));
-            omit(object).into_iter().for_each(|range| bytes[range].fill(0));
+            for (byte, at) in bytes.iter_mut().zip(0..).skip(8) {
+                *byte = object.get(FieldOffset(at));
+            }
+            for range in omit(object) {
+                bytes[range].fill(0);
+            }
             let first = words.len();
             words.extend(bytes.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)));
             words[first] = self.index_of(object.class());
@@ -91,11 +97,12 @@ impl<'a> Outline<'a> {
     pub fn check(classes: &'a [ClassRef], words: &'a [[u8; 4]]) -> Option<Outline<'a>> {
         let mut outline = Outline { classes, words, is_start: vec![false; words.len() / 2] };
         let word = |at: usize| Some(u32::from_ne_bytes(*words.get(at)?));
-        let (mut at, mut places) = (0, Vec::with_capacity(words.len() / 2));
+        let mut at = 0;
+        let mut places = Vec::with_capacity(words.len() / 2);
         while at < words.len() {
             let layout = &classes.get(word(at)? as usize)?.layout;
             let bytes = match layout.shape {
-                // A lock bit would have no owner.
+                // Only the hash may be set in the mark word: a lock bit would have no owner.
                 _ if word(at + 1)?.trailing_zeros() < Mark::HASH_SHIFT => return None,
                 Shape::Plain | Shape::Loader => layout.instance_bytes as usize,
                 Shape::Array(element) => ObjRef::array_bytes(element, word(at + ARRAY_LENGTH.0 as usize / 4)? as usize),

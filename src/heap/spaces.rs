@@ -29,7 +29,7 @@ pub(super) struct Spaces {
     pub starts: ObjectStarts,
     pub marks: MarkTable,
     pub sizes: Sizes,
-    /// For minor and for full collections: how many, and how long in all.
+    /// For minor and for full collections: the count, and the total time.
     totals: [(u64, Duration); 2],
     last_collection: Instant,
     history: History,
@@ -40,7 +40,7 @@ pub(super) struct Space {
     pub top: usize,
     /// Memory from here on has not been written, and is zero.
     untouched: usize,
-    /// Objects can go below this address. See `commit`.
+    /// The end of the committed memory. See `commit`.
     pub committed: usize,
     pub end: usize,
 }
@@ -111,7 +111,7 @@ pub struct Report {
 
 static HEAP: OnceLock<Heap> = OnceLock::new();
 
-/// The start of a space that has only small pages, so that a short program stays small.
+/// This much at the start of each space uses no huge pages, so that a short program stays small.
 const SMALL_PAGES: usize = 4 << 20;
 
 #[inline]
@@ -140,8 +140,11 @@ impl Heap {
             start = space.end;
             space
         });
-        let (starts, marks) = (ObjectStarts::new(old_end)?, MarkTable::new(bytes)?);
-        let (survivors, totals, last_collection) = ([first, second], Default::default(), Instant::now());
+        let starts = ObjectStarts::new(old_end)?;
+        let marks = MarkTable::new(bytes)?;
+        let survivors = [first, second];
+        let totals = Default::default();
+        let last_collection = Instant::now();
         let mut spaces = Spaces {
             region,
             old,
@@ -177,7 +180,8 @@ impl Heap {
                 spaces.eden.take(taken)
             }
             Placement::Reserve => spaces.take_old(bytes, self.options.max)?,
-            // Up to the old generation's share, its size is only a trigger. Past that, the whole heap is the limit.
+            // While the old generation's target size is below its maximum, exceeding it triggers a collection. After
+            // that, the only limit is the whole heap.
             _ if spaces.old.used() + bytes > spaces.sizes.old && spaces.sizes.old < spaces.sizes.old_max() => {
                 return None;
             }
@@ -223,14 +227,16 @@ impl Heap {
         let minor = kind == Collection::Minor && !is_due(spaces);
         if minor {
             report(self.run(spaces, roots, false, |spaces| {
-                let (start, old, used) = (Instant::now(), spaces.old.used(), spaces.used());
+                let start = Instant::now();
+                let old = spaces.old.used();
+                let used = spaces.used();
                 let ages = minor::collect(spaces, roots);
                 let survival = (spaces.used() - old) as f64 / (used - old).max(1) as f64;
                 spaces.sizes.after_minor(&ages, survival, start.elapsed(), start - spaces.last_collection);
             }));
         }
         if !minor || is_due(spaces) {
-            // As in HotSpot, a soft reference gets a second for each free megabyte.
+            // As in HotSpot, an unused soft reference is kept for one second per free megabyte.
             let patience = (spaces.sizes.usable().saturating_sub(spaces.old.used()) >> 20) as i64 * 1000;
             let soft =
                 if kind == Collection::LastResort { SoftPolicy::Clear } else { SoftPolicy::ClearUnusedFor(patience) };
@@ -243,7 +249,8 @@ impl Heap {
     }
 
     fn run(&self, spaces: &mut Spaces, roots: &dyn Roots, is_full: bool, collect: impl FnOnce(&mut Spaces)) -> Report {
-        let (before, start) = (spaces.usage(), Instant::now());
+        let before = spaces.usage();
+        let start = Instant::now();
         let young = spaces.occupied();
         if self.options.stress.is_some() {
             verify::verify(spaces, roots, is_full);
@@ -251,7 +258,8 @@ impl Heap {
         collect(spaces);
         if self.options.stress.is_some() {
             for range in &young[1..] {
-                // SAFETY: the collection has emptied it. A stale reference now leads to nonsense, not to an old copy.
+                // SAFETY: the collection has emptied it. Poisoning it makes a stale reference fail, and not read an old
+                // copy.
                 unsafe { (range.start as *mut u8).write_bytes(0xdb, range.len()) };
             }
             verify::verify(spaces, roots, false);
@@ -260,7 +268,8 @@ impl Heap {
         references::advance_soft_clock(&unsafe { NoSafepoint::new() });
         let (count, time) = &mut spaces.totals[usize::from(is_full)];
         let pause = start.elapsed();
-        (*count, *time) = (*count + 1, *time + pause);
+        *count += 1;
+        *time += pause;
         spaces.last_collection = Instant::now();
         let report = Report { is_full, before, after: spaces.usage(), pause, end: spaces.last_collection };
         spaces.history.last[usize::from(is_full)] = Some(report);
@@ -285,7 +294,9 @@ impl Heap {
                 // SAFETY: the spaces hold objects back to back, but for the unused ends of TLABs, which are zero.
                 let object = Some(unsafe { ObjRef::at(start) }).filter(|object| object.class_id().0 != 0);
                 start += object.map_or(8, ObjRef::bytes);
-                object.map(&mut visit);
+                if let Some(object) = object {
+                    visit(object);
+                }
             }
         }
     }
@@ -331,7 +342,8 @@ impl Spaces {
         })
     }
 
-    /// The start of `bytes` that the caller divides into objects, and records.
+    /// Allocates `bytes` in the old generation, within its target size. The caller divides them into objects, and
+    /// records those in `starts`.
     pub fn take_old_within_size(&mut self, bytes: usize) -> Option<usize> {
         (self.old.used() + bytes <= self.sizes.old && self.commit_old(bytes).is_ok())
             .then(|| self.old.take(bytes).0.start)
@@ -343,7 +355,8 @@ impl Spaces {
         }
     }
 
-    /// After a full collection, gives back the pages past each space's size. If `eagerly`, also the old ones that are free.
+    /// After a full collection, releases the pages past each space's size. If `eagerly`, the old generation also
+    /// releases its free pages down to its initial size.
     fn release_unused(&mut self, eagerly: bool) {
         let old = if eagerly { self.sizes.old_initial() } else { self.sizes.old }.max(self.old.used());
         let [first, second] = &mut self.survivors;
@@ -365,7 +378,8 @@ impl Spaces {
         let [(eden_initial, survivor_initial), (eden_max, survivor_max)] = sizes.young_limits();
         let space =
             |initial, used: usize, size: usize, max| SpaceUsage { initial, used, committed: size.max(used), max };
-        // What the old generation holds beyond its share counts against the young spaces that it was taken from.
+        // What the old generation holds beyond its maximum is reported as part of the young spaces, which it was taken
+        // from.
         let old = self.old.used().min(sizes.old_max());
         let young = self.eden.used() + self.old.used() - old;
         let eden = young.min(eden_max);
@@ -390,9 +404,10 @@ impl Space {
         self.untouched = self.untouched.max(top);
     }
 
-    /// The next `bytes`, and how many of them at the start have been written before.
+    /// Takes the next `bytes`. Also returns how many at the start have been used before, and so need zeroing.
     fn take(&mut self, bytes: usize) -> (Range<usize>, usize) {
-        let (start, written) = (self.top, (self.untouched - self.top).min(bytes));
+        let start = self.top;
+        let written = (self.untouched - self.top).min(bytes);
         self.set_top(start + bytes);
         (start..self.top, written)
     }

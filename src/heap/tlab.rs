@@ -26,7 +26,7 @@ impl Tlab {
         })
     }
 
-    /// Small enough that zeroing it leaves it in the first-level cache.
+    /// The size of the next buffer. It stays small enough to be in the L1 cache after zeroing.
     pub(super) fn next_size(&self) -> usize {
         1024 << self.refills.get().min(4)
     }

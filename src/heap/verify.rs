@@ -9,7 +9,8 @@ use crate::metadata::{Arena, Slot};
 
 /// Follows every reference from the roots: through young objects only, unless `whole`. The world is stopped.
 pub(super) fn verify(spaces: &mut Spaces, roots: &dyn Roots, whole: bool) {
-    let (base, occupied) = (Base::get(), spaces.occupied());
+    let base = Base::get();
+    let occupied = spaces.occupied();
     let old = occupied[0].clone();
     let mut seen = rustc_hash::FxHashSet::default();
     let mut check = |slot: &Slot, work: &mut Vec<ObjRef>| {
@@ -17,7 +18,8 @@ pub(super) fn verify(spaces: &mut Spaces, roots: &dyn Roots, whole: bool) {
         if slot.load().is_null() {
             return;
         }
-        let (from, space) = (slot.address(), occupied.iter().find(|space| space.contains(&address)));
+        let from = slot.address();
+        let space = occupied.iter().find(|space| space.contains(&address));
         let space = space.unwrap_or_else(|| panic!("the slot at {from:#x} points into free space, at {address:#x}"));
         // SAFETY: the address is in the heap, and nothing but its header is read until that has been checked.
         let object = unsafe { ObjRef::at(address) };
@@ -34,11 +36,15 @@ pub(super) fn verify(spaces: &mut Spaces, roots: &dyn Roots, whole: bool) {
     for_each_strong_root(roots, &mut |slot| check(slot, &mut work));
     global::for_each(Reach::Weak, |slot| check(slot, &mut work));
     if whole {
-        Arena::all().iter().for_each(|arena| arena.for_each_root(|slot| check(slot, &mut work)));
+        for arena in Arena::all() {
+            arena.for_each_root(|slot| check(slot, &mut work));
+        }
     }
     while let Some(object) = work.pop() {
         object.for_each_slot(EVERYWHERE, |slot| check(slot, &mut work));
-        references::referent(object).into_iter().for_each(|slot| check(slot, &mut work));
+        if let Some(referent) = references::referent(object) {
+            check(referent, &mut work);
+        }
         if continuations::is_continuation(object) {
             roots.for_each_parked_slot(object, &mut |slot| check(slot, &mut work));
         }

@@ -41,7 +41,8 @@ static BYTES: AtomicUsize = AtomicUsize::new(0);
 static LOADED: AtomicUsize = AtomicUsize::new(0);
 static UNLOADED: AtomicUsize = AtomicUsize::new(0);
 
-/// The layer's one lie: see its header.
+/// Extends a record's lifetime to `'static`, which in this layer means "until its arena is unloaded": see `metadata`'s
+/// header.
 fn until_unloaded<T>(record: &T) -> &'static T {
     // SAFETY: every caller's record stays at its address until `unload_unmarked` drops its arena.
     unsafe { &*std::ptr::from_ref(record) }
@@ -50,8 +51,8 @@ fn until_unloaded<T>(record: &T) -> &'static T {
 impl Arena {
     /// Starts pinned, since nothing on the heap leads to it yet.
     pub fn new() -> &'static Arena {
-        let (pinned, marked) = (true.into(), false.into());
-        let arena = Box::new(Arena { contents: Mutex::default(), pinned, marked, bytes: 0.into() });
+        let arena =
+            Box::new(Arena { contents: Mutex::default(), pinned: true.into(), marked: false.into(), bytes: 0.into() });
         let reference = until_unloaded(&*arena);
         ARENAS.lock().push(arena);
         reference.charge(size_of::<Arena>());
@@ -143,7 +144,7 @@ impl Arena {
         RECENT_ROOTS.lock().retain(|root| visit(root));
     }
 
-    /// Gives true the first time in a collection.
+    /// Marks the arena. Returns true if it was not marked yet.
     #[inline]
     pub fn mark(&self) -> bool {
         !self.is_marked() && !self.marked.swap(true, Relaxed)

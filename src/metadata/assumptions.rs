@@ -1,7 +1,7 @@
 //! What compiled code takes for granted, with no guard.
 //!
-//! Whoever breaks an assumption raises a flag here. `Thread::invalidate_broken_code` has to run before the change can show:
-//! before a new class is linked, or before rebinding returns.
+//! Whoever breaks an assumption raises a flag here. `Thread::invalidate_broken_code` must run before the change becomes
+//! visible: before a new class is linked, or before rebinding returns.
 
 use super::{Code, Method, MethodRef};
 use std::sync::atomic::AtomicBool;
@@ -40,7 +40,7 @@ impl Assumption {
         }
     }
 
-    /// Makes a later break raise the flag, and says whether the assumption holds so far.
+    /// Registers the assumption, so that breaking it raises the flag. Returns whether it holds now.
     pub(super) fn watch(self) -> bool {
         if let Assumption::NotOverridden(method) = self
             && self.holds()
@@ -63,7 +63,8 @@ impl Method {
         self.is_overridden.load(SeqCst)
     }
 
-    /// For a class that is being defined. This and [`Assumption::watch`] each store and then load, so one sees the other.
+    /// Called for a class that is being defined. This and [`Assumption::watch`] each store their own flag and then load
+    /// the other's, so at least one of them sees the other.
     pub(super) fn mark_overridden(&self) {
         if !self.is_overridden() {
             self.is_overridden.store(true, SeqCst);

@@ -30,7 +30,7 @@ impl ClassId {
     pub const INDEX: u32 = CAPACITY as u32 - 1;
     pub const FINALIZED: u32 = FINALIZED;
 
-    /// The address of the table. From then on the ID 0, which is what null seems to have, leads to zeroed memory.
+    /// The address of the table. It also points entry 0 at zeroed memory, since a load through null reads the ID 0.
     pub fn table() -> usize {
         static NOTHING: [u64; size_of::<Class>() / 8] = [0; _];
         CLASSES[0].store(NOTHING.as_ptr().cast_mut().cast(), Relaxed);
@@ -76,7 +76,8 @@ impl ClassId {
         Some(id)
     }
 
-    /// For a class that no instance and no cache has seen, so that its ID can serve again as it is.
+    /// Frees the ID of a class that no instance and no cache has seen, so that it can be reused without a new
+    /// generation.
     pub(super) fn give_back(self) {
         self.entry().store(std::ptr::null_mut(), Relaxed);
         UNUSED.lock().recycled.push(self.0 & !FINALIZED);
@@ -84,6 +85,9 @@ impl ClassId {
 
     pub(super) fn unregister(self) {
         self.entry().store(std::ptr::null_mut(), Relaxed);
-        UNUSED.lock().recycled.extend((self.0 & !FINALIZED).checked_add(GENERATION));
+        // An index whose generations have run out is never used again.
+        if let Some(next) = (self.0 & !FINALIZED).checked_add(GENERATION) {
+            UNUSED.lock().recycled.push(next);
+        }
     }
 }

@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 #[repr(C)]
 pub struct Code {
     sites: Box<[Site]>,
-    /// Where each row of the method's exception table leads.
+    /// For each row of the method's exception table, the offset of its handler's first operation.
     handlers: Box<[u32]>,
     maps: OnceLock<Box<ReferenceMaps>>,
     words: usize,
@@ -22,7 +22,7 @@ pub struct Code {
 /// What the registers of a method's frames are for. Its arguments arrive in the first ones.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FrameLayout {
-    /// From this frame's pointer down to its callee's.
+    /// The frame's size: the distance from its pointer down to its callee's.
     pub bytes: u32,
     /// How many registers the arguments take.
     pub arguments: u16,
@@ -42,7 +42,7 @@ pub struct FrameLayout {
     pub is_native: bool,
     /// What it runs is a closure of the embedder's.
     pub is_embedders: bool,
-    /// It runs a C function and does nothing besides, so compiled code may make the call itself.
+    /// It only calls a C function, so compiled code may make that call itself.
     pub calls_c: bool,
     /// Its first operation tries an intrinsic.
     pub has_leaf: bool,
@@ -73,7 +73,7 @@ pub(super) struct OwnedCode(NonNull<Code>);
 unsafe impl Send for OwnedCode {}
 
 impl FrameLayout {
-    /// The two links above the frame pointer, and the code below it.
+    /// The caller's frame pointer, the return address and the code: a word each.
     pub const HEADER_BYTES: u32 = 24;
 
     /// Completes a layout whose registers end at `end`.
@@ -87,12 +87,13 @@ impl Code {
         Layout::array::<u64>(size_of::<Code>() / 8 + words).expect("a method is at most 64 KiB of bytecode")
     }
 
-    /// Code that the method does not start with, unless [`super::Method::install`] makes it.
+    /// Allocates code without making it the method's current code. [`super::Method::install`] does both.
     pub fn allocate(method: MethodRef, parts: CodeParts) -> &'static Code {
         let CodeParts { operations, frame, sites, handlers } = parts;
         let arguments = (method.descriptor().parameter_slots() + usize::from(!method.is_static())) as u16;
         let frame = FrameLayout { arguments, ..frame };
-        let (words, layout) = (operations.len(), Self::layout(operations.len()));
+        let words = operations.len();
+        let layout = Self::layout(words);
         method.holder().arena.charge(layout.size() + size_of_val(&sites[..]));
         // SAFETY: the allocation has room for the header and `words` more, and the arena frees it with the class.
         unsafe {
@@ -125,7 +126,7 @@ impl Code {
         compiled.or_else(|| self.site_index(pc).map(|index| self.sites[index].bci))
     }
 
-    /// What stands for the PC in compiled code. No operation has so low an address.
+    /// Encodes a bytecode index as a PC, for a compiled frame. No operation has so low an address.
     pub fn compiled_pc(bci: Option<Bci>) -> usize {
         bci.map_or(0, |bci| bci.index() + 1)
     }
@@ -144,8 +145,8 @@ impl Code {
         self.entry() + self.handlers[row] as usize
     }
 
-    /// Calls `visit` with each register that holds a reference at `pc`, which is 0 inside a native method.
-    /// A frame that is `calling` has handed its operands over to the callee.
+    /// Calls `visit` with each register that holds a reference at `pc`, which is 0 inside a native method. If the frame
+    /// is `calling`, the call's arguments are skipped, since they now belong to the callee.
     pub fn for_each_reference(&self, pc: usize, calling: bool, visit: impl FnMut(u16)) {
         let maps = self.maps.get_or_init(|| Box::new(ReferenceMaps::of(self.method, &self.frame, &self.sites)));
         match self.site_index(pc) {

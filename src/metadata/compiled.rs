@@ -24,13 +24,13 @@ pub struct Compiled {
     /// The classes that must stay loaded while the code runs.
     pub classes: Box<[ClassRef]>,
     pub assumptions: Box<[Assumption]>,
-    /// An assumption has been broken, so no frame may go on running the code.
+    /// An assumption has been broken, so every frame that is running the code must be deoptimized.
     pub is_invalid: AtomicBool,
-    /// A full collection's mark.
+    /// Set during a full collection if a frame is running the code.
     pub is_running: AtomicBool,
 }
 
-/// A record's place, whose address the code can name before the record exists.
+/// A cell for a record, allocated first so that the machine code can embed its address.
 pub type CompiledCell = OnceLock<Compiled>;
 
 #[derive(Default)]
@@ -41,7 +41,7 @@ pub struct Tables {
     pub scopes: Vec<Scope>,
     /// In order of offset.
     pub calls: Vec<CallSite>,
-    /// The offsets that critical calls of C return to. Nothing on the stack leads to the frame during one.
+    /// The return offsets of critical downcalls. The thread's top frame is not stored during one.
     pub critical_returns: Vec<u32>,
     /// The stack maps: distances below the frame pointer at which references are.
     pub roots: Vec<u16>,
@@ -77,12 +77,12 @@ pub struct Scope {
 }
 
 pub struct CallSite {
-    /// Of the call's first instruction.
+    /// The offset of the call's first instruction.
     pub offset: u32,
     /// `None` in a wrapper.
     pub scope: Option<u16>,
     pub roots: Range<u32>,
-    /// `None` in a wrapper, and for a call that is no safepoint.
+    /// `None` in a wrapper, and for a call that is not a safepoint.
     pub deopt_point: Option<u16>,
     /// It is an inline native call, which does not return through the JVM stack.
     pub is_inline: bool,
@@ -90,7 +90,7 @@ pub struct CallSite {
 
 /// A point at which the interpreter can take over. If an exception is pending, the innermost frame throws it.
 pub struct DeoptPoint {
-    /// Of the innermost frame. `None` in a wrapper.
+    /// The innermost frame's scope. `None` in a wrapper.
     pub scope: Option<u16>,
     /// Indices into the tables: the innermost frame's record, and the virtual objects.
     pub frame: u32,
@@ -116,22 +116,24 @@ pub struct VirtualObject {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum DeoptReason {
-    /// Something has happened that the profile had not seen. The interpreter records it as it goes on.
+    /// A path was reached that the profile had never seen. The interpreter records it when it resumes.
     Unprofiled,
     /// A speculation has failed. These flags, at the innermost frame's instruction, keep it from being made again.
     FailedSpeculation(ProfileFlags),
-    /// Compiling again should not avoid it, as for a check that is known to fail at times.
+    /// The deoptimization was foreseen, as for a check that is known to fail at times, so recompiling should not remove
+    /// it.
     Expected,
     /// Code with an OSR entry in an inner loop has reached the header of the loop around it.
     OuterLoop,
 }
 
-/// Where the innermost frame goes on.
+/// Where the innermost frame resumes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Resume {
     /// At the start of its instruction.
     Reexecute,
-    /// After its instruction, a call. That gives a `result`, in C's form if it is a JNI call.
+    /// After its instruction, which is a call. `result` is the type of the value that it returns, which is still in C's
+    /// form if `is_jni`.
     AfterCall { result: Type, is_jni: bool },
     /// Before its method begins, with only the arguments.
     MethodEntry,
@@ -208,13 +210,15 @@ impl Compiled {
     }
 
     pub fn call_returning_to(&self, address: usize) -> &CallSite {
-        let (calls, offset) = (&self.tables.calls, (address - self.code.addresses().start) as u32);
+        let calls = &self.tables.calls;
+        let offset = (address - self.code.addresses().start) as u32;
         &calls[calls.partition_point(|call| call.offset < offset) - 1]
     }
 
     /// Makes this its entry point's code, unless an assumption was broken while it was being compiled.
     ///
-    /// The current thread is in the Java state. So the invalidation for any later break waits until this is done.
+    /// The current thread must be in the Java state. Invalidation stops the world, so that for any later break waits
+    /// until this is done.
     pub fn install(self, cell: Box<CompiledCell>) {
         if !self.assumptions.iter().all(|assumption| assumption.watch()) {
             return;
@@ -231,16 +235,20 @@ impl Compiled {
         self.entry_point.address() == self.code.addresses().start
     }
 
-    /// Marks and retires the code whose assumptions are broken, and gives it. The world is stopped.
+    /// Marks and retires the code whose assumptions are broken, and returns its entry points. The world must be
+    /// stopped.
     pub fn invalidate_broken() -> Vec<&'static EntryPoint> {
         let mut invalidated = Vec::new();
         if !take_broken_flag() {
             return invalidated;
         }
         for compiled in ALL.lock().iter().filter_map(|cell| cell.get()) {
-            let broken = compiled.assumptions.iter().filter(|assumption| !assumption.holds());
-            if broken.inspect(|assumption| assumption.unwatch()).count() == 0 || compiled.is_invalid.swap(true, Relaxed)
-            {
+            let mut is_broken = false;
+            for assumption in compiled.assumptions.iter().filter(|assumption| !assumption.holds()) {
+                assumption.unwatch();
+                is_broken = true;
+            }
+            if !is_broken || compiled.is_invalid.swap(true, Relaxed) {
                 continue;
             }
             if compiled.is_current() {
@@ -251,7 +259,8 @@ impl Compiled {
         invalidated
     }
 
-    /// A full collection has marked the arenas, and the code that is running.
+    /// Frees the code that is neither current nor running. A full collection must have marked the arenas and the
+    /// running code.
     pub(super) fn free_unused() {
         ALL.lock().retain(|cell| {
             let Some(compiled) = cell.get() else { return false };

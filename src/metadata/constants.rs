@@ -49,7 +49,7 @@ impl Resolved for Slot {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum LinkKey {
     Constant(CpIndex),
-    /// Each `invokedynamic` links alone.
+    /// Each `invokedynamic` instruction links separately.
     Instruction {
         method: u16,
         bci: Bci,
@@ -65,7 +65,7 @@ pub struct Failure {
 
 #[derive(Clone, Copy)]
 pub enum KeptThrowable {
-    /// Enough to make another like it. The original's stack trace would keep the classes of its frames loaded.
+    /// Enough to construct an equal one. Keeping the original would keep the classes in its stack trace loaded.
     Summary { class: ClassRef, message: &'static Slot },
     /// One that the VM does not know how to construct.
     Whole(&'static Slot),
@@ -91,7 +91,7 @@ impl Class {
         (entry > FAILED && entry & 3 == T::TAG).then(|| unsafe { &*((entry & !3) as *const T) })
     }
 
-    /// Gives the value that counts, which is another thread's if that was first.
+    /// Records a resolution. Returns the winning value, which is another thread's if that was first.
     pub fn record<T: Resolved>(&self, index: CpIndex, value: &'static T) -> &'static T {
         if let Some(entry) = self.entry(index) {
             let _ = entry.compare_exchange(0, std::ptr::from_ref(value).expose_provenance() | T::TAG, AcqRel, Acquire);
@@ -108,7 +108,7 @@ impl Class {
 
     /// False if another thread has already settled the constant, one way or the other.
     pub fn record_failure(&self, index: CpIndex, failure: Failure) -> bool {
-        // Taken first, so that whoever sees the mark also finds the failure.
+        // Lock first, so that a thread that sees `FAILED` also finds the failure.
         let mut sites = self.constants.sites.lock();
         let is_first =
             self.entry(index).is_some_and(|entry| entry.compare_exchange(0, FAILED, AcqRel, Acquire).is_ok());

@@ -25,7 +25,7 @@ pub struct Field {
 #[repr(transparent)]
 pub struct FieldOffset(pub u32);
 
-/// What a `jfieldID` points at. It outlives its class for a while.
+/// What a `jfieldID` points at. It outlives its class for a while: see `stale_ids`.
 pub struct FieldId {
     pub offset: FieldOffset,
     pub is_volatile: bool,

@@ -94,7 +94,8 @@ impl Layout {
         }
 
         let (mut statics, mut instance): (Vec<_>, Vec<_>) = fields.iter_mut().partition(|field| field.is_static());
-        // Libraries find the offset of `AccessibleObject.override`, which comes after a reference, by a class like this.
+        // Libraries guess the offset of `AccessibleObject.override` from a class with a single `boolean`. That field
+        // comes after a reference, so put this one at the same offset.
         if end == HEADER_BYTES && !class.loader.is_boot() && matches!(&*instance, [only] if only.ty == Type::Boolean) {
             end += 4;
         }
@@ -113,7 +114,8 @@ impl Layout {
     }
 }
 
-/// As [`place`], but fields that the JDK marks `@Contended` get cache lines of their own, for `virtual/park`.
+/// As [`place`], but fields that the JDK marks `@Contended` get cache lines of their own. See the benchmark
+/// `virtual/park`.
 fn place_apart(class: &Class, fields: &mut [&mut Field], end: u32) -> u32 {
     const CACHE_LINE: u32 = 64;
     // Looking at every class's annotations would slow start-up.

@@ -58,7 +58,7 @@ impl Loader {
         classes.get(&name).copied()
     }
 
-    /// Records that this loader gives `class` for its name, for which it gave none.
+    /// Records that this loader resolves the class's name to `class`. It had no class of that name.
     fn record(&self, class: ClassRef) {
         self.arena.depend_on(class);
         self.classes.write().insert(class.name, class);
@@ -85,16 +85,16 @@ impl PartialEq for Loader {
     }
 }
 
-/// Loading constraints (JVMS 5.3.4): for a name, sets of loaders that must all give one class.
+/// Loading constraints (JVMS 5.3.4): for each name, the sets of loaders that must resolve it to the same class.
 #[derive(Default)]
 pub struct Constraints(FxHashMap<Box<[u8]>, Vec<Agreement>>);
 
 /// Why a loader cannot have another class of some name.
 #[derive(Clone, Copy)]
 pub enum Conflict {
-    /// It has this one.
+    /// It already has this class of that name.
     Duplicate(ClassRef),
-    /// A constraint requires it to give this one.
+    /// A constraint requires it to resolve the name to this class.
     Constraint(ClassRef),
 }
 
@@ -162,7 +162,8 @@ impl Constraints {
         CONSTRAINTS.lock().check(draft.loader, draft.name)
     }
 
-    /// Commits a class and records it in its loader. One that is refused lasts until a collection frees its mirror.
+    /// Commits a class and records it in its loader. A class that is refused gets an arena of its own, which is
+    /// unloaded once its mirror is collected.
     pub fn define(draft: Draft, mirror: Ref) -> Result<ClassRef, Conflict> {
         let mut constraints = CONSTRAINTS.lock();
         if let Err(conflict) = constraints.check(draft.loader, draft.name) {

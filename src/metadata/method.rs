@@ -13,7 +13,7 @@ pub type MethodRef = &'static Method;
 
 /// Small, because most methods never run: the rest is read from the class file, or made on demand.
 pub struct Method {
-    /// What compiled code calls.
+    /// The address that compiled code calls.
     entry: AtomicUsize,
     holder: AtomicPtr<Class>,
     code: AtomicPtr<Code>,
@@ -26,9 +26,10 @@ pub struct Method {
     traits: AtomicU8,
     /// Set before a class that overrides this method can have an instance.
     pub(super) is_overridden: AtomicBool,
-    /// Some compiled code assumes that it is not.
+    /// Some compiled code assumes that no class overrides it.
     pub(super) is_assumed_final: AtomicBool,
-    /// Set for good before the method gets compiled code that could notice the thread's floating-point mode.
+    /// Set, and never cleared, before the method gets compiled code whose results could depend on the floating-point
+    /// mode.
     pub minds_float_mode: AtomicBool,
 }
 
@@ -44,7 +45,7 @@ struct Rare {
     profile: OnceLock<Box<Profile>>,
 }
 
-/// What a `jmethodID` points at: all that a call from C needs. It outlives its class for a while.
+/// What a `jmethodID` points at: all that a call from C needs. It outlives its class for a while: see `stale_ids`.
 pub struct MethodId {
     method: AtomicPtr<Method>,
     pub parameters: Box<[Type]>,
@@ -230,7 +231,7 @@ impl Method {
         unsafe { self.code.load(Acquire).as_ref() }
     }
 
-    /// Makes `parts` this method's code, unless another thread was first. Gives the code that counts.
+    /// Makes `parts` this method's code, unless another thread was first. Returns the winning code.
     pub fn install(&'static self, parts: CodeParts) -> &'static Code {
         let code = Code::allocate(self, parts);
         let pointer = std::ptr::from_ref(code).cast_mut();
@@ -254,7 +255,7 @@ impl Method {
         Some(self.entry.load(Acquire)).filter(|&entry| entry != UNCOMPILED_ENTRY.load(Relaxed))
     }
 
-    /// 0 is for the interpreter.
+    /// Sets the address that compiled code calls. 0 sends calls to the interpreter.
     pub(super) fn set_entry(&self, address: usize) {
         self.entry.store(if address == 0 { UNCOMPILED_ENTRY.load(Relaxed) } else { address }, Release);
     }

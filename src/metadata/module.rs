@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock, Weak};
 pub type ModuleRef = &'static Module;
 
 pub struct Module {
-    /// What other modules remember this one by, since it may be unloaded first.
+    /// The identity by which other modules refer to this one. They hold it weakly, since this may be unloaded first.
     token: Arc<()>,
     arena: &'static Arena,
     /// `None` for a loader's unnamed module.
@@ -32,7 +32,7 @@ pub struct Package {
     to: Modules,
 }
 
-/// A set that does not keep its members loaded, and forgets those that have gone before it grows.
+/// A weak set of modules. It drops the unloaded ones whenever it would otherwise grow.
 #[derive(Default)]
 struct Modules(RwLock<FxHashMap<usize, Weak<()>>>);
 

@@ -1,4 +1,5 @@
-//! Where the values of a call through `java.lang.foreign` go. Java has already taken structs apart into words.
+//! The register and stack assignments of a call through `java.lang.foreign`. The JDK has already split structs into
+//! words.
 
 use crate::arch::image::Word;
 use crate::classfile::Type;
@@ -11,13 +12,13 @@ pub struct Moves {
     pub arguments: Box<[Move]>,
     /// What Java returns. It is `Void` if there is no result, or more than one.
     pub result: Type,
-    /// Each register, with its offset in the buffer that holds them if there are several.
+    /// Each result register and, if there are several, its offset in the result buffer.
     pub results: Box<[(Word, usize)]>,
     /// The thread stays in the Java state, so no object moves during the call.
     pub is_critical: bool,
     /// It is critical because the program has said that it returns at once.
     pub is_brief: bool,
-    /// C may declare a wider type than Java passes, so an `int` fills its word.
+    /// Whether an `int` is sign-extended to its whole word, since C may declare a wider type than Java passes.
     pub extends_ints: bool,
 }
 

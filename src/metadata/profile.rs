@@ -1,4 +1,4 @@
-//! What the interpreter has seen a warm method do, and where its compiled code starts.
+//! A warm method's profile, and the entry points of its compiled code.
 //!
 //! Threads update the counts without locking, so they are estimates. The compiler guards whatever it takes from them.
 
@@ -14,18 +14,19 @@ pub struct Profile {
     /// In the order of the bytecode.
     pub loops: Box<[EntryPoint]>,
     flags: Box<[AtomicU8]>,
-    /// Each instruction that has counters, with the first of them.
+    /// Each instruction that has counters, with the index of its first counter.
     rows: Box<[(Bci, u32)]>,
     counters: Box<[AtomicU32]>,
     /// The translation that fills this profile in.
     pub recording: OnceLock<Translation>,
-    /// One that does so too, and can start at any instruction. Compiled code deoptimizes to it.
+    /// A translation that also records, and can start at any instruction. Compiled code deoptimizes to it.
     pub resumable: OnceLock<Translation>,
 }
 
 pub struct Translation {
     pub code: &'static Code,
-    /// Instructions in order, each with the offset of the operation that starts it from a settled operand stack.
+    /// The instructions at which a frame can enter, in order, each with the offset of its first operation. No
+    /// operand-stack slot is deferred there.
     pub starts: Box<[(Bci, u32)]>,
 }
 
@@ -41,7 +42,7 @@ pub enum EntryKind {
 }
 
 pub struct EntryPoint {
-    /// Of the compiled code, or 0.
+    /// The address of the compiled code, or 0.
     address: AtomicUsize,
     /// How often the interpreter has passed here, and at what count it asks for a compilation.
     pub count: AtomicU32,
@@ -49,7 +50,7 @@ pub struct EntryPoint {
     /// How many compilations have been retired, and how many of those because they speculated wrongly.
     pub version: AtomicU32,
     pub wrong_versions: AtomicU32,
-    /// How often the current code has deoptimized because it speculated wrongly, and how often as it expected to.
+    /// How often the current code has deoptimized for a wrong speculation, and how often for `DeoptReason::Expected`.
     pub failures: AtomicU32,
     pub expected_deopts: AtomicU32,
     pub is_queued: AtomicBool,
@@ -69,7 +70,8 @@ bitflags::bitflags! {
         const SPECULATION_FAILED = 4;
         /// It is a loop header, and a guard that was hoisted out of the loop has failed.
         const HOISTED_GUARD_FAILED = 8;
-        /// Likewise for the predicates that replace a counted loop's range checks, and its poll.
+        /// It is a loop header, and a predicate has failed that replaces a counted loop's range checks. The next flag
+        /// is for the predicate that replaces its safepoint poll.
         const RANGE_PREDICATE_FAILED = 16;
         const TRIP_COUNT_EXCEEDED = 32;
     }
@@ -146,11 +148,12 @@ impl EntryPoint {
         self.address.load(Acquire)
     }
 
-    /// 0 goes back to the interpreter.
+    /// Sets the address of the compiled code. 0 sends execution back to the interpreter.
     pub(super) fn set_address(&self, address: usize) {
         let has_leaf = self.method.code().is_some_and(|code| code.frame.has_leaf);
         let is_entry = self.kind == EntryKind::Wrapper || self.kind == EntryKind::Method && !has_leaf;
-        // The entry is set first and cleared last, so whoever sees the address and retires the code clears both.
+        // The method's entry is set first and cleared last, so a thread that sees the address and retires the code
+        // clears both.
         if is_entry && address != 0 {
             self.method.set_entry(address);
         }
@@ -171,8 +174,8 @@ impl EntryPoint {
         self.due.store(self.count.load(Relaxed).saturating_add(passes), Relaxed);
     }
 
-    /// Stops using the compiled code, and lets the interpreter watch for `passes` before the next. Frames that are
-    /// running the code go on.
+    /// Stops entering the compiled code, and lets the interpreter profile for `passes` more before the next
+    /// compilation. Frames that are running the code continue.
     pub fn retire(&self, passes: u32) {
         self.set_address(0);
         self.version.fetch_add(1, Relaxed);
@@ -183,11 +186,18 @@ impl EntryPoint {
 }
 
 impl Profile {
-    /// `calls` and `iterations` make a compilation due.
+    /// `calls` and `iterations` are the compilation thresholds for the method and for its loops.
     pub(super) fn new(method: MethodRef, calls: u32, iterations: u32) -> Profile {
-        let (mut rows, mut heads, mut counters, mut bci) = (Vec::new(), Vec::new(), 0, Bci(0));
+        let mut rows = Vec::new();
+        let mut heads = Vec::new();
+        let mut counters = 0;
+        let mut bci = Bci(0);
         while let Some((instruction, next)) = method.bytecode().and_then(|code| code.instruction(bci)) {
-            instruction.for_each_target(|target| heads.extend((target <= bci).then_some(target)));
+            instruction.for_each_target(|target| {
+                if target <= bci {
+                    heads.push(target);
+                }
+            });
             let count = match instruction {
                 Instruction::If(..) | Instruction::IfCompare(..) => 2,
                 Instruction::Goto(target) if target <= bci => 1,
@@ -195,8 +205,11 @@ impl Profile {
                 _ if TypeProfile::are_recorded(&instruction) => TypeProfile::COUNTERS,
                 _ => 0,
             };
-            rows.extend((count != 0).then_some((bci, counters as u32)));
-            (counters, bci) = (counters + count, next);
+            if count != 0 {
+                rows.push((bci, counters as u32));
+            }
+            counters += count;
+            bci = next;
         }
         heads.sort_unstable();
         heads.dedup();
@@ -221,7 +234,7 @@ impl Profile {
         &self.counters[self.rows[row].1 as usize..end]
     }
 
-    /// The instruction is one of those whose classes [`TypeProfile::are_recorded`].
+    /// The type profile at `bci`, whose instruction must be one for which [`TypeProfile::are_recorded`].
     pub fn types(&self, bci: Bci) -> &TypeProfile {
         // SAFETY: a record is just that many counters.
         unsafe { &*self.counters(bci)[..TypeProfile::COUNTERS].as_ptr().cast() }

@@ -56,7 +56,7 @@ impl Slot {
         self.0.store(value.0, Release);
     }
 
-    /// Gives the value that was there.
+    /// Returns the previous value.
     #[inline(always)]
     pub fn compare_exchange(&self, expected: Ref, value: Ref) -> Ref {
         Ref(self.0.compare_exchange(expected.0, value.0, SeqCst, SeqCst).unwrap_or_else(|found| found))

@@ -25,7 +25,7 @@ impl std::fmt::Debug for DefineError {
     }
 }
 
-/// One of a class's superinterfaces, and the methods selected so far for that interface's.
+/// One of a class's superinterfaces, and a lazily filled table of the methods selected for that interface's methods.
 pub(super) struct ItableRow {
     pub interface: ClassRef,
     selected: OnceLock<Box<[AtomicPtr<Method>]>>,
