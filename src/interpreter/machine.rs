@@ -45,7 +45,7 @@ pub enum Resume {
 pub struct Step(usize);
 
 pub(super) enum Decoded {
-    /// At the thread's stored PC.
+    /// Continue at the thread's stored PC.
     Continue,
     Slow(SlowPath),
     /// The method above the nearest entry frame has returned.

@@ -8,7 +8,7 @@ use crate::mirror::class::{PARENT, loader_of};
 use crate::mirror::throwable;
 use crate::thread::{Exception, Thread, Throws, throw};
 
-/// Why `from` may not name `class`, if it may not.
+/// Why `from` may not access `class`, or `None` if it may. The reason is empty if the class is simply not public.
 fn refusal(thread: &Thread, from: &Class, class: ClassRef) -> Option<String> {
     let class = class.element();
     if from.is_trusted || class.is_primitive() || from.is_in_package_of(class) {
@@ -40,7 +40,8 @@ pub fn check_class(thread: &mut Thread, from: ClassRef, class: ClassRef) -> Thro
     match refusal(thread, from, class) {
         None => Ok(()),
         Some(reason) if reason.is_empty() => {
-            let (class, whereabouts) = (class.element(), joint_whereabouts(thread, class.element(), from));
+            let class = class.element();
+            let whereabouts = joint_whereabouts(thread, class, from);
             throw!(thread, IllegalAccess, "failed to access class {class} from class {from} ({whereabouts})")
         }
         Some(reason) => throw!(thread, IllegalAccess, "{reason}"),
@@ -59,7 +60,7 @@ pub(super) fn check_supertypes(thread: &mut Thread, class: ClassRef) -> Throws<(
             };
             return throw!(thread, IncompatibleClassChange, "class {class} cannot {verb} {parent}");
         }
-        // Subclasses of some of these escape verification.
+        // Some subclasses of these (reflection's generated accessors) are not verified, so others must not extend them.
         if parent.name.package() == "jdk/internal/reflect"
             && parent.loader.is_boot()
             && !parent.is_interface()
@@ -77,8 +78,8 @@ pub(super) fn check_supertypes(thread: &mut Thread, class: ClassRef) -> Throws<(
             None => {}
             Some(reason) if reason.is_empty() => {
                 let is_abstract = !parent.is_interface() && parent.access.contains(Access::ABSTRACT);
-                let (adjective, whereabouts) =
-                    (if is_abstract { "abstract " } else { "" }, joint_whereabouts(thread, class, parent));
+                let adjective = if is_abstract { "abstract " } else { "" };
+                let whereabouts = joint_whereabouts(thread, class, parent);
                 return throw!(
                     thread,
                     IllegalAccess,
@@ -103,7 +104,8 @@ fn permits(sealed: &Class, class: &Class) -> bool {
 
 /// Checks that `from` may use a field that it names through the class `named`.
 pub(super) fn check_field(thread: &mut Thread, from: ClassRef, named: ClassRef, field: FieldRef) -> Throws<()> {
-    let (holder, access) = (field.holder(), field.access - Access::ABSTRACT);
+    let holder = field.holder();
+    let access = field.access - Access::ABSTRACT;
     if may_use_member(thread, from, named, holder, access)? {
         return Ok(());
     }
@@ -112,7 +114,8 @@ pub(super) fn check_field(thread: &mut Thread, from: ClassRef, named: ClassRef, 
 
 /// As [`check_field`]. An array's `clone` is public.
 pub(super) fn check_method(thread: &mut Thread, from: ClassRef, named: ClassRef, method: MethodRef) -> Throws<()> {
-    let (holder, is_array_clone) = (method.holder(), named.is_array() && method.name() == "clone");
+    let holder = method.holder();
+    let is_array_clone = named.is_array() && method.name() == "clone";
     if is_array_clone || may_use_member(thread, from, named, holder, method.access)? {
         return Ok(());
     }
@@ -125,7 +128,9 @@ fn refuse_member(thread: &mut Thread, from: ClassRef, holder: ClassRef, access: 
         words.into_iter().filter(|&(flag, _)| access.contains(flag)).map(|(_, word)| word).collect();
     let mut faults = Vec::new();
     for class in [from, holder].into_iter().filter(|class| access.contains(Access::PRIVATE) && !class.is_hidden) {
-        faults.extend(claimed_host(thread, class)?.err());
+        if let Err(fault) = claimed_host(thread, class)? {
+            faults.push(fault);
+        }
     }
     let faults = if faults.is_empty() { String::new() } else { format!(", ({})", faults.join(", ")) };
     let whereabouts = joint_whereabouts(thread, from, holder);
@@ -151,7 +156,8 @@ fn may_use_member(
     Ok(as_subclass || from.is_in_package_of(holder))
 }
 
-/// The class's nest host, which is itself if the one that it names is missing or does not agree.
+/// The class's nest host. That is the class itself if the host that it names is missing or does not list it as a
+/// member.
 pub fn nest_host(thread: &mut Thread, class: ClassRef) -> Throws<ClassRef> {
     if let Some(&host) = class.nest_host.get() {
         return Ok(host);
@@ -160,7 +166,7 @@ pub fn nest_host(thread: &mut Thread, class: ClassRef) -> Throws<ClassRef> {
     Ok(class.nest_host.get_or_init(|| host))
 }
 
-/// The nest host that the class's file names, or why that does not count.
+/// The nest host that the class's file names, or the reason why that is not valid.
 fn claimed_host(thread: &mut Thread, class: ClassRef) -> Throws<Result<ClassRef, String>> {
     let index = class.attribute("NestHost").and_then(|_| class.file.attributes.index(&class.file.pool, "NestHost"));
     let Some(index) = index else { return Ok(Ok(class)) };
@@ -170,12 +176,14 @@ fn claimed_host(thread: &mut Thread, class: ClassRef) -> Throws<Result<ClassRef,
             return Err(thrown);
         }
         Err(thrown) => {
-            let (host, error) = (class.file.pool.class_name(index), thread.catch(thrown));
+            let host = class.file.pool.class_name(index);
+            let error = thread.catch(thrown);
             let error = throwable::summary(error.get(thread));
             return Ok(Err(format!("Nest host resolution of {class} with host {host} failed: {error}")));
         }
     };
-    let (pool, has_members) = (&host.file.pool, host.attribute("NestMembers").is_some());
+    let pool = &host.file.pool;
+    let has_members = host.attribute("NestMembers").is_some();
     let fault =
         match host.file.attributes.indices(pool, "NestMembers").any(|index| pool.class_name(index) == class.name) {
             _ if !host.is_in_package_of(class) => "types are in different packages",

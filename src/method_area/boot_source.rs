@@ -17,13 +17,13 @@ pub(super) struct Found {
     pub path: Option<&'static Path>,
 }
 
-/// A copy of a class file of `java.base`, which may have been damaged.
+/// A class file of `java.base` from the start-up cache, with a checksum to detect damage.
 pub struct CachedFile {
     pub bytes: &'static [u8],
     pub crc: u32,
 }
 
-/// By the class's name. The start-up cache has these.
+/// The start-up cache's class files, by class name.
 pub static CACHED: OnceLock<FxHashMap<&[u8], CachedFile>> = OnceLock::new();
 
 static APPENDED: LazyLock<ClassPath> = LazyLock::new(|| ClassPath::new(&options().boot_append));

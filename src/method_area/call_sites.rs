@@ -18,11 +18,13 @@ known_methods! {
 
 /// The `invokedynamic` at `bci` in `caller`, whose constant is `index`.
 pub fn dynamic(thread: &mut Thread, caller: MethodRef, bci: Bci, index: CpIndex) -> Throws<LinkedSite> {
-    let (from, key) = (caller.holder(), LinkKey::Instruction { method: caller.index, bci });
+    let from = caller.holder();
+    let key = LinkKey::Instruction { method: caller.index, bci };
     if from.linked(key).is_none() {
-        // The JDK is about to meet the same failure, and to report it in its own way.
+        // Ignore a failure here: the JDK's linker will meet the same one below, and report it in its own way.
         match thread.scope(|thread| link_in_rust(thread, from, index)) {
-            Ok(site) => site.into_iter().for_each(|site| _ = from.record_link(key, Ok(site))),
+            Ok(Some(site)) => _ = from.record_link(key, Ok(site)),
+            Ok(None) => {}
             Err(_) => thread.clear_exception(),
         }
     }
@@ -37,7 +39,7 @@ pub fn dynamic(thread: &mut Thread, caller: MethodRef, bci: Bci, index: CpIndex)
     })
 }
 
-/// For the two bootstrap methods that nearly every site has.
+/// Links a site without running Java, if it has one of the two bootstrap methods that nearly every site has.
 fn link_in_rust(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<Option<LinkedSite>> {
     const INVOKE_STATIC: u8 = 6;
     let pool = &from.file.pool;

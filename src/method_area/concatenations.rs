@@ -1,7 +1,8 @@
 //! Linking a concatenation of strings as `StringConcatFactory` would, without running it.
 //!
-//! A site calls an intrinsic, `join`, with its values and then its recipe. Where a value has to be made a string by Java,
-//! a method does that first. Sites of one shape share a class, which has the two.
+//! A site calls an intrinsic, `join`, with its values and then its recipe. If Java has to convert some of the values to
+//! strings, it calls a generated method `concat`, which does that and then calls `join`. Sites with the same erased
+//! parameter types share one class with these methods.
 
 use super::constants::{self, accessible_class};
 use super::{Hidden, Origin, define, initialize};
@@ -18,7 +19,7 @@ pub const BOOTSTRAP: [&str; 3] = [
      [Ljava/lang/Object;)Ljava/lang/invoke/CallSite;",
 ];
 
-/// In a recipe: a value, and a further constant.
+/// The recipe's tags for an argument and for a further constant.
 pub const VALUE: u8 = 1;
 const CONSTANT: u8 = 2;
 /// The JDK's limit.
@@ -30,11 +31,10 @@ const OBJECT: &str = "Ljava/lang/Object;";
 /// `site` is the `invokedynamic`'s constant. `None` leaves it to the JDK.
 pub fn link(thread: &mut Thread, from: ClassRef, site: CpIndex, statics: &[CpIndex]) -> Throws<Option<LinkedSite>> {
     static SHAPES: Mutex<BTreeMap<Vec<&str>, MethodRef>> = Mutex::new(BTreeMap::new());
-    let (pool, &[recipe]) = (&from.file.pool, statics) else { return Ok(None) };
-    let (descriptor, Some(Constant::String(text))) = (MethodDescriptor(pool.member(site).descriptor), pool.get(recipe))
-    else {
-        return Ok(None);
-    };
+    let pool = &from.file.pool;
+    let &[recipe] = statics else { return Ok(None) };
+    let descriptor = MethodDescriptor(pool.member(site).descriptor);
+    let Some(Constant::String(text)) = pool.get(recipe) else { return Ok(None) };
     let count = |mark: u8| memchr::memchr_iter(mark, pool.utf8(text).0).count();
     if descriptor.result().0 != STRING
         || descriptor.parameter_slots() > MOST_SLOTS
@@ -80,7 +80,8 @@ fn make(thread: &mut Thread, shape: &[&str]) -> Throws<MethodRef> {
     let mut writer = ClassWriter::new(NAME.into(), None);
     writer.method(Access::STATIC | Access::NATIVE, "join".into(), Name::new(&describe(&joined)), None);
     if joined != shape {
-        let (mut body, mut slot) = (Body::default(), 0);
+        let mut body = Body::default();
+        let mut slot = 0;
         for &ty in shape.iter().chain([&STRING]) {
             body.load(Type::of(ty.as_bytes()[0]), &mut slot);
             if let Some((class, name)) = converter(ty) {

@@ -139,7 +139,8 @@ pub(super) fn call_bootstrap(
             return throw!(thread, ClassFormat, "{from} has no bootstrap method {bootstrap}");
         };
         let handle = Local::of_root(root(thread, from, *handle)?);
-        let (name, ty) = (string::intern_name(thread, from.file.pool.member(index).name)?, ty(thread)?);
+        let name = string::intern_name(thread, from.file.pool.member(index).name)?;
+        let ty = ty(thread)?;
         let boxed = |&index| match typed_value(thread, from, index)? {
             (_, Value::Object(object)) => Ok(object),
             (ty, value) => boxes::wrap(thread, ty, value),
@@ -150,7 +151,9 @@ pub(super) fn call_bootstrap(
             ref several => Some(class::OBJECT.array_of(thread, several)?),
         };
         let mut arguments = args![mirror(from), handle, name, ty, statics].to_vec();
-        arguments.extend(appendix.map(Value::from));
+        if let Some(appendix) = appendix {
+            arguments.push(appendix.into());
+        }
         // JDK 17 also takes the constant's index.
         if linker.get(thread)?.descriptor().parameters().count() > arguments.len() {
             arguments.insert(1, Value::Int(index.0.into()));

@@ -1,4 +1,4 @@
-//! Loading constraints (JVMS 5.3.4), and the `LinkageError`s that break them.
+//! Loading constraints (JVMS 5.3.4), and the `LinkageError`s for their violations.
 
 use super::access::{self, whereabouts_with_parent};
 use super::describe_loader;
@@ -6,7 +6,8 @@ use crate::classfile::{FieldType, Name};
 use crate::metadata::{Class, ClassRef, Conflict, Constraints, FieldRef, LoaderRef, MethodRef};
 use crate::thread::{Thread, Throws, throw};
 
-/// Records that `loader` gives `class`. Gives the class that it had for that name, if it had one.
+/// Records that `loader` resolves the class's name to `class`. If it already had a class of that name, returns that
+/// one.
 pub(super) fn record(thread: &mut Thread, loader: LoaderRef, class: ClassRef) -> Throws<ClassRef> {
     match Constraints::record(loader, class) {
         Ok(()) => Ok(class),
@@ -18,7 +19,7 @@ pub(super) fn record(thread: &mut Thread, loader: LoaderRef, class: ClassRef) ->
     }
 }
 
-/// The message for a loader that gives `class`, though a constraint requires another.
+/// The message for a loader that has returned `class`, though a constraint requires another.
 pub(super) fn violation_on_loading(thread: &Thread, loader: LoaderRef, class: &Class, required: ClassRef) -> String {
     let (wanting, previous) = (describe_loader(thread, loader), describe_loader(thread, required.loader));
     let (kind, other_kind) = (access::kind(class), access::kind(required));
@@ -46,7 +47,7 @@ fn require(
     if loaders[0] == loaders[1] {
         return None;
     }
-    // Only the JDK's loaders can define these, and they share no package.
+    // Skip `java/*`: only the JDK's loaders can define those classes, and no two of them share a package.
     let mut names = types.filter_map(|ty| ty.element().class_name()).filter(|name| !name.starts_with("java/"));
     Some(Violation {
         ty: names.find(|&name| !Constraints::require(name, loaders))?,

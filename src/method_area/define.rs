@@ -20,15 +20,15 @@ known_methods! { "java/lang/ClassLoader" { ADD_CLASS = "addClass" "(Ljava/lang/C
 #[derive(Clone, Copy)]
 pub struct Origin<'a> {
     pub loader: LoaderRef,
-    /// The name that the class has to have. For a hidden class, the name that its own is made from.
+    /// The name that the class must have. For a hidden class, the prefix of its name.
     pub name: Option<Name<'a>>,
     pub protection_domain: Option<Local>,
     /// Where the bytes are from. It is `jrt:/MODULE` for the runtime image.
     pub source: Option<&'a str>,
     pub hidden: Option<Hidden>,
-    /// The boot loader looked it up, so another thread's doing the same is no error.
+    /// The boot loader found it by name, so it is no error if another thread defines it first.
     pub(super) is_found_by_vm: bool,
-    /// The VM wrote it, and has made the checks.
+    /// The VM generated it, so it needs no verification or access checks.
     pub(super) is_generated: bool,
 }
 
@@ -36,7 +36,7 @@ pub struct Origin<'a> {
 pub struct Hidden {
     /// Unloaded only with its loader.
     pub is_strong: bool,
-    /// The JDK's own annotations count in it.
+    /// Whether the VM honours the JDK's internal annotations in it.
     pub is_privileged: bool,
     pub nest_host: Option<ClassRef>,
     pub class_data: Option<Local>,
@@ -44,8 +44,15 @@ pub struct Hidden {
 
 impl<'a> Origin<'a> {
     pub fn new(loader: LoaderRef, name: Option<Name<'a>>) -> Self {
-        let (protection_domain, source, hidden) = (None, None, None);
-        Origin { loader, name, protection_domain, source, hidden, is_found_by_vm: false, is_generated: false }
+        Origin {
+            loader,
+            name,
+            protection_domain: None,
+            source: None,
+            hidden: None,
+            is_found_by_vm: false,
+            is_generated: false,
+        }
     }
 
     /// Whether the class is one of the JDK's own, straight from the runtime image. An application's modules may be
@@ -106,7 +113,9 @@ pub fn define(thread: &mut Thread, bytes: Cow<'static, [u8]>, origin: Origin) ->
 
 /// Parses the class, loads its supertypes and lays it out.
 fn derive(thread: &mut Thread, bytes: Cow<'static, [u8]>, origin: &Origin) -> Throws<Draft> {
-    origin.name.map_or(Ok(()), |name| check_length(thread, name, Exception::NoClassDefFound))?;
+    if let Some(name) = origin.name {
+        check_length(thread, name, Exception::NoClassDefFound)?;
+    }
     make_room(thread, bytes.len())?;
     let is_jdks = origin.is_jdks(thread);
     let needs_verifying = origin.needs_verifying(is_jdks);
@@ -117,7 +126,8 @@ fn derive(thread: &mut Thread, bytes: Cow<'static, [u8]>, origin: &Origin) -> Th
     }
     let is_privileged = class::is_privileged(thread, origin.loader);
     if name.starts_with("java/") && !is_privileged {
-        let (loader, package) = (describe_loader(thread, origin.loader), name.package().dotted());
+        let loader = describe_loader(thread, origin.loader);
+        let package = name.package().dotted();
         return throw!(
             thread,
             Security,
@@ -180,7 +190,8 @@ fn load_supertypes(
     for &index in &file.interfaces {
         let class = load_supertype(thread, loader, name, pool.class_name(index))?;
         if !class.is_interface() {
-            let (name, whereabouts) = (name.dotted(), access::whereabouts(thread, class));
+            let name = name.dotted();
+            let whereabouts = access::whereabouts(thread, class);
             return throw!(
                 thread,
                 IncompatibleClassChange,
@@ -202,7 +213,7 @@ fn load_supertypes(
     }
 }
 
-/// The outcome of defining `class` in a loader that cannot have it.
+/// The outcome of defining `class` in a loader that has a duplicate or a conflicting constraint.
 fn resolve_conflict(thread: &mut Thread, class: &Class, conflict: Conflict, origin: &Origin) -> Throws<ClassRef> {
     let message = match conflict {
         Conflict::Duplicate(known) if origin.is_found_by_vm => return Ok(known),
@@ -217,11 +228,13 @@ fn resolve_conflict(thread: &mut Thread, class: &Class, conflict: Conflict, orig
     throw!(thread, Linkage, "{message}")
 }
 
-/// Collects once the method area has doubled since it last did, or has reached its limit.
+/// Runs a full collection, to unload classes, if the method area has doubled since the last one or has reached its
+/// limit.
 fn make_room(thread: &mut Thread, bytes: usize) -> Throws<()> {
     const FIRST_THRESHOLD: usize = 16 << 20;
     static THRESHOLD: AtomicUsize = AtomicUsize::new(FIRST_THRESHOLD);
-    let (limit, needed) = (options().max_metaspace.unwrap_or(usize::MAX), || Arena::statistics().bytes + bytes);
+    let limit = options().max_metaspace.unwrap_or(usize::MAX);
+    let needed = || Arena::statistics().bytes + bytes;
     if needed() > THRESHOLD.load(Relaxed).min(limit) {
         thread.collect_and_wait(Collection::Full, "Metadata GC Threshold");
         THRESHOLD.store((2 * needed()).max(FIRST_THRESHOLD), Relaxed);

@@ -59,7 +59,7 @@ pub(super) fn link_once(
     outcome.map_err(|failure| fail_again(thread, failure, None))
 }
 
-/// The pending exception, if it is a `LinkageError`.
+/// Records the pending exception for throwing again, if it is a `LinkageError`.
 fn keep_failure(thread: &Thread, from: ClassRef, with_cause: bool) -> Option<Failure> {
     let error = thread.pending_exception().filter(|&error| Exception::Linkage.matches(error))?;
     let cause = throwable::cause(error).filter(|_| with_cause);

@@ -1,4 +1,4 @@
-//! The class loads that are in progress, kept to find circular ones (JVMS 5.3.5) even when several threads share them.
+//! The class loads in progress, tracked to detect circular ones (JVMS 5.3.5) even when they span several threads.
 
 use crate::classfile::Name;
 use crate::metadata::LoaderRef;
@@ -59,7 +59,8 @@ pub(super) fn awaited_supertype(loader: LoaderRef, name: Name) -> Option<Box<[u8
 }
 
 /// Waits until no other thread is asking the loader for the class. This thread owns the loader's `monitor`, so such a
-/// thread has given that up, as old loaders do with `wait` to avoid deadlock. It is notified, and lent the monitor.
+/// thread must have released it, as old loaders do with `wait` to avoid deadlock. So this notifies it, and releases the
+/// monitor meanwhile.
 pub(super) fn wait_for_others(thread: &mut Thread, loader: LoaderRef, name: Name, monitor: Local) -> Throws<()> {
     let me = thread.handle().address();
     let is_busy = |loads: &mut Vec<Load>| {

@@ -72,7 +72,9 @@ fn run(thread: &mut Thread, class: ClassRef) -> Throws<()> {
         }
     }
     if !class.is_interface() {
-        class.super_class.into_iter().try_for_each(|parent| initialize(thread, parent))?;
+        if let Some(parent) = class.super_class {
+            initialize(thread, parent)?;
+        }
         initialize_superinterfaces(thread, class)?;
     }
     let initializer = class.method("<clinit>".into(), "()V".into()).filter(|_| !is_cached);
@@ -84,7 +86,7 @@ pub(super) fn is_due(interface: ClassRef) -> bool {
     !interface.is_initialized() && interface.methods.iter().any(|method| !method.is_abstract() && !method.is_static())
 }
 
-/// Those that have a default method, each after its own superinterfaces.
+/// Initializes the superinterfaces that have a default method, each after its own superinterfaces.
 fn initialize_superinterfaces(thread: &mut Thread, class: ClassRef) -> Throws<()> {
     for &interface in &class.interfaces {
         if interface.all_interfaces().any(is_due) {
@@ -102,7 +104,8 @@ fn remember_failure(thread: &mut Thread, class: ClassRef, exception: Local) -> T
     let name = thread.java_thread().and_then(|object| mirror::thread::NAME.get(object)).map(string::to_rust);
     let message =
         format!("Exception {} [in thread \"{}\"]", throwable::summary(exception.get(thread)), name.unwrap_or_default());
-    let (message, error_class) = (string::new(thread, &message)?, INITIALIZER_ERROR.get(thread)?);
+    let message = string::new(thread, &message)?;
+    let error_class = INITIALIZER_ERROR.get(thread)?;
     let error = throwable::new(thread, error_class, Some(message))?;
     throwable::copy_backtrace(exception.get(thread), error.get(thread));
     class.initialization_error.get_or_init(|| class.arena.add_root(error.get(thread).compressed()));

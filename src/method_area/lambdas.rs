@@ -1,7 +1,8 @@
 //! Linking a lambda or a method reference as `LambdaMetafactory` would, without running it.
 //!
-//! The class has the name, the members and the nest that the JDK's has. Only the call sites that compilers commonly
-//! write are linked here. Any other, and any that is wrong, is left to the JDK, whose errors are then its own.
+//! The generated class has the same name, members and nest as the JDK's would. Only the call sites that compilers
+//! commonly write are linked here. Any other, and any that is invalid, is left to the JDK, which reports errors in its
+//! own way.
 
 use super::constants::accessible_class;
 use super::initialize::is_due;
@@ -56,7 +57,8 @@ struct Target {
     signature: Signature,
 }
 
-/// A class on its way, and the constants in it that are already resolved. A hidden class has no name to be found by.
+/// A class being generated, and the class constants to record as resolved once it is defined. They are resolved ahead
+/// because a hidden class cannot be found by name.
 struct Draft {
     writer: ClassWriter,
     classes: Vec<(CpIndex, ClassRef)>,
@@ -64,7 +66,8 @@ struct Draft {
 
 /// `site` is the `invokedynamic`'s constant.
 pub fn link(thread: &mut Thread, from: ClassRef, site: CpIndex, statics: &[CpIndex]) -> Throws<Option<LinkedSite>> {
-    let (pool, site) = (&from.file.pool, from.file.pool.member(site));
+    let pool = &from.file.pool;
+    let site = pool.member(site);
     let &[erased, handle, exact] = statics else { return Ok(None) };
     let [
         Some(Constant::MethodType(erased)),
@@ -87,11 +90,13 @@ pub fn link(thread: &mut Thread, from: ClassRef, site: CpIndex, statics: &[CpInd
     if [&factory, &erased, &target.signature].into_iter().any(is_too_wide) {
         return Ok(None);
     }
-    // The generated class is trusted, so nothing else would refuse it a sealed interface.
+    // Leave a sealed interface to the JDK: the generated class is trusted, so it would skip the check of permitted
+    // subclasses.
     if interface.attribute("PermittedSubclasses").is_some() {
         return Ok(None);
     }
-    // An initializer runs only once, so the JDK could not report its failure afterwards.
+    // Leave to the JDK an interface whose initializer is due. That runs only once, so the JDK could not report its
+    // failure afterwards.
     let has_initializer = |it: ClassRef| it.method("<clinit>".into(), "()V".into()).is_some();
     if interface.all_interfaces().chain([interface]).any(|it| is_due(it) && !it.loader.is_boot() && has_initializer(it))
     {
@@ -120,7 +125,8 @@ pub fn link(thread: &mut Thread, from: ClassRef, site: CpIndex, statics: &[CpInd
     Ok(Some(match class.methods.iter().find(|method| method.name() == FACTORY) {
         Some(method) => LinkedSite { method, appendix: None },
         None => {
-            let (method, instance) = (IDENTITY.get(thread)?, thread.new_instance(class)?);
+            let method = IDENTITY.get(thread)?;
+            let instance = thread.new_instance(class)?;
             LinkedSite { method, appendix: Some(from.arena.add_root(ObjRef::compressed(instance.get(thread)))) }
         }
     }))
@@ -138,7 +144,8 @@ fn class_name(from: ClassRef) -> Vec<u8> {
     name
 }
 
-/// `None` for a method that another class of the nest could not simply call (JVMS 5.4.3.5).
+/// Resolves the implementation method (JVMS 5.4.3.5). `None` unless a nestmate can call it with an ordinary
+/// instruction.
 fn target(thread: &mut Thread, from: ClassRef, kind: u8, member: CpIndex) -> Throws<Option<Target>> {
     let [virtual_, static_, special, constructor, interface] = [5, 6, 7, 8, 9].map(|known| kind == known);
     if !(virtual_ || static_ || special || constructor || interface) {
@@ -177,7 +184,8 @@ impl Draft {
 
     /// The fields for what is captured, the constructor and, if there are fields, the factory.
     fn add_state(&mut self, factory: &Signature) -> Vec<CpIndex> {
-        let (descriptor, this) = (MethodDescriptor(factory.descriptor), self.writer.this());
+        let descriptor = MethodDescriptor(factory.descriptor);
+        let this = self.writer.this();
         let field = |(ty, number): (crate::classfile::FieldType, u32)| {
             self.writer.field(Access::PRIVATE | Access::FINAL, Name::new(&format!("arg${number}")), ty.0)
         };
@@ -192,7 +200,8 @@ impl Draft {
         let parent = self.writer.method_named("java/lang/Object", "<init>", "()V");
         fill(constructor.plain("aload_0").plain("dup").with("invokespecial", parent), 1);
         let parameters = &factory.descriptor.0[..factory.descriptor.0.len() - descriptor.result().0.0.len()];
-        let (ty, body) = ([parameters, b"V"].concat(), Some((constructor.give(Type::Void), 4)));
+        let ty = [parameters, b"V"].concat();
+        let body = Some((constructor.give(Type::Void), 4));
         self.writer.method(Access::PRIVATE, "<init>".into(), Name(&ty), body);
         if !fields.is_empty() {
             let mut body = Body::default();
@@ -203,7 +212,8 @@ impl Draft {
         fields
     }
 
-    /// Gives the constant of the target, or `None` if the types do not match in a plain way.
+    /// Adds the interface's method. Returns the constant that names the target, or `None` if the types need more than
+    /// simple conversions.
     fn add_method(
         &mut self,
         name: Name,
@@ -221,19 +231,26 @@ impl Draft {
             && passed.len() == exact.parameters.len()
             && exact.parameters.iter().zip(&erased.parameters).all(|(exact, erased)| exact.is_subtype_of(erased))
             && exact.result.is_subtype_of(erased.result);
-        is_sound.then_some(())?;
-
-        let (mut body, owner, mut slot) = (Body::default(), self.class(named), 1);
+        if !is_sound {
+            return None;
+        }
+        let mut body = Body::default();
+        let owner = self.class(named);
+        let mut slot = 1;
         if method.is_constructor() {
             body.with("new", owner).plain("dup");
         }
-        fields.iter().for_each(|&field| _ = body.plain("aload_0").with("getfield", field));
+        for &field in fields {
+            body.plain("aload_0").with("getfield", field);
+        }
         for (index, ((&erased, &exact), &wanted)) in
             erased.parameters.iter().zip(&exact.parameters).zip(passed).enumerate()
         {
             let is_receiver = has_receiver && fields.len() + index == 0;
-            (exact.is_subtype_of(wanted) || !is_receiver && exact.is_primitive() != wanted.is_primitive())
-                .then_some(())?;
+            let needs_boxing = !is_receiver && exact.is_primitive() != wanted.is_primitive();
+            if !exact.is_subtype_of(wanted) && !needs_boxing {
+                return None;
+            }
             body.load(erased.ty(), &mut slot);
             self.convert(&mut body, erased, exact)?;
             self.convert(&mut body, exact, wanted)?;
@@ -248,7 +265,7 @@ impl Draft {
         };
         if erased.result.ty() != Type::Void {
             let result = signature.result;
-            // The JDK checks that a box would do for the exact type, and then casts to the erased one alone.
+            // As in the JDK, check that the boxed result would suit the exact type, but convert only to the erased one.
             if result.is_primitive() {
                 self.convert(&mut Body::default(), result, exact.result)?;
             }
@@ -258,14 +275,16 @@ impl Draft {
         Some(call)
     }
 
-    /// Casts, boxes or unboxes the value on the operand stack. `None` where it would take more.
+    /// Casts, boxes or unboxes the value on the operand stack. `None` if it needs any other conversion.
     fn convert(&mut self, body: &mut Body, from: ClassRef, to: ClassRef) -> Option<()> {
         match (from.is_primitive(), to.is_primitive()) {
             _ if from.is_subtype_of(to) => {}
             (false, false) => _ = body.with("checkcast", self.class(to)),
             (true, false) => {
                 let name = boxes::class_of(from.ty())?.name();
-                (to.super_class.is_none() || is_box(to, from)).then_some(())?;
+                if to.super_class.is_some() && !is_box(to, from) {
+                    return None;
+                }
                 let descriptor = format!("({})L{name};", from.ty() as u8 as char);
                 body.with("invokestatic", self.writer.method_named(name, "valueOf", &descriptor));
             }

@@ -8,7 +8,7 @@ use crate::mirror::throwable;
 use crate::thread::{Thread, Thrown, Throws, throw};
 use std::sync::OnceLock;
 
-/// The embedder's turn, just before a class counts as linked and so before any of its methods can run.
+/// The embedder's hook, called just before a class becomes linked and so before any of its methods can run.
 pub static LINK_HOOK: OnceLock<fn(&mut Thread, ClassRef) -> Throws<()>> = OnceLock::new();
 
 /// Threads may link a class at the same time, since doing it twice changes nothing.
@@ -19,8 +19,10 @@ pub fn link(thread: &mut Thread, class: ClassRef) -> Throws<()> {
     if !class.is_hidden {
         check(thread, class)?;
     }
-    LINK_HOOK.get().map_or(Ok(()), |hook| hook(thread, class))?;
-    // The class may override a method that compiled code took for final, and it is about to have instances.
+    if let Some(hook) = LINK_HOOK.get() {
+        hook(thread, class)?;
+    }
+    // The class may override a method that compiled code assumes is not overridden, and it is about to have instances.
     thread.invalidate_broken_code();
     class.advance(ClassState::Linked);
     Ok(())
@@ -30,7 +32,9 @@ pub fn link(thread: &mut Thread, class: ClassRef) -> Throws<()> {
 /// A hidden class has this done while it is a draft, since it is of no use to anyone if it fails.
 pub(super) fn check(thread: &mut Thread, class: ClassRef) -> Throws<()> {
     throwable::check_native_stack(thread)?;
-    class.super_class.iter().chain(&class.interfaces).try_for_each(|parent| link(thread, parent))?;
+    for &parent in class.super_class.iter().chain(&class.interfaces) {
+        link(thread, parent)?;
+    }
     if class.needs_verifying {
         match classfile::verify(&class.file, &mut Loaded { thread, class }) {
             Ok(()) => {}

@@ -51,7 +51,7 @@ pub fn target(member: ObjRef) -> Option<MethodRef> {
 /// The method of a `ResolvedMethodName`.
 #[inline(always)]
 pub fn method_of(resolved: ObjRef) -> Option<MethodRef> {
-    // SAFETY: only `resolved_method_name` writes the word, and it has the object keep the method's class loaded.
+    // SAFETY: only `resolved_method_name` writes the word, and it makes the object keep the method's class loaded.
     unsafe { (resolved.get::<i64>(VM_WORD) as *const Method).as_ref() }
 }
 
@@ -129,7 +129,8 @@ pub fn init(thread: &mut Thread, member: Local, reflected: Local) -> Throws<()> 
 
 /// `MethodHandleNatives.expand`: fills in the name and the type of a resolved `member`.
 pub fn expand(thread: &mut Thread, member: Local) -> Throws<()> {
-    let (object, method) = (member.get(thread), target(member.get(thread)));
+    let object = member.get(thread);
+    let method = target(object);
     let is_static = Access::from_bits_retain(FLAGS.get(object) as u16).contains(Access::STATIC);
     let fields = CLASS.get(object).and_then(ObjRef::mirrored).into_iter().flat_map(|class| &class.fields);
     let field = fields
@@ -184,8 +185,10 @@ pub fn resolve(thread: &mut Thread, member: Local, caller: Option<ClassRef>, mod
     let (Some(named), Some(name), Some(descriptor)) = parts else {
         return throw!(thread, IllegalArgument, "nothing to resolve");
     };
-    let (name, flags) = (string::text(name).encode(), FLAGS.get(object));
-    let (name, descriptor, kind) = (Name(&name), Name(&descriptor), flags >> KIND_SHIFT & 0xf);
+    let flags = FLAGS.get(object);
+    let kind = flags >> KIND_SHIFT & 0xf;
+    let name = string::text(name).encode();
+    let (name, descriptor) = (Name(&name), Name(&descriptor));
     let named = linked_owner(thread, named)?;
     if flags & IS_FIELD != 0 {
         let field = lookup.field(thread, named, (name, descriptor))?;
@@ -201,8 +204,8 @@ pub fn resolve(thread: &mut Thread, member: Local, caller: Option<ClassRef>, mod
     }
 }
 
-/// Resolves the member that a method handle constant of `from` names, so that a failure is the VM's own error, and not
-/// the JDK's account of it.
+/// Resolves the member that a method handle constant of `from` names, before the JDK does. So a failure throws the VM's
+/// own error, and not the JDK's translation of it.
 pub(super) fn check_constant(
     thread: &mut Thread,
     from: ClassRef,
@@ -242,7 +245,7 @@ impl Lookup {
         Ok(field)
     }
 
-    /// `None` for a signature-polymorphic method, whose handles the JDK makes up.
+    /// `None` for a signature-polymorphic method, whose handles the JDK synthesizes.
     fn method(
         &self,
         thread: &mut Thread,
@@ -270,7 +273,7 @@ impl Lookup {
     }
 }
 
-/// An `IncompatibleClassChangeError` unless the method is static just when a call expects that.
+/// Throws `IncompatibleClassChangeError` unless the method's being static matches `expected`.
 pub fn check_static(thread: &mut Thread, method: MethodRef, expected: bool) -> Throws<()> {
     match (method.is_static(), expected) {
         (false, true) => throw!(thread, IncompatibleClassChange, "Expected static method '{method}'"),

@@ -6,10 +6,11 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
 
-/// A class path can be a home folder. A hint is not worth reading all of that.
+/// The most files that are scanned in a folder on the class path. It could be a home folder, and a hint is not worth
+/// reading all of that.
 const MOST_FILES: usize = 50_000;
 
-/// How many edits apart the names are, if that is few enough for a slip.
+/// The edit distance between the names, if it is small enough for a typo.
 fn distance(name: &str, candidate: &str) -> Option<usize> {
     let limit = (simple_name(name).len() / 3).clamp(1, 2);
     let edits = || strsim::osa_distance(&name.to_lowercase(), &candidate.to_lowercase());

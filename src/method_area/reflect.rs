@@ -102,8 +102,8 @@ pub fn method_modifiers(method: MethodRef) -> i32 {
 pub fn field(thread: &mut Thread, field: FieldRef) -> Throws<Local> {
     thread.scope_keeping(|thread| {
         let holder = field.holder();
-        let (ty, name) =
-            (class_for(thread, holder.loader, field.descriptor)?, string::intern_name(thread, field.name)?);
+        let ty = class_for(thread, holder.loader, field.descriptor)?;
+        let name = string::intern_name(thread, field.name)?;
         let object =
             OF_FIELD.make(thread, &FIELD, (holder, field.index), field_modifiers(field), field.attributes())?;
         FIELD_NAME.store(thread, object, name);
@@ -137,10 +137,8 @@ pub fn method(thread: &mut Thread, method: MethodRef) -> Throws<Local> {
         common.parameter_annotations.store(thread, object, annotations);
         if !method.is_constructor() {
             let result = class_for(thread, holder.loader, method.descriptor().result())?;
-            let (name, default) = (
-                string::intern_name(thread, method.name())?,
-                attribute_bytes(thread, holder, attributes, "AnnotationDefault")?,
-            );
+            let name = string::intern_name(thread, method.name())?;
+            let default = attribute_bytes(thread, holder, attributes, "AnnotationDefault")?;
             RETURN_TYPE.store(thread, object, mirror(result));
             METHOD_NAME.store(thread, object, name);
             DEFAULT.store(thread, object, default);

@@ -110,8 +110,8 @@ pub(super) fn check_constructor(thread: &mut Thread, named: ClassRef, method: Me
     Ok(())
 }
 
-/// Fails where [`method`] would for a constant of the wrong kind, but in HotSpot's words for `invokestatic` and
-/// `invokespecial`, which take both kinds.
+/// Throws where [`method`] would for a `Methodref` that should be an `InterfaceMethodref` or the reverse, but with
+/// HotSpot's message for `invokestatic` and `invokespecial`, which take both kinds.
 pub fn check_constant_kind(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<()> {
     let member = from.file.pool.member(index);
     let named = class(thread, from, member.class)?;
@@ -147,7 +147,8 @@ fn has_polymorphic_methods(class: &Class) -> bool {
         && class.loader.is_boot()
 }
 
-/// `invokeBasic` and `linkTo*`, which the engine performs itself, get a form for each erased descriptor.
+/// Looks up a signature-polymorphic method. `invokeBasic` and `linkTo*`, which the VM implements itself, get a separate
+/// `Method` (a *form*) for each erased descriptor.
 fn look_up_polymorphic(class: ClassRef, name: Name, descriptor: Name) -> Option<MethodRef> {
     static FORMS: Mutex<BTreeMap<(u16, Vec<u8>), MethodRef>> = Mutex::new(BTreeMap::new());
     let holder = Some(class).filter(|class| has_polymorphic_methods(class))?;

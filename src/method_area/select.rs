@@ -66,7 +66,7 @@ fn search(thread: &mut Thread, receiver: ClassRef, resolved: MethodRef) -> Throw
     Ok(method)
 }
 
-/// The verifier lets any object pass for an interface, so calls have to check.
+/// The verifier treats any object as assignable to an interface, so calls have to check the receiver.
 pub fn check_receiver(thread: &mut Thread, receiver: ClassRef, interface: ClassRef) -> Throws<()> {
     if receiver.is_subtype_of(interface) {
         return Ok(());
@@ -104,11 +104,13 @@ fn concrete(
     }
 }
 
-/// Names each method that a superinterface of `class` declares like `method`, in HotSpot's order: depth first, with a
-/// superclass before the interfaces.
+/// Lists, for an error message, each supertype's method with the name and descriptor of `method`. The order is
+/// HotSpot's: depth first, with a superclass before the interfaces.
 fn rivals(class: ClassRef, method: MethodRef) -> String {
     let (name, descriptor) = (method.name(), method.descriptor().0);
-    let (mut names, mut seen, mut work) = (String::new(), FxHashSet::default(), vec![class]);
+    let mut names = String::new();
+    let mut seen = FxHashSet::default();
+    let mut work = vec![class];
     while let Some(class) = work.pop() {
         if !seen.insert(std::ptr::from_ref(class)) {
             continue;
@@ -121,8 +123,9 @@ fn rivals(class: ClassRef, method: MethodRef) -> String {
     names
 }
 
-/// Throws the `AbstractMethodError` of HotSpot's stand-in for an interface's method that `class` does not implement, if
-/// it would have one. It makes them once a class that takes on the interface has a default method among its supertypes.
+/// If HotSpot would have generated an overpass method for an interface's method that `class` does not implement, throws
+/// the `AbstractMethodError` that it would. HotSpot generates them for a class that implements the interface and has a
+/// default method among its superinterfaces.
 fn check_stand_in(thread: &mut Thread, class: ClassRef, method: MethodRef) -> Throws<()> {
     let has_defaults = |interface: ClassRef| interface.methods.iter().any(|it| !it.is_abstract() && !it.is_static());
     let makes_stand_ins = |class: ClassRef| {
@@ -201,7 +204,8 @@ pub fn special(thread: &mut Thread, from: Option<ClassRef>, named: ClassRef, res
         }
         found => {
             let method = concrete(thread, start, resolved, found)?;
-            // Resolution has constrained only the method that it found.
+            // Resolution has imposed loader constraints only for the method that it found, which may not be the one
+            // selected.
             let from = from.filter(|from| method != resolved && !from.is_trusted);
             from.map_or(Ok(()), |from| constraints::for_method(thread, from, named, method)).map(|()| method)
         }

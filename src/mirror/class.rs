@@ -42,8 +42,9 @@ pub fn mirror(class: ClassRef) -> Local {
     Local::of_root(class.mirror).expect("a class has its mirror before it is used")
 }
 
-/// A mirror for a new class, in the old generation. It is null for the classes that load before `java.lang.Class`, which
-/// get theirs from [`finish_bootstrap`]. The current segment holds it, and no safepoint comes once it is allocated.
+/// A mirror for a new class, in the old generation. It is null for the classes that load before `java.lang.Class`,
+/// which get theirs from [`finish_bootstrap`]. It is rooted in the current segment, and no safepoint follows its
+/// allocation.
 pub fn new_mirror(thread: &mut Thread, class: ClassRef, protection_domain: Option<Local>) -> Throws<Ref> {
     let Some(class_class) = CLASS.if_loaded() else { return Ok(Ref::NULL) };
     let local = thread.new_mirror(class_class, class)?;
@@ -129,7 +130,8 @@ fn create_array_class(thread: &mut Thread, component: ClassRef) -> Throws<ClassR
     if component.is_array() && crate::classfile::FieldType(component.name).dimensions() >= 255 {
         return throw!(thread, IllegalArgument, "an array type has at most 255 dimensions");
     }
-    let (object, interfaces) = (OBJECT.get(thread)?, [CLONEABLE.get(thread)?, SERIALIZABLE.get(thread)?]);
+    let object = OBJECT.get(thread)?;
+    let interfaces = [CLONEABLE.get(thread)?, SERIALIZABLE.get(thread)?];
     let draft = Class::array(component, object, interfaces).map_err(|error| refuse(thread, error))?;
     // SAFETY: only the mirror keeps the class, and the draft is committed as soon as there is one.
     let mirror = thread.scope(|thread| new_mirror(thread, unsafe { draft.class() }, None))?;
@@ -159,7 +161,9 @@ pub fn array_to_fill(thread: &mut Thread, element: Type, length: usize) -> Throw
 pub fn array_of(thread: &mut Thread, component: ClassRef, items: &[Option<Local>]) -> Throws<Local> {
     let array = new_array(thread, component, items.len())?;
     let elements = array.get(thread).ref_array().expect("an array of references");
-    items.iter().enumerate().for_each(|(index, item)| elements.set(index, item.map(|item| item.get(thread))));
+    for (index, item) in items.iter().enumerate() {
+        elements.set(index, item.map(|item| item.get(thread)));
+    }
     Ok(array)
 }
 
@@ -212,7 +216,8 @@ pub fn loader_of(object: Option<ObjRef>) -> LoaderRef {
     // SAFETY: the word is null or the record made below, which this object keeps alive.
     let existing = || unsafe { (object.get::<i64>(VM_WORD) as *const Loader).as_ref() };
     existing().unwrap_or_else(|| {
-        // A clone shares its original's module, which keeps only the original alive.
+        // A cloned `ClassLoader` uses its original's record. It shares the original's unnamed module, which refers only
+        // to the original.
         let original = UNNAMED_MODULE.get(object).and_then(|module| MODULE_LOADER.get(module));
         if original.is_some_and(|original| original != object) {
             return loader_of(original);
@@ -223,8 +228,12 @@ pub fn loader_of(object: Option<ObjRef>) -> LoaderRef {
         let _creating = CREATING.lock();
         existing().unwrap_or_else(|| {
             let loader = Loader::new(object.compressed());
-            parent.inspect(|&parent| _ = loader.stands_in_for.set(parent));
-            UNNAMED_MODULE.get(object).inspect(|&module| bind_module(loader.unnamed_module, module));
+            if let Some(parent) = parent {
+                _ = loader.stands_in_for.set(parent);
+            }
+            if let Some(module) = UNNAMED_MODULE.get(object) {
+                bind_module(loader.unnamed_module, module);
+            }
             object.set(VM_WORD, std::ptr::from_ref(loader).expose_provenance() as i64);
             loader.arena.set_pinned(is_one_of(&[PLATFORM_LOADER, "jdk/internal/loader/ClassLoaders$AppClassLoader"]));
             loader
@@ -250,7 +259,9 @@ pub fn bind_module(module: ModuleRef, object: ObjRef) {
 pub fn bind_boot_module(thread: &Thread, module: ModuleRef, object: ObjRef) {
     bind_module(module, object);
     let classes = Loader::boot().arena.classes().into_iter().filter(|class| class.module == module);
-    classes.filter_map(|class| class.mirror.get(thread)).for_each(|mirror| MODULE.set(mirror, Some(object)));
+    for mirror in classes.filter_map(|class| class.mirror.get(thread)) {
+        MODULE.set(mirror, Some(object));
+    }
 }
 
 /// The record of a `java.lang.Module`. `None` for a named one that has not been defined.
@@ -260,8 +271,11 @@ pub fn module_of(object: ObjRef) -> Option<ModuleRef> {
     bound.or_else(|| MODULE_NAME.get(object).is_none().then(|| loader_of(MODULE_LOADER.get(object)).unnamed_module))
 }
 
-/// Keeps the classes of a stack's methods loaded until the current segment ends, though that stack's thread goes on.
+/// Keeps the classes of a captured stack's methods loaded until the current segment ends, even if that stack's thread
+/// resumes.
 pub fn keep_loaded<'a, T: 'a>(thread: &Thread, frames: impl IntoIterator<Item = &'a (MethodRef, T)>) {
     let holders = frames.into_iter().map(|(method, _)| method.holder()).filter(|holder| !holder.is_permanent());
-    holders.for_each(|holder| _ = thread.local(mirror(holder).get(thread)));
+    for holder in holders {
+        thread.local(mirror(holder).get(thread));
+    }
 }

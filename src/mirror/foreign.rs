@@ -25,7 +25,9 @@ const RDX: usize = ARGUMENT_REGISTERS[2];
 /// `None` if the object is no `NativeEntryPoint`.
 #[inline]
 pub fn moves_of(entry_point: ObjRef) -> Option<&'static Moves> {
-    (entry_point.class().name == "jdk/internal/foreign/abi/NativeEntryPoint").then_some(())?;
+    if entry_point.class().name != "jdk/internal/foreign/abi/NativeEntryPoint" {
+        return None;
+    }
     // SAFETY: the field is final, and holds what `makeDowncallStub` gave.
     unsafe { (RECORD.get(entry_point) as *const Moves).as_ref() }
 }
@@ -34,15 +36,17 @@ pub fn moves_of(entry_point: ObjRef) -> Option<&'static Moves> {
 pub fn read_moves(ty: MethodDescriptor, arguments: ObjRef, results: ObjRef, is_critical: bool) -> Option<Moves> {
     let mut moves = Vec::new();
     for (parameter, storage) in ty.parameters().zip(arguments.ref_array()?.iter()) {
-        // The offset that follows an array has no place of its own.
+        // The offset parameter that follows an array has no storage of its own.
         if let Some(storage) = storage {
             moves.push(Move { ty: parameter.erased(), word: argument(storage)? });
         }
     }
     let is_whole = moves.iter().map(|it| it.slots()).sum::<usize>() == ty.parameter_slots();
-    let (results, mut offset) = (results.ref_array()?, 0);
+    let results = results.ref_array()?;
+    let mut offset = 0;
     let results = results.iter().map(|storage| {
-        let (word, at) = (result(storage?)?, offset);
+        let word = result(storage?)?;
+        let at = offset;
         offset += if word.is_float() { 16 } else { 8 };
         Some((word, at))
     });

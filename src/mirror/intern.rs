@@ -21,7 +21,8 @@ fn find<'t>(thread: &'t Thread, table: &HashTable<(u64, Global)>, hash: u64, tex
 
 /// `String.intern`.
 pub fn intern<'t>(thread: &'t Thread, string: ObjRef<'t>) -> ObjRef<'t> {
-    let (mut table, text) = (TABLE.lock(), string::text(string));
+    let mut table = TABLE.lock();
+    let text = string::text(string);
     let hash = hash(text);
     find(thread, &table, hash, text).unwrap_or_else(|| {
         if table.len() == table.capacity() {
@@ -37,7 +38,7 @@ pub fn intern<'t>(thread: &'t Thread, string: ObjRef<'t>) -> ObjRef<'t> {
     })
 }
 
-/// Interns strings that differ from one another, and from all that the table has.
+/// Interns strings that are known to be distinct, and not in the table yet.
 pub fn intern_all(thread: &Thread, strings: Vec<ObjRef>) {
     let mut table = TABLE.lock();
     table.reserve(2 * strings.len(), |entry| entry.0);

@@ -88,7 +88,7 @@ impl KnownClass {
         self.if_loaded().is_some_and(|class| object.is_instance_of(class))
     }
 
-    /// What holds the static fields.
+    /// The class's mirror, which holds its static fields. `None` if the class is not loaded.
     pub fn statics<'t>(&self, token: &'t NoSafepoint) -> Option<ObjRef<'t>> {
         self.if_loaded()?.mirror.get(token)
     }
@@ -231,6 +231,8 @@ pub(super) fn construct(thread: &mut Thread, constructor: MethodRef, arguments: 
     let object = thread.new_instance(constructor.holder())?;
     let mut all = SmallVec::<[Value; 6]>::new();
     all.push(object.into());
-    arguments.iter().for_each(|&argument| all.push(argument));
+    for &argument in arguments {
+        all.push(argument);
+    }
     (callbacks().invoke)(thread, constructor, &all).map(|_| object)
 }

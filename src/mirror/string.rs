@@ -50,10 +50,12 @@ pub fn build<T: Unit>(thread: &mut Thread, length: usize, fill: impl FnOnce(&Thr
     Ok(string)
 }
 
-/// A string with an array of `bytes`, and the address of those. One piece of the TLAB usually serves for both objects.
+/// Allocates a string with an array of `bytes`, and returns it with the address of the elements. One TLAB allocation
+/// usually covers both objects.
 #[inline(always)]
 fn allocate(thread: &mut Thread, bytes: usize) -> Throws<(Local, *mut u8)> {
-    let (class, array_class) = (STRING.get(thread)?, class::array_class(thread, class::primitive(Type::Byte))?);
+    let class = STRING.get(thread)?;
+    let array_class = class::array_class(thread, class::primitive(Type::Byte))?;
     let offset = class.layout.instance_bytes as usize;
     let Some(address) = thread.tlab.allocate(offset + ObjRef::array_bytes(Type::Byte, bytes)) else {
         return allocate_apart(thread, bytes);
@@ -111,7 +113,7 @@ fn decode(thread: &mut Thread, bytes: &[u8]) -> Throws<Local> {
     }
     let string = build(thread, length, |_, out| text::decode::<u16>(bytes, out))?;
     match text(string.get(thread)) {
-        // Only malformed bytes come to this.
+        // Only malformed input gets here: it looked wide, but decoded to Latin-1.
         Text::Utf16(units) if fits_latin1(units) => {
             let units = SmallVec::<[u16; 32]>::from_slice(units);
             thread.release(string);

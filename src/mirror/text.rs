@@ -75,7 +75,7 @@ fn encode_units<T: Unit>(units: &[T], out: &mut [u8]) -> usize {
         let unit: u16 = unit.into();
         let tail = |shift: u16| 0x80 | (unit >> shift & 0x3f) as u8;
         if unit.wrapping_sub(1) < 0x7f {
-            // A whole block is written, and what is past the run of ASCII is written again later.
+            // Write a whole block at once. The bytes past the run of ASCII are overwritten later.
             if let Some((from, to)) = units[read..].first_chunk::<16>().zip(out[at..].first_chunk_mut::<16>()) {
                 let run = T::encode_run(from, to);
                 (read, at) = (read + run, at + run);
@@ -160,7 +160,8 @@ impl<'a> Text<'a> {
         }
     }
 
-    /// Copies units to as many bytes until one is above `most`, whose bits are all ones. Says how many it copied.
+    /// Narrows units to bytes until one is above `most`, which is one less than a power of two. Returns how many it
+    /// copied.
     #[inline(always)]
     pub fn narrow(units: &[u16], most: u16, out: &mut [u8]) -> usize {
         let done = if units.len() > 4 * SHORT { narrow_long(units, most, out) } else { 0 };
@@ -246,10 +247,11 @@ fn survey_long(bytes: &[u8]) -> (usize, u8) {
 }
 
 /// Fills `out`, which has as many units as [`survey`] says. As on HotSpot, a byte that starts no valid sequence stands
-/// for itself, so C that passes standard UTF-8 sees the same damage on both.
+/// for itself, so C that wrongly passes standard UTF-8 gets the same string on both VMs.
 #[inline(always)]
 pub fn decode<T: Unit>(mut bytes: &[u8], out: &mut [T]) {
-    let (low, mut at) = (|byte: u8| u16::from(byte & 0x3f), 0);
+    let low = |byte: u8| u16::from(byte & 0x3f);
+    let mut at = 0;
     while at < out.len() {
         let unit;
         (unit, bytes) = match *bytes {

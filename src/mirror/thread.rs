@@ -41,7 +41,9 @@ impl<T: Element> Setting<T> {
     }
 
     pub fn set(&self, thread: ObjRef, value: T) {
-        self.place(thread).inspect(|(field, object)| field.set(*object, value));
+        if let Some((field, object)) = self.place(thread) {
+            field.set(object, value);
+        }
     }
 }
 
@@ -68,7 +70,9 @@ pub fn set_status(thread: &Thread, status: Status) {
         Status::Blocked => _ = thread.shared.times_blocked.fetch_add(1, Relaxed),
         _ => _ = thread.shared.times_waited.fetch_add(1, Relaxed),
     }
-    thread.carrier.get(thread).inspect(|&object| STATUS.set(object, status as i32));
+    if let Some(object) = thread.carrier.get(thread) {
+        STATUS.set(object, status as i32);
+    }
 }
 
 pub fn is_interrupted(thread: &Thread) -> bool {

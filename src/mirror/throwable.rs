@@ -72,7 +72,7 @@ pub fn throw_made(thread: &mut Thread, make: impl FnOnce(&mut Thread) -> Throws<
 }
 
 fn new_by_name(thread: &mut Thread, class: &str, message: Option<&str>) -> Throws<Local> {
-    // Until then, failing to load an error's class would only fail again in throwing about it.
+    // Early in boot, exit instead: a failure to load the error's class would recurse in throwing about that.
     if LAST_OUT_OF_MEMORY.get().is_none() {
         eprintln!(
             "Error occurred during initialization of VM\n{}: {}",
@@ -158,21 +158,23 @@ pub fn summary(throwable: ObjRef) -> String {
 /// `Throwable.fillInStackTrace`.
 ///
 /// A backtrace is a `long[]` with the code and the PC of each frame, and one more word if the innermost frame was
-/// hidden. If some of the classes can unload, it is an `Object[]` of that array and of their mirrors.
+/// hidden. If some of the classes can be unloaded, it is an `Object[]` of that array and of their mirrors, which keeps
+/// them loaded.
 pub fn fill_in_stack_trace(thread: &mut Thread, throwable: Local) -> Throws<()> {
     let class = throwable.class(thread);
-    let (mut words, mut kept) = (SmallVec::<[[i64; 2]; 32]>::new(), Vec::<ClassRef>::new());
+    let mut words = SmallVec::<[[i64; 2]; 32]>::new();
+    let mut kept = Vec::<ClassRef>::new();
     let limit = if options().stack_traces { options().max_trace_depth } else { 0 };
-    // The throwable's own frames at the top are left out: those with the first name, and then those with the second.
-    let (mut own, mut top_is_hidden) = (&["fillInStackTrace", "<init>"][..], None);
+    // Skip the throwable's own frames at the top: first those of `fillInStackTrace`, and then those of its
+    // constructors.
+    let mut own = &["fillInStackTrace", "<init>"][..];
+    let mut top_is_hidden = None;
     for frame in thread.frames() {
         let method = frame.method();
         if !own.is_empty() {
             let name = class.is_subtype_of(method.holder()).then(|| method.name().0);
-            own = &own[own
-                .iter()
-                .position(|own| name.is_some_and(|name| same_bytes(name, own.as_bytes())))
-                .unwrap_or(own.len())..];
+            let matched = own.iter().position(|own| name.is_some_and(|name| same_bytes(name, own.as_bytes())));
+            own = &own[matched.unwrap_or(own.len())..];
             if !own.is_empty() {
                 continue;
             }

@@ -51,7 +51,7 @@ pub enum State {
     Terminated = 99,
 }
 
-/// The JDK takes a continuation for parked if its `tail` is a chunk that is not empty. They all share this one.
+/// The JDK considers a continuation parked if its `tail` is a non-empty `StackChunk`. All parked ones share this dummy.
 static FULL_CHUNK: OnceLock<&Slot> = OnceLock::new();
 
 /// Called before there is a continuation.
@@ -75,7 +75,7 @@ pub fn is_in_state(thread: ObjRef, wanted: State) -> bool {
     state(thread).load(SeqCst) == wanted as i32
 }
 
-/// Of a thread that is not mounted. `None` unless it is alive.
+/// The status of a virtual thread that is not mounted. `None` unless it is alive.
 pub fn status(thread: ObjRef) -> Option<Status> {
     /// Set while another thread takes its stack trace.
     const SUSPENDED: i32 = 1 << 8;
@@ -96,7 +96,8 @@ pub fn set_state(thread: ObjRef, new: State) {
     state(thread).store(new as i32, SeqCst);
 }
 
-/// A thread that has not finished unmounting makes the step to `Blocked` itself, when it sees the flag.
+/// Notifies a waiting virtual thread. One that has not finished unmounting moves to `Blocked` itself, when it sees the
+/// flag.
 pub fn notify(thread: ObjRef) {
     NOTIFIED.set(thread, 1);
     fence(SeqCst);
@@ -105,8 +106,8 @@ pub fn notify(thread: ObjRef) {
     }
 }
 
-/// For a carrier whose virtual thread has just unmounted. If that one has handed a monitor on, this schedules the next
-/// sooner than the unblocker would: see `virtual/monitor`. A scheduler that is not the JDK's own is not called from here.
+/// Called on a carrier whose virtual thread has just unmounted. If a thread is queued for the unblocker, this schedules
+/// it sooner than the unblocker would: see `virtual/monitor`. It does so only for the JDK's default scheduler.
 pub fn help_unblocker(thread: &mut Thread) {
     let default = VIRTUAL_THREAD.statics(thread).and_then(|statics| DEFAULT_SCHEDULER.get(statics));
     let Some(blocked) = thread.take_from_unblocker(|blocked| SCHEDULER.get(blocked) == default) else { return };
