@@ -14,7 +14,7 @@ pub struct LocalSet([u64; Bridge::VALUES / 64]);
 pub struct BytecodeFlow {
     pub code: Bytecode<'static>,
     pub instructions: Vec<(Bci, Instruction<'static>)>,
-    /// For each instruction.
+    /// For each instruction, the locals that are live before it.
     live: Vec<LocalSet>,
     /// For each instruction, the handlers that cover it, in the table's order. Empty if the method has none.
     handlers: Vec<Vec<Handler>>,
@@ -34,7 +34,7 @@ pub struct BytecodeBlock {
     successors: SmallVec<[usize; 2]>,
     /// In a loop header, the local variables that the loop changes.
     pub assigned: Option<LocalSet>,
-    /// The jumps to this block from instructions that are not before it, each with the index of its counter in the profile.
+    /// The back edges to this block, each as the jump's bytecode index and the index of its counter in the profile.
     pub backward_jumps: Vec<(Bci, usize)>,
 }
 
@@ -49,13 +49,15 @@ impl LocalSet {
     }
 
     pub fn union(mut self, other: LocalSet) -> LocalSet {
-        self.0.iter_mut().zip(other.0).for_each(|(word, other)| *word |= other);
+        for (word, other) in self.0.iter_mut().zip(other.0) {
+            *word |= other;
+        }
         self
     }
 }
 
 impl BytecodeFlow {
-    /// Refuses an irreducible loop, which can be entered in two places.
+    /// Analyzes the method. Fails for an irreducible loop, which has more than one entry.
     pub fn of(code: Bytecode<'static>, profile: Option<&Profile>, start: Bci) -> Result<BytecodeFlow, &'static str> {
         let decode = |bci| code.instruction(bci).map(|(instruction, next)| (bci, instruction, next));
         let all = std::iter::successors(decode(Bci(0)), |&(_, _, next)| decode(next));
@@ -133,8 +135,9 @@ impl BytecodeFlow {
         for (index, (_, instruction)) in self.instructions.iter().enumerate() {
             let before = starts.len();
             instruction.for_each_target(|target| starts.push(target));
-            if starts.len() != before || !instruction.falls_through() {
-                starts.extend(self.instructions.get(index + 1).map(|next| next.0));
+            let ends_block = starts.len() != before || !instruction.falls_through();
+            if ends_block && let Some(&(next, _)) = self.instructions.get(index + 1) {
+                starts.push(next);
             }
         }
         starts.sort_unstable();
@@ -144,7 +147,8 @@ impl BytecodeFlow {
         let mut catches = FxHashSet::default();
         for block in 0..starts.len() {
             let end = starts.get(block + 1).map_or(self.instructions.len(), |&next| self.index(next));
-            let (instructions, mut successors) = (self.index(starts[block])..end, SmallVec::new());
+            let instructions = self.index(starts[block])..end;
+            let mut successors = SmallVec::new();
             for &(bci, instruction) in &self.instructions[instructions.clone()] {
                 if matches!(instruction, Instruction::Invoke(..) | Instruction::Throw) && has(bci, ProfileFlags::THREW)
                 {
@@ -162,8 +166,10 @@ impl BytecodeFlow {
                     successors.push(self.block_at(to));
                 }
             });
-            (self.blocks[block].instructions, self.blocks[block].successors) = (instructions, successors);
-            let (jump, mut counter) = (self.instructions[end - 1].1, 0);
+            self.blocks[block].instructions = instructions;
+            self.blocks[block].successors = successors;
+            let jump = self.instructions[end - 1].1;
+            let mut counter = 0;
             jump.for_each_target(|target| {
                 if target <= last {
                     let header = self.block_at(target);
@@ -180,7 +186,8 @@ impl BytecodeFlow {
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
             for index in (0..self.instructions.len()).rev() {
-                let ((bci, instruction), mut live) = (self.instructions[index], LocalSet::default());
+                let (bci, instruction) = self.instructions[index];
+                let mut live = LocalSet::default();
                 if instruction.falls_through() {
                     live = self.live.get(index + 1).copied().unwrap_or_default();
                 }
@@ -200,7 +207,8 @@ impl BytecodeFlow {
 
     /// The kind of a local variable that is live before the instruction.
     pub fn kind_of(&self, local: u16, bci: Bci) -> Option<Kind> {
-        let (mut work, mut is_seen) = (vec![bci], vec![false; self.instructions.len()]);
+        let mut work = vec![bci];
+        let mut is_seen = vec![false; self.instructions.len()];
         while let Some(bci) = work.pop() {
             let index = self.index(bci);
             if std::mem::replace(&mut is_seen[index], true) || !self.live[index].has(local.into()) {
@@ -219,7 +227,8 @@ impl BytecodeFlow {
 
     fn find_loops(&mut self, budget: &mut Budget) -> Result<(), &'static str> {
         let first = self.block_at(self.start);
-        let (mut path, mut is_seen) = (vec![(first, 0)], vec![false; self.blocks.len()]);
+        let mut path = vec![(first, 0)];
+        let mut is_seen = vec![false; self.blocks.len()];
         is_seen[first] = true;
         while let Some((block, taken)) = path.pop() {
             let Some(&next) = self.blocks[block].successors.get(taken) else {
@@ -234,10 +243,13 @@ impl BytecodeFlow {
         }
         self.order.reverse();
 
-        let (mut rank, mut predecessors) = (vec![0; self.blocks.len()], vec![Vec::new(); self.blocks.len()]);
+        let mut rank = vec![0; self.blocks.len()];
+        let mut predecessors = vec![Vec::new(); self.blocks.len()];
         for (position, &block) in self.order.iter().enumerate() {
             rank[block] = position;
-            self.blocks[block].successors.iter().for_each(|&next| predecessors[next].push(block));
+            for &next in &self.blocks[block].successors {
+                predecessors[next].push(block);
+            }
         }
         // The header of the last loop that each block was found in.
         let mut found_in = vec![usize::MAX; self.blocks.len()];
@@ -255,7 +267,9 @@ impl BytecodeFlow {
                 }
                 if std::mem::replace(&mut found_in[block], header) != header {
                     budget.spend(self.blocks[block].instructions.len() + predecessors[block].len())?;
-                    work.extend(predecessors[block].iter().filter(|_| block != header));
+                    if block != header {
+                        work.extend(&predecessors[block]);
+                    }
                     for (_, instruction) in &self.instructions[self.blocks[block].instructions.clone()] {
                         if let Instruction::Store(_, local) | Instruction::Increment(local, _) = *instruction {
                             assigned.set(local, true);

@@ -1,4 +1,4 @@
-//! The compiler's thread, which starts with the first request, and the requests that wait for it.
+//! The compiler's thread, which starts with the first request, and its queue of requests.
 
 use super::backend::Backend;
 use crate::heap::{Global, Reach};
@@ -17,24 +17,25 @@ struct Waiting {
     /// Keeps the method's class loaded.
     class: Global,
     since: Instant,
-    /// The entrance's count at that time.
+    /// The entry point's count when the request was queued.
     count: u32,
 }
 
-// SAFETY: a request only names records that are shared between threads, and a global reference is any thread's.
+// SAFETY: a request only names records that are shared between threads, and any thread may use a global reference.
 unsafe impl Send for Waiting {}
 
 static QUEUE: Mutex<Vec<Waiting>> = Mutex::new(Vec::new());
 /// A request has been added, or is done.
 static CHANGED: Condvar = Condvar::new();
-/// The process that the thread runs in, if it could be started. A child of `fork` does not have it.
+/// The ID of the process in which the compiler's thread runs, or `None` if it could not start. A child of `fork` has no
+/// such thread.
 static HOME: OnceLock<Option<u32>> = OnceLock::new();
 static STARTING: Mutex<()> = Mutex::new(());
 
-/// Building recurses once for each inlined method.
+/// The stack is large because the graph builder recurses once for each inlined method.
 const STACK_BYTES: usize = 16 << 20;
 
-/// A safepoint.
+/// Queues a compilation, and waits for it unless compiling is in the background. It may reach a safepoint.
 pub fn request(thread: &mut Thread, request: Request) {
     let entry_point = request.entry_point;
     if start(thread) != Some(std::process::id()) {
@@ -63,9 +64,12 @@ fn spawn(thread: &mut Thread) -> Option<()> {
     let backend = Backend::new()?;
     let handle = Thread::create(Some(thread), std::ptr::null(), 0).ok()?;
     let builder = std::thread::Builder::new().name("Sunda compiler".into()).stack_size(STACK_BYTES);
-    let spawned = builder.spawn(move || serve(handle, backend));
-    // SAFETY: no thread has adopted the block.
-    spawned.map(drop).inspect_err(|_| unsafe { Thread::discard(Some(thread), handle) }).ok()
+    if builder.spawn(move || serve(handle, backend)).is_err() {
+        // SAFETY: no thread has adopted the block.
+        unsafe { Thread::discard(Some(thread), handle) };
+        return None;
+    }
+    Some(())
 }
 
 fn serve(handle: ThreadHandle, mut backend: Backend) {
@@ -75,11 +79,12 @@ fn serve(handle: ThreadHandle, mut backend: Backend) {
         let Waiting { request, class, .. } = thread.blocking(take_hottest);
         let has_panicked = thread.scope(|thread| {
             let outcome = catch_unwind(AssertUnwindSafe(|| super::compile(thread, &mut backend, request)));
-            // A panic may have left the thread blocked.
+            // A panic may have left the thread in the blocked state. `blocking` returns it to the Java state.
             thread.blocking(|| outcome.is_err())
         });
         if has_panicked {
-            // That is a bug, which the panic has reported. Only a test of the compiler ends for it.
+            // That is a bug, which the panic has reported. It ends the process only without background compilation, as
+            // in tests.
             eprintln!("Sunda: the compiler failed on {}, which stays interpreted", request.entry_point.method);
             if !options().compiler.in_background {
                 std::process::abort();
@@ -94,7 +99,8 @@ fn serve(handle: ThreadHandle, mut backend: Backend) {
     }
 }
 
-/// A method whose callers have been compiled with it inside stops counting, and so waits until there is nothing else.
+/// Waits for a request, and takes the one whose count has risen fastest. A method that has been inlined into its
+/// compiled callers stops counting, and so comes last.
 fn take_hottest() -> Waiting {
     let mut queue = QUEUE.lock();
     CHANGED.wait_while(&mut queue, |queue| queue.is_empty());

@@ -1,4 +1,5 @@
-//! The slow paths of compiled code. One that throws has its caller deoptimize, so the code tests nothing after it.
+//! The slow paths of compiled code. One that throws deoptimizes its caller, so the code needs no exception check after
+//! it.
 
 use crate::classfile::Type;
 use crate::heap::{Base, ObjRef, cards};
@@ -10,10 +11,10 @@ use crate::thread::{FramePointer, Local, Register, Thread, Throws};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
-/// It is called through a stub that preserves every register. It takes two words and gives one.
+/// A slow path. It is called through a stub that preserves every register, takes two words and returns one.
 pub type SlowPathFn = unsafe extern "C" fn(&mut Thread, u64, u64) -> u64;
 
-/// How many classes a cache has room for. A class's place is the low bits of its ID.
+/// How many classes an inline cache has room for. It is direct-mapped, by the low bits of the class's ID.
 pub const CACHED_CLASSES: usize = 32;
 
 /// # Safety
@@ -24,7 +25,7 @@ unsafe fn object<'t>(reference: u64) -> ObjRef<'t> {
 }
 
 /// # Safety
-/// The code depends on the record's class.
+/// `address` is that of a record which the calling code keeps loaded.
 unsafe fn record<T>(address: u64) -> &'static T {
     // SAFETY: the caller's promise.
     unsafe { &*(address as *const T) }
@@ -66,13 +67,14 @@ pub unsafe extern "C" fn allocate(thread: &mut Thread, class: u64, length: u64) 
             return Ok(thread.new_array(class, length as u32 as usize)?.compressed(thread).0.into());
         }
         let object = thread.new_instance(class)?.get(thread);
-        // The code marks no cards for the first stores to a new instance, and this one may be old.
+        // Compiled code omits the write barrier for the first stores to a new instance, and this one may be old.
         cards::mark_range(object.address()..object.address() + object.bytes());
         Ok(object.compressed().0.into())
     })
 }
 
-/// A virtual thread that has to wait does so in the interpreter, where it can unmount. The result is for that.
+/// `monitorenter`. A virtual thread that has to wait is diverted to the interpreter, where it can unmount. The
+/// reference is returned for that case.
 pub unsafe extern "C" fn lock(thread: &mut Thread, reference: u64, _: u64) -> u64 {
     // SAFETY: the code has checked the object, and has called this as a slow path.
     unsafe {
@@ -91,7 +93,8 @@ pub unsafe extern "C" fn unlock(thread: &mut Thread, reference: u64, _: u64) -> 
     (!thread.unlock(unsafe { object(reference) })).into()
 }
 
-/// The cache starts with the class to test against. Each entry after that is an ID, with the answer above it.
+/// A subtype test that fills its inline cache. The cache starts with the class to test against. Each later word has a
+/// class ID in its low half and the answer in its high half.
 pub unsafe extern "C" fn is_subtype(_: &mut Thread, cache: u64, id: u64) -> u64 {
     if id as u32 == 0 {
         return 0;
@@ -104,15 +107,15 @@ pub unsafe extern "C" fn is_subtype(_: &mut Thread, cache: u64, id: u64) -> u64 
     answer
 }
 
-/// The cache starts with the interface's method. Each entry after that is an ID and then the method selected for it,
-/// and is written only once.
+/// An itable lookup that fills its inline cache. The cache starts with the interface's method. Each later entry is a
+/// class ID and then the method selected for it, and is written only once.
 pub unsafe extern "C" fn selected(_: &mut Thread, cache: u64, id: u64) -> u64 {
     // SAFETY: as above.
     let (cache, class) = unsafe { (record::<[AtomicU64; 1 + 2 * CACHED_CLASSES]>(cache), ClassId(id as u32).class()) };
     // SAFETY: as above.
     let Some(method) = class.selected_for(unsafe { record::<Method>(cache[0].load(Relaxed)) }) else { return 0 };
-    let (entry, address) =
-        (&cache[1 + id as usize % CACHED_CLASSES * 2..], std::ptr::from_ref(method).expose_provenance() as u64);
+    let entry = &cache[1 + id as usize % CACHED_CLASSES * 2..];
+    let address = std::ptr::from_ref(method).expose_provenance() as u64;
     if entry[1].load(Relaxed) == 0 && entry[1].compare_exchange(0, address, Relaxed, Relaxed).is_ok() {
         entry[0].store((id as u32).into(), Release);
     }

@@ -77,8 +77,8 @@ fn request(thread: &Thread, requests: u32) {
 
 impl Registry {
     fn request_all(&self, requests: u32) {
-        // SAFETY: `request` touches only atomics and, once the thread has stopped, its stack's limit.
         for handle in &self.threads {
+            // SAFETY: `request` touches only atomics and, once the thread has stopped, its stack's limit.
             request(unsafe { handle.as_thread() }, self.standing | requests);
         }
     }

@@ -13,7 +13,7 @@ use crate::mirror::throwable::THROWABLE;
 impl Builder<'_> {
     pub(super) fn new_instance(&mut self, index: CpIndex) -> Step<Value> {
         let class = self.class(index)?;
-        // Where there is no profile to say so, making an exception is still likely to be rare.
+        // Without a profile, speculate that code which creates an exception is never reached.
         let is_throwable = THROWABLE.if_loaded().is_some_and(|throwable| class.is_subtype_of(throwable));
         if is_throwable && self.frame().profile.is_none() && self.may_speculate() {
             let never = self.constant_condition(false);
@@ -34,7 +34,8 @@ impl Builder<'_> {
 
     fn allocate(&mut self, class: ClassRef, length: &[Value]) -> Value {
         self.depend_on(class);
-        let (scope, state) = (self.scope(), self.new_state(DeoptReason::Expected));
+        let scope = self.scope();
+        let state = self.new_state(DeoptReason::Expected);
         let object = self.safepoint(Op::New(class, scope), Some(Kind::Reference), length, Some(state));
         self.declare(object, ReferenceType::exactly(class));
         object
@@ -55,7 +56,9 @@ impl Builder<'_> {
     pub(super) fn new_nested_arrays(&mut self, index: CpIndex, lengths: &[Value]) -> Step<Value> {
         let class = self.class(index)?;
         self.depend_on(class);
-        lengths.iter().try_for_each(|&length| self.check_length(length))?;
+        for &length in lengths {
+            self.check_length(length)?;
+        }
         let inputs: Values = [self.address(class, class)].into_iter().chain(lengths.iter().copied()).collect();
         let state = Some(self.new_state(DeoptReason::Expected));
         let array =

@@ -13,15 +13,17 @@ use crate::mirror::throwable::THROWABLE;
 use crate::thread::JvmStack;
 use std::rc::Rc;
 
-/// Sizes of bytecode that are inlined: anywhere, where the call is not rare, and where it is common.
+/// The most bytes of bytecode that are inlined at any call (`TINY`), at one that is not rare (`SMALL`), and at a common
+/// one (`LARGE`).
 const TINY: usize = 12;
 const SMALL: usize = 40;
 const LARGE: usize = 330;
-/// Sizes of the graph, in nodes: past these a call must be common, or tiny, to be inlined; and past the last, none is.
+/// Sizes of the graph, in nodes. Past `ROOMY` a call must be common to be inlined, past `CROWDED` its callee must be
+/// tiny, and past `FULL` nothing is inlined.
 const ROOMY: usize = 1800;
 const CROWDED: usize = 3500;
 const FULL: usize = 20_000;
-/// A method whose own machine code is larger than this is called.
+/// A method that is already compiled to more bytes than this is called, not inlined.
 const LARGE_CODE: usize = 5000;
 const DEEPEST: usize = 14;
 
@@ -32,7 +34,8 @@ impl Builder<'_> {
         index: CpIndex,
         mut arguments: Values,
     ) -> Step<Option<Value>> {
-        let (from, bci) = (self.method().holder(), self.frame().bci);
+        let from = self.method().holder();
+        let bci = self.frame().bci;
         let key = if invocation == Invocation::Dynamic {
             LinkKey::Instruction { method: self.method().index, bci }
         } else {
@@ -48,7 +51,9 @@ impl Builder<'_> {
             LinkKey::Constant(index)
         };
         let site = self.or_deoptimize(from.linked(key).and_then(Result::ok))?;
-        arguments.extend(site.appendix.map(|appendix| self.rooted(appendix, from)));
+        if let Some(appendix) = site.appendix {
+            arguments.push(self.rooted(appendix, from));
+        }
         self.call(site.method, &arguments)
     }
 
@@ -76,7 +81,8 @@ impl Builder<'_> {
         }
     }
 
-    /// The verifier takes any object for an `interface`, so the receiver has to be checked against it.
+    /// A virtual or interface call, devirtualized where possible. The verifier treats any object as assignable to an
+    /// interface, so the receiver is checked against `interface`.
     pub(super) fn call_virtual(
         &mut self,
         resolved: MethodRef,
@@ -95,11 +101,14 @@ impl Builder<'_> {
         }
         if resolved.is_final() {
             self.check_not_null(receiver)?;
-            interface.map_or(Ok(()), |interface| self.check_fits(receiver, interface))?;
+            if let Some(interface) = interface {
+                self.check_fits(receiver, interface)?;
+            }
             return self.call(resolved, arguments);
         }
 
-        // A profile is shared by all of a method's callers, so it may have classes that cannot come here.
+        // A type profile is shared by all of a method's callers, so it may have classes that are impossible in this
+        // inlined copy.
         let observed = self.observed();
         let can_come =
             |class: ClassRef| !known_type.is_exact && known_type.class.is_none_or(|known| class.is_subtype_of(known));
@@ -125,7 +134,8 @@ impl Builder<'_> {
         self.call_likely(&likely, total, rest, arguments)
     }
 
-    /// An inline cache: tests for each class in turn. Any other deoptimizes, unless `rest` gives a method to dispatch on.
+    /// A polymorphic inline cache: tests for each class in turn. Any other class deoptimizes, unless `rest` gives a
+    /// method to dispatch on.
     fn call_likely(
         &mut self,
         likely: &[(ClassRef, u64, MethodRef)],
@@ -180,7 +190,7 @@ impl Builder<'_> {
         self.call_at(target, resolved, arguments)
     }
 
-    /// Calls exactly this method. A receiver is not null.
+    /// Calls or inlines exactly this method. The receiver, if there is one, has been checked for null.
     pub(super) fn call(&mut self, method: MethodRef, arguments: &[Value]) -> Step<Option<Value>> {
         self.depend_on(method.holder());
         if method.is_constructor() && method.holder().super_class.is_none() {
@@ -221,7 +231,8 @@ impl Builder<'_> {
     /// Calls the method whose record is at `address`, and which has the result type of `like`.
     pub(super) fn call_at(&mut self, address: Value, like: MethodRef, arguments: &[Value]) -> Step<Option<Value>> {
         let inputs: Values = [address].into_iter().chain(arguments.iter().copied()).collect();
-        let (scope, ty) = (self.scope(), like.descriptor().result());
+        let scope = self.scope();
+        let ty = like.descriptor().result();
         let state = self.call_state(ty.erased(), false);
         let result = self.safepoint(Op::Call(Callee::Java, scope), ty.erased().kind(), &inputs, state);
         self.check_exception()?;
@@ -240,7 +251,9 @@ impl Builder<'_> {
     }
 
     fn should_inline(&self, code: &Code) -> bool {
-        let (method, traits, nodes) = (code.method, code.method.traits(), self.graph.nodes.len());
+        let method = code.method;
+        let traits = method.traits();
+        let nodes = self.graph.nodes.len();
         let frame_bytes: u32 = self.frames.iter().map(|frame| frame.code.frame.bytes).sum();
         let can = self.inlines
             && !self.frames.is_empty()
@@ -264,7 +277,7 @@ impl Builder<'_> {
         }
         let own_code =
             method.compiled_entry().and_then(Compiled::around).map_or(0, |compiled| compiled.code.addresses().len());
-        // The fuller the graph, the more often a call has to run to be worth the room.
+        // The larger the graph, the more often a call has to run to be worth inlining.
         let worth = self.frequency() / (0.04 + (nodes as f32 / ROOMY as f32).powi(2));
         match size {
             ..=TINY if own_code <= LARGE_CODE || worth > 1.0 => nodes < 2 * CROWDED,

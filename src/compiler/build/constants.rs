@@ -1,4 +1,4 @@
-//! Objects that are known while compiling, and what can be read from them for good.
+//! Constant objects, and constant folding of loads from their final and `@Stable` fields and elements.
 
 use super::{Builder, Step};
 use crate::classfile::{Access, Constant, CpIndex, Kind, Type};
@@ -20,7 +20,8 @@ impl Builder<'_> {
     ) -> Value {
         let Some(local) = object else { return self.null() };
         self.depend_on(owner);
-        let (objects, object) = (&mut self.graph.objects, local.get(self.thread));
+        let objects = &mut self.graph.objects;
+        let object = local.get(self.thread);
         if self.object_indices.is_empty() {
             let addresses = objects.iter().map(|known| known.local.get(self.thread).address());
             self.object_indices.extend(addresses.zip(0..));
@@ -30,7 +31,8 @@ impl Builder<'_> {
             Some(known) => known.stable_dimensions = known.stable_dimensions.max(stable_dimensions),
             None => objects.push(ObjectConstant { local, root, owner, stable_dimensions }),
         }
-        let (class, value) = (object.class(), self.graph.constant(Op::Object(index), Kind::Reference));
+        let class = object.class();
+        let value = self.graph.constant(Op::Object(index), Kind::Reference);
         self.declare(value, ReferenceType::exactly(class));
         value
     }
@@ -56,7 +58,7 @@ impl Builder<'_> {
         self.known_object(value)?.mirrored()
     }
 
-    /// What a constant object has at `offset` now. `None` for a default value, unless that counts too.
+    /// Reads a constant object's value at `offset`. `None` for a default value (0 or null), unless `takes_default`.
     fn read(
         &mut self,
         holder: Value,
@@ -64,13 +66,15 @@ impl Builder<'_> {
         takes_default: bool,
         dimensions: u8,
     ) -> Option<Value> {
-        let (object, owner, offset) =
-            (self.known_object(holder)?, self.constant(holder)?.owner, FieldOffset(offset as u32));
+        let object = self.known_object(holder)?;
+        let owner = self.constant(holder)?.owner;
+        let offset = FieldOffset(offset as u32);
         let value = with_element!(ty, T => {
             let bits = object.get::<T>(offset).to_register();
             self.graph.number(ty.kind()?, bits as i64)
         }, _ => {
-            // Whoever closes a shared scope of memory looks for it in frames, where no constant is.
+            // A shared memory session must not become a constant: closing one searches the frames for it, and they do
+            // not hold constants.
             let is_shared_scope = |it: ObjRef| it.class().name == "jdk/internal/foreign/SharedSession";
             let found = Some(object.get_ref(offset)).filter(|found| !found.is_some_and(is_shared_scope))?;
             let local = self.thread.local_or_null(found);
@@ -105,7 +109,8 @@ impl Builder<'_> {
 
     /// What `ldc` pushes.
     pub(super) fn loadable(&mut self, index: CpIndex, kind: Option<Kind>) -> Step<Value> {
-        let (from, kind) = (self.method().holder(), kind.unwrap_or(Kind::Reference));
+        let from = self.method().holder();
+        let kind = kind.unwrap_or(Kind::Reference);
         let bits = match from.file.pool.get(index) {
             Some(Constant::Integer(value)) => value.to_register(),
             Some(Constant::Long(value)) => value.to_register(),
@@ -128,9 +133,10 @@ impl Builder<'_> {
         self.or_deoptimize(self.method().holder().resolved::<Class>(index))
     }
 
-    /// A class file older than version 53 may set its own final fields in any method.
+    /// Whether a final field may be set outside its initializer, which a class file older than version 53 can do.
     fn is_set_late(&self, field: &Field) -> bool {
-        let (holder, initializer) = (field.holder(), if field.is_static() { "<clinit>" } else { "<init>" });
+        let holder = field.holder();
+        let initializer = if field.is_static() { "<clinit>" } else { "<init>" };
         if holder.file.version.major >= 53 || holder.loader.is_boot() {
             return false;
         }
@@ -166,7 +172,7 @@ impl Builder<'_> {
     }
 }
 
-/// It is declared final, and the VM changes it.
+/// Whether this is `CallSite.target`, which is declared final although the VM changes it.
 pub fn is_call_site_target(field: &Field) -> bool {
     field.name == "target" && field.holder().name == "java/lang/invoke/CallSite"
 }

@@ -16,7 +16,7 @@ use std::sync::atomic::Ordering::Relaxed;
 type Case = (i32, Bci, u64);
 
 impl Builder<'_> {
-    /// Of the current instruction. Empty if there is no profile.
+    /// The current instruction's branch counts. Empty if there is no profile.
     fn counts(&self) -> SmallVec<[u64; 2]> {
         let counters = self.frame().profile.map_or(&[][..], |profile| profile.counters(self.frame().bci));
         counters.iter().map(|counter| counter.load(Relaxed).into()).collect()
@@ -33,7 +33,8 @@ impl Builder<'_> {
         self.arrive(self.frames.len() - 1, target, self.edge())
     }
 
-    /// Leads the current path to `target` in the frame at `depth`.
+    /// Adds `edge` as a predecessor of `target` in the frame at `depth`. For a back edge, this adds the inputs of the
+    /// header's phis.
     pub(super) fn arrive(&mut self, depth: usize, target: Bci, edge: super::Edge) -> Stop {
         let frame = &mut self.frames[depth];
         let index = frame.flow.block_at(target);
@@ -78,7 +79,8 @@ impl Builder<'_> {
         }
         self.frame_mut().loops[index] = Some((header, variables.clone()));
         *self.variables() = variables;
-        let (scope, state) = (self.scope(), self.new_state(DeoptReason::Expected));
+        let scope = self.scope();
+        let state = self.new_state(DeoptReason::Expected);
         self.safepoint(Op::Poll(scope), None, &[], Some(state));
     }
 
@@ -97,7 +99,7 @@ impl Builder<'_> {
         if passes == 0.0 { USUAL } else { ((returns + 1.0) / (passes - returns).max(1.0) + 1.0).min(1e6) }
     }
 
-    /// The operands are on the stack.
+    /// A conditional branch. Its operands are still on the stack.
     pub(super) fn branch(&mut self, condition: Condition, target: Bci) -> Step {
         let flow = self.frame().flow.clone();
         let index = flow.index(self.frame().bci);
@@ -107,7 +109,7 @@ impl Builder<'_> {
             self.expect(if taken == 0 { !condition } else { condition })?;
         }
         self.pop();
-        // `a < b` as a value is a branch around two constants.
+        // javac compiles the value of `a < b` as a branch around two constants. Turn that back into a value.
         if let [
             (_, Instruction::Int(no @ (0 | 1))),
             (_, Instruction::Goto(end)),
@@ -123,7 +125,9 @@ impl Builder<'_> {
         }
         let share = (taken as f32 + 0.5) / ((taken + fallen) as f32 + 1.0);
         for (path, target) in self.fork(condition, share).into_iter().zip([target, next]) {
-            path.map_or(Ok(()), |path| self.jump_from(path, target))?;
+            if let Some(path) = path {
+                self.jump_from(path, target)?;
+            }
         }
         Err(Stop::Unreachable)
     }
@@ -164,24 +168,35 @@ impl Builder<'_> {
         let (Some(first), Some(last)) = (cases.first(), cases.last()) else {
             return self.take_case(self.path.clone(), default, prunes);
         };
-        let (total, span) = (weight(cases) + default.1 as f32 + 0.1, i64::from(last.0) - i64::from(first.0) + 1);
+        let total = weight(cases) + default.1 as f32 + 0.1;
+        let span = i64::from(last.0) - i64::from(first.0) + 1;
         let commonest = (0..cases.len()).max_by_key(|&index| cases[index].2).unwrap_or(0);
         if cases.len() <= 3 || weight(&cases[commonest..=commonest]) > 0.6 * total {
-            let (case, mut rest) = (cases[commonest], cases.to_vec());
-            rest.remove(commonest);
+            let mut rest = cases.to_vec();
+            let case = rest.remove(commonest);
             let number = self.graph.int(case.0);
             let is_case = self.test(Test::Equal, key, number);
             let [yes, no] = self.fork(is_case, weight(&[case]) / total);
-            yes.map_or(Ok(()), |path| self.take_case(path, (case.1, case.2), prunes))?;
-            return no.map_or(Ok(()), |path| self.search_from(path, key, &rest, default, prunes));
+            if let Some(path) = yes {
+                self.take_case(path, (case.1, case.2), prunes)?;
+            }
+            if let Some(path) = no {
+                self.search_from(path, key, &rest, default, prunes)?;
+            }
+            return Ok(());
         }
         if span > 8 * cases.len() as i64 + 64 {
             let (low, high) = cases.split_at(cases.len() / 2);
             let middle = self.graph.int(high[0].0);
             let is_low = self.compare(classfile::Condition::Lt, 0, key, middle);
             let [below, above] = self.fork(is_low, weight(low) / weight(cases));
-            below.map_or(Ok(()), |path| self.search_from(path, key, low, default, prunes))?;
-            return above.map_or(Ok(()), |path| self.search_from(path, key, high, default, prunes));
+            if let Some(path) = below {
+                self.search_from(path, key, low, default, prunes)?;
+            }
+            if let Some(path) = above {
+                self.search_from(path, key, high, default, prunes)?;
+            }
+            return Ok(());
         }
 
         let mut targets = vec![default];
@@ -227,8 +242,10 @@ impl Builder<'_> {
         }
         let result = result.map(|value| self.narrow(value, self.method().descriptor().result().erased()));
         if self.frames.len() == 1 {
-            // A fault is thrown at the next poll, which must come before the caller takes the result for good.
-            let (scope, state) = (self.scope(), self.new_state(DeoptReason::Expected));
+            // A fault in `Unsafe` is thrown at the next poll, which must come before the caller uses the result.
+            // `build` removes this poll if nothing can fault.
+            let scope = self.scope();
+            let state = self.new_state(DeoptReason::Expected);
             let poll = self.safepoint(Op::Poll(scope), None, &[], Some(state));
             self.return_polls.push(poll);
         }

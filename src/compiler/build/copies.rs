@@ -1,5 +1,5 @@
-//! `System.arraycopy` between arrays of one known primitive type. The tests are in line, and the move is called in place:
-//! see `compute/strings`.
+//! `System.arraycopy` between arrays of one known primitive type. The bounds checks are inlined, and the copy is a
+//! critical call with no stub: see `compute/strings`.
 
 use super::intrinsics::Replacement;
 use super::{Builder, Step};
@@ -9,7 +9,7 @@ use crate::compiler::ir::{Callee, Op, Test, Value};
 use crate::metadata::{ARRAY_ELEMENTS, Moves};
 use std::sync::LazyLock;
 
-/// A call that runs less often than this is not worth the room.
+/// A call whose frequency is below this is not worth the larger graph.
 const COMMON: f32 = 0.01;
 
 unsafe extern "C" fn move_elements(from: *const u8, to: *mut u8, bytes: usize) {
@@ -31,7 +31,8 @@ impl Builder<'_> {
     }
 
     fn copy_elements(&mut self, element: Type, sides: [(Value, Value); 2], count: Value) -> Step {
-        // If one of these is negative, the copy is out of bounds. None can overflow unless an earlier one is negative.
+        // OR together values that are all non-negative if the copy is in bounds. None can overflow unless an earlier
+        // one is negative.
         let mut margins = count;
         for (array, start) in sides {
             let length = self.length(array)?;

@@ -39,16 +39,13 @@ impl Builder<'_> {
         })
     }
 
-    /// After a call.
+    /// Checks for a pending exception after a call.
     pub(super) fn check_exception(&mut self) -> Step {
         let pending = self.load(Self::pending(), &[]);
         let is_clear = self.is_zero(pending);
-        if !self
-            .frames
-            .iter()
-            .rfind(|frame| frame.needs_unwinding())
-            .is_some_and(|frame| frame.flags().contains(ProfileFlags::THREW))
-        {
+        let innermost = self.frames.iter().rfind(|frame| frame.needs_unwinding());
+        let has_thrown = innermost.is_some_and(|frame| frame.flags().contains(ProfileFlags::THREW));
+        if !has_thrown {
             return self.guard(is_clear, Self::exception_state);
         }
         self.if_else(
@@ -58,7 +55,7 @@ impl Builder<'_> {
         .map(drop)
     }
 
-    /// An exception is pending.
+    /// Searches for a handler of the exception that is pending.
     pub(super) fn rethrow(&mut self) -> Stop {
         let pending = self.load(Self::pending(), &[]);
         self.search_handler(pending)
@@ -85,10 +82,13 @@ impl Builder<'_> {
         self.terminate(Terminator::Deoptimize(UNWIND))
     }
 
-    /// Goes on with the path on which the frame at `depth` does not catch the exception.
+    /// Tries the handlers of the frame at `depth`, and continues on the path on which none of them catches the
+    /// exception.
     fn unwind(&mut self, depth: usize, exception: Value) -> Step {
-        let (flow, bci, holder) =
-            (self.frames[depth].flow.clone(), self.frames[depth].bci, self.frames[depth].code.method.holder());
+        let frame = &self.frames[depth];
+        let flow = frame.flow.clone();
+        let bci = frame.bci;
+        let holder = frame.code.method.holder();
         if !self.frames[depth].flags().contains(ProfileFlags::THREW) {
             return Err(self.deoptimize_throwing(depth, DeoptReason::Unprofiled));
         }

@@ -38,7 +38,8 @@ impl Builder<'_> {
         self.safepoint(Op::Call(Callee::Foreign(moves), scope), moves.result.kind(), inputs, state)
     }
 
-    /// Such a call has no return address on the JVM stack for invalidation to replace, so the code checks after it.
+    /// An inline call has no return address on the JVM stack for lazy deoptimization to patch, so the code checks for
+    /// invalidation after it.
     pub(super) fn finish_inline_call(&mut self, moves: &Moves, call: Value) -> Step<Option<Value>> {
         let result = moves.result.kind().map(|_| call);
         if moves.is_critical {
@@ -54,8 +55,8 @@ impl Builder<'_> {
         Ok(result)
     }
 
-    /// A call with a struct takes its buffers from a thread-local variable that is set once. Keeping that in the thread's
-    /// block saves a chain of six loads: see `foreign/struct-by-value`.
+    /// A downcall with a struct takes its buffers from a carrier-local variable that is set once. Caching that in the
+    /// thread block saves a chain of six loads: see `foreign/struct-by-value`.
     pub(super) fn linker_buffers(&mut self, get: MethodRef, arguments: &[Value]) -> Replacement {
         let mut callers = self.frames.iter().rev().map(|frame| frame.code.method.holder().name);
         if callers.next()? != "jdk/internal/foreign/BufferStack"
@@ -85,15 +86,16 @@ impl Builder<'_> {
             && current.holder().name == "jdk/internal/foreign/ConfinedSession"
     }
 
-    /// Notes a store that raises a session's count of uses, as a downcall does for each segment that it passes.
+    /// Records a store that increments a confined session's acquire count, as a downcall does for each segment that it
+    /// passes.
     pub(super) fn note_use_count(&mut self, field: &Field, scope: Value, count: Value) {
         if self.is_use_count(field, "acquire0") {
             self.use_counts.insert(scope, (self.path.block, count));
         }
     }
 
-    /// Speculates that C has left that count as it was. The next call then need not wait for two stores: see
-    /// `foreign/downcall-pointer`.
+    /// Speculates that the count is unchanged when the session is released. The next call then does not depend on two
+    /// stores: see `foreign/downcall-pointer`.
     pub(super) fn predict_use_count(&mut self, field: &Field, scope: Value, loaded: Value) -> Step<Value> {
         let raised = self.use_counts.get(&scope).filter(|raised| self.graph.dominates(raised.0, self.path.block));
         let Some(&(_, count)) = raised.filter(|_| self.is_use_count(field, "release0") && self.may_speculate()) else {
@@ -103,7 +105,8 @@ impl Builder<'_> {
         self.speculate(is_unchanged).map(|()| count)
     }
 
-    /// On a path that cannot run, a constant may meet arguments that are not for it.
+    /// Whether the arguments match `moves`, and an inline call can pass them. In dead code, a constant entry point may
+    /// be paired with arguments of another shape.
     fn can_make(&self, moves: &Moves, form: MethodRef, passed: &[Value]) -> bool {
         let offset = |ty: Type| (ty == Type::Reference).then_some(Type::Long);
         let types = moves.arguments.iter().flat_map(|it| [Some(it.ty), offset(it.ty)]).flatten();

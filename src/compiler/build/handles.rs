@@ -36,7 +36,8 @@ impl Builder<'_> {
         }
     }
 
-    /// On a path that cannot run, a constant may meet arguments that are not for it.
+    /// Whether the arguments match `target`. In dead code, a constant `MemberName` may be paired with arguments of
+    /// another shape.
     fn accepts(&self, target: MethodRef, arguments: &[Value]) -> bool {
         target.argument_slots().filter_map(Type::kind).eq(arguments.iter().map(|&argument| self.graph.kind(argument)))
     }

@@ -1,4 +1,4 @@
-//! What each instruction becomes.
+//! Translates each instruction to nodes.
 
 use super::{Builder, Step, Stop};
 use crate::classfile::{Bci, Condition, Instruction, Kind, Operator};
@@ -55,7 +55,8 @@ impl Builder<'_> {
             Convert(_, to) => Some(self.convert(inputs[0], to)),
             Compare(kind, unordered) => {
                 let unordered = if kind == Kind::Long { 0 } else { unordered };
-                // A guard on the result then deoptimizes to this state, and the result need never be made.
+                // Capture the state now. A guard on the result then deoptimizes to it, so the three-way result need not
+                // be computed.
                 self.shared_state(false);
                 let [is_greater, is_less] = [Condition::Gt, Condition::Lt].map(|condition| {
                     let condition = self.compare(condition, unordered, inputs[0], inputs[1]);
@@ -131,8 +132,9 @@ impl Builder<'_> {
         let scope = self.scope();
         self.variables().monitors += 1;
 
-        // If the code is invalidated while it waits, the interpreter goes on after the instruction.
-        let (flow, bci) = (self.frame().flow.clone(), self.frame().bci);
+        // If the code is invalidated while it waits for the monitor, the interpreter resumes after the instruction.
+        let flow = self.frame().flow.clone();
+        let bci = self.frame().bci;
         let next = flow.instructions.get(flow.index(bci) + 1).ok_or(Stop::Bailout("it runs off its end"))?.0;
         let stack = self.frame().variables.stack.len() - 1;
         self.frame_mut().bci = next;

@@ -141,10 +141,11 @@ impl Builder<'_> {
         Some(self.graph.int(answer.into()))
     }
 
-    /// Most pairs that differ do so in length.
+    /// `String.equals`. It compares the lengths inline before calling the leaf, since most unequal strings differ in
+    /// length.
     fn strings_equal(&mut self, code: &'static Code, bytes: &'static Field, pair: &[Value]) -> Step<Option<Value>> {
-        let (is_same, [no, yes]) =
-            (self.test(Test::Equal, pair[0], pair[1]), [0, 1].map(|it| Some(self.graph.int(it))));
+        let is_same = self.test(Test::Equal, pair[0], pair[1]);
+        let [no, yes] = [0, 1].map(|it| Some(self.graph.int(it)));
         self.if_else((is_same, 0.4), |this, is_same| {
             if is_same {
                 return Ok(yes);
@@ -176,14 +177,12 @@ impl Builder<'_> {
             (b"isBigEndian", true) => Some(self.graph.int(0)),
             (b"getChar", true) => {
                 let (access, inputs) = self.element((Type::Char, Type::Byte), first?, arguments[1]);
-                // The caller has checked the index, and the load cannot depend on that check. So it must not move.
+                // The caller has checked the index, but the load has no dependency on that check, so it must be pinned.
                 Some(self.load(Access { alias: Alias::Untracked, ..access }, &inputs))
             }
             (b"putChar", true) => {
-                let ((access, inputs), unit) = (
-                    self.element((Type::Char, Type::Byte), first?, arguments[1]),
-                    self.narrow(arguments[2], Type::Char),
-                );
+                let (access, inputs) = self.element((Type::Char, Type::Byte), first?, arguments[1]);
+                let unit = self.narrow(arguments[2], Type::Char);
                 self.store(access, &inputs, unit);
                 None
             }
@@ -208,7 +207,8 @@ impl Builder<'_> {
     }
 
     fn char_at(&mut self, bytes: Value, coder: Value, index: Value) -> Step<Option<Value>> {
-        let (is_latin1, length) = (self.is_zero(coder), self.length_unchecked(bytes));
+        let is_latin1 = self.is_zero(coder);
+        let length = self.length_unchecked(bytes);
         if self.may_speculate() && self.holds(is_latin1).is_none() {
             self.speculate(is_latin1)?;
         }
@@ -217,7 +217,7 @@ impl Builder<'_> {
             let range_check = this.check_index(index, units)?;
             let (access, inputs) =
                 this.element((if is_latin1 { Type::Byte } else { Type::Char }, Type::Byte), bytes, index);
-            // `Boolean` loads a byte without its sign.
+            // `Boolean` loads a byte with zero extension.
             let ty = if is_latin1 { Type::Boolean } else { Type::Char };
             Ok(Some(this.load_after(Access { ty, ..access }, &inputs, &range_check)))
         })

@@ -11,7 +11,7 @@ impl Builder<'_> {
         self.load_after(access, inputs, &[])
     }
 
-    /// A load that is safe only after `checks`, and after those of its object's type.
+    /// A load that is safe only after `checks`, and after the checks of its object's type.
     pub(super) fn load_after(&mut self, access: Access, inputs: &[Value], checks: &[Value]) -> Value {
         let (op, kind) = (Op::Load(access), access.ty.kind());
         if op.is_barrier() {
@@ -35,14 +35,14 @@ impl Builder<'_> {
         load
     }
 
-    /// The value has been narrowed to the access's type.
+    /// `value` must already be narrowed to the access's type.
     pub(super) fn store(&mut self, access: Access, inputs: &[Value], value: Value) {
         let all: Values = inputs.iter().copied().chain([value]).collect();
         let store = self.effect(Op::Store(access), None, &all);
         if access.is_tracked() {
             self.path.memory.record_store(&self.graph, access, inputs, (store, value));
         }
-        // A pass that forwards the value to a load hands these on.
+        // A pass that forwards the stored value to a load gives these dependencies to the load's users.
         let type_checks = self.type_dependencies(value);
         self.graph.add_dependencies(store, &type_checks);
     }
@@ -56,20 +56,22 @@ impl Builder<'_> {
         self.load(Access::plain(Place::Address, offset as i32, ty, alias), &[address])
     }
 
-    /// Goes on only once the class is initialized, or if this thread is initializing it.
+    /// Guards that the class is initialized, or that this thread is initializing it.
     pub(super) fn require_initialized(&mut self, class: ClassRef) -> Step {
         self.depend_on(class);
         match class.state() {
             ClassState::Initialized => Ok(()),
             ClassState::Initializing => {
-                let (address, done) = (self.address(class, class), self.graph.int(ClassState::Initialized as i32));
+                let address = self.address(class, class);
+                let done = self.graph.int(ClassState::Initialized as i32);
                 let initializer =
                     self.load_at(address, std::mem::offset_of!(Class, initializer), Type::Long, Alias::Untracked);
                 let state = Access::plain(Place::Address, Class::STATE as i32, Type::Byte, Alias::Untracked);
                 let state = self.load(Access { order: Order::Acquire, ..state }, &[address]);
                 // Read afresh, since a virtual thread may have moved to another carrier.
                 let me = self.graph.append(self.path.block, Op::Thread, Some(Kind::Long), &[]);
-                let (is_mine, is_done) = (self.test(Test::Equal, initializer, me), self.test(Test::Equal, state, done));
+                let is_mine = self.test(Test::Equal, initializer, me);
+                let is_done = self.test(Test::Equal, state, done);
                 let may_go_on = self.or_conditions(is_mine, is_done);
                 self.check(may_go_on)
             }
@@ -138,14 +140,16 @@ impl Builder<'_> {
     }
 
     pub(super) fn put(&mut self, index: CpIndex, object: Option<Value>, value: Value) -> Step {
-        let ((field, holder), method) = (self.field(index, object)?, self.method());
+        let (field, holder) = self.field(index, object)?;
+        let method = self.method();
         let is_initializer = method.name() == if field.is_static() { "<clinit>" } else { "<init>" };
         let may_be_final = method.holder().is_trusted
             || field.holder() == method.holder() && (is_initializer || method.holder().file.version.major < 53);
         if field.access.contains(classfile::Access::FINAL) && !may_be_final {
             return Err(self.deoptimize());
         }
-        let (access, value) = (self.access_to(field), self.narrow(value, field.ty));
+        let access = self.access_to(field);
+        let value = self.narrow(value, field.ty);
         self.note_use_count(field, holder, value);
         self.store(access, &[holder], value);
         Ok(())
@@ -164,7 +168,7 @@ impl Builder<'_> {
         }
     }
 
-    /// Gives the dependencies of an access at that index.
+    /// A range check. Returns the dependencies of an access at that index.
     pub(super) fn check_index(&mut self, index: Value, length: Value) -> Step<Values> {
         let is_in_bounds = self.test(Test::Below, index, length);
         self.check_for(is_in_bounds)

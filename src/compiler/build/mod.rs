@@ -44,7 +44,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Why the builder cannot go on from here.
+/// Why the builder cannot continue on the current path.
 pub enum Stop {
     /// Control does not get any further.
     Unreachable,
@@ -69,14 +69,16 @@ struct Builder<'t> {
     conditions: KnownConditions,
     /// What tests have shown about the type of each reference.
     learned: FxHashMap<Value, SmallVec<[(ReferenceType, Proof); 2]>>,
-    /// The object that each result of `getClass` is for, and the array that each element came from.
+    /// The object that each result of `getClass` came from. `element_of` has the array that each loaded element came
+    /// from.
     classified: FxHashMap<Value, Value>,
     element_of: FxHashMap<Value, Value>,
     /// For each confined memory session, the block that last raised its count of uses, and the new count.
     use_counts: FxHashMap<Value, (Block, Value)>,
-    /// Each of the graph's objects by its address. It is emptied at each safepoint, and filled again when it is needed.
+    /// The index of each constant object, by address. Objects move, so it is cleared at each safepoint and rebuilt on
+    /// demand.
     object_indices: FxHashMap<usize, u32>,
-    /// Whether each final field of an old class is set outside its initializer, which takes a search of all its methods.
+    /// Caches `is_set_late` for each field, since that searches all of the class's methods.
     late_fields: RefCell<FxHashMap<*const Field, bool>>,
     /// The work so far, for [`limits`].
     instructions: usize,
@@ -97,13 +99,15 @@ struct Frame {
     /// The current instruction, and how many slots it pops.
     bci: Bci,
     pops: usize,
-    /// For each block of the bytecode: the edges that have arrived, and in a loop header, its block and its phis.
+    /// For each block of the bytecode, its incoming edges so far. `loops` has, for each loop header, its graph block
+    /// and its phis.
     arrivals: Vec<Vec<Edge>>,
     loops: Vec<Option<(Block, Variables)>>,
     returns: Vec<Edge>,
 }
 
-/// Locals that this leaves in the thread's current segment keep the graph's classes and constants alive.
+/// Builds the graph. The locals that this leaves in the thread's current segment keep the graph's classes and constants
+/// alive.
 pub fn build(
     thread: &mut Thread,
     target: &Target,
@@ -168,7 +172,8 @@ impl Builder<'_> {
         self.push_frame(code, flow);
         if entry_point.kind == EntryKind::Method {
             self.take_arguments(method)?;
-            let (scope, state) = (self.scope(), self.entry_state());
+            let scope = self.scope();
+            let state = self.entry_state();
             self.safepoint(Op::Enter(scope), None, &[], Some(state));
             self.begin(&self.arguments.clone());
         } else {
@@ -182,7 +187,7 @@ impl Builder<'_> {
         self.blocking(|| BytecodeFlow::of(bytecode, method.existing_profile(), start)).map(Rc::new)
     }
 
-    /// Runs what needs no heap at a safepoint.
+    /// Runs `work`, which does not touch the heap, in the blocked state, so that it does not hold up a collection.
     fn blocking<T>(&mut self, work: impl FnOnce() -> T) -> T {
         self.object_indices.clear();
         self.thread.blocking(work)
@@ -220,7 +225,8 @@ impl Builder<'_> {
     }
 
     fn take_locals(&mut self, header: Bci, monitors: u16) {
-        let (flow, layout) = (self.frame().flow.clone(), self.frame().code.frame);
+        let flow = self.frame().flow.clone();
+        let layout = self.frame().code.frame;
         let kinds =
             self.blocking(|| (0..flow.code.max_locals).map(|local| flow.kind_of(local, header)).collect::<Vec<_>>());
         for (local, kind) in (0..).zip(kinds) {
@@ -233,7 +239,8 @@ impl Builder<'_> {
     }
 
     fn push_frame(&mut self, code: &'static Code, flow: Rc<BytecodeFlow>) {
-        let (parent, blocks) = (self.scope(), flow.blocks.len());
+        let parent = self.scope();
+        let blocks = flow.blocks.len();
         self.frames.push(Frame {
             code,
             profile: code.method.existing_profile(),
@@ -251,13 +258,15 @@ impl Builder<'_> {
 
     /// Starts the top frame's method.
     fn begin(&mut self, arguments: &[Value]) {
-        let (method, mut local) = (self.method(), 0);
+        let method = self.method();
+        let mut local = 0;
         for &argument in arguments {
             self.variables().locals[local] = Some(argument);
             local += self.graph.kind(argument).slots();
         }
         if self.frame().code.frame.lock.is_some() {
-            let (object, scope) = (self.lock_of(method, arguments), self.scope());
+            let object = self.lock_of(method, arguments);
+            let scope = self.scope();
             self.frame_mut().lock = Some(object);
             let locked = self.new_state(DeoptReason::Expected);
             self.safepoint(Op::Lock(scope), None, &[object], Some(locked));
@@ -285,7 +294,9 @@ impl Builder<'_> {
     fn block(&mut self, flow: &BytecodeFlow, index: usize) -> Step {
         let block = &flow.blocks[index];
         let mut edges = std::mem::take(&mut self.frame_mut().arrivals[index]);
-        edges.iter_mut().for_each(|edge| edge.variables.keep(flow.live(block.start)));
+        for edge in &mut edges {
+            edge.variables.keep(flow.live(block.start));
+        }
         *self.variables() = self.join(edges)?;
         self.frame_mut().bci = block.start;
         if let Some(assigned) = block.assigned {
@@ -320,7 +331,7 @@ impl Builder<'_> {
         self.frame().code.method
     }
 
-    /// Of the current instruction.
+    /// The current instruction's profile flags. A wrapper has them all set, so it never speculates.
     fn flags(&self) -> ProfileFlags {
         self.frames.last().map_or(ProfileFlags::all(), Frame::flags)
     }
@@ -335,7 +346,7 @@ impl Builder<'_> {
         !self.avoids_speculation && count > u64::from(options().compiler.threshold / 100)
     }
 
-    /// The code is right only while this is its method's body.
+    /// Records the assumption that `code` is still its method's body.
     fn assume_body(&mut self, code: &'static Code) {
         self.graph.assumptions.insert(Assumption::Body(code));
     }

@@ -33,8 +33,8 @@ impl Builder<'_> {
         let scope = self.scope();
         let call = self.effect(Op::Call(Callee::Leaf(leaf as usize, is_pure), scope), ty.erased().kind(), arguments);
         let answered = self.graph.append(self.path.block, Op::SecondResult, Some(Kind::Long), &[call]);
-        let (answered, result) =
-            (super::values::Condition { value: answered, is_set: true }, ty.erased().kind().map(|_| call));
+        let answered = super::values::Condition { value: answered, is_set: true };
+        let result = ty.erased().kind().map(|_| call);
         if let Some(result) = result {
             self.declare_as(result, ty, method.holder());
         }
@@ -67,7 +67,7 @@ impl Builder<'_> {
             None if self.frames.is_empty() => return Err(Stop::Bailout("only the interpreter can call it")),
             None => return self.call_out_of_line(method, arguments),
         };
-        // C can give an object of any class.
+        // Trust the declared type only for the JDK's intrinsics: C can return an object of any class.
         if let Some(result) = result
             && !code.frame.calls_c
             && method.holder().is_trusted
@@ -106,8 +106,8 @@ impl Builder<'_> {
         let subject = self.lock_of(method, arguments);
         let parameters = arguments[usize::from(!method.is_static())..].iter().copied();
         let inputs: Values = [function, subject].into_iter().chain(parameters).collect();
-        let (ty, is_synchronized) =
-            (method.descriptor().result().erased(), method.access.contains(Access::SYNCHRONIZED));
+        let ty = method.descriptor().result().erased();
+        let is_synchronized = method.access.contains(Access::SYNCHRONIZED);
         if is_synchronized {
             self.effect(Op::Lock(scope), None, &[subject]);
         }
@@ -134,7 +134,8 @@ impl Builder<'_> {
     /// The object that a `jobject` stands for. Its lowest bits say what kind of reference it is.
     fn unwrap(&mut self, handle: Value) -> Value {
         static NULL: u32 = 0;
-        let (is_null, null) = (self.is_zero(handle), self.address(&NULL, "null"));
+        let is_null = self.is_zero(handle);
+        let null = self.address(&NULL, "null");
         let slot = self.with_number(Operator::And, handle, !3);
         let slot = self.select(is_null, null, slot);
         self.load_at(slot, 0, Type::Reference, Alias::Untracked)
@@ -155,7 +156,8 @@ impl Builder<'_> {
     }
 }
 
-/// Whether the arguments that C takes on the stack have room there. The `JNIEnv` and the subject come first.
+/// Whether the arguments that C takes on the stack fit in the bridge. The `JNIEnv` and the receiver or class take the
+/// first two registers.
 fn fits_the_bridge(method: MethodRef) -> bool {
     let floats =
         method.descriptor().parameters().filter(|ty| matches!(ty.erased(), Type::Float | Type::Double)).count();

@@ -7,12 +7,13 @@ use crate::compiler::ir::{Block, Op, ReferenceType, StateId, Terminator, Value, 
 use crate::compiler::limits;
 use crate::compiler::passes::{AvailableValues, Proof};
 
-/// Where the builder is, and what it knows only there.
+/// The builder's position in the graph, and the facts that hold only there.
 #[derive(Clone)]
 pub struct Path {
     pub block: Block,
     pub memory: AvailableValues,
-    /// The latest frame states with no side effect since: for guards that should never fail, and for those that may.
+    /// The latest frame states with no side effect since, for guards to share: one for guards that should never fail,
+    /// and one for those that may.
     pub states: [Option<StateId>; 2],
     /// The result of the last three-way comparison, what NaN counted as, and its operands.
     pub compared: Option<(Value, i8, Value, Value)>,
@@ -76,7 +77,7 @@ impl Builder<'_> {
         Edge { path: self.path.clone(), variables: Variables { stack: vec![result], ..Variables::default() } }
     }
 
-    /// A path that goes on from the current one, with that share of its runs.
+    /// A new successor of the current block, which is taken with probability `share`.
     pub(super) fn successor(&mut self, share: f32) -> Path {
         Path { block: self.graph.block(&[self.path.block], self.frequency() * share), ..self.path.clone() }
     }
@@ -89,7 +90,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Gives the paths on which the condition holds and fails, where those can happen. `share` is the first one's probability.
+    /// Branches on the condition. Returns the paths on which it holds and on which it fails, or `None` for one that is
+    /// impossible. `share` is the first one's probability.
     pub(super) fn fork(&mut self, condition: Condition, share: f32) -> [Option<Path>; 2] {
         if let Some(holds) = self.holds(condition) {
             return [holds, !holds].map(|is_taken| is_taken.then(|| self.path.clone()));
@@ -105,7 +107,7 @@ impl Builder<'_> {
         paths.map(Some)
     }
 
-    /// Builds one thing where the condition holds and another where it does not, and joins their results.
+    /// Calls `arm` on the path where the condition holds and on the one where it does not, and merges their results.
     pub(super) fn if_else(
         &mut self,
         (condition, share): (Condition, f32),

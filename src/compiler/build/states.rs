@@ -1,7 +1,7 @@
 //! Frame states, and the guards that deoptimize to them.
 //!
-//! A guard may deoptimize to any earlier state since which there has been no side effect. So guards share states, and the
-//! interpreter, as it repeats the instructions, finds out for itself what was wrong.
+//! A guard may deoptimize to any earlier state since which there has been no side effect. So guards share states, and
+//! the interpreter re-executes the instructions up to the one whose check failed.
 
 use super::values::Condition;
 use super::{Builder, Frame, Step, Stop};
@@ -17,12 +17,12 @@ impl Builder<'_> {
         let scopes = &mut self.graph.scopes;
         Some(*self.scopes.entry((code.method, bci, parent)).or_insert_with(|| {
             scopes.push(Scope { code, bci, parent });
-            // A graph with more is refused.
+            // `check_size` bails out of a graph with more scopes.
             u16::try_from(scopes.len() - 1).unwrap_or(u16::MAX)
         }))
     }
 
-    /// Of the current instruction.
+    /// The scope of the current instruction.
     pub(super) fn scope(&mut self) -> ScopeId {
         let &Frame { code, bci, parent, .. } = self.frames.last()?;
         self.scope_of(code, Some(bci), parent)
@@ -36,14 +36,20 @@ impl Builder<'_> {
 
     /// The state before the compiled method begins, which has only its arguments.
     pub(super) fn entry_state(&mut self) -> StateId {
-        let (mut arguments, mut slot) = (Vec::new(), 0);
+        let mut arguments = Vec::new();
+        let mut slot = 0;
         for &argument in &self.arguments {
             arguments.push((slot, argument));
             slot += self.graph.kind(argument).slots() as u16;
         }
-        let (scope, registers) = (self.scope(), vec![arguments]);
-        let (reason, resume) = (DeoptReason::Expected, Resume::MethodEntry);
-        self.graph.states.push(FrameState { scope, registers, objects: Vec::new(), reason, resume })
+        let scope = self.scope();
+        self.graph.states.push(FrameState {
+            scope,
+            registers: vec![arguments],
+            objects: Vec::new(),
+            reason: DeoptReason::Expected,
+            resume: Resume::MethodEntry,
+        })
     }
 
     /// The state during the call that the current instruction makes, which gives `result`. A wrapper needs none.
@@ -57,9 +63,13 @@ impl Builder<'_> {
 
     /// The state once that call has returned, with its result on the operand stack.
     pub(super) fn returned_state(&mut self, result: Option<Value>) -> Option<StateId> {
-        let (state, frame) = (self.call_state(Type::Void, false)?, self.frame());
+        let state = self.call_state(Type::Void, false)?;
+        let frame = self.frame();
         let register = frame.code.frame.stack + (frame.variables.stack.len() - frame.pops) as u16;
-        self.graph.states[state].registers.last_mut()?.extend(result.map(|result| (register, result)));
+        let registers = self.graph.states[state].registers.last_mut()?;
+        if let Some(result) = result {
+            registers.push((register, result));
+        }
         Some(state)
     }
 

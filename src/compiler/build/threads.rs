@@ -1,6 +1,8 @@
-//! The natives of threads that are only a load or a store of the thread block. See `virtual/park` in the benchmarks.
+//! Intrinsics for the thread natives that only load or store a field of the thread block. See `virtual/park` in the
+//! benchmarks.
 //!
-//! Nothing here is remembered from one use to the next, since after any call the carrier may be another.
+//! These loads are not reused, since a virtual thread may be on another carrier after any call. The current thread is
+//! the exception.
 
 use super::Builder;
 use super::intrinsics::Replacement;

@@ -41,7 +41,8 @@ impl Builder<'_> {
         }
     }
 
-    /// The value has a type that `from` names. The verifier lets any object pass for an interface.
+    /// Declares that the value has the type `ty`, as `from` resolves it. An interface is ignored, since the verifier
+    /// does not enforce those.
     pub(super) fn declare_as(&mut self, value: Value, ty: FieldType, from: ClassRef) {
         if !self.is_reference(value) || self.graph.is_constant(value) {
             return;
@@ -55,7 +56,7 @@ impl Builder<'_> {
         self.declare(value, ReferenceType::of(class));
     }
 
-    /// On the current path.
+    /// The value's type on the current path.
     pub(super) fn type_of(&self, value: Value) -> ReferenceType {
         self.type_in(self.path.block, value)
     }
@@ -90,7 +91,7 @@ impl Builder<'_> {
         dependencies
     }
 
-    /// Of the current instruction. Empty if it has no type profile.
+    /// The current instruction's type profile. Empty if it has none.
     pub(super) fn observed(&self) -> ObservedTypes {
         let Some(frame) = self.frames.last() else { return ObservedTypes::default() };
         let is_recorded = TypeProfile::are_recorded(&frame.flow.instructions[frame.flow.index(frame.bci)].1);
@@ -164,7 +165,7 @@ impl Builder<'_> {
         self.predicate(Op::IsSubtype(class), &[id])
     }
 
-    /// Comparing what `getClass` gives needs only the class IDs.
+    /// Reference equality. Comparing results of `getClass` needs only the class IDs.
     pub(super) fn same_object(&mut self, left: Value, right: Value) -> Condition {
         match (self.classified.get(&left).copied(), self.classified.get(&right).copied(), self.known_class(right)) {
             (Some(object), _, Some(class)) => self.is_exactly(object, class),
@@ -233,7 +234,8 @@ impl Builder<'_> {
         if self.is_known_to_fit(object, class) {
             return Ok(());
         }
-        let (is_instance, is_null) = (self.is_instance(object, class), self.is_zero(object));
+        let is_instance = self.is_instance(object, class);
+        let is_null = self.is_zero(object);
         let fits = self.or_conditions(is_instance, is_null);
         self.check(fits)?;
         self.learn_type(object, ReferenceType::of(Some(class)), self.proof_of(fits));
@@ -248,7 +250,7 @@ impl Builder<'_> {
         Condition { value: self.binary(Operator::Or, first, second), is_set: true }
     }
 
-    /// What `aastore` requires of its value.
+    /// The array store check of `aastore`.
     pub(super) fn check_can_store(&mut self, array: Value, value: Value) -> Step {
         if self.graph.integer(value).is_some() || self.element_of.get(&value) == Some(&array) {
             return Ok(());
@@ -267,7 +269,7 @@ impl Builder<'_> {
         let dependencies = self.type_dependencies(array);
         let fits = Condition { value: self.pure_after(Op::CanStore, Kind::Int, &ids, &dependencies), is_set: true };
         self.check(fits)?;
-        // The value has the array's component type, whichever that is.
+        // Record the check, although the array's component type is unknown, so that uses of the value depend on it.
         self.learn_type(value, ReferenceType::default(), self.proof_of(fits));
         Ok(())
     }

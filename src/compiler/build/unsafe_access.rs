@@ -40,7 +40,8 @@ impl Builder<'_> {
         Some(Ok(None))
     }
 
-    /// A fault is otherwise thrown at the next poll, which may be outside the `try` block that is meant to catch it.
+    /// An access, followed by a check for a fault if a handler may be meant to catch it. Otherwise a fault is thrown at
+    /// the next poll, which may be outside the `try` block.
     fn checked_access(&mut self, name: (&str, Type, Order), arguments: &[Value]) -> Replacement {
         let is_repeatable = matches!(name.0, "get" | "put");
         let before = (is_repeatable && self.catches_faults()).then(|| self.shared_state(true));
@@ -100,7 +101,8 @@ impl Builder<'_> {
         };
         self.may_fault |= place != Place::ObjectOffset && ty != Type::Reference;
         let mut access = Access { place, offset: 0, ty, alias, order };
-        // So that reading a field through a var handle does not make its object escape.
+        // Turn a constant offset into a field load, so that reading a field through a `VarHandle` does not make its
+        // object escape.
         if let Some(offset @ 0..0x10000) =
             (verb == "get" && place == Place::ObjectOffset).then(|| self.graph.integer(inputs[1])).flatten()
         {

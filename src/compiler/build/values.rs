@@ -6,7 +6,7 @@ use crate::compiler::ir::{Math, Op, ReferenceType, StateId, Test, Value, Values}
 use crate::compiler::passes::Proof;
 use std::fmt::Display;
 
-/// That a value is nonzero, or that it is zero.
+/// The condition that `value` is nonzero (if `is_set`), or that it is zero.
 #[derive(Clone, Copy)]
 pub struct Condition {
     pub value: Value,
@@ -136,7 +136,7 @@ impl Builder<'_> {
         self.pure(Op::Convert(to), to.kind().expect("it is a number's type"), &[value])
     }
 
-    /// What a variable of that type holds once it is given the value.
+    /// Narrows the value as storing it in a variable of type `ty` would.
     pub(super) fn narrow(&mut self, value: Value, ty: Type) -> Value {
         match ty {
             Type::Boolean => self.with_number(Operator::And, value, 1),
