@@ -27,8 +27,8 @@ unsafe impl Send for Waiting {}
 static QUEUE: Mutex<Vec<Waiting>> = Mutex::new(Vec::new());
 /// A request has been added, or is done.
 static CHANGED: Condvar = Condvar::new();
-/// The ID of the process in which the compiler's thread runs, or `None` if it could not start. A child of `fork` has no
-/// such thread.
+/// The ID of the process in which the compiler's thread runs, or `None` if it could not start.
+/// A child of `fork` has no such thread.
 static HOME: OnceLock<Option<u32>> = OnceLock::new();
 static STARTING: Mutex<()> = Mutex::new(());
 

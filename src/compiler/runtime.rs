@@ -1,5 +1,5 @@
-//! The slow paths of compiled code. One that throws deoptimizes its caller, so the code needs no exception check after
-//! it.
+//! The slow paths of compiled code. One that throws deoptimizes its caller,
+//! so the code needs no exception check after it.
 
 use crate::classfile::Type;
 use crate::heap::{Base, ObjRef, cards};

@@ -106,8 +106,8 @@ impl<'t, T: Copy> Array<'t, T> {
 }
 
 impl<'t, T: Element> Array<'t, T> {
-    /// Another Java thread may change the elements meanwhile, so unsafe code must not rely on their values staying the
-    /// same.
+    /// Another Java thread may change the elements meanwhile,
+    /// so unsafe code must not rely on their values staying the same.
     #[inline(always)]
     pub fn as_slice(self) -> &'t [T] {
         // SAFETY: the elements are initialized, and cannot move during `'t`.
@@ -184,8 +184,8 @@ impl<'t> Array<'t, Ref> {
         true
     }
 
-    /// Copies from another array, and stops at an element of the wrong type. False if there is one, or if a range is
-    /// out of bounds.
+    /// Copies from another array, and stops at an element of the wrong type.
+    /// False if there is one, or if a range is out of bounds.
     pub fn copy_checking(self, start: i32, source: Self, source_start: i32, count: i32) -> bool {
         let Some((to, component)) = self.range(start, count).zip(self.0.class().component) else { return false };
         let Some(from) = source.slots().get(source_start as u32 as usize..).and_then(|rest| rest.get(..count as usize))

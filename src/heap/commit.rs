@@ -71,8 +71,8 @@ impl Spaces {
     fn grow(&mut self, which: Which, top: usize) -> io::Result<()> {
         let space = self.space(which);
         let added = space.committed..top.next_multiple_of(STEP).min(space.end);
-        // One page more: compiled code may load a length before it knows that it has an array, and so read just past
-        // the last object.
+        // One page more: compiled code may load a length before it knows that it has an array,
+        // and so read just past the last object.
         self.region.commit(added.start..added.end + PAGE)?;
         self.region.commit(cards::covering(&added))?;
         self.marks.commit(&added)?;

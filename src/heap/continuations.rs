@@ -1,5 +1,5 @@
-//! The objects that own a JVM stack. A parked stack is not a root: its slots count as more fields of its
-//! `Continuation`.
+//! The objects that own a JVM stack. A parked stack is not a root:
+//! its slots count as more fields of its `Continuation`.
 //!
 //! - Only [`super::Roots`] interprets the object's [`VM_WORD`]. Once that is 0, the object never owns a stack again.
 //! - An old object's card is dirty while its stack may hold a young reference.
@@ -52,8 +52,8 @@ pub(super) fn sweep_young(roots: &dyn Roots, survivor_of: impl Fn(Ref) -> Option
     old.extend(young.extract_if(.., |owner| !is_young(*owner)));
 }
 
-/// Called in a full collection, before anything moves. `forward` is given each surviving owner, and returns its new
-/// address.
+/// Called in a full collection, before anything moves.
+/// `forward` is given each surviving owner, and returns its new address.
 pub(super) fn sweep_all(roots: &dyn Roots, is_live: impl Fn(Ref) -> bool, forward: impl Fn(ObjRef) -> Ref) {
     let Owners { young, old } = &mut *OWNERS.lock();
     old.append(young);

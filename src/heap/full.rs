@@ -1,5 +1,5 @@
-//! The full collection, a sliding mark-compact: marks what is live, slides all of it into the old generation, and
-//! unloads dead classes.
+//! The full collection, a sliding mark-compact: marks what is live,
+//! slides all of it into the old generation, and unloads dead classes.
 //!
 //! Marking sets a bit for every word of a live object. An object's new address is then a count of the bits
 //! before it, so one pass both updates references and moves objects, and headers are left alone.
@@ -243,8 +243,8 @@ impl Marker<'_> {
                     #[inline(always)]
                     |slot| self.reach(slot),
                 );
-                // Trace the first field first. A minor collection puts that field's object next, so this visits memory
-                // in order.
+                // Trace the first field first. A minor collection puts that field's object next,
+                // so this visits memory in order.
                 self.work[before..].reverse();
                 if !matches!(object.class().layout.shape, Shape::Plain | Shape::Array(_)) {
                     self.trace_special(object);

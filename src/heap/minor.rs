@@ -34,8 +34,8 @@ struct Scavenger<'a> {
     starts: &'a mut ObjectStarts,
     threshold: u32,
     ages: Ages,
-    /// The work list: fields of copied objects that still point into from-space, and (tagged [`WHOLE`]) copied arrays
-    /// and reference objects.
+    /// The work list: fields of copied objects that still point into from-space,
+    /// and (tagged [`WHOLE`]) copied arrays and reference objects.
     work: Vec<usize>,
     /// The prefetch queue, for the slots of arrays and of dirty cards, whose objects are likely to be scattered.
     waiting: VecDeque<&'a Slot>,
@@ -102,8 +102,8 @@ impl<'a> Scavenger<'a> {
         if !self.is_condemned(reference) {
             return Some(reference);
         }
-        // SAFETY: a from-space object has its header intact, or else a class ID of 0 followed by the forwarding
-        // reference.
+        // SAFETY: a from-space object has its header intact,
+        // or else a class ID of 0 followed by the forwarding reference.
         let [class, forwarded] = unsafe { (self.base.address(reference) as *const [u32; 2]).read() };
         (class == 0).then_some(Ref(forwarded))
     }
@@ -241,8 +241,8 @@ impl<'a> Scavenger<'a> {
         }
     }
 
-    /// Scans the old objects on dirty cards. An old reference object's young referent is treated as strong, until the
-    /// next full collection.
+    /// Scans the old objects on dirty cards. An old reference object's young referent is treated as strong,
+    /// until the next full collection.
     fn scan_dirty_cards(&mut self, mut old: Range<usize>) {
         while let Some(dirty) = cards::take_dirty_run(old.clone()) {
             // SAFETY: the old generation is objects from end to end, and their classes are loaded.
@@ -265,8 +265,8 @@ impl<'a> Scavenger<'a> {
             }
             old.start = dirty.end.next_multiple_of(cards::CARD_BYTES).min(old.end);
         }
-        // The first object promoted during this scan may share the last card, which may have been cleaned after it was
-        // marked. Mark it again.
+        // The first object promoted during this scan may share the last card,
+        // which may have been cleaned after it was marked. Mark it again.
         cards::mark_range(old.end..self.old_top.min(old.end + 1));
     }
 }

@@ -183,8 +183,8 @@ impl<'t> ObjRef<'t> {
         Some((self.mark().load(Relaxed) >> Mark::HASH_SHIFT) as i32).filter(|&hash| hash != 0)
     }
 
-    /// The identity hash, which is generated on first use. `seed` is the state of the thread's xorshift generator, and
-    /// not 0.
+    /// The identity hash, which is generated on first use.
+    /// `seed` is the state of the thread's xorshift generator, and not 0.
     pub fn identity_hash(self, seed: &Cell<u32>) -> i32 {
         loop {
             if let Some(hash) = self.existing_hash() {

@@ -1,8 +1,8 @@
 //! Soft, weak, final and phantom references (`java.lang.ref`).
 //!
 //! A collector *discovers* (puts aside) each reference object whose referent it has not reached. Once it has traced all
-//! else, [`process`] clears or revives the referents, and links the references that Java must be told of into the
-//! pending list.
+//! else, [`process`] clears or revives the referents,
+//! and links the references that Java must be told of into the pending list.
 
 use super::{Base, ObjRef, Root};
 use crate::metadata::{ClassRef, FieldOffset, NoSafepoint, Ref, Shape, Slot, Strength};
@@ -124,8 +124,8 @@ pub(super) trait Tracer {
 pub(super) fn process(tracer: &mut impl Tracer) {
     let clear_soft_and_weak = |tracer: &mut _| [Strength::Soft, Strength::Weak].map(|strength| clear(tracer, strength));
     clear_soft_and_weak(tracer);
-    // Find all the finalizable objects before reviving any, or reviving one would keep those that it reaches from being
-    // finalized.
+    // Find all the finalizable objects before reviving any,
+    // or reviving one would keep those that it reaches from being finalized.
     loop {
         let due = unreached(tracer, Strength::Final);
         if due.is_empty() {

@@ -73,8 +73,8 @@ impl Sizes {
         self.tenuring_threshold =
             crowded.map_or(u32::MAX, |age| age as u32).min(self.options.tenuring_threshold.into());
         // A larger Eden gives objects longer to die, which pays off once copying them takes a real share of the time.
-        // But objects that wait for a cleaner survive at any size, and then a larger Eden only causes more cache
-        // misses.
+        // But objects that wait for a cleaner survive at any size,
+        // and then a larger Eden only causes more cache misses.
         let may_pay = self.young < MODEST_YOUNG.max(2 * self.live) || survival < 0.75 * self.survival;
         if pause * 16 > since_last && may_pay && self.options.stress.is_none() {
             self.young = (self.young * 2).min(self.options.young_max);

@@ -10,8 +10,8 @@ use crate::metadata::{ARRAY_ELEMENTS, ARRAY_LENGTH, ClassRef, FieldOffset, NoSaf
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
-/// An encoded reference: 0 for null; [`MIRROR`] plus a class's index; or one more than an object's offset in units of 8
-/// bytes.
+/// An encoded reference: 0 for null; [`MIRROR`] plus a class's index;
+/// or one more than an object's offset in units of 8 bytes.
 pub type Place = u32;
 
 const MIRROR: Place = 1 << 31;

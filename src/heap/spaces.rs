@@ -258,8 +258,8 @@ impl Heap {
         collect(spaces);
         if self.options.stress.is_some() {
             for range in &young[1..] {
-                // SAFETY: the collection has emptied it. Poisoning it makes a stale reference fail, and not read an old
-                // copy.
+                // SAFETY: the collection has emptied it. Poisoning it makes a stale reference fail,
+                // and not read an old copy.
                 unsafe { (range.start as *mut u8).write_bytes(0xdb, range.len()) };
             }
             verify::verify(spaces, roots, false);
@@ -378,8 +378,8 @@ impl Spaces {
         let [(eden_initial, survivor_initial), (eden_max, survivor_max)] = sizes.young_limits();
         let space =
             |initial, used: usize, size: usize, max| SpaceUsage { initial, used, committed: size.max(used), max };
-        // What the old generation holds beyond its maximum is reported as part of the young spaces, which it was taken
-        // from.
+        // What the old generation holds beyond its maximum is reported as part of the young spaces,
+        // which it was taken from.
         let old = self.old.used().min(sizes.old_max());
         let young = self.eden.used() + self.old.used() - old;
         let eden = young.min(eden_max);

@@ -36,8 +36,8 @@ pub fn deoptimize(m: &mut Machine) -> Throws<machine::Resume> {
             (frame.compiled, point, state)
         }
         index => {
-            // SAFETY: the code has stored the address of its `CompiledCell` there, and there has been no safepoint
-            // since.
+            // SAFETY: the code has stored the address of its `CompiledCell` there,
+            // and there has been no safepoint since.
             let cell = unsafe { &*(m.thread.bridge.operand.get() as *const CompiledCell) };
             let compiled = cell.get().expect("code runs once it is installed");
             let tables = &compiled.tables;

@@ -35,8 +35,8 @@ enum Operand {
 
 impl CapturedState {
     /// Reads the frame state of a deoptimization point that compiled code has just reached. The values are in `frame`
-    /// for a lazy deoptimization, and in the thread block for an eager one. References become locals of the current
-    /// segment.
+    /// for a lazy deoptimization, and in the thread block for an eager one.
+    /// References become locals of the current segment.
     pub fn capture(
         thread: &Thread,
         tables: &Tables,

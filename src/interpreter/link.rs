@@ -1,5 +1,5 @@
-//! Linking: on its first run, an operation that names a constant-pool entry resolves it, and patches itself to use the
-//! result directly.
+//! Linking: on its first run, an operation that names a constant-pool entry resolves it,
+//! and patches itself to use the result directly.
 //!
 //! An operation is not patched while the class that it needs is still being initialized, since other threads have to
 //! wait for that. The initializing thread takes this path each time.
@@ -95,8 +95,8 @@ fn typed(m: &mut Machine, from: ClassRef, instruction: Instruction) -> Throws<(H
     Ok((objects::array_allocator(component.ty()), class::array_class(thread, component)?))
 }
 
-/// Resolves a field access. Returns the handler, and the class that must be initialized before the operation may be
-/// patched.
+/// Resolves a field access. Returns the handler,
+/// and the class that must be initialized before the operation may be patched.
 fn field(
     m: &mut Machine,
     method: MethodRef,
@@ -139,8 +139,8 @@ fn field(
     Ok((if is_put { fields::setter(field) } else { fields::getter(field) }, is_static.then_some(holder)))
 }
 
-/// Links a call and makes it. This is also the slow path of a linked call whose inline cache, vtable or itable does not
-/// have the target.
+/// Links a call and makes it. This is also the slow path of a linked call whose inline cache,
+/// vtable or itable does not have the target.
 pub fn call(m: &mut Machine) -> Throws<Resume> {
     let (caller, bci, instruction @ Instruction::Invoke(invocation, index)) = instruction(m) else {
         unreachable!("not a call")
@@ -168,8 +168,8 @@ pub fn call(m: &mut Machine) -> Throws<Resume> {
         if let Some(appendix) = appendix {
             pc.set_pointer(EXTRA, appendix);
         }
-        // The `Direct` kinds check the receiver: a null method handle must throw at this call, where the message can
-        // name it.
+        // The `Direct` kinds check the receiver: a null method handle must throw at this call,
+        // where the message can name it.
         Some(form.handler(match (appendix, invocation) {
             (Some(_), Invocation::Dynamic) => Dispatch::Appendix,
             (Some(_), _) => Dispatch::DirectAppendix,

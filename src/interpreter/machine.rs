@@ -40,8 +40,8 @@ pub enum Resume {
     With(Handler),
 }
 
-/// What a handler returns to the loop. It is one word, since LLVM does not make a tail call of a function that returns
-/// a pair.
+/// What a handler returns to the loop. It is one word,
+/// since LLVM does not make a tail call of a function that returns a pair.
 pub struct Step(usize);
 
 pub(super) enum Decoded {
@@ -256,8 +256,8 @@ impl Machine<'_> {
         self.go(pc, frame)
     }
 
-    /// Tail-calls another handler for this operation. That keeps a rare case's register saves and calls out of the
-    /// common one.
+    /// Tail-calls another handler for this operation.
+    /// That keeps a rare case's register saves and calls out of the common one.
     #[inline(always)]
     pub(super) fn defer(self, handler: Handler) -> Step {
         let handler = unsafe { std::mem::transmute::<usize, Handler>(crate::arch::opaque(handler as usize)) };

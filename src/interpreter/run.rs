@@ -108,9 +108,7 @@ impl Call {
     /// All the arguments have been pushed.
     #[inline(always)]
     pub unsafe fn run(self, thread: &mut Thread) -> Throws<u64> {
-        let entry = self.entry;
-        let frame = entry.below_entry();
-        let pc = Pc::entry(self.code);
+        let (entry, frame, pc) = (self.entry, self.entry.below_entry(), Pc::entry(self.code));
         // SAFETY: both frames are in the stack, and the method's has its arguments.
         unsafe {
             let (top, caller_pc) = (thread.jvm_stack.top(), thread.pc.raw());

@@ -61,13 +61,13 @@ pub(super) fn request(thread: &mut Thread, entry_point: &'static EntryPoint) {
     ask(thread, Request { entry_point, monitors: 0 });
 }
 
-/// Requests an OSR compilation. It may reach a safepoint. `monitors` is `None` if the operand stack is not empty, which
-/// rules OSR out.
+/// Requests an OSR compilation. It may reach a safepoint.
+/// `monitors` is `None` if the operand stack is not empty, which rules OSR out.
 pub(super) fn request_loop(thread: &mut Thread, entry_point: &'static EntryPoint, monitors: Option<i64>) {
     let body = &entry_point.method.profile().body;
     let options = options().compiler;
-    // If the method is called repeatedly, compile it whole first: that code will soon be entered, and OSR may not be
-    // needed.
+    // If the method is called repeatedly, compile it whole first:
+    // that code will soon be entered, and OSR may not be needed.
     if body.count.load(Relaxed) > 2
         && body.address() == 0
         && body.due.load(Relaxed) != u32::MAX
@@ -96,8 +96,8 @@ fn ask(thread: &mut Thread, request: Request) {
     }
 }
 
-/// Records a failed guard in the profile, and retires the code if that happens too often. `scope` is the guard's
-/// innermost.
+/// Records a failed guard in the profile, and retires the code if that happens too often.
+/// `scope` is the guard's innermost.
 pub(super) fn record_deoptimization(compiled: &Compiled, reason: DeoptReason, scope: Option<Scope>) {
     let entry_point = compiled.entry_point;
     let threshold = options().compiler.threshold;

@@ -41,8 +41,8 @@ static BYTES: AtomicUsize = AtomicUsize::new(0);
 static LOADED: AtomicUsize = AtomicUsize::new(0);
 static UNLOADED: AtomicUsize = AtomicUsize::new(0);
 
-/// Extends a record's lifetime to `'static`, which in this layer means "until its arena is unloaded": see `metadata`'s
-/// header.
+/// Extends a record's lifetime to `'static`, which in this layer means "until its arena is unloaded":
+/// see `metadata`'s header.
 fn until_unloaded<T>(record: &T) -> &'static T {
     // SAFETY: every caller's record stays at its address until `unload_unmarked` drops its arena.
     unsafe { &*std::ptr::from_ref(record) }

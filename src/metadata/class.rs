@@ -14,8 +14,8 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
 
 pub type ClassRef = &'static Class;
 
-/// The length of the *display*: the table of a class's first superclasses, by depth, which makes a subtype test one
-/// comparison.
+/// The length of the *display*: the table of a class's first superclasses, by depth,
+/// which makes a subtype test one comparison.
 const DISPLAY: usize = 8;
 
 #[repr(C)] // What running code reads comes first.

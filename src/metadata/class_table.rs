@@ -76,8 +76,8 @@ impl ClassId {
         Some(id)
     }
 
-    /// Frees the ID of a class that no instance and no cache has seen, so that it can be reused without a new
-    /// generation.
+    /// Frees the ID of a class that no instance and no cache has seen,
+    /// so that it can be reused without a new generation.
     pub(super) fn give_back(self) {
         self.entry().store(std::ptr::null_mut(), Relaxed);
         UNUSED.lock().recycled.push(self.0 & !FINALIZED);

@@ -120,8 +120,8 @@ pub enum DeoptReason {
     Unprofiled,
     /// A speculation has failed. These flags, at the innermost frame's instruction, keep it from being made again.
     FailedSpeculation(ProfileFlags),
-    /// The deoptimization was foreseen, as for a check that is known to fail at times, so recompiling should not remove
-    /// it.
+    /// The deoptimization was foreseen, as for a check that is known to fail at times,
+    /// so recompiling should not remove it.
     Expected,
     /// Code with an OSR entry in an inner loop has reached the header of the loop around it.
     OuterLoop,
@@ -132,8 +132,8 @@ pub enum DeoptReason {
 pub enum Resume {
     /// At the start of its instruction.
     Reexecute,
-    /// After its instruction, which is a call. `result` is the type of the value that it returns, which is still in C's
-    /// form if `is_jni`.
+    /// After its instruction, which is a call. `result` is the type of the value that it returns,
+    /// which is still in C's form if `is_jni`.
     AfterCall { result: Type, is_jni: bool },
     /// Before its method begins, with only the arguments.
     MethodEntry,
@@ -217,8 +217,8 @@ impl Compiled {
 
     /// Makes this its entry point's code, unless an assumption was broken while it was being compiled.
     ///
-    /// The current thread must be in the Java state. Invalidation stops the world, so that for any later break waits
-    /// until this is done.
+    /// The current thread must be in the Java state.
+    /// Invalidation stops the world, so that for any later break waits until this is done.
     pub fn install(self, cell: Box<CompiledCell>) {
         if !self.assumptions.iter().all(|assumption| assumption.watch()) {
             return;
@@ -235,8 +235,8 @@ impl Compiled {
         self.entry_point.address() == self.code.addresses().start
     }
 
-    /// Marks and retires the code whose assumptions are broken, and returns its entry points. The world must be
-    /// stopped.
+    /// Marks and retires the code whose assumptions are broken, and returns its entry points.
+    /// The world must be stopped.
     pub fn invalidate_broken() -> Vec<&'static EntryPoint> {
         let mut invalidated = Vec::new();
         if !take_broken_flag() {
@@ -259,8 +259,8 @@ impl Compiled {
         invalidated
     }
 
-    /// Frees the code that is neither current nor running. A full collection must have marked the arenas and the
-    /// running code.
+    /// Frees the code that is neither current nor running.
+    /// A full collection must have marked the arenas and the running code.
     pub(super) fn free_unused() {
         ALL.lock().retain(|cell| {
             let Some(compiled) = cell.get() else { return false };

@@ -114,8 +114,8 @@ impl Layout {
     }
 }
 
-/// As [`place`], but fields that the JDK marks `@Contended` get cache lines of their own. See the benchmark
-/// `virtual/park`.
+/// As [`place`], but fields that the JDK marks `@Contended` get cache lines of their own.
+/// See the benchmark `virtual/park`.
 fn place_apart(class: &Class, fields: &mut [&mut Field], end: u32) -> u32 {
     const CACHE_LINE: u32 = 64;
     // Looking at every class's annotations would slow start-up.

@@ -28,8 +28,8 @@ pub struct Method {
     pub(super) is_overridden: AtomicBool,
     /// Some compiled code assumes that no class overrides it.
     pub(super) is_assumed_final: AtomicBool,
-    /// Set, and never cleared, before the method gets compiled code whose results could depend on the floating-point
-    /// mode.
+    /// Set, and never cleared, before the method gets compiled code whose results could depend
+    /// on the floating-point mode.
     pub minds_float_mode: AtomicBool,
 }
 

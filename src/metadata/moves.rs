@@ -1,5 +1,5 @@
-//! The register and stack assignments of a call through `java.lang.foreign`. The JDK has already split structs into
-//! words.
+//! The register and stack assignments of a call through `java.lang.foreign`.
+//! The JDK has already split structs into words.
 
 use crate::arch::image::Word;
 use crate::classfile::Type;

@@ -152,8 +152,8 @@ impl EntryPoint {
     pub(super) fn set_address(&self, address: usize) {
         let has_leaf = self.method.code().is_some_and(|code| code.frame.has_leaf);
         let is_entry = self.kind == EntryKind::Wrapper || self.kind == EntryKind::Method && !has_leaf;
-        // The method's entry is set first and cleared last, so a thread that sees the address and retires the code
-        // clears both.
+        // The method's entry is set first and cleared last,
+        // so a thread that sees the address and retires the code clears both.
         if is_entry && address != 0 {
             self.method.set_entry(address);
         }

@@ -1,5 +1,5 @@
-//! The JNI IDs of members whose class has been unloaded. Using one is an error, which is detected for as long as the ID
-//! is kept here.
+//! The JNI IDs of members whose class has been unloaded.
+//! Using one is an error, which is detected for as long as the ID is kept here.
 
 use crate::settings::options;
 use parking_lot::Mutex;

@@ -156,8 +156,8 @@ fn may_use_member(
     Ok(as_subclass || from.is_in_package_of(holder))
 }
 
-/// The class's nest host. That is the class itself if the host that it names is missing or does not list it as a
-/// member.
+/// The class's nest host. That is the class itself if the host
+/// that it names is missing or does not list it as a member.
 pub fn nest_host(thread: &mut Thread, class: ClassRef) -> Throws<ClassRef> {
     if let Some(&host) = class.nest_host.get() {
         return Ok(host);

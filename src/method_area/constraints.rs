@@ -6,8 +6,8 @@ use crate::classfile::{FieldType, Name};
 use crate::metadata::{Class, ClassRef, Conflict, Constraints, FieldRef, LoaderRef, MethodRef};
 use crate::thread::{Thread, Throws, throw};
 
-/// Records that `loader` resolves the class's name to `class`. If it already had a class of that name, returns that
-/// one.
+/// Records that `loader` resolves the class's name to `class`.
+/// If it already had a class of that name, returns that one.
 pub(super) fn record(thread: &mut Thread, loader: LoaderRef, class: ClassRef) -> Throws<ClassRef> {
     match Constraints::record(loader, class) {
         Ok(()) => Ok(class),

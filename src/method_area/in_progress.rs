@@ -59,8 +59,8 @@ pub(super) fn awaited_supertype(loader: LoaderRef, name: Name) -> Option<Box<[u8
 }
 
 /// Waits until no other thread is asking the loader for the class. This thread owns the loader's `monitor`, so such a
-/// thread must have released it, as old loaders do with `wait` to avoid deadlock. So this notifies it, and releases the
-/// monitor meanwhile.
+/// thread must have released it, as old loaders do with `wait` to avoid deadlock.
+/// So this notifies it, and releases the monitor meanwhile.
 pub(super) fn wait_for_others(thread: &mut Thread, loader: LoaderRef, name: Name, monitor: Local) -> Throws<()> {
     let me = thread.handle().address();
     let is_busy = |loads: &mut Vec<Load>| {

@@ -1,8 +1,8 @@
 //! Linking a lambda or a method reference as `LambdaMetafactory` would, without running it.
 //!
 //! The generated class has the same name, members and nest as the JDK's would. Only the call sites that compilers
-//! commonly write are linked here. Any other, and any that is invalid, is left to the JDK, which reports errors in its
-//! own way.
+//! commonly write are linked here. Any other, and any that is invalid, is left to the JDK,
+//! which reports errors in its own way.
 
 use super::constants::accessible_class;
 use super::initialize::is_due;
@@ -90,13 +90,13 @@ pub fn link(thread: &mut Thread, from: ClassRef, site: CpIndex, statics: &[CpInd
     if [&factory, &erased, &target.signature].into_iter().any(is_too_wide) {
         return Ok(None);
     }
-    // Leave a sealed interface to the JDK: the generated class is trusted, so it would skip the check of permitted
-    // subclasses.
+    // Leave a sealed interface to the JDK: the generated class is trusted,
+    // so it would skip the check of permitted subclasses.
     if interface.attribute("PermittedSubclasses").is_some() {
         return Ok(None);
     }
-    // Leave to the JDK an interface whose initializer is due. That runs only once, so the JDK could not report its
-    // failure afterwards.
+    // Leave to the JDK an interface whose initializer is due.
+    // That runs only once, so the JDK could not report its failure afterwards.
     let has_initializer = |it: ClassRef| it.method("<clinit>".into(), "()V".into()).is_some();
     if interface.all_interfaces().chain([interface]).any(|it| is_due(it) && !it.loader.is_boot() && has_initializer(it))
     {
@@ -144,8 +144,8 @@ fn class_name(from: ClassRef) -> Vec<u8> {
     name
 }
 
-/// Resolves the implementation method (JVMS 5.4.3.5). `None` unless a nestmate can call it with an ordinary
-/// instruction.
+/// Resolves the implementation method (JVMS 5.4.3.5).
+/// `None` unless a nestmate can call it with an ordinary instruction.
 fn target(thread: &mut Thread, from: ClassRef, kind: u8, member: CpIndex) -> Throws<Option<Target>> {
     let [virtual_, static_, special, constructor, interface] = [5, 6, 7, 8, 9].map(|known| kind == known);
     if !(virtual_ || static_ || special || constructor || interface) {
@@ -212,8 +212,8 @@ impl Draft {
         fields
     }
 
-    /// Adds the interface's method. Returns the constant that names the target, or `None` if the types need more than
-    /// simple conversions.
+    /// Adds the interface's method. Returns the constant that names the target,
+    /// or `None` if the types need more than simple conversions.
     fn add_method(
         &mut self,
         name: Name,

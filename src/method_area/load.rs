@@ -133,8 +133,8 @@ fn ask(thread: &mut Thread, loader: LoaderRef, name: Name) -> Throws<Option<Clas
 }
 
 /// If a thread is loading a supertype of the class, loads that here first. Then this thread detects a circular
-/// hierarchy itself. Otherwise two threads could deadlock, each holding the lock on one class and waiting for the
-/// other's.
+/// hierarchy itself. Otherwise two threads could deadlock,
+/// each holding the lock on one class and waiting for the other's.
 fn share_supertype_load(thread: &mut Thread, loader: LoaderRef, name: Name) -> Throws<()> {
     match in_progress::awaited_supertype(loader, name) {
         Some(supertype) => load_supertype(thread, loader, name, Name(&supertype)).map(drop),

@@ -6,8 +6,8 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
 
-/// The most files that are scanned in a folder on the class path. It could be a home folder, and a hint is not worth
-/// reading all of that.
+/// The most files that are scanned in a folder on the class path.
+/// It could be a home folder, and a hint is not worth reading all of that.
 const MOST_FILES: usize = 50_000;
 
 /// The edit distance between the names, if it is small enough for a typo.

@@ -204,8 +204,8 @@ pub fn special(thread: &mut Thread, from: Option<ClassRef>, named: ClassRef, res
         }
         found => {
             let method = concrete(thread, start, resolved, found)?;
-            // Resolution has imposed loader constraints only for the method that it found, which may not be the one
-            // selected.
+            // Resolution has imposed loader constraints only for the method that it found,
+            // which may not be the one selected.
             let from = from.filter(|from| method != resolved && !from.is_trusted);
             from.map_or(Ok(()), |from| constraints::for_method(thread, from, named, method)).map(|()| method)
         }

@@ -43,8 +43,8 @@ pub fn mirror(class: ClassRef) -> Local {
 }
 
 /// A mirror for a new class, in the old generation. It is null for the classes that load before `java.lang.Class`,
-/// which get theirs from [`finish_bootstrap`]. It is rooted in the current segment, and no safepoint follows its
-/// allocation.
+/// which get theirs from [`finish_bootstrap`]. It is rooted in the current segment,
+/// and no safepoint follows its allocation.
 pub fn new_mirror(thread: &mut Thread, class: ClassRef, protection_domain: Option<Local>) -> Throws<Ref> {
     let Some(class_class) = CLASS.if_loaded() else { return Ok(Ref::NULL) };
     let local = thread.new_mirror(class_class, class)?;
@@ -216,8 +216,8 @@ pub fn loader_of(object: Option<ObjRef>) -> LoaderRef {
     // SAFETY: the word is null or the record made below, which this object keeps alive.
     let existing = || unsafe { (object.get::<i64>(VM_WORD) as *const Loader).as_ref() };
     existing().unwrap_or_else(|| {
-        // A cloned `ClassLoader` uses its original's record. It shares the original's unnamed module, which refers only
-        // to the original.
+        // A cloned `ClassLoader` uses its original's record.
+        // It shares the original's unnamed module, which refers only to the original.
         let original = UNNAMED_MODULE.get(object).and_then(|module| MODULE_LOADER.get(module));
         if original.is_some_and(|original| original != object) {
             return loader_of(original);
@@ -271,8 +271,8 @@ pub fn module_of(object: ObjRef) -> Option<ModuleRef> {
     bound.or_else(|| MODULE_NAME.get(object).is_none().then(|| loader_of(MODULE_LOADER.get(object)).unnamed_module))
 }
 
-/// Keeps the classes of a captured stack's methods loaded until the current segment ends, even if that stack's thread
-/// resumes.
+/// Keeps the classes of a captured stack's methods loaded until the current segment ends,
+/// even if that stack's thread resumes.
 pub fn keep_loaded<'a, T: 'a>(thread: &Thread, frames: impl IntoIterator<Item = &'a (MethodRef, T)>) {
     let holders = frames.into_iter().map(|(method, _)| method.holder()).filter(|holder| !holder.is_permanent());
     for holder in holders {

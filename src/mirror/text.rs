@@ -160,8 +160,8 @@ impl<'a> Text<'a> {
         }
     }
 
-    /// Narrows units to bytes until one is above `most`, which is one less than a power of two. Returns how many it
-    /// copied.
+    /// Narrows units to bytes until one is above `most`, which is one less than a power of two.
+    /// Returns how many it copied.
     #[inline(always)]
     pub fn narrow(units: &[u16], most: u16, out: &mut [u8]) -> usize {
         let done = if units.len() > 4 * SHORT { narrow_long(units, most, out) } else { 0 };

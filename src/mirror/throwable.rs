@@ -158,15 +158,15 @@ pub fn summary(throwable: ObjRef) -> String {
 /// `Throwable.fillInStackTrace`.
 ///
 /// A backtrace is a `long[]` with the code and the PC of each frame, and one more word if the innermost frame was
-/// hidden. If some of the classes can be unloaded, it is an `Object[]` of that array and of their mirrors, which keeps
-/// them loaded.
+/// hidden. If some of the classes can be unloaded, it is an `Object[]` of that array and of their mirrors,
+/// which keeps them loaded.
 pub fn fill_in_stack_trace(thread: &mut Thread, throwable: Local) -> Throws<()> {
     let class = throwable.class(thread);
     let mut words = SmallVec::<[[i64; 2]; 32]>::new();
     let mut kept = Vec::<ClassRef>::new();
     let limit = if options().stack_traces { options().max_trace_depth } else { 0 };
-    // Skip the throwable's own frames at the top: first those of `fillInStackTrace`, and then those of its
-    // constructors.
+    // Skip the throwable's own frames at the top: first those of `fillInStackTrace`,
+    // and then those of its constructors.
     let mut own = &["fillInStackTrace", "<init>"][..];
     let mut top_is_hidden = None;
     for frame in thread.frames() {

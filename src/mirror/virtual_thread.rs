@@ -96,8 +96,8 @@ pub fn set_state(thread: ObjRef, new: State) {
     state(thread).store(new as i32, SeqCst);
 }
 
-/// Notifies a waiting virtual thread. One that has not finished unmounting moves to `Blocked` itself, when it sees the
-/// flag.
+/// Notifies a waiting virtual thread. One that has not finished unmounting moves to `Blocked` itself,
+/// when it sees the flag.
 pub fn notify(thread: ObjRef) {
     NOTIFIED.set(thread, 1);
     fence(SeqCst);

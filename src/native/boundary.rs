@@ -110,8 +110,8 @@ impl Handle {
         self.slot().and_then(|slot| unsafe { Local::in_slot(slot) })
     }
 
-    /// A `Local` that stays valid across safepoints. A weak reference, or one of the checker's, is copied to a new
-    /// slot.
+    /// A `Local` that stays valid across safepoints.
+    /// A weak reference, or one of the checker's, is copied to a new slot.
     #[inline(always)]
     pub fn rooted(self, thread: &Thread) -> Option<Local> {
         if self.0 & WEAK == 0 { self.borrowed() } else { self.copied(thread) }

@@ -61,8 +61,8 @@ pub unsafe fn set(signal: c_int, handler: sighandler_t, flags: c_int) -> Option<
 }
 
 fn exchange(signal: c_int, new: Option<&sigaction>) -> Option<sigaction> {
-    // Bypass `libjsig.so` only for a claimed signal: sanitizers interpose on `sigaction` too, and must see the
-    // handlers.
+    // Bypass `libjsig.so` only for a claimed signal:
+    // sanitizers interpose on `sigaction` too, and must see the handlers.
     let call = if chained(signal).is_some() { __sigaction } else { libc::sigaction };
     // SAFETY: zeroes are a valid `sigaction`, and the caller of `set` answers for the handler.
     unsafe {

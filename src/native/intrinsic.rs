@@ -2,8 +2,8 @@
 //!
 //! An intrinsic is an ordinary function whose parameters are the method's, after the receiver if there is one.
 //!
-//! - A *native* one takes `&mut Thread` and returns [`Throws`]. It runs with the PC undefined, in a segment of local
-//!   references of its own.
+//! - A *native* one takes `&mut Thread` and returns [`Throws`].
+//!   It runs with the PC undefined, in a segment of local references of its own.
 //! - A *leaf* takes `&Thread`, so it cannot allocate, throw or block, and it must make no locals. It is tried first,
 //!   and may decline by returning `None`, which leaves the call to the method's bytecode or native binding.
 
@@ -79,8 +79,8 @@ pub(super) fn conjure<F: Copy>() -> F {
     unsafe { std::mem::zeroed() }
 }
 
-/// A parameter type of an intrinsic. A null for `Local` or `ClassRef` is a `NullPointerException`, or makes a leaf
-/// decline.
+/// A parameter type of an intrinsic. A null for `Local` or `ClassRef` is a `NullPointerException`,
+/// or makes a leaf decline.
 pub trait Parameter: Sized {
     const SLOTS: u16 = 1;
 

@@ -23,8 +23,8 @@ pub fn install() {
 
 /// Collects the garbage, and notes where the frames are. Called as the VM ends.
 pub fn survey(thread: &mut Thread) {
-    /// How many bytes below the top frame pointer to include, for the registers of that frame, which is a native
-    /// method's.
+    /// How many bytes below the top frame pointer to include, for the registers of that frame,
+    /// which is a native method's.
     const INNERMOST: usize = 256;
     if !memcheck::is_watching() {
         return;

@@ -42,8 +42,8 @@ pub(super) fn save_report(report: &str) {
     }
 }
 
-/// Called when a crash has been reported, and the process is about to die. Only the first call acts. It does not
-/// allocate.
+/// Called when a crash has been reported, and the process is about to die. Only the first call acts.
+/// It does not allocate.
 pub(super) fn after_crash() {
     static HAS_RUN: AtomicBool = AtomicBool::new(false);
     let Some(plan) = PLAN.get().filter(|_| !HAS_RUN.swap(true, SeqCst)) else { return };
@@ -110,8 +110,8 @@ impl Command {
         Some(Command { text: CString::new(text.into_vec()).ok()?, announcement })
     }
 
-    /// Runs the command and waits for it. Unlike `fork`, `posix_spawn` takes none of `malloc`'s locks and copies no
-    /// memory.
+    /// Runs the command and waits for it. Unlike `fork`,
+    /// `posix_spawn` takes none of `malloc`'s locks and copies no memory.
     fn run(&self) {
         const SHELL: &CStr = c"/bin/sh";
         unsafe extern "C" {

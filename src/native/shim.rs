@@ -111,8 +111,8 @@ fn load_from_memory(image: &[u8]) -> io::Result<Library> {
     // Not `/proc/self`: a debugger opens the same path, and would find one of its own pipes there and block on it.
     let process = Path::new("/proc").join(std::fs::read_link("/proc/self")?);
     let shim = load(&process.join(format!("fd/{}", file.as_raw_fd())))?;
-    // Keep the descriptor open. The loader remembers the path, and would mistake a later file with this number for the
-    // shim.
+    // Keep the descriptor open. The loader remembers the path,
+    // and would mistake a later file with this number for the shim.
     let _ = file.into_raw_fd();
     Ok(shim)
 }

@@ -39,8 +39,8 @@ unsafe impl Sync for Semaphore {}
 // SAFETY: it is plain bytes, and `sem_init` comes before any use.
 static ARRIVED: Semaphore = Semaphore(unsafe { std::mem::zeroed() });
 
-/// The ID of the process in which the dispatcher runs, or `None` if it could not start. A child of `fork` has no
-/// dispatcher.
+/// The ID of the process in which the dispatcher runs, or `None` if it could not start.
+/// A child of `fork` has no dispatcher.
 static DISPATCHER: OnceLock<Option<u32>> = OnceLock::new();
 
 static THREAD_DUMP: OnceLock<fn(&mut Thread) -> String> = OnceLock::new();

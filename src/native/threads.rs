@@ -174,8 +174,8 @@ fn attach_anew(
         let given = if let Group::Given(handle) = group { handle.rooted(thread) } else { None };
         let group = given.or_else(|| Local::of_root(groups[usize::from(!matches!(group, Group::System))]));
         let make = |thread: &mut Thread| construct(thread, group.expect("boot made the groups"), name, is_daemon);
-        // A program that has filled its heap must still be able to end, and to handle a signal, so retry with the
-        // reserve.
+        // A program that has filled its heap must still be able to end, and to handle a signal,
+        // so retry with the reserve.
         let made = make(thread).or_else(|thrown| {
             thread.catch_only(thrown, Exception::OutOfMemory).and_then(|_| thread.with_reserve(make))
         });

@@ -1,8 +1,8 @@
 //! Running a collection: stopping the threads, enumerating their roots, and waiting for JNI critical sections to close.
 //!
 //! Objects cannot move while a critical section is open. As with HotSpot's GC locker, a collection that is due blocks
-//! new outermost sections and waits for the open ones, while other threads keep running. A thread inside a section
-//! never waits.
+//! new outermost sections and waits for the open ones, while other threads keep running.
+//! A thread inside a section never waits.
 
 use super::walk::Activation;
 use super::{Continuation, Thread, World};

@@ -1,8 +1,8 @@
 //! Continuations: a JVM stack and a lock list, with no native stack. Mounting one swaps them with the thread's own.
 //!
 //! - A continuation's record (the [`Continuation`] struct) is at the high end of its stack, on the page of its first
-//!   frames. The VM word of the Java object is [`RESERVED`] until it first runs, then the record's address, and 0 once
-//!   it has ended.
+//!   frames. The VM word of the Java object is [`RESERVED`] until it first runs, then the record's address,
+//!   and 0 once it has ended.
 //! - The record saves the stack that is not running: the continuation's while that is parked (unmounted), and the
 //!   carrier's while it is mounted.
 //! - A record is used only by the thread that has it mounted, or while the world is stopped. The JDK's Java code orders
@@ -32,8 +32,8 @@ pub struct Continuation {
     is_virtual: bool,
     is_mounted: Cell<bool>,
     may_hold_young: Cell<bool>,
-    /// While it is mounted: the enclosing continuation, and the thread's counts of interpreter loops, locks and pins at
-    /// the time of mounting.
+    /// While it is mounted: the enclosing continuation, and the thread's counts of interpreter loops,
+    /// locks and pins at the time of mounting.
     parent: Cell<Option<&'static Continuation>>,
     loops: Cell<u32>,
     outer_locks: Cell<u32>,

@@ -56,8 +56,8 @@ impl Thread {
         }
     }
 
-    /// A safepoint between two instructions. Asynchronous exceptions (`Thread.stop`, a fault in `Unsafe`) are thrown
-    /// here.
+    /// A safepoint between two instructions. Asynchronous exceptions (`Thread.stop`,
+    /// a fault in `Unsafe`) are thrown here.
     pub fn poll_in_java(&mut self) -> Throws<()> {
         self.poll();
         if self.shared.has_faulted.swap(false, Relaxed) {

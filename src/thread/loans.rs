@@ -4,8 +4,8 @@
 //!   calls `free` on it survives.
 //! - Each thread caches one buffer and reuses it for small loans, which saves a third of `crossing/array-elements`.
 //! - That buffer may be freed without its thread knowing, and `malloc` may return the same address for another loan,
-//!   which the thread would then take for its buffer. So any loan with the buffer's alignment is made at least as
-//!   large.
+//!   which the thread would then take for its buffer.
+//!   So any loan with the buffer's alignment is made at least as large.
 
 use std::ffi::c_void;
 use std::sync::LazyLock;

@@ -143,8 +143,8 @@ impl Locals {
         std::mem::swap(&mut self.rare.get_mut().pushed, &mut other.0.borrow_mut());
     }
 
-    /// The slow path for a full chunk: returns a deleted slot of this segment, or else the first slot of the next
-    /// chunk.
+    /// The slow path for a full chunk: returns a deleted slot of this segment,
+    /// or else the first slot of the next chunk.
     #[cold]
     fn find_slot(&self) -> usize {
         let rare = &mut *self.rare.borrow_mut();

@@ -2,8 +2,8 @@
 //!
 //! - The `LOCKED` bit of an object's header says that it is locked. The owner and the recursion count are known only
 //!   from the owner's lock list. The `CONTENDED` bit asks the owner to wake a thread when it unlocks.
-//! - One platform thread is woken at a time. `CONTENDED` then stays clear until that thread has the monitor or parks
-//!   again.
+//! - One platform thread is woken at a time. `CONTENDED` then stays clear until
+//!   that thread has the monitor or parks again.
 //! - Parked and waiting threads are in `queues`. A virtual thread that can unmount goes through `unmounted` instead.
 
 use super::queues::{Ticket, Waiter};

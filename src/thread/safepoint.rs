@@ -52,8 +52,8 @@ static REGISTRY: Mutex<Registry> =
 /// Proof that every other thread is blocked or in native code, and will stay so.
 pub struct World(MutexGuard<'static, Registry>);
 
-/// Proof that no thread attaches or detaches, and that no collection starts. Other threads run until
-/// [`Handshake::stop`].
+/// Proof that no thread attaches or detaches, and that no collection starts.
+/// Other threads run until [`Handshake::stop`].
 pub struct Handshake {
     registry: RefCell<MutexGuard<'static, Registry>>,
     current: ThreadHandle,
@@ -210,8 +210,8 @@ impl Thread {
     }
 
     /// Sets the watermark and the frame limit. The store may overwrite a limit that another thread has just raised to
-    /// request a poll. So this checks the requests afterwards and, as there is no fence, `await_stop` also raises it
-    /// again.
+    /// request a poll. So this checks the requests afterwards and, as there is no fence,
+    /// `await_stop` also raises it again.
     #[inline]
     pub(super) fn set_watermark(&mut self, watermark: usize) {
         self.jvm_stack.watermark = watermark;
@@ -295,8 +295,8 @@ impl Thread {
         result
     }
 
-    /// Ends the VM: every other thread blocks permanently when it next needs the heap. This one continues in the native
-    /// state.
+    /// Ends the VM: every other thread blocks permanently when it next needs the heap.
+    /// This one continues in the native state.
     pub fn stop_world_for_ever(&mut self) {
         std::mem::forget(self.stop_others());
         request(self, 0);

@@ -2,8 +2,8 @@
 //!
 //! - Stacks are cut from slabs, with no guard mappings between them, since a process may have only 65,530 mappings.
 //! - A continuation makes a *reservation* when it is constructed, where a failure can be thrown to the program. It
-//!   takes the stack only when it first runs. That cannot fail, and likely gets a *warm* stack, whose first page is
-//!   still resident.
+//!   takes the stack only when it first runs. That cannot fail, and likely gets a *warm* stack,
+//!   whose first page is still resident.
 //! - A stack's *watermark* sends the first call below it to the slow path, which lowers it. So the stack's depth is known,
 //!   and the pages of a deep call can be given back when its thread parks or ends.
 

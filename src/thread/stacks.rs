@@ -118,8 +118,8 @@ impl NativeStack {
         (self.start, self.limit) = (bounds.start, bounds.start + Self::MARGIN.min(bounds.len() / 3));
     }
 
-    /// Whether too little stack is left to call Java. False on a stack that the host has made itself, such as a
-    /// coroutine's.
+    /// Whether too little stack is left to call Java.
+    /// False on a stack that the host has made itself, such as a coroutine's.
     #[inline(always)]
     pub fn is_exhausted(&self) -> bool {
         (self.start..self.limit).contains(&arch::stack::pointer())

@@ -1,8 +1,8 @@
 //! Monitors for a virtual thread that gives up its carrier while it is blocked or waiting.
 //!
 //! The thread joins a queue, and the caller then unmounts it. Unlocking a monitor cannot run Java, so the next in line
-//! is handed to the JDK's unblocker thread, which schedules it. A thread may also wake spuriously, and then tries
-//! again.
+//! is handed to the JDK's unblocker thread, which schedules it.
+//! A thread may also wake spuriously, and then tries again.
 
 use super::event::Event;
 use super::monitor::{contend, spin_to_acquire, try_acquire};

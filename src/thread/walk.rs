@@ -80,8 +80,8 @@ impl<'t> Frame<'t> {
         all
     }
 
-    /// The object in a local variable. Always `None` in a compiled frame, so use it only for methods that are never
-    /// compiled.
+    /// The object in a local variable. Always `None` in a compiled frame,
+    /// so use it only for methods that are never compiled.
     pub fn local_object<'o>(&self, local: u16, token: &'o NoSafepoint) -> Option<ObjRef<'o>> {
         let register = self.code.frame.reference_locals.unwrap_or(0) + local;
         let mut found = None;

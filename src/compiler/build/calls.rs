@@ -13,8 +13,8 @@ use crate::mirror::throwable::THROWABLE;
 use crate::thread::JvmStack;
 use std::rc::Rc;
 
-/// The most bytes of bytecode that are inlined at any call (`TINY`), at one that is not rare (`SMALL`), and at a common
-/// one (`LARGE`).
+/// The most bytes of bytecode that are inlined at any call (`TINY`), at one that is not rare (`SMALL`),
+/// and at a common one (`LARGE`).
 const TINY: usize = 12;
 const SMALL: usize = 40;
 const LARGE: usize = 330;
@@ -107,8 +107,8 @@ impl Builder<'_> {
             return self.call(resolved, arguments);
         }
 
-        // A type profile is shared by all of a method's callers, so it may have classes that are impossible in this
-        // inlined copy.
+        // A type profile is shared by all of a method's callers,
+        // so it may have classes that are impossible in this inlined copy.
         let observed = self.observed();
         let can_come =
             |class: ClassRef| !known_type.is_exact && known_type.class.is_none_or(|known| class.is_subtype_of(known));
@@ -134,8 +134,8 @@ impl Builder<'_> {
         self.call_likely(&likely, total, rest, arguments)
     }
 
-    /// A polymorphic inline cache: tests for each class in turn. Any other class deoptimizes, unless `rest` gives a
-    /// method to dispatch on.
+    /// A polymorphic inline cache: tests for each class in turn.
+    /// Any other class deoptimizes, unless `rest` gives a method to dispatch on.
     fn call_likely(
         &mut self,
         likely: &[(ClassRef, u64, MethodRef)],

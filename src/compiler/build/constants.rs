@@ -73,8 +73,8 @@ impl Builder<'_> {
             let bits = object.get::<T>(offset).to_register();
             self.graph.number(ty.kind()?, bits as i64)
         }, _ => {
-            // A shared memory session must not become a constant: closing one searches the frames for it, and they do
-            // not hold constants.
+            // A shared memory session must not become a constant:
+            // closing one searches the frames for it, and they do not hold constants.
             let is_shared_scope = |it: ObjRef| it.class().name == "jdk/internal/foreign/SharedSession";
             let found = Some(object.get_ref(offset)).filter(|found| !found.is_some_and(is_shared_scope))?;
             let local = self.thread.local_or_null(found);

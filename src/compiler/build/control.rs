@@ -33,8 +33,8 @@ impl Builder<'_> {
         self.arrive(self.frames.len() - 1, target, self.edge())
     }
 
-    /// Adds `edge` as a predecessor of `target` in the frame at `depth`. For a back edge, this adds the inputs of the
-    /// header's phis.
+    /// Adds `edge` as a predecessor of `target` in the frame at `depth`.
+    /// For a back edge, this adds the inputs of the header's phis.
     pub(super) fn arrive(&mut self, depth: usize, target: Bci, edge: super::Edge) -> Stop {
         let frame = &mut self.frames[depth];
         let index = frame.flow.block_at(target);

@@ -31,8 +31,8 @@ impl Builder<'_> {
     }
 
     fn copy_elements(&mut self, element: Type, sides: [(Value, Value); 2], count: Value) -> Step {
-        // OR together values that are all non-negative if the copy is in bounds. None can overflow unless an earlier
-        // one is negative.
+        // OR together values that are all non-negative if the copy is in bounds.
+        // None can overflow unless an earlier one is negative.
         let mut margins = count;
         for (array, start) in sides {
             let length = self.length(array)?;

@@ -82,8 +82,8 @@ impl Builder<'_> {
         self.terminate(Terminator::Deoptimize(UNWIND))
     }
 
-    /// Tries the handlers of the frame at `depth`, and continues on the path on which none of them catches the
-    /// exception.
+    /// Tries the handlers of the frame at `depth`, and continues on the path on which none
+    /// of them catches the exception.
     fn unwind(&mut self, depth: usize, exception: Value) -> Step {
         let frame = &self.frames[depth];
         let flow = frame.flow.clone();

@@ -38,8 +38,8 @@ impl Builder<'_> {
         self.safepoint(Op::Call(Callee::Foreign(moves), scope), moves.result.kind(), inputs, state)
     }
 
-    /// An inline call has no return address on the JVM stack for lazy deoptimization to patch, so the code checks for
-    /// invalidation after it.
+    /// An inline call has no return address on the JVM stack for lazy deoptimization to patch,
+    /// so the code checks for invalidation after it.
     pub(super) fn finish_inline_call(&mut self, moves: &Moves, call: Value) -> Step<Option<Value>> {
         let result = moves.result.kind().map(|_| call);
         if moves.is_critical {
@@ -86,8 +86,8 @@ impl Builder<'_> {
             && current.holder().name == "jdk/internal/foreign/ConfinedSession"
     }
 
-    /// Records a store that increments a confined session's acquire count, as a downcall does for each segment that it
-    /// passes.
+    /// Records a store that increments a confined session's acquire count,
+    /// as a downcall does for each segment that it passes.
     pub(super) fn note_use_count(&mut self, field: &Field, scope: Value, count: Value) {
         if self.is_use_count(field, "acquire0") {
             self.use_counts.insert(scope, (self.path.block, count));

@@ -36,8 +36,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Whether the arguments match `target`. In dead code, a constant `MemberName` may be paired with arguments of
-    /// another shape.
+    /// Whether the arguments match `target`. In dead code,
+    /// a constant `MemberName` may be paired with arguments of another shape.
     fn accepts(&self, target: MethodRef, arguments: &[Value]) -> bool {
         target.argument_slots().filter_map(Type::kind).eq(arguments.iter().map(|&argument| self.graph.kind(argument)))
     }

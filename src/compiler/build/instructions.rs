@@ -55,8 +55,8 @@ impl Builder<'_> {
             Convert(_, to) => Some(self.convert(inputs[0], to)),
             Compare(kind, unordered) => {
                 let unordered = if kind == Kind::Long { 0 } else { unordered };
-                // Capture the state now. A guard on the result then deoptimizes to it, so the three-way result need not
-                // be computed.
+                // Capture the state now. A guard on the result then deoptimizes to it,
+                // so the three-way result need not be computed.
                 self.shared_state(false);
                 let [is_greater, is_less] = [Condition::Gt, Condition::Lt].map(|condition| {
                     let condition = self.compare(condition, unordered, inputs[0], inputs[1]);

@@ -141,8 +141,8 @@ impl Builder<'_> {
         Some(self.graph.int(answer.into()))
     }
 
-    /// `String.equals`. It compares the lengths inline before calling the leaf, since most unequal strings differ in
-    /// length.
+    /// `String.equals`. It compares the lengths inline before calling the leaf,
+    /// since most unequal strings differ in length.
     fn strings_equal(&mut self, code: &'static Code, bytes: &'static Field, pair: &[Value]) -> Step<Option<Value>> {
         let is_same = self.test(Test::Equal, pair[0], pair[1]);
         let [no, yes] = [0, 1].map(|it| Some(self.graph.int(it)));

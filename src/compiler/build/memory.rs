@@ -42,7 +42,7 @@ impl Builder<'_> {
         if access.is_tracked() {
             self.path.memory.record_store(&self.graph, access, inputs, (store, value));
         }
-        // A pass that forwards the stored value to a load gives these dependencies to the load's users.
+        // A pass that forwards the stored value to a load gives that load these dependencies.
         let type_checks = self.type_dependencies(value);
         self.graph.add_dependencies(store, &type_checks);
     }

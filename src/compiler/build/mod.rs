@@ -69,14 +69,14 @@ struct Builder<'t> {
     conditions: KnownConditions,
     /// What tests have shown about the type of each reference.
     learned: FxHashMap<Value, SmallVec<[(ReferenceType, Proof); 2]>>,
-    /// The object that each result of `getClass` came from. `element_of` has the array that each loaded element came
-    /// from.
+    /// The object that each result of `getClass` came from.
+    /// `element_of` has the array that each loaded element came from.
     classified: FxHashMap<Value, Value>,
     element_of: FxHashMap<Value, Value>,
     /// For each confined memory session, the block that last raised its count of uses, and the new count.
     use_counts: FxHashMap<Value, (Block, Value)>,
-    /// The index of each constant object, by address. Objects move, so it is cleared at each safepoint and rebuilt on
-    /// demand.
+    /// The index of each constant object, by address.
+    /// Objects move, so it is cleared at each safepoint and rebuilt on demand.
     object_indices: FxHashMap<usize, u32>,
     /// Caches `is_set_late` for each field, since that searches all of the class's methods.
     late_fields: RefCell<FxHashMap<*const Field, bool>>,
@@ -99,15 +99,15 @@ struct Frame {
     /// The current instruction, and how many slots it pops.
     bci: Bci,
     pops: usize,
-    /// For each block of the bytecode, its incoming edges so far. `loops` has, for each loop header, its graph block
-    /// and its phis.
+    /// For each block of the bytecode, its incoming edges so far.
+    /// `loops` has, for each loop header, its graph block and its phis.
     arrivals: Vec<Vec<Edge>>,
     loops: Vec<Option<(Block, Variables)>>,
     returns: Vec<Edge>,
 }
 
-/// Builds the graph. The locals that this leaves in the thread's current segment keep the graph's classes and constants
-/// alive.
+/// Builds the graph. The locals that this leaves in the thread's current segment keep the graph's classes
+/// and constants alive.
 pub fn build(
     thread: &mut Thread,
     target: &Target,

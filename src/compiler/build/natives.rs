@@ -156,8 +156,8 @@ impl Builder<'_> {
     }
 }
 
-/// Whether the arguments that C takes on the stack fit in the bridge. The `JNIEnv` and the receiver or class take the
-/// first two registers.
+/// Whether the arguments that C takes on the stack fit in the bridge.
+/// The `JNIEnv` and the receiver or class take the first two registers.
 fn fits_the_bridge(method: MethodRef) -> bool {
     let floats =
         method.descriptor().parameters().filter(|ty| matches!(ty.erased(), Type::Float | Type::Double)).count();

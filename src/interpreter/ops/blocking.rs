@@ -16,8 +16,8 @@ pub(super) fn wait_for<const WORDS: usize>(m: &mut Machine) -> Throws<Resume> {
     contend::<WORDS>(m, object)
 }
 
-/// Enters a contended monitor on behalf of compiled code, which has switched here with the object as the bridge's
-/// operand.
+/// Enters a contended monitor on behalf of compiled code,
+/// which has switched here with the object as the bridge's operand.
 pub fn enter_for_compiled(m: &mut Machine) -> Throws<Resume> {
     contend::<COMPILED>(m, m.thread.local_of(Ref(m.thread.bridge.operand.get() as u32)))
 }

@@ -70,8 +70,8 @@ pub enum Body {
     Closure,
 }
 
-/// Indexed by [`Body`]. A Rust function can have several addresses, so handlers are always written from, and compared
-/// with, this table.
+/// Indexed by [`Body`]. A Rust function can have several addresses, so handlers are always written from,
+/// and compared with, this table.
 static HANDLERS: [Handler; 2] = [handler(alone::<true>), handler(alone::<false>)];
 
 impl Body {
@@ -112,8 +112,8 @@ pub fn leaf_of(code: &Code) -> Option<Leaf> {
 }
 
 impl Closure {
-    /// The closure that `code` runs, after its leaf if it has one. `None` if it runs something else, or is
-    /// `synchronized`.
+    /// The closure that `code` runs, after its leaf if it has one.
+    /// `None` if it runs something else, or is `synchronized`.
     pub fn of(code: &Code) -> Option<Closure> {
         let pc = Pc::entry(code).after(if code.frame.has_leaf { 2 } else { 0 });
         (pc.handler() as usize == HANDLERS[Body::Closure as usize] as usize).then(|| pc.operand(8))

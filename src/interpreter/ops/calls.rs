@@ -7,8 +7,8 @@
 //! | 3, and 4 for five or six slots | the register of each argument slot; for more, the first register and the count |
 //! | last | an inline cache's class, the caller's frame size in units of 16 bytes, and the register for the result |
 //!
-//! A static call has no inline cache. If its last argument is a constant, that takes the cache's place, and word 2 is
-//! `HAS_CONSTANT`.
+//! A static call has no inline cache. If its last argument is a constant, that takes the cache's place,
+//! and word 2 is `HAS_CONSTANT`.
 
 use super::bodies::Body;
 use super::{frames, null_pointer};
@@ -103,8 +103,8 @@ impl Form {
         })
     }
 
-    /// Pushes the callee's frame, with the arguments and then the appendix, and moves the machine to the callee's
-    /// entry.
+    /// Pushes the callee's frame, with the arguments and then the appendix,
+    /// and moves the machine to the callee's entry.
     #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "an iterator might not be inlined")]
     pub fn push_frame<const CONSTANT: bool>(self, m: &mut Machine, code: &'static Code, appendix: Option<&Slot>) {

@@ -33,7 +33,7 @@ pub fn enter(m: Machine, address: usize) -> Step {
 
 #[inline(always)]
 fn return_to_compiled(m: Machine) -> Step {
-    // SAFETY: only a callee of the frame left by a `Switch::Call` returns here.
+    // SAFETY: only a callee of the frame that a switch out of compiled code has left returns here.
     let switch = unsafe { m.thread.resume_compiled(m.frame, m.bits(RESULT)) };
     go_on(m, switch)
 }

@@ -1,5 +1,5 @@
-//! `synchronized` methods and blocks. Locking is structured (JVMS 2.11.10): a method must exit each monitor that it
-//! enters.
+//! `synchronized` methods and blocks. Locking is structured (JVMS 2.11.10):
+//! a method must exit each monitor that it enters.
 
 use super::blocking::wait_for;
 use super::null_pointer;

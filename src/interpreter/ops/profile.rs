@@ -15,8 +15,8 @@ pub const COLD_LOOP: Handler = handler(count_down::<true>);
 pub const WARM_LOOP: Handler = handler(warm_loop);
 pub const CLASS: Handler = handler(class);
 
-/// Decrements `k`. For a loop, word 2 has the header's bytecode index and the offset of the operation that counts
-/// calls.
+/// Decrements `k`. For a loop, word 2 has the header's bytecode index and the offset of the operation
+/// that counts calls.
 #[inline(always)]
 fn count_down<const IS_LOOP: bool>(m: Machine) -> Step {
     let left = m.pc.k();

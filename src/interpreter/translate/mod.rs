@@ -98,8 +98,8 @@ pub(super) fn variant(first: &Code, is_resumable: bool) -> Translation {
     Translation { code: Code::allocate(method, parts), starts: starts.into() }
 }
 
-/// For a method whose declared `max_locals` and `max_stack` do not fit in a frame. Some generators declare the maximum
-/// instead of counting.
+/// For a method whose declared `max_locals` and `max_stack` do not fit in a frame.
+/// Some generators declare the maximum instead of counting.
 #[cold]
 fn lay_out_as_used(method: MethodRef, code: &Bytecode, outline: &Outline) -> Option<FrameLayout> {
     let max_depth = Outline::of(code, &method.holder().file.pool).max_depth;

@@ -96,8 +96,8 @@ impl Translator<'_> {
         matches!(self.stack[slot], Operand::Copy(from) if usize::from(from.index().wrapping_sub(first)) < kind.slots())
     }
 
-    /// Emits the deferred loads of a local variable that is about to change. The top `pops` slots are being consumed,
-    /// and are skipped.
+    /// Emits the deferred loads of a local variable that is about to change.
+    /// The top `pops` slots are being consumed, and are skipped.
     pub(super) fn protect(&mut self, kind: Kind, local: u16, pops: usize) {
         for slot in 0..self.stack.len() - pops {
             if self.depends_on(slot, kind, local) {

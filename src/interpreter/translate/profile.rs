@@ -65,8 +65,8 @@ impl Translator<'_> {
         counts
     }
 
-    /// The start of the current block, if it is eligible for loop inversion: the test being translated is all that it
-    /// does.
+    /// The start of the current block, if it is eligible for loop inversion:
+    /// the test being translated is all that it does.
     pub(super) fn turnable_block(&self) -> Option<Bci> {
         // The iteration counter moves to the loop body, so no other jump may target that.
         let can_move =

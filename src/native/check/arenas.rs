@@ -1,8 +1,8 @@
-//! The memory of `java.lang.foreign` arenas. A segment gets pages of its own, so that they can be quarantined when it
-//! is freed.
+//! The memory of `java.lang.foreign` arenas. A segment gets pages of its own,
+//! so that they can be quarantined when it is freed.
 //!
-//! That costs microseconds, so it is done only for the first segments from each allocation site in Java, and for a
-//! sample of the rest.
+//! That costs microseconds, so it is done only for the first segments from each allocation site in Java,
+//! and for a sample of the rest.
 
 use super::quarantine;
 use crate::arch::Region;
@@ -14,8 +14,8 @@ use std::ops::Range;
 
 const FIRST: u64 = 256;
 const SAMPLE: u64 = 61;
-/// Further segments come from `malloc`, since each takes at least a page, and perhaps one of the process's limited
-/// mappings.
+/// Further segments come from `malloc`, since each takes at least a page,
+/// and perhaps one of the process's limited mappings.
 const MOST_SEGMENTS: usize = 8192;
 
 /// The live segments by address, each with the place in Java that allocated it.

@@ -23,8 +23,8 @@ static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
     (unsafe { libc::pthread_key_create(&raw mut key, Some(thread_ending)) } == 0).then_some(key)
 });
 
-// The first bytes of this thread's name when it last detached. It has no destructor, since it is used while destructors
-// run.
+// The first bytes of this thread's name when it last detached.
+// It has no destructor, since it is used while destructors run.
 thread_local!(static FORMER_NAME: Cell<([u8; 64], usize)> = const { Cell::new(([0; _], 0)) });
 
 /// The name that the current thread had when it last detached.

@@ -1,5 +1,5 @@
-//! The memory of `ByteBuffer.allocateDirect`. A buffer gets pages of its own, so that they can be quarantined when it
-//! is freed.
+//! The memory of `ByteBuffer.allocateDirect`. A buffer gets pages of its own,
+//! so that they can be quarantined when it is freed.
 
 use super::call::Call;
 use super::site::Site;
@@ -13,12 +13,12 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Further buffers come from `malloc`, since each takes at least a page, and perhaps one of the process's limited
-/// mappings.
+/// Further buffers come from `malloc`, since each takes at least a page,
+/// and perhaps one of the process's limited mappings.
 const MOST_BUFFERS: usize = 8192;
 
-/// How many of the calls that gave C a buffer's address are remembered. Any of them may be the source of a dangling
-/// pointer.
+/// How many of the calls that gave C a buffer's address are remembered.
+/// Any of them may be the source of a dangling pointer.
 const MOST_SITES: usize = 4;
 
 /// The live buffers by address, each with the latest calls that gave C its address.

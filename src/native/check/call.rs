@@ -49,8 +49,8 @@ impl<'t> Call<'t> {
 
     #[inline(always)]
     pub fn parts(&mut self) -> (&Thread, &mut State) {
-        // SAFETY: only C code can re-enter the checker, and running C needs `&mut Thread`, which the result keeps
-        // borrowed.
+        // SAFETY: only C code can re-enter the checker, and running C needs `&mut Thread`,
+        // which the result keeps borrowed.
         (self.thread, unsafe { &mut *self.state })
     }
 
@@ -64,8 +64,8 @@ impl<'t> Call<'t> {
     #[inline(always)]
     pub fn forward(&mut self, slot: usize, plain: Arguments, real: f64) -> Returned {
         self.thread.enter_native();
-        // SAFETY: this is the current thread, in the native state, and the arguments have been checked for this
-        // function.
+        // SAFETY: this is the current thread, in the native state,
+        // and the arguments have been checked for this function.
         let returned = unsafe { call_plain(self.thread.env(), slot, plain, real) };
         self.thread.leave_native();
         returned

@@ -3,8 +3,8 @@
 //! - Nested sections on one array share their copy.
 //! - Changes are kept whatever the release mode. Only the changed bytes are written back, since other threads may be
 //!   working on other parts of the array.
-//! - A large array is lent in place unless the loan is sampled. Otherwise work on a small slice would cost a copy of
-//!   the whole array.
+//! - A large array is lent in place unless the loan is sampled.
+//!   Otherwise work on a small slice would cost a copy of the whole array.
 
 use super::call::{Arguments, Call, handle};
 use super::copy::next_is_sampled;

@@ -51,8 +51,8 @@ pub fn checked_body(method: MethodRef) -> Closure {
     Closure { body, data: std::ptr::from_ref(Plan::of(method)).cast() }
 }
 
-/// Called in place of a native method. It writes its own return address to the word that its `JNIEnv` argument points
-/// at.
+/// Called in place of a native method. It writes its own return address to the word
+/// that its `JNIEnv` argument points at.
 #[unsafe(naked)]
 unsafe extern "C" fn probe() {
     std::arch::naked_asm!("mov rax, [rsp]", "mov [rdi], rax", "ret")

@@ -119,8 +119,8 @@ unsafe fn run(env: *mut c_void, function: &Declaration, raw: Arguments, real: f6
     end(call, function.result, returned, had_exception)
 }
 
-/// Starts a checked call, and leaves the native state. `None`, with the state unchanged, for an unchecked call from the
-/// JDK.
+/// Starts a checked call, and leaves the native state.
+/// `None`, with the state unchanged, for an unchecked call from the JDK.
 #[inline(always)]
 unsafe fn begin<'t>(env: *mut c_void, function: &Declaration, caller: ReturnSlot) -> Option<Call<'t>> {
     let callee = (function.name, function.slot);

@@ -1,7 +1,7 @@
 //! The rules for the downcalls and upcalls of `java.lang.foreign`.
 //!
-//! The VM sees a function descriptor only as the moves of its arguments and results, so a C prototype is compared with
-//! those.
+//! The VM sees a function descriptor only as the moves of its arguments and results,
+//! so a C prototype is compared with those.
 
 use super::site::{Owner, Site};
 use crate::arch::image::Word;

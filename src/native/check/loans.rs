@@ -245,8 +245,8 @@ impl Call<'_> {
         None
     }
 
-    /// The checks that are common to every kind of release. `None` if the release function or the array is not the
-    /// loan's.
+    /// The checks that are common to every kind of release.
+    /// `None` if the release function or the array is not the loan's.
     #[inline(always)]
     pub fn check_release(&self, loan: &mut Loan, lent: Lent, object: u64) -> Option<()> {
         let obtained = loan.site;

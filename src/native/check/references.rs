@@ -18,8 +18,8 @@ use crate::thread::Thread;
 /// - the kind: local, global or weak;
 /// - the index of the record;
 /// - the number of the site that made it;
-/// - the *stamp*, which tells the uses of one record apart. A local's is a serial number, and above it its thread's
-///   number;
+/// - the *stamp*, which tells the uses of one record apart.
+///   A local's is a serial number, and above it its thread's number;
 /// - `10`, which neither an address nor a small number starts with.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Ticket(pub u64);

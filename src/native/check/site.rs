@@ -153,8 +153,8 @@ impl ReturnSlot {
     }
 }
 
-/// Looks `key` up, and calls `describe` on a miss. The lock is not held meanwhile, since `describe` takes the system
-/// loader's.
+/// Looks `key` up, and calls `describe` on a miss.
+/// The lock is not held meanwhile, since `describe` takes the system loader's.
 fn target(key: Key, describe: impl FnOnce() -> Result<Site, Target>) -> Target {
     if let Some(&known) = KNOWN.lock().targets.get(&key) {
         return known;
@@ -200,8 +200,8 @@ fn is_of_jdk(library: &Path) -> bool {
         && (library.parent() == Some(&jdk().home.join("lib")) || FOLDER.is_some() && real_folder(library) == *FOLDER)
 }
 
-/// The library's build ID or checksum. It is computed once, and only if an option needs it, since that may read the
-/// whole file.
+/// The library's build ID or checksum. It is computed once, and only if an option needs it,
+/// since that may read the whole file.
 fn build_of(library: &Loaded) -> Option<Arc<str>> {
     static BUILDS: Mutex<Vec<(Loaded, Arc<str>)>> = Mutex::new(Vec::new());
     let check = &options().check;
@@ -298,8 +298,8 @@ impl Site {
         format!("{library}+{:#x}:{}", self.address - start, self.function)
     }
 
-    /// Whether `text` names this site: as [`Site::name`], as that with the file name in place of the build ID, or as
-    /// its source location.
+    /// Whether `text` names this site: as [`Site::name`],
+    /// as that with the file name in place of the build ID, or as its source location.
     pub fn is_named_by(&self, text: &str) -> bool {
         text == self.name()
             || text == self.place().to_string()
@@ -319,8 +319,8 @@ impl Site {
         self.quiet.load(Relaxed) & 1 << rule as u32 == 0
     }
 
-    /// Whether to report `rule` here now. A warning is reported once per site. An error always is, so that no thread
-    /// gets past one.
+    /// Whether to report `rule` here now. A warning is reported once per site.
+    /// An error always is, so that no thread gets past one.
     pub fn claim(&self, rule: Rule) -> bool {
         let bit = 1 << rule as u32;
         self.minds(rule) && (self.level(rule) == Level::Error || self.quiet.fetch_or(bit, Relaxed) & bit == 0)

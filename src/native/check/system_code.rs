@@ -1,5 +1,5 @@
-//! Code that a finding skips in order to blame the user's own line: `jni.h`, system headers, and the C and C++
-//! libraries.
+//! Code that a finding skips in order to blame the user's own line:
+//! `jni.h`, system headers, and the C and C++ libraries.
 //!
 //! A user's files and folders may have any name, so no single component of a path is enough to match.
 

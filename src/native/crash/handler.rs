@@ -94,8 +94,8 @@ extern "C" fn handle(signal: c_int, info: &mut siginfo_t, context: &mut ucontext
     if !exit::is_aborting() {
         on_error::after_crash();
     }
-    // A real fault recurs on return, so a debugger or a core file shows the original state. A sent signal is raised
-    // again.
+    // A real fault recurs on return, so a debugger or a core file shows the original state.
+    // A sent signal is raised again.
     if is_sent { die(signal) } else { set(signal, SIG_DFL) }
 }
 

@@ -79,7 +79,7 @@ impl Crash {
     fn add(&self, frame: CFrame) -> ControlFlow<()> {
         let Some(pointer) = frame.in_java else { return self.push(frame.address) };
         if let Some(handle) = self.thread {
-            // SAFETY: it is the current thread, and the unwinder has found it in that call, which it does not return from.
+            // SAFETY: it is the current thread, which the unwinder has found in that call. It does not return from it.
             unsafe { handle.into_thread().show_critical_call(frame.address + 1, pointer) };
         }
         ControlFlow::Continue(())
@@ -142,8 +142,8 @@ fn walk_from_signal(crash: &Crash, context: &mut ucontext_t) {
     let mut signals = 0;
     source::walk(|frame| {
         signals += usize::from(frame.is_interrupted);
-        // A handler that ran first, such as Python's, passes a fault on by raising it again. Start over from the
-        // original fault.
+        // A handler that ran first, such as Python's, passes a fault on by raising it again.
+        // Start over from the original fault.
         if frame.is_interrupted && signals == 2 && matches!(crash.cause, Cause::Sent(_, None)) {
             DEPTH.store(0, SeqCst);
         }
@@ -191,8 +191,8 @@ impl Write for StandardError {
     }
 }
 
-/// Formats the report of the recorded crash, if there is one. The dispatcher's thread calls this each time that it
-/// wakes.
+/// Formats the report of the recorded crash, if there is one.
+/// The dispatcher's thread calls this each time that it wakes.
 pub fn serve() {
     let advance = |from: Stage, to: Stage| STAGE.compare_exchange(from as u8, to as u8, SeqCst, SeqCst).is_ok();
     if !advance(Stage::Recorded, Stage::Formatting) {

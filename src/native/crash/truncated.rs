@@ -28,8 +28,8 @@ pub fn recover(thread: &Thread, info: &siginfo_t, context: &mut ucontext_t) -> b
     // SAFETY: the word at the stack pointer is in the stack.
     let caller = unsafe { (registers[REG_RSP as usize] as *const usize).read() };
     if Loaded::holds(pc) && !Loaded::is_same(pc, own) && Loaded::is_same(caller, own) {
-        // `memmove` and its like have no frame, so simulate a return from it. That saves a fault for each remaining
-        // word.
+        // `memmove` and its like have no frame, so simulate a return from it.
+        // That saves a fault for each remaining word.
         registers[REG_RIP as usize] = caller as i64;
         registers[REG_RSP as usize] += 8;
     } else {

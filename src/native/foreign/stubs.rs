@@ -1,7 +1,7 @@
 //! The table of upcall stubs. A stub is a thunk, and the record of what it calls.
 //!
-//! Records are never freed, and a closed one is reused as late as possible, so that a call through a closed stub can be
-//! detected.
+//! Records are never freed, and a closed one is reused as late as possible,
+//! so that a call through a closed stub can be detected.
 
 use super::upcall::Upcalls;
 use crate::arch::thunks::{self, BLOCK, MOST_THUNKS, STRIDE};

@@ -1,5 +1,5 @@
-//! A call from C through an upcall stub. The arguments go straight from the saved registers and stack (the [`Image`])
-//! to the frame.
+//! A call from C through an upcall stub. The arguments go straight from the saved registers
+//! and stack (the [`Image`]) to the frame.
 
 use super::stubs::Stub;
 use crate::arch::image::{Image, Receiver, Word};

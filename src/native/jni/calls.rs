@@ -1,5 +1,5 @@
-//! Calling Java: `Call<Type>Method` (virtual, nonvirtual and static), and `NewObject`. Arguments go straight from C to
-//! the frame.
+//! Calling Java: `Call<Type>Method` (virtual, nonvirtual and static), and `NewObject`.
+//! Arguments go straight from C to the frame.
 
 use super::{classes, members};
 use crate::arch::{VaList, opaque};
@@ -62,8 +62,8 @@ impl Returned for () {
 }
 
 impl Returned for Ref {
-    /// Libraries do call a `void` method with `CallObjectMethod`. They get null, so that stray bits are never taken for
-    /// a reference.
+    /// Libraries do call a `void` method with `CallObjectMethod`.
+    /// They get null, so that stray bits are never taken for a reference.
     #[inline(always)]
     fn from_result(bits: u64, id: &MethodId) -> Ref {
         if id.result == Type::Reference { Ref(bits as u32) } else { Ref::NULL }
