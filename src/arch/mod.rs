@@ -6,7 +6,6 @@ compile_error!("Sunda runs on x86-64 Linux only");
 mod ascii;
 mod bytes;
 pub mod code_space;
-pub mod colour;
 mod executable;
 mod float_mode;
 pub mod image;

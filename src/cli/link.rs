@@ -5,9 +5,9 @@ use std::io::stdout;
 use std::path::{Path, PathBuf};
 
 use super::{LaunchError, classes, counted, say};
-use crate::arch::colour;
 use crate::classfile::Access;
 use crate::jdk::Jdk;
+use crate::log::colour;
 use crate::native::link::{self, Declaration, Level};
 use crate::vm::Stream;
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::verdict::{Outcome, Verdict};
-use crate::arch::colour;
 use crate::cli::{counted, say};
+use crate::log::colour;
 use crate::vm::Stream;
 
 /// Of a failed test's output, these many lines of the end are shown.

@@ -156,7 +156,7 @@ pub fn publish_all(findings: Vec<Finding>) {
     static PUBLISHING: Mutex<()> = Mutex::new(());
     let _one_at_a_time = PUBLISHING.lock();
     for finding in &findings {
-        exit::print(true, &crate::arch::colour::label(&std::io::stderr(), &finding.to_string()));
+        exit::print(true, &crate::log::colour::label(&std::io::stderr(), &finding.to_string()));
         options().check.json.as_ref().inspect(|file| append_line(file, finding.to_json()));
     }
     if findings.iter().any(|finding| finding.level() == "error") {
