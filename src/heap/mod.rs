@@ -16,6 +16,7 @@ mod commit;
 pub mod continuations;
 mod full;
 mod global;
+pub mod loans;
 mod minor;
 mod object;
 pub mod references;

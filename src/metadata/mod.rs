@@ -17,6 +17,7 @@ mod draft;
 mod field;
 mod layout;
 mod loader;
+pub mod lookups;
 mod method;
 mod module;
 mod moves;

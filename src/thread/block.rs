@@ -58,8 +58,8 @@ pub struct Thread {
     /// The thread's place in the list of threads.
     pub(super) position: Cell<usize>,
     pub globals: GlobalCache,
-    pub loans: super::loans::Loans,
-    pub lookups: super::lookups::Lookups,
+    pub loans: crate::heap::loans::Loans,
+    pub lookups: crate::metadata::lookups::Lookups,
     /// The JNI checker's record of this block, once it has one.
     pub checker: Cell<*mut ()>,
     pub(super) mounted: Cell<Option<&'static Continuation>>,

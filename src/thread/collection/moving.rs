@@ -3,10 +3,10 @@
 //! A full collection slides objects down, and leaves those that are packed already. So the first object of the old
 //! generation is a filler array, which gets a word shorter each time.
 
-use super::{Local, Thread, Throws};
 use crate::classfile::Type;
 use crate::heap::{Collection, Fill, ObjRef, Placement, heap};
 use crate::metadata::{ARRAY_LENGTH, ClassRef};
+use crate::thread::{Local, Thread, Throws};
 
 impl Thread {
     /// For an empty heap and its only thread. `class` gives that of `long[]`, whose making takes objects itself.

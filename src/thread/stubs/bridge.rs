@@ -8,8 +8,8 @@
 //!   current segment of locals is empty.
 //! - An exception is passed by returning with it pending.
 
-use super::{FramePointer, PcRegister, Register, Thread, offsets};
 use crate::metadata::compiled::FrameMap;
+use crate::thread::{FramePointer, PcRegister, Register, Thread, offsets};
 use std::arch::{asm, naked_asm};
 use std::cell::Cell;
 use std::mem::MaybeUninit;
@@ -19,7 +19,7 @@ use std::sync::atomic::AtomicUsize;
 #[repr(C)]
 pub struct Bridge {
     /// Where the last switch left the native stack.
-    pub(super) native_pointer: usize,
+    pub(in crate::thread) native_pointer: usize,
     /// The method being called, or the record of the code that is deoptimizing. Also the result of a slow path.
     pub operand: Cell<usize>,
     /// Arguments by slot, beyond those in registers; a loop's local variables; the values of a guard's frame state.

@@ -4,14 +4,14 @@
 //! instructions: see `foreign/upcall-qsort`. In any case but the common one it does nothing, and goes the general way.
 
 use super::bridge::{self, FLOOR, RESUME, ROOM, Switch};
-use super::safepoint::State;
-use super::{FramePointer, Thread, offsets};
 use crate::arch::FloatMode;
 use crate::arch::image::{Receiver, Word, take_call};
 use crate::arch::thunks::{Entry, MOST_THUNKS};
 use crate::classfile::Type;
 use crate::heap::Global;
 use crate::metadata::{Code, Method, MethodRef, Moves};
+use crate::thread::safepoint::State;
+use crate::thread::{FramePointer, Thread, offsets};
 use std::marker::PhantomData;
 use std::mem::offset_of;
 use std::sync::atomic::Ordering::{Relaxed, Release};

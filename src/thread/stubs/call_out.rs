@@ -2,8 +2,8 @@
 //! switch left it, and their call-frame information leads straight to that switch, so debuggers see every C frame.
 
 use super::bridge::{FLOOR, RECORD};
-use super::safepoint::State;
-use super::{Thread, offsets};
+use crate::thread::safepoint::State;
+use crate::thread::{Thread, offsets};
 use std::arch::naked_asm;
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::SeqCst;

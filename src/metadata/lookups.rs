@@ -3,9 +3,9 @@
 //! An answer is filed under a class that keeps it loaded. No other class ever gets that one's ID, so an entry
 //! whose class has unloaded is never looked at again.
 
+use super::{Class, ClassId, ClassRef, FieldRef, MethodRef};
 use crate::arch::{ends, same_bytes};
 use crate::classfile::Name;
-use crate::metadata::{Class, ClassId, ClassRef, FieldRef, MethodRef};
 use std::cell::{Cell, OnceCell};
 
 const ENTRIES: usize = 64;

@@ -3,6 +3,8 @@
 //! Objects cannot move while a critical section is open. A collection that is due keeps new outermost sections
 //! from starting and waits for the open ones, while other threads run on. A thread inside a section never waits.
 
+mod moving;
+
 use super::walk::Activation;
 use super::{Continuation, Thread, World};
 use crate::heap::{Collection, ObjRef, Report, Roots, SpaceUsage, Usage, heap, references};
