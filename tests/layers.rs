@@ -3,7 +3,7 @@
 use std::path::Path;
 use walkdir::WalkDir;
 
-const LAYERS: [&str; 21] = [
+const LAYERS: &[&str] = &[
     "classfile",
     "arch",
     "options",
@@ -17,6 +17,8 @@ const LAYERS: [&str; 21] = [
     "method_area",
     "interpreter",
     "compiler",
+    "source",
+    "link",
     "native",
     "intrinsics",
     "inspector",

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use super::{LaunchError, classes, counted, say};
 use crate::classfile::Access;
 use crate::jdk::Jdk;
+use crate::link::{self, Declaration, Level};
 use crate::log::colour;
-use crate::native::link::{self, Declaration, Level};
 use crate::vm::Stream;
 
 /// Compares native methods with libraries, without running either. Ends with status 1 on a definite fault.

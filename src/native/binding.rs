@@ -3,9 +3,10 @@
 
 use super::call::{self, Target};
 use super::intrinsic::{Body, Group, NativeBody};
-use super::{check, foreign, library, symbols};
+use super::{check, foreign, library};
 use crate::classfile::Name;
 use crate::interpreter::{self, Leaf};
+use crate::link::{hints, symbols};
 use crate::log::{self, Topic};
 use crate::metadata::{Code, MethodRef};
 use crate::mirror::class::mirror;
@@ -104,7 +105,7 @@ pub fn register(method: MethodRef, function: usize) {
 #[cold]
 #[inline(never)]
 pub(super) fn bind(thread: &mut Thread, method: MethodRef) -> Throws<usize> {
-    function(thread, method)?.ok_or_else(|| super::link::hints::throw_unbound(thread, method))
+    function(thread, method)?.ok_or_else(|| hints::throw_unbound(thread, method))
 }
 
 fn function(thread: &mut Thread, method: MethodRef) -> Throws<Option<usize>> {

@@ -2,13 +2,13 @@
 
 use super::boundary::{Function, Handle, enter_current};
 use super::jni::invocation;
-use super::link::hints;
 use super::shim::Export;
-use super::source::kept;
 use super::stand_ins;
 use crate::arch::FloatMode;
+use crate::link::hints;
 use crate::mirror::string;
 use crate::settings::jdk;
+use crate::source::kept;
 use crate::thread::{Local, Thread, Throws};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY, RTLD_NOW};
 use object::{Object, ObjectSymbol};

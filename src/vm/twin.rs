@@ -4,7 +4,7 @@
 //! indirect call that goes so far. That is a third of `crossing/fields`.
 
 use crate::native::library;
-use crate::native::source::Loaded;
+use crate::source::Loaded;
 use memmap2::Mmap;
 use object::{Object, ObjectSection};
 use std::ffi::CString;

@@ -4,7 +4,7 @@ use super::listing::Listing;
 use crate::classfile::Type;
 use crate::heap::Usage;
 use crate::inspector::text;
-use crate::native::source::Line;
+use crate::source::Line;
 use std::fmt;
 use std::sync::Arc;
 

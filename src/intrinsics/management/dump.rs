@@ -7,7 +7,7 @@ use crate::mirror::thread::name_of;
 use crate::mirror::thread::{DAEMON, ID};
 use crate::mirror::throwable::describe_frame;
 use crate::mirror::virtual_thread::VIRTUAL_THREAD;
-use crate::native::source::{self, Place};
+use crate::source::{self, Place};
 use crate::thread::{Status, Thread, World};
 use std::sync::atomic::Ordering::Acquire;
 

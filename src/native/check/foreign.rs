@@ -5,10 +5,10 @@
 use super::site::{Owner, Site};
 use crate::arch::image::Word;
 use crate::classfile::Type;
+use crate::link::c_type::{CType, Shape};
+use crate::link::function;
+use crate::link::prototype::Prototype;
 use crate::metadata::{Move, Moves};
-use crate::native::link::c_type::{CType, Shape};
-use crate::native::link::function;
-use crate::native::link::prototype::Prototype;
 use crate::options::Rule;
 use crate::thread::Thread;
 use parking_lot::Mutex;

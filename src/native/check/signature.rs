@@ -2,11 +2,11 @@
 
 use super::site::{Owner, Site};
 use crate::classfile::{FieldType, Name, Type};
+use crate::link::c_type::Shape;
+use crate::link::function;
+use crate::link::prototype::{Prototype, c_name};
+use crate::link::symbols;
 use crate::metadata::MethodRef;
-use crate::native::link::c_type::Shape;
-use crate::native::link::function;
-use crate::native::link::prototype::{Prototype, c_name};
-use crate::native::symbols;
 use crate::options::Rule;
 
 /// The rule that `start`'s function breaks, and the message. `None` also without debug information.

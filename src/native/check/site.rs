@@ -3,9 +3,9 @@
 use super::finding::{Finding, describe_caller};
 use super::system_code::{is_in_system_header, own_place};
 use crate::arch::memcheck;
-use crate::native::source::{self, Loaded, Place};
 use crate::options::{Level, Rule};
 use crate::settings::{jdk, options};
+use crate::source::{self, Loaded, Place};
 use crate::thread::Thread;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;

@@ -3,7 +3,7 @@
 //! A user's files and folders may have any name, so one name in a path decides nothing.
 
 use crate::native::jni::table::DECLARATIONS;
-use crate::native::source::{self, Loaded, Place};
+use crate::source::{self, Loaded, Place};
 use std::path::Path;
 
 /// Whether a report should go on to the caller of the code at `address`.

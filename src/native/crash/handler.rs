@@ -2,8 +2,8 @@
 
 use super::cause::{Cause, SIGNALS};
 use super::{record, signal_stack, truncated};
-use crate::native::source::Loaded;
 use crate::native::{check, dispositions, exit, on_error};
+use crate::source::Loaded;
 use libc::{SA_NODEFER, SA_ONSTACK, SA_RESETHAND, SA_SIGINFO, SIG_DFL, SIG_IGN, sigaction, siginfo_t, ucontext_t};
 use std::ffi::c_int;
 use std::sync::OnceLock;

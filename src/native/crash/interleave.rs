@@ -8,7 +8,7 @@ use crate::arch::code_space;
 use crate::classfile::Bci;
 use crate::metadata::{MethodRef, Traits};
 use crate::native::foreign;
-use crate::native::source::Loaded;
+use crate::source::Loaded;
 use crate::thread::Thread;
 use std::sync::atomic::Ordering::Relaxed;
 

@@ -4,7 +4,7 @@
 use super::cause::Cause;
 use super::interleave::{Entry, interleave, is_system};
 use crate::mirror;
-use crate::native::source::{self, Place, file_name};
+use crate::source::{self, Place, file_name};
 use crate::thread::Thread;
 use std::fmt::Write;
 

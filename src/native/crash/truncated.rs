@@ -3,8 +3,8 @@
 //! The access is stepped over, and the thread throws `InternalError` at its next poll. That needs no record of where
 //! such accesses are, and leaves the mapping as it is for other threads.
 
-use crate::native::source::Loaded;
 use crate::settings::jdk;
+use crate::source::Loaded;
 use crate::thread::Thread;
 use libc::{REG_RIP, REG_RSP, siginfo_t, ucontext_t};
 use yaxpeax_x86::amd64::InstDecoder;

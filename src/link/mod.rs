@@ -4,17 +4,17 @@
 #![forbid(unsafe_code)]
 
 mod audit;
-pub(super) mod c_type;
+pub mod c_type;
 mod dependencies;
 mod exports;
-pub(super) mod function;
+pub mod function;
 pub mod hints;
 mod near_miss;
-pub(super) mod prototype;
+pub mod prototype;
+pub mod symbols;
 
 pub use audit::audit;
 
-use super::symbols;
 use crate::classfile::{MethodDescriptor, Name};
 use std::fmt;
 

@@ -5,7 +5,7 @@
 
 use super::c_type::CType;
 use super::prototype::Prototype;
-use crate::native::source::{self, Elf, Entry, SplitUnits, Units};
+use crate::source::{self, Elf, Entry, SplitUnits, Units};
 use gimli::{AttributeValue, DwAt, DwLang, constants as dw};
 use object::{Object, ObjectSymbol, SymbolKind};
 use std::collections::BTreeMap;

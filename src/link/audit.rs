@@ -4,7 +4,7 @@ use super::exports::{self, Exports};
 use super::prototype::Prototype;
 use super::{Declaration, Finding, Level, dependencies, function, near_miss};
 use crate::classfile::{FieldType, Name};
-use crate::native::source::{Elf, file_name, kept};
+use crate::source::{Elf, file_name, kept};
 use object::{Object, ObjectSection};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};

@@ -1,6 +1,6 @@
 //! A parameter's or a result's type in DWARF, and how a call passes it.
 
-use crate::native::source::Entry;
+use crate::source::Entry;
 use gimli::{AttributeValue, constants as dw};
 
 #[derive(PartialEq)]

@@ -7,7 +7,7 @@ use super::exports::{self, Exports};
 use super::{Declaration, Finding, near_miss};
 use crate::metadata::{Method, MethodRef};
 use crate::mirror::known_methods;
-use crate::native::source::{file_name, kept};
+use crate::source::{file_name, kept};
 use crate::thread::{Exception, Thread, Thrown, args};
 use std::path::Path;
 

@@ -1,7 +1,7 @@
 //! What a library needs of other libraries. The system loader does the search, in the mode that runs none of their code.
 
 use super::{Finding, Level};
-use crate::native::source::{Elf, Loaded, demangle, file_name, kept};
+use crate::source::{Elf, Loaded, demangle, file_name, kept};
 use object::elf::{DT_AUDIT, DT_DEPAUDIT};
 use object::{Object, ObjectSymbol};
 use std::collections::BTreeSet;

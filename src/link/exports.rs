@@ -1,7 +1,7 @@
 //! What a library's file offers to JNI.
 
 use super::{Finding, Level};
-use crate::native::source::file_name;
+use crate::source::file_name;
 use object::{Architecture, Object, ObjectKind, ObjectSymbol, SymbolKind};
 use std::collections::BTreeMap;
 use std::path::Path;

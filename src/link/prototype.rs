@@ -3,7 +3,7 @@
 use super::c_type::{CType, Shape};
 use super::{Declaration, Finding, Level};
 use crate::classfile::{FieldType, Name, Type};
-use crate::native::source::Line;
+use crate::source::Line;
 
 #[derive(PartialEq)]
 pub struct Prototype {
