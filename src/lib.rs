@@ -39,6 +39,7 @@ mod classfile;
 mod cli;
 #[cfg(feature = "compiler")]
 mod compiler;
+mod crash;
 mod embed;
 #[cfg(any(test, fuzzing))]
 mod fuzzing;

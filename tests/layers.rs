@@ -20,6 +20,7 @@ const LAYERS: &[&str] = &[
     "source",
     "link",
     "native",
+    "crash",
     "intrinsics",
     "inspector",
     "vm",

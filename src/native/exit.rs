@@ -1,6 +1,7 @@
 //! The end of the VM, and the hooks through which a host hears of it and gets the VM's messages.
 
 use super::boundary::Function;
+use super::hooks;
 use super::shim::Export;
 use super::threads::{self, AttachError};
 use crate::mirror::known_methods;
@@ -106,7 +107,7 @@ pub fn run_abort_hook() {
 }
 
 fn end(thread: &mut Thread) {
-    super::crash::wait_for_report();
+    (hooks::crash().wait_for_report)();
     super::leaks::survey(thread);
     thread.stop_world_for_ever();
     super::check::report_leaks();

@@ -6,7 +6,7 @@
 use super::boundary::{Function, enter_current};
 use super::shim::Export;
 use super::threads::{self, Group};
-use super::{crash, dispositions, exit};
+use super::{dispositions, exit, hooks};
 use crate::mirror::known_methods;
 use crate::settings::options;
 use crate::thread::{Thread, args};
@@ -62,7 +62,7 @@ pub fn install(thread_dump: fn(&mut Thread) -> String) {
     // A handler replaces even `SIG_IGN`, because child processes would inherit that.
     let harmless = [libc::SIGPIPE, libc::SIGXFSZ].map(|signal| Some(signal).filter(|&signal| is_free(signal)));
     dispositions::claim(|| {
-        crash::install();
+        (hooks::crash().install_handlers)();
         for signal in harmless.into_iter().flatten() {
             swap(signal, Some((ignore as *const ()).addr()));
         }
@@ -79,7 +79,7 @@ pub fn install(thread_dump: fn(&mut Thread) -> String) {
 }
 
 /// Blocks `SIGQUIT` in the current thread, so that asking for a thread dump interrupts none of its system calls.
-pub(super) fn leave_quit_to_dispatcher() {
+pub fn leave_quit_to_dispatcher() {
     if OWNS_QUIT.load(SeqCst) {
         dispositions::mask(libc::SIG_BLOCK, [SIGQUIT]);
     }
@@ -120,7 +120,7 @@ fn start_dispatcher() -> bool {
 }
 
 /// False if there is none. It is safe in a handler.
-pub(super) fn wake_dispatcher() -> bool {
+pub fn wake_dispatcher() -> bool {
     // SAFETY: the semaphore is ready once there is a dispatcher.
     DISPATCHER.get() == Some(&Some(std::process::id())) && unsafe { libc::sem_post(ARRIVED.0.get()) } == 0
 }
@@ -135,7 +135,7 @@ fn dispatch() {
         }
         // SAFETY: `start_dispatcher` made the semaphore ready.
         unsafe { libc::sem_wait(ARRIVED.0.get()) };
-        crash::serve();
+        (hooks::crash().serve)();
         for (signal, count) in (0..).zip(&PENDING) {
             for _ in 0..count.swap(0, SeqCst) {
                 match threads::attach_to(Group::System, Some(NAME.into()), true) {

@@ -2,7 +2,7 @@
 
 use super::boundary::Handle;
 use super::exit::{self, Phase};
-use super::{check, crash, jni};
+use super::{check, hooks, jni};
 use crate::classfile::Name;
 use crate::heap::{ObjRef, Root};
 use crate::metadata::{Loader, Slot};
@@ -107,7 +107,7 @@ fn bind(thread: &Thread, object: ObjRef) {
 /// Gives the current thread a block, in the Java state, with no `java.lang.Thread` yet.
 pub fn enter<'a>() -> io::Result<&'a mut Thread> {
     assert!(Thread::current().is_none(), "the thread is already attached");
-    crash::prepare_thread();
+    (hooks::crash().prepare_thread)();
     // SAFETY: the block is new, and the thread is not attached.
     Thread::create(None, jni::functions(), options().stack_size).map(|handle| unsafe { Thread::adopt(handle) })
 }
@@ -275,7 +275,7 @@ pub fn start(thread: &mut Thread, object: Local) -> Throws<()> {
 /// A panic here ends the process, which would otherwise wait for ever for this thread's next safepoint.
 #[expect(improper_ctypes_definitions, reason = "only Rust calls it")]
 extern "C" fn run(handle: ThreadHandle) {
-    crash::prepare_thread();
+    (hooks::crash().prepare_thread)();
     // SAFETY: `start` made the block for this new thread.
     let thread = unsafe { Thread::adopt(handle) };
     let object = thread.local(thread.carrier.get(thread).expect("`start` bound the thread"));

@@ -3,6 +3,7 @@
 use super::cache::Cache;
 use super::host;
 use crate::arch::{self, PAGE};
+use crate::crash::{self, on_error};
 use crate::heap::Heap;
 use crate::jdk::{ImageError, Jdk, JdkError};
 use crate::log::{self, LogError, Topic};
@@ -10,7 +11,7 @@ use crate::metadata::UNCOMPILED_ENTRY;
 use crate::mirror::{self, class, known_classes, known_fields, known_methods, string, throwable};
 use crate::native::exit::{self, Phase};
 use crate::native::shim::{self, ShimError};
-use crate::native::{binding, check, leaks, library, on_error, signals, threads};
+use crate::native::{binding, check, leaks, library, signals, threads};
 use crate::options::Options;
 use crate::thread::{self, Thread, Thrown, Throws, VmCallbacks, args};
 use crate::{interpreter, intrinsics, method_area, settings};
@@ -103,6 +104,7 @@ pub(super) fn start_on(jdk: Jdk, options: Options) -> Result<(), StartError> {
         if Phase::current() != Phase::Absent {
             return Err(StartError::AlreadyStarted);
         }
+        crash::HOOKS.install();
         signals::survive_file_limit();
         arch::limits::reserve_standard_streams();
         log::open(&options.log)?;

@@ -8,7 +8,7 @@ use crate::method_area::member_names;
 use crate::mirror::{known_methods, throwable};
 use crate::native::call::widen;
 use crate::native::threads::{self, AttachError};
-use crate::native::{boundary, crash, exit};
+use crate::native::{boundary, exit, hooks};
 use crate::thread::bridge::Switch;
 use crate::thread::call_in::Finisher;
 use crate::thread::{FramePointer, Thread, ThreadHandle, Thrown, Throws, args};
@@ -30,7 +30,7 @@ impl Receiver for Upcalls {
         // SAFETY: it is the current thread, which is seen to be in the native state. The image is of the stub's call.
         unsafe {
             if !handle.into_thread().is_in_native() {
-                crash::fatal_error(
+                (hooks::crash().fatal_error)(
                     "an upcall came from a function that was linked as critical, or from a signal handler",
                 );
             }
@@ -131,7 +131,7 @@ unsafe fn call_slowly(thread: &mut Thread, number: usize, image: Image) -> Throw
 #[inline(always)]
 pub unsafe fn call(thread: &mut Thread, stub: &Stub, image: Image) -> Throws<u64> {
     let Some((handle, moves)) = stub.target(thread) else {
-        crash::fatal_error("an upcall came through a stub whose arena is closed")
+        (hooks::crash().fatal_error)("an upcall came through a stub whose arena is closed")
     };
     let (handle, entry, mut buffer) = (handle.compressed(), member_names::entry(handle), [0u64; 4]);
     let Moves { arguments, results, .. } = moves;

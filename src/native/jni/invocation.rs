@@ -2,9 +2,9 @@
 
 use crate::classfile::Name;
 use crate::native::boundary::{Function, Handle};
-use crate::native::check;
 use crate::native::exit::{self, Phase};
 use crate::native::threads::{self, AttachError, Group};
+use crate::native::{check, hooks};
 use crate::settings::jdk;
 use crate::thread::Thread;
 use jni_sys::{JNI_EDETACHED, JNI_ENOMEM, JNI_ERR, JNI_EVERSION, JNI_OK, JavaVMAttachArgs};
@@ -41,7 +41,7 @@ pub fn is_supported_version(version: i32) -> bool {
 /// JNI's `FatalError`.
 pub fn fatal_error(thread: &mut Thread, message: &str) -> ! {
     thread.enter_native();
-    crate::native::crash::fatal_error(message)
+    (hooks::crash().fatal_error)(message)
 }
 
 extern "C" fn destroy(_: *mut c_void) -> i32 {

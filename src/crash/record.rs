@@ -3,10 +3,10 @@
 //! Only [`serve`] may allocate or take a lock.
 
 use super::cause::Cause;
-use super::{signal_stack, text};
+use super::{on_error, signal_stack, text};
 use crate::arch::Region;
 use crate::arch::memcheck::Allocator;
-use crate::native::{exit, on_error, signals};
+use crate::native::{exit, signals};
 use crate::source::{self, CFrame, Loaded};
 use crate::thread::{Thread, ThreadHandle};
 use libc::{REG_RIP, REG_RSP, ucontext_t};

@@ -1,7 +1,7 @@
 //! What options ask for on a crash and when memory runs out: commands, a file with the report, and how the process ends.
 
-use super::{crash, exit};
 use crate::mirror::throwable;
+use crate::native::exit;
 use crate::settings::options;
 use crate::thread::{Shortage, Thread, Thrown};
 use std::ffi::{CStr, CString, OsString, c_char};
@@ -79,7 +79,7 @@ pub fn out_of_memory(thread: &mut Thread, shortage: Shortage) -> Thrown {
     if wanted.crash_on_out_of_memory {
         thread.stop_world_for_ever();
         exit::print(false, &format!("Aborting due to {}\n", error()));
-        crash::report_out_of_memory(shortage.message());
+        super::report_out_of_memory(shortage.message());
         after_crash();
         exit::abort("");
     }
@@ -111,7 +111,7 @@ impl Command {
 
     /// Waits for it to end. Unlike `fork`, `posix_spawn` takes none of `malloc`'s locks and copies no memory.
     fn run(&self) {
-        const ADAPTER: &CStr = c"/bin/sh";
+        const SHELL: &CStr = c"/bin/sh";
         unsafe extern "C" {
             static environ: *const *mut c_char;
         }
@@ -119,8 +119,7 @@ impl Command {
         let mut child = 0;
         // SAFETY: the arguments and the environment are lists of C strings that end in null.
         unsafe {
-            if libc::posix_spawn(&mut child, ADAPTER.as_ptr(), null(), null(), arguments.as_ptr().cast(), environ) == 0
-            {
+            if libc::posix_spawn(&mut child, SHELL.as_ptr(), null(), null(), arguments.as_ptr().cast(), environ) == 0 {
                 while libc::waitpid(child, &mut 0, 0) < 0 && *libc::__errno_location() == libc::EINTR {}
             }
         }

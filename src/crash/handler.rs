@@ -1,8 +1,8 @@
 //! The handler of the signals that mean a crash, and how it shares them with the host's.
 
 use super::cause::{Cause, SIGNALS};
-use super::{record, signal_stack, truncated};
-use crate::native::{check, dispositions, exit, on_error};
+use super::{on_error, record, signal_stack, truncated};
+use crate::native::{check, dispositions, exit};
 use crate::source::Loaded;
 use libc::{SA_NODEFER, SA_ONSTACK, SA_RESETHAND, SA_SIGINFO, SIG_DFL, SIG_IGN, sigaction, siginfo_t, ucontext_t};
 use std::ffi::c_int;

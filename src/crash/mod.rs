@@ -7,24 +7,31 @@
 mod cause;
 mod handler;
 mod interleave;
+pub mod on_error;
 mod record;
 mod signal_stack;
 mod text;
 mod truncated;
 
-pub use handler::install;
-pub use record::{serve, wait_for_report};
-pub use signal_stack::prepare_thread;
-
+use crate::native::exit;
+use crate::native::hooks::CrashHooks;
 use cause::Cause;
 
+pub static HOOKS: CrashHooks = CrashHooks {
+    install_handlers: handler::install,
+    prepare_thread: signal_stack::prepare_thread,
+    serve: record::serve,
+    wait_for_report: record::wait_for_report,
+    fatal_error,
+};
+
 /// Reports the current thread's frames under `message`, and ends the process with `SIGABRT`.
-pub fn fatal_error(message: &str) -> ! {
+fn fatal_error(message: &str) -> ! {
     record::report(Cause::Fatal(message.to_owned().leak()), None);
-    super::exit::abort("")
+    exit::abort("")
 }
 
 /// Reports the frames of the current thread, which has run out of this kind of memory.
-pub fn report_out_of_memory(kind: &'static str) {
+fn report_out_of_memory(kind: &'static str) {
     record::report(Cause::OutOfMemory(kind), None);
 }
