@@ -35,6 +35,7 @@
 #![cfg_attr(not(feature = "compiler"), allow(dead_code, unused_imports, reason = "the layers below serve it too"))]
 
 mod arch;
+mod check;
 mod classfile;
 mod cli;
 #[cfg(feature = "compiler")]
@@ -59,6 +60,7 @@ mod settings;
 mod source;
 pub mod testing;
 mod thread;
+mod trace;
 mod vm;
 
 pub use embed::{

@@ -20,6 +20,8 @@ const LAYERS: &[&str] = &[
     "source",
     "link",
     "native",
+    "check",
+    "trace",
     "crash",
     "intrinsics",
     "inspector",

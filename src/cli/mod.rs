@@ -112,7 +112,7 @@ fn java(arguments: Vec<OsString>) -> Result<i32, LaunchError> {
 
 /// Adds what depends on the JDK or on the files named, and starts the VM.
 fn launch(mut options: Options, mut request: Request) -> Result<i32, LaunchError> {
-    if options.check.is_on && crate::native::trace::is_on() {
+    if options.check.is_on && crate::trace::is_on() {
         return Err(LaunchError::Usage("sunda step and sunda trace cannot run with -Xcheck:jni"));
     }
     options.set_property("sun.java.launcher", "SUN_STANDARD".into());

@@ -2,7 +2,8 @@
 
 use super::cause::{Cause, SIGNALS};
 use super::{on_error, record, signal_stack, truncated};
-use crate::native::{check, dispositions, exit};
+use crate::check;
+use crate::native::{dispositions, exit};
 use crate::source::Loaded;
 use libc::{SA_NODEFER, SA_ONSTACK, SA_RESETHAND, SA_SIGINFO, SIG_DFL, SIG_IGN, sigaction, siginfo_t, ucontext_t};
 use std::ffi::c_int;

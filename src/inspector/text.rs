@@ -4,8 +4,8 @@ use crate::classfile::Type;
 use crate::heap::ObjRef;
 use crate::metadata::Method;
 use crate::mirror::string::{self, STRING};
-use crate::native::trace::{Crossing, Datum, JniCall};
 use crate::thread::Thread;
+use crate::trace::{Crossing, Datum, JniCall};
 
 /// How many characters of a string are shown.
 const LONGEST: usize = 60;

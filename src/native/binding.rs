@@ -3,7 +3,7 @@
 
 use super::call::{self, Target};
 use super::intrinsic::{Body, Group, NativeBody};
-use super::{check, foreign, library};
+use super::{foreign, hooks, library};
 use crate::classfile::Name;
 use crate::interpreter::{self, Leaf};
 use crate::link::{hints, symbols};
@@ -61,8 +61,8 @@ pub fn prepare(thread: &mut Thread, method: MethodRef) -> Throws<&'static Code> 
         (leaf, Some(body)) => {
             call::assemble(method, leaf, Target::Rust(Closure { body, data: std::ptr::from_ref(method).cast() }))
         }
-        (leaf, None) if method.is_native() && check::watches(method) => {
-            call::assemble(method, leaf, Target::Rust(check::checked_body(method)))
+        (leaf, None) if method.is_native() && (hooks::watch().is_checked)(method) => {
+            call::assemble(method, leaf, Target::Rust((hooks::watch().checked_body)(method)))
         }
         (leaf, None) if method.is_native() => call::assemble(method, leaf, Target::C),
         (leaf, None) => interpreter::translate(thread, method, leaf)?,
@@ -104,7 +104,7 @@ pub fn register(method: MethodRef, function: usize) {
 /// The C function for a native method, or an `UnsatisfiedLinkError`.
 #[cold]
 #[inline(never)]
-pub(super) fn bind(thread: &mut Thread, method: MethodRef) -> Throws<usize> {
+pub fn bind(thread: &mut Thread, method: MethodRef) -> Throws<usize> {
     function(thread, method)?.ok_or_else(|| hints::throw_unbound(thread, method))
 }
 

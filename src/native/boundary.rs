@@ -117,7 +117,8 @@ impl Handle {
 
     #[cold]
     fn copied(self, thread: &Thread) -> Option<Local> {
-        let plain = if self.0 & KIND == KIND { super::check::plain_handle(thread, self.bits()) } else { self };
+        let plain =
+            if self.0 & KIND == KIND { (super::hooks::watch().plain_handle)(thread, self.bits()) } else { self };
         thread.local_or_null(plain.get(thread))
     }
 }

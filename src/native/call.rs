@@ -8,8 +8,8 @@
 
 use super::binding::{self, Closure};
 use super::boundary::Handle;
+use super::hooks;
 use super::signature::Downcall;
-use super::trace;
 use crate::arch::stub::{Returned, Stub};
 use crate::classfile::{Access, Type};
 use crate::heap::Element;
@@ -61,8 +61,8 @@ pub(super) fn assemble(method: MethodRef, leaf: Option<Leaf>, target: Target) ->
             start(&mut out, handler(call_synchronized_rust));
             closure.emit_operands(&mut out);
         }
-        Target::C if trace::watches(method) => {
-            start(&mut out, trace::downcall_handler(is_synchronized));
+        Target::C if (hooks::watch().is_traced)(method) => {
+            start(&mut out, (hooks::watch().traced_handler)(is_synchronized));
             out.pointer(Downcall::of(method, Register::new(slots)));
         }
         Target::C => {
@@ -99,7 +99,7 @@ fn c_handler<const IN_REGISTERS: bool, const SYNCHRONIZED: bool>(result: Type) -
 
 /// Makes the frame the thread's current one, with the PC undefined.
 #[inline(always)]
-pub(super) fn begin<const SYNCHRONIZED: bool>(m: &mut Machine) {
+pub fn begin<const SYNCHRONIZED: bool>(m: &mut Machine) {
     m.set_bits(m.pc.a(), m.pc.pointer::<Slot>(2).load().0.into());
     m.thread.jvm_stack.set_top(m.frame);
     m.thread.pc.set(PcRegister::UNDEFINED);
@@ -114,7 +114,7 @@ pub(super) fn begin<const SYNCHRONIZED: bool>(m: &mut Machine) {
 }
 
 #[inline(always)]
-pub(super) fn end<const SYNCHRONIZED: bool>(m: Machine, result: Throws<u64>) -> Step {
+pub fn end<const SYNCHRONIZED: bool>(m: Machine, result: Throws<u64>) -> Step {
     if SYNCHRONIZED {
         m.object(m.pc.b()).inspect(|&object| _ = m.thread.unlock(object));
     }
@@ -166,13 +166,13 @@ fn call_c<const RESULT: u8, const IN_REGISTERS: bool, const SYNCHRONIZED: bool>(
 }
 
 #[inline(always)]
-pub(super) fn result_bits(ty: Type, returned: Returned) -> u64 {
+pub fn result_bits(ty: Type, returned: Returned) -> u64 {
     widen(ty, if matches!(ty, Type::Float | Type::Double) { returned.float.to_bits() } else { returned.integer })
 }
 
 /// A value from C as a register holds it. C leaves the upper bits of a narrow one unspecified.
 #[inline(always)]
-pub(super) fn widen(ty: Type, bits: u64) -> u64 {
+pub fn widen(ty: Type, bits: u64) -> u64 {
     match ty {
         Type::Boolean => (bits as u8 != 0).into(),
         Type::Byte => (bits as i8).to_register(),
@@ -185,7 +185,7 @@ pub(super) fn widen(ty: Type, bits: u64) -> u64 {
 }
 
 #[inline(always)]
-pub(super) fn unwrap(_: &Thread, handle: u64) -> u64 {
+pub fn unwrap(_: &Thread, handle: u64) -> u64 {
     // SAFETY: JNI has a native method return null or a valid reference, unless it has thrown.
     unsafe { Handle::from_bits(handle) }.load().0.into()
 }

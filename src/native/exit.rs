@@ -110,7 +110,7 @@ fn end(thread: &mut Thread) {
     (hooks::crash().wait_for_report)();
     super::leaks::survey(thread);
     thread.stop_world_for_ever();
-    super::check::report_leaks();
+    (hooks::watch().report_leaks)();
     Phase::Ended.begin();
 }
 
@@ -138,7 +138,7 @@ pub fn destroy() -> Result<(), AttachError> {
         return Err(AttachError::InsideJava);
     }
     thread.leave_native();
-    super::check::detaching(thread);
+    (hooks::watch().detaching)(thread);
     threads::wait_for_others(thread);
     thread.clear_exception();
     if SHUTDOWN.call(thread, &[]).is_err() {

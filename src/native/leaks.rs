@@ -53,7 +53,7 @@ extern "C" fn at_exit() {
     let live: Vec<_> = occupied.into_iter().chain(FRAMES.lock().iter().cloned()).collect();
     live.iter().cloned().for_each(memcheck::add_roots);
     // C may keep its only pointer to a block in a direct buffer, which the checker does not take from `malloc`.
-    super::check::watched_memory().into_iter().for_each(memcheck::add_roots);
+    (super::hooks::watch().watched_memory)().into_iter().for_each(memcheck::add_roots);
     if Phase::current() == Phase::Ended {
         for area in Stack::all().into_iter().chain([all]) {
             let mut start = area.start;

@@ -2,8 +2,7 @@
 
 pub mod binding;
 pub mod boundary;
-mod call;
-pub mod check;
+pub mod call;
 pub mod dispositions;
 pub mod exit;
 pub mod foreign;
@@ -14,7 +13,6 @@ pub mod leaks;
 pub mod library;
 pub mod shim;
 pub mod signals;
-mod signature;
+pub mod signature;
 mod stand_ins;
 pub mod threads;
-pub mod trace;

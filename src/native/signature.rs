@@ -17,12 +17,12 @@ use std::ffi::c_void;
 use std::sync::LazyLock;
 
 /// How to call the C functions of one signature. There is one for each that the program has used.
-pub(super) enum Downcall {
+pub enum Downcall {
     Stub(Stub),
     Libffi(Portable),
 }
 
-pub(super) struct Portable {
+pub struct Portable {
     cif: Cif,
     sources: Box<[Source]>,
     returns_float: bool,

@@ -2,7 +2,7 @@
 
 use super::boundary::Handle;
 use super::exit::{self, Phase};
-use super::{check, hooks, jni};
+use super::{hooks, jni};
 use crate::classfile::Name;
 use crate::heap::{ObjRef, Root};
 use crate::metadata::{Loader, Slot};
@@ -206,7 +206,7 @@ pub fn detach() -> bool {
 /// # Safety
 /// As for [`Thread::detach`].
 unsafe fn finish(thread: &mut Thread) {
-    check::detaching(thread);
+    (hooks::watch().detaching)(thread);
     if let Some(object) = thread.local_or_null(thread.carrier.get(thread)) {
         if let Err(thrown) = thread.check_exception() {
             let exception = thread.catch(thrown);

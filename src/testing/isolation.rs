@@ -3,8 +3,8 @@
 //! The parent runs its own executable again, for that test alone. In the child the same call of `isolated` runs the
 //! body, writes a verdict to a file and exits. A child that ends without a verdict has failed, whatever its status.
 
+use crate::check;
 use crate::embed::panic_message;
-use crate::native::check;
 use crate::options::Rule;
 use crate::{Error, Result};
 use std::cell::Cell;

@@ -1,7 +1,7 @@
 //! Starting the VM, in the order that the JDK's class library depends on.
 
 use super::cache::Cache;
-use super::host;
+use super::{host, watch};
 use crate::arch::{self, PAGE};
 use crate::crash::{self, on_error};
 use crate::heap::Heap;
@@ -11,10 +11,10 @@ use crate::metadata::UNCOMPILED_ENTRY;
 use crate::mirror::{self, class, known_classes, known_fields, known_methods, string, throwable};
 use crate::native::exit::{self, Phase};
 use crate::native::shim::{self, ShimError};
-use crate::native::{binding, check, leaks, library, signals, threads};
+use crate::native::{binding, leaks, library, signals, threads};
 use crate::options::Options;
 use crate::thread::{self, Thread, Thrown, Throws, VmCallbacks, args};
-use crate::{interpreter, intrinsics, method_area, settings};
+use crate::{check, interpreter, intrinsics, method_area, settings};
 use libloading::os::unix::Library;
 use parking_lot::Mutex;
 use std::io;
@@ -105,6 +105,7 @@ pub(super) fn start_on(jdk: Jdk, options: Options) -> Result<(), StartError> {
             return Err(StartError::AlreadyStarted);
         }
         crash::HOOKS.install();
+        watch::HOOKS.install();
         signals::survive_file_limit();
         arch::limits::reserve_standard_streams();
         log::open(&options.log)?;

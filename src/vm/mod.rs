@@ -6,6 +6,7 @@ mod host;
 mod launch;
 mod request;
 pub mod twin;
+mod watch;
 
 pub use boot::{StartError, start};
 pub use host::serve_as_libjvm;

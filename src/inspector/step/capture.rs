@@ -11,8 +11,8 @@ use crate::heap::{ObjRef, heap};
 use crate::inspector::text;
 use crate::metadata::{Arena, MethodRef, Traits};
 use crate::mirror::thread::ID;
-use crate::native::trace::Crossing;
 use crate::thread::{self, Thread};
+use crate::trace::Crossing;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 

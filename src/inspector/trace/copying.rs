@@ -5,8 +5,8 @@ use crate::heap::ObjRef;
 use crate::mirror::Text;
 use crate::mirror::string::{self, STRING};
 use crate::native::jni::declaration::{CType, Lent, Role};
-use crate::native::trace::{Datum, JniCall};
 use crate::thread::Thread;
+use crate::trace::{Datum, JniCall};
 use jni_sys::JNI_ABORT;
 
 /// An argument that is an `int`.

@@ -1,11 +1,11 @@
 //! The trace-event format that Perfetto opens: a JSON array, which it also takes without the closing bracket.
 
+use crate::check::Site;
 use crate::inspector::{Output, text};
 use crate::mirror::thread::ID;
-use crate::native::check::Site;
-use crate::native::trace::Datum;
 use crate::settings::started;
 use crate::thread::Thread;
+use crate::trace::Datum;
 use rustc_hash::FxHashSet;
 use serde_json::{Value as Json, json};
 

@@ -7,14 +7,14 @@ mod summary;
 pub use summary::Rank;
 
 use super::{Output, is_of_jdk, text};
+use crate::check::Site;
 use crate::classfile::Type;
 use crate::metadata::MethodRef;
 use crate::method_area::near_miss;
-use crate::native::check::Site;
 use crate::native::jni::declaration::Role;
-use crate::native::trace::{self, Crossing, Datum, JniCall, Observer, Upcall};
 use crate::source;
 use crate::thread::Thread;
+use crate::trace::{self, Crossing, Datum, JniCall, Observer, Upcall};
 use events::Events;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;

@@ -1,11 +1,11 @@
 //! `--summary`: what each native method has cost, and which of that was waste.
 
 use super::copying;
+use crate::check::Site;
 use crate::inspector::{Output, text};
-use crate::native::check::Site;
 use crate::native::jni::declaration::{CType, Lent, Role};
-use crate::native::trace::{Crossing, Datum, JniCall};
 use crate::thread::Thread;
+use crate::trace::{Crossing, Datum, JniCall};
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHasher};
 use std::cell::RefCell;

@@ -6,8 +6,8 @@
 use super::unsafe_access::Place;
 use super::{Unused, nothing};
 use crate::arch::move_bytes;
+use crate::check;
 use crate::metadata::Traits;
-use crate::native::check;
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::thread::{Local, Thread, Throws, throw};
 

@@ -8,6 +8,7 @@ use crate::interpreter::{Answer, Closure};
 use crate::metadata::{CodeParts, MethodRef, Moves};
 use crate::mirror::foreign;
 use crate::native::call::{self, Target, widen};
+use crate::native::hooks;
 use crate::settings::options;
 use crate::thread::{FramePointer, Register, Thread, Throws};
 
@@ -48,9 +49,9 @@ unsafe extern "C" fn link_to_native<const WATCHED: bool>(
     unsafe {
         let entry_point = Base::get().decode(frame.reference(Register::new(last.addr() as u16)));
         let moves = thread.non_null(entry_point.and_then(foreign::moves_of));
-        moves.and_then(
-            |moves| if WATCHED { super::watch::downcall(thread, frame, moves) } else { call(thread, frame, moves) },
-        )
+        moves.and_then(|moves| {
+            if WATCHED { (hooks::watch().downcall)(thread, frame, moves) } else { call(thread, frame, moves) }
+        })
     }
     .ok()
     .into()

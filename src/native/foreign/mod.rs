@@ -5,15 +5,14 @@
 //!   the handle is a constant, unless the checker or an observer is watching.
 //! - An upcall enters Java as a JNI function does. A stub that is called often also gets a fast path to compiled code.
 
-mod downcall;
-mod stubs;
-mod upcall;
-mod watch;
+pub mod downcall;
+pub mod stubs;
+pub mod upcall;
 
 pub(super) use downcall::assemble;
 
+use super::hooks;
 use super::intrinsic::{Group, intrinsics};
-use super::{check, trace};
 use crate::classfile::{MethodDescriptor, Name};
 use crate::metadata::{MethodRef, Moves, Traits};
 use crate::method_area::member_names;
@@ -63,7 +62,7 @@ pub fn user_place(thread: &Thread) -> Option<String> {
 }
 
 fn is_watched() -> bool {
-    check::is_on() || trace::is_on()
+    (hooks::watch().is_on)()
 }
 
 fn watched_place(thread: &Thread) -> Option<String> {

@@ -121,7 +121,9 @@ unsafe fn call_slowly(thread: &mut Thread, number: usize, image: Image) -> Throw
     }
     stub.is_settled.store(calls >= OFTEN && !super::is_watched(), Relaxed);
     // SAFETY: the caller's promise.
-    unsafe { if super::is_watched() { super::watch::upcall(thread, stub, image) } else { call(thread, stub, image) } }
+    unsafe {
+        if super::is_watched() { (hooks::watch().upcall)(thread, stub, image) } else { call(thread, stub, image) }
+    }
 }
 
 /// Gives the result as a register holds it, if there is just one.

@@ -3,8 +3,8 @@
 use crate::classfile::Name;
 use crate::native::boundary::{Function, Handle};
 use crate::native::exit::{self, Phase};
+use crate::native::hooks;
 use crate::native::threads::{self, AttachError, Group};
-use crate::native::{check, hooks};
 use crate::settings::jdk;
 use crate::thread::Thread;
 use jni_sys::{JNI_EDETACHED, JNI_ENOMEM, JNI_ERR, JNI_EVERSION, JNI_OK, JavaVMAttachArgs};
@@ -58,7 +58,7 @@ unsafe extern "C" fn attach_from<const DAEMON: bool>(
     _: *mut c_void,
     env: &mut usize,
     arguments: Option<&JavaVMAttachArgs>,
-    caller: check::ReturnSlot,
+    caller: *const usize,
 ) -> i32 {
     let is_new = Thread::current().is_none();
     // As on HotSpot, a version that has no such record makes it count for nothing.
@@ -71,7 +71,8 @@ unsafe extern "C" fn attach_from<const DAEMON: bool>(
     let outcome = threads::attach_to(group, name.map(|name| Name(name.to_bytes())), DAEMON);
     *env = outcome.as_ref().map_or(0, |handle| handle.address());
     if is_new && outcome.is_ok() {
-        check::attached(caller, DAEMON);
+        // SAFETY: `attach` has passed on where its return address is.
+        unsafe { (hooks::watch().attached)(caller, DAEMON) };
     }
     match outcome {
         Ok(_) => JNI_OK,

@@ -7,7 +7,7 @@ use super::{arrays, buffers, calls, classes, exceptions, fields, invocation, mem
 use crate::arch::VaList;
 use crate::metadata::Ref;
 use crate::native::boundary::{self, Function, Handle};
-use crate::native::{check, trace};
+use crate::native::hooks;
 use crate::settings::jdk;
 use std::ffi::c_void;
 
@@ -18,15 +18,18 @@ type A = *const u64;
 /// The first four slots are reserved.
 const SLOTS: usize = 236;
 
+pub type Table = [Function; SLOTS];
+
+/// What a [`watching_table`] has in each slot.
+pub trait Watcher {
+    /// # Safety
+    /// Only C calls it, as the JNI function of that slot.
+    unsafe extern "C" fn entry<const SLOT: usize>();
+}
+
 /// The `JNINativeInterface_` that every `JNIEnv` points at. An older JDK's libraries know only the start of it.
 pub fn functions() -> *const c_void {
-    let table = if check::is_on() {
-        &CHECKED
-    } else if trace::is_on() {
-        &TRACED
-    } else {
-        &PLAIN
-    };
+    let table = (hooks::watch().functions)().unwrap_or(&PLAIN);
     table.as_ptr().cast()
 }
 
@@ -56,11 +59,11 @@ macro_rules! plain_entry {
 
 /// A function that wraps the plain one. A process has the checker or the tracer, so they share the variadic ones.
 macro_rules! watching_entry {
-    ($module:ident $slot:literal variadic) => {
+    ($watcher:ident $slot:literal variadic) => {
         in_c!("sunda_checked_variadic_" $slot)
     };
-    ($module:ident $slot:literal $other:ident) => {
-        Function($module::entry::<$slot> as *const ())
+    ($watcher:ident $slot:literal $other:ident) => {
+        Function($watcher::entry::<$slot> as *const ())
     };
 }
 
@@ -69,23 +72,18 @@ macro_rules! jni_functions {
         $slot:literal $name:ident($($parameter:expr),*) $(-> $result:ident $(($of:ident))?)? [$($role:expr)?]
         $how:ident($($function:tt)*);
     )*) => {
-        pub static PLAIN: [Function; SLOTS] = {
+        pub static PLAIN: Table = {
             let mut table = [Function(std::ptr::null()); SLOTS];
             $(table[$slot] = plain_entry!($slot $how $($function)*);)*
             table
         };
 
-        static CHECKED: [Function; SLOTS] = {
+        /// The checked or the traced table.
+        pub const fn watching_table<W: Watcher>() -> Table {
             let mut table = [Function(std::ptr::null()); SLOTS];
-            $(table[$slot] = watching_entry!(check $slot $how);)*
+            $(table[$slot] = watching_entry!(W $slot $how);)*
             table
-        };
-
-        static TRACED: [Function; SLOTS] = {
-            let mut table = [Function(std::ptr::null()); SLOTS];
-            $(table[$slot] = watching_entry!(trace $slot $how);)*
-            table
-        };
+        }
 
         pub const DECLARATIONS: &[Declaration; SLOTS] = &{
             use super::declaration::vocabulary::*;

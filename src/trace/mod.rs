@@ -7,15 +7,16 @@
 mod arguments;
 mod downcall;
 mod entry;
-pub(super) mod foreign;
+mod foreign;
+pub mod watch;
 
 pub use arguments::Datum;
-pub(super) use downcall::downcall_handler;
-pub(super) use entry::entry;
+pub use downcall::downcall_handler;
+pub use entry::TRACED;
 
-use super::check::{self, Site};
-use super::jni::declaration::Declaration;
+use crate::check::{self, Site};
 use crate::metadata::MethodRef;
+use crate::native::jni::declaration::Declaration;
 use crate::thread::{FramePointer, Thread};
 use std::cell::Cell;
 use std::sync::OnceLock;
@@ -83,7 +84,7 @@ pub fn is_on() -> bool {
     OBSERVER.get().is_some()
 }
 
-pub(super) fn watches(method: MethodRef) -> bool {
+pub fn watches(method: MethodRef) -> bool {
     OBSERVER.get().is_some_and(|observer| observer.watches(method))
 }
 

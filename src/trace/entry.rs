@@ -2,10 +2,10 @@
 
 use super::{Crossing, JniCall, observer};
 use crate::arch::stub::Returned;
-use crate::native::check::{Owner, ReturnSlot, SiteCache, call_plain};
+use crate::check::{Owner, ReturnSlot, SiteCache, call_plain};
 use crate::native::exit::Phase;
 use crate::native::jni::declaration::CType;
-use crate::native::jni::table::DECLARATIONS;
+use crate::native::jni::table::{DECLARATIONS, Table, Watcher, watching_table};
 use crate::thread::Thread;
 use std::cell::RefCell;
 use std::ffi::c_void;
@@ -14,12 +14,18 @@ thread_local! {
     static SITES: RefCell<SiteCache> = RefCell::new(SiteCache::new());
 }
 
-/// No JNI function has a sixth integer argument or a second floating-point one, so those carry the rest.
-#[unsafe(naked)]
-pub unsafe extern "C" fn entry<const SLOT: usize>() {
-    std::arch::naked_asm!(
-        ".cfi_startproc", "mov r9, rsp", "mov eax, {}", "movq xmm1, rax", "jmp {}", ".cfi_endproc", const SLOT, sym fixed
-    )
+pub static TRACED: Table = watching_table::<Tracer>();
+
+struct Tracer;
+
+impl Watcher for Tracer {
+    /// No JNI function has a sixth integer argument or a second floating-point one, so those carry the rest.
+    #[unsafe(naked)]
+    unsafe extern "C" fn entry<const SLOT: usize>() {
+        std::arch::naked_asm!(
+            ".cfi_startproc", "mov r9, rsp", "mov eax, {}", "movq xmm1, rax", "jmp {}", ".cfi_endproc", const SLOT, sym fixed
+        )
+    }
 }
 
 unsafe extern "C" fn fixed(

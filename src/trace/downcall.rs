@@ -1,12 +1,12 @@
 //! The operation that calls a C function under an observer.
 
 use super::{Crossing, Datum, INNERMOST, observer};
+use crate::check::Site;
 use crate::classfile::Type;
 use crate::interpreter::{Handler, Machine, Step, handler};
 use crate::metadata::MethodRef;
 use crate::native::binding;
 use crate::native::call::{begin, end, result_bits, unwrap};
-use crate::native::check::Site;
 use crate::native::signature::Downcall;
 use crate::thread::{Thread, Throws};
 use std::sync::atomic::Ordering::Acquire;

@@ -134,6 +134,12 @@ impl SiteCache {
 }
 
 impl ReturnSlot {
+    /// # Safety
+    /// `slot` holds the return address of a call that outlasts the result.
+    pub unsafe fn at(slot: *const usize) -> ReturnSlot {
+        ReturnSlot(slot)
+    }
+
     #[inline(always)]
     fn address(self) -> usize {
         // SAFETY: it is on the stack, in the frame of a call that has not returned.

@@ -1,13 +1,13 @@
 //! Downcalls and upcalls under the checker or an observer.
 
-use super::stubs::Stub;
-use super::{downcall, upcall};
 use crate::arch::image::{Image, Word};
+use crate::check::{self, Owner, Site};
 use crate::classfile::Type;
 use crate::metadata::{Move, Moves};
-use crate::native::check::{self, Owner, Site};
-use crate::native::trace::{self, Datum};
+use crate::native::foreign::stubs::Stub;
+use crate::native::foreign::{downcall, upcall, user_frame};
 use crate::thread::{FramePointer, Thread, Throws};
+use crate::trace::{self, Datum};
 use std::cell::Cell;
 
 thread_local! {
@@ -27,7 +27,7 @@ pub unsafe fn downcall(thread: &mut Thread, frame: FramePointer, moves: &'static
     let outer = CALLED.replace(function);
     // SAFETY: the caller's promise.
     let call = |thread: &mut Thread| unsafe { downcall::call(thread, frame, moves) };
-    let result = match trace::is_on().then(|| super::user_frame(thread)).flatten().map(|frame| frame.method()) {
+    let result = match trace::is_on().then(|| user_frame(thread)).flatten().map(|frame| frame.method()) {
         Some(caller) => trace::foreign::downcall(thread, caller, (function, data(words()), moves.result), call),
         None => call(thread),
     };

@@ -1,9 +1,9 @@
 //! Showing an observer the downcalls and upcalls of `java.lang.foreign`.
 
 use super::{Crossing, Datum, INNERMOST, Upcall, observer};
+use crate::check::Site;
 use crate::classfile::Type;
 use crate::metadata::MethodRef;
-use crate::native::check::Site;
 use crate::thread::{Thread, Throws};
 
 /// Runs `call`, which `caller` makes of that function with those arguments and that type of result.

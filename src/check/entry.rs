@@ -7,15 +7,21 @@ use super::state::State;
 use crate::arch::stub::Returned;
 use crate::native::exit::Phase;
 use crate::native::jni::declaration::{CType, Declaration, Dispatch, Role};
-use crate::native::jni::table::DECLARATIONS;
+use crate::native::jni::table::{DECLARATIONS, Table, Watcher, watching_table};
 use crate::options::Rule;
 use crate::thread::Thread;
 use std::ffi::c_void;
 
-/// No JNI function has a sixth integer argument, so that register can say where the return address is.
-#[unsafe(naked)]
-pub unsafe extern "C" fn entry<const SLOT: usize>() {
-    std::arch::naked_asm!(".cfi_startproc", "mov r9, rsp", "jmp {}", ".cfi_endproc", sym specialized::<SLOT>)
+pub static CHECKED: Table = watching_table::<Checker>();
+
+struct Checker;
+
+impl Watcher for Checker {
+    /// No JNI function has a sixth integer argument, so that register can say where the return address is.
+    #[unsafe(naked)]
+    unsafe extern "C" fn entry<const SLOT: usize>() {
+        std::arch::naked_asm!(".cfi_startproc", "mov r9, rsp", "jmp {}", ".cfi_endproc", sym specialized::<SLOT>)
+    }
 }
 
 unsafe extern "C" fn specialized<const SLOT: usize>(
