@@ -4,8 +4,8 @@ use std::path::Path;
 use walkdir::WalkDir;
 
 const LAYERS: &[&str] = &[
-    "classfile",
     "arch",
+    "classfile",
     "options",
     "jdk",
     "settings",

@@ -1,5 +1,6 @@
 //! Talking to valgrind and to LeakSanitizer, which is part of ASan. Without them, each call here does nothing.
 
+use super::registers::{ask_valgrind, thread_vector, weak_symbol};
 use parking_lot::Mutex;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ops::Range;
@@ -14,36 +15,8 @@ const STACK_REGISTER: usize = 0x1501;
 const STACK_DEREGISTER: usize = 0x1502;
 const MAKE_MEM_NOACCESS: usize = 0x4d43_0000;
 
-/// 0 on a real processor.
-fn ask_valgrind(request: usize, first: usize, second: usize) -> usize {
-    let (words, mut answer) = ([request, first, second, 0, 0, 0], 0);
-    // SAFETY: the rotations add up to two whole turns, and the exchange changes nothing.
-    unsafe {
-        std::arch::asm!(
-            "rol rdi, 3", "rol rdi, 13", "rol rdi, 61", "rol rdi, 51", "xchg rbx, rbx",
-            in("rax") words.as_ptr(), inout("rdx") answer, options(nostack),
-        );
-    }
-    answer
-}
-
 pub fn is_valgrind() -> bool {
     ask_valgrind(RUNNING_ON_VALGRIND, 0, 0) != 0
-}
-
-/// The address of a function that the process may not have, or null.
-macro_rules! weak_symbol {
-    ($name:literal) => {{
-        let address: *const ();
-        // SAFETY: the loader fills the entry of a weak symbol with null or its address.
-        unsafe {
-            std::arch::asm!(
-                concat!(".weak ", $name), concat!("mov {}, [rip + ", $name, "@GOTPCREL]"),
-                out(reg) address, options(pure, nomem, nostack, preserves_flags),
-            );
-        }
-        address
-    }};
 }
 
 /// LeakSanitizer's function that takes a range of roots, if that is loaded.
@@ -192,9 +165,7 @@ pub fn keep_thread_vector() {
         // SAFETY: it writes the key, which has no destructor.
         (unsafe { libc::pthread_key_create(&mut key, None) } == 0).then_some(key)
     });
-    let second_entry: usize;
-    // SAFETY: the second word of a thread's control block is that pointer.
-    unsafe { std::arch::asm!("mov {}, fs:[8]", out(reg) second_entry, options(nostack, readonly, preserves_flags)) };
+    let second_entry = thread_vector();
     // SAFETY: the key has been made.
     KEY.inspect(|&key| _ = unsafe { libc::pthread_setspecific(key, (second_entry - 16) as *const _) });
 }

@@ -3,28 +3,19 @@
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
 compile_error!("Sunda runs on x86-64 Linux only");
 
-mod ascii;
-mod bytes;
 pub mod code_space;
 mod executable;
-mod float_mode;
-pub mod image;
 pub mod limits;
 pub mod membarrier;
 pub mod memcheck;
 mod memory;
 pub mod stack;
-pub mod stub;
-pub mod thunks;
 mod unwind;
-mod va_list;
+mod x86_64;
 
-pub use ascii::Unit;
-pub use bytes::{copy_bytes, ends, move_bytes, prefetch, same_bytes};
-pub use float_mode::FloatMode;
 pub use memory::{PAGE, Region, Reservation, populate, populate_ahead, prepare_malloc, release};
 pub use unwind::{personality, stop_cpp_exceptions};
-pub use va_list::VaList;
+pub use x86_64::*;
 
 /// Keeps the branch around it from becoming a conditional move, which would make what follows wait for the condition.
 #[inline(always)]

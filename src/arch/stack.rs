@@ -3,13 +3,7 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-#[inline(always)]
-pub fn pointer() -> usize {
-    let pointer;
-    // SAFETY: only reads a register.
-    unsafe { std::arch::asm!("mov {}, rsp", out(reg) pointer, options(nomem, nostack, preserves_flags)) };
-    pointer
-}
+pub use super::registers::stack_pointer as pointer;
 
 /// The usable addresses, or an empty range if the system will not tell.
 pub fn bounds() -> Range<usize> {

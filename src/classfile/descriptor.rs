@@ -158,10 +158,10 @@ impl<'a> FieldType<'a> {
     }
 }
 
-/// Where the first `;` is. SSE2 needs no test of the processor, which would take as long as the search.
+/// Where the first `;` is.
 #[inline]
 fn end_of_name(bytes: &[u8]) -> Option<usize> {
-    memchr::arch::x86_64::sse2::memchr::One::new(b';')?.find(bytes)
+    crate::arch::find_byte(bytes, b';')
 }
 
 impl fmt::Display for FieldType<'_> {

@@ -1,6 +1,7 @@
 //! The current thread's machine frames, from the call-frame information that C++ exceptions use.
 
 use crate::arch::code_space;
+use crate::arch::registers::DWARF_FRAME_POINTER;
 use crate::thread::call_out;
 use std::ffi::{c_int, c_void};
 use std::ops::ControlFlow;
@@ -24,9 +25,6 @@ unsafe extern "C" {
     fn _Unwind_GetGR(context: *mut c_void, register: c_int) -> usize;
 }
 
-/// DWARF's number for it.
-const RBP: c_int = 6;
-
 struct Walk<F> {
     visit: F,
     /// The stack pointer of the compiled Java that the unwinder has stopped at.
@@ -47,7 +45,7 @@ pub fn walk<F: FnMut(CFrame) -> ControlFlow<()>>(visit: F) {
         let Some(address) = address.checked_sub(usize::from(!is_interrupted)) else { return 1 };
         let is_java = !is_interrupted && code_space::offset_of(address).is_some();
         // SAFETY: as above. The register is one that callees keep.
-        let in_java = is_java.then(|| unsafe { _Unwind_GetGR(context, RBP) });
+        let in_java = is_java.then(|| unsafe { _Unwind_GetGR(context, DWARF_FRAME_POINTER) });
         let has_ended = (walk.visit)(CFrame { address, stack, is_interrupted, in_java }).is_break();
         walk.stopped_at = (is_java && !has_ended).then_some(stack);
         (has_ended || is_java).into()

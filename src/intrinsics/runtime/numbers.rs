@@ -2,9 +2,9 @@
 //! and the functions of `Math` that may be off by an ulp, which are rounded correctly here. That keeps them
 //! monotonic, as the specification demands, and spares every process the loading of the C library's `libm`.
 
+use crate::arch::registers::{compress_bits, expand_bits};
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::thread::Thread;
-use std::arch::x86_64::{_pdep_u64, _pext_u64};
 
 pub const INTRINSICS: &[Group] = intrinsics! {
     "java/lang/Float" {
@@ -24,8 +24,8 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         leaf "reverseBytes" "" => |_: &Thread, x: i32| Some(x.swap_bytes());
         leaf "rotateLeft" "" => |_: &Thread, x: i32, by: i32| Some(x.rotate_left(by as u32));
         leaf "rotateRight" "" => |_: &Thread, x: i32, by: i32| Some(x.rotate_right(by as u32));
-        leaf "compress" "" => |_: &Thread, x: i32, mask: i32| Some(compress(x.into(), (mask as u32).into())? as i32);
-        leaf "expand" "" => |_: &Thread, x: i32, mask: i32| Some(expand(x.into(), (mask as u32).into())? as i32);
+        leaf "compress" "" => |_: &Thread, x: i32, mask: i32| Some(compress_bits(x.into(), (mask as u32).into())? as i32);
+        leaf "expand" "" => |_: &Thread, x: i32, mask: i32| Some(expand_bits(x.into(), (mask as u32).into())? as i32);
     }
     "java/lang/Long" {
         leaf "numberOfLeadingZeros" "" => |_: &Thread, x: i64| Some(x.leading_zeros() as i32);
@@ -34,8 +34,8 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         leaf "reverseBytes" "" => |_: &Thread, x: i64| Some(x.swap_bytes());
         leaf "rotateLeft" "" => |_: &Thread, x: i64, by: i32| Some(x.rotate_left(by as u32));
         leaf "rotateRight" "" => |_: &Thread, x: i64, by: i32| Some(x.rotate_right(by as u32));
-        leaf "compress" "" => |_: &Thread, x: i64, mask: i64| compress(x, mask);
-        leaf "expand" "" => |_: &Thread, x: i64, mask: i64| expand(x, mask);
+        leaf "compress" "" => |_: &Thread, x: i64, mask: i64| compress_bits(x, mask);
+        leaf "expand" "" => |_: &Thread, x: i64, mask: i64| expand_bits(x, mask);
     }
     "java/lang/Math" {
         leaf "sqrt" "" => sqrt;
@@ -68,14 +68,4 @@ fn number(x: f64) -> Option<f64> {
 
 fn sqrt(_: &Thread, x: f64) -> Option<f64> {
     Some(x.sqrt())
-}
-
-fn compress(x: i64, mask: i64) -> Option<i64> {
-    // SAFETY: the processor has the instruction.
-    is_x86_feature_detected!("bmi2").then(|| unsafe { _pext_u64(x as u64, mask as u64) } as i64)
-}
-
-fn expand(x: i64, mask: i64) -> Option<i64> {
-    // SAFETY: as above.
-    is_x86_feature_detected!("bmi2").then(|| unsafe { _pdep_u64(x as u64, mask as u64) } as i64)
 }

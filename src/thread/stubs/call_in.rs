@@ -4,9 +4,9 @@
 //! instructions: see `foreign/upcall-qsort`. In any case but the common one it does nothing, and goes the general way.
 
 use super::bridge::{self, FLOOR, RESUME, ROOM, Switch};
-use crate::arch::FloatMode;
 use crate::arch::image::{Receiver, Word, take_call};
 use crate::arch::thunks::{Entry, MOST_THUNKS};
+use crate::arch::{self, FloatMode};
 use crate::classfile::Type;
 use crate::heap::Global;
 use crate::metadata::{Code, Method, MethodRef, Moves};
@@ -82,9 +82,7 @@ impl Thread {
     /// a later thread may have the same thread pointer.
     #[inline]
     pub fn allow_fast_upcalls(&self) {
-        let pointer: usize;
-        // SAFETY: the first word of a thread's control block is its own address.
-        unsafe { std::arch::asm!("mov {}, fs:[0]", out(reg) pointer, options(nostack, readonly, preserves_flags)) };
+        let pointer = arch::registers::thread_pointer();
         self.bridge.thread_pointer.store(pointer, Relaxed);
         let recent = &RECENT[((pointer as u32).wrapping_mul(HASH as u32) >> (32 - RECENT_BITS)) as usize];
         if recent.load(Relaxed) != self.handle().address() {

@@ -1,6 +1,6 @@
 //! Numbered C functions that all lead to one [`Entry`]. They come in blocks, which last for ever.
 
-use super::executable;
+use crate::arch::executable;
 use dynasmrt::x64::X64Relocation;
 use dynasmrt::{DynasmApi, VecAssembler, dynasm};
 use std::io;

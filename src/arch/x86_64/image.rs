@@ -137,7 +137,7 @@ impl Image {
             ".cfi_def_cfa rsp, 8",
             "ret",
             ".cfi_endproc",
-            personality = sym super::personality,
+            personality = sym crate::arch::personality,
             stack = const Word::STACK,
             function = const Word::FUNCTION.0,
             results = const Word::RESULTS[0].0,

@@ -103,6 +103,12 @@ pub fn prefetch(address: usize) {
     unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::without_provenance(address)) }
 }
 
+/// Where the first `byte` is. SSE2 needs no test of the processor, which would take as long as the search.
+#[inline]
+pub fn find_byte(bytes: &[u8], byte: u8) -> Option<usize> {
+    memchr::arch::x86_64::sse2::memchr::One::new(byte)?.find(bytes)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,7 +3,7 @@
 //! A stub has no frame of its own. It ends in a jump, so the C function returns straight to Rust and
 //! debuggers never see generated code in a backtrace.
 
-use super::executable;
+use crate::arch::executable;
 use dynasmrt::x64::{Rq, X64Relocation};
 use dynasmrt::{DynasmApi, VecAssembler, dynasm};
 use std::ffi::c_void;

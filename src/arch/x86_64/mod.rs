@@ -1,0 +1,15 @@
+//! All that is particular to x86-64. The rest of the VM uses it through `arch`.
+
+mod ascii;
+mod bytes;
+mod float_mode;
+pub mod image;
+pub mod registers;
+pub mod stub;
+pub mod thunks;
+mod va_list;
+
+pub use ascii::Unit;
+pub use bytes::{copy_bytes, ends, find_byte, move_bytes, prefetch, same_bytes};
+pub use float_mode::FloatMode;
+pub use va_list::VaList;
