@@ -7,6 +7,7 @@ use super::site::{self, Owner, Site};
 use super::state::Activation;
 use crate::arch::FloatMode;
 use crate::arch::stub::{Returned, Source};
+use crate::arch::trampolines;
 use crate::classfile::Type;
 use crate::interpreter::{Answer, Closure};
 use crate::metadata::MethodRef;
@@ -54,7 +55,7 @@ pub fn checked_body(method: MethodRef) -> Closure {
 /// Stands in for a native method, and stores its return address through the `JNIEnv`.
 #[unsafe(naked)]
 unsafe extern "C" fn probe() {
-    std::arch::naked_asm!("mov rax, [rsp]", "mov [rdi], rax", "ret")
+    trampolines::store_return_address!()
 }
 
 impl Plan {

@@ -5,6 +5,7 @@ use super::finding::{self, Finding};
 use super::site::{Owner, ReturnSlot, SiteCache};
 use super::state::State;
 use crate::arch::stub::Returned;
+use crate::arch::trampolines;
 use crate::native::exit::Phase;
 use crate::native::jni::declaration::{CType, Declaration, Dispatch, Role};
 use crate::native::jni::table::{DECLARATIONS, Table, Watcher, watching_table};
@@ -20,7 +21,7 @@ impl Watcher for Checker {
     /// No JNI function has a sixth integer argument, so that register can say where the return address is.
     #[unsafe(naked)]
     unsafe extern "C" fn entry<const SLOT: usize>() {
-        std::arch::naked_asm!(".cfi_startproc", "mov r9, rsp", "jmp {}", ".cfi_endproc", sym specialized::<SLOT>)
+        trampolines::return_slot_as_sixth!(specialized::<SLOT>)
     }
 }
 

@@ -1,8 +1,8 @@
 //! Why a thread is ending the process.
 
-use crate::arch::{PAGE, stack};
+use crate::arch::{self, PAGE, stack};
 use crate::thread::Thread;
-use libc::{REG_ERR, REG_RIP, REG_RSP, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, siginfo_t, ucontext_t};
+use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, siginfo_t, ucontext_t};
 use std::ffi::c_int;
 use std::fmt;
 
@@ -34,8 +34,6 @@ pub const SIGNALS: [(c_int, &str); 5] =
 
 impl Cause {
     pub fn of(info: &siginfo_t, context: &ucontext_t, thread: Option<&Thread>) -> Cause {
-        const WRITE: usize = 2;
-        let register = |index: c_int| context.uc_mcontext.gregs[index as usize] as usize;
         // SAFETY: both are plain numbers, whichever the signal has.
         let (address, sender) = unsafe { (info.si_addr().addr(), info.si_pid()) };
         let other = Some(sender).filter(|&sender| sender as u32 != std::process::id());
@@ -46,9 +44,9 @@ impl Cause {
             SIGFPE => Cause::Arithmetic,
             SIGILL => Cause::Illegal,
             _ if info.si_code == libc::SI_KERNEL => Cause::Protection,
-            _ if address == register(REG_RIP) => Cause::Jump(address),
-            _ if is_overflow(address, register(REG_RSP), thread) => Cause::StackOverflow,
-            _ => Cause::Access { is_write: register(REG_ERR) & WRITE != 0, address },
+            _ if address == arch::signal::pc(context) => Cause::Jump(address),
+            _ if is_overflow(address, arch::signal::stack_pointer(context), thread) => Cause::StackOverflow,
+            _ => Cause::Access { is_write: arch::signal::is_write(context), address },
         }
     }
 

@@ -2,9 +2,9 @@
 
 use super::cause::{Cause, SIGNALS};
 use super::{on_error, record, signal_stack, truncated};
-use crate::check;
 use crate::native::{dispositions, exit};
 use crate::source::Loaded;
+use crate::{arch, check};
 use libc::{SA_NODEFER, SA_ONSTACK, SA_RESETHAND, SA_SIGINFO, SIG_DFL, SIG_IGN, sigaction, siginfo_t, ucontext_t};
 use std::ffi::c_int;
 use std::sync::OnceLock;
@@ -52,8 +52,7 @@ extern "C" fn handle(signal: c_int, info: &mut siginfo_t, context: &mut ucontext
     if matches!(cause, Cause::Access { address, .. } if check::is_on() && check::explain_fault(address)) {
         return;
     }
-    let [pc, frame] =
-        [libc::REG_RIP, libc::REG_RBP].map(|register| context.uc_mcontext.gregs[register as usize] as usize);
+    let (pc, frame) = (arch::signal::pc(context), arch::signal::frame_pointer(context));
     // SAFETY: those are this thread's registers, and the fault is one of Java's own, which nothing recovers from.
     thread.filter(|_| !is_sent).inspect(|thread| unsafe { thread.show_interrupted(pc, frame) });
     let earlier = SIGNALS.iter().zip(&EARLIER).find(|((known, _), _)| *known == signal).and_then(|(_, it)| it.get());

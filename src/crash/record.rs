@@ -4,12 +4,12 @@
 
 use super::cause::Cause;
 use super::{on_error, signal_stack, text};
-use crate::arch::Region;
 use crate::arch::memcheck::Allocator;
+use crate::arch::{Region, signal};
 use crate::native::{exit, signals};
 use crate::source::{self, CFrame, Loaded};
 use crate::thread::{Thread, ThreadHandle};
-use libc::{REG_RIP, REG_RSP, ucontext_t};
+use libc::ucontext_t;
 use std::cell::UnsafeCell;
 use std::fmt::{self, Write};
 use std::mem::ManuallyDrop;
@@ -126,13 +126,13 @@ pub fn report(cause: Cause, context: Option<&mut ucontext_t>) {
 }
 
 fn walk_from_signal(crash: &Crash, context: &mut ucontext_t) {
-    let before = context.uc_mcontext.gregs;
+    let before = context.uc_mcontext;
     if let Cause::Jump(target) = crash.cause {
         // The unwinder reads the same context, and would stop at the target. It was most likely called.
         let _ = crash.push(target);
         // SAFETY: the word at the stack pointer is in the stack, or else this is a second fault.
-        context.uc_mcontext.gregs[REG_RIP as usize] = unsafe { (before[REG_RSP as usize] as *const i64).read() } - 1;
-        context.uc_mcontext.gregs[REG_RSP as usize] += 8;
+        let caller = unsafe { signal::return_address(context) };
+        signal::return_to(context, caller.wrapping_sub(1));
         std::hint::black_box(&mut *context);
     }
     let mut signals = 0;
@@ -144,7 +144,7 @@ fn walk_from_signal(crash: &Crash, context: &mut ucontext_t) {
         }
         if signals == 0 { ControlFlow::Continue(()) } else { crash.add(frame) }
     });
-    context.uc_mcontext.gregs = before;
+    context.uc_mcontext = before;
 }
 
 fn print(crash: &Crash) {

@@ -6,6 +6,7 @@
 
 use super::boundary::{Function, enter_current};
 use super::{exit, library};
+use crate::arch::trampolines;
 use crate::thread::{Throws, throw};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
 use std::ffi::CString;
@@ -128,7 +129,7 @@ fn load_from_file(image: &[u8], folder: &Path) -> io::Result<Library> {
 
 #[unsafe(naked)]
 extern "C" fn unbuilt() {
-    std::arch::naked_asm!("mov edi, r11d", "jmp {}", sym refuse_export)
+    trampolines::pass_export_index!(refuse_export)
 }
 
 extern "C" fn refuse_export(index: u32) -> usize {

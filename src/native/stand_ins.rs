@@ -5,6 +5,7 @@
 //! absolute address of a slot in [`slots`]. Calling it throws `UnsatisfiedLinkError` with its name.
 
 use super::shim;
+use crate::arch::trampolines;
 use parking_lot::Mutex;
 
 const SLOT_COUNT: usize = 256;
@@ -50,16 +51,7 @@ pub fn is_vm_function(name: &[u8]) -> bool {
 /// Each slot passes an address inside itself to [`refuse`].
 #[unsafe(naked)]
 extern "C" fn slots() {
-    std::arch::naked_asm!(
-        ".rept {count}",
-        ".balign {bytes}",
-        "lea rdi, [rip]",
-        "jmp {refuse}",
-        ".endr",
-        count = const SLOT_COUNT,
-        bytes = const SLOT_BYTES,
-        refuse = sym refuse,
-    )
+    trampolines::pass_own_address!(SLOT_COUNT, SLOT_BYTES, refuse)
 }
 
 fn first_slot() -> usize {

@@ -2,6 +2,7 @@
 
 use super::{Crossing, JniCall, observer};
 use crate::arch::stub::Returned;
+use crate::arch::trampolines;
 use crate::check::{Owner, ReturnSlot, SiteCache, call_plain};
 use crate::native::exit::Phase;
 use crate::native::jni::declaration::CType;
@@ -22,9 +23,7 @@ impl Watcher for Tracer {
     /// No JNI function has a sixth integer argument or a second floating-point one, so those carry the rest.
     #[unsafe(naked)]
     unsafe extern "C" fn entry<const SLOT: usize>() {
-        std::arch::naked_asm!(
-            ".cfi_startproc", "mov r9, rsp", "mov eax, {}", "movq xmm1, rax", "jmp {}", ".cfi_endproc", const SLOT, sym fixed
-        )
+        trampolines::return_slot_as_sixth!(number = SLOT, fixed)
     }
 }
 

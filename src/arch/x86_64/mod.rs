@@ -5,8 +5,10 @@ mod bytes;
 mod float_mode;
 pub mod image;
 pub mod registers;
+pub mod signal;
 pub mod stub;
 pub mod thunks;
+pub mod trampolines;
 mod va_list;
 
 pub use ascii::Unit;

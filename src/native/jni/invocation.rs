@@ -1,5 +1,6 @@
 //! The functions of a `JavaVM`. Creating one is in `vm/host.rs`.
 
+use crate::arch::trampolines;
 use crate::classfile::Name;
 use crate::native::boundary::{Function, Handle};
 use crate::native::exit::{self, Phase};
@@ -51,7 +52,7 @@ extern "C" fn destroy(_: *mut c_void) -> i32 {
 /// Passes on where the return address is, from which the checker knows the caller's line.
 #[unsafe(naked)]
 unsafe extern "C" fn attach<const DAEMON: bool>() {
-    std::arch::naked_asm!(".cfi_startproc", "mov rcx, rsp", "jmp {}", ".cfi_endproc", sym attach_from::<DAEMON>)
+    trampolines::return_slot_as_fourth!(attach_from::<DAEMON>)
 }
 
 unsafe extern "C" fn attach_from<const DAEMON: bool>(

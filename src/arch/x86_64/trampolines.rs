@@ -1,0 +1,55 @@
+//! The bodies of small naked functions. One that passes a call on takes the target last.
+
+/// Passes on a call, with the address of its return address as the fourth integer argument.
+macro_rules! return_slot_as_fourth {
+    ($($target:tt)*) => {
+        std::arch::naked_asm!(".cfi_startproc", "mov rcx, rsp", "jmp {}", ".cfi_endproc", sym $($target)*)
+    };
+}
+
+/// The same, as the sixth. With a `number`, the bits of that are the second floating-point argument.
+macro_rules! return_slot_as_sixth {
+    (number = $number:expr, $($target:tt)*) => {
+        std::arch::naked_asm!(
+            ".cfi_startproc", "mov r9, rsp", "mov eax, {}", "movq xmm1, rax", "jmp {}", ".cfi_endproc",
+            const $number, sym $($target)*
+        )
+    };
+    ($($target:tt)*) => {
+        std::arch::naked_asm!(".cfi_startproc", "mov r9, rsp", "jmp {}", ".cfi_endproc", sym $($target)*)
+    };
+}
+
+/// Passes on a call of an export of `libjvm.so`, with the export's index as the only argument.
+macro_rules! pass_export_index {
+    ($($target:tt)*) => {
+        std::arch::naked_asm!("mov edi, r11d", "jmp {}", sym $($target)*)
+    };
+}
+
+/// So many functions, so many bytes apart. Each passes on an address inside itself.
+macro_rules! pass_own_address {
+    ($count:expr, $bytes:expr, $($target:tt)*) => {
+        std::arch::naked_asm!(
+            ".rept {count}",
+            ".balign {bytes}",
+            "lea rdi, [rip]",
+            "jmp {target}",
+            ".endr",
+            count = const $count,
+            bytes = const $bytes,
+            target = sym $($target)*,
+        )
+    };
+}
+
+/// Stores its return address through its first argument, and returns.
+macro_rules! store_return_address {
+    () => {
+        std::arch::naked_asm!("mov rax, [rsp]", "mov [rdi], rax", "ret")
+    };
+}
+
+pub(crate) use {
+    pass_export_index, pass_own_address, return_slot_as_fourth, return_slot_as_sixth, store_return_address,
+};
