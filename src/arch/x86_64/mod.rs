@@ -1,5 +1,6 @@
 //! All that is particular to x86-64. The rest of the VM uses it through `arch`.
 
+pub mod aes;
 mod ascii;
 mod bytes;
 mod float_mode;

@@ -2,16 +2,14 @@
 //!
 //! The JDK keeps the round keys, which no crate's cipher takes, so the rounds are the processor's own instructions.
 
-mod wide;
-
 use super::arrays::{read, write};
+use crate::arch::aes::{Aes, Block, LANES, wide};
 use crate::heap::ObjRef;
 use crate::mirror::{KnownField, Object, known_fields};
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::thread::{Local, Thread};
 use ghash::GHash;
 use ghash::universal_hash::UniversalHash;
-use std::arch::x86_64::*;
 
 known_fields! {
     "com/sun/crypto/provider/AESCrypt" { ROUND_KEYS: Object = "K"; }
@@ -37,74 +35,12 @@ pub const INTRINSICS: &[Group] = intrinsics! {
     "com/sun/crypto/provider/GHASH" { leaf "processBlocks" "([BII[J[J)V" => hash; }
 };
 
-type Block = [u8; 16];
-/// So many blocks keep the processor busy.
-const LANES: usize = 8;
-
-/// Exists only where the processor has the instructions.
-struct Aes<const DECRYPTS: bool> {
-    keys: [__m128i; 15],
-    last: usize,
-}
-
-impl<const DECRYPTS: bool> Aes<DECRYPTS> {
-    /// `None` for any other cipher.
-    #[inline(always)]
-    fn of(cipher: ObjRef) -> Option<Self> {
-        let is_aes = cipher.class().name == "com/sun/crypto/provider/AESCrypt" && ROUND_KEYS.exists();
-        let words =
-            ROUND_KEYS.get(Some(cipher).filter(|_| is_aes && is_x86_feature_detected!("aes"))?)?.array::<i32>()?;
-        let rounds = Some(words.as_slice().as_chunks::<4>().0).filter(|rounds| matches!(rounds.len(), 11 | 13 | 15))?;
-        // For decrypting, the JDK has the last round's key first.
-        let (moved, rest) = rounds.split_at(DECRYPTS.into());
-        let mut keys = [vector([0; 16]); 15];
-        for (key, &[a, b, c, d]) in keys.iter_mut().zip(rest.iter().chain(moved)) {
-            // SAFETY: every x86-64 processor has it.
-            *key = unsafe { _mm_setr_epi32(a.swap_bytes(), b.swap_bytes(), c.swap_bytes(), d.swap_bytes()) };
-        }
-        Some(Aes { keys, last: rounds.len() - 1 })
-    }
-
-    #[inline(always)]
-    fn apply<const N: usize>(&self, blocks: [Block; N]) -> [Block; N] {
-        // SAFETY: there is an `Aes`.
-        unsafe { self.rounds(blocks) }
-    }
-
-    fn apply_to_each(&self, blocks: &mut [Block]) {
-        let (groups, rest) = blocks.as_chunks_mut::<LANES>();
-        groups.iter_mut().for_each(|group| *group = self.apply(*group));
-        rest.iter_mut().for_each(|block| [*block] = self.apply([*block]));
-    }
-
-    #[target_feature(enable = "aes")]
-    fn rounds<const N: usize>(&self, mut blocks: [Block; N]) -> [Block; N] {
-        // `map` would call a closure that cannot be inlined into it.
-        let mut states = [self.keys[0]; N];
-        for (state, block) in states.iter_mut().zip(blocks) {
-            *state = _mm_xor_si128(*state, vector(block));
-        }
-        for &key in &self.keys[1..self.last] {
-            for state in &mut states {
-                *state = if DECRYPTS { _mm_aesdec_si128(*state, key) } else { _mm_aesenc_si128(*state, key) };
-            }
-        }
-        let key = self.keys[self.last];
-        for (block, it) in blocks.iter_mut().zip(states) {
-            *block = bytes(if DECRYPTS { _mm_aesdeclast_si128(it, key) } else { _mm_aesenclast_si128(it, key) });
-        }
-        blocks
-    }
-}
-
-fn vector(block: Block) -> __m128i {
-    // SAFETY: both are any 16 bytes.
-    unsafe { std::mem::transmute(block) }
-}
-
-fn bytes(vector: __m128i) -> Block {
-    // SAFETY: as above.
-    unsafe { std::mem::transmute(vector) }
+/// `None` for any other cipher.
+#[inline(always)]
+fn aes_of<const DECRYPTS: bool>(cipher: ObjRef) -> Option<Aes<DECRYPTS>> {
+    let is_aes = cipher.class().name == "com/sun/crypto/provider/AESCrypt" && ROUND_KEYS.exists();
+    let words = ROUND_KEYS.get(Some(cipher).filter(|_| is_aes)?)?.array::<i32>()?;
+    Aes::new(words.as_slice())
 }
 
 #[inline(always)]
@@ -146,7 +82,7 @@ fn one_block<const DECRYPTS: bool>(
     at: i32,
 ) -> Option<()> {
     let block = read::<u8>(thread, from, start, 16)?.try_into().ok()?;
-    let [block] = Aes::<DECRYPTS>::of(aes.get(thread))?.apply([block]);
+    let [block] = aes_of::<DECRYPTS>(aes.get(thread))?.apply([block]);
     write(thread, to, at, 16, |bytes: &mut [u8]| bytes.copy_from_slice(&block))
 }
 
@@ -159,7 +95,7 @@ fn code_book<const DECRYPTS: bool>(
     to: Local,
     at: i32,
 ) -> Option<i32> {
-    let aes = Aes::<DECRYPTS>::of(EMBEDDED.get(mode.get(thread))?)?;
+    let aes = aes_of::<DECRYPTS>(EMBEDDED.get(mode.get(thread))?)?;
     in_place(thread, (from, start, count), (to, at), |bytes| aes.apply_to_each(bytes.as_chunks_mut().0))
 }
 
@@ -172,7 +108,7 @@ fn chain<const DECRYPTS: bool>(
     to: Local,
     at: i32,
 ) -> Option<i32> {
-    let aes = Aes::<DECRYPTS>::of(EMBEDDED.get(mode.get(thread))?)?;
+    let aes = aes_of::<DECRYPTS>(EMBEDDED.get(mode.get(thread))?)?;
     with_block(&PREVIOUS, mode.get(thread), |previous| {
         in_place(thread, (from, start, count), (to, at), |bytes| {
             let blocks = bytes.as_chunks_mut().0;
@@ -197,7 +133,7 @@ fn chain<const DECRYPTS: bool>(
 /// The stream of key bytes goes on from the part of a block that the last call left.
 fn count(thread: &Thread, mode: Local, from: Local, start: i32, count: i32, to: Local, at: i32) -> Option<i32> {
     let mode = Some(mode.get(thread)).filter(|_| USED.exists())?;
-    let (aes, used) = (Aes::<false>::of(EMBEDDED.get(mode)?)?, usize::try_from(USED.get(mode)).ok()?.min(16));
+    let (aes, used) = (aes_of::<false>(EMBEDDED.get(mode)?)?, usize::try_from(USED.get(mode)).ok()?.min(16));
     let crypt = |counter: &mut Block, stream: &mut Block, bytes: &mut [u8]| {
         let add = |bytes: &mut [u8], keys: &[u8]| bytes.iter_mut().zip(keys).for_each(|(byte, key)| *byte ^= key);
         let (head, rest) = bytes.split_at_mut(bytes.len().min(16 - used));
