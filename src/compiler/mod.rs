@@ -21,7 +21,6 @@ mod ir;
 mod limits;
 mod liveness;
 mod lower;
-mod machine_code;
 mod passes;
 mod queue;
 mod report;

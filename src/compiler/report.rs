@@ -1,7 +1,7 @@
 //! What the compiler shows of its work: the log, the IR, the verifier's findings, and names for `perf`.
 
 use super::ir::Graph;
-use super::machine_code;
+use crate::arch::machine_code;
 use crate::metadata::EntryPoint;
 use crate::settings::{options, started};
 use std::fs::{File, OpenOptions};

@@ -161,7 +161,7 @@ static OWNERS: [AtomicPtr<Compiled>; code_space::BYTES / GRANULE] =
 static ALL: Mutex<Vec<Box<CompiledCell>>> = Mutex::new(Vec::new());
 
 impl FrameMap {
-    pub const CALLEE_SAVED: usize = 4;
+    pub const CALLEE_SAVED: usize = crate::arch::registers::CALLEE_SAVED;
 
     /// In bytes from the start of `saves`.
     pub fn save_offset(slot: usize) -> usize {

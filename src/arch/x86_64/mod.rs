@@ -5,6 +5,8 @@ mod ascii;
 mod bytes;
 mod float_mode;
 pub mod image;
+#[cfg(feature = "compiler")]
+pub mod machine_code;
 pub mod registers;
 pub mod signal;
 pub mod stub;

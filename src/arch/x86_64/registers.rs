@@ -3,6 +3,9 @@
 use std::arch::x86_64::{_pdep_u64, _pext_u64};
 use std::ffi::c_int;
 
+/// How many registers compiled code keeps for its caller: `rbx` and `r12` to `r14`.
+pub const CALLEE_SAVED: usize = 4;
+
 /// DWARF's number for `rbp`.
 pub const DWARF_FRAME_POINTER: c_int = 6;
 

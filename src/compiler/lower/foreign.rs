@@ -3,9 +3,9 @@
 use super::{Call, Lowering, TRUSTED, type_of};
 use crate::arch::code_space;
 use crate::arch::image::Word;
+use crate::arch::machine_code;
 use crate::classfile::Type;
 use crate::compiler::ir::{Access, Alias, Place, ScopeId, Value};
-use crate::compiler::machine_code;
 use crate::metadata::Moves;
 use crate::thread::{call_out, offsets};
 use cranelift_codegen::cursor::Cursor;

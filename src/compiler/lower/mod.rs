@@ -38,7 +38,7 @@ pub struct Lowered {
     pub tables: Tables,
     /// A call's source location is its index here.
     pub calls: Vec<Call>,
-    pub inline_calls: Vec<super::machine_code::InlineCall>,
+    pub inline_calls: Vec<crate::arch::machine_code::InlineCall>,
     /// The parts of the frame: references across safepoints, the primitives of frame states, and arguments for Rust and C.
     pub spills: StackSlot,
     pub saves: StackSlot,

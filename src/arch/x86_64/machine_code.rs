@@ -7,8 +7,7 @@
 //! - A call of a stub that jumps back becomes a jump.
 //! - The landing pad for lazy deoptimization is appended.
 
-use crate::metadata::compiled::FrameMap;
-use crate::thread::{bridge, call_out, offsets};
+use super::registers::CALLEE_SAVED;
 use cranelift_codegen::ir::{ExternalName, Function};
 use cranelift_codegen::isa::unwind::UnwindInst;
 use cranelift_codegen::{CompiledCode, FinalizedRelocTarget};
@@ -20,6 +19,14 @@ use yaxpeax_x86::amd64::InstDecoder;
 /// What the marked stores store, and how far from a stack slot, which gives each a displacement of 4 bytes.
 pub const MARK: u32 = 0x5c5c_a11e;
 pub const DISTANCE: i32 = 0x1000;
+
+/// The offsets in the thread block that an inline call uses, and the state that it stores.
+pub struct ThreadLayout {
+    pub top_frame: usize,
+    pub state: usize,
+    pub native_pointer: usize,
+    pub in_native: u32,
+}
 
 #[derive(Clone, Copy)]
 pub struct InlineCall {
@@ -52,7 +59,7 @@ impl InlineCall {
 
     /// Leaves the frame that a stub in `call_out` would, just below the stack pointer. Any address within the call stands
     /// for the one that it returns to.
-    fn enter_native(self) -> Vec<u8> {
+    fn enter_native(self, thread: &ThreadLayout) -> Vec<u8> {
         assemble(|code| {
             if !self.is_critical {
                 dynasm!(code; .arch x64
@@ -61,8 +68,8 @@ impl InlineCall {
                     ; mov [rsp - 16], rbp
                     ; mov QWORD [rsp - 24], 0
                     ; lea rax, [rsp - 16]
-                    ; mov [r15 + offsets::TOP_FRAME as i32], rax
-                    ; mov DWORD [r15 + offsets::STATE as i32], call_out::IN_NATIVE as i32
+                    ; mov [r15 + thread.top_frame as i32], rax
+                    ; mov DWORD [r15 + thread.state as i32], thread.in_native as i32
                 );
             }
         })
@@ -70,7 +77,14 @@ impl InlineCall {
 
     /// Rewrites the call that ends at `after`, in a frame of that size, and gives its new end. An instruction starts at
     /// `known`. A direct call is left with a displacement to fill in.
-    pub fn switch_stacks(self, bytes: &mut [u8], known: usize, after: usize, frame_bytes: u32) -> Option<usize> {
+    pub fn switch_stacks(
+        self,
+        thread: &ThreadLayout,
+        bytes: &mut [u8],
+        known: usize,
+        after: usize,
+        frame_bytes: u32,
+    ) -> Option<usize> {
         let is_whole = |at: usize, end: usize| InstDecoder::default().decode_slice(&bytes[at..end]).is_ok();
         let next = |&at: &usize| (at + 1..=after).find(|&end| is_whole(at, end));
         let start = std::iter::successors(Some(known), next).take_while(|&at| at < after).last()?;
@@ -82,9 +96,9 @@ impl InlineCall {
             call @ ([0xff, 0xd0..0xd8] | [0x41, 0xff, 0xd0..0xd8]) => (&[], call),
             _ => return None,
         };
-        let enter = [save, &self.enter_native()].concat();
+        let enter = [save, &self.enter_native(thread)].concat();
         // A variadic function reads `al` as a bound on the float registers in use.
-        let go = assemble(|code| dynasm!(code; .arch x64; mov rsp, [r15 + offsets::NATIVE_POINTER as i32]; mov al, 8));
+        let go = assemble(|code| dynasm!(code; .arch x64; mov rsp, [r15 + thread.native_pointer as i32]; mov al, 8));
         let mut back = assemble(|code| dynasm!(code; .arch x64; lea rsp, [rbp + -(frame_bytes as i32)]));
         let mut end = after;
         for _ in 0..self.marks() {
@@ -125,17 +139,17 @@ pub fn make_jumps(code: &CompiledCode, function: &Function, bytes: &mut [u8]) ->
 }
 
 /// Instructions that call the stub for lazy deoptimization, and change no register that holds a result.
-pub fn landing_pad() -> Vec<u8> {
-    let stub = bridge::deoptimize_lazily as *const () as i64;
+pub fn landing_pad(stub: unsafe extern "C" fn()) -> Vec<u8> {
+    let stub = stub as *const () as i64;
     // The trap keeps the return address inside the code.
     assemble(|code| dynasm!(code; .arch x64; mov r11, QWORD stub; call r11; int3))
 }
 
 /// How far below the frame pointer the prologue stores each callee-saved register. `None` if it stores any other.
-pub fn saved_registers(code: &CompiledCode) -> Option<[u16; FrameMap::CALLEE_SAVED]> {
+pub fn saved_registers(code: &CompiledCode) -> Option<[u16; CALLEE_SAVED]> {
     // The encodings of `rbx` and `r12` to `r14`, in the order in which an entry frame has them.
-    const REGISTERS: [u8; FrameMap::CALLEE_SAVED] = [3, 12, 13, 14];
-    let (mut distances, mut area) = ([0; FrameMap::CALLEE_SAVED], 0);
+    const REGISTERS: [u8; CALLEE_SAVED] = [3, 12, 13, 14];
+    let (mut distances, mut area) = ([0; CALLEE_SAVED], 0);
     for (_, step) in &code.buffer.unwind_info {
         match *step {
             UnwindInst::DefineNewFrame { offset_downward_to_clobbers, .. } => area = offset_downward_to_clobbers,
