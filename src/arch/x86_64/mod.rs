@@ -2,7 +2,10 @@
 
 pub mod aes;
 mod ascii;
+pub mod bridge;
 mod bytes;
+pub mod call_in;
+pub mod call_out;
 mod float_mode;
 pub mod image;
 #[cfg(feature = "compiler")]

@@ -8,9 +8,9 @@
 //!   current segment of locals is empty.
 //! - An exception is passed by returning with it pending.
 
+use crate::arch;
 use crate::metadata::compiled::FrameMap;
 use crate::thread::{FramePointer, PcRegister, Register, Thread, offsets};
-use std::arch::{asm, naked_asm};
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicUsize;
@@ -66,40 +66,20 @@ pub(super) const FLOOR: usize = ROOM;
 pub(super) const RESUME: usize = ROOM + 16;
 pub(super) const RECORD: usize = ROOM + 40;
 
-/// Runs `$code` with `rbp` at `$frame` and `$value` in `rax`, until something switches back.
+/// Runs `$code` of `arch::bridge` with this frame and value, until something switches back.
 macro_rules! switch {
-    ($thread:expr, $frame:expr, $value:expr, [$($code:literal),*] $($constant:ident = $expression:expr),*) => {{
+    ($thread:expr, $frame:expr, $value:expr, $code:ident $(, $constant:ident = $expression:expr)*) => {{
         let (segment, reason, frame, value): (_, u32, usize, u64);
         segment = $thread.begin_segment();
         $thread.pc.set(PcRegister::UNDEFINED);
-        asm!(
-            "push rbp",
-            "push rbx",
-            "lea rcx, [rip + 2f]",
-            "push rcx",
-            "push qword ptr [r15 + {native}]",
-            "push qword ptr [r15 + {floor}]",
-            "sub rsp, {room}",
-            "mov [r15 + {native}], rsp",
-            "mov rbp, rdi",
-            $($code,)*
-            "2:",
-            "mov rdi, rbp",
-            "add rsp, {room} + 8",
-            "pop qword ptr [r15 + {native}]",
-            "pop rbx",
-            "pop rbx",
-            "pop rbp",
+        (reason, frame, value) = arch::bridge::$code!(
+            $thread.env(),
+            $frame.address(),
+            $value,
             native = const offsets::NATIVE_POINTER,
             floor = const offsets::LOCALS_FLOOR,
             room = const ROOM,
             $($constant = const $expression,)*
-            in("r15") $thread.env(),
-            inout("rdi") $frame.address() => frame,
-            inout("rax") $value => value,
-            out("ecx") reason,
-            out("r12") _, out("r13") _, out("r14") _,
-            clobber_abi("C"),
         );
         $thread.end_segment(segment);
         (std::mem::transmute::<u32, Switch>(reason), FramePointer::at(frame), value)
@@ -115,22 +95,7 @@ impl Thread {
     #[inline(always)]
     pub unsafe fn enter_compiled(&mut self, frame: FramePointer, address: usize) -> (Switch, FramePointer, u64) {
         // SAFETY: the caller's promise. Every way back restores the native stack and jumps to the end of the block.
-        unsafe {
-            switch!(self, frame, address as u64, [
-                "mov qword ptr [rbp - 8], {adapter}",
-                "mov rdi, [rbp - 16]",
-                "mov rsi, [rbp - 24]",
-                "mov rdx, [rbp - 32]",
-                "mov rcx, [rbp - 40]",
-                "mov r8, [rbp - 48]",
-                "mov r9, [rbp - 56]",
-                "lea rsp, [rbp - 16]",
-                "call rax",
-                "xor ecx, ecx",
-                "mov rsp, [r15 + {native}]",
-                "jmp [rsp + {resume}]"
-            ] adapter = FramePointer::ADAPTER, resume = RESUME)
-        }
+        unsafe { switch!(self, frame, address as u64, enter, adapter = FramePointer::ADAPTER, resume = RESUME) }
     }
 
     /// Returns `value` to compiled code.
@@ -140,42 +105,17 @@ impl Thread {
     #[inline(always)]
     pub unsafe fn resume_compiled(&mut self, frame: FramePointer, value: u64) -> (Switch, FramePointer, u64) {
         // SAFETY: as above.
-        unsafe {
-            switch!(
-                self,
-                frame,
-                value,
-                [
-                    "mov rbx, [rbp - 24]",
-                    "mov r12, [rbp - 32]",
-                    "mov r13, [rbp - 40]",
-                    "mov r14, [rbp - 48]",
-                    "leave",
-                    "ret"
-                ]
-            )
-        }
+        unsafe { switch!(self, frame, value, resume) }
     }
 }
 
-/// Defines a stub that saves compiled code's registers in an entry frame, runs `$code`, and switches back.
+/// Defines a stub that switches back, from the instructions of the same name in `arch::bridge`.
 macro_rules! switch_back {
-    ($(#[$doc:meta])* $name:ident, $reason:expr, [$($code:literal),*] $($constant:ident = $expression:expr),*) => {
+    ($(#[$doc:meta])* $name:ident, $reason:expr $(, $constant:ident = $expression:expr)*) => {
         $(#[$doc])*
         #[unsafe(naked)]
         pub unsafe extern "C" fn $name() {
-            naked_asm!(
-                "push rbp",
-                "mov rbp, rsp",
-                "mov qword ptr [rbp - 8], 0",
-                "mov [rbp - 24], rbx",
-                "mov [rbp - 32], r12",
-                "mov [rbp - 40], r13",
-                "mov [rbp - 48], r14",
-                $($code,)*
-                "mov ecx, {reason}",
-                "mov rsp, [r15 + {native}]",
-                "jmp [rsp + {resume}]",
+            arch::bridge::$name!(
                 reason = const $reason as u32,
                 native = const offsets::NATIVE_POINTER,
                 resume = const RESUME,
@@ -187,26 +127,18 @@ macro_rules! switch_back {
 
 switch_back! {
     /// The entry of every method that has no compiled code. All that it writes is in the stack's red zone.
-    call_interpreted, Switch::Call, [
-        "mov [rbp - {first}], rdi",
-        "mov [rbp - {first} - 8], rsi",
-        "mov [rbp - {first} - 16], rdx",
-        "mov [rbp - {first} - 24], rcx",
-        "mov [rbp - {first} - 32], r8",
-        "mov [rbp - {first} - 40], r9"
-    ] first = FramePointer::ENTRY_BYTES + 16
+    call_interpreted, Switch::Call, first = FramePointer::ENTRY_BYTES + 16
 }
 
 switch_back! {
     /// What a failing guard jumps to once it has popped its frame, with the index of its deoptimization point.
-    deoptimize_eagerly, Switch::Deoptimize, ["mov eax, edi"]
+    deoptimize_eagerly, Switch::Deoptimize
 }
 
 switch_back! {
     /// What a landing pad calls. The result of the call that has just returned goes in the bridge's first two values: that
     /// of the integer register, and that of the float register.
-    deoptimize_lazily, Switch::Deoptimize, ["mov [r15 + {values}], rax", "movq [r15 + {values} + 8], xmm0", "mov eax, {lazy}"]
-    values = offsets::VALUES, lazy = LAZY_DEOPTIMIZATION
+    deoptimize_lazily, Switch::Deoptimize, values = offsets::VALUES, lazy = LAZY_DEOPTIMIZATION
 }
 
 /// In place of a deoptimization point's index: [`Thread::divert`] has switched back. The code will go on.
@@ -257,29 +189,7 @@ impl Thread {
 /// As if it had been called from where the slow path was, and with the same promise to change no register.
 #[unsafe(naked)]
 unsafe extern "C" fn diverted() {
-    naked_asm!(
-        "push qword ptr [r15 + {values}]",
-        "push rbp",
-        "mov rbp, rsp",
-        "push 0",
-        ".irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11",
-        "push \\register",
-        ".endr",
-        "sub rsp, 128",
-        ".irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
-        "movq [rsp + 8 * \\number], xmm\\number",
-        ".endr",
-        "mov edi, {number}",
-        "call {exit}",
-        ".irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
-        "movq xmm\\number, [rsp + 8 * \\number]",
-        ".endr",
-        "add rsp, 128",
-        ".irp register, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax",
-        "pop \\register",
-        ".endr",
-        "leave",
-        "ret",
+    arch::bridge::diverted!(
         values = const offsets::VALUES,
         number = const DIVERSION,
         exit = sym deoptimize_eagerly,
