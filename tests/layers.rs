@@ -1,4 +1,4 @@
-//! Each layer uses only those before it, as `docs/architecture.md` says.
+//! Each layer uses only those before it, and only one folder knows the processor, as `docs/architecture.md` says.
 
 use std::path::Path;
 use walkdir::WalkDir;
@@ -67,4 +67,55 @@ fn no_layer_imports_upward() {
         }
     }
     assert_eq!(upward, Vec::<String>::new());
+}
+
+/// Text that marks code for x86-64. `multiversion` is not among them, since it also builds a function for any processor.
+const X86_64_MARKS: &[&str] = &[
+    "asm!",
+    "dynasm",
+    "yaxpeax",
+    "gregs",
+    "REG_R",
+    "[rip",
+    "RAX",
+    "X86_64",
+    "core::arch",
+    "std::arch",
+    "arch::x86_64",
+    "target_feature",
+    "is_x86_feature_detected",
+];
+
+/// The files outside `src/arch/x86_64` that have such a mark, in order.
+const X86_64_REMAINDER: &[&str] = &[
+    // The jump of each export, and the same for the shim.
+    "build.rs",
+    "libjvm/src/lib.rs",
+    // Assembly with no instructions, which suits any processor.
+    "src/arch/mod.rs",
+    "src/arch/unwind.rs",
+    // The machine that an ELF file has to be for.
+    "src/link/exports.rs",
+    // The JDK's numbers for registers.
+    "src/mirror/foreign.rs",
+    // The machine in an ELF header.
+    "src/native/stand_ins.rs",
+];
+
+#[test]
+fn code_for_x86_64_stays_in_its_folder() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let mut marked = Vec::new();
+    for entry in ["build.rs", "libjvm/src", "src"].into_iter().flat_map(|start| WalkDir::new(root.join(start))) {
+        let entry = entry.unwrap();
+        let path = entry.path().strip_prefix(root).unwrap();
+        if path.extension().is_some_and(|extension| extension == "rs") && !path.starts_with("src/arch/x86_64") {
+            let source = std::fs::read_to_string(entry.path()).unwrap();
+            if X86_64_MARKS.iter().any(|mark| source.contains(mark)) {
+                marked.push(path.display().to_string());
+            }
+        }
+    }
+    marked.sort();
+    assert_eq!(marked, X86_64_REMAINDER, "code for x86-64 belongs in src/arch/x86_64");
 }
