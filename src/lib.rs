@@ -35,10 +35,12 @@
 #![cfg_attr(not(feature = "compiler"), allow(dead_code, unused_imports, reason = "the layers below serve it too"))]
 
 mod arch;
+mod check;
 mod classfile;
 mod cli;
 #[cfg(feature = "compiler")]
 mod compiler;
+mod crash;
 mod embed;
 #[cfg(any(test, fuzzing))]
 mod fuzzing;
@@ -47,6 +49,7 @@ mod inspector;
 mod interpreter;
 mod intrinsics;
 mod jdk;
+mod link;
 mod log;
 mod metadata;
 mod method_area;
@@ -54,8 +57,10 @@ mod mirror;
 mod native;
 mod options;
 mod settings;
+mod source;
 pub mod testing;
 mod thread;
+mod trace;
 mod vm;
 
 pub use embed::{

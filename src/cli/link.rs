@@ -5,10 +5,10 @@ use std::io::stdout;
 use std::path::{Path, PathBuf};
 
 use super::{LaunchError, classes, counted, say};
-use crate::arch::colour;
 use crate::classfile::Access;
 use crate::jdk::Jdk;
-use crate::native::link::{self, Declaration, Level};
+use crate::link::{self, Declaration, Level};
+use crate::log::colour;
 use crate::vm::Stream;
 
 /// Compares native methods with libraries, without running either. Ends with status 1 on a definite fault.

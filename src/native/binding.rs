@@ -3,9 +3,10 @@
 
 use super::call::{self, Target};
 use super::intrinsic::{Body, Group, NativeBody};
-use super::{check, foreign, library, symbols};
+use super::{foreign, hooks, library};
 use crate::classfile::Name;
 use crate::interpreter::{self, Leaf};
+use crate::link::{hints, symbols};
 use crate::log::{self, Topic};
 use crate::metadata::{Code, MethodRef};
 use crate::mirror::class::mirror;
@@ -63,8 +64,8 @@ pub fn prepare(thread: &mut Thread, method: MethodRef) -> Throws<&'static Code> 
         (leaf, Some(body)) => {
             call::assemble(method, leaf, Target::Rust(Closure { body, data: std::ptr::from_ref(method).cast() }))
         }
-        (leaf, None) if method.is_native() && check::watches(method) => {
-            call::assemble(method, leaf, Target::Rust(check::checked_body(method)))
+        (leaf, None) if method.is_native() && (hooks::watch().is_checked)(method) => {
+            call::assemble(method, leaf, Target::Rust((hooks::watch().checked_body)(method)))
         }
         (leaf, None) if method.is_native() => call::assemble(method, leaf, Target::C),
         (leaf, None) => interpreter::translate(thread, method, leaf)?,
@@ -106,8 +107,8 @@ pub fn register(method: MethodRef, function: usize) {
 /// The C function for a native method, or an `UnsatisfiedLinkError`.
 #[cold]
 #[inline(never)]
-pub(super) fn bind(thread: &mut Thread, method: MethodRef) -> Throws<usize> {
-    function(thread, method)?.ok_or_else(|| super::link::hints::throw_unbound(thread, method))
+pub fn bind(thread: &mut Thread, method: MethodRef) -> Throws<usize> {
+    function(thread, method)?.ok_or_else(|| hints::throw_unbound(thread, method))
 }
 
 fn function(thread: &mut Thread, method: MethodRef) -> Throws<Option<usize>> {

@@ -1,6 +1,7 @@
 //! VM shutdown, and the host's hooks for exit, abort and the VM's messages.
 
 use super::boundary::Function;
+use super::hooks;
 use super::shim::Export;
 use super::threads::{self, AttachError};
 use crate::mirror::known_methods;
@@ -109,10 +110,10 @@ pub fn run_abort_hook() {
 }
 
 fn end(thread: &mut Thread) {
-    super::crash::wait_for_report();
+    (hooks::crash().wait_for_report)();
     super::leaks::survey(thread);
     thread.stop_world_for_ever();
-    super::check::report_leaks();
+    (hooks::watch().report_leaks)();
     Phase::Ended.begin();
 }
 
@@ -142,7 +143,7 @@ pub fn destroy() -> Result<(), AttachError> {
         return Err(AttachError::InsideJava);
     }
     thread.leave_native();
-    super::check::detaching(thread);
+    (hooks::watch().detaching)(thread);
     threads::wait_for_others(thread);
     thread.clear_exception();
     if SHUTDOWN.call(thread, &[]).is_err() {

@@ -58,7 +58,7 @@ extern "C" fn at_exit() {
     live.iter().cloned().for_each(memcheck::add_roots);
     // C may keep its only pointer to a block in a direct buffer. The JNI checker does not allocate those with `malloc`,
     // so the leak checker would not scan them.
-    super::check::watched_memory().into_iter().for_each(memcheck::add_roots);
+    (super::hooks::watch().watched_memory)().into_iter().for_each(memcheck::add_roots);
     if Phase::current() == Phase::Ended {
         for area in Stack::all().into_iter().chain([all]) {
             let mut start = area.start;

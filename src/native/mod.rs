@@ -2,23 +2,17 @@
 
 pub mod binding;
 pub mod boundary;
-mod call;
-pub mod check;
-pub mod crash;
-mod dispositions;
+pub mod call;
+pub mod dispositions;
 pub mod exit;
 pub mod foreign;
+pub mod hooks;
 pub mod intrinsic;
 pub mod jni;
 pub mod leaks;
 pub mod library;
-pub mod link;
-pub mod on_error;
 pub mod shim;
 pub mod signals;
-mod signature;
-pub mod source;
+pub mod signature;
 mod stand_ins;
-mod symbols;
 pub mod threads;
-pub mod trace;

@@ -1,9 +1,10 @@
 //! The functions of a `JavaVM`. Creating one is in `vm/host.rs`.
 
+use crate::arch::trampolines;
 use crate::classfile::Name;
 use crate::native::boundary::{Function, Handle};
-use crate::native::check;
 use crate::native::exit::{self, Phase};
+use crate::native::hooks;
 use crate::native::threads::{self, AttachError, Group};
 use crate::settings::jdk;
 use crate::thread::Thread;
@@ -41,7 +42,7 @@ pub fn is_supported_version(version: i32) -> bool {
 /// JNI's `FatalError`.
 pub fn fatal_error(thread: &mut Thread, message: &str) -> ! {
     thread.enter_native();
-    crate::native::crash::fatal_error(message)
+    (hooks::crash().fatal_error)(message)
 }
 
 extern "C" fn destroy(_: *mut c_void) -> i32 {
@@ -51,14 +52,14 @@ extern "C" fn destroy(_: *mut c_void) -> i32 {
 /// Passes the address of the return address as a fourth argument, from which the checker finds the caller's line.
 #[unsafe(naked)]
 unsafe extern "C" fn attach<const DAEMON: bool>() {
-    std::arch::naked_asm!(".cfi_startproc", "mov rcx, rsp", "jmp {}", ".cfi_endproc", sym attach_from::<DAEMON>)
+    trampolines::return_slot_as_fourth!(attach_from::<DAEMON>)
 }
 
 unsafe extern "C" fn attach_from<const DAEMON: bool>(
     _: *mut c_void,
     env: &mut usize,
     arguments: Option<&JavaVMAttachArgs>,
-    caller: check::ReturnSlot,
+    caller: *const usize,
 ) -> i32 {
     let is_new = Thread::current().is_none();
     // As on HotSpot, the arguments are ignored if their version is unsupported, or is 1.1, which has no such struct.
@@ -71,7 +72,8 @@ unsafe extern "C" fn attach_from<const DAEMON: bool>(
     let outcome = threads::attach_to(group, name.map(|name| Name(name.to_bytes())), DAEMON);
     *env = outcome.as_ref().map_or(0, |handle| handle.address());
     if is_new && outcome.is_ok() {
-        check::attached(caller, DAEMON);
+        // SAFETY: `attach` has passed on where its return address is.
+        unsafe { (hooks::watch().attached)(caller, DAEMON) };
     }
     match outcome {
         Ok(_) => JNI_OK,

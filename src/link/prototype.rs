@@ -1,0 +1,92 @@
+//! The prototype of a C function, and whether it suits a `native` method, as `sunda link` judges that.
+
+use super::c_type::{CType, Shape};
+use super::{Declaration, Finding, Level};
+use crate::classfile::{FieldType, Name, Type};
+use crate::source::Line;
+
+#[derive(PartialEq)]
+pub struct Prototype {
+    pub result: CType,
+    pub parameters: Vec<CType>,
+    pub is_variadic: bool,
+    pub(super) place: Option<Line>,
+}
+
+/// The name that `javac -h` gives a type.
+pub fn c_name(java: FieldType) -> String {
+    match (java.erased(), java.component().map(FieldType::erased)) {
+        (Type::Void, _) => "void".to_owned(),
+        (_, Some(component)) => format!("j{}Array", component.keyword()),
+        _ if java.0 == "Ljava/lang/String;" => "jstring".to_owned(),
+        _ if java.0 == "Ljava/lang/Class;" => "jclass".to_owned(),
+        (other, _) => format!("j{}", other.keyword()),
+    }
+}
+
+impl CType {
+    /// An error where a value would be garbled, and a warning where it gets through all the same.
+    fn against(&self, java: FieldType, is_result: bool) -> Option<Level> {
+        let (wanted, bytes) = (c_name(java), java.erased().bytes());
+        match (self.shape, java.erased()) {
+            (Shape::Other, _) | (Shape::Void, Type::Void) => None,
+            (_, Type::Void) => Some(Level::Warning),
+            (Shape::Pointer, Type::Reference) => match self.reference.as_deref() {
+                Some("jobject" | "jweak") => None,
+                Some("jarray") if java.dimensions() > 0 => None,
+                Some(name) => (name != wanted && wanted != "jobject").then_some(Level::Error),
+                None => (self.spelling == "char *").then_some(Level::Error),
+            },
+            // A pointer in a `long` is everyday practice.
+            (Shape::Pointer, Type::Long) if self.reference.is_none() => None,
+            (Shape::Float(size), Type::Float | Type::Double) if size == bytes => None,
+            (Shape::Integer(8), Type::Reference) => Some(Level::Warning),
+            (Shape::Integer(_), Type::Float | Type::Double | Type::Reference) => Some(Level::Error),
+            (Shape::Integer(size), _) if size == bytes => None,
+            (Shape::Integer(size), _) if size > bytes && (is_result || size == 4) => Some(Level::Warning),
+            _ => Some(Level::Error),
+        }
+    }
+}
+
+impl Prototype {
+    /// Whether it can be compared with that of a native method with `count` parameters.
+    pub fn is_comparable(&self, count: usize) -> bool {
+        // A type that is not understood may take the place of no value or of several.
+        let is_understood = self.parameters.iter().all(|parameter| parameter.shape != Shape::Other);
+        // The `JNIEnv` and the receiver come first.
+        !self.is_variadic && !self.parameters.is_empty() && (is_understood || self.parameters.len() == count + 2)
+    }
+
+    pub fn compare(&self, method: &Declaration) -> Option<Finding> {
+        let receiver = FieldType(Name::new(if method.is_static { "Ljava/lang/Class;" } else { "Ljava/lang/Object;" }));
+        let java: Vec<_> = [receiver].into_iter().chain(method.descriptor().parameters()).collect();
+        let (env, rest) = self.parameters.split_first()?;
+        let mut faults = Vec::new();
+        if env.reference.is_some() || !matches!(env.shape, Shape::Pointer | Shape::Other) {
+            let level = if env.shape == Shape::Integer(8) { Level::Warning } else { Level::Error };
+            faults.push((level, format!("parameter 1 is {}, not JNIEnv *", env.spelling)));
+        }
+        for (number, (c, &java)) in (2..).zip(rest.iter().zip(&java)) {
+            let level = c.against(java, false);
+            faults.extend(level.map(|it| (it, format!("parameter {number} is {}, not {}", c.spelling, c_name(java)))));
+        }
+        if rest.len() != java.len() {
+            // Nothing is lost if C leaves out only a receiver that it does not use.
+            let level = if rest.is_empty() && java.len() == 1 { Level::Warning } else { Level::Error };
+            faults.push((level, format!("it takes {} parameters, not {}", rest.len() + 1, java.len() + 1)));
+        }
+        let result = method.descriptor().result();
+        let level = self.result.against(result, true);
+        faults.extend(level.map(|it| (it, format!("it returns {}, not {}", self.result.spelling, c_name(result)))));
+
+        let (level, fault) = faults.into_iter().min_by_key(|(level, _)| *level)?;
+        let wanted: Vec<_> = java.into_iter().map(c_name).collect();
+        let found: Vec<_> = self.parameters.iter().map(|parameter| &*parameter.spelling).collect();
+        let place = self.place.as_ref().map(|place| format!(", at {place}")).unwrap_or_default();
+        let finding = Finding::new(level, "wrong-prototype", format!("the function of {method} disagrees: {fault}"))
+            .detail("wanted", format!("{} (JNIEnv *, {})", c_name(result), wanted.join(", ")))
+            .detail("found", format!("{} ({}){place}", self.result.spelling, found.join(", ")));
+        Some(finding.help("include the header that javac -h writes, and the C compiler checks this"))
+    }
+}

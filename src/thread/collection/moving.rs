@@ -1,0 +1,32 @@
+//! A collection that moves every object.
+//!
+//! A full collection slides objects down, and does not move those that are compacted already. So the first object of
+//! the old generation is a filler array. Shortening it by a word makes all the others move.
+
+use crate::classfile::Type;
+use crate::heap::{Collection, Fill, ObjRef, Placement, heap};
+use crate::metadata::{ARRAY_LENGTH, ClassRef};
+use crate::thread::{Local, Thread, Throws};
+
+impl Thread {
+    /// Allocates the filler. The heap must be empty, with only this thread. `class` returns the class `long[]`; it is
+    /// called afterwards, because creating that class allocates.
+    pub fn new_filler(&mut self, words: usize, class: impl FnOnce(&mut Thread) -> Throws<ClassRef>) -> Throws<Local> {
+        let address =
+            heap().allocate(&self.tlab, ObjRef::array_bytes(Type::Long, words), Placement::Reserve, Fill::Zeros);
+        let class = self.with_reserve(class)?;
+        // SAFETY: it was allocated with this size, and the reserve has kept any collection from running since.
+        Ok(self.local(unsafe { ObjRef::initialize(address.expect("the heap is empty"), class.id, Some(words as u32)) }))
+    }
+    /// `filler` is a `long[]` that nothing else uses. Once its length is 0, this is an ordinary full collection. It
+    /// does nothing while a critical section is open on this thread.
+    pub fn move_every_object(&mut self, filler: Local) {
+        if !self.is_in_critical_section() {
+            self.when_movable(|thread, world| {
+                let filler = filler.get(thread);
+                filler.set::<i32>(ARRAY_LENGTH, (filler.get::<i32>(ARRAY_LENGTH) - 1).max(0));
+                world.collect(Collection::Full, 0, "JNI Crossing");
+            });
+        }
+    }
+}

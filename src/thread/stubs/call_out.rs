@@ -1,0 +1,119 @@
+//! The stubs through which compiled code calls Rust and C. They run the function on the native stack, where the last
+//! switch left it, and their call-frame information leads straight to that switch, so debuggers see every C frame.
+
+use super::bridge::{FLOOR, RECORD};
+use crate::arch;
+use crate::thread::safepoint::State;
+use crate::thread::{Thread, offsets};
+use std::ffi::c_void;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::fence;
+
+/// A stub has many copies, since a processor is quicker with an indirect jump that has only ever had one target.
+/// Sharing one would double the time of `crossing/static-void`.
+#[derive(Clone, Copy)]
+pub struct Stub {
+    first: unsafe extern "C" fn(),
+    copies: usize,
+}
+
+const STRIDE: usize = 256;
+
+impl Stub {
+    /// The address of some copy.
+    pub fn copy(self, number: usize) -> usize {
+        (self.first as usize).next_multiple_of(STRIDE) + number % self.copies * STRIDE
+    }
+}
+
+/// Defines a stub whose instructions are `$code` in `arch::call_out`. The stub takes the function first, and passes its
+/// other arguments on.
+macro_rules! call_out {
+    ($(#[$doc:meta])* $name:ident, $function:ident * $copies:literal, $code:ident, $($operand:tt)*) => {
+        $(#[$doc])*
+        pub const $name: Stub = Stub { first: $function, copies: $copies };
+
+        #[unsafe(naked)]
+        unsafe extern "C" fn $function() {
+            arch::call_out::$code!(
+                copies = const $copies,
+                stride = const STRIDE,
+                top = const offsets::TOP_FRAME,
+                native = const offsets::NATIVE_POINTER,
+                record = const RECORD,
+                personality = sym arch::personality,
+                $($operand)*
+            )
+        }
+    };
+}
+
+call_out! {
+    /// Calls a C function, in the native state. Its stack arguments are at the native pointer already.
+    C, jump_to_c * 256, c,
+    state = const offsets::STATE,
+    in_native = const State::Native as u32,
+    in_java = const State::Java as u32,
+    requests = const offsets::REQUESTS,
+    locals_top = const offsets::LOCALS_TOP,
+    locals_floor = const offsets::LOCALS_FLOOR,
+    floor = const FLOOR,
+    finish = sym poll_after_c,
+}
+
+/// It does all that a poll does, so a loop that calls C needs none. The caller looks for an exception.
+extern "C" fn poll_after_c(thread: &mut Thread) {
+    fence(SeqCst);
+    let _ = thread.scope(Thread::poll_in_java);
+}
+
+/// The states, for compiled code that calls C in place.
+pub const IN_NATIVE: u32 = State::Native as u32;
+pub const IN_JAVA: u32 = State::Java as u32;
+
+/// The rare cases of the stub [`C`], for such code to call as a slow path. That may go on to read `errno`.
+///
+/// # Safety
+/// Compiled code has just come back from C.
+pub unsafe extern "C" fn finish_inline_call(thread: &mut Thread, _: u64, _: u64) -> u64 {
+    // SAFETY: `errno` is this thread's own, and the record of the last switch is at the native pointer.
+    unsafe {
+        let errno = *libc::__errno_location();
+        poll_after_c(thread);
+        let floor = std::ptr::read((thread.bridge.native_pointer + FLOOR) as *const _);
+        thread.locals.top.set(floor);
+        thread.locals.floor.set(floor);
+        *libc::__errno_location() = errno;
+    }
+    0
+}
+
+/// Runs `visit(data)` in a frame whose call-frame information leads to a switch. That takes an unwinder past compiled
+/// code which has called C in place, and has no such information.
+///
+/// # Safety
+/// `record` is the stack pointer that such code has called C with, in a call of this thread's that has not returned.
+#[unsafe(naked)]
+pub unsafe extern "C" fn as_if_called_out(data: *mut c_void, visit: unsafe extern "C" fn(*mut c_void), record: usize) {
+    arch::call_out::as_if_called_out!(record = const RECORD)
+}
+
+call_out! {
+    /// Calls a Rust function, and drops the locals that it made.
+    RUST, jump_to_rust * 256, rust,
+    locals_top = const offsets::LOCALS_TOP,
+    locals_floor = const offsets::LOCALS_FLOOR,
+    floor = const FLOOR,
+}
+
+call_out! {
+    /// Calls a Rust function that makes no locals.
+    LEAF, call_leaf * 256, leaf,
+}
+
+call_out! {
+    /// Calls a Rust function that makes no locals, and changes no register, so that a rare path costs the common one
+    /// nothing. The result is in the bridge's operand.
+    SLOW_PATH, call_slow_path * 1, slow_path,
+    operand = const offsets::OPERAND,
+}
