@@ -138,7 +138,8 @@ impl CompiledFrame {
 
     /// Whether the callee returns to the landing pad.
     pub(super) fn is_marked(&self) -> bool {
-        self.callee.return_address() >= self.compiled.landing_pad()
+        // SAFETY: the walk that found this frame came to it from the callee's.
+        unsafe { self.callee.return_address() >= self.compiled.landing_pad() }
     }
 
     /// Lazy deoptimization: patches the callee's return address to the landing pad, if this call site allows that.
