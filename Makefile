@@ -11,15 +11,16 @@ build:
 demo: build
 	$(SUNDA) run examples/demo/Demo.java examples/demo/demo.c
 
-# `cargo test` alone does not build libjvm.so, and without the tests it would build Sunda again, with other features.
-# The debug build has assertions and another way to dispatch. The unit tests run only there.
+# The first build has assertions and another way to dispatch, and the unit tests run only there. The second replaces its
+# launcher. `cargo test` alone does not build libjvm.so, and without the tests it would build Sunda again, with other features.
 test:
 	@scripts/install-tools test
 	@scripts/install-jdk-updates
+	cargo test --package sunda --release --config tests/assertions.toml --locked --no-fail-fast \
+		--lib --test ir --test random_programs --test signatures
 	cargo build --workspace --release --locked --lib --bins --test '*'
 	cargo test --workspace --release --locked --no-fail-fast --test '*'
 	cargo test --workspace --release --locked --doc
-	cargo test --package sunda --locked --no-fail-fast --lib --test ir --test random_programs --test signatures
 
 # What `make test` leaves out: the slow cases, and the large applications on every JDK.
 test-slow:

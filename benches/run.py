@@ -422,7 +422,7 @@ def main() -> int:
     parser.add_argument("--libjvm", help="the libjvm.so under test (default: beside the launcher)")
     parser.add_argument("--jdk", help="the JDK to build with and run both on (default: JAVA_HOME, else javac's)")
     parser.add_argument("--anchor", help="another build's launcher, to measure against in place of HotSpot")
-    parser.add_argument("--anchor-option", action="append", default=[], help="for the anchor only: --anchor-option=-Xint")
+    parser.add_argument("--anchor-option", action="append", default=[], help="a VM option for the anchor only")
     parser.add_argument("--root", type=Path, default=HERE, help="the folder that holds the groups")
     parser.add_argument("--quick", action="store_true", help="one short fork per row: not a figure to quote")
     parser.add_argument("--json", action="store_true", help="print one JSON object; the table goes to standard error")
