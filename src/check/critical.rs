@@ -183,7 +183,7 @@ impl Call<'_> {
 
     fn keep_committed(&mut self, section: Section) {
         let state = self.state();
-        state.native().may_owe = true;
+        state.native().may_hold_resources = true;
         let activation = state.native().number;
         state.sections.committed.push((activation, section));
         while let Some(mut oldest) = self.state().sections.take_excess() {

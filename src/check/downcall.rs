@@ -114,8 +114,14 @@ impl Plan {
         state.activations += 1;
         let number = state.activations;
         let outer_sections = state.sections.count();
-        let mut own =
-            Activation { frame: top, start: Some(start), number, unchecked: None, outer_sections, may_owe: false };
+        let mut own = Activation {
+            frame: top,
+            start: Some(start),
+            number,
+            unchecked: None,
+            outer_sections,
+            may_hold_resources: false,
+        };
         // SAFETY: the outer activation is restored below, before `own` goes out of scope.
         let outer = unsafe { state.switch_to(&raw mut own) };
         state.locals.begin_call();
@@ -145,7 +151,7 @@ impl Plan {
             });
         }
         let state = call.state();
-        if state.native().may_owe || state.is_in_critical_section() || state.provokes {
+        if state.native().may_hold_resources || state.is_in_critical_section() || state.provokes {
             call.settle_activation();
         }
         let result = call.thread.check_exception().map(|()| self.check_result(&mut call, returned));

@@ -169,7 +169,7 @@ impl Call<'_> {
         report_copy(is_copy, loan.copy.len() > 0);
         let address = loan.copy.address();
         let state = self.state();
-        state.native().may_owe = true;
+        state.native().may_hold_resources = true;
         state.ledger.add(loan, (state.native().number, state.native().start), true);
         Some(address as u64)
     }
@@ -282,7 +282,7 @@ impl Call<'_> {
         // SAFETY: the thread is borrowed.
         let elements = unsafe { bytes_of(array) };
         if mode == JNI_ABORT {
-            if self.site.minds(Rule::ChangesDiscarded) && contents != original {
+            if self.site.reports(Rule::ChangesDiscarded) && contents != original {
                 self.report_discarded(
                     obtained,
                     "elements that were changed are released with JNI_ABORT, which drops the changes",
@@ -291,7 +291,7 @@ impl Call<'_> {
             return;
         }
         let is_overwritten = |((now, before), new): ((&u8, &u8), &u8)| now != before && now != new;
-        if self.site.minds(Rule::CopyOrPin)
+        if self.site.reports(Rule::CopyOrPin)
             && elements != original
             && elements.iter().zip(&*original).zip(contents).any(is_overwritten)
         {

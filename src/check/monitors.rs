@@ -22,7 +22,7 @@ impl Call<'_> {
         let state = self.state();
         let activation = state.native().number;
         state.holds.push(Hold { object, site, activation });
-        state.native().may_owe = true;
+        state.native().may_hold_resources = true;
     }
 
     pub fn unlocking(&mut self, plain: u64) {

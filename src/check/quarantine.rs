@@ -37,7 +37,7 @@ fn protect(pages: &Region, access: i32) -> bool {
 
 /// Touching the pages will break `rule`.
 pub fn admit(pages: Region, rule: Rule, obtained: Vec<&'static Site>, released: Option<&'static Site>) {
-    if obtained.iter().any(|site| site.minds(rule)) {
+    if obtained.iter().any(|site| site.reports(rule)) {
         protect(&pages, libc::PROT_NONE);
     }
     retire(Retired { pages, rule, obtained, released, places: [None, None] });

@@ -193,7 +193,7 @@ impl Call<'_> {
         }
         let site = self.site;
         let (bits, is_crowded) = self.state().locals.add(plain, site);
-        if is_crowded && site.minds(Rule::LocalCapacity) {
+        if is_crowded && site.reports(Rule::LocalCapacity) {
             self.report_crowding();
         }
         bits

@@ -321,7 +321,7 @@ impl Site {
 
     /// Whether breaking `rule` here would be reported.
     #[inline]
-    pub fn minds(&self, rule: Rule) -> bool {
+    pub fn reports(&self, rule: Rule) -> bool {
         self.quiet.load(Relaxed) & 1 << rule as u32 == 0
     }
 
@@ -329,7 +329,7 @@ impl Site {
     /// An error always is, so that no thread gets past one.
     pub fn claim(&self, rule: Rule) -> bool {
         let bit = 1 << rule as u32;
-        self.minds(rule) && (self.level(rule) == Level::Error || self.quiet.fetch_or(bit, Relaxed) & bit == 0)
+        self.reports(rule) && (self.level(rule) == Level::Error || self.quiet.fetch_or(bit, Relaxed) & bit == 0)
     }
 
     /// Reports that the current thread, in the Java state, has broken `rule` here. It does not return from an error.

@@ -50,7 +50,7 @@ pub struct Activation {
     /// How many critical sections were open at its start.
     pub outer_sections: u32,
     /// Whether it has entered a monitor or taken a loan, and so needs checking when it returns.
-    pub may_owe: bool,
+    pub may_hold_resources: bool,
 }
 
 impl State {

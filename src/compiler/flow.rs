@@ -116,7 +116,7 @@ impl BytecodeFlow {
     }
 
     /// Whether a jump is the back edge of a loop around the OSR entry. It deoptimizes, which keeps the graph reducible.
-    pub fn leaves(&self, from: Bci, to: Bci) -> bool {
+    pub fn is_outer_back_edge(&self, from: Bci, to: Bci) -> bool {
         to < self.start && to <= from
     }
 
@@ -153,7 +153,7 @@ impl BytecodeFlow {
                 if matches!(instruction, Instruction::Invoke(..) | Instruction::Throw) && has(bci, ProfileFlags::THREW)
                 {
                     for handler in self.handlers(bci) {
-                        if has(handler.target, ProfileFlags::CAUGHT) && !self.leaves(bci, handler.target) {
+                        if has(handler.target, ProfileFlags::CAUGHT) && !self.is_outer_back_edge(bci, handler.target) {
                             catches.insert((bci, handler.target));
                             successors.push(self.block_at(handler.target));
                         }
@@ -162,7 +162,7 @@ impl BytecodeFlow {
             }
             let last = self.instructions[end - 1].0;
             self.for_each_successor(end - 1, |to| {
-                if !self.leaves(last, to) {
+                if !self.is_outer_back_edge(last, to) {
                     successors.push(self.block_at(to));
                 }
             });

@@ -105,8 +105,8 @@ fn compile_and_install(
         record: std::ptr::from_ref(&*cell).expose_provenance(),
     };
     let (code, tables) = thread.blocking(|| backend.generate(&graph, &info, observer))?;
-    if minds_float_mode(&graph) {
-        entry_point.method.minds_float_mode.store(true, Relaxed);
+    if needs_standard_floats(&graph) {
+        entry_point.method.needs_standard_floats.store(true, Relaxed);
     }
     let addresses = code.addresses();
     let (classes, assumptions) = (graph.classes.into(), graph.assumptions.into_iter().collect());
@@ -116,7 +116,7 @@ fn compile_and_install(
 }
 
 /// Whether the code needs the standard floating-point mode. A JNI function can run in whichever mode C has set.
-fn minds_float_mode(graph: &Graph) -> bool {
+fn needs_standard_floats(graph: &Graph) -> bool {
     graph.nodes.iter().any(|(_, node)| {
         matches!(node.kind, Some(Kind::Float | Kind::Double))
             || matches!(node.op, Op::Call(callee, _) if !matches!(callee, Callee::C))

@@ -19,7 +19,7 @@ const OWN_ALIGNMENT: usize = 1024;
 #[derive(Default)]
 pub struct Loans {
     own: AtomicPtr<c_void>,
-    is_at_home: AtomicBool,
+    is_free: AtomicBool,
 }
 
 /// Whether `malloc` is ASan's or valgrind's, which give exactly the size asked for. Then no buffer is cached, since
@@ -39,8 +39,8 @@ impl Loans {
     #[inline(always)]
     pub fn lend<T>(&self, count: usize) -> Option<*mut T> {
         let bytes = count * size_of::<T>();
-        if bytes <= OWN_BYTES && self.is_at_home.load(Relaxed) {
-            self.is_at_home.store(false, Relaxed);
+        if bytes <= OWN_BYTES && self.is_free.load(Relaxed) {
+            self.is_free.store(false, Relaxed);
             return Some(self.own.load(Relaxed).cast());
         }
         Some(self.allocate(bytes).cast::<T>()).filter(|memory| !memory.is_null())
@@ -70,7 +70,7 @@ impl Loans {
     #[inline(always)]
     pub unsafe fn take_back(&self, memory: *mut c_void) {
         if memory == self.own.load(Relaxed) && !memory.is_null() {
-            self.is_at_home.store(true, Relaxed);
+            self.is_free.store(true, Relaxed);
         } else {
             // SAFETY: the caller's promise.
             unsafe { libc::free(memory) };

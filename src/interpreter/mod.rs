@@ -32,5 +32,5 @@ pub use ops::bodies::{Answer, Closure, ClosureBody, Direct, Leaf, emit_leaf, lea
 pub use ops::continuations::engine_code;
 pub use ops::frames::redirect;
 pub use run::{Call, invoke};
-pub use stepping::{Attention, STEPPER, Stepper, emit_native_step};
+pub use stepping::{STEPPER, StepLevel, Stepper, emit_native_step};
 pub use translate::translate;

@@ -118,7 +118,7 @@ impl Call {
             let compiled = self.method.compiled_entry().filter(|_| are_in_registers);
             let mode = match compiled {
                 // Reading the floating-point mode would add half to a short call's time: see `crossing/upcall-static`.
-                Some(_) if !self.method.minds_float_mode.load(Relaxed) => FloatMode::STANDARD,
+                Some(_) if !self.method.needs_standard_floats.load(Relaxed) => FloatMode::STANDARD,
                 _ => FloatMode::enter(),
             };
             let outcome = match compiled.map(|address| thread.enter_compiled(frame, address)) {
@@ -127,7 +127,7 @@ impl Call {
                     thread.pc.set(caller_pc);
                     thread.check_exception().map(|()| result)
                 }
-                Some(switch) => Call::go_on(thread, entry, switch),
+                Some(switch) => Call::finish_after_switch(thread, entry, switch),
                 None => {
                     let step = match frame.address() < thread.frame_limit() {
                         true => Machine { pc, frame, thread, base: Base::get() }.slow(frames::check_entry),
@@ -151,9 +151,13 @@ impl Call {
     /// # Safety
     /// Both stacks are as they would be at that switch in [`Call::run`], and `entry` is the call's entry frame.
     #[inline(never)]
-    pub unsafe fn go_on(thread: &mut Thread, entry: FramePointer, switch: (Switch, FramePointer, u64)) -> Throws<u64> {
+    pub unsafe fn finish_after_switch(
+        thread: &mut Thread,
+        entry: FramePointer,
+        switch: (Switch, FramePointer, u64),
+    ) -> Throws<u64> {
         let mode = FloatMode::enter();
-        let step = compiled::go_on_afresh(thread, switch);
+        let step = compiled::after_switch_from_rust(thread, switch);
         // SAFETY: the caller's promise.
         let outcome = unsafe { Call::conclude(thread, entry, step) };
         mode.leave();

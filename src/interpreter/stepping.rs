@@ -11,40 +11,40 @@ use std::sync::atomic::Ordering::Relaxed;
 pub static STEPPER: OnceLock<Stepper> = OnceLock::new();
 
 pub struct Stepper {
-    /// The lowest [`Attention`] level at which a method's steps are reported. `None` if they never are.
-    pub needs: fn(MethodRef) -> Option<Attention>,
+    /// The lowest [`StepLevel`] level at which a method's steps are reported. `None` if they never are.
+    pub needs: fn(MethodRef) -> Option<StepLevel>,
     /// Called before an instruction or an intrinsic, with the PC stored.
     pub step: fn(&Thread),
 }
 
 /// Which steps are reported.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Attention {
+pub enum StepLevel {
     None,
     /// Only those of the methods at which a recording may start.
     Starts,
     All,
 }
 
-static ATTENTION: AtomicU32 = AtomicU32::new(Attention::None as u32);
+static LEVEL: AtomicU32 = AtomicU32::new(StepLevel::None as u32);
 
-impl Attention {
-    pub fn pay(self) {
-        ATTENTION.store(self as u32, Relaxed);
+impl StepLevel {
+    pub fn select(self) {
+        LEVEL.store(self as u32, Relaxed);
     }
 
     /// Whether the current level is at least this one.
-    pub fn is_paid(self) -> bool {
-        self as u32 <= ATTENTION.load(Relaxed)
+    pub fn is_selected(self) -> bool {
+        self as u32 <= LEVEL.load(Relaxed)
     }
 }
 
 pub(super) const STEP: Handler = handler(step);
 
-/// `k` is the lowest [`Attention`] level at which this step is reported.
+/// `k` is the lowest [`StepLevel`] level at which this step is reported.
 #[inline(always)]
 fn step(m: Machine) -> Step {
-    if m.pc.k() <= ATTENTION.load(Relaxed) { m.slow(report) } else { m.next(2) }
+    if m.pc.k() <= LEVEL.load(Relaxed) { m.slow(report) } else { m.next(2) }
 }
 
 fn report(m: &mut Machine) -> Throws<Resume> {
@@ -57,7 +57,7 @@ fn report(m: &mut Machine) -> Throws<Resume> {
 /// Starts the code of a method that is written in Rust, if there is a stepper.
 pub fn emit_native_step(out: &mut Assembler, method: MethodRef) {
     if let Some(stepper) = STEPPER.get() {
-        let needed = (stepper.needs)(method).unwrap_or(Attention::All);
+        let needed = (stepper.needs)(method).unwrap_or(StepLevel::All);
         out.op(STEP, Register::new(0), Register::new(0), needed as u32);
     }
 }

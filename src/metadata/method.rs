@@ -30,7 +30,7 @@ pub struct Method {
     pub(super) is_assumed_final: AtomicBool,
     /// Set, and never cleared, before the method gets compiled code whose results could depend
     /// on the floating-point mode.
-    pub minds_float_mode: AtomicBool,
+    pub needs_standard_floats: AtomicBool,
 }
 
 /// The entry of a method that has no compiled code. Set before any class is loaded.
@@ -72,7 +72,7 @@ pub(super) const NOT_IN_VTABLE: u32 = u32::MAX;
 
 impl Method {
     pub const ENTRY: usize = std::mem::offset_of!(Method, entry);
-    pub const MINDS_FLOAT_MODE: usize = std::mem::offset_of!(Method, minds_float_mode);
+    pub const NEEDS_STANDARD_FLOATS: usize = std::mem::offset_of!(Method, needs_standard_floats);
 
     pub(super) fn new(holder: *mut Class, index: usize, access: Access) -> Method {
         Method {
@@ -86,7 +86,7 @@ impl Method {
             traits: AtomicU8::new(0),
             is_overridden: false.into(),
             is_assumed_final: false.into(),
-            minds_float_mode: false.into(),
+            needs_standard_floats: false.into(),
         }
     }
 

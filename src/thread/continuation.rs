@@ -41,7 +41,7 @@ pub struct Continuation {
     /// Counts the monitors entered through JNI. With the checker on they pin, since it tracks them per carrier.
     native_monitors: Cell<u32>,
     /// What the interpreter does first when this is mounted again.
-    pub sequel: Cell<usize>,
+    pub resume_handler: Cell<usize>,
     /// The monitor that it unmounted to enter or wait on, and its position in that monitor's queues.
     pub(super) awaited: Slot,
     pub(super) ticket: Cell<Ticket>,
@@ -99,7 +99,7 @@ impl Continuation {
                 outer_locks: 0.into(),
                 outer_pins: 0.into(),
                 native_monitors: 0.into(),
-                sequel: 0.into(),
+                resume_handler: 0.into(),
                 awaited: Slot::null(),
                 ticket: Cell::default(),
             });

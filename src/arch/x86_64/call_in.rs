@@ -53,7 +53,7 @@ macro_rules! fast_path {
             "lea r13, [rip + {uncompiled}]",
             "cmp r11, r13",
             "je 7f",
-            "cmp byte ptr [r12 + {minds_float_mode}], 0",
+            "cmp byte ptr [r12 + {needs_standard_floats}], 0",
             "jne 26f",
             "27:",
             "mov r12, [r15 + {top}]",

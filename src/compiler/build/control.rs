@@ -24,7 +24,7 @@ impl Builder<'_> {
 
     pub(super) fn jump(&mut self, target: Bci) -> Stop {
         let from = self.frame().bci;
-        if self.frame().flow.leaves(from, target) {
+        if self.frame().flow.is_outer_back_edge(from, target) {
             self.frame_mut().bci = target;
             let state = self.new_state(DeoptReason::OuterLoop);
             self.frame_mut().bci = from;

@@ -74,8 +74,8 @@ impl Builder<'_> {
                 let me = self.graph.append(self.path.block, Op::Thread, Some(Kind::Long), &[]);
                 let is_mine = self.test(Test::Equal, initializer, me);
                 let is_done = self.test(Test::Equal, state, done);
-                let may_go_on = self.or_conditions(is_mine, is_done);
-                self.check(may_go_on)
+                let may_proceed = self.or_conditions(is_mine, is_done);
+                self.check(may_proceed)
             }
             _ => Err(self.deoptimize()),
         }

@@ -11,7 +11,7 @@ mod record;
 mod rows;
 
 use super::{Output, is_of_jdk, text};
-use crate::interpreter::{Attention, STEPPER, Stepper};
+use crate::interpreter::{STEPPER, StepLevel, Stepper};
 use crate::metadata::{Arena, Class, MethodRef, Traits};
 use crate::method_area::near_miss;
 use crate::thread::Thread;
@@ -74,7 +74,7 @@ pub fn install(scope: Scope, outputs: Outputs) {
         RECORDER.get_or_init(|| Recorder { scope, state: Mutex::new(State { outputs, ..State::default() }) }),
     );
     STEPPER.get_or_init(|| Stepper { needs, step });
-    Attention::Starts.pay();
+    StepLevel::Starts.select();
 }
 
 /// Ends the record, and gives what there is to say of it or what went wrong.
@@ -90,14 +90,14 @@ pub fn finish() -> Result<Option<String>, String> {
     Ok(state.is_cut.then(|| format!("the record was cut at {} steps; --limit allows more", scope.limit)))
 }
 
-fn needs(method: MethodRef) -> Option<Attention> {
+fn needs(method: MethodRef) -> Option<StepLevel> {
     let scope = &recorder().scope;
     if let Some(message) = scope.missing_method(method.holder()) {
         // There is no point in running the program.
         Output::new("", std::io::stderr()).line(&format!("Error: {message}"));
         std::process::exit(1);
     }
-    if scope.starts_at(method) { Some(Attention::Starts) } else { scope.enters(method).then_some(Attention::All) }
+    if scope.starts_at(method) { Some(StepLevel::Starts) } else { scope.enters(method).then_some(StepLevel::All) }
 }
 
 fn step(thread: &Thread) {
@@ -155,7 +155,7 @@ impl Recorder {
 
     /// Whether what C does in a crossing is recorded.
     fn is_inside(&self, crossing: &Crossing) -> bool {
-        Attention::All.is_paid() && self.scope.enters(crossing.method)
+        StepLevel::All.is_selected() && self.scope.enters(crossing.method)
     }
 
     /// Says whether the step is in the record. `is_last` if it is the last of a native method's.
@@ -164,7 +164,7 @@ impl Recorder {
         let is_in_start = thread.frames().next().is_some_and(|frame| self.scope.starts_at(frame.method()));
         if state.start.is_none() && is_in_start {
             state.start = Some((id, depth));
-            Attention::All.pay();
+            StepLevel::All.select();
         }
         let Some(start) = state.start.filter(|_| !state.has_ended) else { return false };
         // An exception has taken the method off the stack.
@@ -189,7 +189,7 @@ impl Recorder {
 
 impl State {
     fn end(&mut self) {
-        Attention::None.pay();
+        StepLevel::None.select();
         if !std::mem::replace(&mut self.has_ended, true)
             && let Some(out) = &mut self.outputs.html
         {
@@ -209,8 +209,8 @@ impl Observer for Recorder {
             return self.is_inside(crossing)
                 && self.record(thread, Some(NativeStep { op: "downcall", operands: operands() }), false);
         }
-        let needed = if self.scope.starts_at(crossing.method) { Attention::Starts } else { Attention::All };
-        needed.is_paid() && self.enter_native(thread, || crossing.site.place().function(), false)
+        let needed = if self.scope.starts_at(crossing.method) { StepLevel::Starts } else { StepLevel::All };
+        needed.is_selected() && self.enter_native(thread, || crossing.site.place().function(), false)
     }
 
     fn leave(&self, thread: &Thread, _: &Crossing, result: Datum) {

@@ -1,5 +1,5 @@
 //! The slow paths that wait for a monitor. A virtual thread unmounts in them if it can. When it is mounted again it
-//! runs a *sequel*: a slow path that does the rest.
+//! runs a *resume handler*: a slow path that does the rest.
 
 use super::compiled::RETURN;
 use super::{continuations, null_pointer};
@@ -51,23 +51,28 @@ fn unmountable(thread: &Thread) -> Option<Unpinned> {
 }
 
 /// `state` tells the JDK's scheduler why.
-fn unmount(m: &mut Machine, Unpinned(continuation): Unpinned, state: State, sequel: SlowPath) -> Throws<Resume> {
+fn unmount(
+    m: &mut Machine,
+    Unpinned(continuation): Unpinned,
+    state: State,
+    resume_handler: SlowPath,
+) -> Throws<Resume> {
     if let Some(me) = m.thread.java_thread() {
         virtual_thread::set_state(me, state);
     }
     // SAFETY: it is the innermost, and not pinned.
-    let resume = unsafe { continuations::suspend(m, continuation, sequel) };
+    let resume = unsafe { continuations::suspend(m, continuation, resume_handler) };
     virtual_thread::help_unblocker(m.thread);
     resume
 }
 
-/// A sequel's first step. The thread is still unpinned, since it has done nothing since it unmounted.
+/// A resume handler's first step. The thread is still unpinned, since it has done nothing since it unmounted.
 fn leave_queues(thread: &Thread) -> (Local, bool) {
     thread.leave_queues(resumed(thread).0)
 }
 
 fn resumed(thread: &Thread) -> Unpinned {
-    Unpinned(thread.mounted().expect("a sequel runs in its continuation"))
+    Unpinned(thread.mounted().expect("a resume handler runs in its continuation"))
 }
 
 /// `Object.wait0(milliseconds)`, where that can unmount a virtual thread.
@@ -76,7 +81,7 @@ pub(super) fn wait(m: &mut Machine) -> Throws<Resume> {
     let milliseconds = m.get::<i64>(Register::new(1));
     let Some((unpinned, me)) = unmountable(m.thread).zip(m.thread.java_thread()) else {
         m.thread.wait(object, (milliseconds != 0).then(|| Duration::from_millis(milliseconds as u64)))?;
-        return continuations::go_on(m);
+        return continuations::resume_current(m);
     };
     NOTIFIED.set(me, 0);
     TIMEOUT.set(me, milliseconds);
@@ -95,5 +100,9 @@ fn end_wait<const WAS_NOTIFIED: bool>(m: &mut Machine, object: Local) -> Throws<
     if !m.thread.acquire_or_queue(unpinned.0, object.get(m.thread)) {
         return unmount(m, unpinned, State::Blocking, |m| end_wait::<WAS_NOTIFIED>(m, leave_queues(m.thread).0));
     }
-    if !WAS_NOTIFIED && take_interrupt(m.thread) { throw!(m.thread, Interrupted) } else { continuations::go_on(m) }
+    if !WAS_NOTIFIED && take_interrupt(m.thread) {
+        throw!(m.thread, Interrupted)
+    } else {
+        continuations::resume_current(m)
+    }
 }

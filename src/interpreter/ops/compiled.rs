@@ -28,24 +28,24 @@ pub fn call(m: Machine, address: usize) -> Step {
 pub fn enter(m: Machine, address: usize) -> Step {
     // SAFETY: the code was compiled for this point of this frame's method.
     let switch = unsafe { m.thread.enter_compiled(m.frame, address) };
-    go_on(m, switch)
+    after_switch(m, switch)
 }
 
 #[inline(always)]
 fn return_to_compiled(m: Machine) -> Step {
     // SAFETY: only a callee of the frame that a switch out of compiled code has left returns here.
     let switch = unsafe { m.thread.resume_compiled(m.frame, m.bits(RESULT)) };
-    go_on(m, switch)
+    after_switch(m, switch)
 }
 
-/// [`go_on`] for a caller that is not a handler, and so has no `Machine`.
+/// [`after_switch`] for a caller that is not a handler, and so has no `Machine`.
 #[inline(never)]
-pub fn go_on_afresh(thread: &mut Thread, switch: (Switch, FramePointer, u64)) -> Step {
-    go_on(Machine { pc: Pc::after_return(&RETURN), frame: switch.1, thread, base: Base::get() }, switch)
+pub fn after_switch_from_rust(thread: &mut Thread, switch: (Switch, FramePointer, u64)) -> Step {
+    after_switch(Machine { pc: Pc::after_return(&RETURN), frame: switch.1, thread, base: Base::get() }, switch)
 }
 
 #[inline(always)]
-fn go_on(mut m: Machine, (switch, frame, value): (Switch, FramePointer, u64)) -> Step {
+fn after_switch(mut m: Machine, (switch, frame, value): (Switch, FramePointer, u64)) -> Step {
     m.frame = frame;
     match switch {
         Switch::Returned if m.thread.check_exception().is_ok() => m.finish(Some(value)),

@@ -46,12 +46,12 @@ fn perform(m: Machine) -> Step {
 }
 
 /// Ends the slow path of an [`engine_code`].
-pub(super) fn go_on(m: &mut Machine) -> Throws<Resume> {
+pub(super) fn resume_current(m: &mut Machine) -> Throws<Resume> {
     Ok(Resume::At(m.pc.after(2)))
 }
 
 fn follow_thread(m: &mut Machine) {
-    // SAFETY: a slow path stored the PC. It is undefined only for a sequel that does not read it.
+    // SAFETY: a slow path stored the PC. It is undefined only for a resume handler that does not read it.
     m.pc = unsafe { Pc::at(m.thread.pc.raw()) };
     m.frame = m.thread.jvm_stack.top();
 }
@@ -62,12 +62,12 @@ fn enter(m: &mut Machine) -> Throws<Resume> {
     let Some(continuation) = Continuation::parked(object) else { return start(m) };
     show_parked(m.thread, object, false);
     // SAFETY: it is parked, and `suspend` has left a slow path in it.
-    let sequel = unsafe {
+    let resume_handler = unsafe {
         m.thread.mount(continuation);
-        std::mem::transmute::<usize, SlowPath>(continuation.sequel.get())
+        std::mem::transmute::<usize, SlowPath>(continuation.resume_handler.get())
     };
     follow_thread(m);
-    sequel(m)
+    resume_handler(m)
 }
 
 fn start(m: &mut Machine) -> Throws<Resume> {
@@ -90,19 +90,19 @@ fn start(m: &mut Machine) -> Throws<Resume> {
     Ok(Resume::At(Pc::entry(code)))
 }
 
-/// Returns from `enterSpecial`. When the continuation is next mounted, `sequel` runs in place of this slow path.
+/// Returns from `enterSpecial`. When the continuation is next mounted, `resume_handler` runs in place of this slow path.
 ///
 /// # Safety
 /// `continuation` is the innermost, and nothing pins it.
-pub(super) unsafe fn suspend(m: &mut Machine, continuation: &Continuation, sequel: SlowPath) -> Throws<Resume> {
-    continuation.sequel.set(sequel as usize);
+pub(super) unsafe fn suspend(m: &mut Machine, continuation: &Continuation, resume_handler: SlowPath) -> Throws<Resume> {
+    continuation.resume_handler.set(resume_handler as usize);
     // SAFETY: the caller's promise.
     let object = unsafe { m.thread.unmount() }.compressed();
     if let Some(object) = m.decode(object) {
         show_parked(m.thread, object, true);
     }
     follow_thread(m);
-    go_on(m)
+    resume_current(m)
 }
 
 /// `doYield()`.
@@ -111,7 +111,7 @@ fn give_way(m: &mut Machine) -> Throws<Resume> {
     let pin = m.thread.pin_of(continuation);
     m.set(RESULT, pin.map_or(0, |pin| pin as i32));
     // SAFETY: nothing pins it.
-    if pin.is_some() { go_on(m) } else { unsafe { suspend(m, continuation, go_on) } }
+    if pin.is_some() { resume_current(m) } else { unsafe { suspend(m, continuation, resume_current) } }
 }
 
 /// `isPinned0(scope)`.
@@ -124,7 +124,7 @@ fn is_pinned(m: &mut Machine) -> Throws<Resume> {
         }
     }
     m.set(RESULT, pin.map_or(0, |pin| pin as i32));
-    go_on(m)
+    resume_current(m)
 }
 
 #[inline(always)]
@@ -137,7 +137,7 @@ fn end(m: Machine) -> Step {
         // SAFETY: only the continuation's entry frame is left, and nothing else has its record.
         unsafe { Continuation::discard(m.thread.unmount()) };
         follow_thread(m);
-        if m.thread.check_exception().is_ok() { go_on(m) } else { rethrow(m) }
+        if m.thread.check_exception().is_ok() { resume_current(m) } else { rethrow(m) }
     })
 }
 

@@ -10,7 +10,7 @@ mod profile;
 
 use super::machine::{Assembler, Handler};
 use super::ops::{arithmetic, arrays, calls, frames, monitors, moves, objects};
-use super::{Attention, Leaf, STEPPER, emit_leaf, link, stepping, tiers};
+use super::{Leaf, STEPPER, StepLevel, emit_leaf, link, stepping, tiers};
 use crate::classfile::flow::Outline;
 use crate::classfile::{
     Access, Bci, Bytecode, Constant, ConstantPool, CpIndex, Instruction, Invocation, Kind, Operator, Type,
@@ -55,7 +55,7 @@ enum Tier {
     Recording(&'static Profile),
     Resumable(&'static Profile),
     /// It reports each instruction to the stepper, while the attention level is at least this.
-    Stepped(Attention),
+    Stepped(StepLevel),
 }
 
 /// An operand that an operation does not read.

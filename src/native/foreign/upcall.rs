@@ -59,7 +59,8 @@ impl Finisher for Upcalls {
         value: u64,
     ) -> u64 {
         // SAFETY: the caller's promise.
-        let outcome = thread.scope(|thread| unsafe { Call::go_on(thread, entry, (switch, frame, value)) });
+        let outcome =
+            thread.scope(|thread| unsafe { Call::finish_after_switch(thread, entry, (switch, frame, value)) });
         outcome.unwrap_or_else(|thrown| end_vm(thread, thrown))
     }
 }

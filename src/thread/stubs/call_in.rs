@@ -128,7 +128,7 @@ impl<R: Receiver + Finisher> Entry for WithFastPath<R> {
             uncompiled = sym bridge::call_interpreted,
             float_mask = const FloatMode::MASK,
             float_mode = const FloatMode::STANDARD_BITS,
-            minds_float_mode = const Method::MINDS_FLOAT_MODE,
+            needs_standard_floats = const Method::NEEDS_STANDARD_FLOATS,
             hash = const HASH,
             recent_bits = const RECENT_BITS,
             method = const offset_of!(UpcallFastPath, method),
