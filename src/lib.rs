@@ -35,6 +35,7 @@
 #![cfg_attr(not(feature = "compiler"), allow(dead_code, unused_imports, reason = "the layers below serve it too"))]
 
 mod arch;
+mod attach;
 mod check;
 mod classfile;
 mod cli;

@@ -24,6 +24,7 @@ const LAYERS: &[&str] = &[
     "trace",
     "crash",
     "intrinsics",
+    "attach",
     "inspector",
     "vm",
     "embed",

@@ -172,6 +172,7 @@ pub fn publish_all(findings: Vec<Finding>) {
 
 /// Ends the process with [`ERROR_STATUS`]. No exit handler runs, since those of the library may use JNI.
 pub fn stop() -> ! {
+    crate::native::temporary_files::remove_all();
     // SAFETY: neither has preconditions.
     unsafe {
         libc::fflush(std::ptr::null_mut());

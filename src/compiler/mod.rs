@@ -26,6 +26,8 @@ mod queue;
 mod report;
 mod runtime;
 
+pub use report::total_time;
+
 use crate::arch::{code_space, memcheck};
 use crate::classfile::Kind;
 use crate::interpreter::tiers::{self, Request};

@@ -9,6 +9,7 @@ use std::io::Write;
 use std::ops::Range;
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::LazyLock;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -19,8 +20,16 @@ static PERF_MAP: LazyLock<Option<File>> = LazyLock::new(|| {
     OpenOptions::new().write(true).create_new(true).mode(0o600).open(path).ok()
 });
 
+static TOTAL_MICROSECONDS: AtomicU64 = AtomicU64::new(0);
+
+/// The time that all compilations have taken.
+pub fn total_time() -> Duration {
+    Duration::from_micros(TOTAL_MICROSECONDS.load(Relaxed))
+}
+
 /// A closed output is no reason to stop the program.
 pub fn compilation(entry_point: &EntryPoint, outcome: Result<Range<usize>, &str>, time: Duration) {
+    TOTAL_MICROSECONDS.fetch_add(time.as_micros() as u64, Relaxed);
     if options().compiler.logs {
         let (now, version) = (started().elapsed().as_millis(), entry_point.version.load(Relaxed) + 1);
         let what = outcome

@@ -1,7 +1,7 @@
 //! What options ask for on a crash and when memory runs out: commands, a file with the report, and how the process ends.
 
 use crate::mirror::throwable;
-use crate::native::exit;
+use crate::native::{exit, temporary_files};
 use crate::settings::options;
 use crate::thread::{Shortage, Thread, Thrown};
 use std::ffi::{CStr, CString, OsString, c_char};
@@ -53,6 +53,7 @@ pub(super) fn after_crash() {
         unsafe { libc::write(libc::STDERR_FILENO, command.announcement.as_ptr().cast(), command.announcement.len()) };
         command.run();
     }
+    temporary_files::remove_all();
     if options().on_error.avoid_core_dump {
         exit::run_abort_hook();
         end_at_once(1);
@@ -94,6 +95,7 @@ pub fn out_of_memory(thread: &mut Thread, shortage: Shortage) -> Thrown {
 
 /// Exits without running exit handlers, which may need the VM.
 fn end_at_once(status: i32) -> ! {
+    temporary_files::remove_all();
     // SAFETY: it has no preconditions.
     unsafe { libc::_exit(status) }
 }

@@ -3,6 +3,7 @@
 //!
 //! Each has `seeds`, and a `check` that panics on a fault and says whether the parser accepted the input.
 
+pub mod attach_request;
 pub mod class_file;
 pub mod descriptor;
 pub mod modified_utf8;

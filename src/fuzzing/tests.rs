@@ -30,4 +30,7 @@ macro_rules! targets {
     )+};
 }
 
-targets!(class_file: 5000, descriptor: 20_000, modified_utf8: 20_000, module_image: 3000, options: 3000, start_cache: 5000);
+targets!(
+    attach_request: 5000, class_file: 5000, descriptor: 20_000, modified_utf8: 20_000, module_image: 3000, options: 3000,
+    start_cache: 5000
+);

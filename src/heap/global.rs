@@ -153,6 +153,11 @@ impl Global {
         TABLES[reach as usize].lock().pages.iter().any(is_in)
     }
 
+    /// Visits every cell's slot. A free one is null.
+    pub fn for_each(reach: Reach, visit: impl FnMut(&Slot)) {
+        for_each(reach, visit);
+    }
+
     pub fn is_in_use(self) -> bool {
         self.0.in_use.load(Relaxed)
     }

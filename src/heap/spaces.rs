@@ -199,6 +199,7 @@ impl Heap {
         } else {
             zero(0, written);
         }
+        tlab.count(bytes);
         if memory.len() > bytes {
             tlab.refill(memory.start + bytes..memory.end);
         }

@@ -2,6 +2,8 @@
 
 use std::cell::Cell;
 use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 #[derive(Default)]
 pub struct Tlab {
@@ -9,7 +11,11 @@ pub struct Tlab {
     end: Cell<usize>,
     /// How many buffers the thread has had since the last collection. Busy threads get larger ones.
     refills: Cell<u32>,
+    /// The bytes that the thread has allocated, plus what is left of this buffer.
+    taken: Cell<u64>,
 }
+
+static OF_ENDED_THREADS: AtomicU64 = AtomicU64::new(0);
 
 impl Tlab {
     /// For compiled code, which allocates as [`Tlab::allocate`] does.
@@ -32,6 +38,7 @@ impl Tlab {
     }
 
     pub(super) fn refill(&self, addresses: Range<usize>) {
+        self.taken.set(self.allocated() + addresses.len() as u64);
         self.top.set(addresses.start);
         self.end.set(addresses.end);
         self.refills.set(self.refills.get().saturating_add(1));
@@ -41,5 +48,25 @@ impl Tlab {
     pub fn retire(&self) {
         self.refill(0..0);
         self.refills.set(0);
+    }
+
+    /// As [`Tlab::retire`], for a thread that ends. The next one to have its block counts from 0.
+    pub fn release(&self) {
+        self.retire();
+        OF_ENDED_THREADS.fetch_add(self.taken.take(), Relaxed);
+    }
+
+    /// Counts an object that is not taken from the buffer.
+    pub(super) fn count(&self, bytes: usize) {
+        self.taken.set(self.taken.get() + bytes as u64);
+    }
+
+    /// The bytes of all the objects that the thread has allocated.
+    pub fn allocated(&self) -> u64 {
+        self.taken.get() - (self.end.get() - self.top.get()) as u64
+    }
+
+    pub fn allocated_by_ended_threads() -> u64 {
+        OF_ENDED_THREADS.load(Relaxed)
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! A line is written at once and in one piece, so none is lost in a crash. Failing to write one never stops the program.
 
-mod clock;
+pub mod clock;
 pub mod colour;
 mod file;
 

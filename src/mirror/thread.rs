@@ -70,6 +70,7 @@ pub fn set_status(thread: &Thread, status: Status) {
         Status::Blocked => _ = thread.shared.times_blocked.fetch_add(1, Relaxed),
         _ => _ = thread.shared.times_waited.fetch_add(1, Relaxed),
     }
+    thread.shared.contention.enter(status);
     if let Some(object) = thread.carrier.get(thread) {
         STATUS.set(object, status as i32);
     }

@@ -90,6 +90,7 @@ pub fn abort(report: &str) -> ! {
     if !report.is_empty() {
         print(false, report);
     }
+    super::temporary_files::remove_all();
     run_abort_hook();
     std::process::abort()
 }
@@ -111,6 +112,7 @@ pub fn run_abort_hook() {
 
 fn end(thread: &mut Thread) {
     (hooks::crash().wait_for_report)();
+    super::temporary_files::remove_all();
     super::leaks::survey(thread);
     thread.stop_world_for_ever();
     (hooks::watch().report_leaks)();

@@ -15,4 +15,5 @@ pub mod shim;
 pub mod signals;
 pub mod signature;
 mod stand_ins;
+pub mod temporary_files;
 pub mod threads;

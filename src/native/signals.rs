@@ -1,4 +1,4 @@
-//! Signals that Java handles, and the thread dump on `SIGQUIT`.
+//! Signals that Java handles, and `SIGQUIT`, which asks for a thread dump or for the attach listener.
 //!
 //! A handler only counts the signal and posts a semaphore. The *dispatcher* thread waits on that, and attaches to the
 //! VM at the first signal, so most programs never pay for its `java.lang.Thread`. It also formats crash reports.
@@ -16,6 +16,7 @@ use std::ffi::{CStr, c_char, c_int};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 known_methods! { "jdk/internal/misc/Signal" { DISPATCH = "dispatch" "(I)V"; } }
 
@@ -43,7 +44,17 @@ static ARRIVED: Semaphore = Semaphore(unsafe { std::mem::zeroed() });
 /// A child of `fork` has no dispatcher.
 static DISPATCHER: OnceLock<Option<u32>> = OnceLock::new();
 
-static THREAD_DUMP: OnceLock<fn(&mut Thread) -> String> = OnceLock::new();
+/// What the dispatcher does for tools.
+pub struct Diagnostics {
+    pub thread_dump: fn(&mut Thread) -> String,
+    /// Starts the attach listener if a tool has asked for it, and says whether one has. `SIGQUIT` then prints no dump.
+    pub take_trigger: fn() -> bool,
+    /// Makes the VM known to tools. Called once, when the process has lasted for `announce_after`.
+    pub announce: fn(),
+    pub announce_after: Duration,
+}
+
+static DIAGNOSTICS: OnceLock<Diagnostics> = OnceLock::new();
 
 /// Whether `SIGQUIT` prints the thread dump.
 static OWNS_QUIT: AtomicBool = AtomicBool::new(false);
@@ -56,8 +67,7 @@ pub fn survive_file_limit() {
 }
 
 /// Sets the handlers that the VM has from the start. A host's own are left alone, or called after a crash.
-pub fn install(thread_dump: fn(&mut Thread) -> String) {
-    THREAD_DUMP.get_or_init(|| thread_dump);
+pub fn install(diagnostics: Diagnostics) {
     let has_dispatcher = start_dispatcher();
     let is_free = |signal| matches!(swap(signal, None), SIG_DFL | SIG_IGN);
     // Ignore these with a handler that does nothing. It replaces even `SIG_IGN`, which child processes would inherit.
@@ -77,11 +87,17 @@ pub fn install(thread_dump: fn(&mut Thread) -> String) {
         OWNS_QUIT.store(true, SeqCst);
         leave_quit_to_dispatcher();
     }
+    DIAGNOSTICS.get_or_init(|| diagnostics);
+}
+
+/// Whether the VM handles `SIGQUIT`.
+pub fn owns_quit() -> bool {
+    OWNS_QUIT.load(SeqCst)
 }
 
 /// Blocks `SIGQUIT` in the current thread, so that asking for a thread dump interrupts none of its system calls.
 pub fn leave_quit_to_dispatcher() {
-    if OWNS_QUIT.load(SeqCst) {
+    if owns_quit() {
         dispositions::mask(libc::SIG_BLOCK, [SIGQUIT]);
     }
 }
@@ -129,16 +145,23 @@ pub fn wake_dispatcher() -> bool {
 fn dispatch() {
     const NAME: &str = "Signal Dispatcher";
     crate::arch::memcheck::keep_thread_vector();
+    let diagnostics = DIAGNOSTICS.wait();
+    let mut announce_at = Some(SystemTime::now() + diagnostics.announce_after);
     loop {
         if !options().reduce_signals {
             // A parent may have left these blocked, and attaching blocks `SIGQUIT`. Some thread has to take them.
             dispositions::mask(libc::SIG_UNBLOCK, SHUTDOWN_SIGNALS.into_iter().chain([SIGQUIT]));
         }
-        // SAFETY: `start_dispatcher` made the semaphore ready.
-        unsafe { libc::sem_wait(ARRIVED.0.get()) };
+        wait_for_signal(announce_at);
         (hooks::crash().serve)();
+        if announce_at.take_if(|at| *at <= SystemTime::now()).is_some() {
+            (diagnostics.announce)();
+        }
         for (signal, count) in (0..).zip(&PENDING) {
             for _ in 0..count.swap(0, SeqCst) {
+                if signal == SIGQUIT && (diagnostics.take_trigger)() {
+                    continue;
+                }
                 match threads::attach_to(Group::System, Some(NAME.into()), true) {
                     Ok(_) => {
                         enter_current(|thread| {
@@ -158,10 +181,28 @@ fn dispatch() {
     }
 }
 
+/// It may also return early.
+fn wait_for_signal(deadline: Option<SystemTime>) {
+    let deadline = deadline.map(|at| at.duration_since(UNIX_EPOCH).unwrap_or_default());
+    let deadline = deadline.map(|at| libc::timespec { tv_sec: at.as_secs() as i64, tv_nsec: at.subsec_nanos().into() });
+    // SAFETY: `start_dispatcher` made the semaphore ready.
+    unsafe {
+        match deadline {
+            Some(deadline) => libc::sem_timedwait(ARRIVED.0.get(), &deadline),
+            None => libc::sem_wait(ARRIVED.0.get()),
+        };
+    }
+}
+
+/// Prints the thread dump, as `SIGQUIT` does.
+pub fn dump_data(thread: &mut Thread) {
+    let dump = DIAGNOSTICS.get().map(|diagnostics| (diagnostics.thread_dump)(thread)).unwrap_or_default();
+    thread.blocking(|| exit::print(false, &dump));
+}
+
 fn handle(thread: &mut Thread, signal: c_int) {
     if signal == SIGQUIT {
-        let dump = THREAD_DUMP.get().map(|dump| dump(thread)).unwrap_or_default();
-        thread.blocking(|| exit::print(false, &dump));
+        dump_data(thread);
     } else if let Err(thrown) = DISPATCH.call(thread, args![signal]) {
         let class = thread.catch(thrown).class(thread);
         thread.blocking(|| exit::print(true, &format!("Sunda warning: {class} in dispatching signal {signal}\n")));

@@ -154,10 +154,6 @@ impl Draft {
         self.options.properties.retain(|(key, _)| seen.insert(key.clone()));
         self.options.properties.reverse();
         refuse_properties(&self.options)?;
-        // Without a port, only tools that attach to the process could use the agent.
-        if self.options.property("com.sun.management.jmxremote").is_some_and(|value| value != "false") {
-            self.notices.push("ignoring -Dcom.sun.management.jmxremote: Sunda does not start the JMX agent".to_owned());
-        }
         self.add_gc_log()?;
         if self.hide_notices {
             self.notices.clear();
@@ -278,9 +274,6 @@ fn refuse_properties(options: &Options) -> Result<(), OptionError> {
             b"java.security.manager" if value != "allow" && value != "disallow" => "Sunda has no security manager",
             b"java.ext.dirs" | b"java.endorsed.dirs" if !value.is_empty() && value != "\"\"" => {
                 "the JDK dropped it; use the class path"
-            }
-            b"com.sun.management.jmxremote.port" | b"com.sun.management.config.file" => {
-                "Sunda does not start the JMX agent"
             }
             _ => continue,
         };

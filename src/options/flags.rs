@@ -135,6 +135,16 @@ pub const FLAGS: &[(&str, Effect)] = &[
     ("ErrorFile", Text(|d, name| { d.options.on_error.report_file = (!name.is_empty()).then(|| name.into()); Ok(()) })),
     ("CreateCoredumpOnCrash CreateMinidumpOnCrash", Switch(|d, on| d.options.on_error.avoid_core_dump = !on)),
 
+    // Monitoring
+    ("DisableAttachMechanism", Switch(|d, on| d.options.monitoring.attach_disabled = on)),
+    ("StartAttachListener", Switch(|d, on| d.options.monitoring.listen_at_start = on)),
+    ("UsePerfData", Switch(|d, on| d.options.monitoring.perf_data_disabled = !on)),
+    ("PerfDisableSharedMem", Switch(|d, on| d.options.monitoring.perf_data_private = on)),
+    ("ManagementServer", Switch(|d, on| d.options.monitoring.management_server = on)),
+    ("HeapDumpOnOutOfMemoryError", Switch(|d, on| d.options.monitoring.heap_dump.on_out_of_memory = on)),
+    ("HeapDumpPath", Text(|d, path| { d.options.monitoring.heap_dump.path = path.into(); Ok(()) })),
+    ("HeapDumpGzipLevel", Number(0, 9, |d, level| d.options.monitoring.heap_dump.gzip_level = level as u32)),
+
     // The JNI checker
     ("-Xcheck:jni", Plain(|d| d.options.check.is_on = true)),
     ("-Xcheck:jni:*", Text(|d, setting| d.options.check.configure(setting))),
@@ -179,7 +189,7 @@ pub const FLAGS: &[(&str, Effect)] = &[
     ("-server -client -native -Xnoclassgc -Xdebug -Xnoagent -Xminf* -Xmaxf* -Xmaxjitcodesize* -Xoss*", Plain(|_| {})),
 
     // Accepted with a notice: the program runs the same, but some output is missing
-    ("HeapDumpOnOutOfMemoryError HeapDumpBeforeFullGC HeapDumpAfterFullGC", Unless(OFF, &Notice("Sunda writes no heap dumps"))),
+    ("HeapDumpBeforeFullGC HeapDumpAfterFullGC", Unless(OFF, &Notice("Sunda does not dump the heap at collections"))),
     ("-verbose:* -Xprof NativeMemoryTracking CITime LogCompilation LogVMOutput LogTouchedMethods PerfDataSaveToFile
       PrintAssembly PrintClassHistogram PrintCodeCache PrintCodeCacheOnCompilation PrintCodeHeapAnalytics
       PrintCommandLineFlags PrintCompilerMemoryStatisticsAtExit PrintConcurrentLocks PrintExtendedThreadInfo
@@ -190,13 +200,11 @@ pub const FLAGS: &[(&str, Effect)] = &[
     ("ShowHiddenFrames ShowCarrierFrames", Unless(OFF, &Notice("Sunda leaves these frames out of stack traces"))),
     ("ErrorFileToStdout SuppressFatalErrorMessage", Unless(OFF, &Notice("Sunda reports a crash on standard error"))),
     ("DisplayVMOutput", Unless(ON, &Notice("Sunda always prints its messages"))),
-    ("StartAttachListener", Unless(OFF, &Notice("tools cannot attach to Sunda"))),
     ("-splash:*", Notice("Sunda shows no splash screen")),
     ("--illegal-access=* -checksource -cs -noasyncgc", Notice("it has no effect since JDK 17")),
 
     // Refused
     ("-javaagent:* -agentlib:* -agentpath:* -Xrun*", Refused("Sunda has no JVMTI, so it cannot run agents or debuggers")),
-    ("ManagementServer", Unless(OFF, &Refused("Sunda does not start the JMX agent"))),
     ("StartFlightRecording", Unless(OFF, &Refused("Sunda has no flight recorder"))),
     ("-Xshare:dump DumpSharedSpaces ArchiveClassesAtExit DumpLoadedClassList AOTCacheOutput PrintSharedArchiveAndExit",
         Unless(OFF, &Refused("Sunda has no class archives"))),

@@ -15,6 +15,7 @@ mod error;
 mod flags;
 mod heap;
 pub mod log;
+mod monitoring;
 mod on_error;
 mod rules;
 mod syntax;
@@ -34,9 +35,11 @@ pub use draft::Draft;
 pub use error::OptionError;
 pub use heap::HeapOptions;
 pub use log::Log;
+pub use monitoring::{HeapDumpOptions, MonitoringOptions, output_path};
 pub use on_error::ErrorOptions;
 pub use rules::{Level, Rule};
 pub use syntax::{read_file, split_words};
+pub use table::{Flag, FlagValue};
 
 /// What the user asked of the VM.
 #[derive(Clone, Debug)]
@@ -80,6 +83,7 @@ pub struct Options {
     pub active_processors: Option<usize>,
     pub finalization: bool,
     pub on_error: ErrorOptions,
+    pub monitoring: MonitoringOptions,
     /// Whether a throwable records its stack.
     pub stack_traces: bool,
     /// Whether to undo a change that C makes to the floating-point mode, when it returns.
@@ -173,6 +177,7 @@ impl Default for Options {
             active_processors: None,
             finalization: true,
             on_error: ErrorOptions::default(),
+            monitoring: MonitoringOptions::default(),
             stack_traces: true,
             restore_float_mode: false,
             messages_to_stderr: false,

@@ -43,7 +43,7 @@ impl Commands {
 }
 
 /// Replaces `%p` by the process's ID, and `%%` by `%`.
-fn with_process_id(mut text: &[u8]) -> OsString {
+pub(super) fn with_process_id(mut text: &[u8]) -> OsString {
     let mut result = Vec::new();
     loop {
         text = match text {

@@ -1,44 +1,119 @@
-//! `-XX:+PrintFlagsFinal`, from which launch scripts read the sizes that the VM has chosen.
+//! The values of the HotSpot flags that scripts, tools and libraries ask for.
 
-use std::fmt::Write;
+use std::ffi::OsStr;
+use std::fmt;
 
-use super::Options;
+use super::{HeapDumpOptions, Options};
+
+pub struct Flag {
+    /// HotSpot's name for its type.
+    ty: &'static str,
+    pub name: &'static str,
+    pub value: FlagValue,
+    /// Whether an option has set it.
+    pub is_given: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FlagValue {
+    Switch(bool),
+    Number(i128),
+    Text(String),
+}
 
 impl Options {
-    /// The flags for memory and processors, in HotSpot's layout.
+    /// In the order of their names. `heap_dump` stands in for the options' own, which a tool may have changed.
+    pub fn flags(&self, heap_dump: &HeapDumpOptions) -> Vec<Flag> {
+        use FlagValue::Switch;
+        let number = |number: usize| FlagValue::Number(number as i128);
+        let text = |text: &OsStr| FlagValue::Text(text.to_string_lossy().into_owned());
+        let (heap, monitoring, on_error) = (&self.heap, &self.monitoring, &self.on_error);
+        let direct_memory = self.property("sun.nio.MaxDirectMemorySize").and_then(|size| size.to_str()?.parse().ok());
+        let rows = [
+            ("int", "ActiveProcessorCount", self.active_processors.map_or(FlagValue::Number(-1), number), None),
+            ("bool", "CompactStrings", Switch(true), None),
+            ("bool", "CrashOnOutOfMemoryError", Switch(on_error.crash_on_out_of_memory), None),
+            ("bool", "DisableAttachMechanism", Switch(monitoring.attach_disabled), None),
+            ("bool", "DisableExplicitGC", Switch(!self.explicit_gc), None),
+            ("ccstr", "ErrorFile", text(on_error.report_file.as_deref().unwrap_or_default()), None),
+            ("bool", "ExitOnOutOfMemoryError", Switch(on_error.exit_on_out_of_memory), None),
+            ("int", "HeapDumpGzipLevel", FlagValue::Number(heap_dump.gzip_level.into()), None),
+            ("bool", "HeapDumpOnOutOfMemoryError", Switch(heap_dump.on_out_of_memory), None),
+            ("ccstr", "HeapDumpPath", text(&heap_dump.path), None),
+            ("size_t", "InitialHeapSize", number(heap.initial), Some("-Xms")),
+            ("bool", "ManagementServer", Switch(self.wants_management_agent()), Some("-Dcom.sun.management")),
+            ("uint64_t", "MaxDirectMemorySize", number(direct_memory.unwrap_or(0)), None),
+            ("size_t", "MaxHeapSize", number(heap.max), Some("-Xmx")),
+            ("size_t", "MaxMetaspaceSize", number(self.max_metaspace.unwrap_or(usize::MAX)), None),
+            ("size_t", "MaxNewSize", number(heap.young_max), Some("-Xmn")),
+            ("uint64_t", "MaxRAM", number(heap.ram()), None),
+            ("uint", "MaxTenuringThreshold", number(heap.tenuring_threshold.into()), None),
+            ("size_t", "MinHeapSize", number(heap.initial), Some("-Xms")),
+            ("size_t", "NewSize", number(heap.young_initial), Some("-Xmn")),
+            ("int", "ObjectAlignmentInBytes", number(8), None),
+            ("ccstrlist", "OnError", text(&on_error.on_crash.0), None),
+            ("ccstrlist", "OnOutOfMemoryError", text(&on_error.on_out_of_memory.0), None),
+            ("bool", "PerfDisableSharedMem", Switch(monitoring.perf_data_private), None),
+            ("bool", "ReduceSignalUsage", Switch(self.reduce_signals), Some("-Xrs")),
+            ("bool", "ShowCodeDetailsInExceptionMessages", Switch(self.helpful_null_pointers), None),
+            ("bool", "StartAttachListener", Switch(monitoring.listen_at_start), None),
+            ("uintx", "SurvivorRatio", number(heap.survivor_ratio), None),
+            ("intx", "ThreadStackSize", number(self.stack_size >> 10), Some("-Xss")),
+            ("bool", "UseCompiler", Switch(self.compiler.is_enabled), Some("-Xint")),
+            ("bool", "UseCompressedClassPointers", Switch(true), None),
+            ("bool", "UseCompressedOops", Switch(true), None),
+            ("bool", "UseContainerSupport", Switch(!heap.ignore_container), None),
+            ("bool", "UseG1GC", Switch(false), None),
+            ("bool", "UseParallelGC", Switch(false), None),
+            ("bool", "UsePerfData", Switch(!monitoring.perf_data_disabled), None),
+            ("bool", "UseSerialGC", Switch(true), None),
+            ("bool", "UseShenandoahGC", Switch(false), None),
+            ("bool", "UseTLAB", Switch(heap.use_tlab), None),
+            ("bool", "UseZGC", Switch(false), None),
+        ];
+        let flag = |(ty, name, value, spelling)| Flag { ty, name, value, is_given: self.sets(name, spelling) };
+        rows.into_iter().map(flag).collect()
+    }
+
+    /// Whether an option names this `-XX:` flag, or starts with its other spelling.
+    fn sets(&self, name: &str, spelling: Option<&str>) -> bool {
+        self.arguments.iter().filter_map(|option| option.to_str()).any(|option| {
+            let flag = option.strip_prefix("-XX:").map(|flag| flag.trim_start_matches(['+', '-']));
+            flag.is_some_and(|flag| flag.split('=').next() == Some(name))
+                || spelling.is_some_and(|spelling| option.starts_with(spelling))
+        })
+    }
+
+    /// What `-XX:+PrintFlagsFinal` prints.
     pub fn table(&self) -> String {
-        let heap = &self.heap;
-        let direct_memory =
-            self.property("sun.nio.MaxDirectMemorySize").map_or("0".into(), |size| size.to_string_lossy());
-        let processors = self.active_processors.map_or("-1".to_owned(), |count| count.to_string());
-        let mut text = String::from("[Global flags]\n");
-        for (ty, name, value, spelling) in [
-            ("int", "ActiveProcessorCount", processors, None),
-            ("size_t", "InitialHeapSize", heap.initial.to_string(), Some("-Xms")),
-            ("uint64_t", "MaxDirectMemorySize", direct_memory.into_owned(), None),
-            ("size_t", "MaxHeapSize", heap.max.to_string(), Some("-Xmx")),
-            ("size_t", "MaxMetaspaceSize", self.max_metaspace.unwrap_or(usize::MAX).to_string(), None),
-            ("size_t", "MaxNewSize", heap.young_max.to_string(), Some("-Xmn")),
-            ("uint64_t", "MaxRAM", heap.ram().to_string(), None),
-            ("uint", "MaxTenuringThreshold", heap.tenuring_threshold.to_string(), None),
-            ("size_t", "MinHeapSize", heap.initial.to_string(), Some("-Xms")),
-            ("size_t", "NewSize", heap.young_initial.to_string(), Some("-Xmn")),
-            ("uintx", "SurvivorRatio", heap.survivor_ratio.to_string(), None),
-            ("intx", "ThreadStackSize", (self.stack_size >> 10).to_string(), Some("-Xss")),
-            ("bool", "UseCompressedOops", true.to_string(), None),
-            ("bool", "UseContainerSupport", (!heap.ignore_container).to_string(), None),
-            ("bool", "UseG1GC", false.to_string(), None),
-            ("bool", "UseSerialGC", true.to_string(), None),
-        ] {
-            let sets_it = |option: &str| {
-                let flag = option.strip_prefix("-XX:").map(|flag| flag.trim_start_matches(['+', '-']));
-                flag.is_some_and(|flag| flag.split('=').next() == Some(name))
-                    || spelling.is_some_and(|spelling| option.starts_with(spelling))
-            };
-            let is_given = self.arguments.iter().filter_map(|option| option.to_str()).any(sets_it);
-            let origin = if is_given { "command line" } else { "default" };
-            let _ = writeln!(text, "{ty:>9} {name:<40} = {value:<41} {{product}} {{{origin}}}");
+        let flags = self.flags(&self.monitoring.heap_dump);
+        let rows = flags.iter().map(|flag| flag.row(if flag.is_given { "command line" } else { "default" }));
+        format!("[Global flags]\n{}", rows.collect::<String>())
+    }
+}
+
+impl Flag {
+    /// A line of the table of flags, in HotSpot's layout.
+    pub fn row(&self, origin: &str) -> String {
+        format!("{:>9} {:<40} = {:<41} {{product}} {{{origin}}}\n", self.ty, self.name, self.value)
+    }
+
+    /// The option that would give it its value.
+    pub fn option(&self) -> String {
+        match &self.value {
+            FlagValue::Switch(true) => format!("-XX:+{}", self.name),
+            FlagValue::Switch(false) => format!("-XX:-{}", self.name),
+            value => format!("-XX:{}={value}", self.name),
         }
-        text
+    }
+}
+
+impl fmt::Display for FlagValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            FlagValue::Switch(on) => on.fmt(f),
+            FlagValue::Number(number) => number.fmt(f),
+            FlagValue::Text(text) => text.fmt(f),
+        }
     }
 }

@@ -43,7 +43,6 @@ fn bad_options_name_their_fault() {
         ("-XX:+IgnoreUnrecognizedVMOptions -XX:-IgnoreUnrecognizedVMOptions -XX:+Foo", "Unrecognized VM option"),
         ("-XX:hashCode=2", "only the default behaviour"),
         ("-XX:-VMContinuations", "only the default behaviour"),
-        ("-Dcom.sun.management.jmxremote.port=1", "does not start the JMX agent"),
         ("-Xlog:foo", "Invalid tag 'foo'"),
         ("-Xlog:gc=loud", "Invalid level 'loud'"),
         ("-Xlog:gc::foo", "Invalid decorator 'foo'"),

@@ -97,6 +97,7 @@ pub struct Shared {
     /// How often the thread has blocked on a monitor, and how often it has waited, slept or parked.
     pub times_blocked: AtomicU64,
     pub times_waited: AtomicU64,
+    pub contention: super::Contention,
 }
 
 /// A reference to a thread that other threads may hold. It dereferences to the thread's [`Shared`] part.
@@ -215,7 +216,7 @@ impl Thread {
         safepoint::unregister(caller, thread);
         thread.for_each_own_root(|slot| slot.store(Ref::NULL));
         thread.locals.clear();
-        thread.tlab.retire();
+        thread.tlab.release();
         thread.jvm_stack.retire();
         handle.system_id.store(0, Relaxed);
         handle.is_daemon.store(false, Relaxed);
@@ -224,6 +225,7 @@ impl Thread {
         handle.permit.reset();
         handle.times_blocked.store(0, Relaxed);
         handle.times_waited.store(0, Relaxed);
+        handle.contention.reset();
         let mut spare = SPARE.lock();
         spare.push(handle);
         if let Some(&older) = spare.iter().nth_back(SPARE_STACKS) {

@@ -181,6 +181,11 @@ impl Locals {
 }
 
 impl Thread {
+    /// Visits the slots of all local references. Call it only on the current thread, or on one that is stopped.
+    pub fn for_each_local(&self, visit: impl FnMut(&Slot)) {
+        self.locals.for_each_slot(visit);
+    }
+
     /// Roots `object` in the current segment.
     #[inline(always)]
     pub fn local(&self, object: ObjRef) -> Local {

@@ -14,7 +14,7 @@ use crate::native::shim::{self, ShimError};
 use crate::native::{binding, leaks, library, signals, threads};
 use crate::options::Options;
 use crate::thread::{self, Thread, Thrown, Throws, VmCallbacks, args};
-use crate::{check, interpreter, intrinsics, method_area, settings};
+use crate::{attach, check, interpreter, intrinsics, method_area, settings};
 use libloading::os::unix::Library;
 use parking_lot::Mutex;
 use std::io;
@@ -160,7 +160,7 @@ fn boot() -> Result<(), StartError> {
         invoke: interpreter::invoke,
         prepare: binding::prepare,
         throw: throwable::throw_new,
-        out_of_memory: on_error::out_of_memory,
+        out_of_memory: intrinsics::out_of_memory,
         set_status: mirror::thread::set_status,
         take_interrupt: mirror::thread::take_interrupt,
         notify_unmounted: mirror::virtual_thread::notify,
@@ -206,7 +206,7 @@ fn start_library(thread: &mut Thread, cache: Cache) -> Throws<bool> {
     for class in [&MODULE, &METHOD, &FINALIZER] {
         class.initialized(thread)?;
     }
-    signals::install(intrinsics::thread_dump);
+    attach::install(|_, _, _, _| Err("agents are not supported".into()));
     leaks::install();
     PHASE_1.call(thread, &[])?;
     // Their initializers need one another, so two threads that began with different ones would deadlock.
@@ -218,7 +218,9 @@ fn start_library(thread: &mut Thread, cache: Cache) -> Throws<bool> {
         return Ok(false);
     }
     thread.restart_hashes();
-    PHASE_3.call(thread, &[]).map(|_| true)
+    PHASE_3.call(thread, &[])?;
+    attach::open();
+    intrinsics::start_management_agent(thread).map(|()| true)
 }
 
 /// The exception and its causes, without running Java, which may not work yet.

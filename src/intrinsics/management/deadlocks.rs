@@ -78,12 +78,15 @@ fn find<const WITH_SYNCHRONIZERS: bool>(thread: &mut Thread) -> Throws<Option<Lo
     (!found.is_empty()).then(|| THREAD.array_of(thread, &found)).transpose()
 }
 
-/// Each thread that is part of a cycle of waiting, the lock that it waits for, and the owner of that.
+/// A thread, the lock that it waits for, and the owner of that.
+pub(super) type Wait<'w> = (ObjRef<'w>, ObjRef<'w>, ObjRef<'w>);
+
+/// The wait of each thread that is part of a cycle.
 pub(super) fn deadlocked<'w>(
     locks: &Locks<'w>,
     threads: impl Iterator<Item = impl Borrow<View<'w>>>,
     with_synchronizers: bool,
-) -> Vec<(ObjRef<'w>, ObjRef<'w>, ObjRef<'w>)> {
+) -> Vec<Wait<'w>> {
     let wait = |view: &View<'w>| {
         // A waiter that has been notified needs its monitor back, and is blocked too.
         let is_stuck = if view.awaited.is_some() { view.status == Status::Blocked as i32 } else { with_synchronizers };
@@ -93,6 +96,18 @@ pub(super) fn deadlocked<'w>(
     let cyclic = in_cycles(waits.iter().map(|(waiter, _, owner)| (waiter.address(), owner.address())).collect());
     waits.retain(|(waiter, ..)| cyclic.contains(&waiter.address()));
     waits
+}
+
+/// Sorts the result of [`deadlocked`] into its cycles, each in the order of waiting.
+pub(super) fn cycles<'w>(waits: &[Wait<'w>]) -> Vec<Vec<Wait<'w>>> {
+    let mut left: FxHashMap<_, _> = waits.iter().map(|wait| (wait.0.address(), *wait)).collect();
+    let mut cycles = Vec::new();
+    for (waiter, ..) in waits {
+        if let Some(first) = left.remove(&waiter.address()) {
+            cycles.push(std::iter::successors(Some(first), |(_, _, owner)| left.remove(&owner.address())).collect());
+        }
+    }
+    cycles
 }
 
 /// The nodes that lead back to themselves, in a graph where each has at most one successor.

@@ -1,4 +1,4 @@
-//! Memory pools and collectors, named as those of HotSpot's Serial collector. Pools have no usage thresholds.
+//! Memory pools and collectors, named as those of HotSpot's Serial collector.
 
 use crate::heap::{Report, SpaceUsage, Usage, heap};
 use crate::metadata::{Arena, Loader, Slot};
@@ -58,7 +58,9 @@ known_methods! {
 }
 
 /// The first three are in the order of [`Usage::spaces`].
-const POOLS: [&str; 4] = ["Eden Space", "Survivor Space", "Tenured Gen", "Metaspace"];
+pub(super) const POOLS: [&str; POOL_COUNT] = ["Eden Space", "Survivor Space", "Tenured Gen", "Metaspace"];
+pub(super) const POOL_COUNT: usize = 4;
+const TENURED: usize = 2;
 const METASPACE: usize = 3;
 /// The minor and the full collector come first.
 const MANAGERS: [(&str, &[usize]); 3] =
@@ -66,7 +68,7 @@ const MANAGERS: [(&str, &[usize]); 3] =
 
 /// Each bean is made once.
 type Beans<const N: usize> = [OnceLock<&'static Slot>; N];
-static POOL_BEANS: Beans<4> = [const { OnceLock::new() }; 4];
+static POOL_BEANS: Beans<POOL_COUNT> = [const { OnceLock::new() }; _];
 static MANAGER_BEANS: Beans<3> = [const { OnceLock::new() }; 3];
 
 /// The most that the method area has been seen to hold.
@@ -91,12 +93,23 @@ fn index_of<const N: usize>(thread: &mut Thread, beans: &Beans<N>, bean: Local) 
     index.map_or_else(|| throw!(thread, IllegalArgument, "the bean is not one of this VM's"), Ok)
 }
 
+pub(super) fn pool_index(thread: &mut Thread, pool: Local) -> Throws<usize> {
+    index_of(thread, &POOL_BEANS, pool)
+}
+
+/// The pools that a collection covered.
+pub(super) fn collected_pools(report: &Report) -> &'static [usize] {
+    MANAGERS[usize::from(report.is_full)].1
+}
+
 fn pools(thread: &mut Thread, is_wanted: impl Fn(usize) -> bool) -> Throws<Local> {
-    const NO_THRESHOLD: i64 = -1;
+    // A threshold starts as 0, which disables it, or is -1 if the pool has none.
+    let threshold = |is_supported| if is_supported { 0i64 } else { -1 };
     let make = |index: usize| {
         bean(thread, &POOL_BEANS[index], |thread| {
             let name = string::new(thread, POOLS[index])?;
-            CREATE_POOL.call(thread, args![name, index != METASPACE, NO_THRESHOLD, NO_THRESHOLD])
+            let is_heap = index != METASPACE;
+            CREATE_POOL.call(thread, args![name, is_heap, threshold(index == TENURED || !is_heap), threshold(is_heap)])
         })
     };
     let beans = (0..POOLS.len()).filter(|&index| is_wanted(index)).map(make).collect::<Throws<Vec<_>>>()?;
@@ -122,7 +135,7 @@ fn managers(thread: &mut Thread, is_wanted: impl Fn(usize) -> bool) -> Throws<Lo
 }
 
 fn managers_of(thread: &mut Thread, pool: Local) -> Throws<Local> {
-    let pool = index_of(thread, &POOL_BEANS, pool)?;
+    let pool = pool_index(thread, pool)?;
     managers(thread, |manager| MANAGERS[manager].1.contains(&pool))
 }
 
@@ -132,7 +145,7 @@ fn pools_of(thread: &mut Thread, manager: Local) -> Throws<Local> {
 }
 
 /// A `max` of `usize::MAX` becomes the -1 that stands for no limit.
-fn new_usage(thread: &mut Thread, usage: SpaceUsage) -> Throws<Local> {
+pub(super) fn new_usage(thread: &mut Thread, usage: SpaceUsage) -> Throws<Local> {
     let SpaceUsage { initial, used, committed, max } = usage;
     NEW_USAGE.construct(thread, &[initial, used, committed, max.max(committed)].map(|bytes| Value::Long(bytes as i64)))
 }
@@ -141,7 +154,7 @@ fn metaspace(used: usize) -> SpaceUsage {
     SpaceUsage { initial: 0, used, committed: used, max: options().max_metaspace.unwrap_or(usize::MAX) }
 }
 
-fn pool_usage(usage: &Usage, pool: usize) -> SpaceUsage {
+pub(super) fn pool_usage(usage: &Usage, pool: usize) -> SpaceUsage {
     usage.spaces().get(pool).copied().unwrap_or_else(|| {
         let (used, mut peak) = (Arena::statistics().bytes, METASPACE_PEAK.lock());
         *peak = used.max(*peak);
@@ -155,12 +168,12 @@ fn total_usage(thread: &mut Thread, _: Local, of_heap: bool) -> Throws<Local> {
 }
 
 fn usage(thread: &mut Thread, pool: Local) -> Throws<Local> {
-    let pool = index_of(thread, &POOL_BEANS, pool)?;
+    let pool = pool_index(thread, pool)?;
     new_usage(thread, pool_usage(&heap().usage(), pool))
 }
 
 fn peak_usage(thread: &mut Thread, pool: Local) -> Throws<Local> {
-    let pool = index_of(thread, &POOL_BEANS, pool)?;
+    let pool = pool_index(thread, pool)?;
     let now = pool_usage(&heap().usage(), pool);
     let past = heap().history(|history| history.peaks.get(pool).copied());
     let past = past.unwrap_or_else(|| metaspace(*METASPACE_PEAK.lock()));
@@ -168,7 +181,7 @@ fn peak_usage(thread: &mut Thread, pool: Local) -> Throws<Local> {
 }
 
 fn reset_peak(thread: &mut Thread, pool: Local) -> Throws<()> {
-    match index_of(thread, &POOL_BEANS, pool)? {
+    match pool_index(thread, pool)? {
         METASPACE => *METASPACE_PEAK.lock() = 0,
         pool => heap().history(|history| history.peaks[pool] = SpaceUsage::default()),
     }
@@ -177,7 +190,7 @@ fn reset_peak(thread: &mut Thread, pool: Local) -> Throws<()> {
 
 /// What the pool held after the last collection that covered it.
 fn collection_usage(thread: &mut Thread, pool: Local) -> Throws<Option<Local>> {
-    let pool = index_of(thread, &POOL_BEANS, pool)?;
+    let pool = pool_index(thread, pool)?;
     if pool == METASPACE {
         return Ok(None);
     }

@@ -1,22 +1,29 @@
-//! `java.lang.management`.
+//! `java.lang.management` and `com.sun.management`, and the diagnostics that tools share with them.
 //!
 //! The natives of libmanagement and libmanagement_ext only pass each call on to a table that the VM gives them.
 //! Sunda's intrinsics stand for the natives instead, so a call reaches the table only if it is not built.
 
+pub mod agent;
+mod allocation;
+pub mod commands;
 mod deadlocks;
 pub mod dump;
+pub mod flags;
+pub mod histogram;
+pub mod hprof;
 mod memory;
 mod notifications;
+pub mod perf_data;
 mod snapshot;
 mod threads;
+mod thresholds;
 mod view;
 
 use super::Export;
 use crate::metadata::Arena;
-use crate::mirror::string;
 use crate::native::boundary::{Function, scoped};
 use crate::native::intrinsic::{Group, intrinsics};
-use crate::settings::{options, started};
+use crate::settings::{jdk, options, started};
 use crate::thread::{Thread, Throws, throw};
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -24,13 +31,21 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 pub const INTRINSICS: &[&[Group]] = &[
     RUNTIME,
+    allocation::INTRINSICS,
+    commands::INTRINSICS,
     deadlocks::INTRINSICS,
+    flags::INTRINSICS,
+    hprof::INTRINSICS,
     memory::INTRINSICS,
     notifications::INTRINSICS,
+    perf_data::INTRINSICS,
     snapshot::INTRINSICS,
     threads::INTRINSICS,
+    thresholds::INTRINSICS,
 ];
-pub const EXPORTS: &[&[Export]] = &[&[("JVM_GetManagement", Function(table as *const ()))]];
+pub const EXPORTS: &[&[Export]] = &[&[("JVM_GetManagement", Function(table as *const ()))], perf_data::EXPORTS];
+
+pub const VM_NAME: &str = "Sunda 64-Bit VM";
 
 const RUNTIME: &[Group] = intrinsics! {
     "sun/management/VMManagementImpl" {
@@ -41,14 +56,21 @@ const RUNTIME: &[Group] = intrinsics! {
         leaf "getProcessId" "" => |_: &Thread| Some(std::process::id() as i32);
         leaf "getUptime0" "" => |_: &Thread| Some(started().elapsed().as_millis() as i64);
         leaf "getStartupTime" "" => start_time;
-    }
-    // Sunda shows none of its options as a HotSpot flag.
-    "com/sun/management/internal/Flag" {
-        leaf "getInternalFlagCount" "" => |_: &Thread| Some(0i32);
-        leaf "getFlags" "" => |_: &Thread| Some(0i32);
-        native "getAllFlagNames" "" => |thread: &mut Thread| string::array(thread, [""; 0]);
+        leaf "getTotalCompileTime" "" => compile_time;
     }
 };
+
+pub fn vm_version() -> String {
+    format!("{}-sunda-{}", jdk().version, env!("CARGO_PKG_VERSION"))
+}
+
+/// In milliseconds.
+fn compile_time(_: &Thread) -> Option<i64> {
+    #[cfg(feature = "compiler")]
+    return Some(crate::compiler::total_time().as_millis() as i64);
+    #[cfg(not(feature = "compiler"))]
+    Some(0)
+}
 
 fn start_time(_: &Thread) -> Option<i64> {
     Some((SystemTime::now() - started().elapsed()).duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i64)
@@ -75,11 +97,10 @@ fn not_built(thread: &mut Thread) -> Throws<i64> {
 }
 
 fn optional_support(_: &mut Thread, bits: *mut u32) -> Throws<i32> {
-    const OWN_CPU_TIME: u32 = 1 << 3;
-    const OTHERS_CPU_TIME: u32 = 1 << 4;
-    const MONITOR_USAGE: u32 = 1 << 5;
-    const SYNCHRONIZER_USAGE: u32 = 1 << 6;
+    // From the lowest: thresholds, compilation time, contention times, the CPU time of this thread and of others, owned
+    // monitors, owned synchronizers, allocated bytes, and diagnostic commands.
+    const ALL: u32 = (1 << 9) - 1;
     // SAFETY: libmanagement passes a struct of 32 bit-fields.
-    unsafe { bits.write(OWN_CPU_TIME | OTHERS_CPU_TIME | MONITOR_USAGE | SYNCHRONIZER_USAGE) };
+    unsafe { bits.write(ALL) };
     Ok(0)
 }

@@ -1,18 +1,20 @@
-//! Tells a collector's listeners of each collection, on a thread that starts with the first listener.
+//! The thread that tells listeners of collections and of exceeded thresholds. It starts with the first of either.
 
-use super::memory;
-use crate::heap::Report;
+use super::{memory, thresholds};
+use crate::heap::{Report, heap};
 use crate::mirror::{known_methods, string};
 use crate::native::boundary::enter_current;
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::native::threads;
 use crate::settings::options;
 use crate::thread::{COLLECTION_OBSERVER, Thread, Throws, args, throw};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, sync_channel};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 pub const INTRINSICS: &[Group] = intrinsics! {
-    "com/sun/management/internal/GarbageCollectorExtImpl" { native "setNotificationEnabled" "" => start; }
+    "com/sun/management/internal/GarbageCollectorExtImpl" { native "setNotificationEnabled" "" => report_collections; }
 };
 
 known_methods! {
@@ -25,9 +27,18 @@ known_methods! {
 const NAME: &str = "Notification Thread";
 /// Listeners that fall this many collections behind miss some.
 const BACKLOG: usize = 1024;
+/// Large objects and classes fill a pool with no collection, so usage thresholds are also checked this often.
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
-/// The bean itself drops a notification that has no listener, so the thread is never stopped.
-fn start(thread: &mut Thread) -> Throws<()> {
+static REPORTS_COLLECTIONS: AtomicBool = AtomicBool::new(false);
+
+/// The bean itself drops a notification that has no listener, so this is never undone.
+fn report_collections(thread: &mut Thread) -> Throws<()> {
+    REPORTS_COLLECTIONS.store(true, Relaxed);
+    start_thread(thread)
+}
+
+pub(super) fn start_thread(thread: &mut Thread) -> Throws<()> {
     let (sender, receiver) = sync_channel(BACKLOG);
     if COLLECTION_OBSERVER.set(sender).is_ok()
         && let Err(error) = threads::with_stack(options().stack_size).spawn(|| serve(receiver))
@@ -38,10 +49,23 @@ fn start(thread: &mut Thread) -> Throws<()> {
 }
 
 fn serve(collections: Receiver<(Report, String)>) {
-    if threads::attach_to(threads::Group::System, Some(NAME.into()), true).is_ok() {
-        for (report, cause) in collections {
-            // A listener's exception ends only that notification.
-            enter_current(|thread| notify(thread, &report, &cause).inspect_err(|_| thread.clear_exception()));
+    if threads::attach_to(threads::Group::System, Some(NAME.into()), true).is_err() {
+        return;
+    }
+    // A listener's exception ends only that notification.
+    let run = |task: &dyn Fn(&mut Thread) -> Throws<()>| {
+        enter_current(|thread| task(thread).inspect_err(|_| thread.clear_exception()));
+    };
+    loop {
+        match collections.recv_timeout(POLL_INTERVAL) {
+            Ok((report, cause)) => {
+                run(&|thread| thresholds::check_collection(thread, &report));
+                if REPORTS_COLLECTIONS.load(Relaxed) {
+                    run(&|thread| notify(thread, &report, &cause));
+                }
+            }
+            Err(_) if thresholds::is_usage_watched() => run(&|thread| thresholds::check_usage(thread, &heap().usage())),
+            Err(_) => {}
         }
     }
 }

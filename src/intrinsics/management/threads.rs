@@ -10,7 +10,7 @@ use crate::mirror::thread::{ID, STATUS, THREAD};
 use crate::mirror::{class, known_classes, known_methods};
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::native::threads;
-use crate::thread::{Local, Thread, ThreadHandle, Throws, World, args, throw};
+use crate::thread::{Contention, Local, Thread, ThreadHandle, Throws, World, args, throw};
 use rustc_hash::FxHashMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -18,8 +18,7 @@ use std::sync::atomic::Ordering::Relaxed;
 pub const INTRINSICS: &[Group] = intrinsics! {
     "sun/management/VMManagementImpl" {
         leaf "isThreadCpuTimeEnabled" "" => |_: &Thread| Some(MEASURES_TIME.load(Relaxed));
-        leaf "isThreadContentionMonitoringEnabled" "" => |_: &Thread| Some(false);
-        leaf "isThreadAllocatedMemoryEnabled" "" => |_: &Thread| Some(false);
+        leaf "isThreadContentionMonitoringEnabled" "" => |_: &Thread| Some(Contention::is_measured());
         native "getTotalThreadCount" "" => |thread: &mut Thread| Ok(thread.census(|census| census.started) as i64);
         native "getPeakThreadCount" "" => |thread: &mut Thread| Ok(thread.census(|census| census.peak) as i32);
         leaf "getLiveThreadCount" "" => |_: &Thread| Some(threads::count().0 as i32);
@@ -27,6 +26,8 @@ pub const INTRINSICS: &[Group] = intrinsics! {
     }
     "sun/management/ThreadImpl" {
         leaf "setThreadCpuTimeEnabled0" "" => measure_time;
+        leaf "setThreadContentionMonitoringEnabled0" "" => measure_contention;
+        native "resetContentionTimes0" "" => reset_contention;
         native "getThreads" "" => all;
         native "resetPeakThreadCount0" "" => reset_peak;
         native "getThreadTotalCpuTime0" "" => time::<TOTAL_CLOCK>;
@@ -68,7 +69,11 @@ fn handle_with_id(current: &Thread, id: i64) -> Option<ThreadHandle> {
 }
 
 /// The threads with these IDs, or all of them.
-fn select<'w>(current: &'w Thread, world: &'w World, ids: Option<&[i64]>) -> Vec<Option<(&'w Thread, ObjRef<'w>)>> {
+pub(super) fn select<'w>(
+    current: &'w Thread,
+    world: &'w World,
+    ids: Option<&[i64]>,
+) -> Vec<Option<(&'w Thread, ObjRef<'w>)>> {
     let Some(ids) = ids else { return living(current, world).map(Some).collect() };
     let mut by_id: FxHashMap<_, _> = living(current, world).map(|entry| (ID.get(entry.1), entry)).collect();
     by_id.extend(current.carrier.get(current).map(|object| (0, (current, object))));
@@ -92,7 +97,21 @@ fn measure_time(_: &Thread, enabled: bool) -> Option<()> {
     Some(())
 }
 
-fn longs(thread: &Thread, array: Local) -> Vec<i64> {
+fn measure_contention(_: &Thread, enabled: bool) -> Option<()> {
+    Contention::set_measured(enabled);
+    Some(())
+}
+
+/// The ID 0 stands for all threads.
+fn reset_contention(thread: &mut Thread, id: i64) -> Throws<()> {
+    let handles = if id == 0 { thread.all() } else { Vec::from_iter(handle_with_id(thread, id)) };
+    for handle in handles {
+        handle.contention.reset();
+    }
+    Ok(())
+}
+
+pub(super) fn longs(thread: &Thread, array: Local) -> Vec<i64> {
     array.get(thread).array().map_or_else(Vec::new, |array| array.as_slice().into())
 }
 
@@ -114,8 +133,12 @@ fn time<const CLOCK: i32>(thread: &mut Thread, id: i64) -> Throws<i64> {
 
 fn times<const CLOCK: i32>(thread: &mut Thread, ids: Local, results: Local) -> Throws<()> {
     let times: Vec<_> = longs(thread, ids).into_iter().map(|id| processor_time(thread, id, CLOCK)).collect();
-    match results.get(thread).array().filter(|results| results.len() == times.len()) {
-        Some(results) => results.write(0, &times),
+    store_longs(thread, results, &times)
+}
+
+pub(super) fn store_longs(thread: &mut Thread, results: Local, values: &[i64]) -> Throws<()> {
+    match results.get(thread).array().filter(|results| results.len() == values.len()) {
+        Some(results) => results.write(0, values),
         None => return throw!(thread, IllegalArgument, "the two arrays differ in length"),
     }
     Ok(())
@@ -129,6 +152,8 @@ struct Snapshot {
     lock_owner: Option<Local>,
     /// How often it has blocked, and how often waited.
     counts: [i64; 2],
+    /// The milliseconds of each, or -1 if they are not measured.
+    times: [i64; 2],
     frames: Vec<(MethodRef, Option<Bci>)>,
     monitors: Vec<Option<Local>>,
     /// For each monitor, the place of the frame that entered it, or -1.
@@ -198,6 +223,11 @@ fn snapshot<'w>(
         lock: thread.local_or_null(lock),
         lock_owner: thread.local_or_null(lock_owner.flatten()),
         counts: [&other.shared.times_blocked, &other.shared.times_waited].map(|count| count.load(Relaxed) as i64),
+        times: other
+            .shared
+            .contention
+            .times()
+            .map(|it| if Contention::is_measured() { it.as_millis() as i64 } else { -1 }),
         frames,
         monitors,
         depths,
@@ -206,10 +236,9 @@ fn snapshot<'w>(
 }
 
 fn new_info(thread: &mut Thread, snapshot: Snapshot) -> Throws<Local> {
-    // No time is kept of contention.
-    const UNKNOWN_TIME: i64 = -1;
     thread.scope_keeping(|thread| {
         let Snapshot { object, state, lock, lock_owner, counts: [blocked, waited], .. } = snapshot;
+        let [time_blocked, time_waited] = snapshot.times;
         let trace = stack_trace_elements(thread, &snapshot.frames)?;
         let monitors = class::OBJECT.array_of(thread, &snapshot.monitors)?;
         let depths = class::primitive_array(thread, &snapshot.depths)?;
@@ -222,9 +251,9 @@ fn new_info(thread: &mut Thread, snapshot: Snapshot) -> Throws<Local> {
                 lock,
                 lock_owner,
                 blocked,
-                UNKNOWN_TIME,
+                time_blocked,
                 waited,
-                UNKNOWN_TIME,
+                time_waited,
                 trace,
                 monitors,
                 depths,

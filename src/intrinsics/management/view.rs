@@ -24,6 +24,16 @@ pub(super) fn is_shown(method: MethodRef) -> bool {
     !method.traits().contains(Traits::HIDDEN)
 }
 
+/// Every virtual thread that is alive and unmounted. Finding them takes a walk of the heap.
+pub(super) fn all_unmounted<'w>(current: &'w Thread, world: &World) -> Vec<View<'w>> {
+    let mut views = Vec::new();
+    if let Some(class) = VIRTUAL_THREAD.if_loaded() {
+        let view = |object: ObjRef<'w>| object.is_instance_of(class).then(|| View::unmounted(current, object));
+        world.for_each_object(current, |object| views.extend(view(object).flatten()));
+    }
+    views
+}
+
 impl<'w> View<'w> {
     /// `None` unless the thread is alive.
     pub fn of(current: &'w Thread, world: &'w World, object: ObjRef<'w>) -> Option<Self> {
@@ -70,6 +80,11 @@ impl<'w> View<'w> {
             entered: record.map_or_else(Vec::new, |record| record.held_monitors(current)),
             awaited: record.and_then(|record| record.awaited(current)),
         })
+    }
+
+    /// All of its frames, even hidden ones.
+    pub fn frames(&self) -> Frames<'w> {
+        self.frames.clone()
     }
 
     /// What its stack trace shows.

@@ -6,7 +6,7 @@ use crate::heap::{Collection, SpaceUsage, heap};
 use crate::intrinsics::Export;
 use crate::metadata::ClassRef;
 use crate::mirror::string;
-use crate::native::boundary::{Function, scoped};
+use crate::native::boundary::Function;
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::native::{exit, jni};
 use crate::options::container;
@@ -42,11 +42,7 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         leaf "registerNatives" "" => nothing;
         leaf "highResCounter" "" => |_: &Thread| Some(nano_time());
         leaf "highResFrequency" "" => |_: &Thread| Some(NANOSECONDS);
-        leaf "detach" "" => nothing;
         native "createLong" "" => create_counter;
-        native "createByteArray" "" => create_byte_counter;
-        native "attach0" "" => attach_to_counters;
-        native "attach" "(Ljava/lang/String;II)Ljava/nio/ByteBuffer;" => attach_to_counters;
     }
     // The vector API runs its plain Java. It is told of AVX2's 32 bytes, since programs halve the preferred shape.
     "jdk/internal/vm/vector/VectorSupport" {
@@ -73,8 +69,6 @@ pub const EXPORTS: &[Export] = &[
     ("JVM_RawMonitorDestroy", Function(destroy_lock as _)),
     ("JVM_RawMonitorEnter", Function(lock as _)),
     ("JVM_RawMonitorExit", Function(unlock as _)),
-    ("JVM_GetTemporaryDirectory", scoped(&|thread: &mut Thread| string::new(thread, "/tmp"))),
-    ("JVM_InitAgentProperties", scoped(&|_: &mut Thread, properties: Local| Ok(properties))),
 ];
 
 const NANOSECONDS: i64 = 1_000_000_000;
@@ -135,25 +129,6 @@ fn set_security_manager(thread: &mut Thread, manager: Option<Local>) -> Throws<(
 /// A counter is memory that only this process sees. The JDK makes a handful, and never frees one.
 fn create_counter(thread: &mut Thread, _: Unused, _name: Local, _kind: i32, _units: i32, value: i64) -> Throws<Local> {
     jni::new_direct_buffer(thread, Box::into_raw(Box::new(value)).cast(), size_of::<i64>() as i64)
-}
-
-fn create_byte_counter(
-    thread: &mut Thread,
-    _: Unused,
-    _name: Local,
-    _kind: i32,
-    _units: i32,
-    value: Local,
-    length: i32,
-) -> Throws<Local> {
-    let mut bytes = value.get(thread).array::<i8>().map_or(&[][..], |array| array.as_bytes()).to_vec();
-    bytes.resize(thread.array_length(length)? + 1, 0);
-    let bytes = bytes.leak();
-    jni::new_direct_buffer(thread, bytes.as_mut_ptr(), bytes.len() as i64)
-}
-
-fn attach_to_counters(thread: &mut Thread) -> Throws<()> {
-    throw!(thread, IllegalArgument, "Sunda does not implement Perf.attach")
 }
 
 extern "C" fn answer<const ANSWER: bool>() -> bool {

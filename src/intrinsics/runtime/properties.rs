@@ -1,5 +1,6 @@
 //! What the VM tells the class library about itself and its options.
 
+use crate::intrinsics::management::{VM_NAME, vm_version};
 use crate::jdk::default_library_path;
 use crate::mirror::string::STRING;
 use crate::native::intrinsic::{Group, intrinsics};
@@ -38,9 +39,9 @@ fn properties(thread: &mut Thread) -> Throws<Local> {
     let fixed: [(&str, OsString); _] = [
         ("java.home", jdk().home.clone().into()),
         ("sun.boot.library.path", boot_libraries),
-        ("java.vm.name", "Sunda 64-Bit VM".into()),
+        ("java.vm.name", VM_NAME.into()),
         ("java.vm.vendor", "Sunda".into()),
-        ("java.vm.version", format!("{}-sunda-{}", jdk().version, env!("CARGO_PKG_VERSION")).into()),
+        ("java.vm.version", vm_version().into()),
         ("java.vm.specification.name", "Java Virtual Machine Specification".into()),
         ("java.vm.specification.vendor", "Oracle Corporation".into()),
         ("java.vm.specification.version", jdk().release.feature().to_string().into()),
@@ -48,5 +49,8 @@ fn properties(thread: &mut Thread) -> Throws<Local> {
     ];
     let [defaults, fixed] = [&defaults[..], &fixed].map(|own| own.iter().map(|(key, value)| [key.as_ref(), &**value]));
     let given = options().properties.iter().map(|(key, value)| [&**key, &**value]);
-    strings(thread, defaults.chain(given).chain(fixed).flatten())
+    // The JDK has a `CompilationMXBean` only if this is set.
+    let compiler =
+        options().compiler.is_enabled.then_some(["sun.management.compiler", "Sunda Compiler"].map(OsStr::new));
+    strings(thread, defaults.chain(compiler).chain(given).chain(fixed).flatten())
 }

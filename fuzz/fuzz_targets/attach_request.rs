@@ -1,0 +1,3 @@
+#![no_main]
+
+sunda_fuzz::target!(attach_request);
