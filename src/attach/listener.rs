@@ -51,7 +51,7 @@ fn spawn() -> io::Result<Arc<UnixListener>> {
     let listener = Arc::new(socket::bind()?);
     let own = listener.clone();
     if let Err(error) = threads::with_stack(options().stack_size).name(NAME.into()).spawn(move || serve(&own)) {
-        let _ = std::fs::remove_file(socket::path());
+        socket::remove(std::process::id());
         return Err(error);
     }
     Ok(listener)
@@ -60,12 +60,13 @@ fn spawn() -> io::Result<Arc<UnixListener>> {
 /// Removes the socket of an earlier process with this ID. A tool that finds one does not ask for a listener.
 pub fn remove_stale_socket() {
     let current = LISTENER.lock();
-    if current.is_none() && socket::exists() {
-        let _ = std::fs::remove_file(socket::path());
+    if current.is_none() {
+        socket::remove(std::process::id());
     }
 }
 
 fn serve(listener: &UnixListener) {
+    crate::arch::memcheck::keep_thread_vector();
     IS_OPEN.wait();
     loop {
         match listener.accept() {

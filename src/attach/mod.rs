@@ -11,7 +11,8 @@ mod operations;
 pub mod request;
 mod socket;
 
-use crate::intrinsics::{self, AgentLoader};
+use crate::intrinsics::management::commands::{self, AgentLoader};
+use crate::intrinsics::management::{dump, perf_data};
 use crate::native::signals::{self, Diagnostics};
 use crate::native::temporary_files;
 use crate::settings::options;
@@ -22,11 +23,11 @@ const ANNOUNCE_AFTER: Duration = Duration::from_millis(40);
 
 /// Installs the VM's signal handlers, and lets tools ask for the listener. Their requests wait for [`open`].
 pub fn install(load_agent: AgentLoader) {
-    intrinsics::set_agent_loader(load_agent);
+    commands::set_agent_loader(load_agent);
     temporary_files::remove_at_exit();
     // A tool that is not told in time that attaching is disabled sends its signal, and waits in vain.
     let announce_after = if options().monitoring.attach_disabled { Duration::ZERO } else { ANNOUNCE_AFTER };
-    signals::install(Diagnostics { thread_dump: intrinsics::thread_dump, take_trigger, announce, announce_after });
+    signals::install(Diagnostics { thread_dump: dump::thread_dump, take_trigger, announce, announce_after });
 }
 
 /// Called once the class library has started, and requests can run Java.
@@ -52,5 +53,8 @@ fn announce() {
     } else {
         listener::start()
     }
-    intrinsics::publish_perf_data();
+    perf_data::publish();
+    for killed in perf_data::remove_stale() {
+        socket::remove(killed);
+    }
 }

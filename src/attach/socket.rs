@@ -12,7 +12,11 @@ use std::path::{Path, PathBuf};
 const FOLDER: &str = "/tmp";
 
 pub fn path() -> PathBuf {
-    Path::new(FOLDER).join(format!(".java_pid{}", std::process::id()))
+    path_of(std::process::id())
+}
+
+fn path_of(process: u32) -> PathBuf {
+    Path::new(FOLDER).join(format!(".java_pid{process}"))
 }
 
 fn is_trusted(user: u32) -> bool {
@@ -28,7 +32,18 @@ pub fn has_trigger() -> bool {
 
 /// Whether this user has a socket at [`path`].
 pub fn exists() -> bool {
-    fs::symlink_metadata(path()).is_ok_and(|facts| facts.file_type().is_socket() && facts.uid() == geteuid().as_raw())
+    is_own_socket(&path())
+}
+
+fn is_own_socket(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok_and(|facts| facts.file_type().is_socket() && facts.uid() == geteuid().as_raw())
+}
+
+/// Removes the socket of this process or of a dead one, if it is this user's.
+pub fn remove(process: u32) {
+    if is_own_socket(&path_of(process)) {
+        let _ = fs::remove_file(path_of(process));
+    }
 }
 
 /// The socket is made in a private folder, so that nobody can reach it before it has its mode.

@@ -9,10 +9,7 @@ mod runtime;
 use crate::native::intrinsic::Group;
 pub use crate::native::shim::Export;
 pub use management::agent::start_management_agent;
-pub use management::commands::{AgentLoader, set_agent_loader};
-pub use management::dump::thread_dump;
 pub use management::hprof::out_of_memory;
-pub use management::perf_data::publish_perf_data;
 pub use reflection::archive::adjust_boot_layer;
 
 pub fn groups() -> impl Iterator<Item = &'static Group> {

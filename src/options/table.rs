@@ -29,9 +29,13 @@ impl Options {
         let text = |text: &OsStr| FlagValue::Text(text.to_string_lossy().into_owned());
         let (heap, monitoring, on_error) = (&self.heap, &self.monitoring, &self.on_error);
         let direct_memory = self.property("sun.nio.MaxDirectMemorySize").and_then(|size| size.to_str()?.parse().ok());
+        let trace_depth = if self.max_trace_depth == usize::MAX { 0 } else { self.max_trace_depth };
         let rows = [
             ("int", "ActiveProcessorCount", self.active_processors.map_or(FlagValue::Number(-1), number), None),
+            ("bool", "BackgroundCompilation", Switch(self.compiler.in_background), Some("-Xbatch")),
+            ("bool", "CheckJNICalls", Switch(self.check.is_on), Some("-Xcheck:jni")),
             ("bool", "CompactStrings", Switch(true), None),
+            ("intx", "CompileThreshold", FlagValue::Number(self.compiler.threshold.into()), None),
             ("bool", "CrashOnOutOfMemoryError", Switch(on_error.crash_on_out_of_memory), None),
             ("bool", "DisableAttachMechanism", Switch(monitoring.attach_disabled), None),
             ("bool", "DisableExplicitGC", Switch(!self.explicit_gc), None),
@@ -44,6 +48,7 @@ impl Options {
             ("bool", "ManagementServer", Switch(self.wants_management_agent()), Some("-Dcom.sun.management")),
             ("uint64_t", "MaxDirectMemorySize", number(direct_memory.unwrap_or(0)), None),
             ("size_t", "MaxHeapSize", number(heap.max), Some("-Xmx")),
+            ("int", "MaxJavaStackTraceDepth", number(trace_depth), None),
             ("size_t", "MaxMetaspaceSize", number(self.max_metaspace.unwrap_or(usize::MAX)), None),
             ("size_t", "MaxNewSize", number(heap.young_max), Some("-Xmn")),
             ("uint64_t", "MaxRAM", number(heap.ram()), None),
@@ -56,6 +61,7 @@ impl Options {
             ("bool", "PerfDisableSharedMem", Switch(monitoring.perf_data_private), None),
             ("bool", "ReduceSignalUsage", Switch(self.reduce_signals), Some("-Xrs")),
             ("bool", "ShowCodeDetailsInExceptionMessages", Switch(self.helpful_null_pointers), None),
+            ("bool", "StackTraceInThrowable", Switch(self.stack_traces), None),
             ("bool", "StartAttachListener", Switch(monitoring.listen_at_start), None),
             ("uintx", "SurvivorRatio", number(heap.survivor_ratio), None),
             ("intx", "ThreadStackSize", number(self.stack_size >> 10), Some("-Xss")),

@@ -29,7 +29,7 @@ const C: &str = "#include <jni.h>\n#include <signal.h>\n#include <unistd.h>
 fn the_dump_has_frames_locks_the_c_function_and_the_deadlock() {
     const RUN: &str = r#"jni_cc -shared -fPIC hang.c -o libhang.so
         timeout 30 "$SUNDA" -Djava.library.path=. Main > dump &
-        while kill -0 $! && ! grep -qs deadlock dump; do sleep 0.05; done
+        while kill -0 $! && ! grep -qs "Found 1 deadlock" dump; do sleep 0.05; done
         kill $!; wait $! || cat dump"#;
     let project = Project::new();
     let dump = shell(project.compile("Main", JAVA).write("hang.c", C), RUN).success();
@@ -43,12 +43,12 @@ fn the_dump_has_frames_locks_the_c_function_and_the_deadlock() {
         part("\"left\""),
         &["WAITING (parking)", "- parking to wait for", "held by \"right", "- locked", "(a [I)"],
     );
-    assert_in_order(
-        part("\"right\\u{1b}\""),
-        &["BLOCKED", "- waiting to lock", "held by \"left\"", "- locked", "ReentrantLock"],
-    );
-    let deadlock = part("Found a Java-level deadlock");
-    assert!(deadlock.lines().count() == 3 && deadlock.contains("(a [I), which is held by \"left\""), "{deadlock}");
+    assert_in_order(part("\"right\\u{1b}\""), &["BLOCKED", "- waiting to lock", "held by \"left\""]);
+    #[rustfmt::skip]
+    assert_in_order(&dump, &[
+        "Locked ownable synchronizers:\n\t- <0x", "ReentrantLock", "Found one Java-level deadlock:",
+        "\"left\":\n waiting for ownable synchronizer", "which is held by \"right", "a [I),\n which is held by \"left\"",
+    ]);
 }
 
 const VIRTUAL: &str = r#"import com.sun.management.HotSpotDiagnosticMXBean;
@@ -78,7 +78,7 @@ const VIRTUAL: &str = r#"import com.sun.management.HotSpotDiagnosticMXBean;
 #[test]
 fn both_dumps_have_virtual_threads() {
     const RUN: &str = r#"timeout 30 "$SUNDA" Main > dump &
-        while kill -0 $! && ! grep -qs deadlock dump; do sleep 0.05; done
+        while kill -0 $! && ! grep -qs "Found 1 deadlock" dump; do sleep 0.05; done
         kill $!; wait $! || cat dump <(echo) written"#;
     let Some(jdk) = jdks().iter().find(|jdk| jdk.feature >= 25) else { return };
     let dumps = shell(Project::on(jdk).compile("Main", VIRTUAL), RUN).success();
@@ -89,9 +89,12 @@ fn both_dumps_have_virtual_threads() {
     assert_in_order(part("virtual, on \"ForkJoinPool"), &["\"busy\"", "RUNNABLE", "at Main.spin"]);
     assert_in_order(
         part("virtual, unmounted"),
-        &["\"left\"", "BLOCKED", "(a [J), held by \"right\"", "- locked", "(a [I)"],
+        &["\"left\"", "BLOCKED", "(a [J)\n\t- held by \"right\"", "- locked", "(a [I)"],
     );
-    assert_in_order(part("Found a Java-level deadlock"), &["\"left\" waits for", "\"right\" waits for"]);
+    assert_in_order(
+        &dumps,
+        &["Found one Java-level deadlock:", "\"left\":\n waiting to lock", "\"right\":\n waiting to lock"],
+    );
     assert_in_order(
         part("\"left\" virtual BLOCKED"),
         &["at Main.take", "- locked <[I", "- waiting to lock <[J", "at Main.lambda"],

@@ -1,11 +1,13 @@
 //! Crash reports, `sunda link`, `sunda test`, the inspector, and Sunda under other people's tools.
 
+mod attach;
 mod cache;
 mod command_lines;
 mod crashes;
 mod dumps;
 mod faults;
 mod foreign;
+mod hprof;
 mod link;
 mod others;
 mod outputs;

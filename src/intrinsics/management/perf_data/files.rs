@@ -33,13 +33,13 @@ fn sole_owner(folder: &Path) -> Option<u32> {
 }
 
 /// Makes this user's folder, if it is missing. A user without a name goes by a number.
-pub fn own_folder() -> io::Result<PathBuf> {
+pub fn own_folder() -> Option<PathBuf> {
     let user = geteuid().as_raw();
     let mut name = OsString::from(PREFIX);
     name.push(user_name().unwrap_or_else(|| user.to_string().into()));
     let folder = Path::new(TEMPORARY).join(name);
     let _ = DirBuilder::new().mode(0o755).create(&folder);
-    if sole_owner(&folder) == Some(user) { Ok(folder) } else { Err(io::ErrorKind::PermissionDenied.into()) }
+    (sole_owner(&folder) == Some(user)).then_some(folder)
 }
 
 /// Opening a pipe must not wait.
@@ -70,14 +70,19 @@ pub fn create(folder: &Path, contents: &[u8]) -> io::Result<MmapMut> {
     })
 }
 
-/// Removes the files of VMs that were killed.
-pub fn remove_stale(folder: &Path) {
+/// Removes the files of processes that no longer exist, and gives their IDs.
+pub fn remove_stale(folder: &Path) -> Vec<u32> {
+    let is_dead = |id: i32| id > 0 && Pid::from_raw(id).is_some_and(|id| test_kill_process(id) == Err(Errno::SRCH));
+    let mut removed = Vec::new();
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let process = entry.file_name().to_str().and_then(|name| name.parse().ok()).filter(|&id| id > 0);
-        if process.and_then(Pid::from_raw).is_some_and(|process| test_kill_process(process) == Err(Errno::SRCH)) {
-            let _ = remove_unless_locked(&entry.path());
+        if let Some(process) = entry.file_name().to_str().and_then(|name| name.parse().ok())
+            && is_dead(process)
+            && remove_unless_locked(&entry.path()).is_ok()
+        {
+            removed.push(process as u32);
         }
     }
+    removed
 }
 
 /// Maps another VM's file. If several users have one for this ID, the newest counts.

@@ -16,6 +16,7 @@ use crate::thread::{Local, Thread, Throws, args, throw};
 use format::Counters;
 use memmap2::MmapMut;
 use parking_lot::Mutex;
+use std::path::PathBuf;
 use std::sync::{LazyLock, Once};
 
 pub const INTRINSICS: &[Group] = intrinsics! {
@@ -71,25 +72,31 @@ fn initial_counters() -> Counters {
     counters
 }
 
-/// Makes the file, unless the options forbid it. A VM that cannot make one runs all the same, unlisted.
-pub fn publish_perf_data() {
-    static ONCE: Once = Once::new();
+/// The folder that holds this VM's file. `None` if the options forbid one, or the folder is unsafe.
+static FOLDER: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
     let wanted = &options().monitoring;
-    if wanted.perf_data_disabled || wanted.perf_data_private {
-        return;
+    if wanted.perf_data_disabled || wanted.perf_data_private { None } else { files::own_folder() }
+});
+
+/// Makes the file. A VM that cannot make one runs all the same, unlisted.
+pub fn publish() {
+    static ONCE: Once = Once::new();
+    if let Some(folder) = &*FOLDER {
+        ONCE.call_once(|| {
+            let mut own = OWN.lock();
+            own.shared = files::create(folder, own.counters.bytes()).ok();
+        });
     }
-    ONCE.call_once(|| {
-        let Ok(folder) = files::own_folder() else { return };
-        let mut own = OWN.lock();
-        own.shared = files::create(&folder, own.counters.bytes()).ok();
-        drop(own);
-        files::remove_stale(&folder);
-    });
+}
+
+/// Removes the files of this user's VMs that were killed, and gives their process IDs.
+pub fn remove_stale() -> Vec<u32> {
+    FOLDER.as_deref().map(files::remove_stale).unwrap_or_default()
 }
 
 /// The JDK asks for this only to look for VMs, and must then find this one too.
 fn temporary_directory(thread: &mut Thread) -> Throws<Local> {
-    thread.blocking(publish_perf_data);
+    thread.blocking(publish);
     string::new(thread, files::TEMPORARY)
 }
 
