@@ -1,7 +1,7 @@
 //! Attributes (JVMS 4.7), decoded on demand.
 
 use super::reader::Reader;
-use super::{Access, Bci, ConstantPool, CpIndex, FieldType, Name};
+use super::{Access, Bci, ConstantPool, CpIndex, FieldType, Name, annotations};
 
 /// A counted table of attributes.
 #[derive(Clone, Copy, Default)]
@@ -120,33 +120,13 @@ impl<'a> Attributes<'a> {
 
     /// The descriptors of the annotations that are visible at run time.
     pub fn annotations<'p>(self, pool: &ConstantPool<'p>) -> impl Iterator<Item = Name<'p>> {
-        self.reader(pool, "RuntimeVisibleAnnotations").list(|r| annotation(r, 0)).map(|index| pool.utf8(index))
+        self.reader(pool, "RuntimeVisibleAnnotations").list(annotations::skip).map(|index| pool.utf8(index))
     }
 }
 
 fn attribute<'a>(reader: &mut Reader<'a>) -> Option<(CpIndex, &'a [u8])> {
     let (name, length) = (reader.index()?, reader.u32()?);
     Some((name, reader.take(length as usize)?))
-}
-
-/// Steps over an annotation, and gives its type.
-fn annotation(reader: &mut Reader, depth: u8) -> Option<CpIndex> {
-    let descriptor = reader.index()?;
-    for _ in 0..reader.u16()? {
-        reader.index()?;
-        element_value(reader, depth)?;
-    }
-    Some(descriptor)
-}
-
-fn element_value(reader: &mut Reader, depth: u8) -> Option<()> {
-    let depth = depth.checked_add(1)?;
-    match reader.u8()? {
-        b'e' => reader.take(4).map(drop),
-        b'@' => annotation(reader, depth).map(drop),
-        b'[' => (0..reader.u16()?).try_for_each(|_| element_value(reader, depth)),
-        _ => reader.take(2).map(drop),
-    }
 }
 
 impl<'a> Bytecode<'a> {

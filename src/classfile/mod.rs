@@ -5,6 +5,7 @@
 //!   passed [`ClassFile::check_format`] they may give empty values.
 #![forbid(unsafe_code)]
 
+pub mod annotations;
 #[cfg(test)]
 mod assembler;
 pub mod attributes;

@@ -5,10 +5,10 @@ use super::lower::{self, CodeInfo, Lowered};
 use super::passes::Loops;
 use super::report::Observer;
 use crate::arch::code_space::Placed;
-use crate::arch::machine_code::{self, InlineCall, ThreadLayout};
+use crate::arch::machine_code::{self, InlineCall};
 use crate::metadata::compiled::{CallSite, FrameMap, Tables};
 use crate::settings::options;
-use crate::thread::{JvmStack, bridge, call_out, offsets};
+use crate::thread::{JvmStack, bridge, call_out};
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
@@ -93,14 +93,14 @@ impl Backend {
 
 /// Gives the offset that the call returns to.
 fn switch_stacks(code: &CompiledCode, call: InlineCall, bytes: &mut [u8]) -> Option<usize> {
-    const THREAD: ThreadLayout = ThreadLayout {
-        top_frame: offsets::TOP_FRAME,
-        state: offsets::STATE,
-        native_pointer: offsets::NATIVE_POINTER,
-        in_native: call_out::IN_NATIVE,
-    };
     let (start, after) = machine_code::locate_call(code, call.call)?;
-    call.switch_stacks(&THREAD, bytes, start as usize, after as usize, code.buffer.frame_layout()?.frame_to_fp_offset)
+    call.switch_stacks(
+        call_out::inline_template(),
+        bytes,
+        start as usize,
+        after as usize,
+        code.buffer.frame_layout()?.frame_to_fp_offset,
+    )
 }
 
 /// Adds what depends on the layout of the frame and of the code.

@@ -106,7 +106,7 @@ fn compile_and_install(
     };
     let (code, tables) = thread.blocking(|| backend.generate(&graph, &info, observer))?;
     if needs_standard_floats(&graph) {
-        entry_point.method.needs_standard_floats.store(true, Relaxed);
+        entry_point.method.original().needs_standard_floats.store(true, Relaxed);
     }
     let addresses = code.addresses();
     let (classes, assumptions) = (graph.classes.into(), graph.assumptions.into_iter().collect());

@@ -14,7 +14,7 @@ use std::time::Instant;
 
 struct Waiting {
     request: Request,
-    /// Keeps the method's class loaded.
+    /// Keeps the method's body loaded.
     class: Global,
     since: Instant,
     /// The entry point's count when the request was queued.
@@ -41,7 +41,7 @@ pub fn request(thread: &mut Thread, request: Request) {
     if start(thread) != Some(std::process::id()) {
         return entry_point.postpone(u32::MAX);
     }
-    let class = thread.globals.create(Reach::Strong, class::mirror(entry_point.method.holder()).get(thread));
+    let class = thread.globals.create(Reach::Strong, class::mirror(entry_point.method.version().record()).get(thread));
     QUEUE.lock().push(Waiting { request, class, since: Instant::now(), count: entry_point.count.load(Relaxed) });
     CHANGED.notify_all();
     if !options().compiler.in_background {

@@ -13,7 +13,6 @@ use crate::mirror::{boxes, class::mirror};
 use crate::thread::{Local, Thread, Value, throw};
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::atomic::{Ordering::SeqCst, fence};
 
 /// A field that has been looked up once, from [`Vm::field`](crate::Vm::field). It keeps its class loaded.
 pub struct Field<T> {
@@ -118,7 +117,8 @@ impl Variable {
     #[inline]
     fn get<T: FromJava>(self, thread: &mut Thread, object: Option<&Object>) -> Attempt<T> {
         let base = self.base(thread, object)?;
-        convert(thread, boxes::read(thread, base.get(thread), self.field.offset, self.field.ty))
+        let value = self.field.order().load(|| boxes::read(thread, base.get(thread), self.field.offset, self.field.ty));
+        convert(thread, value)
     }
 
     #[inline]
@@ -127,10 +127,7 @@ impl Variable {
             return invalid!("{self} is final");
         }
         let (base, value) = (self.base(thread, object)?, value.to_java(thread, self.ty)?);
-        boxes::write(thread, base.get(thread), self.field.offset, self.field.ty, value);
-        if self.field.access.contains(Access::VOLATILE) {
-            fence(SeqCst);
-        }
+        self.field.order().store(|| boxes::write(thread, base.get(thread), self.field.offset, self.field.ty, value));
         Ok(())
     }
 }

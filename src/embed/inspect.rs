@@ -175,7 +175,7 @@ impl Stack {
 
 impl Frame {
     pub(super) fn new(method: MethodRef, bci: Option<Bci>) -> Frame {
-        let file = &method.holder().file;
+        let file = &method.version().record().file;
         Frame {
             class: method.holder().to_string(),
             method: method.name().text().into(),

@@ -1,13 +1,13 @@
 //! Raw references to objects, and their headers.
 //!
 //! A header is a [`ClassId`] and a [`Mark`]. Accessors take offsets that come from the object's own class or a
-//! superclass; debug builds check that they are inside the object.
+//! superclass. Debug builds check that each access is inside the object, and that no number is taken for a reference.
 
 use super::Element;
 use crate::arch::move_bytes;
 use crate::classfile::Type;
 use crate::metadata::{ARRAY_ELEMENTS, ARRAY_LENGTH, Class, ClassId, ClassRef, FieldOffset};
-use crate::metadata::{MIRROR_BYTES, NoSafepoint, Ref, Shape, Slot, VM_WORD};
+use crate::metadata::{MIRROR_BYTES, NoSafepoint, Order, Ref, Shape, Slot, VM_WORD};
 use std::cell::{Cell, UnsafeCell};
 use std::marker::PhantomData;
 use std::num::NonZeroUsize;
@@ -199,28 +199,57 @@ impl<'t> ObjRef<'t> {
     }
 
     #[inline(always)]
-    fn field_address(self, offset: FieldOffset) -> usize {
-        debug_assert!((8..self.bytes()).contains(&(offset.0 as usize)), "{offset:?} is outside {}", self.class());
-        self.address() + offset.0 as usize
+    fn field_address<T>(self, offset: FieldOffset) -> usize {
+        let start = offset.0 as usize;
+        debug_assert!(start >= 8 && start + size_of::<T>() <= self.bytes(), "{offset:?} is outside {}", self.class());
+        debug_assert!(start.is_multiple_of(size_of::<T>()), "{offset:?} is not aligned");
+        self.address() + start
     }
 
+    /// Whether a field at `offset` holds a reference, strong or not.
+    fn has_reference_at(self, offset: FieldOffset) -> bool {
+        let is_static = |class: ClassRef| class.layout.static_references.contains(&offset.0);
+        let mut fields = self.class().ancestors().flat_map(|class| &class.fields);
+        self.class().layout.references.contains(&offset)
+            || self.mirrored().is_some_and(is_static)
+            || fields.any(|field| field.offset == offset && field.ty == Type::Reference && !field.is_static())
+    }
+
+    /// A plain load.
     #[inline(always)]
     pub fn get<T: Element>(self, offset: FieldOffset) -> T {
         // SAFETY: the offset is of a field of this object. Volatile, because Java threads may race.
-        unsafe { (self.field_address(offset) as *const T).read_volatile() }
+        unsafe { (self.field_address::<T>(offset) as *const T).read_volatile() }
     }
 
+    /// A plain store.
     #[inline(always)]
     pub fn set<T: Element>(self, offset: FieldOffset, value: T) {
+        debug_assert!(
+            !self.class().layout.references.contains(&offset),
+            "{offset:?} is a reference of {}",
+            self.class()
+        );
         // SAFETY: as in `get`.
-        unsafe { (self.field_address(offset) as *mut T).write_volatile(value) }
+        unsafe { (self.field_address::<T>(offset) as *mut T).write_volatile(value) }
     }
 
-    /// Whoever stores into the result must then call [`super::mark_card`].
+    #[inline(always)]
+    pub fn load<T: Element>(self, offset: FieldOffset, order: Order) -> T {
+        order.load(|| self.get(offset))
+    }
+
+    #[inline(always)]
+    pub fn store<T: Element>(self, offset: FieldOffset, value: T, order: Order) {
+        order.store(|| self.set(offset, value));
+    }
+
+    /// A slot's loads acquire and its stores release. Whoever stores into it must then call [`super::mark_card`].
     #[inline(always)]
     pub fn slot(self, offset: FieldOffset) -> &'t Slot {
+        debug_assert!(self.has_reference_at(offset), "{offset:?} is not a reference of {}", self.class());
         // SAFETY: the offset is of a reference field of this object.
-        unsafe { Slot::at(self.field_address(offset)) }
+        unsafe { Slot::at(self.field_address::<Slot>(offset)) }
     }
 
     #[inline(always)]

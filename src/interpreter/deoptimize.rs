@@ -63,7 +63,7 @@ fn rebuild_frames(
     let DeoptPoint { reason, resume, .. } = *point;
     if state.has_virtual_objects() {
         for scope in &scopes {
-            m.thread.local(class::mirror(scope.code.method.holder()).get(m.thread));
+            m.thread.local(class::mirror(scope.code.method.version().record()).get(m.thread));
         }
     }
     let objects = state.materialize(m.thread);
@@ -138,5 +138,5 @@ fn resumption(scope: &Scope, resume: Resume, reason: DeoptReason, is_throwing: b
 
 fn after_call(code: &Code, bci: Bci) -> usize {
     let (call, _) = code.method.bytecode().and_then(|bytecode| bytecode.instruction(bci)).expect("it is a call");
-    code.operation(bci) + 8 * Form::of(call.stack_effect(&code.method.holder().file.pool).0).words()
+    code.operation(bci) + 8 * Form::of(call.stack_effect(code.method.version().pool()).0).words()
 }

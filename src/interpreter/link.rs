@@ -9,7 +9,7 @@ use super::ops::calls::{self, Dispatch, EXTRA, Form, TARGET};
 use super::ops::{fields, frames, moves, objects};
 use super::run::code_of;
 use crate::classfile::{Access, Bci, CpIndex, Instruction, Invocation};
-use crate::metadata::{ClassRef, Code, LinkedSite, MethodRef};
+use crate::metadata::{ClassRef, ClassVersion, Code, LinkedSite, MethodRef};
 use crate::method_area::{self, call_sites, constants, member_names, resolve, select};
 use crate::mirror::{class, known_methods};
 use crate::settings::options;
@@ -35,7 +35,7 @@ fn instruction(m: &Machine) -> (MethodRef, Bci, Instruction<'static>) {
 
 fn operand(m: &mut Machine) -> Throws<Resume> {
     let (method, _, instruction) = instruction(m);
-    let from = method.holder();
+    let from = method.version();
     // Racing threads all write the same operands.
     let (handler, needed) = match instruction {
         Instruction::Constant(index) | Instruction::WideConstant(index) => (constant(m, from, index)?, None),
@@ -61,7 +61,7 @@ fn operand(m: &mut Machine) -> Throws<Resume> {
     Ok(Resume::With(handler))
 }
 
-fn constant(m: &mut Machine, from: ClassRef, index: CpIndex) -> Throws<Handler> {
+fn constant(m: &mut Machine, from: ClassVersion, index: CpIndex) -> Throws<Handler> {
     match constants::value(m.thread, from, index)? {
         Value::Object(_) => {
             m.pc.set_pointer(2, constants::root(m.thread, from, index)?);
@@ -74,7 +74,7 @@ fn constant(m: &mut Machine, from: ClassRef, index: CpIndex) -> Throws<Handler> 
     }
 }
 
-fn typed(m: &mut Machine, from: ClassRef, instruction: Instruction) -> Throws<(Handler, ClassRef)> {
+fn typed(m: &mut Machine, from: ClassVersion, instruction: Instruction) -> Throws<(Handler, ClassRef)> {
     let thread = &mut *m.thread;
     let component = match instruction {
         Instruction::New(index) => {
@@ -104,18 +104,18 @@ fn field(
     is_static: bool,
     is_put: bool,
 ) -> Throws<(Handler, Option<ClassRef>)> {
-    let from = method.holder();
+    let from = method.version();
     let field = resolve::field(m.thread, from, index)?;
     let (holder, name) = (field.holder(), field.name);
     let kind = if is_static { "static" } else { "non-static" };
-    let named = || from.file.pool.class_name(from.file.pool.member(index).class).dotted();
+    let named = || from.pool().class_name(from.pool().member(index).class).dotted();
     if field.is_static() != is_static {
         return throw!(m.thread, IncompatibleClassChange, "Expected {kind} field {}.{name}", named());
     }
     if is_put && field.access.contains(Access::FINAL) && !from.is_trusted {
         let initializer = if is_static { "<clinit>" } else { "<init>" };
         let attempt = format!("Update to {kind} final field {}.{name} attempted", named());
-        if holder != from {
+        if holder != from.class() {
             return throw!(
                 m.thread,
                 IllegalAccess,
@@ -145,8 +145,8 @@ pub fn call(m: &mut Machine) -> Throws<Resume> {
     let (caller, bci, instruction @ Instruction::Invoke(invocation, index)) = instruction(m) else {
         unreachable!("not a call")
     };
-    let from = caller.holder();
-    let form = Form::of(instruction.stack_effect(&from.file.pool).0);
+    let from = caller.version();
+    let form = Form::of(instruction.stack_effect(from.pool()).0);
     let site = if invocation == Invocation::Dynamic {
         call_sites::dynamic(m.thread, caller, bci, index)?
     } else {
@@ -156,7 +156,7 @@ pub fn call(m: &mut Machine) -> Throws<Resume> {
         let (named, resolved) = resolve::method(m.thread, from, index)?;
         member_names::check_static(m.thread, resolved, invocation == Invocation::Static)?;
         if !resolve::is_polymorphic(resolved) {
-            let code = link_method(m, form, invocation, (from, named), resolved)?;
+            let code = link_method(m, form, invocation, (from.class(), named), resolved)?;
             return code.map_or(Ok(Resume::With(form.handler(Dispatch::Nothing))), |code| enter(m, form, code, None));
         }
         call_sites::polymorphic(m.thread, from, index, resolved)?

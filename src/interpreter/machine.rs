@@ -11,6 +11,8 @@ use crate::heap::{Base, Element, ObjRef};
 use crate::metadata::{Code, Ref};
 use crate::thread::{FramePointer, Register, Thread, Throws};
 use parking_lot::Mutex;
+use std::any::TypeId;
+use std::hash::BuildHasher;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
@@ -88,6 +90,30 @@ impl Step {
     }
 }
 
+/// An operand type for which every bit pattern is a value.
+pub(super) trait PlainOperand: Copy {}
+
+impl PlainOperand for Register {}
+impl PlainOperand for i16 {}
+impl PlainOperand for u16 {}
+impl PlainOperand for i32 {}
+impl PlainOperand for u64 {}
+
+const TAG_SHIFT: u32 = 48;
+
+/// In a debug build, the bits above an address that say what it points at. They are never 0, so null has no type.
+#[inline(always)]
+fn type_tag<T: 'static>() -> usize {
+    if !cfg!(debug_assertions) {
+        return 0;
+    }
+    (rustc_hash::FxBuildHasher.hash_one(TypeId::of::<T>()) as usize | 1) << TAG_SHIFT
+}
+
+fn tagged<T>(value: &'static T) -> usize {
+    std::ptr::from_ref(value).expose_provenance() | type_tag::<T>()
+}
+
 /// Held while patching, so that the operands of two patches never mix.
 pub(super) static PATCHING: Mutex<()> = Mutex::new(());
 
@@ -128,9 +154,18 @@ impl Pc {
         Pc(self.0.wrapping_add_signed(bytes as isize))
     }
 
-    /// An operand that is never patched.
+    /// A number or a register that is never patched.
     #[inline(always)]
-    pub fn operand<T: Copy>(self, offset: isize) -> T {
+    pub(super) fn operand<T: PlainOperand>(self, offset: isize) -> T {
+        unsafe { self.raw_operand(offset) }
+    }
+
+    /// An operand that is never patched, of a type that has invalid values, such as a function pointer.
+    ///
+    /// # Safety
+    /// The operation was written with a `T` there.
+    #[inline(always)]
+    pub unsafe fn raw_operand<T: Copy>(self, offset: isize) -> T {
         unsafe { (self.0.wrapping_add_signed(offset) as *const T).read() }
     }
 
@@ -144,14 +179,16 @@ impl Pc {
         unsafe { AtomicUsize::from_ptr((self.0 + 8 * index) as *mut usize) }
     }
 
-    /// A word that is null or has been set to a `&'static T`.
+    /// A word that has been set to a `&'static T`. Debug builds check that.
     #[inline(always)]
     pub fn pointer<T>(self, index: usize) -> &'static T {
-        unsafe { &*(self.word(index).load(Relaxed) as *const T) }
+        let address = self.word(index).load(Relaxed) ^ type_tag::<T>();
+        debug_assert!(address >> TAG_SHIFT == 0, "word {index} is not a pointer to {}", std::any::type_name::<T>());
+        unsafe { &*(address as *const T) }
     }
 
     pub(super) fn set_pointer<T>(self, index: usize, value: &'static T) {
-        self.word(index).store(std::ptr::from_ref(value).expose_provenance(), Relaxed);
+        self.word(index).store(tagged(value), Relaxed);
     }
 
     #[inline(always)]
@@ -336,7 +373,7 @@ impl Assembler {
     }
 
     pub fn pointer<T>(&mut self, value: &'static T) {
-        self.word(std::ptr::from_ref(value).expose_provenance() as u64);
+        self.word(tagged(value) as u64);
     }
 }
 

@@ -70,10 +70,10 @@ fn find_handler(thread: &mut Thread, frame: FramePointer, code: &Code) -> Option
 /// If the class does not resolve, that error takes the exception's place.
 fn catches(thread: &mut Thread, code: &Code, class: CpIndex) -> bool {
     let Some(index) = class.nonzero() else { return true };
-    let class = code.method.holder().resolved::<Class>(index).or_else(|| {
+    let class = code.method.version().resolved::<Class>(index).or_else(|| {
         let exception = thread.local(thread.pending_exception()?);
         thread.clear_exception();
-        let class = resolve::class(thread, code.method.holder(), index).ok()?;
+        let class = resolve::class(thread, code.method.version(), index).ok()?;
         let _ = thread.throw(exception.get(thread));
         Some(class)
     });

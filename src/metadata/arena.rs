@@ -1,7 +1,7 @@
 //! Arenas: metadata that is unloaded together. Each loader has one, and so does each weak hidden class.
 
 use super::code::OwnedCode;
-use super::{Class, ClassRef, Compiled, Constraints, Loader, Module, Ref, Slot};
+use super::{Class, ClassRef, Compiled, Constraints, Loader, Module, Ref, Slot, poison};
 use parking_lot::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -171,6 +171,9 @@ impl Arena {
                 class.id.unregister();
                 UNLOADED.fetch_add(1, Relaxed);
             }
+        }
+        for arena in &dead {
+            std::mem::take(&mut arena.contents.lock().classes).into_iter().for_each(poison::free);
         }
     }
 }

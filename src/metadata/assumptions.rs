@@ -35,7 +35,9 @@ pub(super) fn take_broken_flag() -> bool {
 impl Assumption {
     pub(super) fn holds(self) -> bool {
         match self {
-            Assumption::Body(code) => code.method.code() == Some(code),
+            Assumption::Body(code) => {
+                code.method.code() == Some(code) && (code.frame.is_native || !code.method.is_superseded())
+            }
             Assumption::NotOverridden(method) => !method.is_overridden(),
         }
     }

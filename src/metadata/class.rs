@@ -2,6 +2,7 @@
 
 use super::constants::RuntimePool;
 use super::layout::Layout;
+use super::version::Newest;
 use super::vtable::{self, ItableRow};
 use super::{Arena, ClassId, DefineError, Draft, Field, FieldRef, LoaderRef, Method, MethodRef, ModuleRef};
 use super::{Shape, Slot};
@@ -35,6 +36,9 @@ pub struct Class {
     pub component: Option<ClassRef>,
     display: [ClassId; DISPLAY + 1],
     pub layout: Layout,
+    /// The class that this record is only a later version of: see [`super::ClassVersion`].
+    pub redefines: Option<ClassRef>,
+    pub(super) newest: Newest,
 
     /// In internal form: `java/lang/String`, `[I`, `int`. A hidden class's ends in `+0x` and a number.
     pub name: Name<'static>,
@@ -44,7 +48,7 @@ pub struct Class {
     pub fields: Box<[Field]>,
     pub methods: Box<[Method]>,
     pub(super) method_keys: Box<[u8]>,
-    /// Empty for arrays and primitives.
+    /// That of the first version. Empty for arrays and primitives.
     pub file: ClassFile<'static>,
     pub(super) constants: RuntimePool,
     /// The defining loader.
@@ -144,6 +148,8 @@ impl Class {
             component: None,
             display: Default::default(),
             layout: Layout::default(),
+            redefines: None,
+            newest: Newest::default(),
             // SAFETY: the bytes stay at their address, and the class owns them.
             name: Name(unsafe { &*std::ptr::from_ref(&*name) }),
             super_class: None,

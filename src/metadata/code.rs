@@ -7,7 +7,7 @@ use std::alloc::{self, Layout};
 use std::ptr::NonNull;
 use std::sync::OnceLock;
 
-/// The operations follow this header in memory. Code never moves, and lasts as long as its class.
+/// The operations follow this header in memory. Code never moves, and lasts as long as its version of its class.
 #[repr(C)]
 pub struct Code {
     sites: Box<[Site]>,
@@ -46,6 +46,8 @@ pub struct FrameLayout {
     pub calls_c: bool,
     /// Its first operation tries an intrinsic.
     pub has_leaf: bool,
+    /// That intrinsic writes nothing that Java can read.
+    pub is_leaf_pure: bool,
 }
 
 /// Ties an operation to the bytecode that it is about to perform.
@@ -94,7 +96,7 @@ impl Code {
         let frame = FrameLayout { arguments, ..frame };
         let words = operations.len();
         let layout = Self::layout(words);
-        method.holder().arena.charge(layout.size() + size_of_val(&sites[..]));
+        method.version().arena.charge(layout.size() + size_of_val(&sites[..]));
         // SAFETY: the allocation has room for the header and `words` more, and the arena frees it with the class.
         unsafe {
             let Some(code) = NonNull::new(alloc::alloc(layout).cast::<Code>()) else {
@@ -104,7 +106,7 @@ impl Code {
             let (sites, handlers) = (sites.into(), handlers.into());
             code.write(Code { sites, handlers, maps: OnceLock::new(), words, frame, method });
             code.add(1).cast::<u64>().as_ptr().copy_from_nonoverlapping(operations.as_ptr(), words);
-            method.holder().arena.own_code(OwnedCode(code));
+            method.version().arena.own_code(OwnedCode(code));
             code.as_ref()
         }
     }

@@ -1,6 +1,6 @@
 //! The run-time constant pool (JVMS 2.5.5): what each symbolic reference has resolved to.
 
-use super::{Class, ClassRef, Field, Method, MethodRef, Slot};
+use super::{Class, ClassRef, ClassVersion, Field, Method, MethodRef, Slot};
 use crate::classfile::{Bci, CpIndex};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -78,7 +78,7 @@ pub struct LinkedSite {
     pub appendix: Option<&'static Slot>,
 }
 
-impl Class {
+impl ClassVersion {
     fn entry(&self, index: CpIndex) -> Option<&AtomicUsize> {
         let empty = || (0..self.file.pool.count()).map(|_| AtomicUsize::new(0)).collect();
         self.constants.entries.get_or_init(empty).get(usize::from(index.0))
@@ -87,12 +87,12 @@ impl Class {
     #[inline]
     pub fn resolved<T: Resolved>(&self, index: CpIndex) -> Option<&'static T> {
         let entry = self.constants.entries.get()?.get(usize::from(index.0))?.load(Acquire);
-        // SAFETY: `record` stored a `&'static T` under this tag.
+        // SAFETY: `settle` stored a `&'static T` under this tag.
         (entry > FAILED && entry & 3 == T::TAG).then(|| unsafe { &*((entry & !3) as *const T) })
     }
 
     /// Records a resolution. Returns the winning value, which is another thread's if that was first.
-    pub fn record<T: Resolved>(&self, index: CpIndex, value: &'static T) -> &'static T {
+    pub fn settle<T: Resolved>(&self, index: CpIndex, value: &'static T) -> &'static T {
         if let Some(entry) = self.entry(index) {
             let _ = entry.compare_exchange(0, std::ptr::from_ref(value).expose_provenance() | T::TAG, AcqRel, Acquire);
         }

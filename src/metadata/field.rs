@@ -1,6 +1,6 @@
 //! A field of a loaded class.
 
-use super::{Class, ClassRef};
+use super::{Class, ClassRef, ClassVersion, Order};
 use crate::classfile::{Access, Attributes, FieldType, Name, Type};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicPtr;
@@ -54,12 +54,18 @@ impl Field {
         unsafe { &*self.holder.load(Relaxed) }
     }
 
-    pub fn attributes(&self) -> Attributes<'static> {
-        self.holder().file.fields[usize::from(self.index)].attributes
+    /// Those that it has in one version of its class.
+    pub fn attributes(&self, version: ClassVersion) -> Attributes<'static> {
+        version.record().file.fields[usize::from(self.index)].attributes
     }
 
     pub fn is_static(&self) -> bool {
         self.access.contains(Access::STATIC)
+    }
+
+    #[inline]
+    pub fn order(&self) -> Order {
+        Order::volatile_if(self.access.contains(Access::VOLATILE))
     }
 
     /// A final field that not even reflection may change.
@@ -70,7 +76,8 @@ impl Field {
 
     /// Whether the JDK promises that the field, and the elements of an array in it, change only from their default.
     pub fn is_stable(&self) -> bool {
-        let mut annotations = self.attributes().annotations(&self.holder().file.pool);
+        let first = self.holder().first_version();
+        let mut annotations = self.attributes(first).annotations(first.pool());
         self.holder().is_privileged && annotations.any(|name| name == "Ljdk/internal/vm/annotation/Stable;")
     }
 

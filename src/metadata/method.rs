@@ -1,6 +1,6 @@
 //! A method of a loaded class.
 
-use super::{Class, ClassRef, Code, CodeParts, Profile};
+use super::{Class, ClassRef, ClassVersion, Code, CodeParts, Profile};
 use crate::classfile::{Access, Attributes, Bci, Bytecode, Member, MethodDescriptor, Name, Type};
 use crate::settings::options;
 use std::fmt;
@@ -11,11 +11,14 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicUsize};
 
 pub type MethodRef = &'static Method;
 
+/// A method, or one of its later bodies: see [`ClassVersion`].
+///
 /// Small, because most methods never run: the rest is read from the class file, or made on demand.
 pub struct Method {
     /// The address that compiled code calls.
     entry: AtomicUsize,
-    holder: AtomicPtr<Class>,
+    /// The record of the version that this body belongs to.
+    record: AtomicPtr<Class>,
     code: AtomicPtr<Code>,
     rare: OnceLock<Box<Rare>>,
     /// Its place in the vtable, if it has one.
@@ -31,6 +34,8 @@ pub struct Method {
     /// Set, and never cleared, before the method gets compiled code whose results could depend
     /// on the floating-point mode.
     pub needs_standard_floats: AtomicBool,
+    /// An agent has changed its bytecode, so no intrinsic may stand in for that.
+    pub is_rewritten: bool,
 }
 
 /// The entry of a method that has no compiled code. Set before any class is loaded.
@@ -74,10 +79,10 @@ impl Method {
     pub const ENTRY: usize = std::mem::offset_of!(Method, entry);
     pub const NEEDS_STANDARD_FLOATS: usize = std::mem::offset_of!(Method, needs_standard_floats);
 
-    pub(super) fn new(holder: *mut Class, index: usize, access: Access) -> Method {
+    pub(super) fn new(record: *mut Class, index: usize, access: Access) -> Method {
         Method {
             entry: UNCOMPILED_ENTRY.load(Relaxed).into(),
-            holder: AtomicPtr::new(holder),
+            record: AtomicPtr::new(record),
             code: AtomicPtr::default(),
             rare: OnceLock::new(),
             vtable_index: NOT_IN_VTABLE,
@@ -87,12 +92,13 @@ impl Method {
             is_overridden: false.into(),
             is_assumed_final: false.into(),
             needs_standard_floats: false.into(),
+            is_rewritten: false,
         }
     }
 
     /// The form of this signature-polymorphic method (JVMS 2.9.3) that has `descriptor`.
     pub fn with_descriptor(&self, descriptor: &[u8]) -> Method {
-        let mut method = Method::new(self.holder.load(Relaxed), self.index.into(), self.access - Access::VARARGS);
+        let mut method = Method::new(self.record.load(Relaxed), self.index.into(), self.access - Access::VARARGS);
         let rare = Rare {
             descriptor: Some(descriptor.into()),
             native_function: 0.into(),
@@ -112,25 +118,31 @@ impl Method {
 
     #[inline]
     pub fn holder(&self) -> ClassRef {
-        // SAFETY: the class owns this method.
-        unsafe { &*self.holder.load(Relaxed) }
+        self.version().class()
+    }
+
+    /// The version of its class that this body is from.
+    #[inline]
+    pub fn version(&self) -> ClassVersion {
+        // SAFETY: the record owns this method.
+        ClassVersion(unsafe { &*self.record.load(Relaxed) })
     }
 
     #[inline]
     fn member(&self) -> &'static Member<'static> {
-        &self.holder().file.methods[usize::from(self.index)]
+        &self.version().record().file.methods[usize::from(self.index)]
     }
 
     #[inline]
     pub fn name(&self) -> Name<'static> {
-        self.holder().file.pool.utf8(self.member().name)
+        self.version().pool().utf8(self.member().name)
     }
 
     #[inline]
     pub fn descriptor(&self) -> MethodDescriptor<'_> {
         MethodDescriptor(match self.rare.get().and_then(|rare| rare.descriptor.as_deref()) {
             Some(descriptor) => Name(descriptor),
-            None => self.holder().file.pool.utf8(self.member().descriptor),
+            None => self.version().pool().utf8(self.member().descriptor),
         })
     }
 
@@ -144,11 +156,11 @@ impl Method {
     }
 
     pub fn bytecode(&self) -> Option<Bytecode<'static>> {
-        self.attributes().code(&self.holder().file.pool)
+        self.attributes().code(self.version().pool())
     }
 
     pub fn line(&self, bci: Bci) -> Option<u16> {
-        self.bytecode()?.line(&self.holder().file.pool, bci)
+        self.bytecode()?.line(self.version().pool(), bci)
     }
 
     #[inline]
@@ -208,7 +220,7 @@ impl Method {
     fn read_traits(&self) -> Traits {
         let holder = self.holder();
         let mut traits = if holder.is_hidden { Traits::KNOWN | Traits::HIDDEN } else { Traits::KNOWN };
-        for annotation in self.attributes().annotations(&holder.file.pool).filter(|_| holder.is_privileged) {
+        for annotation in self.attributes().annotations(self.version().pool()).filter(|_| holder.is_privileged) {
             traits |= match annotation.0 {
                 b"Ljdk/internal/vm/annotation/Hidden;" => Traits::HIDDEN,
                 b"Ljdk/internal/reflect/CallerSensitive;" => Traits::CALLER_SENSITIVE,
@@ -277,6 +289,9 @@ impl Method {
     }
 
     pub fn id(&'static self) -> &'static MethodId {
+        if !self.version().is_first() {
+            return self.original().id();
+        }
         self.rare.get_or_init(Box::default).id.get_or_init(|| {
             Box::leak(Box::new(MethodId {
                 method: AtomicPtr::new(std::ptr::from_ref(self).cast_mut()),

@@ -6,6 +6,7 @@
 //! - Locks in this layer are leaves: nothing allocates on the Java heap, or polls, while it holds one.
 //! - Nothing here runs Java or touches the heap.
 
+mod annotation_pool;
 mod arena;
 mod assumptions;
 mod class;
@@ -21,10 +22,13 @@ pub mod lookups;
 mod method;
 mod module;
 mod moves;
+mod order;
+mod poison;
 mod profile;
 mod reference_maps;
 mod slot;
 mod stale_ids;
+mod version;
 mod vtable;
 
 pub use arena::{Arena, Statistics};
@@ -41,6 +45,8 @@ pub use loader::{Conflict, Constraints, Loader, LoaderRef};
 pub use method::{Method, MethodId, MethodRef, Traits, UNCOMPILED_ENTRY};
 pub use module::{Module, ModuleRef, Package};
 pub use moves::{Move, Moves};
+pub use order::Order;
 pub use profile::{EntryKind, EntryPoint, Profile, ProfileFlags, Translation, TypeProfile, tally};
 pub use slot::{NoSafepoint, Ref, Slot};
+pub use version::ClassVersion;
 pub use vtable::DefineError;

@@ -152,14 +152,15 @@ impl EntryPoint {
     pub(super) fn set_address(&self, address: usize) {
         let has_leaf = self.method.code().is_some_and(|code| code.frame.has_leaf);
         let is_entry = self.kind == EntryKind::Wrapper || self.kind == EntryKind::Method && !has_leaf;
+        let is_entry = is_entry && (self.kind == EntryKind::Wrapper || !self.method.is_superseded());
         // The method's entry is set first and cleared last,
         // so a thread that sees the address and retires the code clears both.
         if is_entry && address != 0 {
-            self.method.set_entry(address);
+            self.method.original().set_entry(address);
         }
         self.address.store(address, Release);
         if is_entry && address == 0 {
-            self.method.set_entry(0);
+            self.method.original().set_entry(0);
         }
     }
 
@@ -213,7 +214,7 @@ impl Profile {
         }
         heads.sort_unstable();
         heads.dedup();
-        method.holder().arena.charge(size_of::<Profile>() + bci.index() + 4 * counters + size_of_val(&rows[..]));
+        method.version().arena.charge(size_of::<Profile>() + bci.index() + 4 * counters + size_of_val(&rows[..]));
         Profile {
             call: EntryPoint::new(method, EntryKind::Wrapper, calls),
             body: EntryPoint::new(method, EntryKind::Method, calls),

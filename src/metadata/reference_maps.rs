@@ -22,7 +22,7 @@ impl ReferenceMaps {
         let mut operands = vec![frame.end; sites.len()].into_boxed_slice();
 
         if let Some(code) = method.bytecode().filter(|_| !sites.is_empty()) {
-            let pool = &method.holder().file.pool;
+            let pool = method.version().pool();
             // A second set of local variables starts where the first ends.
             locals.resize(frame.reference_locals.unwrap_or(code.max_locals).into(), false);
             let mut order: Vec<usize> = (0..sites.len()).collect();

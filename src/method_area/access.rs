@@ -170,7 +170,7 @@ pub fn nest_host(thread: &mut Thread, class: ClassRef) -> Throws<ClassRef> {
 fn claimed_host(thread: &mut Thread, class: ClassRef) -> Throws<Result<ClassRef, String>> {
     let index = class.attribute("NestHost").and_then(|_| class.file.attributes.index(&class.file.pool, "NestHost"));
     let Some(index) = index else { return Ok(Ok(class)) };
-    let host = match resolve::class(thread, class, index) {
+    let host = match resolve::class(thread, class.first_version(), index) {
         Ok(host) => host,
         Err(thrown) if thread.pending_exception().is_some_and(|error| Exception::VirtualMachine.matches(error)) => {
             return Err(thrown);

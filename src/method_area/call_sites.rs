@@ -3,7 +3,7 @@
 use super::failures::link_once;
 use super::{concatenations, constants, initialize, lambdas, member_names};
 use crate::classfile::{Bci, Constant, CpIndex, MethodDescriptor};
-use crate::metadata::{ClassRef, LinkKey, LinkedSite, MethodRef};
+use crate::metadata::{ClassVersion, LinkKey, LinkedSite, MethodRef};
 use crate::mirror::class::{self, mirror};
 use crate::mirror::{known_methods, string};
 use crate::settings::options;
@@ -18,7 +18,7 @@ known_methods! {
 
 /// The `invokedynamic` at `bci` in `caller`, whose constant is `index`.
 pub fn dynamic(thread: &mut Thread, caller: MethodRef, bci: Bci, index: CpIndex) -> Throws<LinkedSite> {
-    let from = caller.holder();
+    let from = caller.version();
     let key = LinkKey::Instruction { method: caller.index, bci };
     if from.linked(key).is_none() {
         // Ignore a failure here: the JDK's linker will meet the same one below, and report it in its own way.
@@ -29,20 +29,20 @@ pub fn dynamic(thread: &mut Thread, caller: MethodRef, bci: Bci, index: CpIndex)
         }
     }
     link(thread, from, key, |thread, appendix| {
-        let Some(Constant::InvokeDynamic { bootstrap, .. }) = from.file.pool.get(index) else {
+        let Some(Constant::InvokeDynamic { bootstrap, .. }) = from.pool().get(index) else {
             return throw!(thread, Verify, "constant {} of {from} is not a call site", index.0);
         };
         let ty = |thread: &mut Thread| {
-            constants::method_type(thread, from, MethodDescriptor(from.file.pool.member(index).descriptor))
+            constants::method_type(thread, from, MethodDescriptor(from.pool().member(index).descriptor))
         };
         constants::call_bootstrap(thread, &LINK_CALL_SITE, (from, index, bootstrap), ty, Some(appendix))
     })
 }
 
 /// Links a site without running Java, if it has one of the two bootstrap methods that nearly every site has.
-fn link_in_rust(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<Option<LinkedSite>> {
+fn link_in_rust(thread: &mut Thread, from: ClassVersion, index: CpIndex) -> Throws<Option<LinkedSite>> {
     const INVOKE_STATIC: u8 = 6;
-    let pool = &from.file.pool;
+    let pool = from.pool();
     let Some(Constant::InvokeDynamic { bootstrap, .. }) = pool.get(index) else { return Ok(None) };
     let Some((handle, statics)) = from.bootstrap_method(bootstrap) else { return Ok(None) };
     let Some(Constant::MethodHandle { kind: INVOKE_STATIC, member }) = pool.get(*handle) else { return Ok(None) };
@@ -57,11 +57,12 @@ fn link_in_rust(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<O
 }
 
 /// A call of `method`, which is signature polymorphic, through a constant of `from`.
-pub fn polymorphic(thread: &mut Thread, from: ClassRef, index: CpIndex, method: MethodRef) -> Throws<LinkedSite> {
+pub fn polymorphic(thread: &mut Thread, from: ClassVersion, index: CpIndex, method: MethodRef) -> Throws<LinkedSite> {
     link(thread, from, LinkKey::Constant(index), |thread, appendix| {
-        let ty = constants::method_type(thread, from, MethodDescriptor(from.file.pool.member(index).descriptor))?;
+        let ty = constants::method_type(thread, from, MethodDescriptor(from.pool().member(index).descriptor))?;
         let name = string::intern_name(thread, method.name())?;
-        let arguments = args![mirror(from), member_names::INVOKE_VIRTUAL, mirror(method.holder()), name, ty, appendix];
+        let arguments =
+            args![mirror(from.class()), member_names::INVOKE_VIRTUAL, mirror(method.holder()), name, ty, appendix];
         LINK_METHOD.call(thread, arguments).map(Value::object)
     })
 }
@@ -69,7 +70,7 @@ pub fn polymorphic(thread: &mut Thread, from: ClassRef, index: CpIndex, method: 
 /// `ask` gives a `MemberName`, and may put an appendix in the array that it is given.
 fn link(
     thread: &mut Thread,
-    from: ClassRef,
+    from: ClassVersion,
     key: LinkKey,
     ask: impl FnOnce(&mut Thread, Local) -> Throws<Option<Local>>,
 ) -> Throws<LinkedSite> {

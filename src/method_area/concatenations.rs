@@ -7,7 +7,7 @@
 use super::constants::{self, accessible_class};
 use super::{Hidden, Origin, define, initialize};
 use crate::classfile::{Access, Body, ClassWriter, Constant, CpIndex, FieldType, MethodDescriptor, Name, Type};
-use crate::metadata::{ClassRef, LinkedSite, Loader, MethodRef};
+use crate::metadata::{ClassVersion, LinkedSite, Loader, MethodRef};
 use crate::thread::{Thread, Throws};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
@@ -29,9 +29,9 @@ const STRING: &str = "Ljava/lang/String;";
 const OBJECT: &str = "Ljava/lang/Object;";
 
 /// `site` is the `invokedynamic`'s constant. `None` leaves it to the JDK.
-pub fn link(thread: &mut Thread, from: ClassRef, site: CpIndex, statics: &[CpIndex]) -> Throws<Option<LinkedSite>> {
+pub fn link(thread: &mut Thread, from: ClassVersion, site: CpIndex, statics: &[CpIndex]) -> Throws<Option<LinkedSite>> {
     static SHAPES: Mutex<BTreeMap<Vec<&str>, MethodRef>> = Mutex::new(BTreeMap::new());
-    let pool = &from.file.pool;
+    let pool = from.pool();
     let &[recipe] = statics else { return Ok(None) };
     let descriptor = MethodDescriptor(pool.member(site).descriptor);
     let Some(Constant::String(text)) = pool.get(recipe) else { return Ok(None) };

@@ -4,7 +4,7 @@ use super::failures::resolve_once;
 use super::{access, class_for, member_names, resolve};
 use crate::classfile::{Constant, CpIndex, FieldType, MethodDescriptor, Type};
 use crate::heap::ObjRef;
-use crate::metadata::{ClassRef, Slot};
+use crate::metadata::{ClassRef, ClassVersion, Slot};
 use crate::mirror::class::{self, mirror};
 use crate::mirror::{KnownMethod, boxes, known_methods, string, throwable};
 use crate::thread::{Exception, Local, Thread, Throws, Value, args, throw};
@@ -18,7 +18,7 @@ known_methods! {
 }
 
 /// What `ldc` pushes.
-pub fn value(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<Value> {
+pub fn value(thread: &mut Thread, from: ClassVersion, index: CpIndex) -> Throws<Value> {
     let (ty, value) = typed_value(thread, from, index)?;
     let unboxed =
         value.object().filter(|_| ty != Type::Reference).and_then(|boxed| boxes::unwrap(thread, boxed.get(thread)));
@@ -26,14 +26,14 @@ pub fn value(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<Valu
 }
 
 /// A dynamic constant of a primitive type is left in its box.
-fn typed_value(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<(Type, Value)> {
-    Ok(match from.file.pool.get(index) {
+fn typed_value(thread: &mut Thread, from: ClassVersion, index: CpIndex) -> Throws<(Type, Value)> {
+    Ok(match from.pool().get(index) {
         Some(Constant::Integer(value)) => (Type::Int, value.into()),
         Some(Constant::Long(value)) => (Type::Long, value.into()),
         Some(Constant::Float(value)) => (Type::Float, value.into()),
         Some(Constant::Double(value)) => (Type::Double, value.into()),
         Some(Constant::Dynamic { .. }) => (
-            FieldType(from.file.pool.member(index).descriptor).erased(),
+            FieldType(from.pool().member(index).descriptor).erased(),
             Local::of_root(root(thread, from, index)?).into(),
         ),
         _ => (Type::Reference, Local::of_root(root(thread, from, index)?).into()),
@@ -41,11 +41,11 @@ fn typed_value(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<(T
 }
 
 /// The root that holds a constant that is an object.
-pub fn root(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<&'static Slot> {
+pub fn root(thread: &mut Thread, from: ClassVersion, index: CpIndex) -> Throws<&'static Slot> {
     if let Some(root) = from.resolved::<Slot>(index) {
         return Ok(root);
     }
-    let pool = &from.file.pool;
+    let pool = from.pool();
     let linked = |thread: &mut Thread, link: &dyn Fn(&mut Thread) -> Throws<Option<Local>>| {
         resolve_once(thread, from, index, |thread| {
             let object = link(thread)?;
@@ -74,13 +74,17 @@ pub fn root(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<&'sta
     }
 }
 
-pub(super) fn accessible_class(thread: &mut Thread, from: ClassRef, ty: FieldType) -> Throws<ClassRef> {
+pub(super) fn accessible_class(thread: &mut Thread, from: ClassVersion, ty: FieldType) -> Throws<ClassRef> {
     let class = class_for(thread, from.loader, ty)?;
-    access::check_class(thread, from, class).map(|()| class)
+    access::check_class(thread, from.class(), class).map(|()| class)
 }
 
 /// The `MethodType` for a descriptor in `from` (JVMS 5.4.3.5).
-pub(super) fn method_type(thread: &mut Thread, from: ClassRef, descriptor: MethodDescriptor) -> Throws<Option<Local>> {
+pub(super) fn method_type(
+    thread: &mut Thread,
+    from: ClassVersion,
+    descriptor: MethodDescriptor,
+) -> Throws<Option<Local>> {
     let parameters: Vec<_> =
         descriptor.parameters().map(|ty| accessible_class(thread, from, ty)).collect::<Throws<_>>()?;
     let result = accessible_class(thread, from, descriptor.result())?;
@@ -91,12 +95,12 @@ pub(super) fn method_type(thread: &mut Thread, from: ClassRef, descriptor: Metho
 /// JVMS 5.4.3.5. The member is resolved before the classes in its descriptor are.
 fn method_handle(
     thread: &mut Thread,
-    from: ClassRef,
+    from: ClassVersion,
     index: CpIndex,
     kind: u8,
     member: CpIndex,
 ) -> Throws<Option<Local>> {
-    let member = from.file.pool.member(member);
+    let member = from.pool().member(member);
     let named = resolve::class(thread, from, member.class)?;
     let descriptor = MethodDescriptor(member.descriptor);
     let is_method = member.descriptor.starts_with("(");
@@ -115,21 +119,23 @@ fn method_handle(
             index.0
         );
     }
-    member_names::check_constant(thread, from, kind.into(), named, (member.name, member.descriptor))?;
+    member_names::check_constant(thread, from.class(), kind.into(), named, (member.name, member.descriptor))?;
     let ty = if is_method {
         method_type(thread, from, descriptor)?
     } else {
         Some(mirror(accessible_class(thread, from, FieldType(member.descriptor))?))
     };
     let name = string::intern_name(thread, member.name)?;
-    LINK_METHOD_HANDLE.call(thread, args![mirror(from), i32::from(kind), mirror(named), name, ty]).map(Value::object)
+    LINK_METHOD_HANDLE
+        .call(thread, args![mirror(from.class()), i32::from(kind), mirror(named), name, ty])
+        .map(Value::object)
 }
 
 /// Has the JDK run a bootstrap method (JVMS 5.4.3.6), through `linkDynamicConstant` or `linkCallSite`.
 pub(super) fn call_bootstrap(
     thread: &mut Thread,
     linker: &KnownMethod,
-    (from, index, bootstrap): (ClassRef, CpIndex, u16),
+    (from, index, bootstrap): (ClassVersion, CpIndex, u16),
     ty: impl FnOnce(&mut Thread) -> Throws<Option<Local>>,
     appendix: Option<Local>,
 ) -> Throws<Option<Local>> {
@@ -139,7 +145,7 @@ pub(super) fn call_bootstrap(
             return throw!(thread, ClassFormat, "{from} has no bootstrap method {bootstrap}");
         };
         let handle = Local::of_root(root(thread, from, *handle)?);
-        let name = string::intern_name(thread, from.file.pool.member(index).name)?;
+        let name = string::intern_name(thread, from.pool().member(index).name)?;
         let ty = ty(thread)?;
         let boxed = |&index| match typed_value(thread, from, index)? {
             (_, Value::Object(object)) => Ok(object),
@@ -150,7 +156,7 @@ pub(super) fn call_bootstrap(
             [Some(only)] if !only.class(thread).is_array() => Some(only),
             ref several => Some(class::OBJECT.array_of(thread, several)?),
         };
-        let mut arguments = args![mirror(from), handle, name, ty, statics].to_vec();
+        let mut arguments = args![mirror(from.class()), handle, name, ty, statics].to_vec();
         if let Some(appendix) = appendix {
             arguments.push(appendix.into());
         }

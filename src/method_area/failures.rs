@@ -4,7 +4,7 @@
 
 use crate::classfile::{Constant, CpIndex, Name};
 use crate::heap::ObjRef;
-use crate::metadata::{ClassRef, Failure, KeptThrowable, LinkKey, LinkedSite, Resolved};
+use crate::metadata::{ClassVersion, Failure, KeptThrowable, LinkKey, LinkedSite, Resolved};
 use crate::mirror::string;
 use crate::mirror::throwable::{self, MESSAGE};
 use crate::thread::{Exception, Local, Thread, Thrown, Throws};
@@ -12,14 +12,14 @@ use crate::thread::{Exception, Local, Thread, Thrown, Throws};
 /// What a constant of `from` resolves to. `resolve` runs only if that is not settled yet.
 pub(super) fn resolve_once<T: Resolved>(
     thread: &mut Thread,
-    from: ClassRef,
+    from: ClassVersion,
     index: CpIndex,
     resolve: impl FnOnce(&mut Thread) -> Throws<&'static T>,
 ) -> Throws<&'static T> {
     let outcome = match from.failure(index) {
         Some(earlier) => Err(earlier),
         None => match thread.scope(resolve) {
-            Ok(value) => Ok(from.record(index, value)),
+            Ok(value) => Ok(from.settle(index, value)),
             Err(thrown) => {
                 let Some(failure) = keep_failure(thread, from, true) else { return Err(thrown) };
                 if from.record_failure(index, failure) {
@@ -38,7 +38,7 @@ pub(super) fn resolve_once<T: Resolved>(
 /// As [`resolve_once`], for a call site.
 pub(super) fn link_once(
     thread: &mut Thread,
-    from: ClassRef,
+    from: ClassVersion,
     key: LinkKey,
     link: impl FnOnce(&mut Thread) -> Throws<LinkedSite>,
 ) -> Throws<LinkedSite> {
@@ -60,13 +60,13 @@ pub(super) fn link_once(
 }
 
 /// Records the pending exception for throwing again, if it is a `LinkageError`.
-fn keep_failure(thread: &Thread, from: ClassRef, with_cause: bool) -> Option<Failure> {
+fn keep_failure(thread: &Thread, from: ClassVersion, with_cause: bool) -> Option<Failure> {
     let error = thread.pending_exception().filter(|&error| Exception::Linkage.matches(error))?;
     let cause = throwable::cause(error).filter(|_| with_cause);
     Some(Failure { error: keep(from, error), cause: cause.map(|cause| keep(from, cause)) })
 }
 
-fn keep(from: ClassRef, throwable: ObjRef) -> KeptThrowable {
+fn keep(from: ClassVersion, throwable: ObjRef) -> KeptThrowable {
     let class = throwable.class();
     if class.loader.is_boot() && class.is_permanent() && throwable::takes_message(class) {
         KeptThrowable::Summary { class, message: from.arena.add_root(ObjRef::encode(MESSAGE.get(throwable))) }
@@ -76,8 +76,8 @@ fn keep(from: ClassRef, throwable: ObjRef) -> KeptThrowable {
 }
 
 /// What HotSpot gives as the message of a repeated error that had none.
-fn default_message(from: ClassRef, index: CpIndex) -> Option<Name<'static>> {
-    let pool = &from.file.pool;
+fn default_message(from: ClassVersion, index: CpIndex) -> Option<Name<'static>> {
+    let pool = from.pool();
     match pool.get(index)? {
         Constant::Class(text) | Constant::MethodType(text) => Some(pool.utf8(text)),
         Constant::MethodHandle { member, .. } => Some(pool.member(member).name),

@@ -9,7 +9,7 @@ use super::initialize::is_due;
 use super::{Hidden, Origin, access, define, initialize, resolve};
 use crate::classfile::{Access, Body, ClassWriter, Constant, CpIndex, MethodDescriptor, Name, Type};
 use crate::heap::ObjRef;
-use crate::metadata::{ClassRef, LinkedSite, MethodRef, Traits};
+use crate::metadata::{ClassRef, ClassVersion, LinkedSite, MethodRef, Traits};
 use crate::mirror::class::{self, mirror};
 use crate::mirror::{boxes, known_classes, known_methods};
 use crate::settings::jdk;
@@ -42,7 +42,7 @@ struct Signature {
 }
 
 impl Signature {
-    fn load(thread: &mut Thread, from: ClassRef, descriptor: Name<'static>) -> Throws<Signature> {
+    fn load(thread: &mut Thread, from: ClassVersion, descriptor: Name<'static>) -> Throws<Signature> {
         let types = MethodDescriptor(descriptor);
         let parameters = types.parameters().map(|ty| accessible_class(thread, from, ty)).collect::<Throws<_>>()?;
         Ok(Signature { descriptor, parameters, result: accessible_class(thread, from, types.result())? })
@@ -65,8 +65,8 @@ struct Draft {
 }
 
 /// `site` is the `invokedynamic`'s constant.
-pub fn link(thread: &mut Thread, from: ClassRef, site: CpIndex, statics: &[CpIndex]) -> Throws<Option<LinkedSite>> {
-    let pool = &from.file.pool;
+pub fn link(thread: &mut Thread, from: ClassVersion, site: CpIndex, statics: &[CpIndex]) -> Throws<Option<LinkedSite>> {
+    let pool = from.pool();
     let site = pool.member(site);
     let &[erased, handle, exact] = statics else { return Ok(None) };
     let [
@@ -109,18 +109,19 @@ pub fn link(thread: &mut Thread, from: ClassRef, site: CpIndex, statics: &[CpInd
     let Some(call) = draft.add_method(site.name, [&factory, &erased, &exact], &fields, &target) else {
         return Ok(None);
     };
-    let nest_host = Some(access::nest_host(thread, from)?);
+    let nest_host = Some(access::nest_host(thread, from.class())?);
     let origin = Origin {
-        protection_domain: thread.local_or_null(class::protection_domain(mirror(from).get(thread))),
-        hidden: Some(Hidden { is_strong: true, is_privileged: false, nest_host, class_data: None }),
+        protection_domain: thread.local_or_null(class::protection_domain(mirror(from.class()).get(thread))),
+        hidden: Some(Hidden { is_strong: from.is_first(), is_privileged: false, nest_host, class_data: None }),
         is_generated: true,
         ..Origin::new(from.loader, Some(Name(&name)))
     };
     let class = define(thread, draft.writer.finish().into(), origin)?;
     for (index, resolved) in draft.classes {
-        class.arena.depend_on(class.record(index, resolved));
+        class.arena.depend_on(class.first_version().settle(index, resolved));
     }
-    class.record(call, target.method);
+    class.first_version().settle(call, target.method);
+    from.arena.depend_on(class);
     initialize(thread, class)?;
     Ok(Some(match class.methods.iter().find(|method| method.name() == FACTORY) {
         Some(method) => LinkedSite { method, appendix: None },
@@ -132,7 +133,7 @@ pub fn link(thread: &mut Thread, from: ClassRef, site: CpIndex, statics: &[CpInd
     }))
 }
 
-fn class_name(from: ClassRef) -> Vec<u8> {
+fn class_name(from: ClassVersion) -> Vec<u8> {
     static COUNT: AtomicU32 = AtomicU32::new(1);
     let mut name = [from.name.0, b"$$Lambda"].concat();
     if let Some(plus) = name.iter().rposition(|&byte| byte == b'+').filter(|_| from.is_hidden) {
@@ -146,12 +147,12 @@ fn class_name(from: ClassRef) -> Vec<u8> {
 
 /// Resolves the implementation method (JVMS 5.4.3.5).
 /// `None` unless a nestmate can call it with an ordinary instruction.
-fn target(thread: &mut Thread, from: ClassRef, kind: u8, member: CpIndex) -> Throws<Option<Target>> {
+fn target(thread: &mut Thread, from: ClassVersion, kind: u8, member: CpIndex) -> Throws<Option<Target>> {
     let [virtual_, static_, special, constructor, interface] = [5, 6, 7, 8, 9].map(|known| kind == known);
     if !(virtual_ || static_ || special || constructor || interface) {
         return Ok(None);
     }
-    let reference = from.file.pool.member(member);
+    let reference = from.pool().member(member);
     if resolve::class(thread, from, reference.class)?.is_interface() != reference.interface {
         return Ok(None);
     }
@@ -159,8 +160,8 @@ fn target(thread: &mut Thread, from: ClassRef, kind: u8, member: CpIndex) -> Thr
     let mut signature = Signature::load(thread, from, reference.descriptor)?;
     let is_plain = method.is_static() == static_
         && method.is_constructor() == constructor
-        && (!special || method.is_private() && method.holder() == from && named == from)
-        && (!method.access.contains(Access::PROTECTED) || method.holder().is_in_package_of(from))
+        && (!special || method.is_private() && method.holder() == from.class() && named == from.class())
+        && (!method.access.contains(Access::PROTECTED) || method.holder().is_in_package_of(&from))
         && !(named.is_array() || resolve::is_polymorphic(method) || method.traits().contains(Traits::CALLER_SENSITIVE));
     if constructor {
         signature.result = named;

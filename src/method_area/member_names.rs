@@ -76,7 +76,7 @@ pub fn resolved_method_name(thread: &mut Thread, method: MethodRef) -> Throws<Lo
     let object = local.get(thread);
     object.set(VM_WORD, std::ptr::from_ref(method).expose_provenance() as i64);
     let holder = if VM_HOLDER.exists() { VM_HOLDER.offset() } else { INJECTED_REFERENCES[0] };
-    object.set_ref(holder, Some(mirror(method.holder()).get(thread)));
+    object.set_ref(holder, Some(mirror(method.version().record()).get(thread)));
     Ok(local)
 }
 

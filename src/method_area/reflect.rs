@@ -1,9 +1,9 @@
 //! `Field`, `Method` and `Constructor` objects, to and from the records that they stand for.
 
 use super::{class_for, resolve};
-use crate::classfile::Attributes;
+use crate::classfile::{Attributes, annotations};
 use crate::heap::ObjRef;
-use crate::metadata::{ClassRef, FieldRef, MethodRef};
+use crate::metadata::{ClassRef, ClassVersion, FieldRef, MethodRef};
 use crate::mirror::class::{self, mirror};
 use crate::mirror::{KnownClass, KnownField, Object, known_classes, known_fields, string};
 use crate::thread::{Local, Thread, Throws};
@@ -53,17 +53,17 @@ impl Common {
         &self,
         thread: &mut Thread,
         class: &KnownClass,
-        (holder, slot): (ClassRef, u16),
+        (version, slot): (ClassVersion, u16),
         modifiers: i32,
         attributes: Attributes,
     ) -> Throws<Local> {
         let object = class.allocate(thread)?;
-        self.holder.store(thread, object, mirror(holder));
+        self.holder.store(thread, object, mirror(version.class()));
         self.slot.set(object.get(thread), slot.into());
         self.modifiers.set(object.get(thread), modifiers);
-        let signature = signature(thread, holder, attributes)?;
+        let signature = signature(thread, version, attributes)?;
         self.signature.store(thread, object, signature);
-        let annotations = attribute_bytes(thread, holder, attributes, "RuntimeVisibleAnnotations")?;
+        let annotations = attribute_bytes(thread, version, attributes, "RuntimeVisibleAnnotations")?;
         self.annotations.store(thread, object, annotations);
         Ok(object)
     }
@@ -73,21 +73,27 @@ impl Common {
     }
 }
 
-/// The generic signature among the attributes of `holder` or of one of its members.
-pub fn signature(thread: &mut Thread, holder: ClassRef, attributes: Attributes) -> Throws<Option<Local>> {
-    let index = attributes.index(&holder.file.pool, "Signature").filter(|_| holder.file.recognizes("Signature"));
-    index.map(|index| string::intern_name(thread, holder.file.pool.utf8(index))).transpose()
+/// The generic signature among the attributes of a class or of one of its members.
+pub fn signature(thread: &mut Thread, version: ClassVersion, attributes: Attributes) -> Throws<Option<Local>> {
+    let index = attributes.index(version.pool(), "Signature").filter(|_| version.file.recognizes("Signature"));
+    index.map(|index| string::intern_name(thread, version.file.pool.utf8(index))).transpose()
 }
 
-/// One of the attributes of `holder` or of one of its members, as a `byte[]`.
+/// One of the annotation attributes of a class or of one of its members, as a `byte[]`.
 pub fn attribute_bytes(
     thread: &mut Thread,
-    holder: ClassRef,
+    version: ClassVersion,
     attributes: Attributes,
     name: &str,
 ) -> Throws<Option<Local>> {
-    let bytes = attributes.find(&holder.file.pool, name).filter(|_| holder.file.version.major >= 49);
-    bytes.map(|bytes| class::byte_array(thread, bytes)).transpose()
+    let bytes = attributes.find(version.pool(), name).filter(|_| version.file.version.major >= 49);
+    let Some(bytes) = bytes else { return Ok(None) };
+    if version.is_first() {
+        return class::byte_array(thread, bytes).map(Some);
+    }
+    // The JDK reports index 0 as malformed.
+    let rewritten = annotations::with_indices(name, bytes, |index| version.reflected_index(index).unwrap_or_default());
+    class::byte_array(thread, &rewritten).map(Some)
 }
 
 pub fn field_modifiers(field: FieldRef) -> i32 {
@@ -102,10 +108,11 @@ pub fn method_modifiers(method: MethodRef) -> i32 {
 pub fn field(thread: &mut Thread, field: FieldRef) -> Throws<Local> {
     thread.scope_keeping(|thread| {
         let holder = field.holder();
+        let version = class::newest_version(thread, holder);
         let ty = class_for(thread, holder.loader, field.descriptor)?;
         let name = string::intern_name(thread, field.name)?;
         let object =
-            OF_FIELD.make(thread, &FIELD, (holder, field.index), field_modifiers(field), field.attributes())?;
+            OF_FIELD.make(thread, &FIELD, (version, field.index), field_modifiers(field), field.attributes(version))?;
         FIELD_NAME.store(thread, object, name);
         FIELD_TYPE.store(thread, object, mirror(ty));
         TRUSTED_FINAL.set(object.get(thread), field.is_trusted_final().into());
@@ -116,29 +123,31 @@ pub fn field(thread: &mut Thread, field: FieldRef) -> Throws<Local> {
 /// A new `Method` or `Constructor`.
 pub fn method(thread: &mut Thread, method: MethodRef) -> Throws<Local> {
     thread.scope_keeping(|thread| {
-        let (holder, attributes) = (method.holder(), method.attributes());
+        let holder = method.holder();
+        let version = class::newest_version(thread, holder);
+        let attributes = method.newest().attributes();
         let (class, common) =
             if method.is_constructor() { (&CONSTRUCTOR, &OF_CONSTRUCTOR) } else { (&METHOD, &OF_METHOD) };
-        let object = common.make(thread, class, (holder, method.index), method_modifiers(method), attributes)?;
+        let object = common.make(thread, class, (version, method.index), method_modifiers(method), attributes)?;
         let parameters = method
             .descriptor()
             .parameters()
             .map(|ty| class_for(thread, holder.loader, ty))
             .collect::<Throws<Vec<_>>>()?;
         let exceptions =
-            attributes.indices(&holder.file.pool, "Exceptions").map(|index| resolve::class(thread, holder, index));
+            attributes.indices(version.pool(), "Exceptions").map(|index| resolve::class(thread, version, index));
         for (classes, field) in
             [(parameters, &common.parameters), (exceptions.collect::<Throws<_>>()?, &common.exceptions)]
         {
             let array = class::mirrors_of(thread, &classes)?;
             field.store(thread, object, array);
         }
-        let annotations = attribute_bytes(thread, holder, attributes, "RuntimeVisibleParameterAnnotations")?;
+        let annotations = attribute_bytes(thread, version, attributes, "RuntimeVisibleParameterAnnotations")?;
         common.parameter_annotations.store(thread, object, annotations);
         if !method.is_constructor() {
             let result = class_for(thread, holder.loader, method.descriptor().result())?;
             let name = string::intern_name(thread, method.name())?;
-            let default = attribute_bytes(thread, holder, attributes, "AnnotationDefault")?;
+            let default = attribute_bytes(thread, version, attributes, "AnnotationDefault")?;
             RETURN_TYPE.store(thread, object, mirror(result));
             METHOD_NAME.store(thread, object, name);
             DEFAULT.store(thread, object, default);

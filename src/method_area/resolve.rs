@@ -3,7 +3,7 @@
 use super::failures::resolve_once;
 use super::{access, constraints, load, select};
 use crate::classfile::{Access, CpIndex, FieldType, MethodDescriptor, Name, Type};
-use crate::metadata::{Class, ClassRef, Field, FieldRef, Method, MethodRef};
+use crate::metadata::{Class, ClassRef, ClassVersion, Field, FieldRef, Method, MethodRef};
 use crate::settings::jdk;
 use crate::thread::{Thread, Throws, throw};
 use parking_lot::Mutex;
@@ -11,32 +11,32 @@ use std::collections::BTreeMap;
 
 /// The class that a constant of `from` names.
 #[inline]
-pub fn class(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<ClassRef> {
+pub fn class(thread: &mut Thread, from: ClassVersion, index: CpIndex) -> Throws<ClassRef> {
     if let Some(class) = from.resolved::<Class>(index) {
         return Ok(class);
     }
     resolve_once(thread, from, index, |thread| {
         // A hidden class cannot be found by its name.
         if index == from.file.this_class {
-            return Ok(from);
+            return Ok(from.class());
         }
-        let class = load(thread, from.loader, from.file.pool.class_name(index))?;
-        access::check_class(thread, from, class).map(|()| class)
+        let class = load(thread, from.loader, from.pool().class_name(index))?;
+        access::check_class(thread, from.class(), class).map(|()| class)
     })
 }
 
 /// The field that a constant of `from` names.
-pub fn field(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<FieldRef> {
+pub fn field(thread: &mut Thread, from: ClassVersion, index: CpIndex) -> Throws<FieldRef> {
     if let Some(field) = from.resolved::<Field>(index) {
         return Ok(field);
     }
-    let member = from.file.pool.member(index);
+    let member = from.pool().member(index);
     let named = class(thread, from, member.class)?;
     resolve_once(thread, from, index, |thread| {
         let field = field_in(thread, named, member.name, member.descriptor)?;
         if !from.is_trusted {
-            access::check_field(thread, from, named, field)?;
-            constraints::for_field(thread, from, field)?;
+            access::check_field(thread, from.class(), named, field)?;
+            constraints::for_field(thread, from.class(), field)?;
         }
         Ok(field)
     })
@@ -62,8 +62,8 @@ pub fn look_up_field(class: ClassRef, name: Name, descriptor: Name) -> Option<Fi
 }
 
 /// The method that a constant of `from` names, and the class that it is named through.
-pub fn method(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<(ClassRef, MethodRef)> {
-    let member = from.file.pool.member(index);
+pub fn method(thread: &mut Thread, from: ClassVersion, index: CpIndex) -> Throws<(ClassRef, MethodRef)> {
+    let member = from.pool().member(index);
     let named = class(thread, from, member.class)?;
     if let Some(method) = from.resolved::<Method>(index) {
         return Ok((named, method));
@@ -71,8 +71,8 @@ pub fn method(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<(Cl
     let method = resolve_once(thread, from, index, |thread| {
         let method = method_in(thread, named, (member.name, member.descriptor), member.interface)?;
         if !from.is_trusted {
-            access::check_method(thread, from, named, method)?;
-            constraints::for_method(thread, from, named, method)?;
+            access::check_method(thread, from.class(), named, method)?;
+            constraints::for_method(thread, from.class(), named, method)?;
         }
         check_constructor(thread, named, method).map(|()| method)
     })?;
@@ -112,8 +112,8 @@ pub(super) fn check_constructor(thread: &mut Thread, named: ClassRef, method: Me
 
 /// Throws where [`method`] would for a `Methodref` that should be an `InterfaceMethodref` or the reverse, but with
 /// HotSpot's message for `invokestatic` and `invokespecial`, which take both kinds.
-pub fn check_constant_kind(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<()> {
-    let member = from.file.pool.member(index);
+pub fn check_constant_kind(thread: &mut Thread, from: ClassVersion, index: CpIndex) -> Throws<()> {
+    let member = from.pool().member(index);
     let named = class(thread, from, member.class)?;
     if named.is_interface() == member.interface {
         return Ok(());

@@ -3,7 +3,7 @@
 use super::{Object, known_classes, known_fields};
 use crate::classfile::Type;
 use crate::heap::{Element, ObjRef, Root};
-use crate::metadata::{Class, ClassRef, DefineError, INJECTED_REFERENCES, Loader, LoaderRef, MethodRef};
+use crate::metadata::{Class, ClassRef, ClassVersion, DefineError, INJECTED_REFERENCES, Loader, LoaderRef, MethodRef};
 use crate::metadata::{Module, ModuleRef, Ref, Shape, VM_WORD};
 use crate::thread::{Local, Shortage, Thread, Throws, Value, callbacks, throw};
 use parking_lot::Mutex;
@@ -274,8 +274,21 @@ pub fn module_of(object: ObjRef) -> Option<ModuleRef> {
 /// Keeps the classes of a captured stack's methods loaded until the current segment ends,
 /// even if that stack's thread resumes.
 pub fn keep_loaded<'a, T: 'a>(thread: &Thread, frames: impl IntoIterator<Item = &'a (MethodRef, T)>) {
-    let holders = frames.into_iter().map(|(method, _)| method.holder()).filter(|holder| !holder.is_permanent());
-    for holder in holders {
-        thread.local(mirror(holder).get(thread));
+    for (method, _) in frames {
+        keep_version(thread, method.version());
     }
+}
+
+/// Keeps a version of a class loaded until the current segment ends.
+pub fn keep_version(thread: &Thread, version: ClassVersion) -> ClassVersion {
+    if !version.is_permanent() {
+        thread.local(mirror(version.record()).get(thread));
+    }
+    version
+}
+
+/// The class's newest version, which stays loaded until the current segment ends.
+pub fn newest_version(thread: &Thread, class: ClassRef) -> ClassVersion {
+    let version = class.newest_version();
+    if version.is_first() { version } else { keep_version(thread, version) }
 }

@@ -188,9 +188,9 @@ pub fn fill_in_stack_trace(thread: &mut Thread, throwable: Local) -> Throws<()> 
             continue;
         }
         words.push([std::ptr::from_ref(frame.code).expose_provenance() as i64, frame.pc as i64]);
-        let holder = method.holder();
-        if !holder.is_permanent() && kept.last().is_none_or(|last| !std::ptr::eq(last.arena, holder.arena)) {
-            kept.push(holder);
+        let record = method.version().record();
+        if !record.is_permanent() && kept.last().is_none_or(|last| !std::ptr::eq(last.arena, record.arena)) {
+            kept.push(record);
         }
     }
     let depth = words.len();
@@ -245,7 +245,7 @@ pub fn frame_text(method: MethodRef, bci: Option<Bci>) -> String {
 
 /// What a stack trace has in parentheses.
 pub fn place_of(method: MethodRef, bci: Option<Bci>) -> String {
-    match (method.holder().file.source_file(), bci.and_then(|bci| method.line(bci))) {
+    match (method.version().record().file.source_file(), bci.and_then(|bci| method.line(bci))) {
         _ if method.is_native() => "Native Method".to_owned(),
         (Some(source), Some(line)) => format!("{source}:{line}"),
         (Some(source), None) => source.to_string(),

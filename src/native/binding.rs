@@ -42,14 +42,27 @@ pub fn install_intrinsics(groups: impl Iterator<Item = &'static Group>) {
     INTRINSICS.get_or_init(|| by_class);
 }
 
-fn built_in(method: MethodRef) -> (Option<Leaf>, Option<NativeBody>) {
+/// The built-in intrinsics of one method.
+#[derive(Default)]
+struct BuiltIn {
+    leaf: Option<Leaf>,
+    is_leaf_pure: bool,
+    native: Option<NativeBody>,
+}
+
+fn built_in(method: MethodRef) -> BuiltIn {
     let holder = method.holder();
-    let mut found = (None, None);
+    let mut found = BuiltIn::default();
     let groups = INTRINSICS.get().and_then(|all| all.get(holder.file.name().0)).filter(|_| holder.is_privileged);
     for body in groups.into_iter().flatten().flat_map(|group| group.find(method)) {
         match body {
-            Body::Leaf(leaf) => found.0 = found.0.or(Some(leaf)),
-            Body::Native(native) => found.1 = found.1.or(Some(native)),
+            Body::Native(native) => found.native = found.native.or(Some(native)),
+            _ if found.leaf.is_some() || method.is_rewritten => {}
+            Body::Leaf(leaf) => found.leaf = Some(leaf),
+            Body::Pure(leaf) => {
+                found.leaf = Some(leaf);
+                found.is_leaf_pure = true;
+            }
         }
     }
     found
@@ -57,19 +70,21 @@ fn built_in(method: MethodRef) -> (Option<Leaf>, Option<NativeBody>) {
 
 /// Creates and installs a method's code. Reaches no safepoint unless it throws.
 pub fn prepare(thread: &mut Thread, method: MethodRef) -> Throws<&'static Code> {
-    let parts = match built_in(method) {
+    let BuiltIn { leaf, is_leaf_pure, native } = built_in(method);
+    let mut parts = match native {
         _ if foreign::is_downcall(method) => foreign::assemble(method),
         _ if method.is_polymorphic_form() => interpreter::translate(thread, method, None)?,
         _ if let Some(parts) = interpreter::engine_code(method) => parts,
-        (leaf, Some(body)) => {
+        Some(body) => {
             call::assemble(method, leaf, Target::Rust(Closure { body, data: std::ptr::from_ref(method).cast() }))
         }
-        (leaf, None) if method.is_native() && (hooks::watch().is_checked)(method) => {
+        None if method.is_native() && (hooks::watch().is_checked)(method) => {
             call::assemble(method, leaf, Target::Rust((hooks::watch().checked_body)(method)))
         }
-        (leaf, None) if method.is_native() => call::assemble(method, leaf, Target::C),
-        (leaf, None) => interpreter::translate(thread, method, leaf)?,
+        None if method.is_native() => call::assemble(method, leaf, Target::C),
+        None => interpreter::translate(thread, method, leaf)?,
     };
+    parts.frame.is_leaf_pure = is_leaf_pure && parts.frame.has_leaf;
     Ok(method.install(parts))
 }
 
@@ -83,17 +98,18 @@ pub fn bind_closure(method: MethodRef, closure: Closure, direct: Option<Direct>)
 
 /// What a call of `method` would run. Looks for a native method's symbol if that has not been done.
 pub fn binding(thread: &mut Thread, method: MethodRef) -> Throws<Binding> {
-    Ok(match built_in(method) {
-        _ if method.code().is_some_and(|code| code.frame.is_embedders) => Binding::Closure,
-        (Some(_), _) | (_, Some(_)) => Binding::Intrinsic,
-        _ if method.is_native() => function(thread, method)?.map_or(Binding::Unbound, Binding::Function),
-        _ => Binding::Bytecode,
+    Ok(match () {
+        () if method.code().is_some_and(|code| code.frame.is_embedders) => Binding::Closure,
+        () if is_intrinsic(method) => Binding::Intrinsic,
+        () if method.is_native() => function(thread, method)?.map_or(Binding::Unbound, Binding::Function),
+        () => Binding::Bytecode,
     })
 }
 
 /// Whether Sunda has a body of its own for a native method.
 pub fn is_intrinsic(method: MethodRef) -> bool {
-    !matches!(built_in(method), (None, None))
+    let found = built_in(method);
+    found.leaf.is_some() || found.native.is_some()
 }
 
 /// `RegisterNatives`, or with 0, `UnregisterNatives`. It does not displace an intrinsic.

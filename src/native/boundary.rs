@@ -125,6 +125,25 @@ impl Handle {
     }
 }
 
+/// A pointer that C has passed. Only the wrappers make one, and the function that gets it may rely on what its
+/// specification says that the pointer points at. So safe Rust cannot call such a function with a pointer of its own.
+#[repr(transparent)]
+pub struct CPointer<T>(*mut T);
+
+impl<T> CPointer<T> {
+    #[inline(always)]
+    pub fn get(&self) -> *mut T {
+        self.0
+    }
+
+    /// Steps to the next element of an array, and returns the one that this was at.
+    #[inline(always)]
+    pub fn advance(&mut self) -> *mut T {
+        let next = self.0.wrapping_add(1);
+        std::mem::replace(&mut self.0, next)
+    }
+}
+
 /// A parameter type of a wrapped function. A null where the type allows none is a `NullPointerException`.
 pub trait Argument: Sized {
     type Raw: Copy;
@@ -195,8 +214,7 @@ pub struct Status(pub i32);
 
 arguments! {
     bool: |_, raw: u8| Some(raw != 0);
-    {T} *const T: |_, raw: *const T| Some(raw);
-    {T} *mut T: |_, raw: *mut T| Some(raw);
+    {T} CPointer<T>: |_, raw: *mut T| Some(CPointer(raw));
     Handle: |_, raw: Handle| Some(raw);
     Local: |thread, raw: Handle| if SCOPED { raw.rooted(thread) } else { raw.borrowed() };
     Option<Local>: |thread, raw: Handle| Some(Local::decode::<SCOPED>(thread, raw));

@@ -111,15 +111,17 @@ pub fn begin<const SYNCHRONIZED: bool>(m: &mut Machine) {
         m.set_bits(m.pc.b(), m.bits(Register::new(m.pc.k() as u16)));
         if !m.object(m.pc.b()).is_some_and(|object| m.thread.try_lock(object)) {
             // SAFETY: the register is a root of this frame.
-            unsafe { Local::in_slot(m.frame.slot(m.pc.b())) }.inspect(|&object| m.thread.lock(object));
+            if let Some(object) = unsafe { Local::in_slot(m.frame.slot(m.pc.b())) } {
+                m.thread.lock(object);
+            }
         }
     }
 }
 
 #[inline(always)]
 pub fn end<const SYNCHRONIZED: bool>(m: Machine, result: Throws<u64>) -> Step {
-    if SYNCHRONIZED {
-        m.object(m.pc.b()).inspect(|&object| _ = m.thread.unlock(object));
+    if SYNCHRONIZED && let Some(object) = m.object(m.pc.b()) {
+        _ = m.thread.unlock(object);
     }
     match result {
         Ok(result) => m.finish(Some(result)),
@@ -131,7 +133,8 @@ pub fn end<const SYNCHRONIZED: bool>(m: Machine, result: Throws<u64>) -> Step {
 #[inline(always)]
 fn call_synchronized_rust(mut m: Machine) -> Step {
     begin::<true>(&mut m);
-    let result = m.pc.operand::<Closure>(24).call(&mut m);
+    // SAFETY: `assemble` has written the closure there.
+    let result = unsafe { m.pc.raw_operand::<Closure>(24) }.call(&mut m);
     let result = m.thread.check_exception().map(|()| result.unwrap_or(0));
     end::<true>(m, result)
 }
@@ -163,7 +166,8 @@ fn call_c<const RESULT: u8, const IN_REGISTERS: bool, const SYNCHRONIZED: bool>(
     let result = m
         .thread
         .check_exception()
-        .map(|()| if Type::of(RESULT) == Type::Reference { unwrap(m.thread, bits) } else { bits });
+        // SAFETY: JNI requires a native method to return null or a valid reference, unless it has thrown.
+        .map(|()| if Type::of(RESULT) == Type::Reference { unsafe { unwrap(m.thread, bits) } } else { bits });
     m.thread.end_segment(segment);
     end::<SYNCHRONIZED>(m, result)
 }
@@ -187,8 +191,12 @@ pub fn widen(ty: Type, bits: u64) -> u64 {
     }
 }
 
+/// The object that a `jobject` stands for, as a register holds it.
+///
+/// # Safety
+/// `handle` is null or a JNI reference that is valid on this thread.
 #[inline(always)]
-pub fn unwrap(_: &Thread, handle: u64) -> u64 {
-    // SAFETY: JNI requires a native method to return null or a valid reference, unless it has thrown.
+pub unsafe fn unwrap(_: &Thread, handle: u64) -> u64 {
+    // SAFETY: the caller's promise.
     unsafe { Handle::from_bits(handle) }.load().0.into()
 }

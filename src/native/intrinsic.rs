@@ -6,6 +6,7 @@
 //!   It runs with the PC undefined, in a segment of local references of its own.
 //! - A *leaf* takes `&Thread`, so it cannot allocate, throw or block, and it must make no locals. It is tried first,
 //!   and may decline by returning `None`, which leaves the call to the method's bytecode or native binding.
+//! - A *pure* one is a leaf that writes nothing that Java can read, so the compiler keeps what it knows of memory.
 
 use crate::heap::{Element, ObjRef};
 use crate::interpreter::Answer;
@@ -20,6 +21,7 @@ pub enum Body {
     /// It is called with its method as the closure's data pointer.
     Native(NativeBody),
     Leaf(LeafBody),
+    Pure(LeafBody),
 }
 
 /// The intrinsics of one class of the boot loader.
@@ -31,6 +33,7 @@ pub struct Group {
 
 impl Group {
     pub fn find(&self, method: MethodRef) -> impl Iterator<Item = Body> {
+        let method = method.original();
         let name = method.name();
         let descriptor = method.descriptor().0;
         let is_only = move || method.holder().methods.iter().all(|other| other == method || other.name() != name);
@@ -64,11 +67,16 @@ pub const fn native<A, F: Native<A>>(_: &F) -> Body {
 }
 
 pub const fn leaf<A, F: Leaf<A>>(_: &F) -> Body {
-    unsafe extern "C" fn run<A, F: Leaf<A>>(thread: &Thread, frame: FramePointer) -> Answer {
-        // SAFETY: as above.
-        unsafe { F::run(thread, frame) }.into()
-    }
-    Body::Leaf(run::<A, F>)
+    Body::Leaf(run_leaf::<A, F>)
+}
+
+pub const fn pure<A, F: Leaf<A>>(_: &F) -> Body {
+    Body::Pure(run_leaf::<A, F>)
+}
+
+unsafe extern "C" fn run_leaf<A, F: Leaf<A>>(thread: &Thread, frame: FramePointer) -> Answer {
+    // SAFETY: the intrinsic is bound to the method that it was written for.
+    unsafe { F::run(thread, frame) }.into()
 }
 
 /// Creates the one value of a zero-sized function type: a named function, or a closure that captures nothing.

@@ -4,6 +4,7 @@
 //! - A slot never moves, so a [`Local`] stays valid until its segment is popped.
 //! - A deleted slot is null. It is reused, so that a loop that deletes what it creates needs bounded memory.
 
+use super::serial::{Serial, Serials};
 use super::{FramePointer, Thread};
 use crate::heap::{Base, ObjRef};
 use crate::metadata::{ClassRef, NoSafepoint, Ref, Slot};
@@ -11,10 +12,9 @@ use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 
 /// A rooted reference to an object: the address of a slot that the collector keeps up to date.
-/// It must not be used after its scope, or the call that it is an argument of, has ended.
+/// It must not be used after its scope, or the call that it is an argument of, has ended. Debug builds check the former.
 #[derive(Clone, Copy, Debug)]
-#[repr(transparent)]
-pub struct Local(NonNull<Slot>);
+pub struct Local(NonNull<Slot>, Serial);
 
 impl Local {
     /// `None` if the slot holds null.
@@ -23,7 +23,7 @@ impl Local {
     /// The slot is a root, and keeps its object for as long as the result is used.
     #[inline(always)]
     pub unsafe fn in_slot(slot: &Slot) -> Option<Local> {
-        (!slot.load().is_null()).then(|| Local(slot.into()))
+        (!slot.load().is_null()).then(|| Local(slot.into(), Serial::default()))
     }
 
     /// A `Local` for a root in the method area. The caller keeps the root's class loaded.
@@ -34,16 +34,19 @@ impl Local {
     }
 
     #[inline(always)]
-    pub fn get(self, _: &NoSafepoint) -> ObjRef<'_> {
+    pub fn get(self, token: &NoSafepoint) -> ObjRef<'_> {
         // SAFETY: the slot is a root that is not null, and the token holds off collection.
-        unsafe { Base::get().decode_non_null(self.0.as_ref().load()) }
+        unsafe { Base::get().decode_non_null(self.compressed(token)) }
     }
 
     /// Good until the next safepoint.
     #[inline(always)]
     pub fn compressed(self, _: &NoSafepoint) -> Ref {
-        // SAFETY: the slot is a root.
-        unsafe { self.0.as_ref() }.load()
+        // SAFETY: the slot is a root, and the serial number is its own.
+        unsafe {
+            self.1.check(self.0.as_ref());
+            self.0.as_ref().load()
+        }
     }
 
     #[inline(always)]
@@ -58,13 +61,14 @@ impl Local {
     }
 }
 
-const CHUNK_BYTES: usize = 4096;
+pub(super) const CHUNK_BYTES: usize = 4096;
 const SLOT_BYTES: usize = size_of::<Slot>();
 
 #[repr(C, align(4096))]
 struct Chunk {
     index: u32,
     slots: [Slot; CHUNK_BYTES / SLOT_BYTES - 1],
+    serials: Serials,
 }
 
 /// `top` and `floor` are not adjacent. If they were, they would be saved with one wide load, which store forwarding
@@ -105,7 +109,8 @@ const PUSHED: usize = 1;
 impl Rare {
     fn first_slot(&mut self, index: usize) -> usize {
         if index == self.chunks.len() {
-            self.chunks.push(Box::new(Chunk { index: index as u32, slots: std::array::from_fn(|_| Slot::null()) }));
+            let slots = std::array::from_fn(|_| Slot::null());
+            self.chunks.push(Box::new(Chunk { index: index as u32, slots, serials: Serials::new() }));
         }
         std::ptr::from_ref(&*self.chunks[index]).expose_provenance() + SLOT_BYTES
     }
@@ -170,6 +175,20 @@ impl Locals {
         })
     }
 
+    /// Makes the locals from `start` to the top stale.
+    fn expire_from(&self, start: usize) {
+        let (from, to) = (Rare::position(start), Rare::position(self.top.get()));
+        // `PopLocalFrame` ends its segment with the table borrowed. It has only C's references, which have no numbers.
+        if let Ok(rare) = self.rare.try_borrow()
+            && from < to
+        {
+            for slot in rare.slots(from, to) {
+                // SAFETY: the slot is in one of this thread's chunks.
+                unsafe { Serial::renew(slot) };
+            }
+        }
+    }
+
     /// Visits the slots in use, and frees surplus chunks.
     pub fn for_each_slot(&self, visit: impl FnMut(&Slot)) {
         let mut rare = self.rare.borrow_mut();
@@ -199,7 +218,8 @@ impl Thread {
         // SAFETY: a free slot in one of this thread's chunks.
         let slot = unsafe { Slot::at(address) };
         slot.store(reference);
-        Local(slot.into())
+        // SAFETY: as above.
+        Local(slot.into(), unsafe { Serial::renew(slot) })
     }
 
     #[inline(always)]
@@ -249,6 +269,9 @@ impl Thread {
     /// Segments must end in last-in, first-out order.
     #[inline(always)]
     pub fn end_segment(&self, segment: Segment) {
+        if cfg!(debug_assertions) {
+            self.locals.expire_from(segment.top);
+        }
         self.locals.top.set(segment.top);
         self.locals.floor.set(segment.floor);
     }

@@ -164,39 +164,6 @@ impl Thread {
         self.shared.state.store(state as u32, Release);
     }
 
-    /// Whether the thread was in C when last seen.
-    pub fn is_in_native(&self) -> bool {
-        self.shared.state.load(Relaxed) == State::Native as u32
-    }
-
-    /// Lets the collector run while this thread is in C. No raw reference may be live.
-    #[inline(always)]
-    pub fn enter_native(&mut self) {
-        self.set_state(State::Native);
-    }
-
-    #[inline(always)]
-    pub fn leave_native(&mut self) {
-        if !self.try_leave_native() {
-            self.finish_leaving_native();
-        }
-    }
-
-    /// The fast path of [`Thread::leave_native`]. If false, [`Thread::finish_leaving_native`] must come next.
-    #[inline(always)]
-    pub fn try_leave_native(&mut self) -> bool {
-        self.shared.state.store(State::Java as u32, Relaxed);
-        compiler_fence(SeqCst);
-        self.shared.requests.load(Acquire) == 0
-    }
-
-    #[cold]
-    #[inline(never)]
-    pub fn finish_leaving_native(&mut self) {
-        fence(SeqCst);
-        self.poll();
-    }
-
     /// Whether a loop should call [`Thread::poll`].
     #[inline(always)]
     pub fn is_poll_requested(&self) -> bool {

@@ -45,7 +45,9 @@ fn cross(method: MethodRef, downcall: &Downcall, thread: &mut Thread) -> Throws<
     thread.leave_native();
 
     let bits = result_bits(ty, returned);
-    let result = thread.check_exception().map(|()| if ty == Type::Reference { unwrap(thread, bits) } else { bits });
+    // SAFETY: JNI requires a native method to return null or a valid reference, unless it has thrown.
+    let result_bits = |()| if ty == Type::Reference { unsafe { unwrap(thread, bits) } } else { bits };
+    let result = thread.check_exception().map(result_bits);
     if crossing.is_shown.get() {
         observer().leave(thread, &crossing, if result.is_ok() { Datum::of(thread, ty, bits) } else { Datum::Nothing });
     }

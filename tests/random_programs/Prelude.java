@@ -120,7 +120,26 @@ class Prelude {
 
     /** Has another thread load a class and make an instance, while this one's frames wait. */
     static Object loadElsewhere(String name) {
-        FutureTask<Object> task = new FutureTask<>(() -> Class.forName(name).getDeclaredConstructor().newInstance());
+        return elsewhere(() -> Class.forName(name).getDeclaredConstructor().newInstance());
+    }
+
+    static int bias, boundInPhase;
+
+    /** Makes a method add `newBias` to its argument. A Rust host replaces this one, and rebinds that method instead. */
+    static Object rebind(String method, int newBias) {
+        bias = newBias;
+        return null;
+    }
+
+    /** Rebinds on this thread or on another, while this one's frames wait. */
+    static void rebindElsewhere(String method) {
+        boundInPhase = phase;
+        if (phase == 2) elsewhere(() -> rebind(method, 20));
+        else rebind(method, 10 * phase);
+    }
+
+    static Object elsewhere(Callable<Object> work) {
+        FutureTask<Object> task = new FutureTask<>(work);
         new Thread(task).start();
         try {
             return task.get();
@@ -163,6 +182,7 @@ class Prelude {
     }
 
     static void repeat(BiConsumer<Node, Node> test, int calls) {
+        bias = boundInPhase = 0;
         for (round = 0; round < calls; round++) {
             phase = 4 * round / calls;
             test.accept(new Node(new Node(phase > 1 ? null : new Node(null, 4), 1), round), new Node(new Node(null, 5), 3));

@@ -4,7 +4,7 @@
 //! stack, `dup` forms, values that stay on the stack across jumps and calls, and exceptions from the middle of it all.
 //! For the compiler they have counted loops near their arrays' ends, objects that do not escape, calls to inline, values
 //! that stay the same through a loop but differ in class from call to call, and classes and branches that turn up only late.
-//! Some wait for a lock, or for another thread to load a class that invalidates their code.
+//! Some wait for a lock, or for another thread to invalidate their code by loading a class or rebinding a method.
 
 const NUMBERS: [&str; 4] = ["int", "long", "float", "double"];
 
@@ -19,6 +19,11 @@ static class Base~ {
     }
 }
 static class Late~ extends Base~ { int get(int x) { return x * 3; } }
+static int rebound~(int x) { return x + bias; }
+static int rebinding~(int x) {
+    if (boundInPhase != phase) rebindElsewhere(\"Main.rebound~\");
+    return rebound~(x);
+}
 ";
 
 struct Generator(fastrand::Rng);
@@ -155,6 +160,8 @@ impl Generator {
             "Base~.pick(#).get(#)",
             "Base~.pick(#).get(Base~.pick(#).get(#))",
             "contended(#)",
+            "rebinding~(#)",
+            "(rebound~(#) - rebinding~(#) + rebound~(#))",
         ]);
         let fill = |letter| match letter {
             '#' => self.number("int", depth),
@@ -188,6 +195,8 @@ impl Generator {
             "small[1] += new Pair($, long0, pair).inner.first;",
             "some[$ & 1] = TEXTS[phase];",
             "int1 += Base~.pick($).get(int0);",
+            "int1 += $ == 7 ? rebinding~($) : rebound~($);",
+            "if (some instanceof String[] a) int1 += a[$ & 1] == null ? 1 : a[$ & 1].length();",
             "if (some[$ & 1] != some.getClass().getComponentType()) int1 += $;",
             "if (any instanceof Cube || any instanceof Square) int1 += ((Square) any).side + $;",
             "int1 += (any instanceof String s ? s : any instanceof String[] a ? a[0] : TEXTS[0]).length() + $;",

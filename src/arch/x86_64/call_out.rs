@@ -14,7 +14,7 @@ macro_rules! stub {
     (jumped $($rest:tt)*) => {
         $crate::arch::call_out::stub!("sub rsp, 8", "pop rcx; jmp rcx", $($rest)*)
     };
-    ($arrive:literal, $return:literal, [$($call:literal),*], [$($rare:literal),*] $($operand:tt)*) => {
+    ($arrive:literal, $return:literal, [$($call:expr),*], [$($rare:expr),*] $($operand:tt)*) => {
         std::arch::naked_asm!(
             ".rept {copies}",
             ".balign {stride}",
@@ -51,11 +51,10 @@ macro_rules! c {
             "mov r11, rdi",
             "mov rdi, r15",
             "mov eax, 8",
-            "mov dword ptr [r15 + {state}], {in_native}",
+            $crate::arch::transition::to_native!(),
             "call r11",
-            "mov dword ptr [r15 + {state}], {in_java}",
-            "cmp dword ptr [r15 + {requests}], 0",
-            "jne 3f",
+            $crate::arch::transition::to_java!(),
+            $crate::arch::transition::jump_if_requested!("3f"),
             "2:",
             "mov rcx, [r15 + {locals_top}]",
             "cmp rcx, [r15 + {locals_floor}]",

@@ -8,6 +8,7 @@
 //! - The landing pad for lazy deoptimization is appended.
 
 use super::registers::CALLEE_SAVED;
+use super::transition::InlineTemplate;
 use cranelift_codegen::ir::{ExternalName, Function};
 use cranelift_codegen::isa::unwind::UnwindInst;
 use cranelift_codegen::{CompiledCode, FinalizedRelocTarget};
@@ -20,14 +21,6 @@ use yaxpeax_x86::amd64::InstDecoder;
 pub const MARK: u32 = 0x5c5c_a11e;
 pub const DISTANCE: i32 = 0x1000;
 
-/// The offsets in the thread block that an inline call uses, and the state that it stores.
-pub struct ThreadLayout {
-    pub top_frame: usize,
-    pub state: usize,
-    pub native_pointer: usize,
-    pub in_native: u32,
-}
-
 #[derive(Clone, Copy)]
 pub struct InlineCall {
     /// The call's number.
@@ -35,7 +28,7 @@ pub struct InlineCall {
     pub is_critical: bool,
     /// The function, if it is known and near. Cranelift is then given a call of null.
     pub direct: Option<usize>,
-    /// That of its block.
+    /// How often its block runs.
     pub frequency: f32,
 }
 
@@ -54,32 +47,14 @@ fn assemble(write: impl FnOnce(&mut VecAssembler<X64Relocation>)) -> Vec<u8> {
 
 impl InlineCall {
     pub fn marks(self) -> usize {
-        if self.is_critical { 2 } else { 7 }
-    }
-
-    /// Leaves the frame that a stub in `call_out` would, just below the stack pointer. Any address within the call stands
-    /// for the one that it returns to.
-    fn enter_native(self, thread: &ThreadLayout) -> Vec<u8> {
-        assemble(|code| {
-            if !self.is_critical {
-                dynasm!(code; .arch x64
-                    ; lea rax, [rip]
-                    ; mov [rsp - 8], rax
-                    ; mov [rsp - 16], rbp
-                    ; mov QWORD [rsp - 24], 0
-                    ; lea rax, [rsp - 16]
-                    ; mov [r15 + thread.top_frame as i32], rax
-                    ; mov DWORD [r15 + thread.state as i32], thread.in_native as i32
-                );
-            }
-        })
+        if self.is_critical { 2 } else { 8 }
     }
 
     /// Rewrites the call that ends at `after`, in a frame of that size, and gives its new end. An instruction starts at
     /// `known`. A direct call is left with a displacement to fill in.
     pub fn switch_stacks(
         self,
-        thread: &ThreadLayout,
+        template: InlineTemplate,
         bytes: &mut [u8],
         known: usize,
         after: usize,
@@ -96,10 +71,13 @@ impl InlineCall {
             call @ ([0xff, 0xd0..0xd8] | [0x41, 0xff, 0xd0..0xd8]) => (&[], call),
             _ => return None,
         };
-        let enter = [save, &self.enter_native(thread)].concat();
-        // A variadic function reads `al` as a bound on the float registers in use.
-        let go = assemble(|code| dynasm!(code; .arch x64; mov rsp, [r15 + thread.native_pointer as i32]; mov al, 8));
+        // A critical call stays in the Java state.
+        let (to_native, to_java) =
+            if self.is_critical { (&[][..], &[][..]) } else { (template.to_native, template.to_java) };
+        let enter = [save, to_native].concat();
+        let go = template.to_native_stack.to_vec();
         let mut back = assemble(|code| dynasm!(code; .arch x64; lea rsp, [rbp + -(frame_bytes as i32)]));
+        back.extend(to_java);
         let mut end = after;
         for _ in 0..self.marks() {
             let is_marked = |it: &[u8]| it.starts_with(&STORE) && it.ends_with(&MARK.to_le_bytes());

@@ -15,6 +15,7 @@ pub mod signal;
 pub mod stub;
 pub mod thunks;
 pub mod trampolines;
+pub mod transition;
 mod va_list;
 
 pub use ascii::Unit;

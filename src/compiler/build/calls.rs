@@ -34,7 +34,7 @@ impl Builder<'_> {
         index: CpIndex,
         mut arguments: Values,
     ) -> Step<Option<Value>> {
-        let from = self.method().holder();
+        let from = self.method().version();
         let bci = self.frame().bci;
         let key = if invocation == Invocation::Dynamic {
             LinkKey::Instruction { method: self.method().index, bci }
@@ -43,7 +43,7 @@ impl Builder<'_> {
                 .resolved::<Method>(index)
                 .filter(|method| method.is_static() == (invocation == Invocation::Static));
             let (resolved, named) =
-                self.or_deoptimize(resolved.zip(from.resolved::<Class>(from.file.pool.member(index).class)))?;
+                self.or_deoptimize(resolved.zip(from.resolved::<Class>(from.pool().member(index).class)))?;
             if !resolve::is_polymorphic(resolved) {
                 return self.invoke_resolved(invocation, named, resolved, &arguments);
             }
@@ -52,7 +52,7 @@ impl Builder<'_> {
         };
         let site = self.or_deoptimize(from.linked(key).and_then(Result::ok))?;
         if let Some(appendix) = site.appendix {
-            arguments.push(self.rooted(appendix, from));
+            arguments.push(self.rooted(appendix, from.record()));
         }
         self.call(site.method, &arguments)
     }
@@ -199,7 +199,9 @@ impl Builder<'_> {
         if method.is_polymorphic_form() {
             return self.call_handle(method, arguments);
         }
-        let Some(code) = method.code() else { return self.call_out_of_line(method, arguments) };
+        let Some(code) = method.running_code() else { return self.call_out_of_line(method, arguments) };
+        // Analysis may reach a safepoint, at which the class may be redefined.
+        self.depend_on(code.method.version().record());
         if let Some(result) = self.intrinsic(code, arguments) {
             self.assume_body(code);
             return result;
@@ -208,7 +210,7 @@ impl Builder<'_> {
             self.assume_body(code);
             return self.call_without_bytecode(code, arguments);
         }
-        match self.should_inline(code).then(|| self.flow(method)).flatten() {
+        match self.should_inline(code).then(|| self.flow(code.method)).flatten() {
             Some(flow) => {
                 self.assume_body(code);
                 self.push_frame(code, flow);
@@ -224,6 +226,7 @@ impl Builder<'_> {
         if self.frames.is_empty() {
             return Err(self.deoptimize());
         }
+        let method = method.original();
         let address = self.address(method, method);
         self.call_at(address, method, arguments)
     }
@@ -275,8 +278,11 @@ impl Builder<'_> {
         if recursions > 1 || depth > DEEPEST || makes_exception {
             return false;
         }
-        let own_code =
-            method.compiled_entry().and_then(Compiled::around).map_or(0, |compiled| compiled.code.addresses().len());
+        let own_code = method
+            .original()
+            .compiled_entry()
+            .and_then(Compiled::around)
+            .map_or(0, |compiled| compiled.code.addresses().len());
         // The larger the graph, the more often a call has to run to be worth inlining.
         let worth = self.frequency() / (0.04 + (nodes as f32 / ROOMY as f32).powi(2));
         match size {

@@ -110,7 +110,7 @@ impl Builder<'_> {
 
     /// What `ldc` pushes.
     pub(super) fn loadable(&mut self, index: CpIndex, kind: Option<Kind>) -> Step<Value> {
-        let from = self.method().holder();
+        let from = self.method().version();
         let kind = kind.unwrap_or(Kind::Reference);
         let bits = match from.file.pool.get(index) {
             Some(Constant::Integer(value)) => value.to_register(),
@@ -121,7 +121,7 @@ impl Builder<'_> {
             _ => {
                 let root = self.or_deoptimize(from.resolved::<Slot>(index))?;
                 if kind == Kind::Reference {
-                    return Ok(self.rooted(root, from));
+                    return Ok(self.rooted(root, from.record()));
                 }
                 let unboxed = root.get(self.thread).and_then(|boxed| boxes::unwrap(self.thread, boxed));
                 self.or_deoptimize(unboxed)?.1.to_register(self.thread)
@@ -131,14 +131,20 @@ impl Builder<'_> {
     }
 
     pub(super) fn class(&mut self, index: CpIndex) -> Step<ClassRef> {
-        self.or_deoptimize(self.method().holder().resolved::<Class>(index))
+        self.or_deoptimize(self.method().version().resolved::<Class>(index))
     }
 
     /// Whether a final field may be set outside its initializer, which a class file older than version 53 can do.
     fn is_set_late(&self, field: &Field) -> bool {
         let holder = field.holder();
         let initializer = if field.is_static() { "<clinit>" } else { "<init>" };
-        if holder.file.version.major >= 53 || holder.loader.is_boot() {
+        if holder.loader.is_boot() {
+            return false;
+        }
+        if !holder.newest_version().is_first() {
+            return true;
+        }
+        if holder.file.version.major >= 53 {
             return false;
         }
         *self.late_fields.borrow_mut().entry(std::ptr::from_ref(field)).or_insert_with(|| {

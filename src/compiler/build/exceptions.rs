@@ -88,13 +88,13 @@ impl Builder<'_> {
         let frame = &self.frames[depth];
         let flow = frame.flow.clone();
         let bci = frame.bci;
-        let holder = frame.code.method.holder();
+        let version = frame.code.method.version();
         if !self.frames[depth].flags().contains(ProfileFlags::THREW) {
             return Err(self.deoptimize_throwing(depth, DeoptReason::Unprofiled));
         }
         for handler in flow.handlers(bci) {
             self.check_size()?;
-            let catches = match handler.class.nonzero().map(|index| holder.resolved::<Class>(index)) {
+            let catches = match handler.class.nonzero().map(|index| version.resolved::<Class>(index)) {
                 None => self.constant_condition(true),
                 Some(Some(class)) => self.is_instance(exception, class),
                 Some(None) => return Err(self.deoptimize_throwing(depth, DeoptReason::Unprofiled)),

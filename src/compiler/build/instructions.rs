@@ -20,7 +20,7 @@ impl Builder<'_> {
 
     pub(super) fn instruction(&mut self, instruction: Instruction) -> Step {
         use Instruction::*;
-        let (pops, kind) = instruction.stack_effect(&self.method().holder().file.pool);
+        let (pops, kind) = instruction.stack_effect(self.method().version().pool());
         self.frame_mut().pops = pops;
         let stack = &self.frame().variables.stack;
         let base = stack.len().checked_sub(pops).ok_or(Stop::Bailout("its bytecode is not valid"))?;

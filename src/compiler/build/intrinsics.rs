@@ -14,7 +14,7 @@ pub type Replacement = Option<Step<Option<Value>>>;
 impl Builder<'_> {
     pub(super) fn intrinsic(&mut self, code: &'static Code, arguments: &[Value]) -> Replacement {
         let (method, holder) = (code.method, code.method.holder());
-        if code.frame.is_embedders {
+        if code.frame.is_embedders || method.is_rewritten {
             return None;
         }
         let first = arguments.first().copied();

@@ -1,7 +1,7 @@
 //! The JDK's classes that the compiler knows by name, and what it may assume of their members.
 
-use crate::classfile::{Name, Type};
-use crate::metadata::{Class, Field, Method};
+use crate::classfile::Name;
+use crate::metadata::{Class, Field};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum JdkClass {
@@ -101,13 +101,4 @@ pub fn is_trusted_final(field: &Field) -> bool {
     let is_updater = holder.name.starts_with("java/util/concurrent/atomic/") && holder.name.0.ends_with(b"Impl");
     let is_in_trusted_package = TRUSTED_PACKAGES.iter().any(|&package| holder.name.package() == package);
     holder.loader.is_boot() && (is_value || is_updater || is_in_trusted_package) && !is_changed_by_vm(field)
-}
-
-/// Whether the method's leaf writes no memory.
-pub fn has_pure_leaf(method: &Method) -> bool {
-    match JdkClass::of(method.holder()) {
-        Some(JdkClass::Math | JdkClass::Object) => true,
-        Some(JdkClass::String) => method.name() != "hashCode" && method.descriptor().result().erased() != Type::Void,
-        _ => false,
-    }
 }

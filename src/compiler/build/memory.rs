@@ -96,7 +96,7 @@ impl Builder<'_> {
     /// The field, and the object that has it.
     fn field(&mut self, index: CpIndex, object: Option<Value>) -> Step<(FieldRef, Value)> {
         let field =
-            self.method().holder().resolved::<Field>(index).filter(|field| field.is_static() == object.is_none());
+            self.method().version().resolved::<Field>(index).filter(|field| field.is_static() == object.is_none());
         let field = self.or_deoptimize(field)?;
         match object {
             Some(object) => self.check_not_null(object).map(|()| (field, object)),
@@ -145,7 +145,8 @@ impl Builder<'_> {
         let method = self.method();
         let is_initializer = method.name() == if field.is_static() { "<clinit>" } else { "<init>" };
         let may_be_final = method.holder().is_trusted
-            || field.holder() == method.holder() && (is_initializer || method.holder().file.version.major < 53);
+            || field.holder() == method.holder()
+                && (is_initializer || method.version().record().file.version.major < 53);
         if field.access.contains(classfile::Access::FINAL) && !may_be_final {
             return Err(self.deoptimize());
         }

@@ -159,7 +159,9 @@ impl Builder<'_> {
     fn build_root(&mut self, Request { entry_point, monitors }: Request) -> Step<Option<Value>> {
         let method = entry_point.method;
         let code = method.code().ok_or(Stop::Bailout("it has not run"))?;
-        self.depend_on(method.holder());
+        if method.is_superseded() && !code.frame.is_native {
+            return Err(Stop::Bailout("its class has been redefined"));
+        }
         self.assume_body(code);
         if entry_point.kind == EntryKind::Wrapper {
             self.take_arguments(method)?;
@@ -349,6 +351,7 @@ impl Builder<'_> {
 
     /// Records the assumption that `code` is still its method's body.
     fn assume_body(&mut self, code: &'static Code) {
+        self.depend_on(code.method.version().record());
         self.graph.assumptions.insert(Assumption::Body(code));
     }
 

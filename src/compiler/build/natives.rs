@@ -1,6 +1,5 @@
 //! Calls of Rust and C from compiled code. A native method gets no frame of its own: the call's scope stands for it.
 
-use super::jdk_classes::has_pure_leaf;
 use super::{Builder, Step, Stop};
 use crate::arch::image::Word;
 use crate::classfile::{Access, Kind, Operator, Type};
@@ -26,7 +25,7 @@ impl Builder<'_> {
         let Some(leaf) = leaf_of(code) else { return self.call_out_of_line(method, arguments) };
         // A leaf that declines has done nothing, so the guard deoptimizes to the state before it.
         let state = (self.may_speculate() || self.frames.is_empty()).then(|| self.speculation_state());
-        let is_pure = has_pure_leaf(method);
+        let is_pure = code.frame.is_leaf_pure;
         let scope = self.scope();
         let call = self.effect(Op::Call(Callee::Leaf(leaf as usize, is_pure), scope), ty.erased().kind(), arguments);
         let answered = self.graph.append(self.path.block, Op::SecondResult, Some(Kind::Long), &[call]);

@@ -198,7 +198,7 @@ impl Builder<'_> {
 
     /// The class of a `checkcast` or an `instanceof`. It is unresolved if the instruction has seen only null.
     fn tested_class(&mut self, index: CpIndex, object: Value) -> Step<Option<ClassRef>> {
-        let class = self.method().holder().resolved::<Class>(index);
+        let class = self.method().version().resolved::<Class>(index);
         match class {
             Some(class) => self.expect_observed_class(object, class)?,
             None => {

@@ -56,7 +56,7 @@ impl Builder<'_> {
     /// Whether a handler around the current instruction is for `InternalError` in particular, or for all errors.
     fn catches_faults(&self) -> bool {
         self.frames.iter().any(|frame| {
-            let pool = &frame.code.method.holder().file.pool;
+            let pool = frame.code.method.version().pool();
             let mut classes = frame.flow.handlers(frame.bci).iter().filter_map(|handler| handler.class.nonzero());
             classes.any(|class| JdkClass::named(pool.class_name(class)) == Some(JdkClass::InternalError))
         })

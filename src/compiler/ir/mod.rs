@@ -16,12 +16,13 @@ mod types;
 mod verify;
 
 use crate::classfile::{Kind, Type};
+pub use crate::metadata::Order;
 use crate::metadata::compiled::{Assumption, DeoptReason, Resume, Scope};
 use crate::metadata::{ClassRef, ProfileFlags, Slot};
 use crate::thread::Local;
 use cfg::DominatorTree;
 use cranelift_codegen::entity::{PrimaryMap, entity_impl};
-pub use op::{Access, Alias, Atomic, Callee, Math, Op, Order, Place, Test};
+pub use op::{Access, Alias, Atomic, Callee, Math, Op, Place, Test};
 pub use replace::Replacements;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;

@@ -2,7 +2,7 @@
 
 use super::ScopeId;
 use crate::classfile::{Operator, Type};
-use crate::metadata::{ClassRef, FieldRef, MethodRef, Moves};
+use crate::metadata::{ClassRef, FieldRef, MethodRef, Moves, Order};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -155,16 +155,6 @@ pub enum Alias {
     /// Loads are never merged or moved, and stores change nothing that the compiler tracks.
     Untracked,
     Any,
-}
-
-/// The memory orders of `VarHandle`. The passes move no access across one that is not `Plain`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Order {
-    Plain,
-    Opaque,
-    Acquire,
-    Release,
-    Volatile,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -66,7 +66,7 @@ impl Lowering<'_, '_> {
             self.at.ins().store(TRUSTED, mark, slot, machine_code::DISTANCE);
         }
         if !moves.is_critical {
-            self.leave_native(call);
+            self.test_requests(call);
         }
         self.second_results.extend(results.get(1).map(|&second| (node, second)));
         if let Some(buffer) = buffer {
@@ -82,10 +82,11 @@ impl Lowering<'_, '_> {
         Some(self.received(bits, kind))
     }
 
+    /// Completes the transition back from C, whose store of the Java state replaces the marked stores.
+    ///
     /// A collector may still be reading the call's frame when the slow path's takes its place. Both lead to the same roots.
-    fn leave_native(&mut self, call: Call) {
-        let (thread, state) = (self.thread(), self.integer(I32, call_out::IN_JAVA.into()));
-        self.at.ins().store(TRUSTED, state, thread, offsets::STATE as i32);
+    fn test_requests(&mut self, call: Call) {
+        let thread = self.thread();
         // The low halves tell whether C has made locals.
         let [top, floor, requests] = [offsets::LOCALS_TOP, offsets::LOCALS_FLOOR, offsets::REQUESTS]
             .map(|offset| self.at.ins().load(I32, TRUSTED, thread, offset as i32));

@@ -84,7 +84,7 @@ impl Capture {
             None => is_stepped.then(|| Slots { locals: listing::arguments(method), stack: Vec::new() }),
         };
         let Slots { locals, mut stack } = known.unwrap_or(Slots { locals: Vec::new(), stack: Vec::new() });
-        let (code, pool) = (method.bytecode(), &method.holder().file.pool);
+        let (code, pool) = (method.bytecode(), method.version().pool());
         if let Some((call @ Instruction::Invoke(..), _)) = code.zip(bci).and_then(|(code, bci)| code.instruction(bci))
             && live.is_calling
         {

@@ -45,7 +45,7 @@ impl Fact for Holds {
 
 impl Listing {
     pub fn new(number: usize, method: MethodRef, is_stepped: bool) -> Listing {
-        let (class, file) = (method.holder(), &method.holder().file);
+        let (class, file) = (method.holder(), &method.version().record().file);
         let source = file.source_file().map(|name| name.text());
         let source =
             source.and_then(|name| Some(Path::new(&*class.name.package().text()).join(Path::new(&*name).file_name()?)));
@@ -72,7 +72,7 @@ pub fn arguments(method: MethodRef) -> Vec<Holds> {
 }
 
 fn rows(method: MethodRef, code: &Bytecode) -> Vec<Row> {
-    let (pool, mut rows, mut bci) = (&method.holder().file.pool, Vec::new(), Bci(0));
+    let (pool, mut rows, mut bci) = (method.version().pool(), Vec::new(), Bci(0));
     while let Some((instruction, next)) = code.instruction(bci) {
         let op = match code.mnemonic(bci).unwrap_or_default() {
             "wide" => format!("{}_w", code.mnemonic(Bci(bci.0 + 1)).unwrap_or_default()),

@@ -86,7 +86,8 @@ impl MethodArea {
         self.symbolic.entry(listing.number).or_insert_with(all).retain(|&(bci, index)| {
             let Some(target) = target(thread, method, bci, index) else { return true };
             if self.direct.insert((key(class).1, index)) {
-                let text = format!("resolved #{} {} to {target}", index.0, listing::constant(&class.file.pool, index));
+                let text =
+                    format!("resolved #{} {} to {target}", index.0, listing::constant(method.version().pool(), index));
                 changes.events.extend((!is_new).then_some(("constant", text)));
                 changes.constants.push((listing.class.clone(), index.0, target));
             }
@@ -97,7 +98,7 @@ impl MethodArea {
 
 /// What the constant of an instruction has resolved to.
 fn target(thread: &Thread, method: MethodRef, bci: Bci, index: CpIndex) -> Option<String> {
-    let class = method.holder();
+    let class = method.version();
     let field = |field: &Field| {
         format!(
             "offset {} in {}{}",

@@ -59,7 +59,9 @@ impl Direct {
     }
 
     pub fn of(code: &Code) -> Option<&'static Direct> {
-        Closure::of(code).filter(|_| code.frame.is_embedders).and_then(|_| Pc::entry(code).operand(24))
+        Closure::of(code).filter(|_| code.frame.is_embedders)?;
+        // SAFETY: an embedder's closure is followed by the word that `append_to` writes.
+        unsafe { Pc::entry(code).raw_operand(24) }
     }
 }
 
@@ -85,11 +87,12 @@ impl Body {
     pub fn run(self, mut m: Machine, next: Pc, caller: FramePointer) -> Step {
         match self {
             // SAFETY: this is the first operation of the method that the leaf is for.
-            Body::Leaf => match unsafe { m.pc.operand::<Leaf>(8)(m.thread, m.frame) }.given() {
+            Body::Leaf => match unsafe { m.pc.raw_operand::<Leaf>(8)(m.thread, m.frame) }.given() {
                 Some(result) => m.return_to(next, caller, Some(result)),
                 None => m.next(2),
             },
-            Body::Closure => match m.pc.operand::<Closure>(8).call(&mut m) {
+            // SAFETY: the operation was written by `Closure::emit`.
+            Body::Closure => match unsafe { m.pc.raw_operand::<Closure>(8) }.call(&mut m) {
                 Some(result) => m.return_to(next, caller, Some(result)),
                 None => Step::slow(rethrow),
             },
@@ -108,7 +111,8 @@ pub fn emit_leaf(out: &mut Assembler, leaf: Leaf) {
 }
 
 pub fn leaf_of(code: &Code) -> Option<Leaf> {
-    Body::Leaf.starts(code).then(|| Pc::entry(code).operand(8))
+    // SAFETY: the operation was written by `emit_leaf`.
+    Body::Leaf.starts(code).then(|| unsafe { Pc::entry(code).raw_operand(8) })
 }
 
 impl Closure {
@@ -116,7 +120,8 @@ impl Closure {
     /// `None` if it runs something else, or is `synchronized`.
     pub fn of(code: &Code) -> Option<Closure> {
         let pc = Pc::entry(code).after(if code.frame.has_leaf { 2 } else { 0 });
-        (pc.handler() as usize == HANDLERS[Body::Closure as usize] as usize).then(|| pc.operand(8))
+        // SAFETY: the operation was written by `emit`.
+        (pc.handler() as usize == HANDLERS[Body::Closure as usize] as usize).then(|| unsafe { pc.raw_operand(8) })
     }
 
     /// Writes the operation that is the whole of a method that is not `synchronized`.

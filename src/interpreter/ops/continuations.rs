@@ -41,7 +41,8 @@ pub fn engine_code(method: MethodRef) -> Option<CodeParts> {
 /// Word 1 is a slow path.
 #[inline(always)]
 fn perform(m: Machine) -> Step {
-    let path = m.pc.operand(8);
+    // SAFETY: `engine_code` has written a slow path there.
+    let path = unsafe { m.pc.raw_operand(8) };
     m.slow(path)
 }
 

@@ -2,12 +2,10 @@
 //! of its class's mirror.
 
 use super::null_pointer;
-use crate::classfile::{Access, Type};
+use crate::classfile::Type;
 use crate::heap::{Element, ObjRef, mark_card};
 use crate::interpreter::machine::{Handler, Machine, Step, handler, specialize};
-use crate::metadata::{Field, FieldOffset, Slot};
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::fence;
+use crate::metadata::{Field, FieldOffset, Order, Ref, Slot};
 
 #[inline(always)]
 fn holder<'m, const STATIC: bool>(m: &'m Machine) -> Option<ObjRef<'m>> {
@@ -31,21 +29,24 @@ macro_rules! with_width {
 }
 pub(super) use with_width;
 
-/// On x86-64 a volatile load is a plain one.
 pub fn getter(field: &Field) -> Handler {
-    with_width!(field.ty, T => if field.is_static() { handler(get::<T, true>) } else { handler(get::<T, false>) })
+    specialize!(field.is_static(), STATIC: bool [false, true] => {
+        specialize!(field.order() == Order::Volatile, VOLATILE: bool [false, true] => {
+            with_width!(field.ty, T => handler(get::<T, STATIC, VOLATILE>))
+        })
+    })
 }
 
 #[inline(always)]
-fn get<T: Element, const STATIC: bool>(m: Machine) -> Step {
+fn get<T: Element, const STATIC: bool, const VOLATILE: bool>(m: Machine) -> Step {
     let Some(object) = holder::<STATIC>(&m) else { return m.slow(null_pointer) };
-    m.set(m.pc.a(), object.get::<T>(FieldOffset(m.pc.k())));
+    m.set(m.pc.a(), object.load::<T>(FieldOffset(m.pc.k()), Order::volatile_if(VOLATILE)));
     m.next(2 + STATIC as usize)
 }
 
 pub fn setter(field: &Field) -> Handler {
     specialize!(field.is_static(), STATIC: bool [false, true] => {
-        specialize!(field.access.contains(Access::VOLATILE), VOLATILE: bool [false, true] => match field.ty {
+        specialize!(field.order() == Order::Volatile, VOLATILE: bool [false, true] => match field.ty {
             Type::Reference => handler(put::<i32, true, STATIC, VOLATILE>),
             ty => with_width!(ty, T => handler(put::<T, false, STATIC, VOLATILE>)),
         })
@@ -56,12 +57,12 @@ pub fn setter(field: &Field) -> Handler {
 fn put<T: Element, const REFERENCE: bool, const STATIC: bool, const VOLATILE: bool>(m: Machine) -> Step {
     let Some(object) = holder::<STATIC>(&m) else { return m.slow(null_pointer) };
     let (offset, bits) = (FieldOffset(m.pc.k()), m.bits(m.pc.a()));
-    object.set(offset, T::from_register(if T::TYPE == Type::Boolean { bits & 1 } else { bits }));
+    let order = Order::volatile_if(VOLATILE);
     if REFERENCE {
+        order.store(|| object.slot(offset).store(Ref(bits as u32)));
         mark_card(m.base, object.slot(offset));
-    }
-    if VOLATILE {
-        fence(SeqCst);
+    } else {
+        object.store(offset, T::from_register(if T::TYPE == Type::Boolean { bits & 1 } else { bits }), order);
     }
     m.next(2 + STATIC as usize)
 }

@@ -67,7 +67,7 @@ pub fn translate(thread: &mut Thread, method: MethodRef, leaf: Option<Leaf>) -> 
         return polymorphic_form(thread, method);
     }
     let Some(code) = method.bytecode() else { return throw!(thread, AbstractMethod, "'{method}'") };
-    let pool = &method.holder().file.pool;
+    let pool = method.version().pool();
     let outline = Outline::sketch(&code, pool);
     let as_declared = lay_out(method, &outline, code.max_locals, code.max_stack);
     let Some(frame) = as_declared.or_else(|| lay_out_as_used(method, &code, &outline)) else {
@@ -93,7 +93,7 @@ pub(super) fn variant(first: &Code, is_resumable: bool) -> Translation {
     let profile = method.profile();
     let code = method.bytecode().expect("it has been translated before");
     let tier = if is_resumable { Tier::Resumable(profile) } else { Tier::Recording(profile) };
-    let outline = Outline::sketch(&code, &method.holder().file.pool);
+    let outline = Outline::sketch(&code, method.version().pool());
     let (parts, starts) = Translator::new(method, (code, outline, first.frame), tier).run(None);
     Translation { code: Code::allocate(method, parts), starts: starts.into() }
 }
@@ -102,7 +102,7 @@ pub(super) fn variant(first: &Code, is_resumable: bool) -> Translation {
 /// Some generators declare the maximum instead of counting.
 #[cold]
 fn lay_out_as_used(method: MethodRef, code: &Bytecode, outline: &Outline) -> Option<FrameLayout> {
-    let max_depth = Outline::of(code, &method.holder().file.pool).max_depth;
+    let max_depth = Outline::of(code, method.version().pool()).max_depth;
     let locals = code.locals_named().max(method.argument_slots().count());
     lay_out(method, outline, locals.try_into().ok()?, max_depth.try_into().ok()?)
 }
@@ -142,7 +142,7 @@ impl<'a> Translator<'a> {
         Translator {
             method,
             code,
-            pool: &method.holder().file.pool,
+            pool: method.version().pool(),
             outline,
             frame,
             tier,

@@ -14,7 +14,7 @@ mod view;
 use super::Export;
 use crate::metadata::Arena;
 use crate::mirror::string;
-use crate::native::boundary::{Function, scoped};
+use crate::native::boundary::{CPointer, Function, scoped};
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::settings::{options, started};
 use crate::thread::{Thread, Throws, throw};
@@ -74,12 +74,12 @@ fn not_built(thread: &mut Thread) -> Throws<i64> {
     throw!(thread, UnsupportedOperation, "Sunda does not implement {}", native.as_deref().unwrap_or("this call"))
 }
 
-fn optional_support(_: &mut Thread, bits: *mut u32) -> Throws<i32> {
+fn optional_support(_: &mut Thread, bits: CPointer<u32>) -> Throws<i32> {
     const OWN_CPU_TIME: u32 = 1 << 3;
     const OTHERS_CPU_TIME: u32 = 1 << 4;
     const MONITOR_USAGE: u32 = 1 << 5;
     const SYNCHRONIZER_USAGE: u32 = 1 << 6;
     // SAFETY: libmanagement passes a struct of 32 bit-fields.
-    unsafe { bits.write(OWN_CPU_TIME | OTHERS_CPU_TIME | MONITOR_USAGE | SYNCHRONIZER_USAGE) };
+    unsafe { bits.get().write(OWN_CPU_TIME | OTHERS_CPU_TIME | MONITOR_USAGE | SYNCHRONIZER_USAGE) };
     Ok(0)
 }

@@ -119,15 +119,18 @@ fn set_signers(thread: &mut Thread, class: ClassRef, signers: Option<Local>) -> 
 }
 
 fn signature(thread: &mut Thread, class: ClassRef) -> Throws<Option<Local>> {
-    reflect::signature(thread, class, class.file.attributes)
+    let version = class::newest_version(thread, class);
+    reflect::signature(thread, version, version.file.attributes)
 }
 
 fn annotations(thread: &mut Thread, class: ClassRef) -> Throws<Option<Local>> {
-    reflect::attribute_bytes(thread, class, class.file.attributes, "RuntimeVisibleAnnotations")
+    let version = class::newest_version(thread, class);
+    reflect::attribute_bytes(thread, version, version.file.attributes, "RuntimeVisibleAnnotations")
 }
 
 fn type_annotations(thread: &mut Thread, class: ClassRef) -> Throws<Option<Local>> {
-    reflect::attribute_bytes(thread, class, class.file.attributes, "RuntimeVisibleTypeAnnotations")
+    let version = class::newest_version(thread, class);
+    reflect::attribute_bytes(thread, version, version.file.attributes, "RuntimeVisibleTypeAnnotations")
 }
 
 fn assertion_status(_: &Thread, class: ClassRef) -> Option<bool> {

@@ -14,7 +14,7 @@ macro_rules! at {
     ($pattern:pat, |$thread:pat_param, $class:pat_param, $index:pat_param| $result:expr) => {
         |thread: &mut Thread, _: Local, class: ClassRef, index: i32| {
             let index = check_index(thread, class, index)?;
-            let Some($pattern) = class.file.pool.get(index) else {
+            let Some($pattern) = class.reflected_constant(index) else {
                 return throw!(thread, IllegalArgument, "Wrong type at constant pool index");
             };
             let ($thread, $class, $index) = (thread, class, index);
@@ -25,15 +25,15 @@ macro_rules! at {
 
 pub const INTRINSICS: &[Group] = intrinsics! {
     "jdk/internal/reflect/ConstantPool" {
-        native "getSize0" "" => |_: &mut Thread, _: Local, class: ClassRef| Ok(class.file.pool.count() as i32);
+        native "getSize0" "" => |_: &mut Thread, _: Local, class: ClassRef| Ok(class.reflected_count() as i32);
         native "getTagAt0" "" => tag;
         native "getIntAt0" "" => at!(Constant::Integer(value), |_, _, _| Ok(value));
         native "getLongAt0" "" => at!(Constant::Long(value), |_, _, _| Ok(value));
         native "getFloatAt0" "" => at!(Constant::Float(value), |_, _, _| Ok(value));
         native "getDoubleAt0" "" => at!(Constant::Double(value), |_, _, _| Ok(value));
         native "getUTF8At0" "" => at!(Constant::Utf8(text), |thread, _, _| string::from_name(thread, text));
-        native "getStringAt0" "" => at!(Constant::String(_), |thread, class, index| constants::value(thread, class, index));
-        native "getClassAt0" "" => at!(Constant::Class(_), |thread, class, index| resolve::class(thread, class, index));
+        native "getStringAt0" "" => at!(Constant::String(_), |thread, class, index| constants::value(thread, class.first_version(), index));
+        native "getClassAt0" "" => at!(Constant::Class(_), |thread, class, index| resolve::class(thread, class.first_version(), index));
         native "getClassAtIfLoaded0" "" => at!(Constant::Class(_), |thread, class, index| class_if_loaded(thread, class, index));
         native "getMethodAt0" "" => at!(Constant::Method { .. }, |thread, class, index| member(thread, class, index));
         native "getFieldAt0" "" => at!(Constant::Field { .. }, |thread, class, index| member(thread, class, index));
@@ -67,7 +67,7 @@ pub(super) fn of_class(thread: &mut Thread, class: ClassRef) -> Throws<Option<Lo
 }
 
 fn check_index(thread: &mut Thread, class: ClassRef, index: i32) -> Throws<CpIndex> {
-    let index = u16::try_from(index).ok().filter(|&index| (1..class.file.pool.count()).contains(&index.into()));
+    let index = u16::try_from(index).ok().filter(|&index| (1..class.reflected_count()).contains(&index.into()));
     index.map_or_else(
         || throw!(thread, IllegalArgument, "Constant pool index out of bounds"),
         |index| Ok(CpIndex(index)),
@@ -84,14 +84,15 @@ fn strings(thread: &mut Thread, names: &[Name]) -> Throws<Local> {
 }
 
 fn class_if_loaded(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<Option<ClassRef>> {
-    from.resolved(index)
+    from.first_version()
+        .resolved(index)
         .map_or_else(|| find_loaded(thread, from.loader, from.file.pool.class_name(index)), |class| Ok(Some(class)))
 }
 
 /// A `Field`, `Method` or `Constructor`, with no check of access.
 fn member(thread: &mut Thread, from: ClassRef, index: CpIndex) -> Throws<Local> {
     let member = from.file.pool.member(index);
-    let named = resolve::class(thread, from, member.class)?;
+    let named = resolve::class(thread, from.first_version(), member.class)?;
     if member.descriptor.starts_with("(") {
         let method = resolve::method_in(thread, named, (member.name, member.descriptor), member.interface)?;
         return reflect::method(thread, method);

@@ -6,7 +6,7 @@ use crate::intrinsics::Export;
 use crate::metadata::{ClassRef, Loader, LoaderRef};
 use crate::method_area::{self, Hidden, Origin, access, boot_source, initialize, link};
 use crate::mirror::{class, string};
-use crate::native::boundary::scoped;
+use crate::native::boundary::{CPointer, scoped};
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::thread::{Exception, Local, Thread, Throws, throw};
 
@@ -43,9 +43,9 @@ pub(super) fn internal_name(dotted: ObjRef) -> Vec<u8> {
     Name(&string::text(dotted).encode()).with_slashes()
 }
 
-fn define_copy(thread: &mut Thread, (bytes, length): (*const u8, i32), origin: Origin) -> Throws<ClassRef> {
+fn define_copy(thread: &mut Thread, (bytes, length): (CPointer<u8>, i32), origin: Origin) -> Throws<ClassRef> {
     // SAFETY: libjava passes a buffer of that length, which lasts for the call.
-    let bytes = if length > 0 { unsafe { std::slice::from_raw_parts(bytes, length as usize) } } else { &[] };
+    let bytes = if length > 0 { unsafe { std::slice::from_raw_parts(bytes.get(), length as usize) } } else { &[] };
     method_area::define(thread, bytes.to_vec().into(), origin)
 }
 
@@ -53,7 +53,7 @@ fn define(
     thread: &mut Thread,
     name: Option<Name>,
     loader: Option<Local>,
-    bytes: *const u8,
+    bytes: CPointer<u8>,
     length: i32,
     protection_domain: Option<Local>,
     source: Option<Name>,
@@ -68,7 +68,7 @@ fn define_for_lookup(
     thread: &mut Thread,
     lookup: ClassRef,
     name: Option<Name>,
-    bytes: *const u8,
+    bytes: CPointer<u8>,
     length: i32,
     protection_domain: Option<Local>,
     initializes: bool,

@@ -2,9 +2,9 @@
 
 use crate::classfile::attributes::RecordComponent;
 use crate::classfile::{Access, Constant, FieldType, Name};
-use crate::metadata::{ClassRef, MethodRef};
+use crate::metadata::{ClassRef, ClassVersion, MethodRef};
 use crate::method_area::{class_for, link, reflect};
-use crate::mirror::class::mirror;
+use crate::mirror::class::{mirror, newest_version};
 use crate::mirror::{KnownClass, Object, known_classes, known_fields, string};
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::thread::{Local, Thread, Throws, throw};
@@ -82,13 +82,15 @@ fn constructors(thread: &mut Thread, class: ClassRef, public_only: bool) -> Thro
 }
 
 fn record_components(thread: &mut Thread, class: ClassRef) -> Throws<Option<Local>> {
-    let components = class.attribute("Record").map(|_| class.file.attributes.record_components(&class.file.pool));
-    let make = |thread: &mut Thread, component| record_component(thread, class, component);
+    let version = newest_version(thread, class);
+    let components = version.attribute("Record").map(|_| version.file.attributes.record_components(version.pool()));
+    let make = |thread: &mut Thread, component| record_component(thread, version, component);
     components.map(|components| array(thread, &COMPONENT, components, make)).transpose()
 }
 
-fn record_component(thread: &mut Thread, class: ClassRef, component: RecordComponent) -> Throws<Local> {
-    let (name, descriptor) = (class.file.pool.utf8(component.name), class.file.pool.utf8(component.descriptor));
+fn record_component(thread: &mut Thread, version: ClassVersion, component: RecordComponent) -> Throws<Local> {
+    let class = version.class();
+    let (name, descriptor) = (version.pool().utf8(component.name), version.pool().utf8(component.descriptor));
     let accessor = class.inherited_method(name, Name(&[b"()", descriptor.0].concat()));
     let (object, attributes) = (COMPONENT.allocate(thread)?, component.attributes);
     for (field, value) in [
@@ -96,9 +98,9 @@ fn record_component(thread: &mut Thread, class: ClassRef, component: RecordCompo
         (&COMPONENT_NAME, Some(string::intern_name(thread, name)?)),
         (&TYPE, Some(mirror(class_for(thread, class.loader, FieldType(descriptor))?))),
         (&ACCESSOR, accessor.map(|accessor| reflect::method(thread, accessor)).transpose()?),
-        (&SIGNATURE, reflect::signature(thread, class, attributes)?),
-        (&ANNOTATIONS, reflect::attribute_bytes(thread, class, attributes, "RuntimeVisibleAnnotations")?),
-        (&TYPE_ANNOTATIONS, reflect::attribute_bytes(thread, class, attributes, "RuntimeVisibleTypeAnnotations")?),
+        (&SIGNATURE, reflect::signature(thread, version, attributes)?),
+        (&ANNOTATIONS, reflect::attribute_bytes(thread, version, attributes, "RuntimeVisibleAnnotations")?),
+        (&TYPE_ANNOTATIONS, reflect::attribute_bytes(thread, version, attributes, "RuntimeVisibleTypeAnnotations")?),
     ] {
         field.store(thread, object, value);
     }
@@ -108,8 +110,8 @@ fn record_component(thread: &mut Thread, class: ClassRef, component: RecordCompo
 /// The format check leaves this attribute's names alone (JVMS 4.8), so they are checked here.
 fn parameters(thread: &mut Thread, executable: Local) -> Throws<Option<Local>> {
     let Some(method) = reflect::method_of(executable.get(thread)) else { return Ok(None) };
-    let pool = &method.holder().file.pool;
-    let Some(rows) = method.attributes().method_parameters(pool) else { return Ok(None) };
+    let pool = newest_version(thread, method.holder()).pool();
+    let Some(rows) = method.newest().attributes().method_parameters(pool) else { return Ok(None) };
     let make = |thread: &mut Thread, (position, (index, flags)): (usize, (_, u16))| {
         let name = match pool.get(index) {
             Some(Constant::Utf8(name)) => Some(string::from_name(thread, name)?),
@@ -130,8 +132,13 @@ fn parameters(thread: &mut Thread, executable: Local) -> Throws<Option<Local>> {
 }
 
 fn type_annotations(thread: &mut Thread, member: Local) -> Throws<Option<Local>> {
-    let of_method = reflect::method_of(member.get(thread)).map(|method| (method.holder(), method.attributes()));
-    let of_field = reflect::field_of(member.get(thread)).map(|field| (field.holder(), field.attributes()));
-    let Some((holder, attributes)) = of_method.or(of_field) else { return Ok(None) };
-    reflect::attribute_bytes(thread, holder, attributes, "RuntimeVisibleTypeAnnotations")
+    let (version, attributes) = if let Some(method) = reflect::method_of(member.get(thread)) {
+        (newest_version(thread, method.holder()), method.newest().attributes())
+    } else if let Some(field) = reflect::field_of(member.get(thread)) {
+        let version = newest_version(thread, field.holder());
+        (version, field.attributes(version))
+    } else {
+        return Ok(None);
+    };
+    reflect::attribute_bytes(thread, version, attributes, "RuntimeVisibleTypeAnnotations")
 }

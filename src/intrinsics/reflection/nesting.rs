@@ -2,9 +2,9 @@
 
 use crate::classfile::attributes::InnerClass;
 use crate::classfile::{CpIndex, Name};
-use crate::metadata::ClassRef;
+use crate::metadata::{ClassRef, ClassVersion};
 use crate::method_area::{access, resolve};
-use crate::mirror::class::{self, mirror};
+use crate::mirror::class::{self, mirror, newest_version};
 use crate::mirror::string;
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::thread::{Exception, Local, Thread, Throws, throw};
@@ -24,20 +24,20 @@ pub const INTRINSICS: &[Group] = intrinsics! {
     }
 };
 
-fn rows(class: ClassRef) -> impl Iterator<Item = InnerClass> {
-    class.file.attributes.inner_classes(&class.file.pool)
+fn rows(version: ClassVersion) -> impl Iterator<Item = InnerClass> {
+    version.file.attributes.inner_classes(version.pool())
 }
 
 /// Whether a constant of `from` names `class`. It is resolved only if the name fits.
-fn names(thread: &mut Thread, from: ClassRef, index: CpIndex, class: ClassRef) -> Throws<bool> {
+fn names(thread: &mut Thread, from: ClassVersion, index: CpIndex, class: ClassRef) -> Throws<bool> {
     let fits = index == from.file.this_class || from.file.pool.class_name(index) == class.name;
     Ok(fits && resolve::class(thread, from, index)? == class)
 }
 
 /// The row of `InnerClasses` that describes the class itself.
-fn own_row(thread: &mut Thread, class: ClassRef) -> Throws<Option<InnerClass>> {
-    for row in rows(class) {
-        if names(thread, class, row.inner, class)? {
+fn own_row(thread: &mut Thread, version: ClassVersion) -> Throws<Option<InnerClass>> {
+    for row in rows(version) {
+        if names(thread, version, row.inner, version.class())? {
             return Ok(Some(row));
         }
     }
@@ -46,8 +46,9 @@ fn own_row(thread: &mut Thread, class: ClassRef) -> Throws<Option<InnerClass>> {
 
 /// An `IncompatibleClassChangeError` unless `outer` lists `inner` too, as a member or as a local class.
 fn check_agreement(thread: &mut Thread, outer: ClassRef, inner: ClassRef, is_member: bool) -> Throws<()> {
-    for row in rows(outer).filter(|row| row.outer.nonzero().is_some() == is_member) {
-        if (!is_member || names(thread, outer, row.outer, outer)?) && names(thread, outer, row.inner, inner)? {
+    let version = newest_version(thread, outer);
+    for row in rows(version).filter(|row| row.outer.nonzero().is_some() == is_member) {
+        if (!is_member || names(thread, version, row.outer, outer)?) && names(thread, version, row.inner, inner)? {
             return Ok(());
         }
     }
@@ -56,9 +57,10 @@ fn check_agreement(thread: &mut Thread, outer: ClassRef, inner: ClassRef, is_mem
 
 fn declared_classes(thread: &mut Thread, class: ClassRef) -> Throws<Local> {
     let mut members = Vec::new();
-    for row in rows(class).filter(|row| row.outer.nonzero().is_some()) {
-        if names(thread, class, row.outer, class)? {
-            let inner = resolve::class(thread, class, row.inner)?;
+    let version = newest_version(thread, class);
+    for row in rows(version).filter(|row| row.outer.nonzero().is_some()) {
+        if names(thread, version, row.outer, class)? {
+            let inner = resolve::class(thread, version, row.inner)?;
             check_agreement(thread, class, inner, true)?;
             members.push(inner);
         }
@@ -66,14 +68,15 @@ fn declared_classes(thread: &mut Thread, class: ClassRef) -> Throws<Local> {
     class::mirrors_of(thread, &members)
 }
 
-fn enclosing(class: ClassRef) -> Option<(CpIndex, CpIndex)> {
-    class.attribute("EnclosingMethod").and_then(|_| class.file.attributes.enclosing_method(&class.file.pool))
+fn enclosing(version: ClassVersion) -> Option<(CpIndex, CpIndex)> {
+    version.attribute("EnclosingMethod").and_then(|_| version.file.attributes.enclosing_method(version.pool()))
 }
 
 fn declaring_class(thread: &mut Thread, class: ClassRef) -> Throws<Option<ClassRef>> {
-    let Some(row) = own_row(thread, class)? else { return Ok(None) };
-    let Some(index) = row.outer.nonzero().or(enclosing(class).map(|(outer, _)| outer)) else { return Ok(None) };
-    let (outer, is_member) = (resolve::class(thread, class, index)?, row.outer.nonzero().is_some());
+    let version = newest_version(thread, class);
+    let Some(row) = own_row(thread, version)? else { return Ok(None) };
+    let Some(index) = row.outer.nonzero().or(enclosing(version).map(|(outer, _)| outer)) else { return Ok(None) };
+    let (outer, is_member) = (resolve::class(thread, version, index)?, row.outer.nonzero().is_some());
     if outer.is_array() {
         return throw!(thread, IncompatibleClassChange, "{outer} and {class} disagree on InnerClasses attribute");
     }
@@ -81,15 +84,17 @@ fn declaring_class(thread: &mut Thread, class: ClassRef) -> Throws<Option<ClassR
 }
 
 fn simple_name(thread: &mut Thread, class: ClassRef) -> Throws<Option<Local>> {
-    let name = own_row(thread, class)?.and_then(|row| row.name.nonzero());
-    name.map(|name| string::intern_name(thread, class.file.pool.utf8(name))).transpose()
+    let version = newest_version(thread, class);
+    let name = own_row(thread, version)?.and_then(|row| row.name.nonzero());
+    name.map(|name| string::intern_name(thread, version.pool().utf8(name))).transpose()
 }
 
 /// The class, and the method's name and descriptor or two nulls.
 fn enclosing_method(thread: &mut Thread, class: ClassRef) -> Throws<Option<Local>> {
-    let Some((outer, method)) = enclosing(class) else { return Ok(None) };
-    let outer = resolve::class(thread, class, outer)?;
-    let (name, descriptor) = class.file.pool.name_and_type(method);
+    let version = newest_version(thread, class);
+    let Some((outer, method)) = enclosing(version) else { return Ok(None) };
+    let outer = resolve::class(thread, version, outer)?;
+    let (name, descriptor) = version.pool().name_and_type(method);
     let mut text = |text: Name| method.nonzero().map(|_| string::from_name(thread, text)).transpose();
     let items = [Some(mirror(outer)), text(name)?, text(descriptor)?];
     class::OBJECT.array_of(thread, &items).map(Some)
@@ -100,7 +105,7 @@ fn listed(thread: &mut Thread, class: ClassRef, attribute: &str) -> Throws<Vec<C
     let mut classes = Vec::new();
     let is_present = class.attribute(attribute).is_some();
     for index in class.file.attributes.indices(&class.file.pool, attribute).filter(|_| is_present) {
-        match resolve::class(thread, class, index) {
+        match resolve::class(thread, class.first_version(), index) {
             Ok(member) => classes.extend((!member.is_array()).then_some(member)),
             Err(thrown) if thread.pending_exception().is_some_and(|error| Exception::VirtualMachine.matches(error)) => {
                 return Err(thrown);

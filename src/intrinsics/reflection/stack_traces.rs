@@ -64,7 +64,16 @@ pub(super) fn describe(thread: &mut Thread, element: Local, (method, bci): (Meth
             (&MODULE_VERSION, version),
             (&CLASS_NAME, Some(classes::name(thread, holder)?)),
             (&METHOD_NAME, Some(string::intern_name(thread, method.name())?)),
-            (&FILE_NAME, holder.file.source_file().map(|file| string::intern_name(thread, file)).transpose()?),
+            (
+                &FILE_NAME,
+                method
+                    .version()
+                    .record()
+                    .file
+                    .source_file()
+                    .map(|file| string::intern_name(thread, file))
+                    .transpose()?,
+            ),
         ] {
             field.store(thread, element, value);
         }
@@ -78,7 +87,7 @@ pub(super) fn describe(thread: &mut Thread, element: Local, (method, bci): (Meth
 /// classes loaded.
 pub fn stack_trace_elements(thread: &mut Thread, frames: &[(MethodRef, Option<Bci>)]) -> Throws<Local> {
     thread.scope_keeping(|thread| {
-        frames.iter().for_each(|(method, _)| _ = thread.local(mirror(method.holder()).get(thread)));
+        class::keep_loaded(thread, frames);
         let element_class = ELEMENT.initialized(thread)?;
         let make = |&frame| {
             let element = thread.new_instance(element_class)?;
@@ -108,7 +117,7 @@ fn from_backtrace(thread: &mut Thread, elements: Local, backtrace: Option<Local>
 fn explain_null_pointer(thread: &mut Thread, exception: Local) -> Throws<Option<Local>> {
     let explain = |backtrace: ObjRef| {
         let (method, bci) = throwable::frames(backtrace).next().filter(|_| !throwable::has_hidden_top(backtrace))?;
-        let pool = &method.holder().file.pool;
+        let pool = method.version().pool();
         null_pointer_message(pool, &method.bytecode()?, method.descriptor(), method.is_static(), bci?)
     };
     let backtrace = throwable::BACKTRACE.get(exception.get(thread)).filter(|_| options().helpful_null_pointers);

@@ -38,25 +38,25 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         leaf "expand" "" => |_: &Thread, x: i64, mask: i64| expand_bits(x, mask);
     }
     "java/lang/Math" {
-        leaf "sqrt" "" => sqrt;
-        leaf "sin" "" => |_: &Thread, x: f64| number(pxfm::f_sin(x));
-        leaf "cos" "" => |_: &Thread, x: f64| number(pxfm::f_cos(x));
-        leaf "tan" "" => |_: &Thread, x: f64| number(pxfm::f_tan(x));
-        leaf "exp" "" => |_: &Thread, x: f64| number(pxfm::f_exp(x));
-        leaf "log" "" => |_: &Thread, x: f64| number(pxfm::f_log(x));
+        pure "sqrt" "" => sqrt;
+        pure "sin" "" => |_: &Thread, x: f64| number(pxfm::f_sin(x));
+        pure "cos" "" => |_: &Thread, x: f64| number(pxfm::f_cos(x));
+        pure "tan" "" => |_: &Thread, x: f64| number(pxfm::f_tan(x));
+        pure "exp" "" => |_: &Thread, x: f64| number(pxfm::f_exp(x));
+        pure "log" "" => |_: &Thread, x: f64| number(pxfm::f_log(x));
         // IEEE 754 has 1 for some powers that are NaN in Java.
-        leaf "pow" "" => |_: &Thread, x: f64, y: f64| y.is_finite().then(|| number(if y == 2.0 { x * x } else { pxfm::f_pow(x, y) }))?;
-        leaf "floor" "" => |_: &Thread, x: f64| (!x.is_nan()).then(|| x.floor());
-        leaf "ceil" "" => |_: &Thread, x: f64| (!x.is_nan()).then(|| x.ceil());
-        leaf "rint" "" => |_: &Thread, x: f64| (!x.is_nan()).then(|| x.round_ties_even());
-        leaf "abs" "(D)D" => |_: &Thread, x: f64| (!x.is_nan()).then_some(x.abs());
-        leaf "abs" "(F)F" => |_: &Thread, x: f32| (!x.is_nan()).then_some(x.abs());
-        leaf "fma" "(DDD)D" => |_: &Thread, a: f64, b: f64, c: f64| Some(a.mul_add(b, c)).filter(|x| !x.is_nan());
-        leaf "fma" "(FFF)F" => |_: &Thread, a: f32, b: f32, c: f32| Some(a.mul_add(b, c)).filter(|x| !x.is_nan());
-        leaf "multiplyHigh" "" => |_: &Thread, a: i64, b: i64| Some(((i128::from(a) * i128::from(b)) >> 64) as i64);
-        leaf "unsignedMultiplyHigh" "" => |_: &Thread, a: i64, b: i64| Some((a as u64).carrying_mul(b as u64, 0).1 as i64);
+        pure "pow" "" => |_: &Thread, x: f64, y: f64| y.is_finite().then(|| number(if y == 2.0 { x * x } else { pxfm::f_pow(x, y) }))?;
+        pure "floor" "" => |_: &Thread, x: f64| (!x.is_nan()).then(|| x.floor());
+        pure "ceil" "" => |_: &Thread, x: f64| (!x.is_nan()).then(|| x.ceil());
+        pure "rint" "" => |_: &Thread, x: f64| (!x.is_nan()).then(|| x.round_ties_even());
+        pure "abs" "(D)D" => |_: &Thread, x: f64| (!x.is_nan()).then_some(x.abs());
+        pure "abs" "(F)F" => |_: &Thread, x: f32| (!x.is_nan()).then_some(x.abs());
+        pure "fma" "(DDD)D" => |_: &Thread, a: f64, b: f64, c: f64| Some(a.mul_add(b, c)).filter(|x| !x.is_nan());
+        pure "fma" "(FFF)F" => |_: &Thread, a: f32, b: f32, c: f32| Some(a.mul_add(b, c)).filter(|x| !x.is_nan());
+        pure "multiplyHigh" "" => |_: &Thread, a: i64, b: i64| Some(((i128::from(a) * i128::from(b)) >> 64) as i64);
+        pure "unsignedMultiplyHigh" "" => |_: &Thread, a: i64, b: i64| Some((a as u64).carrying_mul(b as u64, 0).1 as i64);
     }
-    "java/lang/StrictMath" { leaf "sqrt" "" => sqrt; }
+    "java/lang/StrictMath" { pure "sqrt" "" => sqrt; }
     "java/util/concurrent/atomic/AtomicLong" { leaf "VMSupportsCS8" "" => |_: &Thread| Some(true); }
 };
 

@@ -10,8 +10,8 @@ known_methods! { "java/lang/ref/Finalizer" { REGISTER = "register" "(Ljava/lang/
 
 pub const INTRINSICS: &[Group] = intrinsics! {
     "java/lang/Object" {
-        leaf "getClass" "" => |thread: &Thread, this: Local| Some(this.class(thread));
-        leaf "hashCode" "" => hash_code;
+        pure "getClass" "" => |thread: &Thread, this: Local| Some(this.class(thread));
+        pure "hashCode" "" => hash_code;
         native "clone" "" => clone;
         native "notify" "" => |thread: &mut Thread, this: Local| thread.notify(this, false);
         native "notifyAll" "" => |thread: &mut Thread, this: Local| thread.notify(this, true);
@@ -19,7 +19,7 @@ pub const INTRINSICS: &[Group] = intrinsics! {
     }
     "java/lang/System" { leaf "identityHashCode" "" => hash_code; }
     "java/lang/String" {
-        leaf "intern" "" => |thread: &Thread, this: Local| Some(string::intern(thread, this.get(thread)).compressed());
+        pure "intern" "" => |thread: &Thread, this: Local| Some(string::intern(thread, this.get(thread)).compressed());
     }
     "java/lang/StringUTF16" { leaf "isBigEndian" "" => |_: &Thread| Some(cfg!(target_endian = "big")); }
 };

@@ -134,7 +134,8 @@ fn set_security_manager(thread: &mut Thread, manager: Option<Local>) -> Throws<(
 
 /// A counter is memory that only this process sees. The JDK makes a handful, and never frees one.
 fn create_counter(thread: &mut Thread, _: Unused, _name: Local, _kind: i32, _units: i32, value: i64) -> Throws<Local> {
-    jni::new_direct_buffer(thread, Box::into_raw(Box::new(value)).cast(), size_of::<i64>() as i64)
+    // SAFETY: the memory is never freed.
+    unsafe { jni::new_direct_buffer(thread, Box::into_raw(Box::new(value)).cast(), size_of::<i64>() as i64) }
 }
 
 fn create_byte_counter(
@@ -149,7 +150,8 @@ fn create_byte_counter(
     let mut bytes = value.get(thread).array::<i8>().map_or(&[][..], |array| array.as_bytes()).to_vec();
     bytes.resize(thread.array_length(length)? + 1, 0);
     let bytes = bytes.leak();
-    jni::new_direct_buffer(thread, bytes.as_mut_ptr(), bytes.len() as i64)
+    // SAFETY: the memory is never freed.
+    unsafe { jni::new_direct_buffer(thread, bytes.as_mut_ptr(), bytes.len() as i64) }
 }
 
 fn attach_to_counters(thread: &mut Thread) -> Throws<()> {

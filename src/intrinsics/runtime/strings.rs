@@ -14,16 +14,16 @@ known_fields! { "java/lang/String" { HASH: i32 = "hash"; HASH_IS_ZERO: u8 = "has
 
 pub const INTRINSICS: &[Group] = intrinsics! {
     "java/lang/String" {
-        leaf "length" "()I" => |thread: &Thread, this: Local| Some(text(this.get(thread)).len() as i32);
-        leaf "charAt" "(I)C" => char_at;
-        leaf "equals" "(Ljava/lang/Object;)Z" => equals;
+        pure "length" "()I" => |thread: &Thread, this: Local| Some(text(this.get(thread)).len() as i32);
+        pure "charAt" "(I)C" => char_at;
+        pure "equals" "(Ljava/lang/Object;)Z" => equals;
         leaf "hashCode" "()I" => hash_code;
-        leaf "compareTo" "(Ljava/lang/String;)I" => compare;
-        leaf "startsWith" "(Ljava/lang/String;)Z" => |thread: &Thread, this: Local, it: Local| starts_with(thread, this, it, 0);
-        leaf "startsWith" "(Ljava/lang/String;I)Z" => starts_with;
-        leaf "indexOf" "(I)I" => |thread: &Thread, this: Local, unit: i32| index_of_unit(thread, this, unit, 0);
-        leaf "indexOf" "(II)I" => index_of_unit;
-        leaf "lastIndexOf" "(I)I" => last_index_of_unit;
+        pure "compareTo" "(Ljava/lang/String;)I" => compare;
+        pure "startsWith" "(Ljava/lang/String;)Z" => |thread: &Thread, this: Local, it: Local| starts_with(thread, this, it, 0);
+        pure "startsWith" "(Ljava/lang/String;I)Z" => starts_with;
+        pure "indexOf" "(I)I" => |thread: &Thread, this: Local, unit: i32| index_of_unit(thread, this, unit, 0);
+        pure "indexOf" "(II)I" => index_of_unit;
+        pure "lastIndexOf" "(I)I" => last_index_of_unit;
     }
     "java/lang/StringLatin1" {
         leaf "indexOfChar" "([BIII)I" => index_of_byte;

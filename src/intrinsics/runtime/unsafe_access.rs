@@ -1,18 +1,18 @@
 //! `Unsafe`'s loads, stores and atomic operations.
 //!
 //! Whoever calls `Unsafe` promises that the place holds a value of that type; all that is `unsafe` here rests on it.
-//! On x86-64 a plain load acquires and a plain store releases, so only a volatile store needs more.
+//! Every load here acquires and every store releases, since one function serves several of the access modes.
 //!
 //! A load or a store declines only if it has gone past the end of a truncated file. The next poll throws `InternalError`.
 #![expect(clippy::undocumented_unsafe_blocks, reason = "one condition for all, stated above")]
 
 use super::Unused;
 use crate::heap::{Base, Element, ObjRef, mark_card};
-use crate::metadata::{Ref, Slot};
+use crate::metadata::{Order, Ref, Slot};
 use crate::native::intrinsic::{Group, Parameter, leaf, native};
 use crate::thread::{FramePointer, Local, Register, Thread};
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicI8, AtomicI16, AtomicI32, AtomicI64, AtomicU32, compiler_fence, fence};
+use std::sync::atomic::{AtomicI8, AtomicI16, AtomicI32, AtomicI64, AtomicU32, fence};
 
 /// A base object or null, and an offset. It is good until the next safepoint.
 #[derive(Clone, Copy)]
@@ -102,7 +102,7 @@ atomics! {
 }
 
 fn get<T: Stored>(thread: &Thread, _: Unused, place: Place) -> Option<T::Bits> {
-    let bits = unsafe { (place.address as *const T::Bits).read_unaligned() };
+    let bits = Order::Acquire.load(|| unsafe { (place.address as *const T::Bits).read_unaligned() });
     thread.unless_faulted(bits)
 }
 
@@ -110,15 +110,19 @@ fn get_boolean(thread: &Thread, this: Unused, place: Place) -> Option<bool> {
     get::<u8>(thread, this, place).map(|byte| byte != 0)
 }
 
-fn put<T: Stored>(thread: &Thread, _: Unused, place: Place, value: T) -> Option<()> {
-    compiler_fence(SeqCst);
-    unsafe { (place.address as *mut T::Bits).write_unaligned(value.bits(thread)) };
+#[inline(always)]
+fn store<T: Stored>(thread: &Thread, place: Place, value: T, order: Order) -> Option<()> {
+    order.store(|| unsafe { (place.address as *mut T::Bits).write_unaligned(value.bits(thread)) });
     T::stored_at(place);
     thread.unless_faulted(())
 }
 
-fn put_volatile<T: Stored>(thread: &Thread, this: Unused, place: Place, value: T) -> Option<()> {
-    put(thread, this, place, value).inspect(|()| fence(SeqCst))
+fn put<T: Stored>(thread: &Thread, _: Unused, place: Place, value: T) -> Option<()> {
+    store(thread, place, value, Order::Release)
+}
+
+fn put_volatile<T: Stored>(thread: &Thread, _: Unused, place: Place, value: T) -> Option<()> {
+    store(thread, place, value, Order::Volatile)
 }
 
 fn get_absolute<T: Element>(thread: &Thread, this: Unused, address: i64) -> Option<T> {

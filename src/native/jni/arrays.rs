@@ -5,21 +5,22 @@ use crate::heap::{Array, Element, ObjRef};
 use crate::metadata::{ClassRef, Ref};
 use crate::method_area;
 use crate::mirror::class;
-use crate::native::boundary::Handle;
+use crate::native::boundary::{CPointer, Handle};
 use crate::thread::{Exception, Local, Thread, Thrown, Throws, throw};
 use jni_sys::{JNI_ABORT, JNI_COMMIT};
 use std::ffi::c_void;
 
 #[inline(always)]
 fn view<T>(thread: &Thread, array: Local) -> Array<'_, T> {
+    debug_assert!(array.class(thread).is_array(), "{} is not an array", array.class(thread));
     // SAFETY: JNI has C pass an array of the type in the function's name.
     unsafe { array.get(thread).array_unchecked() }
 }
 
 #[inline(always)]
-pub(super) fn report_copy(is_copy: *mut u8, value: bool) {
+pub(super) fn report_copy(is_copy: CPointer<u8>, value: bool) {
     // SAFETY: JNI has C pass null or a `jboolean` to write.
-    if let Some(is_copy) = unsafe { is_copy.as_mut() } {
+    if let Some(is_copy) = unsafe { is_copy.get().as_mut() } {
         *is_copy = value.into();
     }
 }
@@ -97,11 +98,11 @@ pub fn region<T: Element, const SET: bool>(
     array: Local,
     start: i32,
     count: i32,
-    buffer: *mut T,
+    buffer: CPointer<T>,
 ) -> Throws<()> {
     let array = view::<T>(thread, array);
     let Some(elements) = array.range(start, count) else { return Err(bad_region(thread, start, count, array.len())) };
-    let (elements, buffer) = (elements.cast::<u8>(), buffer.cast::<u8>());
+    let (elements, buffer) = (elements.cast::<u8>(), buffer.get().cast::<u8>());
     let bytes = count as usize * size_of::<T>();
     // SAFETY: the elements are in bounds, and JNI has C pass a buffer of that size. It need not be aligned.
     unsafe { if SET { move_bytes(buffer, elements, bytes) } else { move_bytes(elements, buffer, bytes) } }
@@ -110,7 +111,7 @@ pub fn region<T: Element, const SET: bool>(
 
 /// Always a copy, which is what programs have come to expect. Null if there is no memory for it.
 #[inline(always)]
-pub fn elements<T: Element>(thread: &mut Thread, array: Local, is_copy: *mut u8) -> Throws<*mut T> {
+pub fn elements<T: Element>(thread: &mut Thread, array: Local, is_copy: CPointer<u8>) -> Throws<*mut T> {
     let array = view::<T>(thread, array);
     report_copy(is_copy, array.len() > 0);
     if array.len() == 0 {
@@ -123,8 +124,8 @@ pub fn elements<T: Element>(thread: &mut Thread, array: Local, is_copy: *mut u8)
 }
 
 #[inline(always)]
-pub fn release<T: Element>(thread: &mut Thread, array: Local, copy: *mut T, mode: i32) -> Throws<()> {
-    let array = view::<T>(thread, array);
+pub fn release<T: Element>(thread: &mut Thread, array: Local, copy: CPointer<T>, mode: i32) -> Throws<()> {
+    let (array, copy) = (view::<T>(thread, array), copy.get());
     if array.len() == 0 {
         return Ok(());
     }
@@ -141,7 +142,7 @@ pub fn release<T: Element>(thread: &mut Thread, array: Local, copy: *mut T, mode
 }
 
 #[inline(always)]
-pub fn critical(thread: &mut Thread, array: Handle, is_copy: *mut u8) -> Throws<*mut c_void> {
+pub fn critical(thread: &mut Thread, array: Handle, is_copy: CPointer<u8>) -> Throws<*mut c_void> {
     thread.enter_critical_section();
     let Some(array) = array.get(thread) else {
         thread.leave_critical_section();
@@ -154,7 +155,7 @@ pub fn critical(thread: &mut Thread, array: Handle, is_copy: *mut u8) -> Throws<
 
 /// As on HotSpot the mode makes no difference, since nothing was copied.
 #[inline(always)]
-pub fn release_critical(thread: &mut Thread, _array: Handle, _elements: *mut c_void, _mode: i32) -> Throws<()> {
+pub fn release_critical(thread: &mut Thread, _array: Handle, _elements: CPointer<c_void>, _mode: i32) -> Throws<()> {
     thread.leave_critical_section();
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use crate::heap::ObjRef;
 use crate::mirror::{known_classes, known_fields, known_methods};
-use crate::native::boundary::Handle;
+use crate::native::boundary::{CPointer, Handle};
 use crate::thread::{Local, Thread, Throws, args};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -17,8 +17,16 @@ known_methods! {
     }
 }
 
-/// A direct `ByteBuffer` over C memory.
-pub fn new_direct_buffer(thread: &mut Thread, address: *mut u8, capacity: i64) -> Throws<Local> {
+pub fn wrap(thread: &mut Thread, address: CPointer<u8>, capacity: i64) -> Throws<Local> {
+    // SAFETY: JNI has C keep the memory for as long as Java uses the buffer.
+    unsafe { new_direct_buffer(thread, address.get(), capacity) }
+}
+
+/// A direct `ByteBuffer` over memory outside the heap.
+///
+/// # Safety
+/// The memory has that size, and lasts for as long as the buffer is used.
+pub unsafe fn new_direct_buffer(thread: &mut Thread, address: *mut u8, capacity: i64) -> Throws<Local> {
     let address = address.expose_provenance() as i64;
     match WITH_LONG_CAPACITY.find(thread)? {
         Some(_) => WITH_LONG_CAPACITY.construct(thread, args![address, capacity]),

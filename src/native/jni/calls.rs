@@ -8,7 +8,7 @@ use crate::heap::Element;
 use crate::interpreter::Call;
 use crate::metadata::{ClassRef, MethodId, MethodRef, Ref};
 use crate::method_area::select;
-use crate::native::boundary::Handle;
+use crate::native::boundary::{CPointer, Handle};
 use crate::native::call::widen;
 use crate::thread::{Local, Thread, Throws};
 
@@ -41,6 +41,22 @@ impl Arguments for *const u64 {
     unsafe fn next(&mut self, _: Type) -> u64 {
         // SAFETY: the caller's promise. Volatile, since C need not have written all of a union.
         unsafe { std::mem::replace(self, self.add(1)).read_volatile() }
+    }
+}
+
+impl Arguments for CPointer<VaList> {
+    #[inline(always)]
+    unsafe fn next(&mut self, ty: Type) -> u64 {
+        // SAFETY: the caller's promise.
+        unsafe { self.get().next(ty) }
+    }
+}
+
+impl Arguments for CPointer<u64> {
+    #[inline(always)]
+    unsafe fn next(&mut self, ty: Type) -> u64 {
+        // SAFETY: the caller's promise.
+        unsafe { self.advance().cast_const().next(ty) }
     }
 }
 

@@ -5,7 +5,7 @@ use crate::metadata::{ClassRef, LoaderRef};
 use crate::method_area::{self, Origin};
 use crate::mirror::class::{self, mirror};
 use crate::mirror::{Object, known_classes, known_fields, known_methods};
-use crate::native::boundary::Handle;
+use crate::native::boundary::{CPointer, Handle};
 use crate::native::library::NATIVE_LIBRARIES;
 use crate::thread::{Exception, Local, Thread, Throws, throw};
 
@@ -60,12 +60,12 @@ pub fn define(
     thread: &mut Thread,
     name: Option<Name>,
     loader: Option<Local>,
-    bytes: *const u8,
+    bytes: CPointer<u8>,
     length: i32,
 ) -> Throws<ClassRef> {
     let bytes = match usize::try_from(length) {
         // SAFETY: JNI has C pass that many bytes.
-        Ok(length) if !bytes.is_null() => unsafe { std::slice::from_raw_parts(bytes, length) },
+        Ok(length) if !bytes.get().is_null() => unsafe { std::slice::from_raw_parts(bytes.get(), length) },
         _ => &[],
     };
     let loader = class::loader_of(loader.map(|loader| loader.get(thread)));

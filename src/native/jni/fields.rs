@@ -3,12 +3,10 @@
 use super::members;
 use crate::classfile::Type;
 use crate::heap::{Element, ObjRef};
-use crate::metadata::{FieldId, Ref};
+use crate::metadata::{FieldId, Order, Ref};
 use crate::mirror::class::mirror;
 use crate::native::boundary::Handle;
 use crate::thread::{Local, Thread, Throws};
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::fence;
 
 /// The type of a field or of a result, as C has it.
 pub trait FieldValue: Sized {
@@ -24,7 +22,8 @@ impl<T: Element> FieldValue for T {
 
     #[inline(always)]
     fn read(object: ObjRef, id: &FieldId) -> T {
-        object.get(id.offset)
+        // Acquiring costs less than testing whether the field is volatile.
+        object.load(id.offset, Order::Acquire)
     }
 
     #[inline(always)]
@@ -54,10 +53,7 @@ pub fn get<T: FieldValue>(thread: &mut Thread, object: Local, id: &'static Field
 
 #[inline(always)]
 pub fn set<T: FieldValue>(thread: &mut Thread, object: Local, id: &'static FieldId, value: T) -> Throws<()> {
-    value.write(thread, object.get(thread), id);
-    if id.is_volatile {
-        fence(SeqCst);
-    }
+    Order::volatile_if(id.is_volatile).store(|| value.write(thread, object.get(thread), id));
     Ok(())
 }
 

@@ -3,7 +3,7 @@
 use crate::classfile::{MethodDescriptor, Name};
 use crate::metadata::{ClassRef, FieldId, FieldRef, MethodId, MethodRef};
 use crate::method_area::{self, reflect, resolve};
-use crate::native::boundary::{Argument, Handle, Status};
+use crate::native::boundary::{Argument, CPointer, Handle, Status};
 use crate::native::{binding, exit};
 use crate::thread::{Local, Thread, Throws, throw};
 use jni_sys::{JNI_OK, JNINativeMethod};
@@ -127,13 +127,13 @@ pub fn to_reflected_field(
 pub fn register_natives(
     thread: &mut Thread,
     class: ClassRef,
-    entries: *const JNINativeMethod,
+    entries: CPointer<JNINativeMethod>,
     count: i32,
 ) -> Throws<Status> {
     for index in 0..usize::try_from(count).unwrap_or(0) {
         // SAFETY: JNI has C pass that many entries, each with two C strings.
         let (entry, texts) = unsafe {
-            let entry = entries.add(index).read();
+            let entry = entries.get().add(index).read();
             (entry, Name::decode::<true>(thread, entry.name).zip(Name::decode::<true>(thread, entry.signature)))
         };
         let (name, descriptor) = thread.non_null(texts)?;

@@ -4,14 +4,15 @@ use super::arrays::report_copy;
 use crate::arch::copy_bytes;
 use crate::classfile::Name;
 use crate::mirror::{Text, string};
-use crate::native::boundary::Handle;
+use crate::native::boundary::{CPointer, Handle};
 use crate::thread::{Local, Thread, Throws, throw};
 use std::ffi::c_void;
 
-pub fn new(thread: &mut Thread, units: *const u16, length: i32) -> Throws<Local> {
+pub fn new(thread: &mut Thread, units: CPointer<u16>, length: i32) -> Throws<Local> {
     let length = thread.array_length(length)?;
     // SAFETY: JNI has C pass that many units. It may pass null for none.
-    string::from_utf16(thread, if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(units, length) } })
+    let units = if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(units.get(), length) } };
+    string::from_utf16(thread, units)
 }
 
 #[inline(always)]
@@ -33,7 +34,7 @@ pub fn utf_length(thread: &mut Thread, string: Local) -> Throws<i32> {
 }
 
 /// A copy that ends in a 0 unit. Null if there is no memory for it.
-pub fn chars(thread: &mut Thread, string: Local, is_copy: *mut u8) -> Throws<*mut u16> {
+pub fn chars(thread: &mut Thread, string: Local, is_copy: CPointer<u8>) -> Throws<*mut u16> {
     let Some(text) = string::constructed_text(string.get(thread)) else { return Ok(std::ptr::null_mut()) };
     let Some(copy) = thread.loans.lend::<u16>(text.len() + 1) else { return Ok(std::ptr::null_mut()) };
     report_copy(is_copy, true);
@@ -46,7 +47,7 @@ pub fn chars(thread: &mut Thread, string: Local, is_copy: *mut u8) -> Throws<*mu
 }
 
 #[inline(always)]
-pub fn utf_chars(thread: &mut Thread, string: Local, is_copy: *mut u8) -> Throws<*mut u8> {
+pub fn utf_chars(thread: &mut Thread, string: Local, is_copy: CPointer<u8>) -> Throws<*mut u8> {
     let Some(text) = string::constructed_text(string.get(thread)) else { return Ok(std::ptr::null_mut()) };
     let plain = text.as_plain();
     let length = plain.map_or_else(|| text.encoded_len(), <[u8]>::len);
@@ -79,30 +80,30 @@ fn in_bounds(thread: &mut Thread, string: Local, start: i32, count: i32) -> Thro
     if range.end <= string::text(string.get(thread)).len() { Ok(range) } else { throw!(thread, StringIndexOutOfBounds) }
 }
 
-pub fn region(thread: &mut Thread, string: Local, start: i32, count: i32, out: *mut u16) -> Throws<()> {
+pub fn region(thread: &mut Thread, string: Local, start: i32, count: i32, out: CPointer<u16>) -> Throws<()> {
     let range = in_bounds(thread, string, start, count)?;
     if let Some(text) = string::text(string.get(thread)).slice(range).filter(|_| count > 0) {
         // SAFETY: JNI has C pass room for `count` units.
-        text.copy_to(unsafe { std::slice::from_raw_parts_mut(out, text.len()) });
+        text.copy_to(unsafe { std::slice::from_raw_parts_mut(out.get(), text.len()) });
     }
     Ok(())
 }
 
 /// As on HotSpot, a NUL follows the bytes.
-pub fn utf_region(thread: &mut Thread, string: Local, start: i32, count: i32, out: *mut u8) -> Throws<()> {
+pub fn utf_region(thread: &mut Thread, string: Local, start: i32, count: i32, out: CPointer<u8>) -> Throws<()> {
     let range = in_bounds(thread, string, start, count)?;
-    if let Some(text) = string::text(string.get(thread)).slice(range).filter(|_| !out.is_null()) {
+    if let Some(text) = string::text(string.get(thread)).slice(range).filter(|_| !out.get().is_null()) {
         let plain = text.as_plain();
         // SAFETY: JNI has C pass room for the encoding and a NUL.
         write_utf(text, plain, unsafe {
-            std::slice::from_raw_parts_mut(out, 1 + plain.map_or_else(|| text.encoded_len(), <[u8]>::len))
+            std::slice::from_raw_parts_mut(out.get(), 1 + plain.map_or_else(|| text.encoded_len(), <[u8]>::len))
         });
     }
     Ok(())
 }
 
 /// A UTF-16 string is lent as it is. A Latin-1 one has to be copied.
-pub fn critical(thread: &mut Thread, string: Local, is_copy: *mut u8) -> Throws<*mut u16> {
+pub fn critical(thread: &mut Thread, string: Local, is_copy: CPointer<u8>) -> Throws<*mut u16> {
     if let Text::Latin1(_) = string::text(string.get(thread)) {
         return chars(thread, string, is_copy);
     }
@@ -112,10 +113,10 @@ pub fn critical(thread: &mut Thread, string: Local, is_copy: *mut u8) -> Throws<
     Ok(units.as_ptr().cast_mut())
 }
 
-pub fn release_critical(thread: &mut Thread, string: Local, units: *mut u16) -> Throws<()> {
+pub fn release_critical(thread: &mut Thread, string: Local, units: CPointer<u16>) -> Throws<()> {
     match string::text(string.get(thread)) {
         // SAFETY: JNI has C pass what it was given, which for such a string is a copy.
-        Text::Latin1(_) => unsafe { thread.loans.take_back(units.cast()) },
+        Text::Latin1(_) => unsafe { thread.loans.take_back(units.get().cast()) },
         Text::Utf16(_) => thread.leave_critical_section(),
     }
     Ok(())

@@ -6,14 +6,14 @@ use super::declaration::{Declaration, Role};
 use super::{arrays, buffers, calls, classes, exceptions, fields, invocation, members, references, strings};
 use crate::arch::VaList;
 use crate::metadata::Ref;
-use crate::native::boundary::{self, Function, Handle};
+use crate::native::boundary::{self, CPointer, Function, Handle};
 use crate::native::hooks;
 use crate::settings::jdk;
 use std::ffi::c_void;
 
 /// The two ways in which C passes a call's arguments.
-type V = *mut VaList;
-type A = *const u64;
+type V = CPointer<VaList>;
+type A = CPointer<u64>;
 
 /// The first four slots are reserved.
 const SLOTS: usize = 236;
@@ -331,7 +331,7 @@ jni_functions! {
     226 NewWeakGlobalRef(MaybeObject) -> Global(Weak)                               [Fallible]         direct(references::new_global::<true>);
     227 DeleteWeakGlobalRef(MaybeObject)                                            [Delete(Some(Weak))] direct(references::delete_global::<true>);
     228 ExceptionCheck() -> BOOLEAN                                                 [Examine]          plain(exceptions::check);
-    229 NewDirectByteBuffer(Pointer, LONG) -> Local                                 [WrapMemory]       scoped(buffers::new_direct_buffer);
+    229 NewDirectByteBuffer(Pointer, LONG) -> Local                                 [WrapMemory]       scoped(buffers::wrap);
     230 GetDirectBufferAddress(MaybeObject) -> Pointer                              [ShowMemory]       direct(buffers::address);
     231 GetDirectBufferCapacity(MaybeObject) -> LONG                                []                 direct(buffers::capacity);
     232 GetObjectRefType(Anything) -> INT                                           []                 direct(references::kind);

@@ -108,7 +108,7 @@ fn carriers(thread: &Thread) -> impl Iterator<Item = &'static Continuation> + us
 fn keep_running<'t>(activations: impl Iterator<Item = Activation<'t>>, visit: &mut dyn FnMut(ClassRef)) {
     for activation in activations {
         match activation {
-            Activation::Interpreted(frame) => visit(frame.method().holder()),
+            Activation::Interpreted(frame) => visit(frame.method().version().record()),
             Activation::Compiled(frame) => {
                 frame.compiled.is_running.store(true, Relaxed);
                 for class in frame.compiled.classes.iter() {

@@ -10,7 +10,7 @@ use crate::arch::{self, FloatMode};
 use crate::classfile::Type;
 use crate::heap::Global;
 use crate::metadata::{Code, Method, MethodRef, Moves};
-use crate::thread::safepoint::State;
+use crate::thread::transition::with_operands;
 use crate::thread::{FramePointer, Thread, offsets};
 use std::marker::PhantomData;
 use std::mem::offset_of;
@@ -120,7 +120,7 @@ pub struct WithFastPath<R>(PhantomData<R>);
 impl<R: Receiver + Finisher> Entry for WithFastPath<R> {
     #[unsafe(naked)]
     unsafe extern "C" fn enter() {
-        arch::call_in::fast_path!(
+        with_operands!(arch::call_in::fast_path!(
             fast_paths = sym FAST_PATHS,
             recent = sym RECENT,
             general = sym take_call::<R>,
@@ -141,13 +141,9 @@ impl<R: Receiver + Finisher> Entry for WithFastPath<R> {
             frame_bytes = const offset_of!(Code, frame.bytes),
             entry_bytes = const FramePointer::ENTRY_BYTES,
             adapter = const FramePointer::ADAPTER,
-            in_native = const State::Native as u32,
-            in_java = const State::Java as u32,
             thread_pointer = const offset_of!(Thread, bridge.thread_pointer),
             native_limit = const offset_of!(Thread, native_stack.limit),
             pc = const offset_of!(Thread, pc),
-            state = const offsets::STATE,
-            requests = const offsets::REQUESTS,
             pending = const offsets::PENDING,
             top = const offsets::TOP_FRAME,
             frame_limit = const offsets::FRAME_LIMIT,
@@ -158,6 +154,6 @@ impl<R: Receiver + Finisher> Entry for WithFastPath<R> {
             room = const ROOM,
             floor = const FLOOR,
             resume = const RESUME,
-        )
+        ))
     }
 }

@@ -3,13 +3,14 @@
 
 use super::bridge::{FLOOR, RECORD};
 use crate::arch;
-use crate::thread::safepoint::State;
+use crate::arch::transition::InlineTemplate;
+use crate::thread::transition::with_operands;
 use crate::thread::{Thread, offsets};
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 
-/// A stub has many copies, since a processor is quicker with an indirect jump that has only ever had one target.
+/// A stub has many copies, since a processor predicts an indirect jump best if it has only ever had one target.
 /// Sharing one would double the time of `crossing/static-void`.
 #[derive(Clone, Copy)]
 pub struct Stub {
@@ -26,16 +27,16 @@ impl Stub {
     }
 }
 
-/// Defines a stub whose instructions are `$code` in `arch::call_out`. The stub takes the function first, and passes its
+/// Defines a stub whose instructions are the assembly macro `$code`. The stub takes the function first, and passes its
 /// other arguments on.
 macro_rules! call_out {
-    ($(#[$doc:meta])* $name:ident, $function:ident * $copies:literal, $code:ident, $($operand:tt)*) => {
+    ($(#[$doc:meta])* $name:ident, $function:ident * $copies:literal, $($code:ident)::+, $($operand:tt)*) => {
         $(#[$doc])*
         pub const $name: Stub = Stub { first: $function, copies: $copies };
 
         #[unsafe(naked)]
         unsafe extern "C" fn $function() {
-            arch::call_out::$code!(
+            $($code)::+!(
                 copies = const $copies,
                 stride = const STRIDE,
                 top = const offsets::TOP_FRAME,
@@ -48,30 +49,43 @@ macro_rules! call_out {
     };
 }
 
+macro_rules! c_with_transition {
+    ($($operand:tt)*) => {
+        with_operands!(arch::call_out::c!($($operand)*))
+    };
+}
+
 call_out! {
     /// Calls a C function, in the native state. Its stack arguments are at the native pointer already.
-    C, jump_to_c * 256, c,
-    state = const offsets::STATE,
-    in_native = const State::Native as u32,
-    in_java = const State::Java as u32,
-    requests = const offsets::REQUESTS,
+    C, jump_to_c * 256, c_with_transition,
     locals_top = const offsets::LOCALS_TOP,
     locals_floor = const offsets::LOCALS_FLOOR,
     floor = const FLOOR,
     finish = sym poll_after_c,
 }
 
-/// It does all that a poll does, so a loop that calls C needs none. The caller looks for an exception.
+/// The slow path of the transition back from C. It is a full poll, so a loop that calls C needs no other. The caller
+/// checks for an exception.
 extern "C" fn poll_after_c(thread: &mut Thread) {
     fence(SeqCst);
     let _ = thread.scope(Thread::poll_in_java);
 }
 
-/// The states, for compiled code that calls C in place.
-pub const IN_NATIVE: u32 = State::Native as u32;
-pub const IN_JAVA: u32 = State::Java as u32;
+/// The instructions of the stub [`C`] that compiled code copies to make an inline native call.
+pub fn inline_template() -> InlineTemplate {
+    #[unsafe(naked)]
+    unsafe extern "C" fn template() {
+        with_operands!(arch::transition::inline_template!(
+            top = const offsets::TOP_FRAME,
+            native = const offsets::NATIVE_POINTER,
+        ))
+    }
+    // SAFETY: that is the function's body.
+    unsafe { InlineTemplate::read(template) }
+}
 
-/// The rare cases of the stub [`C`], for such code to call as a slow path. That may go on to read `errno`.
+/// The slow path after an inline native call: polls, and drops the locals that C has made. It preserves `errno`, which
+/// the caller may read next.
 ///
 /// # Safety
 /// Compiled code has just come back from C.
@@ -88,8 +102,8 @@ pub unsafe extern "C" fn finish_inline_call(thread: &mut Thread, _: u64, _: u64)
     0
 }
 
-/// Runs `visit(data)` in a frame whose call-frame information leads to a switch. That takes an unwinder past compiled
-/// code which has called C in place, and has no such information.
+/// Runs `visit(data)` in a frame whose call-frame information leads to the record of a stack switch. That takes an unwinder
+/// past compiled code which has made an inline native call, and has no such information itself.
 ///
 /// # Safety
 /// `record` is the stack pointer that such code has called C with, in a call of this thread's that has not returned.
@@ -100,7 +114,7 @@ pub unsafe extern "C" fn as_if_called_out(data: *mut c_void, visit: unsafe exter
 
 call_out! {
     /// Calls a Rust function, and drops the locals that it made.
-    RUST, jump_to_rust * 256, rust,
+    RUST, jump_to_rust * 256, arch::call_out::rust,
     locals_top = const offsets::LOCALS_TOP,
     locals_floor = const offsets::LOCALS_FLOOR,
     floor = const FLOOR,
@@ -108,12 +122,12 @@ call_out! {
 
 call_out! {
     /// Calls a Rust function that makes no locals.
-    LEAF, call_leaf * 256, leaf,
+    LEAF, call_leaf * 256, arch::call_out::leaf,
 }
 
 call_out! {
-    /// Calls a Rust function that makes no locals, and changes no register, so that a rare path costs the common one
-    /// nothing. The result is in the bridge's operand.
-    SLOW_PATH, call_slow_path * 1, slow_path,
+    /// Calls a Rust function that makes no locals, and preserves every register, so that the fast path need
+    /// spill none. The result is in the bridge's operand.
+    SLOW_PATH, call_slow_path * 1, arch::call_out::slow_path,
     operand = const offsets::OPERAND,
 }
