@@ -119,8 +119,9 @@ pub(super) fn start_on(jdk: Jdk, options: Options) -> Result<(), StartError> {
     outcome
 }
 
-/// That takes microseconds in a process of one thread. In any other it takes milliseconds, during which the process
-/// cannot exit, so there it is done in the background and only by a process that lasts.
+/// Registers for `membarrier(2)`. In a single-threaded process that takes microseconds. Otherwise it takes
+/// milliseconds, during which the process cannot exit, so a background thread does it, and only once the process has
+/// run for a while.
 pub(super) fn register_barrier(options: &Options) {
     const LASTING: Duration = Duration::from_millis(100);
     static ONCE: Once = Once::new();
@@ -131,7 +132,7 @@ pub(super) fn register_barrier(options: &Options) {
             if flag.is_some_and(|flag| unsafe { (flag as *const u8).read_volatile() } != 0) {
                 thread::use_membarrier();
             } else {
-                // If that fails, transitions keep their fence.
+                // If the thread cannot be spawned, thread-state transitions keep using a fence.
                 let _ = std::thread::Builder::new().spawn(|| {
                     std::thread::sleep(LASTING);
                     thread::use_membarrier();
@@ -171,7 +172,7 @@ fn boot() -> Result<(), StartError> {
 
     let thread = threads::enter().map_err(StartError::Stack)?;
     let cache = Cache::open();
-    // The maps that boot begins with are all in place.
+    // Boot has now made all of its initial memory mappings.
     arch::populate_ahead(room);
     let outcome = thread.scope(|thread| match start_library(thread, cache) {
         Ok(true) => Ok(()),
@@ -209,7 +210,7 @@ fn start_library(thread: &mut Thread, cache: Cache) -> Throws<bool> {
     signals::install(intrinsics::thread_dump);
     leaks::install();
     PHASE_1.call(thread, &[])?;
-    // Their initializers need one another, so two threads that began with different ones would deadlock.
+    // These initializers depend on one another, so two threads that started with different ones would deadlock.
     for class in [&METHOD_HANDLE, &MEMBER_NAME, &HANDLE_NATIVES] {
         class.initialized(thread)?;
     }

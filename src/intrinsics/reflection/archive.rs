@@ -58,7 +58,8 @@ fn dump(thread: &mut Thread, _file: Option<Local>) -> Throws<()> {
     throw!(thread, UnsupportedOperation, "Sunda does not write class archives")
 }
 
-/// Makes the VM's records of a restored boot layer, and applies the options that the JDK passes over when it has one.
+/// Registers the modules of a boot layer restored from the cache. Then applies the module options, which the JDK skips
+/// for an archived layer.
 fn define_modules(thread: &mut Thread, _platform: Option<Local>, _application: Option<Local>) -> Throws<()> {
     let layer = ARCHIVE.statics(thread).and_then(|statics| LAYER.get(ARCHIVED.get(statics)?));
     let Some(layer) = layer.filter(|_| Module::base().object().is_none()) else {
@@ -76,7 +77,7 @@ fn define_modules(thread: &mut Thread, _platform: Option<Local>, _application: O
     Ok(())
 }
 
-/// Applies `--add-reads`, `--add-exports` and `--add-opens`, and takes their properties away.
+/// Applies `--add-reads`, `--add-exports` and `--add-opens`, and removes their system properties.
 pub fn adjust_boot_layer(thread: &mut Thread, layer: Local) -> Throws<()> {
     [&ADD_READS, &ADD_EXPORTS].into_iter().try_for_each(|method| method.call(thread, args![layer]).map(drop))
 }
@@ -96,7 +97,7 @@ fn connect(object: ObjRef, module: ModuleRef) {
     for (name, targets) in entries(EXPORTED.get(object)).chain(entries(OPENED.get(object))) {
         let Some(package) = loader.package(Name(&internal_name(name))) else { continue };
         for target in members(targets).filter(|target| target.class() == object.class()) {
-            // The only one without a name is the JDK's stand-in for everyone.
+            // The only unnamed target is the JDK's placeholder for "all modules".
             match MODULE_NAME.get(target).and_then(|_| class::module_of(target)) {
                 Some(target) => package.export_to(target),
                 None => package.export_to_all(),
@@ -112,7 +113,7 @@ fn entries(map: Option<ObjRef<'_>>) -> impl Iterator<Item = (ObjRef<'_>, Option<
     nodes.filter_map(|node| Some((KEY.get(node)?, VALUE.get(node))))
 }
 
-/// What a `HashSet` or a `Set.of` holds. A set of one also gives the plain object that marks its empty half.
+/// The elements of a `HashSet` or a `Set.of`. A `Set12` with one element also yields the sentinel in its empty field.
 fn members(set: Option<ObjRef<'_>>) -> impl Iterator<Item = ObjRef<'_>> {
     let of_class = |name: &str| set.filter(|set| set.class().name == name);
     let hashed = entries(of_class("java/util/HashSet").and_then(|set| SET_MAP.get(set))).map(|(key, _)| key);

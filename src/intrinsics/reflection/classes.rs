@@ -99,7 +99,8 @@ fn protection_domain(thread: &mut Thread, class: ClassRef) -> Throws<Option<Loca
     Ok(thread.local_or_null(class::protection_domain(mirror(class).get(thread))))
 }
 
-/// A mirror's own field for them, on the JDKs that declare one.
+/// Where a mirror keeps its signers: in the Java field if this JDK declares one, or else in a field that the VM
+/// injects.
 fn signers_offset() -> crate::metadata::FieldOffset {
     if OWN_SIGNERS.exists() { OWN_SIGNERS.offset() } else { class::SIGNERS }
 }

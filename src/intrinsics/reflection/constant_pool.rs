@@ -1,4 +1,5 @@
-//! `jdk.internal.reflect.ConstantPool`, through which the JDK reads annotations. Its handle on a pool is the mirror.
+//! `jdk.internal.reflect.ConstantPool`, through which the JDK reads annotations. Its `constantPoolOop` field holds the
+//! class's mirror.
 
 use crate::classfile::{Constant, CpIndex, Name};
 use crate::metadata::ClassRef;
@@ -9,7 +10,7 @@ use crate::mirror::{Object, known_classes, known_fields};
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::thread::{Local, Thread, Throws, throw};
 
-/// An intrinsic that takes the constant at an index, if that matches a pattern.
+/// Builds an intrinsic that looks up the constant at an index, and throws unless the constant matches `$pattern`.
 macro_rules! at {
     ($pattern:pat, |$thread:pat_param, $class:pat_param, $index:pat_param| $result:expr) => {
         |thread: &mut Thread, _: Local, class: ClassRef, index: i32| {

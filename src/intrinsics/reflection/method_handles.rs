@@ -20,7 +20,8 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         native "getMemberVMInfo" "" => describe;
         native "setCallSiteTargetNormal" "" => set_target;
         native "setCallSiteTargetVolatile" "" => set_target;
-        // No call site has a context, and there are no constants for assertions to compare.
+        // Sunda keeps no dependency context for call sites, and has no named constants for the JDK's assertions to
+        // compare.
         leaf "clearCallSiteContext" "" => |_: &Thread| Some(());
         leaf "getNamedCon" "" => |_: &Thread| Some(0i32);
     }
@@ -58,7 +59,8 @@ fn field_offset(thread: &mut Thread, member: Local) -> Throws<i64> {
     Ok(member_names::field_offset(member.get(thread)))
 }
 
-/// For the JDK's assertions: a field's offset and class, or a method's index (negative unless it dispatches) and itself.
+/// `getMemberVMInfo`, which only the JDK's assertions use. Returns a pair: for a field, its offset and its class; for a
+/// method, its index (negative unless it is dispatched virtually) and the `MemberName` itself.
 fn describe(thread: &mut Thread, member: Local) -> Throws<Local> {
     let (index, target) = match member_names::target(member.get(thread)) {
         Some(method) => {

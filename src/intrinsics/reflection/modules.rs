@@ -52,7 +52,7 @@ fn define(
     Ok(())
 }
 
-/// Makes the record of a module that its loader may have.
+/// Creates the VM's record of a module. The caller has ruled out conflicts with the loader's other modules.
 pub(super) fn record(
     thread: &Thread,
     object: ObjRef,
@@ -66,7 +66,8 @@ pub(super) fn record(
     for (cell, text) in [(&module.version, version), (&module.location, location)] {
         text.map(|text| cell.get_or_init(|| text));
     }
-    // Binding `java.base` ends its having every package. Any other module needs its object before it has classes.
+    // Until `java.base` is bound, it counts as owning every package, so it is bound after its packages are added. Any
+    // other module must be bound to its object before it can have classes.
     if !is_base {
         class::bind_module(module, object);
     }

@@ -28,7 +28,7 @@ fn rows(class: ClassRef) -> impl Iterator<Item = InnerClass> {
     class.file.attributes.inner_classes(&class.file.pool)
 }
 
-/// Whether a constant of `from` names `class`. It is resolved only if the name fits.
+/// Whether the constant at `index` in `from` refers to `class`. The constant is resolved only if the name matches.
 fn names(thread: &mut Thread, from: ClassRef, index: CpIndex, class: ClassRef) -> Throws<bool> {
     let fits = index == from.file.this_class || from.file.pool.class_name(index) == class.name;
     Ok(fits && resolve::class(thread, from, index)? == class)

@@ -74,8 +74,8 @@ pub(super) fn describe(thread: &mut Thread, element: Local, (method, bci): (Meth
     })
 }
 
-/// A `StackTraceElement[]`. No safepoint may have come since the frames were read, unless the caller has kept their
-/// classes loaded.
+/// Builds a `StackTraceElement[]`. The caller must keep the frames' classes loaded, or have passed no safepoint since
+/// it read the frames.
 pub fn stack_trace_elements(thread: &mut Thread, frames: &[(MethodRef, Option<Bci>)]) -> Throws<Local> {
     thread.scope_keeping(|thread| {
         frames.iter().for_each(|(method, _)| _ = thread.local(mirror(method.holder()).get(thread)));

@@ -1,4 +1,5 @@
-//! `StackWalker`. The VM fills a first batch of frames and calls Java back, which asks for more while that call lasts.
+//! `StackWalker`. The VM fills a first batch of frames and calls Java back, and Java fetches further batches during
+//! that callback.
 
 use super::stack_traces;
 use crate::classfile::Bci;
@@ -59,8 +60,9 @@ const MEMBER_FLAGS: i32 = 0xff_ffff;
 type Walk = std::iter::Take<Frames<'static>>;
 
 thread_local! {
-    /// What is left of each walk in progress, outermost first. A walk's anchor is its position here, plus one.
-    /// It has no destructor, since a thread that detaches as it ends runs Java after those have run.
+    /// The remaining frames of each walk in progress, outermost first. A walk's anchor is its index here, plus one.
+    ///
+    /// `ManuallyDrop`, because a thread that detaches as it exits runs Java after its thread-local destructors.
     static WALKS: RefCell<ManuallyDrop<Vec<Walk>>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
 }
 
@@ -90,7 +92,7 @@ fn current_frames(thread: &mut Thread, scope: Option<Local>, skipped: i32) -> Th
     let mut frames = thread.frames();
     let own = frames.clone().take_while(|frame| is_own(frame.method())).count();
     frames.by_ref().take(own + skipped.max(0) as usize).for_each(drop);
-    // A virtual thread's frames end by themselves.
+    // The walk of a virtual thread already ends at its own outermost frame, so only nested continuations need a limit.
     let mut nested = thread.all_mounted().take_while(|continuation| !continuation.is_virtual());
     let last = nested.find(|it| SCOPE.get(it.object(thread)) == scope.map(|scope| scope.get(thread)));
     let count = last.and_then(|last| frames.clone().position(|frame| frame.pointer == last.entered_from()));
@@ -227,7 +229,7 @@ fn walk_25(
     })
 }
 
-/// Goes on with the frames of a parked continuation's parent.
+/// Continues the walk with the frames of `continuation`, the parent of the parked continuation just walked.
 fn set_continuation(thread: &mut Thread, _: Local, anchor: i64, _buffer: Local, continuation: Local) -> Throws<()> {
     let frames = parked_frames(thread, continuation);
     WALKS.with_borrow_mut(|walks| walks.get_mut((anchor as usize).wrapping_sub(1)).map(|walk| *walk = frames));

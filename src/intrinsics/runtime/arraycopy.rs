@@ -14,7 +14,7 @@ pub const INTRINSICS: &[Group] = intrinsics! {
     }
 };
 
-/// Copies if the bounds and the types fit.
+/// The fast path. Returns `None` if a bounds check or a type check fails.
 #[inline(always)]
 fn copy(thread: &Thread, from: Local, from_start: i32, to: Local, to_start: i32, count: i32) -> Option<()> {
     let (from, to) = (from.get(thread), to.get(thread));
@@ -37,7 +37,8 @@ fn copy(thread: &Thread, from: Local, from_start: i32, to: Local, to_start: i32,
     Some(())
 }
 
-/// The arrays cannot overlap. So if an element does not fit, `copy_checking` may copy those before it again.
+/// Arrays of different classes cannot overlap. So if an element fails the store check, the slow path (`copy_checking`)
+/// can safely copy the earlier elements again.
 #[inline(never)]
 fn copy_between_classes(from: ObjRef, from_start: i32, to: ObjRef, to_start: i32, count: i32) -> Option<()> {
     let is_safe = from.is_instance_of(to.class());
@@ -102,7 +103,7 @@ fn check_bounds(sides: [(&str, ObjRef, i32); 2], count: i32) -> Result<(), Strin
         .map_or(Ok(()), |(side, array, end)| outside("last ", side, array, end))
 }
 
-/// Why an element of one array of references could not be stored in another.
+/// The message for a failed store check between two reference arrays.
 fn misfit(from: ObjRef, to: ObjRef) -> String {
     let (had, wanted) = from.class().component.zip(to.class().component).expect("both are arrays");
     if !wanted.is_subtype_of(had) {

@@ -1,4 +1,4 @@
-//! The JDK's loops over whole arrays. Each leaves a bad argument to the bytecode, which throws for it.
+//! The JDK's loops over whole arrays. On a bad argument each leaf declines, and the method's bytecode throws.
 
 use super::unsafe_access::Place;
 use crate::arch::same_bytes;
@@ -61,7 +61,7 @@ fn length(thread: &Thread, array: Local) -> Option<i32> {
     array.get(thread).length().map(|length| length as i32)
 }
 
-/// `count` values from the one at `start`, in any array of primitives seen as an array of `T`.
+/// `count` elements from index `start`, with any primitive array viewed as an array of `T`. `None` if out of bounds.
 #[inline(always)]
 fn span<T: Element>(thread: &Thread, array: Local, start: i32, count: i32) -> Option<*mut [T]> {
     let (array, start, count) = (array.get(thread), start as u32 as usize, count as u32 as usize);
@@ -72,20 +72,20 @@ fn span<T: Element>(thread: &Thread, array: Local, start: i32, count: i32) -> Op
     fits.then(|| std::ptr::slice_from_raw_parts_mut(array.elements().wrapping_add(start), count))
 }
 
-/// Another Java thread may change the values meanwhile, so nothing unsafe may depend on their staying put.
+/// Borrows a span. Another Java thread may write to it meanwhile, so memory safety must not depend on its values.
 #[inline(always)]
 pub fn read<T: Element>(thread: &Thread, array: Local, start: i32, count: i32) -> Option<&[T]> {
     // SAFETY: the span is inside the array, which cannot move while the thread is borrowed.
     span(thread, array, start, count).map(|span| unsafe { &*span })
 }
 
-/// A span of `from`, unless that is also the array to be written.
+/// Borrows a span of `from`. `None` if `from` is the same array as `to`, which the caller is about to write.
 #[inline(always)]
 pub fn source<T: Element>(thread: &Thread, from: Local, start: i32, count: i32, to: Local) -> Option<&[T]> {
     read(thread, from, start, count).filter(|_| from.get(thread) != to.get(thread))
 }
 
-/// Lets `body` write a span. It may have no other view of that array.
+/// Passes a mutable span to `body`. The caller must hold no other view of the same array.
 #[inline(always)]
 pub fn write<T: Element, R>(
     thread: &Thread,
@@ -118,7 +118,7 @@ fn fill_references(thread: &Thread, array: Local, start: i32, end: i32, value: O
     (array.accepts(value) && array.fill(start, end.checked_sub(start)?, value)).then_some(())
 }
 
-/// A longer range would hold up collections. The bytecode divides it, and comes back with the parts.
+/// Declines a long range, which would delay safepoints. The bytecode then partitions it and calls this for each part.
 fn sort<T: Element + Ord>(thread: &Thread, _: super::Unused, array: Local, _: i32, start: i32, end: i32) -> Option<()> {
     const LONGEST: i32 = 1 << 16;
     let count = end.checked_sub(start).filter(|&count| count <= LONGEST)?;
@@ -137,7 +137,8 @@ pub fn hash<T: Copy + Into<i32>>(initial: i32, values: &[T]) -> i32 {
     values.iter().fold(initial, |hash, &value| hash.wrapping_mul(31).wrapping_add(value.into()))
 }
 
-/// A block adds its values times falling powers of 31, which is a sum of products that do not wait for one another.
+/// Hashes a block at a time, as the sum of its values times descending powers of 31. The products are independent, so
+/// the loop vectorizes.
 #[multiversion::multiversion(targets("x86_64+avx2"))]
 fn hash_in_lanes<T: Copy + Into<i32>>(mut hash: i32, values: &[T]) -> i32 {
     const BLOCK: usize = 512;
@@ -163,7 +164,7 @@ fn hash_all<T: Element + Into<i32>>(thread: &Thread, array: Local) -> Option<i32
     Some(hash(1, array.get(thread).array::<T>()?.as_slice()))
 }
 
-/// `kind` is an operand of `newarray`. That of `boolean` stands for bytes without a sign.
+/// `kind` is a type code of `newarray`. The code for `boolean` means unsigned bytes.
 fn hash_as(thread: &Thread, array: Local, start: i32, count: i32, initial: i32, kind: i32) -> Option<i32> {
     match kind {
         4 => Some(hash::<u8>(initial, read(thread, array, start, count)?)),
@@ -186,7 +187,7 @@ fn equal<T: Element>(thread: &Thread, a: Local, b: Local) -> Option<bool> {
     Some(same_bytes(bytes_of(a.as_slice()), bytes_of(b.as_slice())))
 }
 
-/// The first index at which both have values whose bits differ.
+/// The first index at which `a` and `b` differ bitwise, within the length of the shorter.
 #[inline(always)]
 pub fn mismatch<T: Element>(a: &[T], b: &[T]) -> Option<usize> {
     let length = size_of_val(a).min(size_of_val(b));
@@ -221,7 +222,8 @@ fn equal_blocks(a: &[u8], b: &[u8]) -> usize {
     equal
 }
 
-/// The index of the first elements that differ, or else the complement of how many were not compared.
+/// The index of the first mismatch. If there is none, the JDK expects the bitwise complement of the number of elements
+/// left uncompared, which is always 0 here.
 fn mismatch_at(thread: &Thread, a: Place, b: Place, count: i32, scale: i32) -> Option<i32> {
     let bytes = usize::try_from(count).ok().filter(|&count| count > 0)? << scale;
     // SAFETY: the JDK has checked the bounds, as it would before `Unsafe`.

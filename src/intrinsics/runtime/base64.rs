@@ -14,7 +14,7 @@ pub const INTRINSICS: &[Group] = intrinsics! {
     "java/util/Base64$Decoder" { leaf "decodeBlock" "([BII[BIZZ)I" => decode; }
 };
 
-/// By whether the alphabet is that of URLs.
+/// Indexed by `is_url`.
 static ENGINES: LazyLock<[Simd; 2]> = LazyLock::new(|| [Simd::standard(NO_PAD), Simd::url_safe(NO_PAD)]);
 
 #[expect(clippy::too_many_arguments, reason = "they are the method's")]
@@ -48,7 +48,7 @@ fn decode(
     const GROUPS: usize = 256;
     let (text, engine) =
         (source::<u8>(thread, from, start, end.checked_sub(start)? & !3, to)?, &ENGINES[usize::from(is_url)]);
-    // An attempt that fails may leave rubbish, which must not reach the array.
+    // A failed attempt may leave garbage in its output, so decode into a buffer and not straight into the array.
     let (mut bytes, mut written) = ([0; 3 * GROUPS], 0);
     for chunk in text.chunks(4 * GROUPS) {
         let mut groups = chunk.len() / 4;

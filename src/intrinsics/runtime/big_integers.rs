@@ -1,5 +1,5 @@
-//! `BigInteger`'s multiplications. The JDK has 32-bit digits with the highest first; these work on copies that have
-//! 64-bit limbs with the lowest first, which takes a quarter of the products.
+//! `BigInteger`'s multiplications. The JDK stores 32-bit digits, most significant first. These work on copies with
+//! 64-bit limbs, least significant first, which needs a quarter as many multiplications.
 
 use super::arrays::{read, write};
 use crate::classfile::Type;
@@ -35,7 +35,7 @@ fn load(thread: &Thread, array: Local, length: i32, limbs: &mut Limbs) -> Option
     Some(())
 }
 
-/// Writes the first `length` digits of an array, and gives the array.
+/// Stores `limbs` as the first `length` digits of `array`, and returns the array.
 #[inline(always)]
 fn store(thread: &Thread, limbs: &[u64], array: Local, length: i32) -> Option<Ref> {
     write(thread, array, 0, length, |digits: &mut [i32]| {
@@ -46,12 +46,12 @@ fn store(thread: &Thread, limbs: &[u64], array: Local, length: i32) -> Option<Re
     Some(array.compressed(thread))
 }
 
-/// Adds `x * factor` to as many limbs of `sum`, and gives the carry.
+/// Adds `x * factor` to the first `x.len()` limbs of `sum`, and returns the carry.
 #[inline(always)]
 fn add_row(sum: &mut [u64], x: &[u64], factor: u64) -> u64 {
     let mut carry = 0;
     for (sum, &limb) in sum.iter_mut().zip(x) {
-        // The carry comes in last, so that one limb waits for the one before it as briefly as can be.
+        // Add the carry last, to keep the dependency chain between limbs short.
         let (low, high) = limb.carrying_mul(factor, *sum);
         let overflows;
         (*sum, overflows) = low.overflowing_add(carry);
@@ -60,7 +60,7 @@ fn add_row(sum: &mut [u64], x: &[u64], factor: u64) -> u64 {
     carry
 }
 
-/// `product` is zero, and as long as both.
+/// `product` must be zeroed, and have `x.len() + y.len()` limbs.
 #[multiversion::multiversion(targets("x86_64+bmi2"))]
 fn multiply(x: &[u64], y: &[u64], product: &mut [u64]) {
     let (long, short) = if x.len() < y.len() { (y, x) } else { (x, y) };
@@ -126,7 +126,7 @@ fn multiply_into(thread: &Thread, x: Local, x_length: i32, y: Local, y_length: i
     store(thread, &product, out, length)
 }
 
-/// Before JDK 25 the method also makes the array, if it is given none that is long enough.
+/// Before JDK 25 the method also allocates the result array, if the caller passes none that is long enough.
 fn multiply_into_new(thread: &mut Thread, x: Local, x_length: i32, y: Local, y_length: i32) -> Throws<Ref> {
     let length = thread.array_length(x_length.wrapping_add(y_length))?;
     let out = class::array_to_fill(thread, Type::Int, length)?;

@@ -59,7 +59,7 @@ fn direct<'a>(address: i64, start: i32, count: i32) -> &'a [u8] {
     }
 }
 
-/// For when a leaf has gone past the end of a truncated file.
+/// The slow path, after the leaf has faulted past the end of a truncated mapped file. The poll throws `InternalError`.
 fn throw_fault(thread: &mut Thread, sum: i32) -> Throws<i32> {
     thread.poll_in_java().map(|()| sum)
 }
@@ -85,7 +85,7 @@ fn compress_block(thread: &Thread, digest: Local, array: Local, start: i32) -> O
     compress_blocks(thread, digest, array, start, start).map(drop)
 }
 
-/// Takes in the blocks that begin from `start` to `last`, and gives the end of them.
+/// Compresses each block whose offset is in `start..=last`, and returns the offset after the final one.
 fn compress_blocks(thread: &Thread, digest: Local, array: Local, start: i32, last: i32) -> Option<i32> {
     let input = Input { thread, digest, array, start, last };
     let mut names = digest.class(thread).ancestors().map(|class| class.name.0.strip_prefix(b"sun/security/provider/"));

@@ -1,6 +1,7 @@
 //! AES in its common modes, and GCM's hash. Unlike the JDK's tables, these take the same time whatever the key is.
 //!
-//! The JDK keeps the round keys, which no crate's cipher takes, so the rounds are the processor's own instructions.
+//! The JDK stores only the expanded round keys, which no cipher crate accepts, so this uses the AES instructions
+//! directly.
 
 use super::arrays::{read, write};
 use crate::arch::aes::{Aes, Block, LANES, wide};
@@ -48,7 +49,7 @@ fn xor(block: &mut Block, other: Block) {
     *block = (u128::from_ne_bytes(*block) ^ u128::from_ne_bytes(other)).to_ne_bytes();
 }
 
-/// Copies the input to the output, for `body` to change there.
+/// Copies the input to the output array, then lets `body` transform it in place.
 #[inline(always)]
 fn in_place(
     thread: &Thread,
@@ -57,7 +58,8 @@ fn in_place(
     body: impl FnOnce(&mut [u8]),
 ) -> Option<i32> {
     let (source, target) = (from.get(thread).array::<i8>()?, to.get(thread).array::<i8>()?);
-    // Java would read what it had just written.
+    // If the output starts inside the input, the JDK's loop reads bytes that it has just written. Leave that case to
+    // it.
     let overtakes = source.object() == target.object() && at > start && at.wrapping_sub(start) < count;
     let (source, target) = source.range(start, count).zip(target.range(at, count)).filter(|_| !overtakes)?;
     // SAFETY: both ranges are inside their arrays.
@@ -130,7 +132,7 @@ fn chain<const DECRYPTS: bool>(
     })
 }
 
-/// The stream of key bytes goes on from the part of a block that the last call left.
+/// Counter mode (CTR). It first uses up the part of the keystream block that the previous call left.
 fn count(thread: &Thread, mode: Local, from: Local, start: i32, count: i32, to: Local, at: i32) -> Option<i32> {
     let mode = Some(mode.get(thread)).filter(|_| USED.exists())?;
     let (aes, used) = (aes_of::<false>(EMBEDDED.get(mode)?)?, usize::try_from(USED.get(mode)).ok()?.min(16));
@@ -161,7 +163,7 @@ fn hash(thread: &Thread, data: Local, start: i32, blocks: i32, state: Local, key
     let (key, mut sum) = (block_of(key)?, block_of(state)?);
     let rest = wide::hash(key, &mut sum, read::<u8>(thread, data, start, blocks.checked_mul(16)?)?);
     if let Some((&first, rest)) = rest.split_first_chunk() {
-        // The crate starts from zero, and a state is added to the next block.
+        // The crate cannot be given an initial state. XORing the state into the first block has the same effect.
         xor(&mut sum, first);
         let mut hasher = GHash::new(&key.into());
         hasher.update_padded(&sum);

@@ -15,7 +15,7 @@ pub const INTRINSICS: &[Group] =
 
 const SHORT: usize = 128;
 
-/// The values and, last, the recipe.
+/// The arguments of `join`: the values to concatenate, then the recipe.
 #[derive(Clone, Copy)]
 struct Arguments {
     frame: FramePointer,
@@ -32,7 +32,8 @@ unsafe extern "C" fn join(thread: &mut Thread, frame: FramePointer, method: *con
 impl Arguments {
     #[inline(always)]
     fn join(self, thread: &mut Thread) -> Throws<Local> {
-        // A string is in UTF-16 only if it has to be, so the result has to be too. A short one is joined as it is measured.
+        // The result needs UTF-16 only if some piece has a character outside Latin-1. This first pass measures the
+        // result, and also builds it if it is short.
         let (mut length, mut is_wide, mut short) = (0, false, [0; SHORT]);
         self.for_each_piece(thread, |piece| {
             let room = short.get_mut(length..length + piece.len());
@@ -93,7 +94,7 @@ impl Arguments {
     }
 }
 
-/// The room for `piece` at the start of `out`, which is left with the rest.
+/// Splits off the first `piece.len()` elements of `out` and returns them. `out` keeps the rest.
 #[inline(always)]
 fn take<'a, T>(out: &mut &'a mut [T], piece: Text) -> &'a mut [T] {
     out.split_off_mut(..piece.len()).expect("the pieces have been measured")

@@ -44,7 +44,7 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         leaf "tan" "" => |_: &Thread, x: f64| number(pxfm::f_tan(x));
         leaf "exp" "" => |_: &Thread, x: f64| number(pxfm::f_exp(x));
         leaf "log" "" => |_: &Thread, x: f64| number(pxfm::f_log(x));
-        // IEEE 754 has 1 for some powers that are NaN in Java.
+        // IEEE 754 returns 1 for some powers with an infinite or NaN exponent, where Java returns NaN.
         leaf "pow" "" => |_: &Thread, x: f64, y: f64| y.is_finite().then(|| number(if y == 2.0 { x * x } else { pxfm::f_pow(x, y) }))?;
         leaf "floor" "" => |_: &Thread, x: f64| (!x.is_nan()).then(|| x.floor());
         leaf "ceil" "" => |_: &Thread, x: f64| (!x.is_nan()).then(|| x.ceil());
@@ -60,7 +60,7 @@ pub const INTRINSICS: &[Group] = intrinsics! {
     "java/util/concurrent/atomic/AtomicLong" { leaf "VMSupportsCS8" "" => |_: &Thread| Some(true); }
 };
 
-/// The bytecode decides which NaN a function gives.
+/// Declines a NaN result, so that the bytecode decides its bit pattern.
 #[inline(always)]
 fn number(x: f64) -> Option<f64> {
     (!x.is_nan()).then_some(x)

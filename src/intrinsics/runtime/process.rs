@@ -98,7 +98,7 @@ extern "C" fn nano_time() -> i64 {
     seconds * NANOSECONDS + nanoseconds
 }
 
-/// The nanoseconds since `offset` seconds of the epoch, or -1 if that is too far away.
+/// The nanoseconds since the time `offset` (in seconds since the epoch), or -1 if that is 2^32 seconds away or more.
 fn nano_time_adjustment(_: &Thread, offset: i64) -> Option<i64> {
     let (seconds, nanoseconds) = read_clock(libc::CLOCK_REALTIME);
     let seconds = seconds.checked_sub(offset).filter(|seconds| seconds.unsigned_abs() < 1 << 32);
@@ -172,7 +172,7 @@ extern "C" fn native_path(path: *mut c_char) -> *mut c_char {
     path
 }
 
-/// A lock that is entered and left in separate calls, so that no guard can be kept.
+/// A lock that C acquires and releases in separate calls, so it cannot be a Rust guard.
 #[derive(Default)]
 struct RawMonitor {
     is_held: Mutex<bool>,

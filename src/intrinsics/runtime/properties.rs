@@ -25,7 +25,7 @@ fn arguments(thread: &mut Thread) -> Throws<Local> {
     strings(thread, &options().arguments)
 }
 
-/// Keys and values in turn. Of two with one key, the later counts.
+/// Alternating keys and values. If a key occurs twice, the later value wins.
 fn properties(thread: &mut Thread) -> Throws<Local> {
     let defaults: [(&str, OsString); _] = [
         ("java.class.path", "".into()),

@@ -1,6 +1,6 @@
-//! The commonest methods of `String`, and the JDK's loops over text. Each leaves a bad argument to the bytecode.
+//! The most used methods of `String`, and the JDK's loops over text. On a bad argument each leaf declines.
 //!
-//! The JDK keeps a string in Latin-1 whenever it can, so two in different forms are never equal.
+//! The JDK stores a string as Latin-1 whenever it can, so two strings with different encodings are never equal.
 
 use super::arrays::{bytes_of, hash, mismatch, read, source, write};
 use crate::arch::{copy_bytes, same_bytes};
@@ -146,7 +146,7 @@ fn starts_with(thread: &Thread, this: Local, prefix: Local, start: i32) -> Optio
     }
 }
 
-/// As Java gives the result of a search that began at `start`.
+/// Turns a match relative to `start` into Java's result: the absolute index, or -1.
 fn index(start: i32, found: Option<usize>) -> Option<i32> {
     Some(found.map_or(-1, |index| start + index as i32))
 }
@@ -194,7 +194,8 @@ fn index_of_units<T: Element + Into<u16>>(
     index(start, search(units, wanted.len(), first.into(), last.into(), is_match))
 }
 
-/// Finds a part of `length` values. Whole blocks are passed over in which no place has its first and its last value.
+/// Substring search for a needle of `length` values. It skips each block of positions in which none matches both the
+/// needle's `first` and `last` value.
 #[inline(always)]
 fn search<T: Copy + Eq>(
     values: &[T],
@@ -240,7 +241,7 @@ fn get_chars(thread: &Thread, from: Local, start: i32, end: i32, to: Local, to_s
     write(thread, to, to_start.checked_mul(2)?, (end - start).checked_mul(2)?, |to| copy_bytes(bytes_of(units), to))
 }
 
-/// Copies units to bytes until one is above `MOST`, and says how many.
+/// Copies UTF-16 units to bytes until one is above `MOST`, and returns how many it copied.
 fn narrow<const MOST: u16>(
     thread: &Thread,
     from: Local,
@@ -253,7 +254,7 @@ fn narrow<const MOST: u16>(
     write(thread, to, to_start, count, |bytes| Text::narrow(units, MOST, bytes) as i32)
 }
 
-/// Updates of the JDK differ in what they give when a unit does not fit, so that is left to them.
+/// Declines if a unit does not fit in Latin-1, because JDK updates differ in what they return then.
 fn compress(thread: &Thread, from: Local, from_start: i32, to: Local, to_start: i32, count: i32) -> Option<i32> {
     narrow::<0xff>(thread, from, from_start, to, to_start, count).filter(|&copied| copied == count)
 }

@@ -80,7 +80,7 @@ fn scoped_value_bindings(thread: &Thread) -> Option<Ref> {
     Some(frames.find_map(|frame| frame.local_object(1, thread)).map_or(Ref::NULL, |bindings| bindings.compressed()))
 }
 
-/// As on HotSpot by default, the operating system does not hear of it.
+/// Only sets the field. As on HotSpot by default, the OS thread's priority does not change.
 fn set_priority(thread: &Thread, this: Local, priority: i32) -> Option<()> {
     PRIORITY.set(this.get(thread), priority);
     Some(())
@@ -96,7 +96,8 @@ fn interrupt(thread: &Thread, this: Local) -> Option<()> {
 }
 
 fn set_name(thread: &mut Thread, this: Local, name: Local) -> Throws<()> {
-    // A thread that attached is its host's to name. One that Java started has `run` as its first frame.
+    // Do not rename the OS thread of an attached thread: it belongs to the host program. A thread that Java started has
+    // `run` as its outermost frame.
     let is_ours = || thread.frames().last().is_some_and(|first| first.method().name() == "run");
     if handle(this.get(thread)) == Some(thread.handle()) && is_ours() {
         threads::set_system_name(&string::to_rust(name.get(thread)));
@@ -122,12 +123,13 @@ fn sleep(thread: &mut Thread, time: i64, unit: fn(u64) -> Duration) -> Throws<()
     }
 }
 
-/// `time` is milliseconds of the epoch, or else nanoseconds from now, with 0 for no limit.
+/// `time` is in milliseconds since the epoch if `is_absolute`. Otherwise it is nanoseconds from now, and 0 means no
+/// limit.
 fn park(thread: &mut Thread, _: Unused, is_absolute: bool, time: i64) -> Throws<()> {
     let me = thread.handle();
     if me.permit.reset() {
-        // A thread that waits for a busy lock may be unparked before every park, and so never leave the lock's cache line
-        // to the owner: see `features/locks`.
+        // Back off. A thread that waits for a contended lock may be unparked before every park, and would then keep
+        // taking the lock's cache line from the owner (benchmark: `features/locks`).
         const PAUSES: usize = 128;
         (0..PAUSES).for_each(|_| std::hint::spin_loop());
         return Ok(());
@@ -210,7 +212,7 @@ fn stack_traces(thread: &mut Thread, targets: &[Option<Local>]) -> Throws<Vec<Op
     stacks.iter().map(|stack| stack.as_ref().map(|stack| stack_trace_elements(thread, stack)).transpose()).collect()
 }
 
-/// The frames that a trace shows of `target`, if that is running on `block`, which has stopped.
+/// The frames of `target` that a stack trace shows, or `None` if it is not running on `block`. `block` must be stopped.
 fn stack_of(current: &Thread, target: ObjRef, block: &Thread) -> Option<Vec<(MethodRef, Option<Bci>)>> {
     let frames = if handle(target) == Some(block.handle()) {
         block.platform_frames()

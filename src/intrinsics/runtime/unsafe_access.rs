@@ -1,9 +1,10 @@
 //! `Unsafe`'s loads, stores and atomic operations.
 //!
-//! Whoever calls `Unsafe` promises that the place holds a value of that type; all that is `unsafe` here rests on it.
-//! On x86-64 a plain load acquires and a plain store releases, so only a volatile store needs more.
+//! The caller of `Unsafe` promises that the address holds a value of the accessed type. Every `unsafe` block here
+//! relies on that. On x86-64 a plain load acquires and a plain store releases, so only a volatile store needs more.
 //!
-//! A load or a store declines only if it has gone past the end of a truncated file. The next poll throws `InternalError`.
+//! A load or a store declines only if it has faulted past the end of a truncated mapped file. The next poll throws
+//! `InternalError`.
 #![expect(clippy::undocumented_unsafe_blocks, reason = "one condition for all, stated above")]
 
 use super::Unused;
@@ -14,7 +15,7 @@ use crate::thread::{FramePointer, Local, Register, Thread};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI8, AtomicI16, AtomicI32, AtomicI64, AtomicU32, compiler_fence, fence};
 
-/// A base object or null, and an offset. It is good until the next safepoint.
+/// The address that `Unsafe`'s pair of base object (or null) and offset names. It is valid until the next safepoint.
 #[derive(Clone, Copy)]
 pub struct Place {
     pub address: usize,
@@ -35,7 +36,7 @@ impl Parameter for Place {
     }
 }
 
-/// What a field of some type holds, and how Java passes one.
+/// A value as an intrinsic receives it. `Bits` is its form in memory, and `stored_at` is its write barrier.
 trait Stored: Parameter {
     type Bits: Copy;
 
@@ -70,7 +71,7 @@ impl Stored for Option<Local> {
 
 /// Sequentially consistent operations on bits that are aligned to their size.
 trait Atomic: Copy + PartialEq {
-    /// Gives what was there.
+    /// Compare-and-exchange. Returns the previous value.
     fn exchange_if(address: usize, expected: Self, value: Self) -> Self;
     fn swap(address: usize, value: Self) -> Self;
 }

@@ -1,4 +1,4 @@
-//! What `Unsafe` tells of classes and their layouts, and does to them.
+//! `Unsafe`'s operations on classes: field offsets, array layout, initialization, allocation and definition.
 
 use super::{Unused, nothing};
 use crate::classfile::{Name, Type};

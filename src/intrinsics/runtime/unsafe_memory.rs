@@ -1,7 +1,7 @@
-//! `Unsafe`'s blocks of memory, and closing a scope of such memory.
+//! `Unsafe`'s operations on blocks of memory, and the handshake that closes a shared memory scope.
 //!
-//! Java has checked the sizes, and its caller promises that the memory is mapped. A leaf declines only if it has gone past
-//! the end of a truncated file, and the poll that follows throws `InternalError`.
+//! Java has checked the sizes, and its caller promises that the memory is mapped. A leaf declines only if it has
+//! faulted past the end of a truncated mapped file, and the poll that follows throws `InternalError`.
 
 use super::unsafe_access::Place;
 use super::{Unused, nothing};
@@ -39,14 +39,14 @@ fn allocate(thread: &Thread, this: Unused, bytes: i64) -> Option<i64> {
     if check::is_on() { None } else { reallocate(thread, this, 0, bytes) }
 }
 
-/// The checker gives a direct buffer or a segment pages of its own, to see C use them after they are freed.
+/// Under the checker, a direct buffer or a memory segment gets its own pages, so that a use after free in C faults.
 fn allocate_watched(thread: &mut Thread, this: Unused, bytes: i64) -> Throws<i64> {
     let pages = check::allocate_buffer(thread, bytes as usize).map(|address| address as i64);
     Ok(pages.or_else(|| reallocate(thread, this, 0, bytes)).unwrap_or(0))
 }
 
 fn reallocate(_: &Thread, _: Unused, address: i64, bytes: i64) -> Option<i64> {
-    // SAFETY: the address is 0, or from here.
+    // SAFETY: the address is 0, or an earlier result of this function.
     Some(unsafe { libc::realloc(address as *mut _, bytes as usize) }.expose_provenance() as i64)
 }
 
@@ -100,9 +100,12 @@ fn write_back(thread: &mut Thread) -> Throws<()> {
     throw!(thread, UnsupportedOperation, "Sunda does not implement Unsafe.writebackMemory")
 }
 
-/// The scope is marked as closed already. Waits for the accesses that checked it before that, so JDK 21 is never told
-/// to fail and JDK 25's error is never needed. Compiled code checks again after each safepoint outside such an access, and
-/// keeps a shared scope in its frame within one.
+/// Waits until no thread is inside a scoped access to `scope`. Java has already marked the scope closed, so only
+/// accesses that passed their check earlier can remain. Because this waits, it never reports failure (JDK 21) or throws
+/// into another thread (JDK 25).
+///
+/// Compiled code repeats the check after each safepoint outside a scoped access. Inside one, it keeps a shared scope in
+/// its frame, where this scan finds it.
 fn close_scope(thread: &mut Thread, _: Unused, scope: Local) -> Throws<bool> {
     while thread.stop_world(|me, world| {
         let (scope, mut is_in_use) = (scope.get(me).compressed(), false);

@@ -27,7 +27,8 @@ pub const INTRINSICS: &[Group] = intrinsics! {
     }
 };
 
-/// The JDK's scheduler would drop an error from the first `run`, and the thread with it. From here it reaches the program.
+/// Reserves the stack in the constructor, so that a failure reaches the program. If the first `run` failed instead, the
+/// JDK's scheduler would drop both the error and the thread.
 fn construct(thread: &mut Thread, this: Local, scope: Option<Local>, target: Option<Local>) -> Throws<()> {
     SCOPE.store(thread, this, scope);
     TARGET.store(thread, this, target);
@@ -44,7 +45,8 @@ fn unpin(thread: &Thread) -> Option<()> {
     pins.map(|pins| thread.pins.set(pins)).or(thread.mounted().is_none().then_some(()))
 }
 
-/// The first of a list, or null. The one caller has dealt with all of the last list, so only this call can have set a flag.
+/// Links the unblocked virtual threads into a list, and returns its head or null. The only caller has finished with the
+/// previous list, so a thread whose `ON_WAITING_LIST` flag is set is already in this one.
 fn take_unblocked(thread: &mut Thread) -> Throws<Option<Local>> {
     let (mut first, mut last) = (None, None::<Local>);
     thread.take_unblocked(|thread, unblocked| {

@@ -1,6 +1,7 @@
-//! The class files of a short run, side by side. In the module image each is among pages that the run does not need.
+//! Contiguous copies of the class files that a short run loads. In the module image they are scattered among pages that
+//! such a run does not need.
 //!
-//! The index is part of the [`super::entry::Entry`], and has a CRC for each file, so one that is not used is not read.
+//! The index is part of the [`super::entry::Entry`]. It has a CRC for each file, so an unused file is never read.
 #![forbid(unsafe_code)]
 
 use super::entry::Word;
@@ -8,7 +9,7 @@ use crate::metadata::Loader;
 use crate::method_area::boot_source::{self, CachedFile};
 use crate::settings::jdk;
 
-/// On each line, a package and some of its classes.
+/// Classes that programs commonly load after boot. Each line has a package, then the names of its classes.
 const LATER: &str = include_str!("later.txt");
 
 #[derive(Default)]
@@ -24,7 +25,7 @@ pub fn copy() -> Copies {
     let rows = LATER.lines().skip(1).filter_map(|line| line.split_once(' '));
     let later = rows.flat_map(|(package, names)| names.split(' ').map(move |name| format!("{package}/{name}").into()));
     let loaded = Loader::boot().arena.classes().into_iter().map(|class| class.name.0.to_vec());
-    // A run with a cache has no use for the code that makes the graph.
+    // A run that has the cache never loads the classes that build the module graph.
     let names = loaded.chain(later).filter(|name| !name.starts_with(b"jdk/internal/module/SystemModules"));
     let (mut copies, mut seen) = (Copies::default(), rustc_hash::FxHashSet::default());
     for name in names.filter(|name| seen.insert(name.clone())) {

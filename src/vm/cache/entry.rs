@@ -1,9 +1,9 @@
-//! What the cache holds, as bytes: sections, each after its length.
+//! The format of the cache's contents: a sequence of length-prefixed sections.
 #![forbid(unsafe_code)]
 
 use crate::heap::snapshot::Place;
 
-/// Numbers are in the machine's own order. A class is an index into `classes`.
+/// Numbers are in native byte order. A class is stored as an index into `classes`.
 pub struct Entry<'a> {
     /// A field descriptor on each line.
     pub classes: &'a [u8],

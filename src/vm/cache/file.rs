@@ -1,6 +1,7 @@
 //! The cache's files, in `sunda/start` of the user's cache folder.
 //!
-//! A file has the length of its head, the CRC of its key and its head, the head, and then a tail that has its own checks.
+//! A file holds, in order: the length of the head; a CRC of the key and the head; the head (an `Entry`); and the tail
+//! (class files, each with its own CRC in the head).
 
 use crate::settings::{cache_folder, jdk};
 use crate::vm::twin::BUILD;
@@ -15,7 +16,7 @@ use std::time::Duration;
 const MOST_FILES: usize = 16;
 const OLDEST: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
-/// Names the file for this build of Sunda and this very module image.
+/// Identifies the cache file for this build of Sunda and this exact module image.
 pub struct Key {
     folder: PathBuf,
     name: String,
@@ -24,7 +25,8 @@ pub struct Key {
 impl Key {
     pub fn of_process() -> Option<Key> {
         let image = fs::metadata(jdk().image.path()).ok()?;
-        // Containers give many files one time and one inode number. The start of the index differs with the contents.
+        // In a container, different images can have the same mtime and inode number. So also hash the start of the
+        // image's index, which depends on the contents.
         let index = crc32fast::hash(jdk().image.bytes().get(..4096)?);
         let (size, inode, time, nanoseconds) = (image.len(), image.ino(), image.mtime(), image.mtime_nsec());
         let name = format!("{}-{size:x}-{index:x}-{inode:x}-{time:x}.{nanoseconds:x}", BUILD.escape_ascii());
@@ -39,7 +41,7 @@ impl Key {
 
     /// The head and the tail.
     pub fn read(&self) -> Option<(&'static [u8], &'static [u8])> {
-        // Opening a pipe must not wait.
+        // `O_NONBLOCK`, so that the open does not hang if the path is a FIFO.
         let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(self.folder.join(&self.name)).ok()?;
         file.metadata().ok().filter(|facts| facts.is_file() && is_private(facts))?;
         // SAFETY: only this user can write the file, and Sunda replaces one instead of changing it.
@@ -52,9 +54,9 @@ impl Key {
         Some(KEPT.get_or_init(|| map)[8..].split_at(length))
     }
 
-    /// Asks for the contents only once there is a place for them.
+    /// Calls `contents` only after a file has been created to hold them.
     pub fn write(&self, contents: impl FnOnce() -> Option<(Vec<u8>, Vec<u8>)>) -> io::Result<()> {
-        // Under `sudo` the home may be another user's, who could not remove what was made in it.
+        // Under `sudo` the home folder may belong to another user, who could not remove files that we create in it.
         let nearest = self.folder.ancestors().find_map(|folder| fs::metadata(folder).ok());
         if nearest.is_none_or(|facts| !is_own(&facts) && facts.mode() & libc::S_ISVTX == 0) {
             return Err(io::ErrorKind::PermissionDenied.into());
@@ -64,13 +66,14 @@ impl Key {
         let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
         let (head, tail) = contents().ok_or(io::ErrorKind::Unsupported)?;
         let front = [(head.len() as u32).to_ne_bytes(), self.checksum(&head)];
-        // Linux caches a file in pieces of the size that it was written in, and maps a whole piece at a touch.
+        // Write in 64 KB chunks: Linux sizes its page-cache folios by the writes, and one page fault maps a whole
+        // folio.
         [front.as_flattened(), &head, &tail].concat().chunks(64 << 10).try_for_each(|piece| file.write_all(piece))?;
         file.persist(self.folder.join(&self.name))?;
         Ok(())
     }
 
-    /// A file that is still wanted is made again by the next run that misses it.
+    /// Deletes old and surplus files. If one is still needed, the next run that misses it creates it again.
     fn prune(&self) -> io::Result<()> {
         let age = |file: &fs::DirEntry| file.metadata().ok()?.modified().ok()?.elapsed().ok();
         let mut files: Vec<_> =

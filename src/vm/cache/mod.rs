@@ -27,7 +27,8 @@ known_methods! {
     }
 }
 
-/// The options that the JDK applies to a finished graph, and so does `CDS.defineArchivedModules`.
+/// The prefixes of the options that only adjust a finished module graph. `CDS.defineArchivedModules` applies them to a
+/// restored graph, as the JDK does to a new one.
 const ADJUSTMENTS: [&str; 5] = ["addreads.", "addexports.", "addopens.", "enable.native.access.", "illegal.native."];
 
 /// `None` if the options call for another graph, or for no cache.
@@ -43,7 +44,8 @@ fn module_options() -> impl Iterator<Item = (&'static str, &'static std::ffi::Os
     options().properties.iter().filter_map(|(key, value)| Some((key.to_str()?.strip_prefix("jdk.module.")?, &**value)))
 }
 
-/// A class keeps its assertion status in a static field, and the JDK asserts that an archive has no options beside it.
+/// Whether assertions are enabled for `classes` or for the module system, which rules out the cache. A class keeps its
+/// assertion status in a static field, and the JDK asserts that an archived layer comes with no module options.
 fn has_assertions(classes: &[ClassRef]) -> bool {
     let assertions = &options().assertions;
     let is_named = |name: &str| assertions.enabled(name, true);
@@ -71,17 +73,19 @@ impl Cache {
         Cache::Found(entry)
     }
 
-    /// Gives the classes that the objects are of, which have to be initialized before the module system starts.
+    /// Restores the cached objects, and returns their classes. Those must be initialized before the module system
+    /// starts.
     pub fn restore(&self, thread: &mut Thread) -> Vec<ClassRef> {
         if let Cache::Found(entry) = self { restore::restore(thread, entry) } else { None }.unwrap_or_default()
     }
 
     /// Starts the module system through `phase`, which gives false if the JDK has refused the options and said why.
     pub fn start_modules(&self, thread: &mut Thread, phase: fn(&mut Thread) -> Throws<bool>) -> Throws<bool> {
-        // That could mark one of the JDK's modules.
+        // `--enable-native-access=MODULE` could mark one of the JDK's modules, and the mark would be saved with the
+        // graph.
         let names_module = module_options().any(|(name, value)| name.starts_with("enable.") && value != "ALL-UNNAMED");
         let (Cache::Missing(key), false) = (self, names_module || has_assertions(&[])) else { return phase(thread) };
-        // The graph is saved before these change it.
+        // Hide the `--add-*` options until the graph has been saved, since they change it.
         let mut withheld = Vec::new();
         for (name, _) in module_options().filter(|(name, _)| name.starts_with("add")) {
             let key = string::new(thread, &format!("jdk.module.{name}"))?;
