@@ -33,8 +33,8 @@ known_methods! {
     }
 }
 
-/// Bytes that count as the JDK's direct memory. It collects when that runs short, which is what frees them: the
-/// buffers themselves are too small to fill the heap.
+/// Bytes that count against the JDK's direct-memory limit. The JDK starts a collection when it nears that limit, and so
+/// frees them. Nothing else would: the buffer objects are too small to fill the heap.
 struct Reserved(Vec<u8>);
 
 impl Reserved {
@@ -50,7 +50,7 @@ impl Reserved {
 
 impl Drop for Reserved {
     fn drop(&mut self) {
-        // It only subtracts from counters.
+        // Unreserving only subtracts from counters, so an error is not expected.
         let _ = Reserved::account(&UNRESERVE, &self.0);
     }
 }

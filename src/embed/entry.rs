@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 static IS_FORKED: AtomicBool = AtomicBool::new(false);
 
-/// From now on, the child of a `fork` knows that it is one.
+/// Installs a `fork` handler that sets `IS_FORKED` in the child.
 pub fn watch_for_fork() {
     extern "C" fn in_child() {
         IS_FORKED.store(true, Relaxed);

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 #[derive(Default)]
 pub struct Audit {
-    /// The gravest first.
+    /// The most severe first.
     pub findings: Vec<Finding>,
     /// How many methods have a function, and how many of those had its prototype checked.
     pub linked: usize,
@@ -30,7 +30,7 @@ pub fn audit(methods: &BTreeSet<Declaration>, paths: &[PathBuf], jdk: Option<&Pa
     let own: Vec<_> = exports.0.keys().filter(|it| it.starts_with("Java_") && exports.has(it)).cloned().collect();
     for library in libraries.iter().rev() {
         prototypes.append(&mut function::native_methods(library));
-        // A lookup in a library goes on to those that it needs.
+        // `dlsym` on a library also searches its dependencies.
         for path in dependencies::resolve(library, &libraries, jdk, &mut audit.findings) {
             let Ok(bytes) = kept::map(&path) else { continue };
             exports::parse(&path, &bytes).iter().for_each(|file| exports.add(&path, file));
@@ -45,7 +45,7 @@ pub fn audit(methods: &BTreeSet<Declaration>, paths: &[PathBuf], jdk: Option<&Pa
         }
     }
     users.iter().for_each(|(symbol, methods)| audit.check_function(symbol, methods, prototypes.get(symbol)));
-    // Were a library unreadable, each of its methods would only say so again.
+    // If a library was unreadable, reporting each of its methods as unbound would only repeat that error.
     if libraries.len() == paths.len() {
         let mut taken = users.into_keys().collect();
         audit.explain_unbound(&unbound, &libraries, &exports, &mut taken);

@@ -31,7 +31,7 @@ const REFERENCES: &str = "jobject jclass jstring jthrowable jweak jarray jobject
 
 /// Damaged DWARF may have cycles, so a type that is nested more deeply is not understood.
 const DEEPEST: usize = 32;
-/// Nor is a struct with more members, counting those of its members.
+/// A struct with more members than this, nested ones included, is not understood either.
 const MOST_MEMBERS: usize = 4096;
 
 impl CType {
@@ -43,7 +43,8 @@ impl CType {
         CType { spelling, shape, reference: None, aggregate: None }
     }
 
-    /// The type that `user` has. Only C is known to pass a struct by value: C++ passes many by a hidden address.
+    /// The type of `user`, which is a parameter or a function. Only C is known to pass a struct by value: C++ passes
+    /// many through a hidden pointer.
     pub(super) fn of(user: &Entry, is_c: bool) -> CType {
         CType::at_depth(user, is_c, 0)
     }
@@ -85,7 +86,7 @@ impl CType {
     }
 }
 
-/// The definition, also where the unit has only a stub for one that is in a type unit.
+/// The type entry of `user`. If that is only a stub for a type in a type unit, this follows it to the definition.
 fn type_of<'a>(user: &Entry<'a>) -> Option<Entry<'a>> {
     let entry = user.follow(dw::DW_AT_type)?;
     if entry.has(dw::DW_AT_signature) { entry.follow(dw::DW_AT_signature) } else { Some(entry) }
@@ -135,7 +136,7 @@ fn natural_alignment(entry: &Entry, depth: usize, members_seen: &mut usize) -> O
                     return None;
                 }
                 let alignment = natural_alignment(member, depth + 1, members_seen)?;
-                // A bit field has no such offset, and nor has a member of a union.
+                // Bit fields and the members of a union have no `DW_AT_data_member_location`.
                 if !member.number(dw::DW_AT_data_member_location).unwrap_or(0).is_multiple_of(alignment) {
                     return None;
                 }

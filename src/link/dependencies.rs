@@ -1,4 +1,5 @@
-//! What a library needs of other libraries. The system loader does the search, in the mode that runs none of their code.
+//! A library's dependencies. The system loader finds them in its trace mode (as for `ldd`), which runs none of their
+//! code.
 
 use super::{Finding, Level};
 use crate::source::{Elf, Loaded, demangle, file_name, kept};
@@ -9,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 const LOADER: &str = "/lib64/ld-linux-x86-64.so.2";
-/// Of the undefined symbols, these many are named.
+/// The most undefined symbols that a finding lists.
 const MOST_NAMES: usize = 8;
 
 pub fn missing(library: &Path, needed: &str) -> Finding {
@@ -29,7 +30,7 @@ pub fn resolve(library: &Elf, given: &[Elf], jdk: Option<&Path>, findings: &mut 
     }
     let mut loader = Command::new(LOADER);
     loader.arg(&library.path).env("LD_TRACE_LOADED_OBJECTS", "1").env("LC_ALL", "C").stdin(Stdio::null());
-    // The first two would have it relocate, which runs the resolvers of indirect functions.
+    // `LD_WARN` and `LD_BIND_NOW` would make the loader relocate, which runs the library's `ifunc` resolvers.
     let output = match loader.env_remove("LD_WARN").env_remove("LD_BIND_NOW").env_remove("LD_PRELOAD").output() {
         Ok(output) => output,
         Err(error) => {
@@ -71,13 +72,13 @@ fn has_auditor(library: &Elf) -> bool {
     entries.map(|entry| entry.tag).any(|tag| tag == DT_AUDIT || tag == DT_DEPAUDIT)
 }
 
-/// The symbols that no dependency defines, and no VM.
+/// Reports the symbols that neither a dependency nor the VM defines.
 fn undefined(library: &Elf, dependencies: &[PathBuf]) -> Option<Finding> {
     let is_the_vms =
         |name: &&str| ["JNI_", "JVM_", "jio_", "__asan_", "__ubsan_"].iter().any(|it| name.starts_with(it));
     let imports = library.file.dynamic_symbols().filter(|symbol| symbol.is_undefined() && !symbol.is_weak());
     let mut names: BTreeSet<_> = imports.filter_map(|symbol| symbol.name().ok()).filter(|it| !is_the_vms(it)).collect();
-    // Every VM brings the C library, with its mathematics.
+    // Every VM has already loaded `libc` and `libm`.
     let own = Loaded::all().into_iter().flat_map(|library| [library.path.with_file_name("libm.so.6"), library.path]);
     for bytes in dependencies.iter().cloned().chain(own).filter_map(|path| kept::map(&path).ok()) {
         let Ok(file) = object::File::parse(&*bytes) else { continue };

@@ -16,7 +16,7 @@ pub struct Function {
 }
 
 impl Exports {
-    /// Of two functions with one name, the first that is exported counts.
+    /// If two functions have the same name, the first exported one wins.
     pub fn add(&mut self, path: &Path, file: &object::File) {
         let exported = file.dynamic_symbols().map(|symbol| (symbol, true));
         for (symbol, is_exported) in exported.chain(file.symbols().map(|symbol| (symbol, false))) {

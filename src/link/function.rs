@@ -1,7 +1,7 @@
 //! Finds a function in a library's DWARF, and reads its prototype.
 //!
-//! A wrong answer would end a correct program. So there is none unless it is certain which function is meant, and its
-//! language, its calling convention and the list of its parameters are all understood.
+//! A wrong answer would end a correct program. So no prototype is returned unless it is certain which function is
+//! meant, and its language, its calling convention and the list of its parameters are all understood.
 
 use super::c_type::CType;
 use super::prototype::Prototype;
@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 const C: [DwLang; 6] =
     [dw::DW_LANG_C, dw::DW_LANG_C89, dw::DW_LANG_C99, dw::DW_LANG_C11, dw::DW_LANG_C17, dw::DW_LANG_C23];
-/// The other languages whose entries show parameters as they are passed. Fortran's, for one, do not.
+/// The other languages whose DWARF describes parameters as they are really passed. Fortran's, for one, does not.
 const LIKE_C: [DwLang; 8] = [
     dw::DW_LANG_C_plus_plus,
     dw::DW_LANG_C_plus_plus_03,
@@ -32,13 +32,14 @@ pub fn native_methods(library: &Elf) -> BTreeMap<String, Prototype> {
     let units = Units::new(Arc::new(library.separate_debug_file().as_ref().unwrap_or(library).dwarf()));
     let split = SplitUnits::new(&library.path);
 
-    // Each function of a name: whether it is at the symbol's address, and its prototype.
+    // For each name, the functions that have it: whether each is at the symbol's address, and its prototype.
     let mut namesakes = BTreeMap::<String, Vec<(bool, Option<Prototype>)>>::new();
     for entry in units.functions(&split).filter(|entry| !entry.has(dw::DW_AT_declaration)) {
         let Some(function) = Function::of(entry) else { continue };
         let Some(name) = function.symbol().filter(|name| name.starts_with("Java_")) else { continue };
         let Some(&address) = addresses.get(&*name) else { continue };
-        // One that was folded into another may have no address, or 0. With any other, it is not the exported one.
+        // A function that the linker folded into another may have no address, or 0. One with any other address than the
+        // symbol's is not the exported function.
         let starts: Vec<_> = function.0[0].starts().filter(|&start| start != 0).collect();
         if starts.is_empty() || starts.contains(&address) {
             namesakes.entry(name).or_default().push((!starts.is_empty(), function.prototype()));
@@ -59,8 +60,8 @@ pub fn native_methods(library: &Elf) -> BTreeMap<String, Prototype> {
 
 /// The prototype of the loaded function that starts at `address`.
 ///
-/// Several may start there, as aliases or because their code is the same. Then it is that of the one whose symbol is
-/// in `names`, if any.
+/// Several may start there, as aliases or because their code is the same. In that case this picks the one whose symbol
+/// is in `names`, if any.
 pub fn at(address: usize, names: &[String]) -> Option<Prototype> {
     source::with_functions_at(address, |symbols, entries| {
         let functions: Vec<_> = entries.into_iter().map(Function::of).collect::<Option<_>>()?;
@@ -73,7 +74,8 @@ pub fn at(address: usize, names: &[String]) -> Option<Prototype> {
     })
 }
 
-/// A function's entry, and then those that it continues: its abstract origin, and its declaration in a class.
+/// A function's DWARF entry, followed by the entries that it refers to for its attributes: its abstract origin, and its
+/// declaration in a class.
 struct Function<'a>(Vec<Entry<'a>>);
 
 impl<'a> Function<'a> {
@@ -120,7 +122,8 @@ impl<'a> Function<'a> {
     }
 
     fn prototype(&self) -> Option<Prototype> {
-        // With LTO, the unit that has the code may not be of the source's language. A unit from `dwz` has none.
+        // With LTO, the unit that holds the code may name another language than the source's. A unit from `dwz` names
+        // none.
         let language = self.0.iter().rev().find_map(Entry::language)?;
         let is_c = C.contains(&language);
         // Without a prototype, as in K&R's style, arguments are promoted unless a header says otherwise.
@@ -143,7 +146,7 @@ impl<'a> Function<'a> {
                 _ => {}
             }
         }
-        // Debug information of lines alone shows every function as taking and returning nothing.
+        // With line tables only (`-g1`), every function appears to have no parameters and no result.
         if !is_c && parameters.is_empty() && self.holder_of(dw::DW_AT_type).is_none() {
             return None;
         }

@@ -25,7 +25,7 @@ pub struct Declaration {
     pub name: Vec<u8>,
     pub descriptor: Vec<u8>,
     pub is_static: bool,
-    /// Its class uses JNA, which registers functions of its own making.
+    /// Whether its class uses JNA, which binds methods to generated functions through `RegisterNatives`.
     pub uses_jna: bool,
 }
 

@@ -1,4 +1,4 @@
-//! The function that was meant for a method that has none.
+//! For a method that has no function, finds the misnamed function that was probably meant for it.
 
 use super::exports::Exports;
 use super::{Declaration, Finding, Level};
@@ -33,7 +33,7 @@ pub fn explain<'e>(method: &Declaration, exports: &'e Exports, taken: &BTreeSet<
     (finding(rule).detail("wanted", wanted).detail("found", found).help(help), Some(symbol))
 }
 
-/// The surest first.
+/// Ordered from the most certain diagnosis to the least.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Mistake {
     Hidden,

@@ -25,7 +25,7 @@ pub fn c_name(java: FieldType) -> String {
 }
 
 impl CType {
-    /// An error where a value would be garbled, and a warning where it gets through all the same.
+    /// Compares this C type with a Java type. A mismatch is an error if it garbles the value, and otherwise a warning.
     fn against(&self, java: FieldType, is_result: bool) -> Option<Level> {
         let (wanted, bytes) = (c_name(java), java.erased().bytes());
         match (self.shape, java.erased()) {
@@ -52,7 +52,7 @@ impl CType {
 impl Prototype {
     /// Whether it can be compared with that of a native method with `count` parameters.
     pub fn is_comparable(&self, count: usize) -> bool {
-        // A type that is not understood may take the place of no value or of several.
+        // A parameter of an unknown type may stand for zero or several Java values, so the counts must then match.
         let is_understood = self.parameters.iter().all(|parameter| parameter.shape != Shape::Other);
         // The `JNIEnv` and the receiver come first.
         !self.is_variadic && !self.parameters.is_empty() && (is_understood || self.parameters.len() == count + 2)
@@ -72,7 +72,7 @@ impl Prototype {
             faults.extend(level.map(|it| (it, format!("parameter {number} is {}, not {}", c.spelling, c_name(java)))));
         }
         if rest.len() != java.len() {
-            // Nothing is lost if C leaves out only a receiver that it does not use.
+            // It is harmless for C to omit only an unused receiver.
             let level = if rest.is_empty() && java.len() == 1 { Level::Warning } else { Level::Error };
             faults.push((level, format!("it takes {} parameters, not {}", rest.len() + 1, java.len() + 1)));
         }

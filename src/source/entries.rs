@@ -20,16 +20,16 @@ use std::sync::Arc;
 /// The units of one file.
 pub struct Units {
     dwarf: Arc<Dwarf<Reader>>,
-    /// The sections that have the line tables: for a split unit's file, the library's.
+    /// The sections that have the line tables. For a split DWARF file, these are the library's own.
     lines: Arc<Dwarf<Reader>>,
-    /// Those of `.debug_info` in order, and then those of `.debug_types`.
+    /// The units of `.debug_info` in order, followed by those of `.debug_types`.
     slots: Vec<Slot>,
-    /// How many are in `.debug_info`.
+    /// How many of `slots` are in `.debug_info`.
     in_info: usize,
     /// Each type unit's slot, and the type in it.
     types: FxHashMap<DebugTypeSignature, (usize, UnitOffset)>,
     supplement: Option<Box<Units>>,
-    /// The code of each unit, with its slot.
+    /// The address ranges of each unit's code, with the unit's index in `slots`.
     code: OnceCell<Vec<(Range<u64>, usize)>>,
 }
 
@@ -191,7 +191,7 @@ impl<'a> Entry<'a> {
         std::iter::from_fn(move || ranges.as_mut()?.next().ok()?).map(|range| range.begin)
     }
 
-    /// That of its unit.
+    /// The source language of the entry's unit.
     pub fn language(&self) -> Option<DwLang> {
         match self.unit.entries().next_dfs().ok()??.attr_value(dw::DW_AT_language)? {
             AttributeValue::Language(language) => Some(language),

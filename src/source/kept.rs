@@ -1,7 +1,7 @@
-//! The files of the libraries that the program has loaded, the JDK's aside.
+//! The files of the loaded libraries, other than the JDK's.
 //!
-//! Many a library is unpacked from a jar, loaded and deleted at once. A mapping keeps its symbols within reach,
-//! and costs no memory until they are read.
+//! Many libraries are unpacked from a jar, loaded and then deleted. Mapping the file keeps its symbols readable, and
+//! costs no memory until they are read.
 
 use memmap2::Mmap;
 use parking_lot::Mutex;
@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-/// With the system loader's handle of each.
+/// Each library's `dlopen` handle, path and mapping.
 static KEPT: Mutex<Vec<(usize, PathBuf, Arc<Mmap>)>> = Mutex::new(Vec::new());
 
 pub fn keep(handle: usize, path: &Path, map: Mmap) {
@@ -35,7 +35,7 @@ pub(super) fn find(path: &Path) -> Option<Arc<Mmap>> {
 }
 
 pub fn map(path: &Path) -> io::Result<Mmap> {
-    // Opening a pipe would wait.
+    // Opening a FIFO would block.
     if !path.metadata()?.is_file() {
         return Err(io::Error::other("not a regular file"));
     }

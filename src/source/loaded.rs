@@ -34,7 +34,8 @@ impl Loaded {
         with_library_at(first, |library| span(library).contains(&second)) == Some(true)
     }
 
-    /// Lends the path of the library at `address`, which is empty for the program, and the address in its file.
+    /// Calls `body` with the path of the library at `address` (empty for the program) and the address relative to its
+    /// file.
     pub fn with_offset<T>(address: usize, mut body: impl FnMut(&[u8], usize) -> T) -> Option<T> {
         with_library_at(address, |library| body(name(library), address.wrapping_sub(library.dlpi_addr as usize)))
     }
@@ -49,7 +50,7 @@ impl Loaded {
         all
     }
 
-    /// Gives the system back the pages of the program's code and constants. Any that is used again is mapped again.
+    /// Releases the pages of the executable's code and constants. A page that is used again is read back from the file.
     pub fn release_program() {
         for_each(|program| {
             for segment in segments(program).filter(|segment| segment.p_flags & libc::PF_W == 0) {
@@ -68,8 +69,8 @@ impl Loaded {
         SUNDA.get_or_init(|| Loaded::at((Loaded::sunda as *const ()).addr()).expect("this code is loaded"))
     }
 
-    /// What tells this build of the library from others, whatever its file is called: its build ID or, if it has none,
-    /// a checksum of its code and constants. `None` once it is unloaded.
+    /// Identifies this build of the library, whatever its file is called: its build ID or, if it has none, a checksum
+    /// of its code and constants. `None` if it has been unloaded.
     pub fn identity(&self) -> Option<String> {
         with_library_at(self.addresses.start, |library| match build_id(library) {
             Some(id) => id.iter().map(|byte| format!("{byte:02x}")).collect(),
@@ -169,6 +170,6 @@ fn for_each<F: FnMut(&libc::dl_phdr_info) -> ControlFlow<()>>(mut visit: F) {
         // SAFETY: the loader passes a record, and the pointer that it was given below.
         unsafe { (*visit.cast::<F>())(&*library) }.is_break().into()
     }
-    // SAFETY: `step` takes the pointer for what it is.
+    // SAFETY: `step::<F>` casts the pointer back to `F`, the type of `visit`.
     unsafe { libc::dl_iterate_phdr(Some(step::<F>), (&raw mut visit).cast()) };
 }

@@ -1,6 +1,6 @@
 //! From a machine address to a library, a function and a source line.
 //!
-//! Nothing here runs, or holds memory, until the first question.
+//! Nothing here runs, or holds memory, until the first lookup.
 
 mod elf;
 mod entries;
@@ -27,7 +27,8 @@ pub struct Place {
     pub library: Option<PathBuf>,
     /// The demangled name of the function, or of the one inlined there.
     pub symbol: Option<String>,
-    /// From the symbol's start, or else from the library's. With neither, it is the address.
+    /// The offset from the symbol's start, or from the library's if there is no symbol. With neither, the absolute
+    /// address.
     pub offset: usize,
     pub line: Option<Line>,
 }

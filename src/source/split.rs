@@ -11,7 +11,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// Those of one library. Each file is opened at most once.
+/// The split units of one library. Each file is opened at most once.
 pub struct SplitUnits {
     library: PathBuf,
     package: OnceCell<Option<DwarfPackage<Reader>>>,

@@ -23,10 +23,10 @@ struct Symbolizer {
     units: OnceCell<Units>,
 }
 
-/// A path may hold another library the next time that it is loaded.
+/// Identifies a library's file. The path is not enough: it may name a different library the next time it is loaded.
 #[derive(PartialEq)]
 enum Identity {
-    /// The address of its mapping.
+    /// The address of its mapping in [`kept`].
     Kept(usize),
     /// Its device, its inode and its time of change.
     File(u64, u64, Option<SystemTime>),
@@ -37,7 +37,7 @@ static KNOWN: Mutex<Vec<(Identity, Option<Symbolizer>)>> = Mutex::new(Vec::new()
 /// Never empty.
 pub(super) fn places(library: &Loaded, address: usize) -> Vec<Place> {
     let in_file = address.wrapping_sub(library.bias);
-    // Asking the loader takes its lock, which a thread that crashed in a library's initializer holds.
+    // Only a fallback: `dladdr` takes the loader's lock, which a thread that crashed in a library's initializer holds.
     let from_loader = || (Loaded::export_at(address).map(|(name, start)| (name, address - start)), Vec::new());
     let (function, frames) = look_up(library, in_file as u64).unwrap_or_else(from_loader);
     let (symbol, offset) = function.map_or((None, in_file), |(name, offset)| (Some(demangle(&name)), offset));
@@ -96,7 +96,8 @@ impl Symbolizer {
     fn read(library: &Elf) -> Symbolizer {
         let separate = library.separate_debug_file();
         let debug = separate.as_ref().unwrap_or(library);
-        // Of several names for one function the last wins, and the shortest is the best known.
+        // If a function has several names, a lookup finds the last. Sort the shortest last, since it is usually the
+        // best known.
         let mut functions: Vec<_> = (debug.file.symbols().chain(library.file.dynamic_symbols()))
             .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() != 0)
             .filter_map(|it| Some((it.address()..it.address().saturating_add(it.size()), it.name().ok()?)))

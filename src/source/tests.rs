@@ -20,7 +20,8 @@ extern "C" fn first_foreign_frame() -> usize {
     found
 }
 
-/// Builds a library, runs `before` loading it and `after`, and describes the call that it makes.
+/// Builds a library, runs the script `before`, loads and calls the library, and runs the script `after`. Then compares
+/// the symbolized call site with `expected`.
 fn check(before: &str, after: &str, expected: &[&str]) {
     let folder = tempfile::tempdir().unwrap();
     let run = |script: &str| {

@@ -8,13 +8,13 @@ use std::ops::ControlFlow;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CFrame {
-    /// An address inside the frame's current instruction, ready for [`super::locate`].
+    /// An address inside the frame's current instruction, ready for [`super::locate_inlined`].
     pub address: usize,
     /// The frame's stack pointer.
     pub stack: usize,
     /// Whether a signal interrupted this frame.
     pub is_interrupted: bool,
-    /// The frame pointer, if this is compiled Java that has called C in place.
+    /// The frame pointer, if this is a frame of compiled Java that has called C directly.
     pub in_java: Option<usize>,
 }
 
@@ -44,18 +44,19 @@ pub fn walk<F: FnMut(CFrame) -> ControlFlow<()>>(visit: F) {
         // A return address is just past its call. The outermost frame has none.
         let Some(address) = address.checked_sub(usize::from(!is_interrupted)) else { return 1 };
         let is_java = !is_interrupted && code_space::offset_of(address).is_some();
-        // SAFETY: as above. The register is one that callees keep.
+        // SAFETY: as above. The frame pointer is callee-saved, so the unwinder knows its value.
         let in_java = is_java.then(|| unsafe { _Unwind_GetGR(context, DWARF_FRAME_POINTER) });
         let has_ended = (walk.visit)(CFrame { address, stack, is_interrupted, in_java }).is_break();
         walk.stopped_at = (is_java && !has_ended).then_some(stack);
         (has_ended || is_java).into()
     }
     unsafe extern "C" fn unwind<F: FnMut(CFrame) -> ControlFlow<()>>(walk: *mut c_void) {
-        // SAFETY: `step` takes the pointer for what it is.
+        // SAFETY: `step::<F>` casts the pointer back to `Walk<F>`, which is what it points at.
         unsafe { _Unwind_Backtrace(step::<F>, walk) };
     }
     let mut walk = Walk { visit, stopped_at: None };
-    // SAFETY: as above. Only a call in place returns to compiled code from the native stack.
+    // SAFETY: as above. Only a direct call from compiled code leaves a return address into that code on the native
+    // stack.
     unsafe {
         unwind::<F>((&raw mut walk).cast());
         while let Some(record) = walk.stopped_at.take() {

@@ -1,7 +1,7 @@
-//! Decoding what C passes and gets, by the declaration of the function.
+//! Decodes the arguments and results of JNI functions, from their declarations.
 //!
-//! A reference is followed only if it is live, since the plain function may not look at it. Other pointers are
-//! followed as far as the plain function follows them.
+//! A reference is dereferenced only if it is live, since the untraced function might never look at it. Other pointers
+//! are dereferenced only where the untraced function would do so too.
 
 use super::JniCall;
 use crate::arch::VaList;
@@ -23,7 +23,7 @@ pub enum Datum<'t> {
     /// With its bits as a register holds them.
     Primitive(Type, u64),
     Object(Option<ObjRef<'t>>),
-    /// What should be a reference, and is none that is live.
+    /// A value that should be a reference, but is not a live one.
     Stale(u64),
     Method(MethodRef),
     Field(FieldRef),
@@ -102,7 +102,8 @@ impl JniCall<'_> {
         ty.map_or(Datum::Nothing, |&ty| Datum::declared(thread, ty, self.raw[index], self.real))
     }
 
-    /// All of them, with those of a Java method one by one. Only for before the call, which uses up a `va_list`.
+    /// All the arguments, with a Java method's argument list expanded. Call this before the JNI function runs, since
+    /// that consumes a `va_list`.
     pub fn arguments<'t>(&self, thread: &'t Thread) -> Vec<Datum<'t>> {
         let mut all: Vec<_> = (0..self.function.parameters.len()).map(|index| self.argument(thread, index)).collect();
         if let [.., Datum::Method(method), Datum::Pointer(list)] = all[..] {
@@ -124,7 +125,7 @@ impl JniCall<'_> {
         all
     }
 
-    /// Whether the elements that `Release<Type>ArrayElements` is about to copy back are as the array has them.
+    /// Whether the copy that `Release<Type>ArrayElements` is about to write back is identical to the array.
     pub fn is_unchanged(&self, thread: &Thread) -> bool {
         let (Datum::Object(Some(array)), Role::Release(Lent::Elements)) =
             (self.argument(thread, 0), self.function.role)

@@ -20,7 +20,8 @@ pub static TRACED: Table = watching_table::<Tracer>();
 struct Tracer;
 
 impl Watcher for Tracer {
-    /// No JNI function has a sixth integer argument or a second floating-point one, so those carry the rest.
+    /// The trampoline passes the return address's slot and the table index in the sixth integer and second
+    /// floating-point argument registers, which no JNI function uses.
     #[unsafe(naked)]
     unsafe extern "C" fn entry<const SLOT: usize>() {
         trampolines::return_slot_as_sixth!(number = SLOT, fixed)
@@ -54,7 +55,7 @@ pub(super) unsafe extern "C" fn variadic(
 
 unsafe fn run(env: *mut c_void, slot: usize, raw: [u64; 4], real: f64, caller: ReturnSlot) -> Returned {
     let function = &DECLARATIONS[slot];
-    // A `va_list` is for the next slot.
+    // A variadic function arrives with a `va_list`, so call its `...V` form, which is the next in the table.
     let plain = slot + usize::from(function.parameters.last() == Some(&CType::Variadic));
     // SAFETY: C has called this function, with these arguments.
     let forward = || unsafe { call_plain(env, plain, raw, real) };
@@ -71,7 +72,7 @@ unsafe fn run(env: *mut c_void, slot: usize, raw: [u64; 4], real: f64, caller: R
         }
         let site = SITES.with_borrow_mut(|sites| sites.find(caller, (function.name, slot), None));
         let site = match (site.owner, crossing) {
-            // The function ended with a jump to JNI, and left no return address of its own.
+            // The native function tail-called JNI, so it left no return address of its own.
             (Owner::Host, Some(crossing)) => crossing.site,
             (Owner::Host | Owner::Jdk, None) => return forward(),
             _ => site,

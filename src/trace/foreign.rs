@@ -6,7 +6,7 @@ use crate::classfile::Type;
 use crate::metadata::MethodRef;
 use crate::thread::{Thread, Throws};
 
-/// Runs `call`, which `caller` makes of that function with those arguments and that type of result.
+/// Runs `call`, a downcall from `caller`, and reports its function, arguments and result to the observer.
 pub fn downcall(
     thread: &mut Thread,
     caller: MethodRef,

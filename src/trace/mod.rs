@@ -1,6 +1,7 @@
 //! Shows crossings and JNI calls to an [`Observer`], for `sunda step` and `sunda trace`.
 //!
-//! - As with the checker, a thread gets the traced table and a method the traced operation, or neither has any test.
+//! - As with the checker, tracing swaps in another JNI table and another call operation, so an untraced run tests no
+//!   flag.
 //! - C gets plain references. The checker is off.
 //! - The observer runs in the Java state and reaches no safepoint.
 
@@ -24,13 +25,13 @@ use std::sync::OnceLock;
 pub trait Observer: Sync {
     /// Whether calls of a method that is written in C are shown. It is asked once.
     fn watches(&self, method: MethodRef) -> bool;
-    /// False to see no more of this crossing. The method's frame is the current one.
+    /// Returns false to hide the rest of this crossing. The method's frame is the current one.
     fn enter(&self, thread: &Thread, crossing: &Crossing) -> bool;
     fn leave(&self, thread: &Thread, crossing: &Crossing, result: Datum);
-    /// `None` to see no more of this call. Otherwise [`Observer::returned`] gets the text.
+    /// Returns `None` to hide the rest of this call, or else a text that is passed on to [`Observer::returned`].
     fn call(&self, thread: &Thread, call: &JniCall) -> Option<String>;
     fn returned(&self, thread: &Thread, call: &JniCall, text: String, result: Datum);
-    /// False to see no more of this upcall. There is no crossing on a thread that C has started.
+    /// Returns false to hide the rest of this upcall. `crossing` is `None` on a thread that C has started.
     fn upcall(&self, thread: &Thread, upcall: &Upcall, crossing: Option<&Crossing>) -> bool;
     fn upcall_returned(&self, thread: &Thread, result: Datum);
 }
@@ -47,12 +48,12 @@ pub struct Upcall {
 pub struct Crossing {
     /// The native method, or the one that has called the handle.
     pub method: MethodRef,
-    /// The words that a handle passes.
+    /// The arguments, if this is a call through a downcall handle.
     pub downcall: Option<Vec<Datum<'static>>>,
     pub frame: FramePointer,
     /// The start of the function.
     pub site: &'static Site,
-    /// The JNI function that it is in, and the place of that call.
+    /// The JNI function that the C code is calling now, and the call site.
     pub calling: Cell<Option<(&'static str, &'static Site)>>,
     is_shown: Cell<bool>,
     outer: *const Crossing,

@@ -18,7 +18,7 @@ thread_local! {
 /// # Safety
 /// As for [`downcall::call`].
 pub unsafe fn downcall(thread: &mut Thread, frame: FramePointer, moves: &'static Moves) -> Throws<u64> {
-    // SAFETY: the caller's promise. No address is read through.
+    // SAFETY: the caller's promise. This only reads the argument words, and dereferences none of them.
     let words = || moves.arguments.iter().zip(unsafe { downcall::words(frame, moves) });
     let function = words().find(|(it, _)| it.word == Word::FUNCTION).map_or(0, |(_, bits)| bits as usize);
     if check::is_on() {

@@ -1,4 +1,4 @@
-//! What `libjvm.so` exports, and the three functions of it with which a host makes and finds the VM.
+//! The exports of `libjvm.so`, and the three functions of the invocation API that create and find the VM.
 
 use super::StartError;
 use super::boot::start_on;
@@ -40,7 +40,7 @@ struct Arguments {
     ignore_unrecognized: u8,
 }
 
-/// The start of JNI 1.1's record, with which the JDK's launcher asks how large a stack to give the main thread.
+/// The first fields of JNI 1.1's `JDK1_1InitArgs`. The JDK's launcher uses it to ask for the main thread's stack size.
 #[repr(C)]
 struct OldArguments {
     version: i32,
@@ -80,10 +80,10 @@ extern "C" fn created(vms: Option<&mut *mut c_void>, room: i32, count: Option<&m
     JNI_OK
 }
 
-/// Sets the hook that `option` is, or else gives its text.
+/// If `option` is a hook (`vfprintf`, `abort` or `exit`), installs it. Otherwise returns the option's text.
 ///
 /// # Safety
-/// The option is as JNI specifies.
+/// `option` is a valid `JavaVMOption`, as JNI specifies.
 unsafe fn read_option(option: &JavaVMOption) -> Option<OsString> {
     use std::mem::transmute;
     // SAFETY: the caller's promise: the text is a C string, and a hook comes with null or a function of its type.

@@ -39,16 +39,17 @@ known_methods! {
 pub fn launch(options: Options, request: Request) -> i32 {
     boot::register_barrier(&options);
     crate::arch::limits::fit_malloc();
-    // The first thread's stack has the size that the shell gave it, not that of `-Xss`.
+    // Run `main` on a new thread: the initial thread's stack size comes from the shell's limit, not from `-Xss`.
     let main = threads::with_stack(options.stack_size).spawn(move || run(options, &request));
     load_locale();
     let outcome = main.map_err(StartError::Stack).and_then(|main| main.join().unwrap_or(Ok(101)));
     outcome.inspect_err(host::report).unwrap_or(1)
 }
 
-/// The C library keeps the files that it reads for this, so the JDK's `setlocale` on the other thread finds them ready.
+/// Preloads the locale while the VM boots. The C library caches the locale files, which speeds up the JDK's
+/// `setlocale`.
 fn load_locale() {
-    // Freeing it would drop those files, and losing it would be a leak to a checker.
+    // Freeing the locale would unload those files, and dropping the pointer would look like a leak to a leak checker.
     #[used]
     static KEPT: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
     // SAFETY: the name is a C string, and the locale is a new one that nothing uses.
@@ -58,7 +59,7 @@ fn load_locale() {
 fn run(options: Options, request: &Request) -> Result<i32, StartError> {
     boot::start(options)?;
     let succeeded = enter_current(|thread| carry_out(thread, request).map(|()| true)) == Some(1);
-    // To the program, "main" ends here: an exception goes to its handler, and those who joined it go on.
+    // To the program, the "main" thread ends here: an uncaught exception goes to its handler, and `join` on it returns.
     threads::detach();
     if let Err(error) = exit::destroy() {
         exit::print(true, &format!("Error: cannot shut the VM down: {error}\n"));

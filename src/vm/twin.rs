@@ -1,7 +1,7 @@
 //! The launcher runs from the `libjvm.so` of its own build, if that is beside it.
 //!
-//! Linux maps a program terabytes away from all its libraries, and some processors take a nanosecond longer over each
-//! indirect call that goes so far. That is a third of `crossing/fields`.
+//! Linux maps an executable terabytes away from its libraries, and on some processors an indirect call over that
+//! distance takes a nanosecond longer. That is a third of the time of the benchmark `crossing/fields`.
 
 use crate::native::library;
 use crate::source::Loaded;
@@ -19,7 +19,7 @@ pub fn run() -> Option<i32> {
     let launcher = std::env::current_exe().ok()?;
     let places = ["libjvm.so", "../lib/server/libjvm.so"].map(|place| launcher.with_file_name(place));
     let path = places.into_iter().find(|path| is_twin(path) == Some(true))?;
-    // Global, as the JDK's launcher loads a VM.
+    // `RTLD_GLOBAL`, as when the JDK's launcher loads a VM.
     let twin =
         library::open(&CString::new(path.into_os_string().into_encoded_bytes()).ok()?, libc::RTLD_GLOBAL).ok()?;
     let main = library::symbol(&twin, c"sunda_main")?;
@@ -28,12 +28,13 @@ pub fn run() -> Option<i32> {
     Some(unsafe { std::mem::transmute::<usize, extern "C" fn() -> i32>(main) }())
 }
 
-/// The library's side.
+/// Called in `libjvm.so` when it takes over. Releases the launcher's pages, which are no longer needed.
 pub fn take_over() {
     Loaded::release_program();
 }
 
-/// It has to be known before loading, since a process cannot get rid of a `libjvm.so`.
+/// Whether the file is from the same build as the launcher. This reads the file without loading it, since a process
+/// cannot unload a `libjvm.so`.
 fn is_twin(path: &Path) -> Option<bool> {
     // SAFETY: a library that changes under us is as fatal to the system loader's own mapping of it.
     let bytes = unsafe { Mmap::map(&File::open(path).ok()?) }.ok()?;

@@ -1,5 +1,5 @@
-//! A closure over primitives as a C function, which compiled code calls in place: see "Java calls a closure" in
-//! `benches/embed`. It takes the closure, and then each argument as a register holds it.
+//! A closure over primitives as a C function, which compiled code calls directly (benchmark: "Java calls a closure" in
+//! `benches/embed`). The function takes the closure, and then each argument as the bits of a register.
 
 use super::catching;
 use crate::arch::image::Word;
@@ -9,7 +9,7 @@ use crate::metadata::{MethodRef, Moves};
 use crate::native::binding::{Answer, Direct};
 use crate::thread::{FramePointer, Register, Thread};
 
-/// Throwing takes a safepoint in the Java state, so that is left to [`raise`].
+/// The result, or a failure. Throwing needs the Java state and may reach a safepoint, so it is left to [`raise`].
 #[repr(C)]
 pub struct Returned {
     bits: u64,
@@ -26,7 +26,7 @@ pub fn run(body: impl FnOnce() -> Attempt<u64>) -> Returned {
     catching(body).map_or_else(failed, |bits| Returned { bits, failure: None })
 }
 
-/// For a method whose parameters and result are those of the closure at `data`.
+/// Describes the direct call for the compiler. `method` has the same parameters and result as the closure at `data`.
 pub fn describe(method: MethodRef, function: *const (), data: *const (), is_leaf: bool) -> Option<Direct> {
     let parameters = [Type::Long].into_iter().chain(method.descriptor().parameters().map(|ty| ty.erased()));
     let moves = Moves {

@@ -1,7 +1,7 @@
 //! Closures as instances of interfaces.
 //!
-//! Each interface and set of methods has one generated class. An instance's word points at its closures, which a
-//! cleaner drops.
+//! Each interface and set of methods has one generated class. A `long` field of each instance points at its closures,
+//! which a cleaner drops.
 
 use super::{Body, Closure, erase};
 use crate::classfile::Name;
@@ -24,7 +24,7 @@ type Table = Vec<(Arc<dyn Body>, Signature)>;
 #[must_use = "`finish` makes the object"]
 pub struct Implementation {
     interface: Result<Class>,
-    /// Without a name, the closure is for the one abstract method.
+    /// Each closure with its method's name. `None` means the single abstract method of a functional interface.
     closures: Vec<(Option<String>, Arc<dyn Body>)>,
 }
 
@@ -91,7 +91,7 @@ fn table(thread: &mut Thread, interface: ClassRef, closures: &[(Option<String>, 
             None => abstract_methods(interface)?,
         };
         let mut signatures = vec![body.choose(thread, Role::Interface, interface, &chosen)?];
-        // Superinterfaces can declare the one method with different erasures, and no bridge between them.
+        // Superinterfaces can declare the same method with different erasures, and with no bridge method between them.
         for &twin in chosen.iter().filter(|_| name.is_none()) {
             signatures.push(body.choose(thread, Role::Interface, interface, &[twin])?);
         }
@@ -109,7 +109,7 @@ fn key(method: MethodRef) -> (Name<'static>, Name<'static>) {
     (method.name(), method.descriptor().0)
 }
 
-/// What a class has to implement, if that is one method (JLS 9.8).
+/// The abstract methods of a functional interface (JLS 9.8), or an error if `interface` is not one.
 fn abstract_methods(interface: ClassRef) -> Attempt<Methods> {
     let is_missing = |&method: &MethodRef| {
         let of_object = interface.super_class.and_then(|object| object.method(key(method).0, key(method).1));
@@ -131,8 +131,8 @@ fn abstract_methods(interface: ClassRef) -> Attempt<Methods> {
 }
 
 fn class_for(thread: &mut Thread, interface: ClassRef, table: &Table) -> Attempt<ClassRef> {
-    // The name says which methods the class has, so the loader serves as the cache. Being in the interface's
-    // package gives it access to one that is not public.
+    // The name encodes which methods the class has, so the loader's table serves as the cache. The class is in the
+    // interface's package, so that it can implement an interface that is not public.
     let methods: Methods = table.iter().map(|(_, signature)| signature.method).collect();
     let place = |method| lookup::members(interface).position(|member| key(member) == key(method)).unwrap_or_default();
     let suffix: String = methods.iter().map(|&method| format!("${}", place(method))).collect();
@@ -147,7 +147,8 @@ fn class_for(thread: &mut Thread, interface: ClassRef, table: &Table) -> Attempt
 unsafe extern "C" fn dispatch(thread: &mut Thread, frame: FramePointer, index: *const ()) -> binding::Answer {
     // SAFETY: the first register of an instance method holds the receiver.
     let receiver = unsafe { Local::read(thread, frame, Register::new(0)) }.expect("a receiver").get(thread);
-    // SAFETY: the word is final, and 0 or from `finish`. The table outlives its owner, which the receiver keeps alive.
+    // SAFETY: the field is final, and holds 0 or the pointer that `finish` stored. The table is dropped only after its
+    // owner object is collected, and the receiver keeps the owner alive.
     let Some(table) = (unsafe { (receiver.get::<i64>(synthetic::data(receiver.class())) as *const Table).as_ref() })
     else {
         let thrown: Throws<u64> = throw!(thread, IllegalState, "a copy of a Rust closure cannot be called");

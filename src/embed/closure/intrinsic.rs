@@ -1,4 +1,4 @@
-//! Closures that are bound to methods by name, in the classes that are loaded and in those to come.
+//! Closures that are bound to methods by name, both in loaded classes and in classes that are loaded later.
 #![forbid(unsafe_code)]
 
 use super::Body;
@@ -19,7 +19,8 @@ pub struct Intrinsic {
     body: Arc<dyn Body>,
 }
 
-/// Oldest first, so that a later one for the same method wins. Nothing polls while it holds the lock.
+/// Oldest first, so that a later closure for the same method wins. No thread reaches a safepoint while it holds the
+/// lock.
 static ADDED: RwLock<Vec<Arc<Intrinsic>>> = RwLock::new(Vec::new());
 
 impl Intrinsic {
@@ -56,7 +57,7 @@ impl Intrinsic {
         class.name == Name(&self.internal_class)
     }
 
-    /// The current segment keeps them loaded.
+    /// The loaded classes of this name. Their mirrors are rooted in the current segment, which keeps them loaded.
     fn loaded_classes(&self, thread: &Thread) -> Vec<ClassRef> {
         let all = Arena::all().into_iter().flat_map(|arena| arena.classes());
         all.filter(|class| self.is_for(class) && thread.local_or_null(class.mirror.get(thread)).is_some()).collect()
@@ -78,7 +79,7 @@ impl Intrinsic {
     }
 }
 
-/// Finds the errors of a class that has just been defined, which may be long before it is linked.
+/// Checks the closures for a class that has just been defined, so that a mismatch shows now and not when it is linked.
 pub fn check_all(thread: &mut Thread, class: ClassRef) -> Attempt<()> {
     added_for(class).iter().try_for_each(|intrinsic| intrinsic.choose(thread, class).map(drop))
 }

@@ -37,14 +37,14 @@ use std::sync::Arc;
     note = "it must return a `sunda::Outcome` that borrows nothing from its parameters"
 )]
 pub trait Closure<Types>: Send + Sync + 'static {
-    /// `None` for a parameter that is not one of Java's.
+    /// `None` for a parameter that has no Java counterpart, such as a `Vm`.
     #[doc(hidden)]
     const PARAMETERS: &'static [Option<Shape>];
 
     #[doc(hidden)]
     const RESULT: Shape;
 
-    /// For [`direct`], with whether it is a leaf. It may be called only if every type is primitive.
+    /// The C function for [`direct`], and whether it is a leaf. It may be called only if every type is primitive.
     #[doc(hidden)]
     const DIRECT: (*const (), bool);
 
@@ -62,18 +62,18 @@ pub trait Outcome {
     #[doc(hidden)]
     const SHAPE: Shape;
 
-    /// It holds nothing of the user's, so it can be dropped in the Java state.
+    /// The value without any `Result`. Dropping it runs no user code, so it can be dropped in the Java state.
     #[doc(hidden)]
     type Success;
 
     #[doc(hidden)]
     fn settle(self) -> Attempt<Self::Success>;
 
-    /// As a register holds it, if it is primitive.
+    /// The value as the bits of a register, if it is primitive.
     #[doc(hidden)]
     fn to_bits(success: &Self::Success) -> Option<u64>;
 
-    /// Unless it `converts`, a primitive is of just the `target` type.
+    /// If `converts` is false, a primitive already has exactly the `target` type.
     #[doc(hidden)]
     fn to_value(success: &Self::Success, thread: &mut Thread, target: ClassRef, converts: bool) -> Attempt<Value>;
 }
@@ -227,7 +227,7 @@ macro_rules! closure {
                     function($($a),*)
                 }
                 reader.copies = false $(|| $A::SHAPE.is_none())*;
-                // Ending a loan may collect, so that comes before the result is a raw reference.
+                // Dropping the held parameters may collect, so drop them before the result becomes a raw reference.
                 let success = {
                     $(let mut $a = $A::hold(thread, &mut reader)?;)*
                     in_native(thread, || call::<R, $($A::Lent<'_>),*>(self, $($A::lend(&mut $a)),*).settle())?
@@ -282,7 +282,7 @@ macro_rules! leaf {
 leaf!();
 for_each_tuple!(leaf);
 
-/// A [`Closure`] without its types.
+/// A type-erased [`Closure`].
 pub trait Body: Send + Sync {
     /// The overload of `methods` that the closure's types stand for.
     fn choose(&self, thread: &mut Thread, role: Role, class: ClassRef, methods: &[MethodRef]) -> Attempt<Signature>;
@@ -292,7 +292,8 @@ pub trait Body: Send + Sync {
     unsafe fn run(&self, thread: &mut Thread, frame: FramePointer, register: u16, signature: &Signature)
     -> Throws<u64>;
 
-    /// Makes this the body of the method for good. `signature` is from [`Body::choose`], for [`Role::Intrinsic`].
+    /// Binds the method to this closure, which is never freed. `signature` is from [`Body::choose`], for
+    /// [`Role::Intrinsic`].
     fn bind(self: Arc<Self>, signature: Signature);
 }
 
@@ -328,7 +329,7 @@ impl<Types: 'static, F: Closure<Types>> Body for Typed<F, Types> {
         let body = if unboxes || widens { Self::bound::<true> } else { Self::bound::<false> };
         // Another thread may be running an earlier binding, so none is ever freed.
         let (method, (function, is_leaf)) = (signature.method, F::DIRECT);
-        // A small address makes for a shorter instruction.
+        // A zero-sized closure gets a small dangling address, which compiled code loads with a shorter instruction.
         let closure = if size_of::<F>() == 0 { std::ptr::dangling() } else { std::ptr::from_ref(&self.0) };
         let is_primitive = |shape: Option<Shape>| matches!(shape, Some(Shape::Primitive(_)));
         let direct = (F::PARAMETERS.iter().copied().chain([Some(F::RESULT)]).all(is_primitive)

@@ -32,7 +32,7 @@ pub trait Parameter {
     #[doc(hidden)]
     const SHAPE: Option<Shape>;
 
-    /// Made and dropped in the Java state.
+    /// What keeps the argument valid during the call. It is created and dropped in the Java state.
     #[doc(hidden)]
     type Held;
 
@@ -55,7 +55,7 @@ pub trait Parameter {
     fn lend(held: &mut Self::Held) -> Self::Lent<'_>;
 }
 
-/// Goes through the arguments in a frame.
+/// Reads the arguments in a frame, one after another.
 pub struct Reader<'a> {
     frame: FramePointer,
     register: u16,
@@ -63,15 +63,16 @@ pub struct Reader<'a> {
     types: &'a [ClassRef],
     /// Whether arrays are copied, and not lent.
     pub(super) copies: bool,
-    /// Whether a primitive may be in a box, or a result may need widening. If this is the constant false, the
-    /// registers are constants too.
+    /// Whether a primitive may need unboxing, or the result widening. If this is the constant `false`, the register
+    /// numbers fold to constants too.
     pub(super) converts: bool,
 }
 
 impl<'a> Reader<'a> {
     /// # Safety
-    /// From `register` on, `frame` has arguments of `types`, which the parameters that read them fit. It outlives all
-    /// that is read. `converts` is true if a parameter that is a primitive has a reference type.
+    /// From `register` on, `frame` holds arguments of `types`, and the parameters that read them match those types. The
+    /// frame outlives everything that is read from it. `converts` must be true if a primitive Rust parameter has a Java
+    /// reference type.
     #[inline(always)]
     pub(super) unsafe fn new(frame: FramePointer, register: u16, types: &'a [ClassRef], converts: bool) -> Self {
         Reader { frame, register, index: 0, types, copies: false, converts }
@@ -183,7 +184,7 @@ impl Parameter for &str {
 
 pub enum Elements<T: Primitive> {
     Lent(Loan<T>),
-    /// With the array to write them back to.
+    /// A copy, and the array to write it back to if the slice is mutable.
     Copied(Vec<T>, Option<Local>),
 }
 
@@ -194,7 +195,8 @@ impl<T: Primitive> Elements<T> {
         if !reader.copies {
             match Loan::begin(thread, array, is_mutable)? {
                 Ok(loan) => return Ok(Elements::Lent(loan)),
-                // A reader can always have a copy. A writer can if the array is free again when the call ends.
+                // A shared slice can always fall back to a copy. A mutable one can only if the conflicting loan is this
+                // call's own shared one, which ends with the call.
                 Err(conflict) if is_mutable && !conflict.is_own_reading => return Err(conflict.into()),
                 Err(_) => {}
             }

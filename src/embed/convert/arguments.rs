@@ -19,7 +19,7 @@ pub trait Arguments {
     #[doc(hidden)]
     fn to_values(&self, thread: &mut Thread, targets: &[ClassRef]) -> Attempt<Self::Values>;
 
-    /// The class of an argument that is an object already.
+    /// The class of argument `index`, if it is already a Java object.
     #[doc(hidden)]
     fn class_of(&self, thread: &Thread, index: usize) -> Option<ClassRef>;
 }

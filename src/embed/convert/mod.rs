@@ -1,7 +1,7 @@
-//! Values on their way between Rust and Java.
+//! Conversions between Rust and Java values.
 //!
-//! A Rust type has a [`Shape`], which lookup matches against the Java types once. A conversion then gets the Java
-//! type that matched, and checks only what the declarations cannot tell: nulls, and the classes of objects.
+//! Each Rust type has a [`Shape`], which method lookup matches against the Java types once. A conversion is then given
+//! the Java type that matched, and checks only what declarations cannot tell: nulls, and the classes of objects.
 
 mod arguments;
 mod arrays;
@@ -38,14 +38,14 @@ pub trait ToJava {
     #[doc(hidden)]
     fn to_java(&self, thread: &mut Thread, target: ClassRef) -> Attempt<Value>;
 
-    /// The value as its own type, if that is primitive.
+    /// The value, neither widened nor boxed, if its type is primitive.
     #[doc(hidden)]
     #[inline(always)]
     fn as_primitive(&self) -> Option<Value> {
         None
     }
 
-    /// The class of the object, if the value is one already.
+    /// The value's class, if it is already a Java object.
     #[doc(hidden)]
     fn class_now(&self, _: &Thread) -> Option<ClassRef> {
         None
@@ -104,7 +104,7 @@ impl<'t> Raw<'t> {
         }
     }
 
-    /// The object, for a Rust type that has no room for null.
+    /// The object, or an error if it is null. For a Rust type that cannot represent null.
     #[inline(always)]
     pub fn object(self, expected: Shape) -> Attempt<ObjRef<'t>> {
         if let Raw::Object(Some(object)) = self { Ok(object) } else { Err(null(expected)) }

@@ -11,7 +11,7 @@ use crate::thread::{Local, Thread, Throws, Value, callbacks};
 
 /// A number type whose Java arrays can be borrowed as slices: `i8` or `u8`, `u16`, `i16`, `i32`, `i64`, `f32`, `f64`.
 pub trait Primitive: Copy + ToJava + FromJava + 'static {
-    /// It has the size of this Rust type, all of whose bit patterns are values.
+    /// The Java type. It has the same size as the Rust type, for which every bit pattern is valid.
     #[doc(hidden)]
     const TYPE: Type;
 }
@@ -51,7 +51,7 @@ fn to_java(thread: &mut Thread, ty: Type, value: Value, target: ClassRef) -> Att
         return Ok(value);
     }
     std::hint::cold_path();
-    // Opaque, or the test above and this match become one jump table.
+    // Without `black_box`, the optimizer merges the test above and this match into one jump table.
     Ok(match (value, std::hint::black_box(target).ty()) {
         (Value::Int(value), Type::Long) => Value::Long(value.into()),
         (Value::Int(value), Type::Float) => Value::Float(value as f32),

@@ -22,7 +22,8 @@ pub enum Shape {
     Ignored,
 }
 
-/// How far a Rust type is from a Java type. Of several overloads, the one with the least sum wins.
+/// The cost of converting between a Rust type and a Java type. Of several overloads, the one with the lowest total
+/// wins.
 pub struct Cost;
 
 impl Cost {
@@ -39,7 +40,7 @@ impl Cost {
         if own == java { Some(Cost::EXACT) } else { own.is_subtype_of(java).then_some(Cost::WIDER) }
     }
 
-    /// JLS 5.1.2.
+    /// Whether there is a widening primitive conversion (JLS 5.1.2).
     pub fn widens(from: Type, to: Type) -> bool {
         use Type::*;
         let rank = |ty| [Byte, Short, Int, Long, Float, Double].iter().position(|&other| other == ty);
@@ -78,7 +79,7 @@ impl Shape {
         }
     }
 
-    /// Whether the shape leaves the class of its values open.
+    /// Whether the class of a value is known only at run time: the shape is `Object`, or an array or `Option` of it.
     pub fn is_open(self) -> bool {
         match self {
             Shape::Array(inner) | Shape::Nullable(inner) => inner.is_open(),

@@ -11,7 +11,7 @@ use crate::mirror::string::STRING;
 use crate::thread::Thread;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Gives the classes that have instances. If it fails, it has done no more than load classes.
+/// Returns the classes of the restored objects. On failure, its only effect is to have loaded some classes.
 pub fn restore(thread: &mut Thread, entry: &Entry) -> Option<Vec<ClassRef>> {
     let load = |name| class_for(thread, Loader::boot(), FieldType(Name(name))).map_err(|_| thread.clear_exception());
     let classes: Vec<_> = entry.classes.split(|&byte| byte == b'\n').map(load).collect::<Result<_, _>>().ok()?;

@@ -1,7 +1,8 @@
 //! Choosing what goes into the cache.
 //!
-//! An object that a static field also holds has to be the same object after restoring. So each such class is either
-//! saved whole, or is known to take the object from the cache. A JDK with any other such class gets no cache.
+//! If a static field refers to a cached object, it must refer to that same object after a restore. So the field's class
+//! must either have all its statics saved, or be known to fetch the object from the cache. If any other class has such
+//! a field, no cache is written.
 
 use super::entry::{Entry, Word};
 use crate::classfile::Type;
@@ -30,19 +31,19 @@ const ROOTS: &[(&str, &str)] = &[
     ("java/util/ImmutableCollections", "archivedObjects"),
 ];
 
-/// Classes that fill static fields from those.
+/// Classes whose initializers set their own static fields from `ROOTS`.
 const TAKERS: &[&str] = &[
     "java/lang/Module",
     "java/lang/System",
     "jdk/internal/loader/BuiltinClassLoader",
     "jdk/internal/loader/ClassLoaders",
-    // These serve only to make a graph.
+    // These are used only to build a module graph, so a run with the cache never needs them.
     "jdk/internal/module/ArchivedModuleGraph",
     "jdk/internal/module/Builder",
     "jdk/internal/module/ModuleLoaderMap$Mapper",
 ];
 
-/// Classes that are saved whole. Their initializers only fill their own fields, the same way in every run.
+/// Classes whose statics are all saved. Their initializers only set their own fields, the same way in every run.
 const FINISHED: &[&str] = &[
     "java/lang/Boolean",
     "java/lang/Byte",
@@ -76,7 +77,7 @@ const FINISHED: &[&str] = &[
     "jdk/internal/util/Preconditions",
 ];
 
-/// Fields that hold something of this run, or that the JDK fills again.
+/// Fields that are not saved, because they are specific to this run or the JDK sets them again.
 const OMITTED: &[(&str, &str)] =
     &[("jdk/internal/loader/BuiltinClassLoader", "ucp"), ("java/lang/ClassLoader", "classLoaderValueMap")];
 
@@ -90,7 +91,7 @@ fn statics<'t>(thread: &'t Thread, class: ClassRef) -> ObjRef<'t> {
 
 /// The entry and the class files. `None` if the graph is not one that can be restored.
 pub fn capture(thread: &mut Thread, layer: Local) -> Option<(Vec<u8>, Vec<u8>)> {
-    // JDK 25 leaves this to a VM that says it is dumping.
+    // JDK 25 calls `archive` itself only if the VM says that it is dumping a CDS archive.
     ARCHIVE.call(thread, args![layer]).map_err(|_| thread.clear_exception()).ok()?;
 
     let (thread, mut capture) = (&*thread, Capture::default());
@@ -145,14 +146,14 @@ fn omitted(object: ObjRef) -> Vec<Range<usize>> {
         ranges.extend(own.filter(|(class, _)| object.is_instance_of(class)).filter_map(|(c, name)| field(c, name)));
     } else if MODULE.is_instance(object) {
         ranges.push(bytes(VM_WORD, Type::Long));
-        // The stand-in for all unnamed modules, which `--enable-native-access` marks.
+        // The JDK's placeholder for all unnamed modules, on which `--enable-native-access` sets this field.
         let is_stand_in = MODULE_NAME.get(object).is_none() && MODULE_LOADER.get(object).is_none();
         ranges.extend(field(object.class(), "enableNativeAccess").filter(|_| is_stand_in));
     }
     ranges
 }
 
-/// What would make a restored VM differ from this one.
+/// Names what cannot be cached, if anything: something that would make a restored VM differ from this one.
 fn obstacle(thread: &Thread, capture: &Capture) -> Option<String> {
     let is_odd = |class: ClassRef| !class.loader.is_boot() || class.element().is_hidden;
     if let Some(class) = capture.classes.iter().find(|class| is_odd(class)) {
@@ -165,7 +166,7 @@ fn obstacle(thread: &Thread, capture: &Capture) -> Option<String> {
         if matches!(object.class().layout.shape, Shape::Reference(_)) {
             return Some(object.class().to_string());
         }
-        // The JDK warns of one as it makes the graph.
+        // The JDK prints a warning about an incubator module as it builds the graph, which a restored VM would not.
         let name = MODULE.is_instance(object).then(|| MODULE_NAME.get(object)).flatten().map(string::to_rust);
         if name.as_ref().is_some_and(|name| name.starts_with("jdk.incubator.")) {
             return name;
@@ -179,7 +180,8 @@ fn obstacle(thread: &Thread, capture: &Capture) -> Option<String> {
         let fields = fields.filter(|field| field.is_static() && field.ty == Type::Reference);
         fields.filter_map(|field| Some((field, statics(thread, field.holder()).get_ref(field.offset)?)))
     };
-    // Another class gets such an object from the one that is known, as `Throwable` does the empty list.
+    // An object that a known class holds is safe. Other classes copy it from there, as `Throwable` does with the empty
+    // list.
     let public: Vec<_> = held(known).map(|(_, value)| value).collect();
     let is_shared = |value| capture.place_of(value).is_some() && !public.contains(&value);
     let shared = held(others).filter(|&(_, value)| is_shared(value) && !is_constant(thread, value));
