@@ -1,7 +1,7 @@
 //! The address space of compiled methods. No page is ever writable and executable at once.
 //!
-//! Methods share pages. To add one, its pages are built elsewhere and then take the old ones' place in a single
-//! `mremap`, so a thread that is running in them sees no gap.
+//! Methods share pages. To add one, the pages are copied and edited elsewhere, and one `mremap` then replaces the
+//! originals, so a thread that is running in them never sees them unmapped.
 
 use super::PAGE;
 use memmap2::MmapMut;
@@ -13,7 +13,7 @@ use std::sync::OnceLock;
 
 /// Small enough that a mapping for each page stays under the system's default limit on mappings.
 pub const BYTES: usize = 128 << 20;
-/// No two methods have code in one such piece.
+/// The unit of allocation. No two methods share a granule.
 pub const GRANULE: usize = 128;
 
 static START: OnceLock<usize> = OnceLock::new();
@@ -25,7 +25,7 @@ pub struct Placed(Range<usize>);
 
 /// Fails where the system denies executable memory.
 pub fn reserve() -> io::Result<()> {
-    // Some processors take a nanosecond longer over an indirect jump that goes far.
+    // Map near the VM's own code: some processors take a nanosecond longer over a distant indirect jump.
     let near = (reserve as *const ()).addr().saturating_sub(8 * BYTES) / PAGE * PAGE;
     let (protection, flags) = (libc::PROT_READ | libc::PROT_EXEC, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
     // SAFETY: the address is only a hint.
@@ -50,8 +50,9 @@ pub fn reaches(address: usize) -> bool {
 }
 
 impl Placed {
-    /// `code` is position-independent but for `links`: where a displacement ends, and the address that it [`reaches`].
-    /// It starts `shift` bytes into a [`GRANULE`].
+    /// `code` is position-independent except for `links`, its relocations. Each is the offset at which a 32-bit
+    /// displacement ends, and a target address that the space [`reaches`]. The code starts `shift` bytes into a
+    /// [`GRANULE`].
     pub fn new(code: &[u8], links: &[(usize, usize)], shift: usize) -> io::Result<Placed> {
         let (bytes, mut free) = ((shift + code.len()).next_multiple_of(GRANULE), FREE.lock());
         let (&start, &room) = free.iter().find(|(_, room)| **room >= bytes).ok_or(io::ErrorKind::OutOfMemory)?;

@@ -230,7 +230,7 @@ struct Body<'s> {
     labels: HashMap<&'s str, u16>,
     handlers: Vec<Vec<u8>>,
     frames: Vec<Vec<u8>>,
-    /// The least index that the next frame can have.
+    /// The lowest bytecode index that the next stack map frame can have.
     after_frame: u16,
     variables: Vec<Vec<u8>>,
 }

@@ -192,7 +192,7 @@ impl<'a> MethodDescriptor<'a> {
         self.shape().0
     }
 
-    /// [`Self::parameter_slots`] and the result's type, in one pass, which start-up time shows.
+    /// [`Self::parameter_slots`] and the result's type, in one pass, which measurably shortens start-up.
     #[inline]
     pub fn shape(self) -> (usize, Type) {
         let (mut rest, mut slots) = (self.0.0.get(1..).unwrap_or_default(), 0);

@@ -31,7 +31,7 @@ pub enum ClassFormatError {
     IllegalMethodFlags { name: Box<str>, flags: u16 },
     #[error("LVTT entry for '{0}' does not match any LVT entry")]
     UnmatchedVariableType(Box<str>),
-    /// A broken rule that no caller has to tell from the others.
+    /// Any other violation. No caller needs to tell these apart.
     #[error("{0}")]
     Malformed(String),
     /// A table of a `Code` attribute that only the verifier reads.

@@ -7,13 +7,13 @@ use super::{Bci, Bytecode, ConstantPool, Instruction, Kind, Name};
 /// What is known of a method before translating it.
 #[derive(Default)]
 pub struct Outline {
-    /// By bytecode index: the depth of the operand stack where a jump or an exception can arrive.
+    /// For each bytecode index that is a branch target or a handler: the depth of the operand stack there.
     targets: Vec<Option<u16>>,
-    /// The targets of jumps back.
+    /// The targets of back edges: the loop headers.
     pub loop_heads: Vec<Bci>,
     pub has_subroutines: bool,
     pub has_monitors: bool,
-    /// The most slots that the operand stack holds. Only [`Outline::of`] finds it.
+    /// The maximum depth of the operand stack. Only [`Outline::of`] computes it.
     pub max_depth: usize,
 }
 
@@ -59,8 +59,8 @@ impl Outline {
         outline
     }
 
-    /// As [`Outline::of`], but without following the operand stack: a jump's target has the depth [`Outline::UNKNOWN`]
-    /// until [`Outline::arrive`] hears of it. It also counts code that cannot be reached.
+    /// A quicker [`Outline::of`] that does not track the operand stack. A branch target has the depth
+    /// [`Outline::UNKNOWN`] until [`Outline::arrive`] records it. Unlike `of`, this includes unreachable code.
     pub fn sketch(code: &Bytecode, pool: &ConstantPool) -> Outline {
         let (mut outline, mut from) = (Outline::default(), Bci(0));
         let mut mark = |target: Bci, depth: usize| {
@@ -86,7 +86,7 @@ impl Outline {
         outline
     }
 
-    /// A method that had so deep a stack would have no room for its frame.
+    /// A depth that is not known yet. No real method is this deep, since its frame would be too large.
     pub const UNKNOWN: usize = u16::MAX as usize;
 
     #[inline]
@@ -105,7 +105,7 @@ impl Outline {
         }
     }
 
-    /// The depth of the operand stack at `bci`, if anything but the instruction before leads there.
+    /// The depth of the operand stack at `bci`, if that is a branch target or a handler.
     #[inline]
     pub fn target_depth(&self, bci: Bci) -> Option<usize> {
         self.targets.get(bci.index()).copied().flatten().map(usize::from)
@@ -127,7 +127,7 @@ impl Bytecode<'_> {
         count
     }
 
-    /// How many monitors the method's own instructions have entered and not left, before the one at `at`.
+    /// The number of monitors that the method's `monitorenter` instructions hold just before the instruction at `at`.
     pub fn monitors_at(&self, at: Bci) -> usize {
         let (mut seen, mut work) = (vec![false; self.bytes.len()], vec![(Bci(0), 0usize)]);
         while let Some((bci, held)) = work.pop() {
@@ -157,7 +157,8 @@ impl Bytecode<'_> {
         0
     }
 
-    /// False only if no instruction sets a field called `name`. It takes any byte for an opcode, which is quick.
+    /// False only if no instruction sets a field called `name`. For speed it treats every byte as a possible opcode, so
+    /// it can give false positives.
     pub fn may_set(&self, pool: &ConstantPool, name: Name) -> bool {
         const PUTSTATIC: u8 = 0xb3;
         const PUTFIELD: u8 = 0xb5;
@@ -179,9 +180,9 @@ pub struct Slots<T> {
 /// Which slots hold references.
 pub type References = Slots<bool>;
 
-/// Something to know of a slot. The default is what is left where paths disagree.
+/// A data-flow fact about a slot. Where paths disagree, the fact becomes the default value.
 pub trait Fact: Copy + Default + PartialEq {
-    /// For the first slot of a value, or the second.
+    /// The fact for the first or the second slot of a value of `kind`.
     fn of(kind: Kind, is_second: bool) -> Self;
 }
 

@@ -35,7 +35,7 @@ pub enum Instruction<'a> {
     Negate(Kind),
     Increment(u16, i16),
     Convert(Kind, Type),
-    /// Gives -1, 0 or 1, and the second operand if a value is NaN.
+    /// Pushes -1, 0 or 1. The `i8` is the result if either value is NaN.
     Compare(Kind, i8),
     /// Compares an `int` with zero, or a reference with null.
     If(Kind, Condition, Bci),

@@ -48,7 +48,7 @@ fn failed_action(pool: &ConstantPool, instruction: Instruction) -> Option<String
         MonitorExit => "Cannot exit synchronized block".into(),
         GetField(field) => format!("Cannot read field \"{}\"", pool.member(field).name),
         PutField(field) => format!("Cannot assign field \"{}\"", pool.member(field).name),
-        // At a constructor call, it is the program that is making the exception.
+        // A call of `<init>` means that the program is constructing the exception itself.
         Invoke(invocation, method) if invocation.has_receiver() && pool.member(method).name != "<init>" => {
             format!("Cannot invoke \"{}\"", method_name(pool, method))
         }

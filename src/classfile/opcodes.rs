@@ -247,7 +247,8 @@ impl<'a> Bytecode<'a> {
         Some((instruction, Bci((self.bytes.len() - reader.0.len()).try_into().ok()?)))
     }
 
-    /// The first instruction from `bci` on that jumps, uses a monitor or is `wide`. It steps over the rest by their length.
+    /// The next instruction from `bci` on that branches, uses a monitor or is `wide`. Others are skipped without
+    /// decoding.
     #[inline]
     pub(super) fn next_unusual(&self, bci: Bci) -> Option<Bci> {
         const LENGTHS: [u8; 256] = {

@@ -56,7 +56,7 @@ impl<'a> ConstantPool<'a> {
         let mut offsets = vec![0; reader.u16().ok_or(Truncated)?.into()].into_boxed_slice();
         let mut index = 1;
         while index < offsets.len() {
-            // The longest pool's last constant starts just short of 2^32.
+            // The offset fits in a `u32`: even in the largest possible pool, the last constant starts just below 2^32.
             offsets[index] = (bytes.len() - reader.0.len()) as u32;
             // `ok_or` would make and drop an error for each constant, which shows in a profile of parsing.
             let Some((&tag, rest)) = reader.0.split_first() else { return Err(Truncated) };

@@ -1,4 +1,4 @@
-//! Writes the classes that the VM makes up. Their methods have no branches, so they need no stack maps.
+//! Writes the classes that the VM generates. Their methods have no branches, so they need no stack maps.
 
 use super::{Access, CpIndex, Kind, MethodDescriptor, Name, Type, opcodes};
 
@@ -23,7 +23,7 @@ fn bytes_of(words: &[u16]) -> impl Iterator<Item = u8> {
     words.iter().flat_map(|word| word.to_be_bytes())
 }
 
-/// A count or an index in the width that the format has for it.
+/// Converts a count or an index to the width of its field in the class file.
 fn narrow<T: TryFrom<usize>>(value: usize) -> T {
     T::try_from(value).ok().expect("the VM writes only classes that are well within the format's limits")
 }
@@ -85,7 +85,7 @@ impl ClassWriter {
         self.member(9, self.this, name, descriptor)
     }
 
-    /// `body` comes with the depth of its operand stack.
+    /// `body` is the method's code and its `max_stack`.
     pub fn method(&mut self, access: Access, name: Name, descriptor: Name, body: Option<(Body, usize)>) {
         let mut bytes: Vec<u8> =
             bytes_of(&[access.bits(), self.text(name), self.text(descriptor), body.is_some().into()]).collect();

@@ -89,7 +89,8 @@ fn attach<'a>() -> Result<&'a mut Thread> {
     current()
 }
 
-/// A key's destructor runs after those of Rust's thread-locals, which may still hold and use references.
+/// Detaches the thread when it exits. This uses a pthread key, whose destructor runs after those of Rust's
+/// thread-locals, which may still hold and use references.
 pub fn detach_at_thread_end() {
     extern "C" fn detach(_: *mut c_void) {
         if Thread::current().is_some() && !is_forked() {

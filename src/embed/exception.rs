@@ -15,7 +15,7 @@ known_methods! {
     }
 }
 
-/// A `getCause` can make up causes for ever.
+/// A limit on the chain of causes, since an overridden `getCause` can return new ones without end.
 const MOST_CAUSES: usize = 100;
 
 /// A Java exception: one that Java threw, or one for a closure to throw.
@@ -73,9 +73,9 @@ impl Exception {
         self.object.as_ref()
     }
 
-    /// `effects` are the exceptions that this one is a cause of.
+    /// `effects` is the chain of exceptions that led here through `getCause`, which detects cycles.
     fn describe(thread: &mut Thread, throwable: Local, effects: &mut Vec<Local>) -> Exception {
-        // Java cannot run when the stack or the heap is full. The fields are the answer then.
+        // Java cannot run when the stack or the heap is full. In that case, read the fields directly.
         let mut ask = |method: &KnownMethod| {
             method.call(thread, args![throwable]).map(|value| value.object()).map_err(|_| thread.clear_exception())
         };
@@ -121,7 +121,7 @@ impl fmt::Debug for Exception {
 }
 
 impl Failure {
-    /// For Rust. No exception is pending afterwards.
+    /// Converts the failure to an error for a Rust caller. No exception is pending afterwards.
     #[cold]
     pub(super) fn into_error(self, thread: &mut Thread) -> Error {
         match self {
@@ -133,7 +133,7 @@ impl Failure {
         }
     }
 
-    /// For Java. The error is not [`Error::Other`], whose `Display` and `Drop` are the user's code.
+    /// Throws the failure in Java. It must not be [`Error::Other`], whose `Display` and `Drop` run the user's code.
     #[cold]
     pub(super) fn throw(self, thread: &mut Thread) -> Thrown {
         let error = match self {
@@ -154,7 +154,7 @@ impl Failure {
         throwable::throw_new(thread, class, Some(&error.to_string()))
     }
 
-    /// Runs the user's code, so it is for the native state.
+    /// Converts an error that a closure returned. This runs the user's code, so call it only in the native state.
     #[cold]
     pub(super) fn of_user(error: Box<dyn std::error::Error + Send + Sync>) -> Failure {
         match error.downcast::<Error>().map(|error| *error) {

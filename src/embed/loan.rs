@@ -2,7 +2,8 @@
 //!
 //! - A loan is a JNI critical section, so nothing moves until it ends, and the borrowing thread cannot run Java.
 //! - Loans never overlap if one of them is mutable, whichever threads have them.
-//! - Java and C on other threads are not stopped. As with a mapped file, it is for them not to write to what is lent.
+//! - Java and C on other threads are not stopped. As with a mapped file, the program must make sure that they do not
+//!   write to the lent memory.
 
 use super::convert::Raw;
 use super::entry::peek;
@@ -20,11 +21,12 @@ struct Entry {
     borrower: ThreadHandle,
 }
 
-/// The open loans of some of the arrays. Nothing polls while it holds the lock.
+/// One stripe of the table of open loans. No thread reaches a safepoint while it holds the lock.
 #[repr(align(64))]
 struct Ledger(Mutex<Vec<Entry>>);
 
-/// An array's address picks one, so that threads seldom meet. Buffers can overlap in part, so they share the first.
+/// Striped by the array's address, to reduce contention. Direct buffers can partly overlap, so all use the first
+/// stripe.
 static LEDGERS: [Ledger; 61] = [const { Ledger(Mutex::new(Vec::new())) }; 61];
 
 pub struct Loan<T> {
@@ -35,7 +37,7 @@ pub struct Loan<T> {
 
 /// Why memory cannot be lent.
 pub struct Conflict {
-    /// All the loans in the way are this thread's, and only for reading.
+    /// Whether all the conflicting loans are shared ones of this thread.
     pub is_own_reading: bool,
 }
 

@@ -30,7 +30,7 @@ pub const NULL: Option<&Object> = None;
 /// ```compile_fail
 /// sunda::Vm::builder().intrinsic("Main.keep", |object: &'static sunda::Object| drop(object));
 /// ```
-// It holds a global reference, or else an argument's register, which is only ever lent.
+// The handle is a global reference or, for an `Object` that is only lent to a closure, an argument's register.
 pub struct Object(Handle);
 
 impl Object {
@@ -46,7 +46,7 @@ impl Object {
         Object(Handle::of_local(Some(local)))
     }
 
-    /// Good while `self` is, and only in the Java state.
+    /// Valid while `self` lives, and only in the Java state.
     #[inline(always)]
     pub(super) fn local(&self) -> Local {
         // SAFETY: the slot is a root that holds an object for as long as `self` lives.
@@ -137,7 +137,8 @@ impl Drop for Object {
     #[inline]
     fn drop(&mut self) {
         if let Some((reach, global)) = self.0.global() {
-            // After a fork there is nothing to free, and a thread that cannot attach can only leave it.
+            // This fails after a fork, when there is nothing to free, or if the thread cannot attach, which leaks the
+            // reference.
             let _ = peek(|thread| thread.globals.delete(reach, global));
         }
     }

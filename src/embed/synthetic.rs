@@ -1,4 +1,5 @@
-//! Classes that the API makes up: each implements one interface by native methods, and has a word for Rust's data.
+//! Classes that the API generates. Each implements one interface with native methods, and has a `long` field that
+//! points at Rust's data.
 #![forbid(unsafe_code)]
 
 use super::error::Attempt;
@@ -7,8 +8,8 @@ use crate::metadata::{ClassRef, FieldOffset, LoaderRef, MethodRef};
 use crate::method_area::{Origin, define, initialize};
 use crate::thread::{Exception, Thread};
 
-/// The class called `name` in `loader`, which is made on first use. `bind` gets each of its methods before any can
-/// run, and gets them again if threads race.
+/// The class called `name` in `loader`, which is generated on first use. `bind` is called for each method before any
+/// can run, and may be called again if threads race.
 pub fn class(
     thread: &mut Thread,
     loader: LoaderRef,
@@ -33,13 +34,14 @@ pub fn class(
     Ok(class)
 }
 
-/// Where an instance has its word. It is transient, so a copy made by serialization has 0.
+/// The offset of the field that points at Rust's data. It is transient, so it is 0 in a deserialized copy.
 #[inline]
 pub fn data(class: ClassRef) -> FieldOffset {
     class.fields[0].offset
 }
 
-/// Where an instance refers to itself, so that a clone keeps alive the owner of what its word points to.
+/// The offset of the field in which an instance refers to itself. A clone copies it, and so keeps alive the original,
+/// which owns the data.
 pub fn owner(class: ClassRef) -> FieldOffset {
     class.fields[1].offset
 }

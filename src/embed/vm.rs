@@ -132,8 +132,9 @@ impl Vm {
     /// The closure's types choose the overload. For an instance method, its first parameter is the receiver. It
     /// replaces an earlier closure for that method, and neither is ever dropped.
     ///
-    /// It applies to every class of that name, in any loader. If there is none yet, and the name is not a near miss
-    /// of another, it waits for one. A class that it then does not match fails to link.
+    /// It applies to every class of that name, in any loader. If there is none yet, and the name is not a near miss of
+    /// another, it applies when one is loaded. If the closure does not match that class's method, the class fails to
+    /// link.
     pub fn intrinsic<Types: 'static>(self, method: &str, closure: impl Closure<Types>) -> Result<()> {
         let intrinsic = intrinsic::Intrinsic::new(method, erase(closure))?;
         enter(|thread| intrinsic.add(thread))

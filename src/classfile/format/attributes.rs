@@ -1,4 +1,4 @@
-//! The rules for attributes (JVMS 4.7), but for those of [`super::code`].
+//! The rules for attributes (JVMS 4.7), except for those in [`super::code`].
 
 use super::{Checker, Result};
 use crate::classfile::ClassFormatError::Truncated;
@@ -91,8 +91,8 @@ impl Attribute {
     }
 }
 
-/// For a class whose own table of attributes does not end where its file does: fails if one of them, whose length is
-/// fixed, declares another. That is the likelier fault.
+/// Called when the class's attribute table does not end where the file does. Fails if a fixed-length attribute declares
+/// the wrong length, which is the more likely cause.
 pub fn check_fixed_lengths(pool: &ConstantPool, mut table: Reader) -> Result {
     for _ in 0..table.u16().unwrap_or(0) {
         let Some((name, length)) = table.index().zip(table.u32()) else { break };

@@ -64,7 +64,8 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// The rows of all tables named `table`, each packed into a number that ends with the variable's name.
+    /// The rows of all tables named `table`, sorted. Each is packed into a `u64` whose low 16 bits are the name's
+    /// index.
     fn sorted_locals(&self, code: &Bytecode, table: &str) -> Result<SmallVec<[u64; 32]>> {
         let mut keys = SmallVec::<[u64; 32]>::new();
         for (_, bytes) in code.attributes.iter().filter(|&(name, _)| self.pool.utf8(name) == table) {

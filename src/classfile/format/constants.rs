@@ -111,7 +111,7 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// The name in `name_and_type`, whose descriptor has to be a method's just if `of` is `Method`.
+    /// The name in `name_and_type`. Checks that its descriptor is a method descriptor if and only if `of` is `Method`.
     fn member_name(&self, of: &'static str, name_and_type: CpIndex) -> Result<Name<'_>> {
         let (name, descriptor) = self.pool.name_and_type(name_and_type);
         if descriptor.starts_with("(") != (of == "Method") {

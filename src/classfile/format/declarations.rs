@@ -158,7 +158,7 @@ impl Checker<'_> {
     }
 }
 
-/// Package access counts as one.
+/// At most one of `public`, `private` and `protected` is set. With none, the member has package access.
 fn has_one_visibility(flags: Access) -> bool {
     (flags & VISIBILITY).bits().count_ones() <= 1
 }

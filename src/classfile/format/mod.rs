@@ -42,7 +42,7 @@ struct Checker<'a> {
     pool: &'a ConstantPool<'a>,
     major: u16,
     grammar: Grammar,
-    /// By constant: the roles that it has been found fit for.
+    /// For each constant: the roles for which it has already passed its check.
     roles: Vec<Roles>,
     /// How many bootstrap methods the constants refer to.
     bootstraps: usize,
@@ -68,7 +68,8 @@ impl ClassFile<'_> {
         Checker { class: self, pool: &self.pool, major, grammar, roles, bootstraps: 0 }.class()
     }
 
-    /// Whether the attribute `name` means anything in a class of this version. If not, it is unchecked and to be ignored.
+    /// Whether the attribute `name` is defined for this class file version. If not, it was not checked and must be
+    /// ignored.
     pub fn recognizes(&self, name: &str) -> bool {
         attributes::known(name.as_bytes()).is_some_and(|known| known.since <= self.version.major)
     }

@@ -7,7 +7,7 @@ use crate::classfile::{ClassFormatError, CpIndex, Name};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Grammar {
     Trusted,
-    /// Before version 49, names were Java identifiers. All that is not ASCII passes for a letter.
+    /// Before version 49, names were Java identifiers. Every non-ASCII character is accepted as a letter.
     Identifiers,
     Unqualified,
 }
@@ -146,7 +146,7 @@ impl Flaw {
     }
 }
 
-/// Each index is that of a `Utf8` constant.
+/// In these methods, each index is that of a `Utf8` constant.
 impl Checker<'_> {
     fn fit(&mut self, index: CpIndex, role: Roles, check: impl FnOnce(Grammar, &[u8]) -> Parsed) -> Parsed {
         let roles = self.roles.get_mut(usize::from(index.0)).ok_or(Flaw::Syntax)?;

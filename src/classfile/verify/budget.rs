@@ -6,7 +6,7 @@ use super::Result;
 /// slot or an exception handler.
 const STEPS: usize = 1 << 28;
 const STEPS_PER_BYTE: usize = 256;
-/// What a slot costs that stays in memory until its method is done.
+/// The cost of a slot that stays in memory until the method has been verified.
 const STEPS_PER_KEPT_SLOT: usize = 8;
 
 pub struct Budget(usize);
@@ -16,7 +16,7 @@ impl Budget {
         Budget(STEPS)
     }
 
-    /// Adds the allowance for a method. Small methods cannot save up for a monstrous one.
+    /// Adds the allowance for one method. Unspent steps are capped, so many small methods cannot pay for a huge one.
     pub fn grant(&mut self, code_length: usize) {
         self.0 = self.0.min(STEPS) + STEPS_PER_BYTE * code_length;
     }

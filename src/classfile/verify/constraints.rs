@@ -10,7 +10,8 @@ bitflags::bitflags! {
         /// An instruction starts here, or the code ends.
         const BOUNDARY = 1;
         const NEW = 2;
-        /// Inference keeps a frame for this place: a jump or an exception arrives, or a subroutine is entered or left.
+        /// A merge point, for which inference keeps a frame: a branch target, a handler, or a subroutine's entry or
+        /// exit.
         const JOIN = 4;
         /// An exception handler's range starts here.
         const TRY = 8;
@@ -142,7 +143,7 @@ impl<'a> Verifier<'_, 'a> {
         Ok(())
     }
 
-    /// The type of what `ldc` or one of its kin pushes.
+    /// The type that `ldc`, `ldc_w` or `ldc2_w` pushes.
     pub(super) fn constant_type(&mut self, index: CpIndex) -> Result<Value> {
         Ok(match self.pool.get(index) {
             Some(Constant::Integer(_)) => Value::Int,

@@ -34,7 +34,7 @@ pub struct VerifyError {
 
 pub type Result<T = ()> = std::result::Result<T, Fault>;
 
-/// A failure on its way up. Boxed, so that results stay small.
+/// A verification failure, as it propagates inside the verifier. Boxed, so that results stay small.
 pub struct Fault(Box<Facts>);
 
 struct Facts {

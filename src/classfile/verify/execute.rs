@@ -1,4 +1,4 @@
-//! What each instruction needs of a frame, and does to it (JVMS 4.10.1.9). Where control goes is for the caller.
+//! Each instruction's requirements on a frame, and its effect (JVMS 4.10.1.9). The caller handles control flow.
 
 use super::{Fault, Mode, Result, Value, Verifier};
 use crate::classfile::{Bci, Constant, CpIndex, Instruction, Invocation, Kind, Shuffle, Type};
@@ -184,7 +184,8 @@ impl Verifier<'_, '_> {
         let mut popped = [Value::Top; 4];
         for slot in (0..pops.into()).rev() {
             popped[slot] = self.pop_slot()?;
-            // The slots part at the bottom, and below those that move, which are the first to be pushed back.
+            // A `long` or `double` must not be split. The stack is cut below the deepest popped slot, and below the
+            // slots that are moved or duplicated, which come first in `pushes`.
             let splits = popped[slot] == Value::High && (slot == 0 || pushes.first() == Some(&(slot as u8)));
             if splits || popped[slot] == Value::Top {
                 return Err(self.mismatch(BAD_OPERAND, popped[slot], "category1 type"));
@@ -255,7 +256,7 @@ impl Verifier<'_, '_> {
 
     fn invoke(&mut self, invocation: Invocation, method: CpIndex) -> Result {
         let signature = self.types.member_signature(method)?;
-        // In a newer class, such a call fails when it is linked.
+        // With type checking, such a call fails later, when it is linked.
         let arguments = signature.parameters().len() + usize::from(invocation.has_receiver());
         require!(self.mode == Mode::Checking || arguments <= 255, "Signature has too many arguments");
         for parameter in signature.parameters().rev() {

@@ -5,14 +5,14 @@ use crate::classfile::Bci;
 
 #[derive(Clone, Default)]
 pub struct Frame {
-    /// Those past the end are `Top`. A `long` or `double` counts only while `High` follows it.
+    /// Locals past the end are `Top`. A `long` or `double` is valid only while `High` follows it.
     pub locals: Vec<Value>,
     pub stack: Vec<Value>,
-    /// Whether a constructor has yet to call another.
+    /// Whether this is a constructor that has not yet called `super()` or `this()`.
     pub this_uninitialized: bool,
     /// The subroutines that every path here is inside of, outermost first.
     pub subroutines: Vec<Subroutine>,
-    /// Whether the local variables have changed since exception handlers last saw them.
+    /// Whether the locals have changed since they were last checked against, or merged into, the exception handlers.
     pub changed: bool,
 }
 
@@ -69,7 +69,7 @@ impl Subroutine {
         self.written.get(local) == Some(&true)
     }
 
-    /// Notes a write to `local`, and tells whether that is news.
+    /// Records a write to `local`. Returns whether it was not recorded before.
     pub fn write(&mut self, local: usize) -> bool {
         if local >= self.written.len() {
             self.written.resize(local + 1, false);

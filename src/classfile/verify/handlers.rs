@@ -20,8 +20,8 @@ impl Verifier<'_, '_> {
         }
         let uninitialized = self.frame.this_uninitialized;
         self.execute(instruction)?;
-        // A constructor that throws leaves its object neither fit to use nor to construct again, so a handler has to
-        // suit the frames both before and after it. If the object is `this`, the handler may not return.
+        // If a constructor throws, its object can be neither used nor constructed again. So a handler must accept the
+        // frames both before and after the call. If the object is `this`, the handler may not return normally.
         if self.frame.changed && matches!(instruction, Instruction::Invoke(..)) {
             let after = std::mem::replace(&mut self.frame.this_uninitialized, uninitialized);
             self.each_handler(&mut throw)?;

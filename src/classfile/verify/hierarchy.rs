@@ -37,7 +37,7 @@ pub trait Hierarchy {
     ) -> Result<bool, Self::Error>;
 }
 
-/// Keeps a hierarchy's error aside, so that the verifier is not generic.
+/// Wraps a hierarchy and stores its error, so that the verifier need not be generic over the error type.
 pub struct Erased<'h, H: Hierarchy> {
     pub hierarchy: &'h mut H,
     pub error: Option<H::Error>,

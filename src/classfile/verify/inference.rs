@@ -1,8 +1,9 @@
 //! Verification by type inference (JVMS 4.10.2), for classes without stack maps.
 //!
-//! A subroutine is analysed once, for all its callers. After it, the local variables that it wrote have the types that
-//! it left, and the others have those from before the `jsr`. Unlike the specification, we also require that it leave the
-//! operand stack as deep as it was, with references in the same slots, so that later passes can step over a `jsr`.
+//! A subroutine is analysed once, for all its callers. After it returns, the locals that it wrote have their types at
+//! the `ret`, and the others have their types from before the `jsr`. Unlike the specification, we also require that it
+//! leave the operand stack as deep as it was, with references in the same slots, so that later passes can step over a
+//! `jsr`.
 
 use super::frame::{Frame, Subroutine};
 use super::{Fault, Marks, Result, Value, Verifier};
@@ -12,9 +13,9 @@ use std::collections::BTreeSet;
 
 #[derive(Default)]
 struct Flow {
-    /// The frame at each join that has been reached.
+    /// The frame at each merge point that has been reached.
     frames: FxHashMap<Bci, Frame>,
-    /// The joins whose frames have changed since the code after them was last run.
+    /// The worklist: merge points whose frames have changed since their blocks were last analysed.
     pending: BTreeSet<Bci>,
     /// By subroutine: each `jsr` to it that has been reached, with the instruction after.
     callers: FxHashMap<Bci, BTreeSet<(Bci, Bci)>>,
@@ -30,7 +31,7 @@ impl Verifier<'_, '_> {
         }
         let mut flow = Flow::default();
         self.arrive(&mut flow, Bci(0), None)?;
-        // Sweeping forwards lets the paths into a join meet before the code after it is run.
+        // Take blocks in bytecode order, so that all paths into a merge point tend to arrive before it is analysed.
         let mut start = Bci(0);
         while let Some(&next) = flow.pending.range(start..).next().or(flow.pending.first()) {
             start = next;
@@ -104,7 +105,8 @@ impl Verifier<'_, '_> {
     fn call_subroutine(&mut self, flow: &mut Flow, entry: Bci, next: Bci) -> Result {
         require!(self.frame.subroutines.iter().all(|active| active.entry != entry), "Recursive call to jsr entry");
         flow.callers.entry(entry).or_default().insert((self.bci, next));
-        // What follows this call depends on the frame here, even if the subroutine's own frames stay as they are.
+        // Analyse the `ret` again: the code after this call depends on the frame here, even if the subroutine's frames
+        // do not change.
         flow.pending.extend(flow.exits.get(&entry));
         self.frame.subroutines.push(Subroutine { entry, written: Vec::new() });
         self.arrive(flow, entry, None)
@@ -128,7 +130,7 @@ impl Verifier<'_, '_> {
             require!(shapes[0].clone().eq(shapes[1].clone()), "Subroutine changes the shape of the operand stack");
             let after = |index| match caller.local(index) {
                 _ if exit.subroutines[depth].writes(index) => exit.local(index),
-                // The subroutine may have constructed it, by way of a copy.
+                // The subroutine may have initialized the object through another reference to it.
                 Value::Uninitialized(_) => Value::Top,
                 kept => kept,
             };

@@ -4,8 +4,8 @@
 //! jumps only to instructions. Wherever [`super::flow`] leads, the operand stack has one depth, within `max_stack`, and
 //! wherever execution can lead, each operand has the type that its instruction needs. Left to run time:
 //!
-//! - Any object passes for any interface, as the specification has it.
-//! - Any `int` passes for a `boolean`, `byte`, `char` or `short`.
+//! - Any object is assignable to any interface, as the specification says.
+//! - Any `int` is accepted as a `boolean`, `byte`, `char` or `short`.
 //! - Monitors need not be balanced.
 //!
 //! [`checking`] and [`inference`] differ only in where the frames at branch targets come from. Both run [`constraints`]
@@ -77,7 +77,7 @@ struct Verifier<'v, 'a> {
     result: Option<Value>,
     /// By bytecode index, and one more for the end of the code.
     marks: &'v mut Vec<Marks>,
-    /// The instruction at hand, and the types before it.
+    /// The current instruction, and the types before it.
     bci: Bci,
     frame: &'v mut Frame,
 }

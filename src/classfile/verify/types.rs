@@ -1,7 +1,8 @@
 //! Verification types (JVMS 4.10.1.2), and how they relate.
 //!
-//! Where inference merges two classes, the result is the set of both, not their common superclass. It is assignable to
-//! the same classes, takes no loading to find, and never names a class that this class's loader might see otherwise.
+//! Where inference merges two classes, the result is the set of both, not their common superclass. The set is
+//! assignable to the same classes, needs no class loading to compute, and never names a superclass that this class's
+//! loader might resolve differently.
 
 use super::budget::Budget;
 use super::{ClassRef, Fault, Hierarchy, Mode, Result};
@@ -136,11 +137,11 @@ enum Class<'a> {
         name: Name<'a>,
         is_interface: Option<bool>,
     },
-    /// Sorted, and all single.
+    /// A sorted set of classes, each of which is a `Single`.
     Union(Rc<[ClassId]>),
 }
 
-/// What has been worked out for a constant.
+/// The cached result for one constant.
 #[derive(Clone, Copy)]
 enum Memo {
     Unknown,
@@ -318,7 +319,7 @@ impl<'a> Types<'a> {
         if dimensions < to_dimensions || to_class == OBJECT {
             return Ok(dimensions >= to_dimensions);
         }
-        // HotSpot's inference lets an array of primitives pass for any interface, as if it were a plain object.
+        // HotSpot's inference accepts an array of primitives as any interface, as if it were a plain object.
         if dimensions > to_dimensions || from.dimensions() > to_dimensions && self.mode == Mode::Checking {
             return Ok(ARRAY_INTERFACES.contains(&to_class));
         }
@@ -328,7 +329,7 @@ impl<'a> Types<'a> {
         members.iter().try_fold(true, |all, &member| Ok(all && self.is_subclass(member, to_class)?))
     }
 
-    /// For single classes. Every class passes for an interface.
+    /// Neither class is a union. Every class is assignable to every interface.
     fn is_subclass(&mut self, class: ClassId, superclass: ClassId) -> Result<bool> {
         if class == superclass || self.is_interface(superclass)? {
             return Ok(true);

@@ -57,7 +57,7 @@ pub fn class(thread: &mut Thread, name: &str) -> Attempt<ClassRef> {
     })
 }
 
-/// For a class that is not there but may be defined later: an error only if the name looks like a slip.
+/// For a class that is not found but may be defined later: fails only if the name looks like a typo.
 pub fn refuse_misspelt_class(thread: &mut Thread, name: &str) -> Attempt<()> {
     match thread.blocking(|| near_miss::class(name)) {
         None if !name.starts_with("java.") => Ok(()),
@@ -73,7 +73,8 @@ pub fn split_member(name: &str) -> Result<(&str, &str), Error> {
     }
 }
 
-/// The JDK's own classes keep the VM sound, so they show only their public members. Others show all.
+/// The VM's soundness depends on the private state of the JDK's classes, so only their public members are visible. All
+/// members of other classes are.
 fn is_visible(holder: ClassRef, access: Access) -> bool {
     access.contains(Access::PUBLIC) || !holder.is_privileged
 }

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 pub struct Wanted<'a> {
     pub role: Role,
     pub parameters: &'a [Shape],
-    /// The classes of the arguments that are objects already. It may be shorter than `parameters`.
+    /// The run-time classes of the arguments that are already Java objects. It may be shorter than `parameters`.
     pub classes: &'a [Option<ClassRef>],
     pub result: Shape,
 }
@@ -26,7 +26,7 @@ pub enum Role {
     CallStatic,
     /// A closure whose parameters start with the receiver, if the method has one.
     Intrinsic,
-    /// A closure that is the receiver.
+    /// A closure that implements an interface's method. The receiver is not among its parameters.
     Interface,
 }
 
@@ -35,7 +35,7 @@ pub enum Role {
 pub struct Signature {
     pub method: MethodRef,
     pub parameters: SmallVec<[ClassRef; 4]>,
-    /// A constructor's is its class.
+    /// For a constructor, the class that it constructs.
     pub result: ClassRef,
 }
 
@@ -54,7 +54,8 @@ impl Wanted<'_> {
         for &method in methods {
             match self.fit(thread, class, method) {
                 Ok(fit) => fitting.extend(fit),
-                // An overload for a library that is not installed is no reason to fail the others.
+                // Skip an overload whose types cannot be loaded, such as those of an optional library. The others may
+                // still fit.
                 Err(thrown) if methods.len() > 1 => _ = thread.catch_only(thrown, Exception::NoClassDefFound)?,
                 Err(thrown) => return Err(thrown.into()),
             }
@@ -81,7 +82,7 @@ impl Wanted<'_> {
         if self.has_receiver(method) { ", whose receiver comes first" } else { "" }
     }
 
-    /// The costs of the parameters, of the result and of being a bridge, if `method` fits at all.
+    /// If `method` fits, its signature and its costs, in order of priority: the parameters, being a bridge, the result.
     fn fit(&self, thread: &mut Thread, class: ClassRef, method: MethodRef) -> Throws<Option<([u32; 3], Signature)>> {
         let is_allowed = match self.role {
             Role::CallOn => !method.is_static() && !method.is_constructor(),
@@ -104,7 +105,7 @@ impl Wanted<'_> {
         let result = if method.is_constructor() { class } else { class_for(thread, loader, descriptor.result())? };
         let is_bridge = method.access.contains(crate::classfile::Access::BRIDGE);
         let result_cost = self.result.cost(thread, result)?;
-        // A bridge only leads to the method that it stands for, so a covariant result never makes it the better one.
+        // A bridge method only forwards to the real one, so a better-fitting result type must never make it win.
         let costs = result_cost.map(|cost| [total, is_bridge.into(), cost]);
         Ok(costs.map(|costs| (costs, Signature { method, parameters, result })))
     }
@@ -122,7 +123,7 @@ impl Wanted<'_> {
         }
     }
 
-    /// JLS 15.12.2.5. Where Rust's type leaves the class open, no Java type is a better guess than another.
+    /// JLS 15.12.2.5. For an argument whose class is unknown, no Java type is more specific than another.
     fn is_as_specific(&self, this: &Signature, other: &Signature) -> bool {
         this.parameters.iter().zip(&other.parameters).enumerate().all(|(index, (&this, &other))| {
             let is_known = self.class_now(index).is_some() || !self.parameters[index].is_open();
