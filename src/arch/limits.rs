@@ -12,7 +12,7 @@ pub fn physical_memory() -> usize {
 
 /// How many processors the process may run on.
 pub fn processors() -> usize {
-    // Room for the 8,192 that Linux can be built for.
+    // Room for 8,192 processors, the most that Linux can be built for.
     let mut mask = [0u64; 128];
     // SAFETY: the size is the mask's.
     let failed = unsafe { libc::sched_getaffinity(libc::getpid(), size_of_val(&mask), mask.as_mut_ptr().cast()) } != 0;
@@ -40,8 +40,8 @@ pub fn describe() -> String {
     format!("ulimit{}", limits.into_iter().filter_map(flag).collect::<String>())
 }
 
-/// glibc reserves 64 MiB for each of up to eight arenas a processor, which could take all of a limited address space.
-/// Only the launcher calls this: a host's `malloc` is the host's to tune.
+/// Limits glibc's arenas if the address space is limited. glibc reserves 64 MiB for each of up to eight arenas per
+/// processor, which could use it all. Only the launcher calls this, since a host tunes its own `malloc`.
 pub fn fit_malloc() {
     if let Some(bytes) = address_space() {
         // SAFETY: it takes no pointers.
@@ -49,15 +49,15 @@ pub fn fit_malloc() {
     }
 }
 
-/// Java programs count on this, since HotSpot does it.
+/// Raises the soft limit on open files to the hard limit. Java programs count on this, since HotSpot does it.
 pub fn allow_all_descriptors() {
     let maximum = getrlimit(Resource::Nofile).maximum;
     // A sandbox may refuse.
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
 }
 
-/// Takes the place of each standard stream that is closed. The next file to be opened would otherwise get its descriptor,
-/// and with it the program's output. Writes to the stream go on failing.
+/// Opens `/dev/null` read-only on each standard stream that is closed. Otherwise the next file to be opened would get
+/// that descriptor, and with it the program's output. Writes to the stream still fail.
 pub fn reserve_standard_streams() {
     while let Ok(null) = rustix::fs::open("/dev/null", OFlags::RDONLY, Mode::empty()) {
         if null.as_raw_fd() > libc::STDERR_FILENO {

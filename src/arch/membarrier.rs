@@ -5,7 +5,8 @@ fn call(command: libc::c_int) -> bool {
     unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) == 0 }
 }
 
-/// Whether [`fence_all_threads`] is available. Takes microseconds in a process of one thread, and milliseconds later.
+/// Registers the process, and returns whether [`fence_all_threads`] is available. This takes microseconds while the
+/// process has one thread, and milliseconds after that.
 pub fn register() -> bool {
     call(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)
 }

@@ -26,12 +26,12 @@ fn root_registrar() -> Option<extern "C" fn(usize, usize)> {
     unsafe { std::mem::transmute::<*const (), Option<extern "C" fn(usize, usize)>>(function) }
 }
 
-/// LeakSanitizer alone does not count.
+/// Whether ASan is loaded. Standalone LeakSanitizer does not count.
 pub fn has_address_sanitizer() -> bool {
     !weak_symbol!("__asan_poison_memory_region").is_null()
 }
 
-/// Whether one of the two is there. The answer never changes.
+/// Whether valgrind or LeakSanitizer is present. The answer never changes.
 #[inline(always)]
 pub fn is_watching() -> bool {
     const ABSENT: u8 = 1;
@@ -47,24 +47,24 @@ pub fn is_watching() -> bool {
     ANSWER.load(Relaxed) != ABSENT && look()
 }
 
-/// Has LeakSanitizer look for pointers there. Valgrind looks in every mapping.
+/// Makes LeakSanitizer scan `addresses` for pointers. Valgrind already scans every mapping.
 pub fn add_roots(addresses: Range<usize>) {
     root_registrar().filter(|_| !addresses.is_empty()).inspect(|register| register(addresses.start, addresses.len()));
 }
 
 /// Tells valgrind that nothing will touch `addresses` again, so it does not look for pointers there.
 pub fn retire(addresses: Range<usize>) {
-    // It warns of a larger range.
+    // Valgrind prints a warning for a larger range.
     const MOST: usize = 128 << 20;
     for start in addresses.clone().step_by(MOST) {
         ask_valgrind(MAKE_MEM_NOACCESS, start, MOST.min(addresses.end - start));
     }
 }
 
-/// A stack of Sunda's own making, which valgrind knows of until this is dropped.
+/// A stack that Sunda has mapped itself. It is registered with valgrind until this is dropped.
 pub struct Stack(usize);
 
-/// With valgrind's ID of each.
+/// Each registered stack: valgrind's ID for it, and its addresses.
 static STACKS: Mutex<Vec<(usize, Range<usize>)>> = Mutex::new(Vec::new());
 
 impl Stack {
@@ -90,20 +90,21 @@ impl Drop for Stack {
 
 /// The system's allocator, for the launcher and `libjvm.so`. Under a leak checker it keeps every block in a list.
 ///
-/// A hash table points only into the middle of its block, which valgrind calls "possibly lost". With the list,
-/// whatever a checker reports is the program's.
+/// A hash table points only into the middle of its block, which valgrind calls "possibly lost". The list points at the
+/// start of each block, so any leak that a checker reports is the program's and not Sunda's.
 pub struct Allocator;
 
 static KEEPS_BLOCKS: AtomicBool = AtomicBool::new(false);
 
 impl Allocator {
-    /// Freeing or growing a block takes the lock of the arena that it came from, which a thread that crashed may hold.
+    /// Stops freeing blocks and growing them in place, for a crash report. Both take the lock of the block's `malloc`
+    /// arena, which the thread that crashed may hold.
     pub fn keep_blocks(keeps: bool) {
         KEEPS_BLOCKS.store(keeps, Relaxed);
     }
 }
 
-/// It is at the start of a block, so that the list points there.
+/// The list's links. They come first in a block, so that the list points at the block's start.
 #[repr(C)]
 struct Links {
     previous: *mut Links,
@@ -156,10 +157,11 @@ unsafe fn free_linked(pointer: *mut u8, layout: Layout) {
     }
 }
 
-/// glibc points only into the middle of a thread's vector of thread-local blocks, and the VM's threads outlive `main`.
-/// Allocating does this too.
+/// Makes this thread's DTV (glibc's vector of thread-local blocks) reachable for a leak checker. glibc points only into
+/// its middle, and the VM's threads outlive `main`, so it would be reported as possibly lost. Allocation also calls
+/// this.
 pub fn keep_thread_vector() {
-    // A thread-local of a library that was loaded late would itself be reachable only through the vector.
+    // A pthread key, since a thread-local of a `dlopen`ed library would itself be reachable only through the vector.
     static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
         let mut key = 0;
         // SAFETY: it writes the key, which has no destructor.

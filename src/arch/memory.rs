@@ -33,7 +33,7 @@ impl Region {
 
     /// For a region of which only scattered pages will be used.
     pub fn avoid_huge_pages(&self) {
-        // It fails only on a system that has none.
+        // This fails only on a system without huge pages.
         let _ = self.0.advise(Advice::NoHugePage);
     }
 }
@@ -54,8 +54,8 @@ impl Reservation {
         Ok(Reservation(start.expose_provenance()..start.addr() + bytes))
     }
 
-    /// For a reservation so large that it would part the code mapped after it from the code mapped before. Calls are
-    /// quicker if they do not go far. Linux maps from the top down, so this leaves a gap above the reservation where it can.
+    /// For a reservation so large that it would separate code mapped later from code mapped earlier, and distant calls
+    /// are slower. Linux maps from the top down, so this tries to leave a gap above the reservation for later mappings.
     pub fn apart(bytes: usize) -> io::Result<Reservation> {
         const GAP: usize = 2 << 30;
         let gap = (!super::memcheck::is_valgrind()).then(|| Reservation::new(GAP));
@@ -68,7 +68,7 @@ impl Reservation {
         self.0.clone()
     }
 
-    /// Makes the pages that overlap `addresses` readable and writable. Those that were not read as zero.
+    /// Makes the pages that overlap `addresses` readable and writable. Newly committed pages read as zero.
     pub fn commit(&self, addresses: Range<usize>) -> io::Result<()> {
         let start = (addresses.start / PAGE * PAGE).max(self.0.start);
         let bytes = addresses.end.min(self.0.end).saturating_sub(start);
@@ -101,36 +101,37 @@ pub unsafe fn release(addresses: Range<usize>) {
     // SAFETY: the caller has given up the contents.
     unsafe {
         if libc::madvise(addresses.start as _, addresses.len(), libc::MADV_DONTNEED) != 0 {
-            // The system refuses for locked memory, and callers count on zeroes.
+            // `madvise` fails for locked memory, and callers rely on zeroes.
             (addresses.start as *mut u8).write_bytes(0, addresses.len());
         }
     }
 }
 
-/// Has the system supply pages that are about to be used in one call, which is quicker than a fault for each.
-/// It is a hint, which the system may ignore.
+/// Prefaults pages that are about to be used, in one system call, which is quicker than a fault for each. It is a hint,
+/// which the system may ignore.
 pub fn populate(addresses: Range<usize>) {
     let start = addresses.start.next_multiple_of(PAGE);
     // SAFETY: it changes no contents.
     unsafe { libc::madvise(start as _, addresses.end.saturating_sub(start), libc::MADV_POPULATE_WRITE) };
 }
 
-/// Makes room for what boot takes from `malloc` on this thread, and gives its addresses. Only glibc's allocator gains.
-/// A huge page would be no quicker: under a hypervisor that takes free memory back, it can cost 3 ms.
+/// Grows this thread's `malloc` arena to what boot will need, and returns the addresses to prefault. It helps only with
+/// glibc's allocator. A huge page would be no quicker: under a hypervisor that reclaims free memory, one can cost 3 ms.
 pub fn prepare_malloc() -> Range<usize> {
-    // Freeing a block that glibc has mapped apart would make the whole process keep such blocks, so these are smaller.
+    // Stay below glibc's `mmap` threshold. Freeing a block that was mapped separately would raise that threshold for
+    // the whole process.
     const BLOCK: usize = 120 << 10;
     const USED: usize = 11 << 18;
-    // Past the room, each new page takes a system call.
+    // Grow the arena in advance, since each later extension by a page takes a system call.
     let blocks: [_; 34] = std::array::from_fn(|_| std::hint::black_box(Vec::<u8>::with_capacity(BLOCK)));
     let start = blocks[0].as_ptr().addr();
-    // It keeps glibc from giving the others back.
+    // A live block above the others keeps glibc from trimming the arena when they are freed.
     static FENCE: OnceLock<Vec<u8>> = OnceLock::new();
     FENCE.get_or_init(|| Vec::with_capacity(BLOCK));
     start..start + USED
 }
 
-/// As [`populate`], on another thread if one can be had. Meanwhile, whoever maps anything has to wait.
+/// As [`populate`], on another thread if one can be spawned. Any `mmap` blocks while it runs.
 pub fn populate_ahead(addresses: Range<usize>) {
     let _ = std::thread::Builder::new().stack_size(64 << 10).spawn(move || populate(addresses));
 }

@@ -24,7 +24,7 @@ pub fn keep_branch() {
     unsafe { std::arch::asm!("", options(nomem, nostack, preserves_flags)) };
 }
 
-/// Hides a value from the optimizer. `black_box` would put it on the stack, which rules out a jump in place of a call.
+/// Hides a value from the optimizer. `black_box` would put it on the stack, which prevents tail calls.
 #[inline(always)]
 pub fn opaque(mut value: usize) -> usize {
     // SAFETY: no instructions.

@@ -51,7 +51,7 @@ impl Destination {
     }
 }
 
-/// Standard output or error, if that is the file. Opened anew, it would be written from its start.
+/// Standard output or error, if that is the same file. Opening the file again would overwrite it from its start.
 fn standard_stream(file: &Metadata) -> Option<File> {
     let streams = [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
     let is_same = |other: Metadata| (other.dev(), other.ino()) == (file.dev(), file.ino());
@@ -79,8 +79,8 @@ fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
     tempfile::Builder::new().prefix(".sunda").make_in(path.parent().unwrap_or(path), create)
 }
 
-/// A new file with the owner and the mode of the one at `path`. `None` if that has to be written in place: it has
-/// other names, or its folder or its owner does not allow a new one.
+/// A temporary file to replace the one at `path`, with the same owner and mode. `None` if the file must be written in
+/// place: it has other hard links, or the folder's permissions or the owner rule out a new one.
 fn successor_of(path: &Path) -> io::Result<Option<NamedTempFile>> {
     let Ok(old) = fs::metadata(path) else { return temporary_beside(path).map(Some) };
     if old.nlink() > 1 {

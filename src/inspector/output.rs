@@ -28,7 +28,7 @@ impl Output {
         Output { name: name.into(), sink: Sink::Open(Box::new(sink)) }
     }
 
-    /// A reader that has had enough, as `head` has, is no failure.
+    /// A broken pipe, as when the reader is `head`, is not a failure.
     pub fn is_failure(error: &io::Error) -> bool {
         error.kind() != io::ErrorKind::BrokenPipe
     }
@@ -42,7 +42,7 @@ impl Output {
         self.sink = written.unwrap_or_else(Sink::Failed);
     }
 
-    /// Writes a line that a terminal will only show.
+    /// Writes a line, with any control characters escaped.
     pub(super) fn line(&mut self, text: &str) {
         self.lines([text]);
     }

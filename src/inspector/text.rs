@@ -1,4 +1,4 @@
-//! Values, methods and calls in words.
+//! Formats values, methods and calls as text.
 
 use crate::classfile::Type;
 use crate::heap::ObjRef;

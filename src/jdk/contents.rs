@@ -1,5 +1,5 @@
-//! What of a runtime image is the JDK's. `jlink` puts an application's modules and libraries beside the JDK's own, and
-//! marks them in no way.
+//! Which parts of a runtime image belong to the JDK. `jlink` puts an application's modules and libraries beside the
+//! JDK's own, without marking them.
 
 use std::ffi::OsStr;
 

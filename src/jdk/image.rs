@@ -109,7 +109,8 @@ impl ModuleImage {
                 parts.into_iter().flatten().fold(seed, |hash, &byte| hash.wrapping_mul(FNV_PRIME) ^ u32::from(byte));
             ((hash & 0x7fff_ffff) % self.slots) as usize
         };
-        // A redirect is the slot itself, inverted, or a seed with which the names that collide here differ.
+        // A negative redirect is the slot, bitwise inverted. A positive one is the seed with which to hash the name
+        // again.
         let slot = match word(&self.map, HEADER_SIZE + 4 * slot_for(FNV_PRIME))? as i32 {
             0 => return None,
             inverted @ ..0 => !inverted as usize,

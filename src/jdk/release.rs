@@ -54,7 +54,8 @@ impl Release {
         self == Release::Jdk17
     }
 
-    /// Whether `invokeinterface` words an `AbstractMethodError` as `invokevirtual` does, in a class with default methods.
+    /// Whether, in a class with default methods, `invokeinterface` throws `AbstractMethodError` with the same message
+    /// as `invokevirtual`.
     pub fn interface_calls_reach_stand_ins(self) -> bool {
         self >= Release::Jdk25
     }

@@ -29,7 +29,7 @@ impl LogFile {
 
     fn open_at(path: PathBuf, count: usize, limit: usize) -> io::Result<LogFile> {
         let earlier = fs::metadata(&path).ok();
-        // A pipe or a device stays where it is, and so does `/dev/stdout` when that leads to a file.
+        // Do not rotate a pipe or a device, nor `/dev/stdout` when that links to a file.
         let is_special = earlier.as_ref().is_some_and(|facts| !facts.is_file()) || is_system_link(&path);
         let count = if is_special { 0 } else { count };
         // The first number that is free, or else that of the oldest file.

@@ -1,7 +1,7 @@
 //! The flags of HotSpot 17, 21 and 25 that only tune or watch parts of it that Sunda does not have.
 //!
-//! The lists in `accepted/` hold names with white space between them. `tests/launcher/flags.rs` holds them against
-//! each JDK's own table.
+//! The lists in `accepted/` hold names with white space between them. `tests/launcher/flags.rs` compares them with each
+//! JDK's own table.
 
 use super::flags::Effect;
 

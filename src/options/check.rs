@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 #[derive(Clone, Debug, Default)]
 pub struct CheckOptions {
     pub is_on: bool,
-    /// A later one wins.
+    /// The `allow`, `warn` and `deny` settings, in order. A later one wins.
     choices: Vec<Choice>,
     pub json: Option<PathBuf>,
     pub moves_objects: bool,
@@ -74,7 +74,8 @@ impl CheckOptions {
     }
 }
 
-/// `name` is the file's, or what `System.loadLibrary` takes. It may end in `*`, since jars unpack to made-up names.
+/// Whether `name` matches `library`. It is a file name, or what `System.loadLibrary` takes. It may end in `*`, since
+/// libraries that are unpacked from jars get generated names.
 fn is_called(library: &Path, name: &OsStr) -> bool {
     let (file, wanted) = (library.file_name().unwrap_or_default().to_string_lossy(), name.to_string_lossy());
     let short = file.strip_prefix("lib").unwrap_or(&file);

@@ -9,7 +9,7 @@ pub struct CompilerOptions {
     pub is_enabled: bool,
     /// How many profiled calls make a method hot. The other thresholds are in proportion.
     pub threshold: u32,
-    /// Whether the thread that finds a method hot goes on while it is compiled.
+    /// Whether compilation is in the background. If not, the thread that finds a method hot waits for it.
     pub in_background: bool,
     pub inlines: bool,
     /// A bit for each [`Pass`].
@@ -64,7 +64,8 @@ impl CompilerOptions {
         self.disabled_passes = self.disabled_passes & !(1 << pass as u16) | u16::from(!runs) << pass as u16;
     }
 
-    /// Whether the IR is verified after each step. Whoever waits for the compiler is testing it.
+    /// Whether the IR is verified after each pass: in debug builds, and under `-Xbatch`, which is mostly used for
+    /// testing.
     pub fn verifies(&self) -> bool {
         !self.in_background || cfg!(debug_assertions)
     }
@@ -110,7 +111,7 @@ impl Draft {
         Ok(())
     }
 
-    /// It takes `Class::method` too, as the compiler's log has it.
+    /// `-XX:PrintIR`. It also accepts `Class::method`, the form that the compiler's log prints.
     pub(super) fn print_ir(&mut self, patterns: &OsStr) -> Result<(), OptionError> {
         self.options
             .print_ir

@@ -46,7 +46,7 @@ impl Groups {
         let own = |folder: &PathBuf| {
             read(folder, "memory.max").or_else(|| read(folder, "memory.limit_in_bytes"))?.trim().parse().ok()
         };
-        // In a container the groups above are hidden. Version 1 still tells the lowest of their limits.
+        // In a container the parent groups are hidden, but version 1 still reports the lowest of their limits.
         let inherited = || {
             let [only] = &self.memory[..] else { return None };
             let facts = read(only, "memory.stat")?;
@@ -84,7 +84,7 @@ fn folders(controller: &str, memberships: &str, mounts: &[Mount]) -> Vec<PathBuf
             has(controllers, controller).then_some(Path::new(group))
         })
     };
-    // A controller that is in no hierarchy of version 1 is in that of version 2, whose line names none.
+    // A controller that is in no version 1 hierarchy is in the version 2 one, whose line lists no controllers.
     let version_1 = group_of(controller);
     let Some(group) = version_1.or_else(|| group_of("")) else { return Vec::new() };
     let is_of_hierarchy = |mount: &&Mount| match version_1 {
@@ -99,7 +99,7 @@ fn folders(controller: &str, memberships: &str, mounts: &[Mount]) -> Vec<PathBuf
             folders.extend(below.ancestors().map(|above| mount.point.join(above)));
         }
     }
-    // Across namespaces the paths may not compare. What is mounted is then taken to be the container's own group.
+    // Across namespaces the paths may not be comparable. Assume then that the mounted group is the container's own.
     if folders.is_empty() {
         folders.extend(mounts.map(|mount| mount.point.clone()));
     }

@@ -1,4 +1,4 @@
-//! Options while they are read: finding each one's row in the table, and the effects that need more than a line.
+//! Options while they are being parsed: the lookup of each in the table, and the effects that are too long for it.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -162,7 +162,8 @@ impl Draft {
         if self.hide_notices {
             self.notices.clear();
         }
-        // These ask the JDK's linker to dump its classes, or to make others.
+        // These properties make the JDK's lambda linker dump or change its classes, so they need that linker and not
+        // ours.
         let linkers = ["jdk.internal.lambda.", "jdk.invoke.LambdaMetafactory."];
         let is_for_linker =
             |key: &OsStr| linkers.iter().any(|start| key.as_encoded_bytes().starts_with(start.as_bytes()));
@@ -248,7 +249,7 @@ impl Draft {
         Ok(())
     }
 
-    /// The flags of JDK 8 count together, wherever they stand.
+    /// Turns JDK 8's flags (`-Xloggc`, `PrintGC`, `PrintGCDetails`) into one log setting, whatever their order.
     fn add_gc_log(&mut self) -> Result<(), OptionError> {
         let mut settings = OsString::from(if self.print_gc_details { "gc*" } else { "gc" });
         match self.gc_log_file.take() {

@@ -1,6 +1,6 @@
 //! Why options were not taken. The words are HotSpot's wherever it has the same failure, since scripts look for them.
 
-/// A bad VM option. One that is quoted appears as it was typed, but an `-XX:` flag without that prefix.
+/// A bad VM option. An option is quoted as it was typed, except that a flag loses its `-XX:` prefix.
 #[derive(Debug, thiserror::Error)]
 pub enum OptionError {
     #[error("Unrecognized option: {0}")]

@@ -1,4 +1,4 @@
-//! The table of VM options, but for those of `accepted.rs`.
+//! The table of VM options, except for those in `accepted.rs`.
 //!
 //! A row has one or more spellings. `-XX:` flags are spelt without that prefix, and their [`Effect`] says whether they
 //! take a sign or a value. Any other spelling that ends in `*` takes the rest of the option as its value.
@@ -28,9 +28,10 @@ pub enum Effect {
     AnyNumber,
     /// Has no effect, for a reason that the user should hear.
     Notice(&'static str),
-    /// Makes a promise that Sunda cannot keep.
+    /// Is an error, for this reason: it asks for something that Sunda cannot do.
     Refused(&'static str),
-    /// Has no effect with one of these values or signs, which ask for what Sunda does anyway. Any other has the second part's.
+    /// Has no effect with one of the listed values or signs, which ask for what Sunda does anyway. With any other, the
+    /// second field's effect applies.
     Unless(&'static [&'static str], &'static Effect),
 }
 

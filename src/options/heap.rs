@@ -31,7 +31,7 @@ pub struct HeapOptions {
     pub tenuring_threshold: u8,
     pub use_tlab: bool,
     pub tlab_size: Option<usize>,
-    /// Collect and verify the heap at every so many safepoints.
+    /// Collect and verify the heap at every Nth safepoint.
     pub stress: Option<u32>,
     given_ram: Option<usize>,
     pub ignore_container: bool,
@@ -138,7 +138,7 @@ impl HeapFlags {
 }
 
 impl HeapOptions {
-    /// The memory that the process may use. It may read files.
+    /// The memory that the process may use. This may read the control groups' files.
     pub fn ram(&self) -> usize {
         ram(self.given_ram, self.ignore_container)
     }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use super::{accepted, syntax};
 
-/// All that HotSpot has.
+/// All of HotSpot's log tags.
 const TAGS: &str = include_str!("accepted/log_tags.txt");
 
 /// The logs that are written.

@@ -51,7 +51,7 @@ pub fn paths(list: &OsStr) -> impl Iterator<Item = PathBuf> {
     std::env::split_paths(list).filter(|path| !path.as_os_str().is_empty())
 }
 
-/// Reads a file of options, without a byte order mark. It may be a pipe, or have no end.
+/// Reads a file of options, and strips any byte order mark. The size is limited, since the file may be an endless pipe.
 pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     const MOST_MIB: u64 = 64;
     let mut text = Vec::new();

@@ -24,7 +24,7 @@ const DEFAULT_LIMIT: Duration = Duration::from_secs(60);
 /// How much of the end of a test's output is shown.
 const MOST_OUTPUT: u64 = 1 << 20;
 
-// The file has the first of these, and then one of the others and a message.
+// The verdict file holds `STARTED`, and then one of the others and a message.
 const STARTED: &str = "started\n";
 const PASSED: &str = "passed\n";
 const FAILED: &str = "failed\n";

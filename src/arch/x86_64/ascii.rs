@@ -1,4 +1,5 @@
-//! Converting runs of ASCII, 16 units at a time. Each function writes a whole block, and says how much of it is right.
+//! Converting runs of ASCII, 16 units at a time. Each function writes a whole block, and returns how many of its
+//! leading units are valid.
 
 use std::arch::x86_64::{__m128i, _mm_cmpgt_epi8, _mm_movemask_epi8, _mm_packus_epi16, _mm_setzero_si128};
 use std::arch::x86_64::{_mm_unpackhi_epi8, _mm_unpacklo_epi8};
@@ -6,7 +7,7 @@ use std::mem::transmute;
 
 /// A unit of Latin-1 or of UTF-16. The runs end at NUL too, since modified UTF-8 has two bytes for that.
 pub trait Unit: Copy + Into<u16> {
-    /// `unit` fits.
+    /// Narrows `unit`, which must fit in this type.
     fn of(unit: u16) -> Self;
     fn encode_run(from: &[Self; 16], to: &mut [u8; 16]) -> usize;
     fn decode_run(from: &[u8; 16], to: &mut [Self; 16]) -> usize;

@@ -2,8 +2,8 @@
 //!
 //! A macro takes the operands that its instructions name: offsets in the thread block, constants and symbols.
 
-/// Runs `$code` with `rbp` at `$frame` and `$value` in `rax`, until something switches back. Gives the reason, the frame and
-/// the value of that switch.
+/// Runs `$code` with `$frame` in `rbp` and `$value` in `rax`, until a stub switches back to the native stack. Evaluates
+/// to the reason, the frame and the value that the stub passed.
 macro_rules! switch {
     ($env:expr, $frame:expr, $value:expr, [$($code:literal),*] $($operand:tt)*) => {{
         let (reason, frame, value): (u32, usize, u64);

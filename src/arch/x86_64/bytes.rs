@@ -9,7 +9,7 @@ use std::arch::x86_64::{__m128i, _MM_HINT_T0, _mm_prefetch};
 /// As for [`std::ptr::copy`], but the pointers may be null if `count` is 0.
 #[inline(always)]
 pub unsafe fn move_bytes(from: *const u8, to: *mut u8, count: usize) {
-    /// Moves from one to two `T`s' worth, as two that may overlap.
+    /// Moves between `size_of::<T>()` bytes and twice that, as a first and a last `T` that may overlap.
     #[inline(always)]
     unsafe fn move_ends<T>(from: *const u8, to: *mut u8, count: usize) {
         let last = count - size_of::<T>();
@@ -44,8 +44,9 @@ pub unsafe fn move_bytes(from: *const u8, to: *mut u8, count: usize) {
 /// The most that glibc is sure to move without `rep movsb`.
 const PIECE: usize = 2048;
 
-/// On AMD's processors that instruction is up to 30 times slower if the target is a little more than whole pages past
-/// the source, as with two arrays of 4,096 bytes made in a row. Past the size of the cache, glibc knows better.
+/// Moves in pieces, to avoid `rep movsb`. On AMD's processors that is up to 30 times slower if the distance from source
+/// to target is just over a multiple of the page size, as with two arrays of 4,096 bytes allocated in a row. A move
+/// that is larger than the cache is left to glibc.
 #[inline(never)]
 unsafe fn move_in_pieces(from: *const u8, to: *mut u8, count: usize) {
     let distance = to.addr().wrapping_sub(from.addr());
@@ -71,7 +72,8 @@ pub fn copy_bytes(from: &[u8], to: &mut [u8]) {
     unsafe { move_bytes(from.as_ptr(), to.as_mut_ptr(), from.len()) }
 }
 
-/// Two words made of the first and the last bytes. They hold all of up to 16 bytes, and unless there are none, no others.
+/// Two words made from the first and the last bytes of the slice. For up to 16 bytes they contain every byte. They
+/// contain no padding, unless the slice is empty.
 #[inline(always)]
 pub fn ends(bytes: &[u8]) -> [u64; 2] {
     if let Some((head, tail)) = bytes.first_chunk().zip(bytes.last_chunk()) {

@@ -11,7 +11,7 @@ pub struct FloatMode(u32);
 impl FloatMode {
     pub const STANDARD_BITS: u32 = 0x1f80;
     pub const STANDARD: FloatMode = FloatMode(FloatMode::STANDARD_BITS);
-    /// The other bits record what has happened.
+    /// The control bits. The others are sticky exception flags.
     pub const MASK: u32 = 0xffc0;
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! A C call as an array of words: its argument registers, its result registers, and then its stack arguments.
 //!
-//! One piece of code makes a call from an image, and one makes an image of a call. Neither is generated, so both work
-//! where executable memory is denied.
+//! [`Image::call`] makes a downcall from an image, and [`take_call`] saves an upcall into one. Neither is generated, so
+//! both work where executable memory is denied.
 
 use std::arch::naked_asm;
 use std::mem::MaybeUninit;
@@ -24,7 +24,7 @@ impl Word {
     pub const STATE_BUFFER: Word = Word(17);
     /// `rax`, `rdx`, `xmm0` and `xmm1` after the call.
     pub const RESULTS: [Word; 4] = [Word(18), Word(19), Word(20), Word(21)];
-    /// In the image of a call that C has made.
+    /// Set only in the image of an upcall.
     const RETURN_ADDRESS: usize = 23;
     const STACK: usize = 24;
 
@@ -111,7 +111,7 @@ impl Image {
             ".cfi_def_cfa_register rbp",
             "push rdi",
             "mov r10, rdi",
-            // The stack is aligned once an odd number of words follows.
+            // Push an odd number of words, which keeps the stack aligned to 16 bytes.
             "or rsi, 1",
             "2:",
             "push qword ptr [r10 + 8 * rsi + 8 * {stack} - 8]",
@@ -145,7 +145,7 @@ impl Image {
     }
 }
 
-/// What [`take_call`] gives a call to.
+/// The handler that [`take_call`] passes an upcall to.
 pub trait Receiver {
     /// Sets those of [`Word::RESULTS`] that the caller expects.
     ///
@@ -154,7 +154,7 @@ pub trait Receiver {
     unsafe extern "C" fn receive(image: Image, number: u32);
 }
 
-/// Takes a C call, with the number of its thunk in `r10d`.
+/// The entry point of an upcall: saves its arguments in an image, and calls `R`. The thunk's number is in `r10d`.
 #[unsafe(naked)]
 pub unsafe extern "C" fn take_call<R: Receiver>() {
     naked_asm!(

@@ -17,7 +17,7 @@ pub fn stack_pointer() -> usize {
     pointer
 }
 
-/// The system's name for the current thread.
+/// The thread pointer, which identifies the current thread.
 #[inline(always)]
 pub fn thread_pointer() -> usize {
     let pointer: usize;
@@ -35,7 +35,7 @@ pub fn thread_vector() -> usize {
     second_entry
 }
 
-/// 0 on a real processor.
+/// Makes a valgrind client request. It returns 0 when the process is not under valgrind.
 pub fn ask_valgrind(request: usize, first: usize, second: usize) -> usize {
     let (words, mut answer) = ([request, first, second, 0, 0, 0], 0);
     // SAFETY: the rotations add up to two whole turns, and the exchange changes nothing.

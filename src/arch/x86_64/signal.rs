@@ -35,7 +35,7 @@ pub unsafe fn return_address(context: &ucontext_t) -> usize {
     unsafe { (stack_pointer(context) as *const usize).read() }
 }
 
-/// Leaves a function that has no frame, to go on at `address`.
+/// Pops the return address of a function that has no frame, and resumes at `address`.
 pub fn return_to(context: &mut ucontext_t, address: usize) {
     context.uc_mcontext.gregs[REG_RIP as usize] = address as i64;
     context.uc_mcontext.gregs[REG_RSP as usize] += 8;

@@ -1,4 +1,4 @@
-//! Numbered C functions that all lead to one [`Entry`]. They come in blocks, which last for ever.
+//! Numbered thunks: C functions that all jump to one [`Entry`]. They are made in blocks, which are never freed.
 
 use crate::arch::executable;
 use dynasmrt::x64::X64Relocation;
@@ -8,7 +8,7 @@ use std::io;
 /// How many thunks a block has.
 pub const BLOCK: usize = 1024;
 pub const MOST_THUNKS: usize = 1 << 20;
-/// From one thunk to the next.
+/// The distance between thunks, in bytes.
 pub const STRIDE: usize = 16;
 
 pub trait Entry {

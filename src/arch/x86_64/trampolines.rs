@@ -1,13 +1,13 @@
-//! The bodies of small naked functions. One that passes a call on takes the target last.
+//! The bodies of small naked functions. Those that forward a call take the target as their last argument.
 
-/// Passes on a call, with the address of its return address as the fourth integer argument.
+/// Forwards a call, with the address of its return address as the fourth integer argument.
 macro_rules! return_slot_as_fourth {
     ($($target:tt)*) => {
         std::arch::naked_asm!(".cfi_startproc", "mov rcx, rsp", "jmp {}", ".cfi_endproc", sym $($target)*)
     };
 }
 
-/// The same, as the sixth. With a `number`, the bits of that are the second floating-point argument.
+/// As above, but as the sixth argument. With a `number`, its bits become the second floating-point argument.
 macro_rules! return_slot_as_sixth {
     (number = $number:expr, $($target:tt)*) => {
         std::arch::naked_asm!(
@@ -20,14 +20,14 @@ macro_rules! return_slot_as_sixth {
     };
 }
 
-/// Passes on a call of an export of `libjvm.so`, with the export's index as the only argument.
+/// Forwards a call of an export of `libjvm.so`, with the export's index as the only argument.
 macro_rules! pass_export_index {
     ($($target:tt)*) => {
         std::arch::naked_asm!("mov edi, r11d", "jmp {}", sym $($target)*)
     };
 }
 
-/// So many functions, so many bytes apart. Each passes on an address inside itself.
+/// `$count` functions, `$bytes` apart. Each jumps to the target with an address inside itself as the first argument.
 macro_rules! pass_own_address {
     ($count:expr, $bytes:expr, $($target:tt)*) => {
         std::arch::naked_asm!(

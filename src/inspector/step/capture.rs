@@ -1,4 +1,4 @@
-//! Reading a step off the running thread.
+//! Captures a step from the state of the running thread.
 
 use super::listing::{self, Holds, Listing};
 use super::method_area::MethodArea;
@@ -21,7 +21,7 @@ const MOST_FRAMES: usize = 24;
 
 #[derive(Default)]
 pub struct Capture {
-    /// By the method's address, which another may get once a class has unloaded.
+    /// Keyed by the method's address. Cleared when a class unloads, since addresses may then be reused.
     listings: FxHashMap<usize, Arc<Listing>>,
     listed: usize,
     unloaded: usize,
@@ -88,7 +88,7 @@ impl Capture {
         if let Some((call @ Instruction::Invoke(..), _)) = code.zip(bci).and_then(|(code, bci)| code.instruction(bci))
             && live.is_calling
         {
-            // The arguments are the callee's now.
+            // The call's arguments now belong to the callee's frame.
             stack.truncate(stack.len().saturating_sub(call.stack_effect(pool).0));
         }
         let name = |slot: u16| {
@@ -112,7 +112,7 @@ impl Capture {
         }
     }
 
-    /// `first` has the register of the first slot, for numbers and for references.
+    /// The values of `slots`. `first` holds the first slot's register, for primitives and for references.
     fn values(
         &mut self,
         thread: &Thread,
@@ -139,7 +139,7 @@ impl Capture {
     }
 }
 
-/// After its call; or at the same instruction, if the VM has run Java on that instruction's behalf.
+/// Where `caller` resumes: after its call, or at the same instruction if the VM ran Java on that instruction's behalf.
 fn return_address(caller: &thread::Frame) -> Option<u16> {
     let bci = caller.bci()?;
     let Bci(next) = if caller.is_calling { caller.method().bytecode()?.instruction(bci)?.1 } else { bci };

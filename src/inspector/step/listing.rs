@@ -7,12 +7,12 @@ use crate::metadata::MethodRef;
 use std::path::{Path, PathBuf};
 
 pub struct Listing {
-    /// Each listing of a record has its own, from 0.
+    /// Its index among the record's listings.
     pub number: usize,
     pub class: String,
     pub name: String,
     pub signature: String,
-    /// Under a source folder.
+    /// The source file's path, relative to a source folder.
     pub source: Option<PathBuf>,
     /// Empty if the method is native or is stepped over.
     pub rows: Vec<Row>,

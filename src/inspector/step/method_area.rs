@@ -21,11 +21,11 @@ pub struct MethodArea {
     counts: Option<(usize, usize)>,
     /// Each class's ID and address.
     loaded: FxHashSet<(u32, usize)>,
-    /// The program's own. [`MethodArea::begin`] drops one that has unloaded before anything follows it.
+    /// The program's own classes. [`MethodArea::begin`] removes any that has unloaded before it can be dereferenced.
     own: Vec<((u32, usize), ClassRef, Option<record::Class>)>,
     /// For each listing, the instructions whose constant is still symbolic.
     symbolic: FxHashMap<usize, Vec<(Bci, CpIndex)>>,
-    /// A class's address and a constant that the record has called direct.
+    /// The constants already reported as resolved, each with its class's address.
     direct: FxHashSet<(usize, CpIndex)>,
 }
 
@@ -34,7 +34,7 @@ fn key(class: ClassRef) -> (u32, usize) {
 }
 
 impl MethodArea {
-    /// Catches up with the loaders.
+    /// Reports the classes that have been loaded or unloaded since the previous step.
     pub fn begin(&mut self, statistics: &Statistics, changes: &mut Changes) {
         let now = (statistics.classes_loaded, statistics.classes_unloaded);
         let before = self.counts.replace(now);
@@ -79,7 +79,8 @@ impl MethodArea {
         }
     }
 
-    /// Reports the method's constants that have become direct. Those that already were make no event.
+    /// Reports the method's newly resolved constants. Those that are resolved when the method is first seen make no
+    /// event.
     pub fn resolve(&mut self, thread: &Thread, method: MethodRef, listing: &Listing, changes: &mut Changes) {
         let (class, is_new) = (method.holder(), !self.symbolic.contains_key(&listing.number));
         let all = || listing.rows.iter().filter_map(|row| Some((Bci(row.pc), row.constant?))).collect();

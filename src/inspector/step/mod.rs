@@ -1,6 +1,7 @@
 //! `sunda step`: when a record starts and ends, and which steps it has.
 //!
-//! Collections, loaded classes and resolved constants are found by looking at each step, so the VM reports none.
+//! Collections, loaded classes and resolved constants are found by polling at each step, so the VM needs no hooks for
+//! them.
 
 mod capture;
 mod listing;
@@ -77,7 +78,7 @@ pub fn install(scope: Scope, outputs: Outputs) {
     StepLevel::Starts.select();
 }
 
-/// Ends the record, and gives what there is to say of it or what went wrong.
+/// Ends the record. Returns a note for the user, if there is one, or an error message.
 pub fn finish() -> Result<Option<String>, String> {
     let Recorder { scope, state } = recorder();
     let state = &mut *state.lock();
@@ -125,7 +126,7 @@ impl Scope {
         is_wanted && !method.traits().contains(Traits::HIDDEN) || self.starts_at(method)
     }
 
-    /// A complaint, if this is the class to start in and it lacks the method.
+    /// An error message, if this is the class to start in and it lacks the method.
     fn missing_method(&self, class: &Class) -> Option<String> {
         let (wanted, name) = self.from.as_ref().filter(|(wanted, _)| class.to_string() == *wanted)?;
         let names = || class.methods.iter().map(|method| method.name().text());
@@ -158,7 +159,7 @@ impl Recorder {
         StepLevel::All.is_selected() && self.scope.enters(crossing.method)
     }
 
-    /// Says whether the step is in the record. `is_last` if it is the last of a native method's.
+    /// Records a step, and returns whether it is part of the record. `is_last` marks the final step of a native method.
     fn record(&self, thread: &Thread, native: Option<NativeStep>, is_last: bool) -> bool {
         let (state, id, depth) = (&mut *self.state.lock(), thread.handle().address(), thread.frames().count());
         let is_in_start = thread.frames().next().is_some_and(|frame| self.scope.starts_at(frame.method()));

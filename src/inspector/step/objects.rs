@@ -22,11 +22,11 @@ pub struct Objects {
     /// By address.
     known: FxHashMap<usize, Known>,
     count: usize,
-    /// Counts the steps.
+    /// The number of the current step.
     now: usize,
-    /// The addresses that this step has met, and has yet to look at.
+    /// The worklist: objects that this step has reached and has not yet inspected.
     queue: VecDeque<usize>,
-    /// Minor and full, at the step before.
+    /// The counts of minor and full collections at the previous step.
     collections: Option<(u64, u64)>,
 }
 
@@ -38,7 +38,7 @@ struct Known {
 }
 
 impl Objects {
-    /// Catches up with the collector.
+    /// Reports any collections since the previous step, and finds where the objects have moved.
     pub fn begin(&mut self, thread: &Thread, usage: &Usage, changes: &mut Changes) {
         self.now += 1;
         let now = (usage.minor.0, usage.full.0);
@@ -99,7 +99,7 @@ impl Objects {
         )
     }
 
-    /// Looks at the objects that this step has met, nearest first, and reports those that have changed.
+    /// Inspects the objects that this step has reached, breadth first, and reports those that have changed.
     pub fn end(&mut self, thread: &Thread, changes: &mut Changes) {
         for _ in 0..MOST_OBJECTS {
             let Some(address) = self.queue.pop_front() else { break };
@@ -125,7 +125,7 @@ impl Objects {
             let element = |index| (format!("[{index}]"), self.read(thread, object, ty, offset(index)));
             return (0..length.min(MOST_FIELDS)).map(element).collect();
         }
-        // The insides of the JDK's objects would crowd out the program's own, but a box is nothing without its value.
+        // Hide the fields of the JDK's classes, which would crowd out the program's own, except for the value of a box.
         let is_shown = |field: &&Field| {
             let is_box = field.name == "value" && field.ty != Type::Reference;
             !field.is_static() && (is_box || !is_of_jdk(field.holder()))

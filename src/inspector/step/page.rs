@@ -1,6 +1,6 @@
 //! The record as one HTML page, which `page.js` draws.
 //!
-//! Most of a step is as the step before had it, so each part is kept once in a pool and named by its index.
+//! Consecutive steps are mostly the same, so each part of a step is stored once in a pool and referred to by its index.
 
 use super::listing::Listing;
 use super::record::{Frame, Step, Value};
@@ -17,7 +17,7 @@ const LARGEST_SOURCE: u64 = 1 << 20;
 
 #[derive(Default)]
 pub struct Page {
-    /// As JSON.
+    /// Each part's JSON text, and its index.
     pool: FxHashMap<String, usize>,
     steps: Vec<String>,
     methods: BTreeMap<usize, Arc<Listing>>,
@@ -100,7 +100,7 @@ impl Page {
         let (steps, texts) = (self.steps.join(","), Json::Object(texts));
         let data =
             format!(r#"{{"cut":{is_cut},"methods":{methods},"sources":{texts},"pool":[{pool}],"steps":[{steps}]}}"#);
-        // With no `<` in it, nothing of the program's can end the element.
+        // Escape `<`, so that no text from the program can close the `<script>` element.
         let data = data.replace('<', "\\u003c");
         format!(
             include_str!("page.html"),
@@ -111,7 +111,7 @@ impl Page {
     }
 }
 
-/// `name` has the folders of the package, and comes from the program.
+/// Finds a source file. `name` includes the package's folders. It comes from the class file, so it is not trusted.
 fn find_java(name: &Path, sources: &[PathBuf]) -> Option<String> {
     let is_plain = name.components().all(|part| matches!(part, Component::Normal(_)));
     let file_name = name.file_name().filter(|_| is_plain)?;

@@ -49,7 +49,7 @@ pub struct Frame {
     pub native: Option<Native>,
 }
 
-/// A frame's part of the native method stack.
+/// The state of a native method's frame.
 pub struct Native {
     pub binding: String,
     /// The JNI function that it is calling.

@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 #[derive(Default)]
 pub struct Table {
-    /// The thread, the depth and the listing of the row before.
+    /// The thread, the depth and the listing of the previous row.
     place: Option<(i64, usize, usize)>,
 }
 

@@ -11,7 +11,7 @@ use serde_json::{Value as Json, json};
 
 pub struct Events {
     out: Output,
-    /// What is written with the first event. Until then, the file keeps what it had.
+    /// The header, which is written with the first event. Until then, the file keeps its old contents.
     start: String,
     named: FxHashSet<i64>,
 }

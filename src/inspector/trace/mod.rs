@@ -25,7 +25,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use summary::Summary;
 
-/// Each list has parts of names, and lets all through if it is empty.
+/// Each list holds substrings to match against names. An empty list matches everything.
 pub struct Filter {
     pub libraries: Vec<String>,
     pub methods: Vec<String>,
@@ -53,7 +53,7 @@ struct Tracer {
 static TRACER: OnceLock<Tracer> = OnceLock::new();
 
 thread_local! {
-    /// How many of this thread's lines have begun something that has not ended.
+    /// The nesting depth of this thread's open calls, for indentation.
     static DEPTH: Cell<usize> = const { Cell::new(0) };
 }
 
@@ -69,7 +69,8 @@ pub fn install(filter: Filter, outputs: Outputs) {
     }));
 }
 
-/// Completes the outputs, and gives what there is to say of them or what went wrong. `status` is the program's.
+/// Completes the outputs. Returns a note for the user, if there is one, or an error message. `status` is the program's
+/// exit status.
 pub fn finish(status: i32) -> Result<Option<String>, String> {
     let Some(tracer) = TRACER.get() else { return Ok(None) };
     let is_empty = !tracer.has_shown.load(Relaxed);
@@ -117,7 +118,7 @@ impl Tracer {
         parts.is_empty() || *self.libraries.lock().entry(site.address).or_insert_with(|| self.passes(parts, name()))
     }
 
-    /// `words` are worked out only if there is a line to write.
+    /// Writes a line, if lines are wanted. Only then is `words` called.
     fn line(&self, thread: &Thread, site: Option<&Site>, words: impl FnOnce() -> String) {
         const DEEPEST: usize = 32;
         if let Some(out) = &self.lines {

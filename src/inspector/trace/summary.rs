@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 /// How often something has to happen at one place to be called waste.
 const OFTEN: u64 = 10;
-/// A program that looks up ever new names stops being watched for repeats at this many.
+/// The most distinct calls that are tracked for repetition, since a program may look up new names without end.
 const MOST_SUSPECTS: usize = 100_000;
 const MOST_ROWS: usize = 30;
 
@@ -47,7 +47,7 @@ struct Cost {
 struct Native {
     name: String,
     calls: u64,
-    /// Without that of native methods that it has led to.
+    /// Self time: it excludes nested native methods.
     time: Duration,
     jni: Cost,
 }
@@ -69,7 +69,7 @@ enum Waste {
 }
 
 thread_local! {
-    /// For each open crossing: its start, and the time in those within it.
+    /// For each open crossing: when it started, and the time spent in nested crossings.
     static OPEN: RefCell<Vec<(Instant, Duration)>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -118,7 +118,7 @@ impl Summary {
         self.natives.entry(key(crossing)).or_insert_with(|| Native { name: name(), ..Native::default() })
     }
 
-    /// Before the call.
+    /// Counts a JNI call, before it runs.
     pub fn count(&mut self, thread: &Thread, call: &JniCall) {
         let bytes = copying::bytes(thread, call);
         self.native(call.crossing).jni.add(bytes);

@@ -1,7 +1,7 @@
 //! Compiler output, kept by content.
 //!
-//! - A step has a recipe: all that decides its output, but for the contents of the files that it reads. Those files
-//!   are known only after it has run, so `RECIPE.inputs` lists the ones that it read last.
+//! - A step has a recipe: everything that determines its output, except the contents of the files that it reads. Those
+//!   files are known only after it has run, so `RECIPE.inputs` lists the ones that it read last.
 //! - An output folder is named by a hash of the recipe and of those files' contents. It appears whole, by a rename,
 //!   and never changes. So builds need no locks, and a stale or lost list costs only a compilation.
 
@@ -44,7 +44,7 @@ impl Cache {
         Ok(cache)
     }
 
-    /// The system's loader would say only that it failed to map a segment.
+    /// Fails if the cache is mounted `noexec`. The system's loader would only say that it failed to map a segment.
     pub(super) fn check_libraries_load(&self) -> Result<(), BuildError> {
         match statvfs(&self.root) {
             Ok(mount) if mount.f_flag.contains(StatVfsMountFlags::NOEXEC) => {
@@ -85,7 +85,7 @@ impl Cache {
         }
         for _ in 0..ATTEMPTS {
             let scratch = tempfile::tempdir_in(&self.root).map_err(|source| self.unusable(source))?;
-            // The file system's clock, which is coarser than the system's.
+            // Use the file system's clock, which is coarser than the system's.
             let start = modified(scratch.path());
             let inputs = step(scratch.path())?;
             let folder = self.folder_for(recipe, &inputs)?;
@@ -129,7 +129,7 @@ impl Recipe {
         values.into_iter().fold(self, Recipe::add).add("\0")
     }
 
-    /// Stands for a file that is too large to read on each run, such as a jar or a compiler.
+    /// Adds a file's path, size and modification time, for one that is too large to hash on each run, such as a jar.
     pub fn add_stamp(&mut self, file: &Path) -> &mut Recipe {
         let size = fs::metadata(file).map(|metadata| metadata.len()).ok();
         self.add(file).add(format!("{size:?} {:?}", modified(file)))

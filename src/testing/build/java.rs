@@ -40,7 +40,7 @@ pub fn compile(build: &Build, cache: &Cache, jdk: &Jdk, warnings: &mut String) -
         command.args(FLAGS.split(' ')).arg("-d").arg(&classes).arg("-h").arg(&headers);
         command.arg("-cp").arg(class_path.join(OsStr::new(":"))).args(&build.javac_flags);
         let mut files = Vec::new();
-        // The classes run on the class path.
+        // Skip `module-info.java`, since the classes run on the class path.
         for (index, source) in build.java.iter().filter(|file| !file.ends_with("module-info.java")).enumerate() {
             files.push((without_byte_order_mark(source, &copies.path().join(index.to_string()))?, source));
         }
@@ -60,7 +60,7 @@ pub fn compile(build: &Build, cache: &Cache, jdk: &Jdk, warnings: &mut String) -
     })
 }
 
-/// `javac` takes the mark that some editors save for an illegal character. Such a file is copied to `folder`.
+/// `javac` rejects a byte order mark, which some editors save. Such a file is copied to `folder` without it.
 fn without_byte_order_mark(source: &Path, folder: &Path) -> Result<PathBuf, BuildError> {
     let text = fs::read(source).map_err(at(source))?;
     let Some(text) = text.strip_prefix("\u{feff}".as_bytes()) else { return Ok(source.to_owned()) };

@@ -42,7 +42,7 @@ pub fn compile(
     let searched =
         env::split_paths(&env::var_os("LIBRARY_PATH").unwrap_or_default()).chain(folders.clone()).collect::<Vec<_>>();
     let found = searched.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
-    // What is linked in is copied, so the library goes stale with it.
+    // Static archives are copied into the library, so a change to one makes the library stale.
     let is_copied = |file: &PathBuf| file.extension().is_some_and(|end| end == "a") && file.is_file();
     let named = words.iter().map(PathBuf::from).filter(|file| file.is_file());
     for file in found.filter(is_copied).chain(named).collect::<BTreeSet<_>>() {
@@ -57,7 +57,7 @@ pub fn compile(
         command.args(FLAGS.split(' ')).arg("-MF").arg(&rule).arg("-o").arg(output.join(library));
         command.arg("-isystem").arg(&include).arg("-isystem").arg(include.join("linux"));
         command.args(headers.iter().flat_map(|folder| [Path::new("-I"), folder])).arg(&located).args(flags);
-        // A shared library that was found for linking is found for loading too.
+        // Add an rpath, so that a shared library that was found at link time is also found at load time.
         folders.iter().for_each(|folder| _ = command.args(["-Xlinker", "-rpath", "-Xlinker"]).arg(folder));
         let advice = "install a C and C++ compiler (Debian: build-essential), or set CC and CXX";
         *warnings += &run_compiler(&mut command, source.display().to_string(), advice)?;

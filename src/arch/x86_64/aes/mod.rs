@@ -5,10 +5,10 @@ pub mod wide;
 use std::arch::x86_64::*;
 
 pub type Block = [u8; 16];
-/// So many blocks keep the processor busy.
+/// How many blocks are processed together, to hide the latency of the AES instructions.
 pub const LANES: usize = 8;
 
-/// Exists only where the processor has the instructions.
+/// A key schedule. One can be constructed only if the processor has AES-NI.
 pub struct Aes<const DECRYPTS: bool> {
     keys: [__m128i; 15],
     last: usize,
@@ -26,7 +26,7 @@ impl<const DECRYPTS: bool> Aes<DECRYPTS> {
         let (moved, rest) = rounds.split_at(DECRYPTS.into());
         let mut keys = [vector([0; 16]); 15];
         for (key, &[a, b, c, d]) in keys.iter_mut().zip(rest.iter().chain(moved)) {
-            // SAFETY: every x86-64 processor has it.
+            // SAFETY: the intrinsic needs only SSE2, which every x86-64 processor has.
             *key = unsafe { _mm_setr_epi32(a.swap_bytes(), b.swap_bytes(), c.swap_bytes(), d.swap_bytes()) };
         }
         Some(Aes { keys, last: rounds.len() - 1 })
@@ -34,7 +34,7 @@ impl<const DECRYPTS: bool> Aes<DECRYPTS> {
 
     #[inline(always)]
     pub fn apply<const N: usize>(&self, blocks: [Block; N]) -> [Block; N] {
-        // SAFETY: there is an `Aes`.
+        // SAFETY: `self` exists, so `new` has found AES-NI.
         unsafe { self.rounds(blocks) }
     }
 

@@ -1,5 +1,5 @@
-//! Counter mode and GCM's hash on four blocks at a time, where the processor can: see `features/ciphers-large`.
-//! Each function takes what it can from the start of its input, and gives back the rest.
+//! Counter mode and GCM's hash on four blocks at a time, with AVX-512 (benchmark: `features/ciphers-large`). Each
+//! function processes what it can from the start of its input, and returns the rest.
 
 use super::{Aes, Block};
 use std::arch::x86_64::*;
