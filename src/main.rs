@@ -22,7 +22,8 @@ extern "C" fn main() -> c_int {
     std::process::exit(sunda::internal::twin::run().unwrap_or_else(|| sunda::internal::main(env::args_os().collect())))
 }
 
-/// Takes them out of `LD_PRELOAD`. If they are not there, a test has started this process, which starts again with them.
+/// Removes `sanitizers` from `LD_PRELOAD`, so that child processes do not inherit them. If they are not there, a test
+/// has started this process, and it re-executes itself with them.
 ///
 /// # Safety
 /// The process has one thread.

@@ -14,7 +14,8 @@ static SETTINGS: OnceLock<(Options, Jdk, Instant)> = OnceLock::new();
 /// The JDK that [`read_options`] last found, and the `-Djava.home` that it was given. Boot need not look for it again.
 static FOUND: Mutex<Option<(Option<OsString>, Jdk)>> = Mutex::new(None);
 
-/// As [`Options::parse`], after the options that are stored in the JDK's image. It is for boot to miss a JDK.
+/// As [`Options::parse`], after the options that are stored in the JDK's image. A missing JDK is left for boot to
+/// report.
 pub fn read_options(
     arguments: impl IntoIterator<Item = OsString>,
     ignore_unrecognized: bool,

@@ -12,8 +12,8 @@ pub fn read(path: &Path) -> Result<Vec<OsString>, LaunchError> {
     Ok(split(&text))
 }
 
-/// White space separates arguments, and `#` starts a comment. In quotes, which end with the line at the latest,
-/// both are text, and a backslash escapes a character or continues the line.
+/// White space separates arguments, and `#` starts a comment. Inside quotes both are ordinary characters, and a
+/// backslash escapes a character or continues the line. The end of a line closes an open quote.
 pub fn split(text: &[u8]) -> Vec<OsString> {
     let mut bytes = text.iter().copied().peekable();
     let mut arguments = Vec::new();

@@ -8,7 +8,7 @@ use super::{LaunchError, say};
 use crate::classfile::ClassFile;
 use crate::vm::Stream;
 
-/// What a jar may unpack to for one class.
+/// The largest class that is unpacked from a jar.
 const LARGEST_CLASS: u64 = 64 << 20;
 
 /// Visits each class, with its bytes. One that cannot be read draws a warning.

@@ -17,7 +17,7 @@ use crate::vm::Stream;
 
 const LAUNCHER: &str = "bin/java";
 const LIBRARY: &str = "lib/server/libjvm.so";
-/// Those that are not links themselves, each with what it does not take from the JDK.
+/// The home's real folders (all else is a link), each with the entries that are not linked to the JDK's.
 const FOLDERS: [(&str, &[&str]); 3] =
     [("", &["bin", "lib"]), ("bin", &["java"]), ("lib", &["server", "client", "zero"])];
 const NOTE: &str = "Made by `sunda home`. Run that again after updating Sunda. The JDK is\n";
@@ -50,12 +50,12 @@ fn fill(home: &Path, jdk: &Jdk) -> io::Result<()> {
         // If anything below fails, this lets the next attempt use the folder.
         fs::write(home.join(HOME_MARKER), "")?;
     }
-    // What may well fail, such as on a full disk, comes before any change to an earlier home.
+    // Do the copies first, since they may fail, as on a full disk. An existing home is then left unchanged.
     let library = launcher.with_file_name("libjvm.so");
     let new_launcher = copy_beside(&launcher, &home.join(LAUNCHER))?;
     let new_library = library.exists().then(|| copy_beside(&library, &home.join(LIBRARY))).transpose()?;
 
-    // The marker ends with the JDK's folder, by which the links of an earlier run are told from the user's own.
+    // The marker ends with the JDK's folder, which tells an earlier run's links from the user's own files.
     let marker = fs::read(home.join(HOME_MARKER)).unwrap_or_default();
     if let Some(earlier) = marker.strip_prefix(NOTE.as_bytes()).map(|path| Path::new(OsStr::from_bytes(path))) {
         FOLDERS.iter().try_for_each(|(folder, _)| unlink_files(&earlier.join(folder), &home.join(folder)))?;
@@ -75,7 +75,7 @@ fn fill(home: &Path, jdk: &Jdk) -> io::Result<()> {
         library.display()
     );
     say(Stream::Error, warning);
-    // One from an earlier run would be of another build.
+    // A library left by an earlier run would be from another build.
     fs::remove_file(home.join(LIBRARY))
         .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
@@ -91,7 +91,7 @@ fn unlink_files(from: &Path, to: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Links all of `from` into `to`, but `except` and what the user has put there.
+/// Links each entry of `from` into `to`, apart from those in `except` and those that the user has put there.
 fn link_files(from: &Path, to: &Path, except: &[&str]) -> io::Result<()> {
     for file in fs::read_dir(from)? {
         let name = file?.file_name();

@@ -11,7 +11,7 @@ use crate::native::exit::{self, Phase};
 use crate::testing::build::Language;
 use crate::vm::Stream;
 
-/// Ends a tool's work once Java has stopped with the given status. It gives a note, or what went wrong.
+/// Ends a tool's work once Java has stopped with the given status. Returns any note for the user, or an error message.
 type Finish = fn(i32) -> Result<Option<String>, String>;
 
 pub fn create(path: Option<PathBuf>) -> Result<Option<Output>, LaunchError> {
@@ -21,7 +21,7 @@ pub fn create(path: Option<PathBuf>) -> Result<Option<Output>, LaunchError> {
 /// A command line for `sunda run`, if it names its program by source files, and otherwise for `java`.
 pub struct Program {
     words: Vec<OsString>,
-    /// Those for `sunda run` to build.
+    /// The Java files for `sunda run` to build. Empty if this is a command line for `java`.
     pub java_files: Vec<PathBuf>,
 }
 
@@ -46,7 +46,7 @@ impl Program {
         Ok(Program { words, java_files })
     }
 
-    /// The tool has been installed.
+    /// Runs the program. The caller has installed the tool.
     pub fn launch(mut self, finish: Finish) -> Result<i32, LaunchError> {
         exit::set_exit_hook(move |status| std::process::exit(conclude(status, finish)));
         let status = if self.java_files.is_empty() {
@@ -59,7 +59,7 @@ impl Program {
     }
 }
 
-/// The program's status stands, unless only the tool has failed.
+/// Finishes the tool, and returns the program's status, or 1 if the program succeeded and the tool failed.
 fn conclude(status: i32, finish: Finish) -> i32 {
     match finish(status) {
         Ok(note) => {

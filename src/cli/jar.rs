@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::LaunchError;
 
-/// The class library would report these two faults only as an unexpected error.
+/// Checks that the jar exists and is a zip. The class library would report either fault only as an unexpected error.
 pub fn check_jar(path: &Path) -> Result<(), LaunchError> {
     let file = File::open(path).map_err(|_| LaunchError::MissingJar(path.to_owned()))?;
     if ends_like_a_zip(&file).is_some() || zip::ZipArchive::new(BufReader::new(file)).is_ok() {

@@ -41,7 +41,7 @@ enum Own {
     Help(Stream),
 }
 
-/// The meaning of `name`, and if it takes a value, what the message for a missing one calls that.
+/// Looks up a launcher option. If it takes a value, also returns the noun for the message about a missing one.
 fn own_option(name: &str) -> Option<(Own, Option<&'static str>)> {
     const PATH: Option<&str> = Some("module path specification");
     const MODULE_OPTIONS: [&str; 7] = [
@@ -176,7 +176,7 @@ pub fn parse(mut words: Words, class_path: Option<OsString>) -> Result<Command, 
     line.without_program()
 }
 
-/// `--name=value` in its two parts. Any other option is all name. A name that is not text is empty.
+/// Splits `--name=value`. Any other option is returned whole as the name. A name that is not UTF-8 becomes empty.
 fn split_long_option(option: &OsStr) -> (&str, Option<&OsStr>) {
     let bytes = option.as_bytes();
     let (name, value) = match bytes.iter().position(|&byte| byte == b'=') {

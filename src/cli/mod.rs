@@ -1,6 +1,6 @@
 //! The launcher, which takes `java`'s command line, and its tools. `docs/options.md` is the user's view.
 //!
-//! The launcher starts no thread before a VM, which so finds a process of one.
+//! The launcher spawns no thread before it starts the VM, so the VM finds the process single-threaded.
 #![forbid(unsafe_code)]
 
 pub mod argument_file;
@@ -37,7 +37,8 @@ use error::LaunchError;
 use java::Command;
 use words::Words;
 
-/// What `sunda test` has put at the start of `LD_PRELOAD`. Of the processes that a test starts, it is only for Sunda's.
+/// The variable that holds what `sunda test` has put at the start of `LD_PRELOAD`. Of the processes that a test starts,
+/// only Sunda's own should preload that.
 pub const SANITIZERS: &str = "SUNDA_SANITIZERS";
 
 const HELP: &str = include_str!("help.txt");
@@ -142,7 +143,7 @@ fn say(stream: Stream, text: impl AsRef<str>) {
     };
 }
 
-/// Prints what is a command's whole result.
+/// Prints a command's main output. Unlike [`say`], it reports a failure to write.
 fn print(text: &[u8]) -> Result<i32, LaunchError> {
     match stdout().write_all(text).and_then(|()| stdout().flush()) {
         Err(source) if Output::is_failure(&source) => {

@@ -62,7 +62,8 @@ pub fn run(arguments: &[OsString]) -> Result<i32, LaunchError> {
     launch(options, request)
 }
 
-/// The Java files of a command line that starts with a source file. There are none if it is one of `java`'s, with arguments.
+/// The Java files of a command line that starts with a source file. Empty if it is really `java`'s source-file mode,
+/// with arguments for the program.
 pub fn java_files(arguments: &[OsString]) -> Result<Vec<PathBuf>, LaunchError> {
     let ours = arguments.split(|word| word == "--").next().unwrap_or_default();
     let is_native = |word: &OsString| matches!(Language::of(Path::new(word)), Some(Language::C | Language::Cpp));
@@ -123,7 +124,7 @@ fn main_class(build: &Build, built: &Built) -> Result<String, LaunchError> {
     }
 }
 
-/// The class path may call native code, unless the options say what is to happen when it does.
+/// The option that lets the class path call native code, unless the user has set `--illegal-native-access`.
 pub fn native_access(jdk: &Jdk, options: &[OsString]) -> Option<OsString> {
     let is_decided = options.iter().any(|option| option.as_bytes().starts_with(b"--illegal-native-access"));
     (jdk.release.restricts_jni() && !is_decided).then(|| "--enable-native-access=ALL-UNNAMED".into())

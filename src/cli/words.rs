@@ -1,6 +1,6 @@
 //! The words of a command line: `JDK_JAVA_OPTIONS` and then the arguments, with `@files` opened as they are reached.
 //!
-//! Opening them late is what leaves the program's own arguments alone.
+//! Opening them lazily means that an `@` in the program's own arguments is not expanded.
 
 use std::collections::VecDeque;
 use std::ffi::{OsStr, OsString};
@@ -52,7 +52,7 @@ impl Words {
         Ok(None)
     }
 
-    /// The next word, in a form that gives the same if it is read again.
+    /// The next word, escaped so that parsing it again gives the same word.
     pub fn next_escaped(&mut self) -> Result<Option<OsString>, LaunchError> {
         let open_files = self.open_files;
         let escape = |text: OsString| match text.as_bytes() {

@@ -1,4 +1,4 @@
-//! Modified UTF-8, which class files have checked and JNI takes as it comes.
+//! Modified UTF-8, which is validated in class files but not in JNI.
 
 use crate::classfile::{Version, is_modified_utf8};
 use crate::mirror::text::{FIRST_WIDE_LEAD, Text, decode, survey};

@@ -1,6 +1,6 @@
-//! The start-up cache, behind its checksum: any objects that the check lets in have to form a sound heap.
+//! The start-up cache, bypassing its checksum: any objects that pass `Outline::check` must form a sound heap.
 //!
-//! The first use starts a VM. The classes are fixed, since the layouts are what matters.
+//! The first use starts a VM. The classes are fixed, since only their layouts matter.
 
 use crate::Vm;
 use crate::classfile::{FieldType, Name};

@@ -65,14 +65,15 @@ fn isolate(limit: Duration, expected: Option<Rule>, body: impl FnOnce() -> Resul
     let call = CALLS.replace(CALLS.get() + 1);
     match assignment() {
         None => supervise(call, limit, expected),
-        // The parent has the results of the calls before this child's.
+        // Earlier calls have run in processes of their own, and the parent has their results.
         Some((own, _)) if call < own => Ok(()),
         Some((own, verdict)) if call == own => run_here(body, verdict),
         Some(_) => Err(Error::Invalid("`isolated` cannot be called inside `isolated`".into())),
     }
 }
 
-/// `None` also in a process that the child has started, which inherits the variable.
+/// In a child: which call of `isolated` to run, and the verdict file. `None` in the parent, and also in a process that
+/// the child has started, which inherits the variable.
 fn assignment() -> Option<(usize, PathBuf)> {
     let value = env::var(VARIABLE).ok()?;
     let (call, verdict) = value.strip_prefix(&format!("{} ", parent_id()))?.split_once(' ')?;
@@ -80,12 +81,12 @@ fn assignment() -> Option<(usize, PathBuf)> {
 }
 
 fn run_here(body: impl FnOnce() -> Result<()>, file: PathBuf) -> ! {
-    // It appends, since a file that is cut short and written again is flushed to the disk.
+    // Append, since the file system flushes a file to disk when it is truncated and rewritten.
     let report = |verdict: String| {
         let written = File::options().append(true).open(&file).and_then(|mut it| it.write_all(verdict.as_bytes()));
         written.unwrap_or_else(|error| eprintln!("{}: {error}", file.display()));
     };
-    // What was printed up to here is the harness's, or the parent has printed it too.
+    // Send only later output to the log. Earlier output is the harness's own, or the parent has printed it too.
     let _ = io::stdout().flush();
     // SAFETY: neither call touches memory.
     unsafe {
@@ -155,7 +156,7 @@ fn supervise(call: usize, limit: Duration, expected: Option<Rule>) -> Result<()>
 fn wait(mut child: Child, limit: Duration) -> io::Result<Option<ExitStatus>> {
     let (id, (ended, has_ended)) = (child.id(), mpsc::channel());
     let is_late = thread::scope(|scope| {
-        // It leaves the child unreaped, so that the ID cannot pass to another process before the kill.
+        // `WNOWAIT` leaves the child unreaped, so that its ID cannot be reused before the kill.
         scope.spawn(move || {
             // SAFETY: all zeros is a `siginfo_t`, and it is writable.
             while unsafe { libc::waitid(libc::P_PID, id, &mut std::mem::zeroed(), libc::WEXITED | libc::WNOWAIT) } != 0

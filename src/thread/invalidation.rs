@@ -1,11 +1,11 @@
-//! Invalidation and lazy deoptimization: taking back compiled code that is running.
+//! Invalidation of compiled code, and lazy deoptimization of its running frames.
 //!
-//! No code is patched. While a thread is stopped, the return address into each affected frame is replaced by the address of
-//! that code's landing pad, and kept in the frame. When the callee returns, the pad switches to the interpreter, which
-//! rebuilds the Java frames from the call site's frame state.
+//! No code is patched. While a thread is stopped, the return address into each affected frame is saved in that frame
+//! and replaced by the address of the code's landing pad. When the callee returns, the pad switches to the interpreter,
+//! which rebuilds the Java frames from the call site's frame state.
 //!
-//! An inline native call returns through the native stack instead. For that, the thread gets a flag, which the code tests
-//! after the call.
+//! An inline native call keeps its return address on the native stack, so this does not reach it. Instead the thread's
+//! `has_invalid_frame` flag is set, which the code tests after the call.
 
 use super::walk::{Activation, CompiledFrame};
 use super::{Continuation, Thread, World};
@@ -56,7 +56,7 @@ impl Thread {
         frame
     }
 
-    /// From when this returns, no thread runs code whose assumptions were broken before it was called.
+    /// Once this returns, no thread runs code whose assumptions were broken before the call.
     pub fn invalidate_broken_code(&mut self) {
         if !has_broken_assumptions() {
             return;
@@ -75,7 +75,7 @@ impl Thread {
         }
     }
 
-    /// For the stress option. The code stays valid.
+    /// For `-XX:+StressDeopt`. The code itself stays valid.
     pub(super) fn deoptimize_all_frames(&mut self) {
         self.stop_world(|current, world| world.deoptimize_frames(current, |_| true));
     }
@@ -86,8 +86,8 @@ impl Thread {
         unsafe { self.calling_frame().mark_for_deoptimization() };
     }
 
-    /// For the check after an inline native call: whether the calling frame is one that the thread's flag was set for.
-    /// The flag stays set while an outer frame needs it.
+    /// The check after an inline native call: whether the calling frame must deoptimize. Clears `has_invalid_frame`,
+    /// unless an outer frame still needs it.
     pub fn take_invalid_frame(&self) -> bool {
         if self.has_invalid_frame.get() == 0 {
             return false;

@@ -41,15 +41,16 @@ impl Kind {
 
 /// What a class's own file says. Names are dotted.
 struct Outline {
-    /// Its supertypes, the annotations on it and on its methods, and its `@Nested` classes. Each may make it a test.
+    /// The classes through which it may be a test: its supertypes, the annotations on it and on its methods, and its
+    /// `@Nested` classes.
     leads: Vec<String>,
     superclass: Option<String>,
     can_run: bool,
     has_main: bool,
-    /// A method that JUnit 3 would run.
+    /// Whether it has a method that JUnit 3 would run.
     has_named_test: bool,
     is_public: bool,
-    /// JUnit 4 runs its public member classes as a part of it.
+    /// Whether it uses JUnit 4's `Enclosed` runner, which runs its public member classes as a part of it.
     encloses: bool,
 }
 
@@ -57,9 +58,9 @@ const NESTED: &str = "org.junit.jupiter.api.Nested";
 const RUN_WITH: &str = "org.junit.runner.RunWith";
 const OLD_TEST: &str = "org.junit.Test";
 const TEST_CASE: &str = "junit.framework.TestCase";
-/// The engines of JUnit 5's platform put it on their own annotations and base classes, such as `@Suite`.
+/// The engines of JUnit 5's platform put this annotation on their own annotations and base classes, such as `@Suite`.
 const TESTABLE: &str = "org.junit.platform.commons.annotation.Testable";
-/// Stands among a class's leads for a `suite()` method, which makes its tests in JUnit 3's way.
+/// A pseudo-entry in `leads`, for a class with a JUnit 3 `suite()` method.
 const SUITE_METHOD: &str = "suite()";
 
 fn marker(name: &str) -> Option<Kind> {
@@ -108,7 +109,8 @@ pub fn find(project: &Project) -> Result<Vec<Test>, LaunchError> {
         }
         let chain = std::iter::successors(Some(&class), |name| outlines.get(*name)?.superclass.as_ref());
         let chain: Vec<_> = chain.take(outlines.len() + 1).collect();
-        // A class that cannot load may inherit tests. Trying to run it fails, with the name of what is missing.
+        // A class whose superclass is missing may inherit tests. Run it anyway, so that the failure names the missing
+        // class.
         let is_cut_off =
             !project.has_other_classes && chain.iter().any(|name| !outlines.contains_key(*name) && !is_of_jdk(name));
         let is_tried = has_main || can_run && is_cut_off && is_named_as_test(&class);

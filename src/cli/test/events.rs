@@ -78,7 +78,7 @@ impl Method {
     }
 }
 
-/// A stack trace without the frames of the test framework and of what it calls tests through.
+/// A stack trace without the frames of the test framework, or of the reflection through which it calls tests.
 fn without_runner(trace: &str) -> String {
     const NOISE: [&str; 7] = [
         "org.junit.",
@@ -93,7 +93,7 @@ fn without_runner(trace: &str) -> String {
     for line in trace.lines() {
         let frame = line.trim_start().strip_prefix("at ").filter(|_| line.starts_with('\t'));
         let is_noise = frame.is_some_and(|frame| NOISE.iter().any(|start| frame.starts_with(start)));
-        // Further out than the test, the JDK's frames are the framework's.
+        // Below the test's own frames, the JDK's frames belong to the framework.
         is_below_test = frame.is_some() && (is_below_test || is_noise && has_own_frame);
         has_own_frame = frame.is_some() && (has_own_frame || !is_noise);
         if !(is_noise || is_below_test && frame.is_some_and(|frame| frame.starts_with("java.base/"))) {

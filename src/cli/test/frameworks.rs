@@ -58,14 +58,14 @@ pub fn runner(kind: Kind, project: &Project) -> Result<(&'static str, Vec<PathBu
     let files =
         [(&*name, source), ("Log.java", include_str!("Log.java")), ("Filters.java", include_str!("Filters.java"))];
     let java = files.into_iter().map(|(name, text)| cache.source(name, text)).collect::<Result<_, _>>()?;
-    // With the jars alone, the build outlasts changes to the tests.
+    // Compile against the jars alone, so that the cached build stays valid when the tests change.
     let class_path = class_path.into_iter().filter(|entry| !entry.is_dir()).collect();
     more.extend(Build { java, class_path, ..Build::default() }.run(&project.jdk)?.classes);
     Ok((main, more))
 }
 
-/// Build tools bring JUnit 5's launcher themselves, so a project's class path often lacks it. It has to be of the
-/// same release as the rest, so it is taken only from beside them: in a folder, or in a Maven repository.
+/// Build tools bring JUnit 5's launcher themselves, so a project's class path often lacks it. It has to be of the same
+/// release as the rest, so it is taken only from beside JUnit's other jars: in a folder, or in a Maven repository.
 fn platform(class_path: &[PathBuf]) -> Result<Vec<PathBuf>, LaunchError> {
     const PARTS: [(&str, &str, &str, &str); 3] = [
         (

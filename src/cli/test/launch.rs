@@ -1,4 +1,4 @@
-//! Runs one test in a process of its own, and gathers what it left.
+//! Runs one test in a process of its own, and collects its status, output and reports.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
@@ -28,20 +28,20 @@ pub struct Launcher<'a> {
     project: &'a Project,
     arguments: &'a Arguments,
     runners: BTreeMap<Kind, (&'static str, Vec<PathBuf>)>,
-    /// What to preload: in all runs, or else in those of a sweep.
+    /// The libraries to preload: `sanitizer` in every run, and `leak_checker` only in a sweep.
     sanitizer: Vec<PathBuf>,
     leak_checker: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
-    /// What an earlier VM has run is left out. These are the IDs from its events.
+    /// An ordinary run. It skips the tests in `has_run`, which are IDs from an earlier VM's events.
     Test { has_run: &'a [String] },
-    /// Every leak is reported, and the call site fails if there is one.
+    /// A run of a sweep: every leak is reported, and the given call site, if any, is made to fail.
     Sweep(Option<&'a str>),
 }
 
-/// What one process left.
+/// The results of one process.
 pub struct Run {
     /// The error says why it was stopped.
     pub status: Result<ExitStatus, String>,
@@ -61,7 +61,7 @@ impl<'a> Launcher<'a> {
         for kind in BTreeSet::from_iter(tests.iter().map(|test| test.kind).filter(|&kind| kind != Kind::Main)) {
             runners.insert(kind, frameworks::runner(kind, project)?);
         }
-        // A sanitizer has to be the first library, and looks for C++'s as it starts.
+        // ASan must be the first library, and it looks for the C++ runtime as it starts, so that is preloaded too.
         let (mut sanitizer, mut leak_checker) = (Vec::new(), Vec::new());
         if arguments.sanitize.contains(&Sanitizer::Address) {
             sanitizer.push(build::runtime_library("libasan.so").ok_or(LaunchError::NoSanitizer)?);
@@ -181,7 +181,8 @@ fn wait(mut child: Child, limit: Duration, output: &File) -> io::Result<Result<E
     child.wait().map(|_| Err(reason))
 }
 
-/// A test has no process group of its own, since Ctrl-C would then pass it by.
+/// Finds the descendants in `/proc`. A test has no process group to kill, since Ctrl-C would not reach a separate
+/// group.
 fn descendants(root: u32) -> Vec<Pid> {
     let with_parent = |entry: fs::DirEntry| -> Option<(u32, u32)> {
         let (id, stat) = (entry.file_name().to_str()?.parse().ok()?, fs::read(entry.path().join("stat")).ok()?);

@@ -65,7 +65,8 @@ fn test(arguments: Arguments) -> Result<i32, LaunchError> {
     outcome.map(|()| has_failed.into())
 }
 
-/// A run that did not do what it was asked to is no pass. `elsewhere` has the tests of the other shards.
+/// Fails if the run did not do what was asked, as when a filter matched nothing. `elsewhere` has the other shards'
+/// tests.
 fn check_something_ran(
     arguments: &Arguments,
     verdicts: &[Verdict],

@@ -1,4 +1,4 @@
-//! What the paths on the command line come to, once they are built.
+//! The project under test: the paths on the command line, once they are built.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -20,7 +20,7 @@ pub struct Project {
     pub jdk: Jdk,
     /// The jars and folders that hold the tests.
     pub roots: Vec<PathBuf>,
-    /// Those, and then what they use.
+    /// The roots, followed by their dependencies.
     pub class_path: Vec<PathBuf>,
     pub library_path: Vec<PathBuf>,
     pub vm_options: Vec<OsString>,
@@ -116,7 +116,8 @@ impl Sanitizer {
 }
 
 impl Inputs {
-    /// Of a folder, the sources count; and what was compiled, if it has no source of that kind.
+    /// Adds a file or a folder. A folder's compiled classes, jars and libraries count only if it has no sources of that
+    /// kind.
     fn add(&mut self, path: &Path) -> Result<(), LaunchError> {
         let unreadable = |source| LaunchError::Unreadable { path: path.to_owned(), source };
         let files =
@@ -150,7 +151,7 @@ impl Inputs {
     }
 }
 
-/// The folders at or below `path` that belong on the class path, as `target` holds `target/classes`.
+/// The class path roots at or below `path`, such as `target/classes` for `target`.
 fn roots_in<'a>(path: &Path, classes: impl Iterator<Item = &'a PathBuf>) -> Result<BTreeSet<PathBuf>, LaunchError> {
     let root_of = |file: &PathBuf| {
         let bytes = fs::read(file).ok()?;

@@ -10,7 +10,7 @@ use crate::cli::{counted, say};
 use crate::log::colour;
 use crate::vm::Stream;
 
-/// Of a failed test's output, these many lines of the end are shown.
+/// How many of the last lines of a failed test's output are shown.
 const MOST_LINES: usize = 100;
 
 pub struct Progress {

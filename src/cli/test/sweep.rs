@@ -1,6 +1,7 @@
-//! `--sweep`: fails each JNI call site that a test reaches, one to a run, to see what the library's error paths do.
+//! `--sweep`: fails each JNI call site that a test reaches, one per run, to see what the library's error paths do.
 //!
-//! The test may well fail then, as Java gets an `OutOfMemoryError`. What counts is harm that the plain run lacks.
+//! The test may well fail then, as Java gets an `OutOfMemoryError`. Only a crash, a checker error or a leak that the
+//! plain run lacks is reported.
 
 use std::collections::HashSet;
 
@@ -11,7 +12,7 @@ use super::{in_parallel, report};
 use crate::cli::{LaunchError, counted, say};
 use crate::vm::Stream;
 
-/// The warnings that mean that something was not given back.
+/// The warnings that mean that a resource was not released.
 const LEAKS: [&str; 5] = ["never-released", "global-leak", "monitor-held", "unbalanced-frame", "thread-exit-attached"];
 
 #[derive(Clone, Copy)]
@@ -20,7 +21,7 @@ pub struct Counts {
     pub skipped: usize,
 }
 
-/// Adds a case to its test for each site. One that several tests reach goes to the first of them.
+/// Adds a case for each call site to the verdict of the first test that reaches it.
 pub fn run(launcher: &Launcher, verdicts: &mut [Verdict], arguments: &Arguments) -> Result<Counts, LaunchError> {
     let passed: Vec<_> = (0..verdicts.len()).filter(|&index| !verdicts[index].is_failure()).collect();
     let plain =

@@ -9,18 +9,18 @@ use super::events::{Events, Method};
 use super::launch::{Launcher, Purpose, Run};
 use crate::cli::LaunchError;
 
-/// A class gets no new VM after this many have been stopped at a limit, since each takes that long.
+/// A class gets no new VM after this many have hit a limit, since each one takes until the limit.
 const MOST_STOPPED: usize = 3;
 
 pub struct Verdict<'a> {
     pub test: &'a Test,
-    /// Never empty. There is one more for each that ended with methods left to run.
+    /// Never empty. Whenever a VM ends with methods left to run, another is started.
     pub runs: Vec<Run>,
     pub cases: Vec<Case>,
 }
 
 pub struct Case {
-    /// It may be one that is nested in the test's.
+    /// The test's class, or a class nested in it.
     pub class: String,
     pub name: String,
     pub time: Duration,
@@ -30,9 +30,9 @@ pub struct Case {
 pub enum Outcome {
     Passed,
     Skipped(String),
-    /// The first line says what, and the others where.
+    /// The first line is the message, and the rest is the stack trace.
     Failed(String),
-    /// The same, when the fault is in native code or in the process as a whole.
+    /// As `Failed`, for a fault in native code or in the process as a whole.
     Broke(String),
 }
 
@@ -116,8 +116,8 @@ impl<'a> Verdict<'a> {
         })
     }
 
-    /// A case's name may go on with the method's parameters and the number of its round. A class that is skipped
-    /// as a whole is one case.
+    /// A case's name may continue with the method's parameters and the number of its invocation. A class that is
+    /// skipped as a whole is one case.
     pub fn has_method(&self, method: &str) -> bool {
         self.cases.iter().any(|case| {
             case.name.split(['(', '[']).next() == Some(method)

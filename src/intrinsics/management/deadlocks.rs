@@ -99,7 +99,7 @@ pub(super) fn deadlocked<'w>(
 fn in_cycles(mut next: FxHashMap<usize, usize>) -> FxHashSet<usize> {
     let mut cyclic = FxHashSet::default();
     for start in next.keys().copied().collect::<Vec<_>>() {
-        // Taking each edge out as it is followed ends the path at the first node that has been seen.
+        // Each edge is removed as it is followed, so the path ends at the first node that was already visited.
         let path: Vec<_> = std::iter::successors(Some(start), |node| next.remove(node)).collect();
         if let Some((last, rest)) = path.split_last() {
             cyclic.extend(rest.iter().skip_while(|&node| node != last));

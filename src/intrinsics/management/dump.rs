@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering::Acquire;
 /// How many unmounted virtual threads are shown.
 const MOST_UNMOUNTED: usize = 100;
 
-/// One thread's part, with a gap for the C function that it is in.
+/// One thread's part of the dump. The line for its C function, if any, goes between `head` and `rest`.
 struct Entry {
     head: String,
     function: Option<usize>,

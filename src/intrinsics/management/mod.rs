@@ -1,7 +1,7 @@
 //! `java.lang.management`.
 //!
-//! The natives of libmanagement and libmanagement_ext only pass each call on to a table that the VM gives them.
-//! Sunda's intrinsics stand for the natives instead, so a call reaches the table only if it is not built.
+//! The natives of libmanagement and libmanagement_ext only pass each call on to a table that the VM gives them. Sunda
+//! replaces those natives with intrinsics, so a call reaches the table only if Sunda does not implement it.
 
 mod deadlocks;
 pub mod dump;

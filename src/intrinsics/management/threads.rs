@@ -48,11 +48,11 @@ known_methods! {
 
 static MEASURES_TIME: AtomicBool = AtomicBool::new(true);
 
-// Linux's kinds of clock for one thread.
+// The low bits of the ID of a per-thread CPU clock on Linux.
 const USER_CLOCK: i32 = 5;
 const TOTAL_CLOCK: i32 = 6;
 
-/// In a `ThreadInfo`'s state.
+/// Flags in a `ThreadInfo`'s state.
 const IN_NATIVE: i32 = 0x40_0000;
 const SUSPENDED: i32 = 0x10_0000;
 
@@ -131,7 +131,7 @@ struct Snapshot {
     counts: [i64; 2],
     frames: Vec<(MethodRef, Option<Bci>)>,
     monitors: Vec<Option<Local>>,
-    /// For each monitor, the place of the frame that entered it, or -1.
+    /// For each monitor, the depth of the frame that entered it, or -1.
     depths: Vec<i32>,
     synchronizers: Vec<Option<Local>>,
 }
@@ -157,8 +157,8 @@ fn snapshots<'w>(thread: &'w Thread, world: &'w World, ids: Option<&[i64]>, deta
     select(thread, world, ids).into_iter().map(|entry| entry.map(take)).collect()
 }
 
-/// As [`snapshots`] for one ID, stopping only that thread. `None` if it waits for a monitor that another thread owns:
-/// only the owner records that, so finding it takes them all.
+/// As [`snapshots`] for one ID, with a handshake. `None` if the thread waits for a monitor that another thread owns:
+/// only the owner records that, so finding the owner needs a safepoint.
 fn snapshot_alone(thread: &mut Thread, id: i64, detail: Detail) -> Option<Option<Snapshot>> {
     thread.handshake(|current, handshake| {
         let other = handle_with_id(current, id).and_then(|handle| handshake.stop(handle));
@@ -171,7 +171,7 @@ fn snapshot_alone(thread: &mut Thread, id: i64, detail: Detail) -> Option<Option
     })
 }
 
-/// Of the platform thread `object`, whose block `other` has stopped. It lists no synchronizers.
+/// A snapshot of the platform thread `object`, whose thread block `other` is stopped. It lists no synchronizers.
 fn snapshot<'w>(
     thread: &'w Thread,
     other: &'w Thread,
@@ -206,7 +206,7 @@ fn snapshot<'w>(
 }
 
 fn new_info(thread: &mut Thread, snapshot: Snapshot) -> Throws<Local> {
-    // No time is kept of contention.
+    // Sunda does not measure contention times.
     const UNKNOWN_TIME: i64 = -1;
     thread.scope_keeping(|thread| {
         let Snapshot { object, state, lock, lock_owner, counts: [blocked, waited], .. } = snapshot;

@@ -12,7 +12,8 @@ pub(super) struct View<'w> {
     pub object: ObjRef<'w>,
     /// As `Thread.threadStatus` has it.
     pub status: i32,
-    /// The block that has its top frame, unless it is unmounted or is carrying another.
+    /// The thread block that holds its top frame. `None` if it is unmounted, or is a carrier with a virtual thread
+    /// mounted.
     pub running_on: Option<&'w Thread>,
     frames: Frames<'w>,
     entered: Vec<ObjRef<'w>>,
@@ -78,8 +79,9 @@ impl<'w> View<'w> {
         shown.take(options().max_trace_depth).map(|frame| (frame.method(), frame.bci()))
     }
 
-    /// Each entry of a monitor that it has not left, newest first, with the place of its frame among those that are `counted`.
-    /// No record is kept of that, so it is worked out from the code, and is `None` once C has entered a monitor.
+    /// Each monitor that the thread has entered and not exited, newest first, with the depth of the entering frame
+    /// among the frames that are `counted`. The VM does not record that frame, so it is derived from the bytecode. The
+    /// depth is `None` if the bytecode does not account for all monitors, because C has entered some.
     pub fn entries(&self, counted: impl Fn(MethodRef) -> bool) -> Vec<(ObjRef<'w>, Option<usize>)> {
         let (mut places, mut place) = (Vec::new(), 0);
         for frame in self.frames.clone().filter(|_| !self.entered.is_empty()) {
@@ -96,7 +98,7 @@ impl<'w> View<'w> {
         entries
     }
 
-    /// Once for each entry. It does not own a monitor that it is waiting on.
+    /// One item for each time that it entered a monitor, except for a monitor that it is waiting on.
     pub fn owned_monitors(&self) -> impl Iterator<Item = ObjRef<'w>> {
         self.entered.iter().copied().filter(|&monitor| Some(monitor) != self.awaited)
     }

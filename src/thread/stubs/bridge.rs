@@ -1,11 +1,11 @@
-//! Crossing between the two stacks. Compiled code runs with the machine's stack pointer in the JVM stack and the thread
-//! in `r15`; Rust and C always run on the native stack.
+//! Transitions between the interpreter and compiled code. Compiled code runs with the machine's stack pointer in the
+//! JVM stack and the thread in `r15`. Rust and C always run on the native stack.
 //!
-//! - The interpreter *switches* to compiled code and back by jumps, as coroutines do, so calls between the two tiers
-//!   never deepen the native stack and the processor's prediction of returns stays in step.
+//! - The interpreter *switches* to compiled code and back by jumps, as coroutines do. So calls between the two tiers
+//!   never grow the native stack, and the processor's return prediction stays balanced.
 //! - Compiled code *calls out* to Rust or C through the stubs in `call_out`.
-//! - A stub leaves a frame without code on top of the JVM stack. While compiled code runs, the PC is undefined and the
-//!   current segment of locals is empty.
+//! - A stub leaves an entry frame, whose `Code` is null, on top of the JVM stack. While compiled code runs, the PC is
+//!   undefined and the current segment of locals is empty.
 //! - An exception is passed by returning with it pending.
 
 use crate::arch;
@@ -15,16 +15,18 @@ use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicUsize;
 
-/// What compiled code and the VM pass besides registers.
+/// The part of the thread block through which compiled code and the VM pass values that are not in registers.
 #[repr(C)]
 pub struct Bridge {
-    /// Where the last switch left the native stack.
+    /// The native stack pointer as of the last switch to compiled code. It points at that switch's record.
     pub(in crate::thread) native_pointer: usize,
-    /// The method being called, or the record of the code that is deoptimizing. Also the result of a slow path.
+    /// One of: the method being called, the record of the code that is deoptimizing, or the result of a slow path.
     pub operand: Cell<usize>,
-    /// Arguments by slot, beyond those in registers; a loop's local variables; the values of a guard's frame state.
+    /// One of: the arguments that do not fit in registers, by slot; the locals for an OSR entry; or the values of a
+    /// failed guard's frame state.
     pub values: [Cell<MaybeUninit<u64>>; Bridge::VALUES],
-    /// The system's name for the thread, while it may take the fast path in `call_in`.
+    /// The thread pointer (`arch::registers::thread_pointer`), while the thread may take the upcall fast path in
+    /// `call_in`.
     pub(super) thread_pointer: AtomicUsize,
 }
 
@@ -47,26 +49,28 @@ impl Default for Bridge {
     }
 }
 
-/// Why compiled code has switched back.
+/// Why compiled code has switched back to the interpreter. A frame and a value come with it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u32)]
 pub enum Switch {
-    /// The code that was entered from this frame has returned this value.
+    /// The code that was entered from the frame has returned the value.
     Returned,
-    /// To have [`Bridge::operand`] interpreted. The first arguments are in place below this frame.
+    /// The code calls the method in [`Bridge::operand`], which must be interpreted. The register arguments have been
+    /// stored below the frame.
     Call,
-    /// To deoptimize at the point with this index. The code's frame is gone, and this one is in its place.
+    /// The code deoptimizes, and the value is the index of the deoptimization point. The frame is an entry frame that
+    /// has replaced the compiled one.
     Deoptimize,
 }
 
-// A switch leaves this on the native stack, from the pointer up: room for C's arguments and some padding, the floor of
-// the locals, the previous pointer, where to go on, `rbx` and `rbp`.
+// The record that a switch leaves on the native stack, from low to high addresses: room for C's stack arguments and
+// padding, the floor of the locals, the previous `native_pointer`, the resume address, `rbx` and `rbp`.
 pub(super) const ROOM: usize = 8 * Bridge::STACK_ARGUMENTS + 8;
 pub(super) const FLOOR: usize = ROOM;
 pub(super) const RESUME: usize = ROOM + 16;
 pub(super) const RECORD: usize = ROOM + 40;
 
-/// Runs `$code` of `arch::bridge` with this frame and value, until something switches back.
+/// Runs the macro `$code` of `arch::bridge` with this frame and value, until a stub switches back.
 macro_rules! switch {
     ($thread:expr, $frame:expr, $value:expr, $code:ident $(, $constant:ident = $expression:expr)*) => {{
         let (segment, reason, frame, value): (_, u32, usize, u64);
@@ -94,7 +98,8 @@ impl Thread {
     /// `frame` is the top frame, and it and the bridge hold what the code at `address` takes.
     #[inline(always)]
     pub unsafe fn enter_compiled(&mut self, frame: FramePointer, address: usize) -> (Switch, FramePointer, u64) {
-        // SAFETY: the caller's promise. Every way back restores the native stack and jumps to the end of the block.
+        // SAFETY: the caller's promise. Every stub that switches back restores the native stack pointer, and jumps to
+        // the end of the `asm!` block.
         unsafe { switch!(self, frame, address as u64, enter, adapter = FramePointer::ADAPTER, resume = RESUME) }
     }
 
@@ -126,35 +131,35 @@ macro_rules! switch_back {
 }
 
 switch_back! {
-    /// The entry of every method that has no compiled code. All that it writes is in the stack's red zone.
+    /// The entry point of every method that has no compiled code. It writes only within the stack's red zone.
     call_interpreted, Switch::Call, first = FramePointer::ENTRY_BYTES + 16
 }
 
 switch_back! {
-    /// What a failing guard jumps to once it has popped its frame, with the index of its deoptimization point.
+    /// A failed guard jumps here after it has popped its frame, with the index of its deoptimization point.
     deoptimize_eagerly, Switch::Deoptimize
 }
 
 switch_back! {
-    /// What a landing pad calls. The result of the call that has just returned goes in the bridge's first two values: that
-    /// of the integer register, and that of the float register.
+    /// A landing pad calls this. It saves the result of the call that has just returned in [`Bridge::values`]: first
+    /// the integer result register, then the float one.
     deoptimize_lazily, Switch::Deoptimize, values = offsets::VALUES, lazy = LAZY_DEOPTIMIZATION
 }
 
-/// In place of a deoptimization point's index: [`Thread::divert`] has switched back. The code will go on.
+/// Passed in place of a deoptimization point's index when [`Thread::divert`] caused the switch. The code will resume.
 pub const DIVERSION: i32 = -1;
-/// In place of a deoptimization point's index: a landing pad has switched back. The code's frame is still there.
+/// Passed in place of a deoptimization point's index by a landing pad. The compiled frame is still on the stack.
 pub const LAZY_DEOPTIMIZATION: i32 = -2;
 
 impl Thread {
-    /// Does what the code's epilogue and [`deoptimize_eagerly`] would: leaves an entry frame in the compiled frame's place,
-    /// with the callee-saved registers of its caller. Gives that frame.
+    /// Pops a compiled frame as its epilogue and [`deoptimize_eagerly`] would. An entry frame takes its place, and
+    /// holds the callee-saved registers of its caller. Returns that entry frame.
     ///
     /// # Safety
     /// The top frame is that of [`deoptimize_lazily`], and its caller is a compiled frame with this map.
     pub unsafe fn pop_compiled_frame(&self, map: FrameMap) -> FramePointer {
         let stub = self.jvm_stack.top();
-        // An entry frame has the result in its first register, and the machine's in the next.
+        // An entry frame's first slot holds the result, and the following ones hold the callee-saved registers.
         let kept = |index: usize| Register::new(1 + index as u16);
         // SAFETY: the caller's promise. Everything is read before anything is written, since the two frames may overlap.
         unsafe {
@@ -172,7 +177,8 @@ impl Thread {
         }
     }
 
-    /// Has a slow path switch back to the interpreter before it returns, which leaves nothing on the native stack.
+    /// Redirects the return of the current slow path, so that it switches to the interpreter before compiled code
+    /// resumes. By then the slow path's frames have left the native stack.
     ///
     /// # Safety
     /// Compiled code has called the caller as a slow path, and no safepoint comes before that returns.
@@ -186,7 +192,8 @@ impl Thread {
     }
 }
 
-/// As if it had been called from where the slow path was, and with the same promise to change no register.
+/// Where a diverted slow path returns to. It behaves like a call from the slow path's call site, and like a slow path
+/// it preserves all registers.
 #[unsafe(naked)]
 unsafe extern "C" fn diverted() {
     arch::bridge::diverted!(
