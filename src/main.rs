@@ -38,7 +38,8 @@ unsafe fn keep_to_this_process(sanitizers: &OsStr) {
             // The loader drops the variable for a privileged program.
             None if libc::getauxval(libc::AT_SECURE) != 0 => {}
             None => {
-                let (mut words, all) = (env::args_os(), [sanitizers, &preload].join(OsStr::new(":")));
+                let mut words = env::args_os();
+                let all = [sanitizers, &preload].join(OsStr::new(":"));
                 let mut again = Command::new(env::current_exe().unwrap_or_default());
                 let error = again.arg0(words.next().unwrap_or_default()).args(words).env(PRELOAD, all).exec();
                 eprintln!("warning: cannot start again with {}: {error}", sanitizers.display());

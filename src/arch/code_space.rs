@@ -27,7 +27,8 @@ pub struct Placed(Range<usize>);
 pub fn reserve() -> io::Result<()> {
     // Map near the VM's own code: some processors take a nanosecond longer over a distant indirect jump.
     let near = (reserve as *const ()).addr().saturating_sub(8 * BYTES) / PAGE * PAGE;
-    let (protection, flags) = (libc::PROT_READ | libc::PROT_EXEC, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    let protection = libc::PROT_READ | libc::PROT_EXEC;
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
     // SAFETY: the address is only a hint.
     let space = unsafe { libc::mmap(near as _, BYTES, protection, flags, -1, 0) };
     if space == libc::MAP_FAILED {
@@ -54,7 +55,8 @@ impl Placed {
     /// displacement ends, and a target address that the space [`reaches`]. The code starts `shift` bytes into a
     /// [`GRANULE`].
     pub fn new(code: &[u8], links: &[(usize, usize)], shift: usize) -> io::Result<Placed> {
-        let (bytes, mut free) = ((shift + code.len()).next_multiple_of(GRANULE), FREE.lock());
+        let bytes = (shift + code.len()).next_multiple_of(GRANULE);
+        let mut free = FREE.lock();
         let (&start, &room) = free.iter().find(|(_, room)| **room >= bytes).ok_or(io::ErrorKind::OutOfMemory)?;
         let pages = start / PAGE * PAGE..(start + bytes).next_multiple_of(PAGE);
         let mut copy = MmapMut::map_anon(pages.len())?;
@@ -66,7 +68,8 @@ impl Placed {
             let distance = target.wrapping_sub(entry + end) as u32;
             copy[entry - pages.start + end - 4..][..4].copy_from_slice(&distance.to_le_bytes());
         }
-        let (copy, flags) = (copy.make_exec()?, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED);
+        let copy = copy.make_exec()?;
+        let flags = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
         // SAFETY: the new pages differ from the old only where no code is.
         if unsafe { libc::mremap(copy.as_ptr() as _, pages.len(), pages.len(), flags, pages.start) } == libc::MAP_FAILED
         {
@@ -74,7 +77,9 @@ impl Placed {
         }
         std::mem::forget(copy);
         free.remove(&start);
-        free.extend((room > bytes).then_some((start + bytes, room - bytes)));
+        if room > bytes {
+            free.insert(start + bytes, room - bytes);
+        }
         Ok(Placed(entry..start + bytes))
     }
 

@@ -49,7 +49,11 @@ pub fn is_watching() -> bool {
 
 /// Makes LeakSanitizer scan `addresses` for pointers. Valgrind already scans every mapping.
 pub fn add_roots(addresses: Range<usize>) {
-    root_registrar().filter(|_| !addresses.is_empty()).inspect(|register| register(addresses.start, addresses.len()));
+    if !addresses.is_empty()
+        && let Some(register) = root_registrar()
+    {
+        register(addresses.start, addresses.len());
+    }
 }
 
 /// Tells valgrind that nothing will touch `addresses` again, so it does not look for pointers there.
@@ -144,7 +148,8 @@ unsafe fn free_linked(pointer: *mut u8, layout: Layout) {
     let Some((whole, offset)) = linked(layout) else { return };
     // SAFETY: the block is from `allocate_linked`, and the list's blocks belong to whoever holds the lock.
     unsafe {
-        let (block, mut newest) = (pointer.sub(offset), NEWEST.lock().unwrap_or_else(|poisoned| poisoned.into_inner()));
+        let block = pointer.sub(offset);
+        let mut newest = NEWEST.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         let Links { previous, next } = block.cast::<Links>().read();
         match previous.as_mut() {
             Some(previous) => previous.next = next,
@@ -168,8 +173,10 @@ pub fn keep_thread_vector() {
         (unsafe { libc::pthread_key_create(&mut key, None) } == 0).then_some(key)
     });
     let second_entry = thread_vector();
-    // SAFETY: the key has been made.
-    KEY.inspect(|&key| _ = unsafe { libc::pthread_setspecific(key, (second_entry - 16) as *const _) });
+    if let Some(key) = *KEY {
+        // SAFETY: the key has been made.
+        unsafe { libc::pthread_setspecific(key, (second_entry - 16) as *const _) };
+    }
 }
 
 // SAFETY: `is_watching` never changes, so a block is freed in the way that it was allocated.

@@ -44,8 +44,8 @@ pub struct Reservation(Range<usize>);
 
 impl Reservation {
     pub fn new(bytes: usize) -> io::Result<Reservation> {
-        let (bytes, flags) =
-            (bytes.next_multiple_of(PAGE), libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE);
+        let bytes = bytes.next_multiple_of(PAGE);
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
         // SAFETY: the system chooses the address, so nothing is replaced.
         let start = unsafe { libc::mmap(std::ptr::null_mut(), bytes, libc::PROT_NONE, flags, -1, 0) };
         if start == libc::MAP_FAILED {

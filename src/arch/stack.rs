@@ -13,7 +13,8 @@ pub fn bounds() -> Range<usize> {
 
 fn ask() -> Range<usize> {
     let mut attributes = MaybeUninit::uninit();
-    let (mut start, mut size) = (std::ptr::null_mut(), 0);
+    let mut start = std::ptr::null_mut();
+    let mut size = 0;
     // SAFETY: the attributes are read and destroyed only after `pthread_getattr_np` has filled them.
     unsafe {
         if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {

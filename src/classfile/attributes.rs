@@ -89,7 +89,9 @@ impl<'a> Attributes<'a> {
 
     pub fn inner_classes(self, pool: &ConstantPool) -> impl Iterator<Item = InnerClass> + use<'a> {
         self.reader(pool, "InnerClasses").list(|r| {
-            let (inner, outer, name) = (r.index()?, r.index()?, r.index()?);
+            let inner = r.index()?;
+            let outer = r.index()?;
+            let name = r.index()?;
             Some(InnerClass { inner, outer, name, access: Access::from_bits_retain(r.u16()?) })
         })
     }

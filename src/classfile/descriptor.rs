@@ -195,7 +195,8 @@ impl<'a> MethodDescriptor<'a> {
     /// [`Self::parameter_slots`] and the result's type, in one pass, which measurably shortens start-up.
     #[inline]
     pub fn shape(self) -> (usize, Type) {
-        let (mut rest, mut slots) = (self.0.0.get(1..).unwrap_or_default(), 0);
+        let mut rest = self.0.0.get(1..).unwrap_or_default();
+        let mut slots = 0;
         while let Some(parameter) = FieldType::take(&mut rest) {
             slots += parameter.erased().slots();
         }

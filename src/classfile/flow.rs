@@ -46,7 +46,9 @@ impl Outline {
                     _ => {}
                 }
                 instruction.for_each_target(|target| {
-                    outline.loop_heads.extend((target <= bci).then_some(target));
+                    if target <= bci {
+                        outline.loop_heads.push(target);
+                    }
                     outline.reach(target, depth + extra, &mut work);
                 });
                 if !instruction.falls_through() {
@@ -62,11 +64,14 @@ impl Outline {
     /// A quicker [`Outline::of`] that does not track the operand stack. A branch target has the depth
     /// [`Outline::UNKNOWN`] until [`Outline::arrive`] records it. Unlike `of`, this includes unreachable code.
     pub fn sketch(code: &Bytecode, pool: &ConstantPool) -> Outline {
-        let (mut outline, mut from) = (Outline::default(), Bci(0));
+        let mut outline = Outline::default();
+        let mut from = Bci(0);
         let mut mark = |target: Bci, depth: usize| {
             // Most methods have no target, and so need no table.
             outline.targets.resize(code.bytes.len(), None);
-            outline.targets.get_mut(target.index()).into_iter().for_each(|known| *known = Some(depth as u16));
+            if let Some(known) = outline.targets.get_mut(target.index()) {
+                *known = Some(depth as u16);
+            }
         };
         while let Some((bci, (instruction, next))) =
             code.next_unusual(from).and_then(|at| Some((at, code.instruction(at)?)))
@@ -75,13 +80,17 @@ impl Outline {
                 Instruction::Jsr(_) | Instruction::Ret(_) => return Outline::of(code, pool),
                 Instruction::MonitorEnter | Instruction::MonitorExit => outline.has_monitors = true,
                 _ => instruction.for_each_target(|target| {
-                    outline.loop_heads.extend((target <= bci).then_some(target));
+                    if target <= bci {
+                        outline.loop_heads.push(target);
+                    }
                     mark(target, Self::UNKNOWN);
                 }),
             }
             from = next;
         }
-        code.handlers().for_each(|handler| mark(handler.target, 1));
+        for handler in code.handlers() {
+            mark(handler.target, 1);
+        }
         outline.loop_heads.sort_unstable();
         outline
     }
@@ -115,7 +124,8 @@ impl Outline {
 impl Bytecode<'_> {
     /// One more than the highest local variable that an instruction names.
     pub fn locals_named(&self) -> usize {
-        let (mut bci, mut count) = (Bci(0), 0);
+        let mut bci = Bci(0);
+        let mut count = 0;
         while let Some((instruction, next)) = self.instruction(bci) {
             count = count.max(match instruction {
                 Instruction::Load(kind, local) | Instruction::Store(kind, local) => usize::from(local) + kind.slots(),
@@ -129,7 +139,8 @@ impl Bytecode<'_> {
 
     /// The number of monitors that the method's `monitorenter` instructions hold just before the instruction at `at`.
     pub fn monitors_at(&self, at: Bci) -> usize {
-        let (mut seen, mut work) = (vec![false; self.bytes.len()], vec![(Bci(0), 0usize)]);
+        let mut seen = vec![false; self.bytes.len()];
+        let mut work = vec![(Bci(0), 0usize)];
         while let Some((bci, held)) = work.pop() {
             if bci == at {
                 return held;
@@ -150,9 +161,9 @@ impl Bytecode<'_> {
                 _ => held,
             };
             instruction.for_each_target(|target| work.push((target, held)));
-            work.extend(
-                (instruction.falls_through() || matches!(instruction, Instruction::Jsr(_))).then_some((next, held)),
-            );
+            if instruction.falls_through() || matches!(instruction, Instruction::Jsr(_)) {
+                work.push((next, held));
+            }
         }
         0
     }
@@ -225,7 +236,9 @@ impl<T: Fact> Slots<T> {
             }
             Instruction::Store(kind, local) => {
                 let slots = self.locals.iter_mut().skip(local.into());
-                slots.zip(facts(kind)).for_each(|(slot, fact)| *slot = fact);
+                for (slot, fact) in slots.zip(facts(kind)) {
+                    *slot = fact;
+                }
             }
             _ => {}
         }

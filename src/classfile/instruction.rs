@@ -164,7 +164,9 @@ impl Instruction<'_> {
             If(_, _, target) | IfCompare(_, _, target) | Goto(target) | Jsr(target) => visit(target),
             Switch(switch) => {
                 visit(switch.default);
-                switch.cases().for_each(|(_, target)| visit(target));
+                for (_, target) in switch.cases() {
+                    visit(target);
+                }
             }
             _ => {}
         }

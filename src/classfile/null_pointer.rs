@@ -103,7 +103,9 @@ impl State {
     fn merge(&mut self, other: &State) {
         self.written |= other.written;
         for (producer, other) in self.producers.iter_mut().zip(&other.producers) {
-            producer.take_if(|producer| Some(*producer) != *other);
+            if producer != other {
+                *producer = None;
+            }
         }
     }
 }
@@ -117,7 +119,8 @@ fn trace(pool: &ConstantPool, code: &Bytecode, goal: Bci) -> Vec<Option<State>> 
             *state = Some(State { producers: smallvec![None], written: 0 });
         }
     }
-    let (mut steps, mut grown) = (0, true);
+    let mut steps = 0;
+    let mut grown = true;
     while std::mem::take(&mut grown) {
         let mut bci = Bci(0);
         while let Some((instruction, next)) = code.instruction(bci) {

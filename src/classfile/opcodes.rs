@@ -252,7 +252,8 @@ impl<'a> Bytecode<'a> {
     #[inline]
     pub(super) fn next_unusual(&self, bci: Bci) -> Option<Bci> {
         const LENGTHS: [u8; 256] = {
-            let (mut lengths, mut opcode) = ([0; 256], 0);
+            let mut lengths = [0; 256];
+            let mut opcode = 0;
             while opcode < 256 {
                 lengths[opcode] = match opcode {
                     0x99..=0xab | 0xc2..=0xc4 | 0xc6.. => 0,

@@ -34,7 +34,8 @@ impl ClassWriter {
         let (header, fields, methods, this) = Default::default();
         let mut writer = ClassWriter { pool: Vec::with_capacity(512), constants: 1, header, fields, methods, this };
         writer.this = writer.class(name);
-        let (access, parent) = (Access::FINAL | Access::SYNTHETIC, writer.class("java/lang/Object".into()));
+        let access = Access::FINAL | Access::SYNTHETIC;
+        let parent = writer.class("java/lang/Object".into());
         let interface = interface.map(|name| writer.class(name).0);
         writer.header = vec![access.bits(), writer.this.0, parent.0, interface.is_some().into()];
         writer.header.extend(interface);

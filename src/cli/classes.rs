@@ -30,7 +30,8 @@ pub fn for_each(path: &Path, mut visit: impl FnMut(&ClassFile, &[u8])) -> Result
         }
         let mut jar = zip::ZipArchive::new(BufReader::new(File::open(path)?))?;
         for index in 0..jar.len() {
-            let (entry, mut bytes) = (jar.by_index(index)?, Vec::new());
+            let entry = jar.by_index(index)?;
+            let mut bytes = Vec::new();
             let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
             if is_class(name.as_ref()) {
                 entry.take(LARGEST_CLASS).read_to_end(&mut bytes)?;

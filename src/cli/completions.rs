@@ -34,7 +34,8 @@ pub fn run(arguments: Arguments) -> Result<i32, LaunchError> {
         home::Arguments::command().name("home"),
         Arguments::command().name("completions"),
     ];
-    let (mut sunda, mut script) = (launcher("sunda").subcommands(tools).disable_help_subcommand(true), Vec::new());
+    let mut sunda = launcher("sunda").subcommands(tools).disable_help_subcommand(true);
+    let mut script = Vec::new();
     clap_complete::generate(arguments.shell, &mut sunda, "sunda", &mut script);
     // `clap` offers either tools or files as the first word, and the launcher takes both.
     let script = String::from_utf8_lossy(&script).into_owned();

@@ -32,7 +32,8 @@ pub struct Arguments {
 }
 
 pub fn make(arguments: Arguments) -> Result<i32, LaunchError> {
-    let (home, jdk) = (&*arguments.home, Jdk::find(None)?);
+    let home = &*arguments.home;
+    let jdk = Jdk::find(None)?;
     if fs::read_dir(home).is_ok_and(|mut files| files.next().is_some()) && !home.join(HOME_MARKER).exists() {
         return Err(LaunchError::HomeOccupied(home.to_owned()));
     }

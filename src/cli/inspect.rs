@@ -27,7 +27,8 @@ pub struct Program {
 
 impl Program {
     pub fn of(arguments: Vec<OsString>) -> Result<Program, LaunchError> {
-        let (mut unread, mut words) = (Words::new(None, arguments)?, Vec::new());
+        let mut unread = Words::new(None, arguments)?;
+        let mut words = Vec::new();
         // An `@file` may be a pipe, so what is read of the options is kept.
         let starts_with_source = loop {
             let Some(word) = unread.next_escaped()? else { break false };
@@ -39,7 +40,9 @@ impl Program {
             if is_last {
                 break is_source;
             }
-            words.extend(if has_value { unread.next_escaped()? } else { None });
+            if has_value && let Some(value) = unread.next_escaped()? {
+                words.push(value);
+            }
         };
         words.extend(unread.rest());
         let java_files = if starts_with_source { run::java_files(&words)? } else { Vec::new() };
@@ -63,7 +66,9 @@ impl Program {
 fn conclude(status: i32, finish: Finish) -> i32 {
     match finish(status) {
         Ok(note) => {
-            note.inspect(|note| say(Stream::Error, format!("note: {note}\n")));
+            if let Some(note) = note {
+                say(Stream::Error, format!("note: {note}\n"));
+            }
             status
         }
         Err(message) => {

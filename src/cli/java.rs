@@ -250,7 +250,9 @@ impl Line {
     }
 
     fn launch(mut self, task: Task) -> Command {
-        self.options.extend(self.class_path.map(|path| assign("-Djava.class.path", path)));
+        if let Some(path) = self.class_path {
+            self.options.push(assign("-Djava.class.path", path));
+        }
         Command::Launch(self.options, Request { task: self.task.unwrap_or(task), ..self.request })
     }
 }

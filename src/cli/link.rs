@@ -49,7 +49,9 @@ pub fn run(arguments: Arguments) -> Result<i32, LaunchError> {
     let home = Jdk::find(None).ok().map(|jdk| jdk.home);
     let audit = link::audit(&methods, &libraries, home.as_deref());
 
-    audit.findings.iter().for_each(|finding| say(Stream::Output, colour::label(&stdout(), &format!("{finding}\n"))));
+    for finding in &audit.findings {
+        say(Stream::Output, colour::label(&stdout(), &format!("{finding}\n")));
+    }
     let count = |level| audit.findings.iter().filter(|finding| finding.level == level).count();
     let hint = if audit.compared < audit.linked { " (that needs -g)" } else { "" };
     let summary = format!(

@@ -46,7 +46,8 @@ const HELP: &str = include_str!("help.txt");
 /// Runs a command line, the program's own name included, and returns the exit status.
 pub fn main(mut arguments: Vec<OsString>) -> i32 {
     // The `java` of a `sunda home` folder is only `java`, and must run a class named `run`.
-    let is_java = arguments.drain(..arguments.len().min(1)).any(|name| Path::new(&name).ends_with("java"));
+    let program = if arguments.is_empty() { OsString::new() } else { arguments.remove(0) };
+    let is_java = Path::new(&program).ends_with("java");
     let outcome = match arguments.split_first() {
         Some((tool, rest)) if tool == "run" && !is_java => run::run(rest),
         Some((tool, _)) if tool == "home" && !is_java => with_arguments(arguments, home::make),

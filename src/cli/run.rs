@@ -81,7 +81,8 @@ pub fn takes_value(word: &OsStr) -> bool {
 
 /// The sources and C flags, and the words that are left for the launcher.
 fn sort_words(words: &[OsString]) -> Result<(Build, Vec<OsString>), LaunchError> {
-    let (mut build, mut options) = (Build::default(), Vec::new());
+    let mut build = Build::default();
+    let mut options = Vec::new();
     let mut words = Words::new(None, words.to_vec())?;
     while let Some(Word { text: word, .. }) = words.next()? {
         words.open_files &= word != "--disable-@files";

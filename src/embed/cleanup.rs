@@ -24,7 +24,8 @@ pub fn drop_after(object: &Object, value: impl Send + 'static) -> Result<()> {
         let run = RUN.get(thread)?;
         let bind = |_, method| bind_closure(method, binding::Closure { body: clean, data: std::ptr::null() }, None);
         let class = synthetic::class(thread, Loader::boot(), "sunda/Cleanup".into(), Some(run.holder()), &[run], bind)?;
-        let (action, cleaner) = (thread.new_instance(class)?, CLEANER.call(thread, &[])?);
+        let action = thread.new_instance(class)?;
+        let cleaner = CLEANER.call(thread, &[])?;
         REGISTER.call(thread, args![cleaner, object.local(), action])?;
         // The action cannot run yet, since `object` is borrowed.
         let address = value.take().map_or(0, |value| Box::into_raw(value).expose_provenance());

@@ -126,7 +126,8 @@ impl Variable {
         if self.field.access.contains(Access::FINAL) {
             return invalid!("{self} is final");
         }
-        let (base, value) = (self.base(thread, object)?, value.to_java(thread, self.ty)?);
+        let base = self.base(thread, object)?;
+        let value = value.to_java(thread, self.ty)?;
         boxes::write(thread, base.get(thread), self.field.offset, self.field.ty, value);
         if self.field.access.contains(Access::VOLATILE) {
             fence(SeqCst);
@@ -157,7 +158,8 @@ fn convert<T: FromJava>(thread: &Thread, value: Value) -> Attempt<T> {
 /// The component type, if `array` has an element at `index` that `shape` fits.
 fn component(thread: &mut Thread, array: Local, index: usize, shape: Shape, may_widen: bool) -> Attempt<ClassRef> {
     let object = array.get(thread);
-    let (component, length) = (object.class().component, object.length().unwrap_or_default());
+    let component = object.class().component;
+    let length = object.length().unwrap_or_default();
     match component {
         Some(component) if fits(thread, shape, component, may_widen)? => match index < length {
             true => Ok(component),
@@ -178,7 +180,8 @@ pub(super) fn get_element<T: FromJava>(thread: &mut Thread, array: Local, index:
 pub(super) fn set_element<T: ToJava>(thread: &mut Thread, array: Local, index: usize, value: &T) -> Attempt<()> {
     let component = component(thread, array, index, T::SHAPE, true)?;
     let value = value.to_java(thread, component)?;
-    let (array, bits) = (array.get(thread), value.to_register(thread));
+    let array = array.get(thread);
+    let bits = value.to_register(thread);
     boxes::with_element!(component.ty(), E => array.array().expect(CHECKED).write(index, &[E::from_register(bits)]),
         _ => array.ref_array().expect(CHECKED).set(index, value.object().map(|value| value.get(thread))));
     Ok(())

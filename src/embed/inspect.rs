@@ -111,7 +111,9 @@ impl Vm {
     pub fn heap(self) -> Result<HeapUsage> {
         let usage = peek(|_| heap().usage())?;
         let space = |SpaceUsage { used, committed, max, .. }| Space { used, committed, max };
-        let (eden, survivor, old) = (space(usage.eden), space(usage.survivor), space(usage.old));
+        let eden = space(usage.eden);
+        let survivor = space(usage.survivor);
+        let old = space(usage.old);
         Ok(HeapUsage { eden, survivor, old, minor_collections: usage.minor.0, full_collections: usage.full.0 })
     }
 

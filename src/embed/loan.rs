@@ -61,8 +61,10 @@ impl<T: Primitive> Loan<T> {
         } else {
             (Raw::Object(Some(object)).elements::<T>()?, &LEDGERS[object.address() % LEDGERS.len()])
         };
-        let (start, end) = (elements.addr(), elements.addr() + elements.len() * size_of::<T>());
-        let (entry, mut open) = (Entry { start, end, is_mutable, borrower: thread.handle() }, ledger.0.lock());
+        let start = elements.addr();
+        let end = elements.addr() + elements.len() * size_of::<T>();
+        let entry = Entry { start, end, is_mutable, borrower: thread.handle() };
+        let mut open = ledger.0.lock();
         let conflicts = |other: &&Entry| other.start < end && start < other.end && (is_mutable || other.is_mutable);
         if open.iter().any(|other| conflicts(&other)) {
             let is_own_reading =

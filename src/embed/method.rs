@@ -98,7 +98,8 @@ impl Target {
     ) -> Attempt<R> {
         let Signature { mut method, result, ref parameters } = self.signature;
         let values = arguments.to_values(thread, parameters)?;
-        let (values, mut receiver) = (values.as_ref(), receiver);
+        let values = values.as_ref();
+        let mut receiver = receiver;
         match self.kind {
             Kind::Static => initialize(thread, method.holder())?,
             Kind::Constructor => receiver = Some(allocate(thread, method)?),
@@ -111,8 +112,12 @@ impl Target {
         let mut call = Call::new(thread, method)?;
         // SAFETY: each value has been converted to the type of its parameter, and no safepoint comes in between.
         let bits = unsafe {
-            receiver.inspect(|receiver| call.push(receiver.get(thread).compressed().0.into(), 1));
-            values.iter().for_each(|value| call.push(value.to_register(thread), value.slots()));
+            if let Some(receiver) = receiver {
+                call.push(receiver.get(thread).compressed().0.into(), 1);
+            }
+            for value in values {
+                call.push(value.to_register(thread), value.slots());
+            }
             call.run(thread)?
         };
         let raw = match self.kind {

@@ -28,7 +28,9 @@ pub fn class(
         )?,
     };
     if !class.is_initialized() {
-        class.methods.iter().enumerate().for_each(|(index, method)| bind(index, method));
+        for (index, method) in class.methods.iter().enumerate() {
+            bind(index, method);
+        }
         initialize(thread, class)?;
     }
     Ok(class)

@@ -146,7 +146,8 @@ impl Vm {
         enter(|thread| {
             let loader = lookup::system_loader(thread)?;
             let caller = synthetic::class(thread, loader, "sunda/Host".into(), None, &[], |_, _| ())?;
-            let (runtime, path) = (GET_RUNTIME.call(thread, &[])?, string::new(thread, &path.to_string_lossy())?);
+            let runtime = GET_RUNTIME.call(thread, &[])?;
+            let path = string::new(thread, &path.to_string_lossy())?;
             Ok(LOAD.call(thread, args![runtime, mirrors::mirror(caller), path]).map(drop)?)
         })
     }

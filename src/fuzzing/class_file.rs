@@ -33,7 +33,8 @@ pub fn check(bytes: &[u8]) -> bool {
 
 /// Accessors may not panic, even on a class that has not been checked.
 fn read_attributes(class: &ClassFile) {
-    let (pool, own) = (&class.pool, class.attributes);
+    let pool = &class.pool;
+    let own = class.attributes;
     for index in (0..=u16::MAX).take(pool.count() + 1).map(CpIndex) {
         black_box((pool.member(index), pool.class_name(index), pool.utf8(index)));
     }

@@ -10,7 +10,8 @@ pub fn seeds() -> Vec<Vec<u8>> {
 }
 
 pub fn check(bytes: &[u8]) -> bool {
-    let (field, method) = (FieldType(Name(bytes)), MethodDescriptor(Name(bytes)));
+    let field = FieldType(Name(bytes));
+    let method = MethodDescriptor(Name(bytes));
     black_box((field.to_string(), method.parameter_list(), method.result(), method.shape(), Name(bytes).package()));
     let is_field = Syntax::FieldDescriptor.allows(Name(bytes));
     if is_field {

@@ -21,7 +21,8 @@ pub fn seeds() -> Vec<Vec<u8>> {
     let array = [0, 7 << Mark::HASH_SHIFT, 4, 0, 1, 5, 0, 1 << 31];
     let others = [2, 0, 3, 0, 0x636261, 0, 4, 0, 0, 0, 0, 0, 3, 0, 1, 0, 9, 9];
     let objects: Vec<_> = array.into_iter().chain(others).map(u32::to_ne_bytes).collect();
-    let (word, zero) = (1u32.to_ne_bytes(), [0; 4]);
+    let word = 1u32.to_ne_bytes();
+    let zero = [0; 4];
     let entry = Entry {
         classes: b"[B",
         instantiated: &[zero],

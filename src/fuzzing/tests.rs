@@ -3,11 +3,13 @@ use super::*;
 /// Some mutants have to be accepted and some refused, or the seeds reach too little of the parser.
 fn mutate(seeds: Vec<Vec<u8>>, check: fn(&[u8]) -> bool, rounds: usize) {
     assert!(check(&seeds[0]));
-    let (mut random, mut accepted) = (fastrand::Rng::with_seed(1), 0);
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut accepted = 0;
     for _ in 0..rounds {
         let mut bytes = random.choice(&seeds).unwrap().clone();
         for _ in 0..random.usize(1..4) {
-            let (at, donor) = (random.usize(..=bytes.len()), random.choice(&seeds).unwrap());
+            let at = random.usize(..=bytes.len());
+            let donor = random.choice(&seeds).unwrap();
             let piece = donor[random.usize(..donor.len())..].iter().copied().take(random.usize(1..16));
             match (random.u8(..6), bytes.get_mut(at)) {
                 (0 | 1, Some(byte)) => *byte = random.u8(..),

@@ -21,9 +21,15 @@ pub struct Audit {
 /// `jdk` is the home of the JDK whose own libraries these may need.
 pub fn audit(methods: &BTreeSet<Declaration>, paths: &[PathBuf], jdk: Option<&Path>) -> Audit {
     let mut audit = Audit::default();
-    let libraries: Vec<_> =
-        paths.iter().filter_map(|path| open(path).map_err(|it| audit.findings.push(it)).ok()).collect();
-    let (mut exports, mut prototypes) = (Exports::default(), BTreeMap::new());
+    let mut libraries = Vec::new();
+    for path in paths {
+        match open(path) {
+            Ok(library) => libraries.push(library),
+            Err(finding) => audit.findings.push(finding),
+        }
+    }
+    let mut exports = Exports::default();
+    let mut prototypes = BTreeMap::new();
     for library in &libraries {
         exports.add(&library.path, &library.file);
     }
@@ -33,18 +39,23 @@ pub fn audit(methods: &BTreeSet<Declaration>, paths: &[PathBuf], jdk: Option<&Pa
         // `dlsym` on a library also searches its dependencies.
         for path in dependencies::resolve(library, &libraries, jdk, &mut audit.findings) {
             let Ok(bytes) = kept::map(&path) else { continue };
-            exports::parse(&path, &bytes).iter().for_each(|file| exports.add(&path, file));
+            if let Ok(file) = exports::parse(&path, &bytes) {
+                exports.add(&path, &file);
+            }
         }
     }
 
-    let (mut users, mut unbound) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+    let mut users = BTreeMap::<_, Vec<_>>::new();
+    let mut unbound = Vec::new();
     for method in methods {
         match method.symbols().into_iter().find(|symbol| exports.has(symbol)) {
             Some(symbol) => users.entry(symbol).or_default().push(method),
             None => unbound.push(method),
         }
     }
-    users.iter().for_each(|(symbol, methods)| audit.check_function(symbol, methods, prototypes.get(symbol)));
+    for (symbol, methods) in &users {
+        audit.check_function(symbol, methods, prototypes.get(symbol));
+    }
     // If a library was unreadable, reporting each of its methods as unbound would only repeat that error.
     if libraries.len() == paths.len() {
         let mut taken = users.into_keys().collect();

@@ -58,7 +58,8 @@ impl CType {
         let inner = || CType::at_depth(&entry, is_c, depth + 1);
         match entry.tag() {
             dw::DW_TAG_typedef => {
-                let (inner, is_jni) = (inner(), REFERENCES.split(' ').any(|known| known == name));
+                let inner = inner();
+                let is_jni = REFERENCES.split(' ').any(|known| known == name);
                 CType { reference: if is_jni { Some(name.clone()) } else { inner.reference }, spelling: name, ..inner }
             }
             dw::DW_TAG_const_type | dw::DW_TAG_volatile_type | dw::DW_TAG_restrict_type => inner(),

@@ -38,7 +38,8 @@ pub fn resolve(library: &Elf, given: &[Elf], jdk: Option<&Path>, findings: &mut 
             return Vec::new();
         }
     };
-    let (mut files, mut is_complete) = (Vec::new(), output.status.success());
+    let mut files = Vec::new();
+    let mut is_complete = output.status.success();
     let lines = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     for line in lines.lines().collect::<BTreeSet<_>>() {
         let entry = line.strip_prefix('\t').map(|entry| entry.split_once(" => ").unwrap_or((entry, entry)));
@@ -62,7 +63,9 @@ pub fn resolve(library: &Elf, given: &[Elf], jdk: Option<&Path>, findings: &mut 
             None => {}
         }
     }
-    findings.extend(is_complete.then(|| undefined(library, &files)).flatten());
+    if is_complete && let Some(finding) = undefined(library, &files) {
+        findings.push(finding);
+    }
     files
 }
 
@@ -83,11 +86,17 @@ fn undefined(library: &Elf, dependencies: &[PathBuf]) -> Option<Finding> {
     for bytes in dependencies.iter().cloned().chain(own).filter_map(|path| kept::map(&path).ok()) {
         let Ok(file) = object::File::parse(&*bytes) else { continue };
         let defined = file.dynamic_symbols().filter(|symbol| !symbol.is_undefined());
-        defined.filter_map(|symbol| symbol.name().ok()).for_each(|name| _ = names.remove(name));
+        for name in defined.filter_map(|symbol| symbol.name().ok()) {
+            names.remove(name);
+        }
     }
-    names.first()?;
+    if names.is_empty() {
+        return None;
+    }
     let mut shown: Vec<_> = names.iter().take(MOST_NAMES).map(|name| demangle(name)).collect();
-    shown.extend((names.len() > MOST_NAMES).then(|| format!("and {} more", names.len() - MOST_NAMES)));
+    if names.len() > MOST_NAMES {
+        shown.push(format!("and {} more", names.len() - MOST_NAMES));
+    }
     let message = format!("{} uses symbols that none of its dependencies defines", file_name(&library.path));
     let finding = Finding::new(Level::Error, "undefined-symbol", message).detail("wanted", shown.join(", "));
     Some(finding.help("add the missing -l option; with -Wl,--no-undefined the linker checks this"))

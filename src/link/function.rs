@@ -134,7 +134,8 @@ impl<'a> Function<'a> {
             return None;
         }
 
-        let (mut parameters, mut is_variadic) = (Vec::new(), false);
+        let mut parameters = Vec::new();
+        let mut is_variadic = false;
         for child in self.0.last()?.children()? {
             match child.tag() {
                 // Constructors, destructors and closures have hidden parameters, which are not all listed.

@@ -50,9 +50,13 @@ fn declaration(method: &Method) -> Declaration {
 }
 
 fn about_method(method: MethodRef) -> String {
-    let (libraries, mut exports, wanted) = (kept::libraries(), Exports::default(), declaration(method));
+    let libraries = kept::libraries();
+    let mut exports = Exports::default();
+    let wanted = declaration(method);
     for (path, bytes) in &libraries {
-        exports::parse(path, bytes).iter().for_each(|file| exports.add(path, file));
+        if let Ok(file) = exports::parse(path, bytes) {
+            exports.add(path, &file);
+        }
     }
     let finding = if let Some(symbol) = wanted.symbols().into_iter().find(|symbol| exports.has(symbol)) {
         Finding::new(super::Level::Error, "missing-symbol", format!("{wanted} has no function"))

@@ -60,7 +60,9 @@ impl Declaration {
 
 impl fmt::Display for Declaration {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (class, name, descriptor) = (Name(&self.class).dotted(), Name(&self.name), self.descriptor());
+        let class = Name(&self.class).dotted();
+        let name = Name(&self.name);
+        let descriptor = self.descriptor();
         write!(f, "{} {class}.{name}({})", descriptor.result(), descriptor.parameter_list())
     }
 }

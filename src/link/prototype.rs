@@ -27,7 +27,8 @@ pub fn c_name(java: FieldType) -> String {
 impl CType {
     /// Compares this C type with a Java type. A mismatch is an error if it garbles the value, and otherwise a warning.
     fn against(&self, java: FieldType, is_result: bool) -> Option<Level> {
-        let (wanted, bytes) = (c_name(java), java.erased().bytes());
+        let wanted = c_name(java);
+        let bytes = java.erased().bytes();
         match (self.shape, java.erased()) {
             (Shape::Other, _) | (Shape::Void, Type::Void) => None,
             (_, Type::Void) => Some(Level::Warning),
@@ -68,8 +69,9 @@ impl Prototype {
             faults.push((level, format!("parameter 1 is {}, not JNIEnv *", env.spelling)));
         }
         for (number, (c, &java)) in (2..).zip(rest.iter().zip(&java)) {
-            let level = c.against(java, false);
-            faults.extend(level.map(|it| (it, format!("parameter {number} is {}, not {}", c.spelling, c_name(java)))));
+            if let Some(level) = c.against(java, false) {
+                faults.push((level, format!("parameter {number} is {}, not {}", c.spelling, c_name(java))));
+            }
         }
         if rest.len() != java.len() {
             // It is harmless for C to omit only an unused receiver.
@@ -77,8 +79,9 @@ impl Prototype {
             faults.push((level, format!("it takes {} parameters, not {}", rest.len() + 1, java.len() + 1)));
         }
         let result = method.descriptor().result();
-        let level = self.result.against(result, true);
-        faults.extend(level.map(|it| (it, format!("it returns {}, not {}", self.result.spelling, c_name(result)))));
+        if let Some(level) = self.result.against(result, true) {
+            faults.push((level, format!("it returns {}, not {}", self.result.spelling, c_name(result))));
+        }
 
         let (level, fault) = faults.into_iter().min_by_key(|(level, _)| *level)?;
         let wanted: Vec<_> = java.into_iter().map(c_name).collect();

@@ -77,7 +77,8 @@ impl CheckOptions {
 /// Whether `name` matches `library`. It is a file name, or what `System.loadLibrary` takes. It may end in `*`, since
 /// libraries that are unpacked from jars get generated names.
 fn is_called(library: &Path, name: &OsStr) -> bool {
-    let (file, wanted) = (library.file_name().unwrap_or_default().to_string_lossy(), name.to_string_lossy());
+    let file = library.file_name().unwrap_or_default().to_string_lossy();
+    let wanted = name.to_string_lossy();
     let short = file.strip_prefix("lib").unwrap_or(&file);
     match wanted.strip_suffix('*') {
         Some(start) => file.starts_with(start) || short.starts_with(start),

@@ -178,7 +178,8 @@ impl<'a> Entry<'a> {
     /// `None` if any of them is damaged.
     pub fn children(&self) -> Option<Vec<Entry<'a>>> {
         let mut tree = self.unit.entries_tree(Some(self.raw.offset())).ok()?;
-        let (mut nodes, mut children) = (tree.root().ok()?.children(), Vec::new());
+        let mut nodes = tree.root().ok()?.children();
+        let mut children = Vec::new();
         while let Some(node) = nodes.next().ok()? {
             children.push(Entry { raw: node.entry().clone(), ..*self });
         }

@@ -20,7 +20,9 @@ pub fn keep(handle: usize, path: &Path, map: Mmap) {
 
 pub fn forget(handle: usize) {
     let mut kept = KEPT.lock();
-    kept.iter().rposition(|(other, ..)| *other == handle).map(|index| kept.remove(index));
+    if let Some(index) = kept.iter().rposition(|(other, ..)| *other == handle) {
+        kept.remove(index);
+    }
 }
 
 /// In the order of loading.

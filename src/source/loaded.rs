@@ -76,7 +76,9 @@ impl Loaded {
             Some(id) => id.iter().map(|byte| format!("{byte:02x}")).collect(),
             None => {
                 let mut checksum = crc32fast::Hasher::new();
-                constant_segments(library).for_each(|bytes| checksum.update(bytes));
+                for bytes in constant_segments(library) {
+                    checksum.update(bytes);
+                }
                 format!("{:08x}", checksum.finalize())
             }
         })

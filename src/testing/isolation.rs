@@ -115,7 +115,8 @@ fn supervise(call: usize, limit: Duration, expected: Option<Rule>) -> Result<()>
     let (mut log, verdict) = (tempfile::tempfile()?, tempfile::NamedTempFile::new()?);
     command.env(VARIABLE, format!("{} {call} {}", process::id(), verdict.path().display()));
     let status = wait(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log.try_clone()?).spawn()?, limit)?;
-    let (output, verdict) = (tail(&mut log)?, fs::read_to_string(&verdict)?);
+    let output = tail(&mut log)?;
+    let verdict = fs::read_to_string(&verdict)?;
 
     let verdict = verdict.strip_prefix(STARTED).filter(|last| !last.is_empty()).unwrap_or(&verdict);
     let (kind, message) = verdict.split_at(verdict.find('\n').map_or(0, |end| end + 1));
@@ -154,7 +155,8 @@ fn supervise(call: usize, limit: Duration, expected: Option<Rule>) -> Result<()>
 
 /// `None` if the child had to be killed.
 fn wait(mut child: Child, limit: Duration) -> io::Result<Option<ExitStatus>> {
-    let (id, (ended, has_ended)) = (child.id(), mpsc::channel());
+    let id = child.id();
+    let (ended, has_ended) = mpsc::channel();
     let is_late = thread::scope(|scope| {
         // `WNOWAIT` leaves the child unreaped, so that its ID cannot be reused before the kill.
         scope.spawn(move || {

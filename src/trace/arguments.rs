@@ -134,7 +134,8 @@ impl JniCall<'_> {
         };
         let ty = array.class().element_type().filter(|&ty| self.function.parameters[0] == CType::Array(ty));
         let bytes = array.length().zip(ty).map_or(0, |(length, ty)| length * ty.bytes());
-        let (copy, elements) = (self.raw[1] as *const _, (array.address() + ARRAY_ELEMENTS) as *const _);
+        let copy = self.raw[1] as *const _;
+        let elements = (array.address() + ARRAY_ELEMENTS) as *const _;
         // SAFETY: the array has this many bytes, and so has the copy that C was lent of it.
         bytes > 0 && self.raw[1] != 0 && unsafe { libc::memcmp(copy, elements, bytes) } == 0
     }

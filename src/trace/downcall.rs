@@ -29,12 +29,15 @@ fn cross(method: MethodRef, downcall: &Downcall, thread: &mut Thread) -> Throws<
         0 => binding::bind(thread, method)?,
         function => function,
     };
-    let (frame, segment, ty) = (thread.jvm_stack.top(), thread.begin_segment(), method.descriptor().result().erased());
+    let frame = thread.jvm_stack.top();
+    let segment = thread.begin_segment();
+    let ty = method.descriptor().result().erased();
     thread.enter_native();
     let site = Site::of_native(function, std::ptr::from_ref(method).addr());
     thread.leave_native();
-    let (calling, is_shown, outer) = (None.into(), false.into(), INNERMOST.get());
-    let crossing = Crossing { method, downcall: None, frame, site, calling, is_shown, outer };
+    let outer = INNERMOST.get();
+    let crossing =
+        Crossing { method, downcall: None, frame, site, calling: None.into(), is_shown: false.into(), outer };
     INNERMOST.set(&raw const crossing);
     crossing.is_shown.set(observer().enter(thread, &crossing));
 

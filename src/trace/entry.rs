@@ -78,10 +78,14 @@ unsafe fn run(env: *mut c_void, slot: usize, raw: [u64; 4], real: f64, caller: R
             _ => site,
         };
         let call = JniCall { function, site, crossing, raw, real };
-        crossing.inspect(|crossing| crossing.calling.set(Some((function.name, site))));
+        if let Some(crossing) = crossing {
+            crossing.calling.set(Some((function.name, site)));
+        }
         let text = in_java(thread(), |thread| observer().call(thread, &call));
         let returned = forward();
-        crossing.inspect(|crossing| crossing.calling.set(None));
+        if let Some(crossing) = crossing {
+            crossing.calling.set(None);
+        }
         if let Some(text) = text {
             in_java(thread(), |thread| observer().returned(thread, &call, text, call.result(thread, &returned)));
         }

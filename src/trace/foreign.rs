@@ -19,8 +19,16 @@ pub fn downcall(
     thread.enter_native();
     let site = Site::of_function(function);
     thread.leave_native();
-    let (frame, calling, is_shown, outer) = (thread.jvm_stack.top(), None.into(), false.into(), INNERMOST.get());
-    let crossing = Crossing { method: caller, downcall: Some(arguments), frame, site, calling, is_shown, outer };
+    let outer = INNERMOST.get();
+    let crossing = Crossing {
+        method: caller,
+        downcall: Some(arguments),
+        frame: thread.jvm_stack.top(),
+        site,
+        calling: None.into(),
+        is_shown: false.into(),
+        outer,
+    };
     INNERMOST.set(&raw const crossing);
     crossing.is_shown.set(observer().enter(thread, &crossing));
     let outcome = call(thread);

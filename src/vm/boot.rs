@@ -115,7 +115,8 @@ pub(super) fn start_on(jdk: Jdk, options: Options) -> Result<(), StartError> {
         Phase::Booting.begin();
     }
     let outcome = boot();
-    if outcome.is_ok() { Phase::Running } else { Phase::Ended }.begin();
+    let phase = if outcome.is_ok() { Phase::Running } else { Phase::Ended };
+    phase.begin();
     outcome
 }
 

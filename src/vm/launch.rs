@@ -76,7 +76,8 @@ fn carry_out(thread: &mut Thread, request: &Request) -> Throws<()> {
             let is_given = options().arguments.iter().any(|word| word.as_encoded_bytes().starts_with(flag.as_bytes()));
             if is_given { size as i64 } else { 0 }
         };
-        let (heap, stack) = (&options().heap, given("-Xss", options().stack_size));
+        let heap = &options().heap;
+        let stack = given("-Xss", options().stack_size);
         SHOW_SETTINGS.call(thread, args![true, option, given("-Xms", heap.initial), given("-Xmx", heap.max), stack])?;
     }
     if let Some(stream) = request.version {

@@ -59,7 +59,8 @@ impl Unit for u16 {
     fn decode_run(from: &[u8; 16], to: &mut [u16; 16]) -> usize {
         // SAFETY: as in `run_length`.
         *to = unsafe {
-            let (bytes, zero) = (transmute::<[u8; 16], __m128i>(*from), _mm_setzero_si128());
+            let bytes = transmute::<[u8; 16], __m128i>(*from);
+            let zero = _mm_setzero_si128();
             transmute::<[__m128i; 2], [u16; 16]>([_mm_unpacklo_epi8(bytes, zero), _mm_unpackhi_epi8(bytes, zero)])
         };
         run_length(*from)

@@ -123,7 +123,8 @@ mod tests {
             let (from, to) = (random.usize(..=2 * count), random.usize(..=2 * count));
             let mut ours = vec![0; 3 * count];
             random.fill(&mut ours);
-            let (mut expected, start) = (ours.clone(), ours.as_mut_ptr());
+            let mut expected = ours.clone();
+            let start = ours.as_mut_ptr();
             expected.copy_within(from..from + count, to);
             // SAFETY: both ranges are inside the vector.
             unsafe { move_bytes(start.add(from), start.add(to), count) };

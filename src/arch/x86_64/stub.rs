@@ -46,7 +46,8 @@ impl Stub {
     #[expect(clippy::useless_conversion, reason = "in what `dynasm!` expands to")]
     pub fn generate(sources: &[Source]) -> io::Result<Stub> {
         let mut code = VecAssembler::<X64Relocation>::new(0);
-        let (mut integers, mut floats) = (INTEGER_REGISTERS.into_iter(), 0..FLOAT_REGISTERS);
+        let mut integers = INTEGER_REGISTERS.into_iter();
+        let mut floats = 0..FLOAT_REGISTERS;
         let mut stack_bytes = 0;
         dynasm!(code; .arch x64; mov r10, rsi; mov r11, rdx);
         for &source in sources {

@@ -237,7 +237,9 @@ impl Checker<'_> {
     fn inner_classes(&self) -> Result {
         let mut rows = FxHashMap::default();
         for row in self.class.attributes.inner_classes(self.pool) {
-            let (inner, outer, name) = (row.inner, row.outer, row.name);
+            let inner = row.inner;
+            let outer = row.outer;
+            let name = row.name;
             require!(self.is_class(inner), "inner_class_info_index {} has bad constant type", inner.0);
             require!(outer.0 == 0 || self.is_class(outer), "outer_class_info_index {} has bad constant type", outer.0);
             require!(!self.is_array(outer), "Outer class is an array class");

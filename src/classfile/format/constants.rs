@@ -101,8 +101,10 @@ impl Checker<'_> {
             }
             MethodHandle { kind: kind @ 5..=8, member } => {
                 if let Some(Method { name_and_type, .. }) = self.pool.get(member) {
-                    let (constructs, name) = (kind == 8, self.pool.name_and_type(name_and_type).0);
-                    let (of, at) = (if constructs { "constructor" } else { "method" }, self.name_index(name_and_type));
+                    let constructs = kind == 8;
+                    let name = self.pool.name_and_type(name_and_type).0;
+                    let of = if constructs { "constructor" } else { "method" };
+                    let at = self.name_index(name_and_type);
                     require!(constructs == (name == "<init>"), "Bad {of} name at constant pool index {at}");
                 }
             }

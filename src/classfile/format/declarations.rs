@@ -58,7 +58,9 @@ impl Checker<'_> {
     }
 
     fn ancestry(&self) -> Result {
-        let (this, parent, interfaces) = (self.class.this_class, self.class.super_class, &self.class.interfaces);
+        let this = self.class.this_class;
+        let parent = self.class.super_class;
+        let interfaces = &self.class.interfaces;
         require!(self.is_class(this), "Invalid this class index {} in constant pool", this.0);
         require!(!self.is_array(this), "Bad class name");
         let is_root = self.class.name() == OBJECT;
@@ -102,7 +104,8 @@ impl Checker<'_> {
     fn method(&mut self, method: &Member) -> Result {
         require!(self.is_utf8(method.name), "Illegal constant pool index {} for method name", method.name.0);
         self.method_name(method.name)?;
-        let (name, descriptor) = (self.pool.utf8(method.name), method.descriptor);
+        let name = self.pool.utf8(method.name);
+        let descriptor = method.descriptor;
         require!(self.is_utf8(descriptor), "Illegal constant pool index {} for method signature", descriptor.0);
         if name == "<clinit>" {
             require!(self.major < 51 || method.access.contains(Access::STATIC), "Method <clinit> is not static");

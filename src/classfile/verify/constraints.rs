@@ -208,7 +208,9 @@ impl<'a> Verifier<'_, 'a> {
 
     fn exception_table(&mut self) -> Result {
         for handler in self.code.handlers() {
-            let (start, end, target) = (handler.start, handler.end, handler.target);
+            let start = handler.start;
+            let end = handler.end;
+            let target = handler.target;
             for (valid, field, bci) in [
                 (self.is_instruction(start.index()), "start_pc", start),
                 (self.marked(end.index(), Marks::BOUNDARY), "end_pc", end),

@@ -96,8 +96,9 @@ impl Fault {
         let Some(method) = method.and_then(|index| class.methods.get(index)) else {
             return VerifyFailure::Format(ClassFormatError::Malformed(phrase));
         };
-        let (owner, name, descriptor) =
-            (class.name(), class.pool.utf8(method.name), class.pool.utf8(method.descriptor));
+        let owner = class.name();
+        let name = class.pool.utf8(method.name);
+        let descriptor = class.pool.utf8(method.descriptor);
         if let Kind::Format | Kind::Unreadable = kind {
             let descriptor = MethodDescriptor(descriptor);
             let method = format!("{} {}.{name}({})", descriptor.result(), owner.dotted(), descriptor.parameter_list());

@@ -176,7 +176,9 @@ impl Verifier<'_, '_> {
         self.types
             .budget
             .spend(local.saturating_sub(self.frame.locals.len()) + local * self.frame.subroutines.len())?;
-        (local..).zip(value.slots()).for_each(|(local, slot)| self.frame.set_local(local, slot));
+        for (local, slot) in (local..).zip(value.slots()) {
+            self.frame.set_local(local, slot);
+        }
         Ok(())
     }
 
@@ -243,7 +245,8 @@ impl Verifier<'_, '_> {
     }
 
     fn declares(&mut self, field: CpIndex) -> Result<bool> {
-        let (pool, field) = (self.pool, self.pool.member(field));
+        let pool = self.pool;
+        let field = self.pool.member(field);
         self.types
             .budget
             .spend(self.class.fields.len() * (1 + (field.name.0.len() + field.descriptor.0.len()) / 32))?;
@@ -265,7 +268,8 @@ impl Verifier<'_, '_> {
         if invocation.has_receiver()
             && let Some(Constant::Method { class, interface, name_and_type }) = self.pool.get(method)
         {
-            let (class, name) = (self.types.class(class)?, || self.pool.name_and_type(name_and_type).0);
+            let class = self.types.class(class)?;
+            let name = || self.pool.name_and_type(name_and_type).0;
             match invocation {
                 Invocation::Special if name() == "<init>" => self.construct(class, method)?,
                 Invocation::Special => self.call_ancestor(class, interface)?,

@@ -55,7 +55,11 @@ impl Frame {
 
     /// Puts `new` wherever `old` is.
     pub fn replace(&mut self, old: Value, new: Value) {
-        self.stack.iter_mut().filter(|slot| **slot == old).for_each(|slot| *slot = new);
+        for slot in &mut self.stack {
+            if *slot == old {
+                *slot = new;
+            }
+        }
         for index in 0..self.locals.len() {
             if self.locals[index] == old {
                 self.set_local(index, new);

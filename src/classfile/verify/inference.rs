@@ -143,7 +143,8 @@ impl Verifier<'_, '_> {
 
 /// Keeps the subroutines that both paths are in, with the writes of either. Tells whether anything changed.
 fn merge_subroutines(known: &mut Vec<Subroutine>, mut new: &[Subroutine]) -> bool {
-    let (count, mut changed) = (known.len(), false);
+    let count = known.len();
+    let mut changed = false;
     known.retain_mut(|known| {
         let Some(position) = new.iter().position(|new| new.entry == known.entry) else { return false };
         for local in (0..new[position].written.len()).filter(|&local| new[position].writes(local)) {

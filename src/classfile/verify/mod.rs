@@ -83,7 +83,8 @@ struct Verifier<'v, 'a> {
 }
 
 fn verify_methods<'a>(class: &'a ClassFile<'a>, hierarchy: &'a mut dyn Hierarchy<Error = Fault>, mode: Mode) -> Result {
-    let (pool, types) = (&class.pool, &mut Types::new(class, hierarchy, mode)?);
+    let pool = &class.pool;
+    let types = &mut Types::new(class, hierarchy, mode)?;
     // The methods share these, to save allocations.
     let (marks, frame, stack_map) = &mut Default::default();
     for (index, method) in class.methods.iter().enumerate() {

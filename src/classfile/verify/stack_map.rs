@@ -67,7 +67,8 @@ impl Verifier<'_, '_> {
         for _ in 0..reader.u16().ok_or_else(truncated)? {
             let kind = reader.u8().ok_or_else(truncated)?;
             let delta = if kind < 128 { (kind % 64).into() } else { reader.u16().ok_or_else(truncated)? };
-            let (before, base) = (locals.clone(), map.stacks.len());
+            let before = locals.clone();
+            let base = map.stacks.len();
             match kind {
                 0..64 | 251 => {}
                 64..128 | 247 => self.read_types(&mut reader, 1, &mut map.stacks)?,

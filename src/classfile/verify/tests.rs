@@ -270,7 +270,8 @@ fn a_method_that_needs_billions_of_slots_is_refused() {
 fn mutants() {
     let cases = [OPERANDS, REFERENCES, CONSTRUCTORS, BRANCHES, SUBROUTINES].concat();
     let seeds: Vec<_> = cases.iter().map(|&(majors, method, code, _)| build(majors[0], method, code)).collect();
-    let (mut random, mut passed) = (fastrand::Rng::with_seed(4), 0);
+    let mut random = fastrand::Rng::with_seed(4);
+    let mut passed = 0;
     for _ in 0..100_000 {
         let mut bytes = seeds[random.usize(..seeds.len())].clone();
         for _ in 0..random.usize(1..4) {

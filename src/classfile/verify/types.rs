@@ -219,7 +219,8 @@ impl<'a> Types<'a> {
 
     /// `None` for `void`.
     fn of_descriptor(&mut self, descriptor: FieldType<'a>) -> Option<Value> {
-        let (dimensions, element) = (u8::try_from(descriptor.dimensions()).ok()?, descriptor.element());
+        let dimensions = u8::try_from(descriptor.dimensions()).ok()?;
+        let element = descriptor.element();
         Some(match element.class_name() {
             Some(name) => Value::Object(dimensions, self.intern(name)),
             None if dimensions > 0 => Value::Primitives(dimensions, element.erased()),

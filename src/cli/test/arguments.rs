@@ -86,7 +86,9 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 pub fn sort_words(words: Vec<OsString>) -> Result<[Vec<OsString>; 3], LaunchError> {
     const FOR_THE_VM: &str = "-D -X -e -da -ds -disable -verbose -noverify -p --add- --enable- --illegal- --limit-modules \
                               --module-path --patch-module --sun-misc- --upgrade-module-path --finalization";
-    let (mut own, mut vm_options, mut c_flags) = (Vec::new(), Vec::new(), Vec::new());
+    let mut own = Vec::new();
+    let mut vm_options = Vec::new();
+    let mut c_flags = Vec::new();
     let mut words = words.into_iter();
     while let Some(word) = words.next() {
         match word.as_bytes() {

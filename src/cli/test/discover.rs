@@ -78,7 +78,8 @@ fn marker(name: &str) -> Option<Kind> {
 
 /// Sorted by name.
 pub fn find(project: &Project) -> Result<Vec<Test>, LaunchError> {
-    let (mut outlines, short_mains) = (BTreeMap::new(), project.jdk.release.feature() >= 25);
+    let mut outlines = BTreeMap::new();
+    let short_mains = project.jdk.release.feature() >= 25;
     for root in &project.roots {
         classes::for_each(root, |class, _| {
             outlines.entry(class.name().dotted()).or_insert_with(|| outline(class, short_mains));
@@ -96,12 +97,15 @@ pub fn find(project: &Project) -> Result<Vec<Test>, LaunchError> {
     let runnable: Vec<_> = outlines.iter().map(|(name, it)| (name.clone(), it.can_run, it.has_main)).collect();
     let mut tests = Vec::new();
     for (class, can_run, has_main) in runnable {
-        let (mut reached, mut next) = (Vec::from_iter(can_run.then(|| class.clone())), 0);
+        let mut reached = Vec::from_iter(can_run.then(|| class.clone()));
+        let mut next = 0;
         while let Some(name) = reached.get(next).cloned() {
             if !outlines.contains_key(&name) && marker(&name).is_none() {
                 let file = elsewhere.class(&simd_cesu8::mutf8::encode(&name.replace('.', "/")));
                 let read = |(bytes, _): (Vec<u8>, _)| Some(outline(&ClassFile::parse(&bytes, u16::MAX).ok()?, false));
-                outlines.extend(file.and_then(read).map(|outline| (name.clone(), outline)));
+                if let Some(outline) = file.and_then(read) {
+                    outlines.insert(name.clone(), outline);
+                }
             }
             let leads = outlines.get(&name).into_iter().flat_map(|outline| &outline.leads);
             reached.append(&mut leads.filter(|lead| !reached.contains(lead)).cloned().collect());

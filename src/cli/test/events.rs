@@ -31,7 +31,8 @@ impl Events {
     /// `test` is the class that was run.
     pub fn read(log: &str, test: &str) -> Events {
         let fields: Vec<_> = log.split_terminator('\0').collect();
-        let (mut events, mut started) = (Events::default(), HashMap::new());
+        let mut events = Events::default();
+        let mut started = HashMap::new();
         for &[kind, id, class, name, detail, time] in fields.as_chunks().0 {
             let class = if class.is_empty() { test } else { class };
             let method = || Method { id: id.to_owned(), class: class.to_owned(), name: name.to_owned() };
@@ -89,7 +90,9 @@ fn without_runner(trace: &str) -> String {
         "java.base/java.lang.reflect.",
         "java.base/java.lang.invoke.",
     ];
-    let (mut kept, mut has_own_frame, mut is_below_test) = (String::new(), false, false);
+    let mut kept = String::new();
+    let mut has_own_frame = false;
+    let mut is_below_test = false;
     for line in trace.lines() {
         let frame = line.trim_start().strip_prefix("at ").filter(|_| line.starts_with('\t'));
         let is_noise = frame.is_some_and(|frame| NOISE.iter().any(|start| frame.starts_with(start)));

@@ -25,7 +25,8 @@ fn installed(names: &str) -> impl Iterator<Item = PathBuf> {
 pub fn for_sources(sources: &[PathBuf], class_path: &[PathBuf]) -> Vec<PathBuf> {
     let texts: Vec<_> = sources.iter().filter_map(|source| fs::read(source).ok()).collect();
     let count = |name: &str| texts.iter().map(|text| memchr::memmem::find_iter(text, name).count()).sum::<usize>();
-    let (five, present) = (count("org.junit.jupiter"), ClassPath::new(class_path));
+    let five = count("org.junit.jupiter");
+    let present = ClassPath::new(class_path);
     let suites = count("org.junit.platform.suite");
     let four = count("org.junit.") + count("junit.framework") - five - suites;
     let versions = [

@@ -83,7 +83,8 @@ impl<'a> Launcher<'a> {
         let advise = |error: io::Error| io::Error::other(format!("{error}; set TMPDIR to a writable folder"));
         let folder = tempfile::tempdir().map_err(advise)?;
         let [events, findings, sites] = ["events", "findings", "sites"].map(|name| folder.path().join(name));
-        let (mut settings, mut preloaded) = (Vec::new(), Vec::from_iter(&self.sanitizer));
+        let mut settings = Vec::new();
+        let mut preloaded = Vec::from_iter(&self.sanitizer);
         if let Purpose::Sweep(failing) = purpose {
             settings.extend(["-Xcheck:jni:leak-limit=1", "-Xcheck:jni:warn=global-leak"].map(OsString::from));
             settings.push(failing.map_or(assign("-Xcheck:jni:sites", &sites), |it| assign("-Xcheck:jni:fail-at", it)));
@@ -98,15 +99,17 @@ impl<'a> Launcher<'a> {
         // Its output goes into reports.
         command.env_remove("CLICOLOR_FORCE");
         if !preloaded.is_empty() {
-            let (sanitizers, inherited) =
-                (join(preloaded.iter().copied()), env::var_os("LD_PRELOAD").map(PathBuf::from));
+            let sanitizers = join(preloaded.iter().copied());
+            let inherited = env::var_os("LD_PRELOAD").map(PathBuf::from);
             command.env("LD_PRELOAD", join(preloaded.into_iter().chain(&inherited))).env(SANITIZERS, sanitizers);
         }
         let start = Instant::now();
         let child = command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?).spawn()?;
-        let (status, time) = (wait(child, self.arguments.timeout, &output)?, start.elapsed());
+        let status = wait(child, self.arguments.timeout, &output)?;
+        let time = start.elapsed();
 
-        let (skipped, mut bytes) = (output.metadata()?.len().saturating_sub(KEPT_OUTPUT), Vec::new());
+        let skipped = output.metadata()?.len().saturating_sub(KEPT_OUTPUT);
+        let mut bytes = Vec::new();
         output.seek(SeekFrom::Start(skipped))?;
         output.take(KEPT_OUTPUT).read_to_end(&mut bytes)?;
         let cut = if skipped > 0 { format!("[{skipped} bytes left out]\n") } else { String::new() };
@@ -130,13 +133,15 @@ impl<'a> Launcher<'a> {
     }
 
     fn command(&self, test: &Test, purpose: Purpose, settings: &[OsString], events: &Path) -> io::Result<Command> {
-        let (project, runner) = (self.project, self.runners.get(&test.kind));
+        let project = self.project;
+        let runner = self.runners.get(&test.kind);
         let mut command = Command::new(env::current_exe()?);
         command.args(&project.vm_options).args(settings);
         command.arg(assign("-Djava.library.path", join(project.library_path.iter())));
         let class_path = project.class_path.iter().chain(runner.into_iter().flat_map(|(_, more)| more));
         // One argument holds at most 128 KiB, which a large project's class path exceeds.
-        let (file, class_path) = (events.with_file_name("arguments"), join(class_path));
+        let file = events.with_file_name("arguments");
+        let class_path = join(class_path);
         let escaped = class_path.as_encoded_bytes().iter().flat_map(|byte| match byte {
             b'\\' => b"\\\\",
             b'"' => b"\\\"",
@@ -177,7 +182,9 @@ fn wait(mut child: Child, limit: Duration, output: &File) -> io::Result<Result<E
     };
     let started = descendants(child.id());
     child.kill()?;
-    started.into_iter().for_each(|process| _ = kill_process(process, Signal::KILL));
+    for process in started {
+        let _ = kill_process(process, Signal::KILL);
+    }
     child.wait().map(|_| Err(reason))
 }
 
@@ -185,7 +192,8 @@ fn wait(mut child: Child, limit: Duration, output: &File) -> io::Result<Result<E
 /// group.
 fn descendants(root: u32) -> Vec<Pid> {
     let with_parent = |entry: fs::DirEntry| -> Option<(u32, u32)> {
-        let (id, stat) = (entry.file_name().to_str()?.parse().ok()?, fs::read(entry.path().join("stat")).ok()?);
+        let id = entry.file_name().to_str()?.parse().ok()?;
+        let stat = fs::read(entry.path().join("stat")).ok()?;
         Some((id, String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()?))
     };
     let mut others: Vec<_> = fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(with_parent).collect();

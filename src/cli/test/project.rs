@@ -158,7 +158,8 @@ fn roots_in<'a>(path: &Path, classes: impl Iterator<Item = &'a PathBuf>) -> Resu
         let depth = ClassFile::parse(&bytes, u16::MAX).ok()?.name().0.split(|&byte| byte == b'/').count();
         Some(std::path::absolute(file).ok()?.ancestors().nth(depth)?.to_owned())
     };
-    let (mut roots, top) = (BTreeSet::new(), std::path::absolute(path).unwrap_or_default());
+    let mut roots = BTreeSet::new();
+    let top = std::path::absolute(path).unwrap_or_default();
     for root in classes.filter_map(root_of) {
         if root == top {
             return Ok([path.to_owned()].into());

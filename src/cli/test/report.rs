@@ -37,8 +37,9 @@ impl Progress {
         } else {
             "ok"
         };
-        let (width, size, seconds) =
-            (total.to_string().len(), counted(cases.len(), "test"), verdict.time().as_secs_f64());
+        let width = total.to_string().len();
+        let size = counted(cases.len(), "test");
+        let seconds = verdict.time().as_secs_f64();
         let word = colour::label(&std::io::stdout(), &format!("{word:4}"));
         let mut text = format!("[{ended:width$}/{total}] {word} {} ({size}, {seconds:.2} s)\n", test.class);
         for (case, failure) in verdict.failures() {
@@ -89,7 +90,8 @@ pub fn summarize(verdicts: &[Verdict], time: Duration) {
     let skipped = outcomes().filter(|outcome| matches!(outcome, Outcome::Skipped(_))).count();
     let failed = outcomes().count() - passed - skipped;
     let warnings: HashSet<_> = verdicts.iter().flat_map(Verdict::warnings).map(identity).collect();
-    let (warnings, seconds) = (counted(warnings.len(), "JNI warning"), time.as_secs_f64());
+    let warnings = counted(warnings.len(), "JNI warning");
+    let seconds = time.as_secs_f64();
     say(
         Stream::Output,
         text + &format!("{passed} passed, {failed} failed, {skipped} skipped, {warnings} ({seconds:.2} s)\n"),

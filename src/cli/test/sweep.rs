@@ -27,7 +27,8 @@ pub fn run(launcher: &Launcher, verdicts: &mut [Verdict], arguments: &Arguments)
     let plain =
         in_parallel(arguments.jobs(), &passed, |&index| launcher.run(verdicts[index].test, Purpose::Sweep(None)));
     let plain = plain.into_iter().collect::<Result<Vec<_>, _>>()?;
-    let (mut trials, mut seen) = (Vec::new(), HashSet::new());
+    let mut trials = Vec::new();
+    let mut seen = HashSet::new();
     for (&index, plain) in passed.iter().zip(&plain) {
         if let Some(fault) = fault(plain) {
             let name = "with no call failing".to_owned();

@@ -56,7 +56,9 @@ fn suite(xml: &mut Writer<impl Write>, verdicts: &[Verdict]) -> io::Result<()> {
 }
 
 fn case(xml: &mut Writer<impl Write>, case: &Case) -> io::Result<()> {
-    let (class, name, time) = (legal(&case.class), legal(&case.name), format!("{:.3}", case.time.as_secs_f64()));
+    let class = legal(&case.class);
+    let name = legal(&case.name);
+    let time = format!("{:.3}", case.time.as_secs_f64());
     let start =
         xml.create_element("testcase").with_attributes([("classname", &*class), ("name", &name), ("time", &time)]);
     let Some((tag, text)) = element(&case.outcome) else { return start.write_empty().map(drop) };

@@ -60,7 +60,8 @@ impl Implementation {
 
     /// Checks the closures against the interface, and makes the object.
     pub fn finish(self) -> Result<Object> {
-        let (interface, closures) = (self.interface?, self.closures);
+        let interface = self.interface?;
+        let closures = self.closures;
         let (object, table) = enter(|thread| {
             let table = Arc::new(table(thread, interface.record(), &closures)?);
             let class = class_for(thread, interface.record(), &table)?;

@@ -327,17 +327,17 @@ impl<Types: 'static, F: Closure<Types>> Body for Typed<F, Types> {
             .any(|(shape, java)| matches!(shape, Shape::Primitive(_)) && !java.is_primitive());
         let widens = matches!(F::RESULT, Shape::Primitive(ty) if ty != signature.result.ty());
         let body = if unboxes || widens { Self::bound::<true> } else { Self::bound::<false> };
-        // Another thread may be running an earlier binding, so none is ever freed.
-        let (method, (function, is_leaf)) = (signature.method, F::DIRECT);
+        let method = signature.method;
+        let (function, is_leaf) = F::DIRECT;
         // A zero-sized closure gets a small dangling address, which compiled code loads with a shorter instruction.
         let closure = if size_of::<F>() == 0 { std::ptr::dangling() } else { std::ptr::from_ref(&self.0) };
         let is_primitive = |shape: Option<Shape>| matches!(shape, Some(Shape::Primitive(_)));
-        let direct = (F::PARAMETERS.iter().copied().chain([Some(F::RESULT)]).all(is_primitive)
-            && !(unboxes || widens)
-            && method.is_static())
-        .then(|| direct::describe(method, function, closure.cast(), is_leaf));
+        let is_all_primitive = F::PARAMETERS.iter().copied().chain([Some(F::RESULT)]).all(is_primitive);
+        let is_direct = is_all_primitive && !unboxes && !widens && method.is_static();
+        let direct = if is_direct { direct::describe(method, function, closure.cast(), is_leaf) } else { None };
+        // Another thread may be running an earlier binding, so none is ever freed.
         let data = Box::into_raw(Box::new((self, signature))).cast_const().cast();
-        binding::bind_closure(method, binding::Closure { body, data }, direct.flatten());
+        binding::bind_closure(method, binding::Closure { body, data }, direct);
     }
 }
 

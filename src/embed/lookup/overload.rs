@@ -89,7 +89,8 @@ impl Wanted<'_> {
             Role::CallStatic => method.is_static() || method.is_constructor(),
             _ => true,
         };
-        let (descriptor, loader) = (method.descriptor(), method.holder().loader);
+        let descriptor = method.descriptor();
+        let loader = method.holder().loader;
         let mut parameters: SmallVec<_> = self.has_receiver(method).then_some(class).into_iter().collect();
         if !is_allowed || parameters.len() + descriptor.parameters().count() != self.parameters.len() {
             return Ok(None);

@@ -37,7 +37,8 @@ impl Capture {
     }
 
     pub fn step(&mut self, thread: &Thread, scope: &Scope, number: usize, native: Option<NativeStep>) -> Step {
-        let (usage, statistics) = (heap().usage(), Arena::statistics());
+        let usage = heap().usage();
+        let statistics = Arena::statistics();
         if std::mem::replace(&mut self.unloaded, statistics.classes_unloaded) != statistics.classes_unloaded {
             self.listings.clear();
         }
@@ -76,7 +77,9 @@ impl Capture {
     }
 
     fn frame(&mut self, thread: &Thread, live: &thread::Frame, is_stepped: bool) -> Frame {
-        let (method, layout, bci) = (live.method(), live.code.frame, live.bci());
+        let method = live.method();
+        let layout = live.code.frame;
+        let bci = live.bci();
         let listing = self.listing(method, is_stepped && !layout.is_native);
         self.method_area.resolve(thread, method, &listing, &mut self.changes);
         let known = match bci {
@@ -84,7 +87,8 @@ impl Capture {
             None => is_stepped.then(|| Slots { locals: listing::arguments(method), stack: Vec::new() }),
         };
         let Slots { locals, mut stack } = known.unwrap_or(Slots { locals: Vec::new(), stack: Vec::new() });
-        let (code, pool) = (method.bytecode(), &method.holder().file.pool);
+        let code = method.bytecode();
+        let pool = &method.holder().file.pool;
         if let Some((call @ Instruction::Invoke(..), _)) = code.zip(bci).and_then(|(code, bci)| code.instruction(bci))
             && live.is_calling
         {

@@ -72,7 +72,9 @@ pub fn arguments(method: MethodRef) -> Vec<Holds> {
 }
 
 fn rows(method: MethodRef, code: &Bytecode) -> Vec<Row> {
-    let (pool, mut rows, mut bci) = (&method.holder().file.pool, Vec::new(), Bci(0));
+    let pool = &method.holder().file.pool;
+    let mut rows = Vec::new();
+    let mut bci = Bci(0);
     while let Some((instruction, next)) = code.instruction(bci) {
         let op = match code.mnemonic(bci).unwrap_or_default() {
             "wide" => format!("{}_w", code.mnemonic(Bci(bci.0 + 1)).unwrap_or_default()),

@@ -82,13 +82,16 @@ impl MethodArea {
     /// Reports the method's newly resolved constants. Those that are resolved when the method is first seen make no
     /// event.
     pub fn resolve(&mut self, thread: &Thread, method: MethodRef, listing: &Listing, changes: &mut Changes) {
-        let (class, is_new) = (method.holder(), !self.symbolic.contains_key(&listing.number));
+        let class = method.holder();
+        let is_new = !self.symbolic.contains_key(&listing.number);
         let all = || listing.rows.iter().filter_map(|row| Some((Bci(row.pc), row.constant?))).collect();
         self.symbolic.entry(listing.number).or_insert_with(all).retain(|&(bci, index)| {
             let Some(target) = target(thread, method, bci, index) else { return true };
             if self.direct.insert((key(class).1, index)) {
                 let text = format!("resolved #{} {} to {target}", index.0, listing::constant(&class.file.pool, index));
-                changes.events.extend((!is_new).then_some(("constant", text)));
+                if !is_new {
+                    changes.events.push(("constant", text));
+                }
                 changes.constants.push((listing.class.clone(), index.0, target));
             }
             false

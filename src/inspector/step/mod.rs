@@ -103,9 +103,10 @@ fn needs(method: MethodRef) -> Option<StepLevel> {
 
 fn step(thread: &Thread) {
     let is_native = thread.frames().next().is_some_and(|frame| frame.code.frame.is_native);
-    match is_native {
-        true => _ = recorder().enter_native(thread, || "a Rust intrinsic".into(), true),
-        false => _ = recorder().record(thread, None, false),
+    if is_native {
+        recorder().enter_native(thread, || "a Rust intrinsic".into(), true);
+    } else {
+        recorder().record(thread, None, false);
     }
 }
 
@@ -161,7 +162,9 @@ impl Recorder {
 
     /// Records a step, and returns whether it is part of the record. `is_last` marks the final step of a native method.
     fn record(&self, thread: &Thread, native: Option<NativeStep>, is_last: bool) -> bool {
-        let (state, id, depth) = (&mut *self.state.lock(), thread.handle().address(), thread.frames().count());
+        let state = &mut *self.state.lock();
+        let id = thread.handle().address();
+        let depth = thread.frames().count();
         let is_in_start = thread.frames().next().is_some_and(|frame| self.scope.starts_at(frame.method()));
         if state.start.is_none() && is_in_start {
             state.start = Some((id, depth));
@@ -178,9 +181,15 @@ impl Recorder {
         state.steps += 1;
         let step = state.capture.step(thread, &self.scope, state.steps, native);
         let Outputs { table, json, html, .. } = &mut state.outputs;
-        table.iter_mut().for_each(|out| state.table.write(out, &step));
-        json.iter_mut().for_each(|out| out.write(&format!("{}\n", rows::json(&step))));
-        html.iter().for_each(|_| state.page.add(&step));
+        if let Some(out) = table {
+            state.table.write(out, &step);
+        }
+        if let Some(out) = json {
+            out.write(&format!("{}\n", rows::json(&step)));
+        }
+        if html.is_some() {
+            state.page.add(&step);
+        }
         if start == (id, depth) && (is_last || step.op.ends_with("return")) {
             state.end();
         }
@@ -219,7 +228,9 @@ impl Observer for Recorder {
     }
 
     fn call(&self, thread: &Thread, call: &JniCall) -> Option<String> {
-        call.crossing.filter(|crossing| self.is_inside(crossing))?;
+        if !self.is_inside(call.crossing?) {
+            return None;
+        }
         let step = NativeStep { op: call.function.name, operands: text::arguments(thread, call) };
         self.record(thread, Some(step), false).then(String::new)
     }

@@ -49,7 +49,9 @@ impl Objects {
             let text = format!(
                 "{what}; now Eden has {eden} KiB, the survivors {survivor} KiB and the old generation {old} KiB"
             );
-            changes.events.extend((count > 0).then_some(("collection", text)));
+            if count > 0 {
+                changes.events.push(("collection", text));
+            }
         }
         let mut all: Vec<_> = self.known.drain().map(|(_, known)| known).collect();
         all.sort_by_key(|known| (std::cmp::Reverse(known.met), known.number));
@@ -105,7 +107,8 @@ impl Objects {
             let Some(address) = self.queue.pop_front() else { break };
             let Known { number, reference, .. } = self.known[&address];
             let Some(object) = reference.get(thread) else { continue };
-            let ((space, age), fields) = (place(object), self.fields(thread, object));
+            let (space, age) = place(object);
+            let fields = self.fields(thread, object);
             let now = Object { number, label: text::object(object), space, age, bytes: object.bytes(), fields };
             if let Some(known) = self.known.get_mut(&address).filter(|known| known.shown.as_ref() != Some(&now)) {
                 if known.shown.is_none() {

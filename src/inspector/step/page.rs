@@ -37,11 +37,15 @@ impl Page {
     fn frame(&mut self, frame: &Frame) -> usize {
         self.methods.entry(frame.method.number).or_insert_with(|| frame.method.clone());
         let native = frame.native.as_ref().map(|native| {
-            let line = native.line.as_ref().inspect(|line| _ = self.c_files.insert(line.file.clone()));
+            let line = native.line.as_ref();
+            if let Some(line) = line {
+                self.c_files.insert(line.file.clone());
+            }
             json!([native.binding, native.calling, line.map(|it| it.file.to_string_lossy()), line.map(|it| it.number)])
         });
-        let (locals, stack, names) =
-            (self.values(&frame.locals), self.values(&frame.stack), self.keep(json!(frame.names)));
+        let locals = self.values(&frame.locals);
+        let stack = self.values(&frame.stack);
+        let names = self.keep(json!(frame.names));
         self.keep(json!([frame.method.number, frame.pc, frame.line, locals, names, stack, frame.returns_to, native]))
     }
 
@@ -77,13 +81,17 @@ impl Page {
         let java =
             self.methods.values().filter(|method| !method.rows.is_empty()).filter_map(|method| method.source.as_ref());
         for name in java.collect::<BTreeSet<_>>() {
-            texts.extend(find_java(name, sources).map(|text| (name.to_string_lossy().into(), text.into())));
+            if let Some(text) = find_java(name, sources) {
+                texts.insert(name.to_string_lossy().into(), text.into());
+            }
         }
         let is_c = |file: &&PathBuf| {
             ["c", "cc", "cpp", "cxx", "h", "hpp"].iter().any(|it| file.extension() == Some(it.as_ref()))
         };
         for file in self.c_files.iter().filter(is_c) {
-            texts.extend(read(file).map(|text| (file.to_string_lossy().into(), text.into())));
+            if let Some(text) = read(file) {
+                texts.insert(file.to_string_lossy().into(), text.into());
+            }
         }
         let method = |it: &Listing| {
             let rows = it
@@ -97,7 +105,8 @@ impl Page {
         let mut pool: Vec<_> = self.pool.into_iter().collect();
         pool.sort_by_key(|&(_, index)| index);
         let pool = pool.into_iter().map(|(part, _)| part).collect::<Vec<_>>().join(",");
-        let (steps, texts) = (self.steps.join(","), Json::Object(texts));
+        let steps = self.steps.join(",");
+        let texts = Json::Object(texts);
         let data =
             format!(r#"{{"cut":{is_cut},"methods":{methods},"sources":{texts},"pool":[{pool}],"steps":[{steps}]}}"#);
         // Escape `<`, so that no text from the program can close the `<script>` element.
@@ -124,6 +133,9 @@ fn find_java(name: &Path, sources: &[PathBuf]) -> Option<String> {
 }
 
 fn read(file: &Path) -> Option<String> {
-    fs::metadata(file).ok().filter(|metadata| metadata.is_file() && metadata.len() <= LARGEST_SOURCE)?;
+    let metadata = fs::metadata(file).ok()?;
+    if !metadata.is_file() || metadata.len() > LARGEST_SOURCE {
+        return None;
+    }
     Some(String::from_utf8_lossy(&fs::read(file).ok()?).into())
 }

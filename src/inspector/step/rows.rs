@@ -17,14 +17,17 @@ impl Table {
         if self.place.is_none() {
             out.line(&row(["step", "line", "pc", "instruction", "operand stack", "locals"]));
         }
-        step.changes.events.iter().for_each(|(_, text)| out.line(&format!("{:24}* {text}", "")));
+        for (_, text) in &step.changes.events {
+            out.line(&format!("{:24}* {text}", ""));
+        }
         let place = Some((step.thread.0, step.depth, frame.method.number));
         if std::mem::replace(&mut self.place, place) != place {
             let caller = step.frames.get(1).map(|caller| {
                 let offset = frame.returns_to.map(|pc| format!(" at {pc}"));
                 format!(", returns to {}{}", caller.method.name, offset.unwrap_or_default())
             });
-            let (name, thread) = (&frame.method.name, &step.thread.1);
+            let name = &frame.method.name;
+            let thread = &step.thread.1;
             out.line(&format!("-- {name}: frame {} of thread {thread:?}{}", step.depth, caller.unwrap_or_default()));
         }
         let c_line = frame.native.as_ref().and_then(|native| Some(native.line.as_ref()?.to_string()));

@@ -123,7 +123,8 @@ impl Tracer {
         const DEEPEST: usize = 32;
         if let Some(out) = &self.lines {
             let place = site.map(|site| format!("  at {}", site.place())).unwrap_or_default();
-            let (name, indent) = (text::thread_name(thread), 2 * DEPTH.get().min(DEEPEST));
+            let name = text::thread_name(thread);
+            let indent = 2 * DEPTH.get().min(DEEPEST);
             let line = format!("[{name}] {:indent$}{}{place}", "", words().trim_end());
             out.lock().line(&line);
         }
@@ -167,7 +168,9 @@ impl Observer for Tracer {
     }
 
     fn enter(&self, thread: &Thread, crossing: &Crossing) -> bool {
-        let (name, site, parts) = (|| text::crossing_name(crossing), crossing.site, &self.filter.methods);
+        let name = || text::crossing_name(crossing);
+        let site = crossing.site;
+        let parts = &self.filter.methods;
         if !(self.shows_library(site) && (parts.is_empty() || self.passes(parts, name()))) {
             return false;
         }
@@ -178,14 +181,22 @@ impl Observer for Tracer {
             None => native_arguments(thread, crossing.method),
         };
         self.begin(thread, site, || format!("{}{arguments}", name()));
-        self.events.iter().for_each(|it| it.lock().begin(thread, "native", &name(), &arguments, site));
-        self.summary.iter().for_each(|_| summary::enter());
+        if let Some(events) = &self.events {
+            events.lock().begin(thread, "native", &name(), &arguments, site);
+        }
+        if self.summary.is_some() {
+            summary::enter();
+        }
         true
     }
 
     fn leave(&self, thread: &Thread, crossing: &Crossing, result: Datum) {
-        self.summary.iter().for_each(|summary| summary::leave(summary, crossing));
-        self.events.iter().for_each(|events| events.lock().end(thread, result));
+        if let Some(summary) = &self.summary {
+            summary::leave(summary, crossing);
+        }
+        if let Some(events) = &self.events {
+            events.lock().end(thread, result);
+        }
         self.end(thread, || text::crossing_name(crossing), result);
     }
 
@@ -201,38 +212,49 @@ impl Observer for Tracer {
         self.has_shown.store(true, Relaxed);
         let arguments = text::list(arguments);
         self.begin(thread, site, || format!("upcall{arguments} to the stub of {created}"));
-        self.events.iter().for_each(|events| events.lock().begin(thread, "upcall", created, &arguments, site));
+        if let Some(events) = &self.events {
+            events.lock().begin(thread, "upcall", created, &arguments, site);
+        }
         true
     }
 
     fn upcall_returned(&self, thread: &Thread, result: Datum) {
-        self.events.iter().for_each(|events| events.lock().end(thread, result));
+        if let Some(events) = &self.events {
+            events.lock().end(thread, result);
+        }
         self.end(thread, || "upcall".into(), result);
     }
 
     fn call(&self, thread: &Thread, call: &JniCall) -> Option<String> {
         if call.crossing.is_none() {
-            (self.filter.methods.is_empty() && self.shows_library(call.site)).then_some(())?;
+            if !self.filter.methods.is_empty() || !self.shows_library(call.site) {
+                return None;
+            }
             self.has_shown.store(true, Relaxed);
         }
-        let (name, arguments) =
-            (call.function.name, if self.has_words() { text::arguments(thread, call) } else { String::new() });
+        let name = call.function.name;
+        let arguments = if self.has_words() { text::arguments(thread, call) } else { String::new() };
         if is_long(call) {
             self.begin(thread, call.site, || format!("{name}{arguments}"));
         }
-        self.events.iter().for_each(|events| events.lock().begin(thread, "jni", name, &arguments, call.site));
-        self.summary.iter().for_each(|summary| summary.lock().count(thread, call));
+        if let Some(events) = &self.events {
+            events.lock().begin(thread, "jni", name, &arguments, call.site);
+        }
+        if let Some(summary) = &self.summary {
+            summary.lock().count(thread, call);
+        }
         Some(arguments)
     }
 
     fn returned(&self, thread: &Thread, call: &JniCall, arguments: String, result: Datum) {
         let name = call.function.name;
-        self.events.iter().for_each(|events| events.lock().end(thread, result));
-        match is_long(call) {
-            true => self.end(thread, || name.into(), result),
-            false => {
-                self.line(thread, Some(call.site), || format!("{name}{arguments} {}", text::outcome(thread, result)))
-            }
+        if let Some(events) = &self.events {
+            events.lock().end(thread, result);
+        }
+        if is_long(call) {
+            self.end(thread, || name.into(), result);
+        } else {
+            self.line(thread, Some(call.site), || format!("{name}{arguments} {}", text::outcome(thread, result)));
         }
     }
 }

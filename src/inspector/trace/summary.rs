@@ -82,7 +82,9 @@ pub fn leave(summary: &Mutex<Summary>, crossing: &Crossing) {
     let own_time = OPEN.try_with(|open| {
         let open = &mut *open.borrow_mut();
         let (whole, within) = open.pop().map(|(start, within)| (start.elapsed(), within))?;
-        open.last_mut().into_iter().for_each(|outer| outer.1 += whole);
+        if let Some((_, nested)) = open.last_mut() {
+            *nested += whole;
+        }
         Some(whole.saturating_sub(within))
     });
     let summary = &mut *summary.lock();
@@ -128,7 +130,8 @@ impl Summary {
         if self.suspects.len() < MOST_SUSPECTS || self.suspects.contains_key(&place) {
             let suspect = self.suspects.entry(place).or_insert_with(|| {
                 let arguments = if waste == Waste::Lookup { text::arguments(thread, call) } else { String::new() };
-                let (site, native) = (call.site, key(call.crossing));
+                let site = call.site;
+                let native = key(call.crossing);
                 Suspect {
                     waste,
                     call: format!("{}{arguments}", call.function.name),
@@ -150,7 +153,8 @@ impl Summary {
         };
         natives.sort_by_key(|it| (Reverse(measure(it)), &it.name));
         let rows = natives.iter().map(|Native { name, calls, time, jni }| {
-            let (total, each) = (time.as_secs_f64() * 1e3, time.as_nanos() / u128::from(*calls).max(1));
+            let total = time.as_secs_f64() * 1e3;
+            let each = time.as_nanos() / u128::from(*calls).max(1);
             format!("{calls:>10} {total:>10.3} {each:>10} {:>10} {:>13}  {name}", jni.calls, jni.bytes)
         });
         let mut lines = Vec::new();

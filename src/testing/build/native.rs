@@ -52,13 +52,16 @@ pub fn compile(
     cache.output(&recipe, |output| {
         let mut library = OsString::from("lib");
         library.extend([source.file_stem().unwrap_or_default(), ".so".as_ref()]);
-        let (rule, include) = (output.join("inputs.d"), jdk.home.join("include"));
+        let rule = output.join("inputs.d");
+        let include = jdk.home.join("include");
         let mut command = compiler(source, output)?.to_command();
         command.args(FLAGS.split(' ')).arg("-MF").arg(&rule).arg("-o").arg(output.join(library));
         command.arg("-isystem").arg(&include).arg("-isystem").arg(include.join("linux"));
         command.args(headers.iter().flat_map(|folder| [Path::new("-I"), folder])).arg(&located).args(flags);
         // Add an rpath, so that a shared library that was found at link time is also found at load time.
-        folders.iter().for_each(|folder| _ = command.args(["-Xlinker", "-rpath", "-Xlinker"]).arg(folder));
+        for folder in &folders {
+            command.args(["-Xlinker", "-rpath", "-Xlinker"]).arg(folder);
+        }
         let advice = "install a C and C++ compiler (Debian: build-essential), or set CC and CXX";
         *warnings += &run_compiler(&mut command, source.display().to_string(), advice)?;
         prerequisites(&fs::read(&rule).map_err(at(&rule))?).iter().map(|input| locate(input)).collect()
@@ -119,7 +122,11 @@ fn prerequisites(rule: &[u8]) -> Vec<PathBuf> {
         };
         match (escaped, byte) {
             (Some(b'\n'), _) | (None, b' ' | b'\n') => paths.push(Vec::new()),
-            _ => paths.last_mut().into_iter().for_each(|path| path.push(escaped.unwrap_or(byte))),
+            _ => {
+                if let Some(path) = paths.last_mut() {
+                    path.push(escaped.unwrap_or(byte));
+                }
+            }
         }
     }
     paths.into_iter().filter(|path| !path.is_empty()).map(|path| OsString::from_vec(path).into()).collect()

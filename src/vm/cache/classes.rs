@@ -27,7 +27,8 @@ pub fn copy() -> Copies {
     let loaded = Loader::boot().arena.classes().into_iter().map(|class| class.name.0.to_vec());
     // A run that has the cache never loads the classes that build the module graph.
     let names = loaded.chain(later).filter(|name| !name.starts_with(b"jdk/internal/module/SystemModules"));
-    let (mut copies, mut seen) = (Copies::default(), rustc_hash::FxHashSet::default());
+    let mut copies = Copies::default();
+    let mut seen = rustc_hash::FxHashSet::default();
     for name in names.filter(|name| seen.insert(name.clone())) {
         if let Some(file) = jdk().image.class(b"java.base", &name) {
             copies.names.extend(name.into_iter().chain([b'\n']));

@@ -28,14 +28,19 @@ impl Key {
         // In a container, different images can have the same mtime and inode number. So also hash the start of the
         // image's index, which depends on the contents.
         let index = crc32fast::hash(jdk().image.bytes().get(..4096)?);
-        let (size, inode, time, nanoseconds) = (image.len(), image.ino(), image.mtime(), image.mtime_nsec());
+        let size = image.len();
+        let inode = image.ino();
+        let time = image.mtime();
+        let nanoseconds = image.mtime_nsec();
         let name = format!("{}-{size:x}-{index:x}-{inode:x}-{time:x}.{nanoseconds:x}", BUILD.escape_ascii());
         Some(Key { folder: cache_folder()?.join("start"), name })
     }
 
     fn checksum(&self, contents: &[u8]) -> [u8; 4] {
         let mut hasher = crc32fast::Hasher::new();
-        [self.name.as_bytes(), jdk().version.as_bytes(), contents].into_iter().for_each(|part| hasher.update(part));
+        hasher.update(self.name.as_bytes());
+        hasher.update(jdk().version.as_bytes());
+        hasher.update(contents);
         hasher.finalize().to_ne_bytes()
     }
 
@@ -43,13 +48,18 @@ impl Key {
     pub fn read(&self) -> Option<(&'static [u8], &'static [u8])> {
         // `O_NONBLOCK`, so that the open does not hang if the path is a FIFO.
         let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(self.folder.join(&self.name)).ok()?;
-        file.metadata().ok().filter(|facts| facts.is_file() && is_private(facts))?;
+        let facts = file.metadata().ok()?;
+        if !facts.is_file() || !is_private(&facts) {
+            return None;
+        }
         // SAFETY: only this user can write the file, and Sunda replaces one instead of changing it.
         let map = unsafe { Mmap::map(&file) }.ok()?;
         let (length, rest) = map.split_first_chunk()?;
         let (&checksum, rest) = rest.split_first_chunk()?;
         let length = u32::from_ne_bytes(*length) as usize;
-        (checksum == self.checksum(rest.get(..length)?)).then_some(())?;
+        if checksum != self.checksum(rest.get(..length)?) {
+            return None;
+        }
         static KEPT: OnceLock<Mmap> = OnceLock::new();
         Some(KEPT.get_or_init(|| map)[8..].split_at(length))
     }
@@ -81,9 +91,10 @@ impl Key {
         // Other first runs may be writing these.
         files.retain(|(age, path)| age.as_secs() > 60 || !path.file_name().is_some_and(is_temporary));
         files.sort();
-        for (_, (_, path)) in files.iter().enumerate().filter(|(rank, file)| rank + 1 >= MOST_FILES || file.0 > OLDEST)
-        {
-            let _ = fs::remove_file(path);
+        for (rank, (age, path)) in files.iter().enumerate() {
+            if rank + 1 >= MOST_FILES || *age > OLDEST {
+                let _ = fs::remove_file(path);
+            }
         }
         Ok(())
     }

@@ -76,7 +76,8 @@ impl Cache {
     /// Restores the cached objects, and returns their classes. Those must be initialized before the module system
     /// starts.
     pub fn restore(&self, thread: &mut Thread) -> Vec<ClassRef> {
-        if let Cache::Found(entry) = self { restore::restore(thread, entry) } else { None }.unwrap_or_default()
+        let Cache::Found(entry) = self else { return Vec::new() };
+        restore::restore(thread, entry).unwrap_or_default()
     }
 
     /// Starts the module system through `phase`, which gives false if the JDK has refused the options and said why.
@@ -84,7 +85,10 @@ impl Cache {
         // `--enable-native-access=MODULE` could mark one of the JDK's modules, and the mark would be saved with the
         // graph.
         let names_module = module_options().any(|(name, value)| name.starts_with("enable.") && value != "ALL-UNNAMED");
-        let (Cache::Missing(key), false) = (self, names_module || has_assertions(&[])) else { return phase(thread) };
+        if names_module || has_assertions(&[]) {
+            return phase(thread);
+        }
+        let Cache::Missing(key) = self else { return phase(thread) };
         // Hide the `--add-*` options until the graph has been saved, since they change it.
         let mut withheld = Vec::new();
         for (name, _) in module_options().filter(|(name, _)| name.starts_with("add")) {
@@ -97,7 +101,9 @@ impl Cache {
         let layer = thread.local_or_null(SYSTEM.statics(thread).and_then(|statics| BOOT_LAYER.get(statics)));
         let layer = thread.non_null(layer)?;
         let _ = key.write(|| save::capture(thread, layer));
-        withheld.into_iter().try_for_each(|(key, value)| SET_PROPERTY.call(thread, args![key, value]).map(drop))?;
+        for (key, value) in withheld {
+            SET_PROPERTY.call(thread, args![key, value])?;
+        }
         let Err(thrown) = crate::intrinsics::adjust_boot_layer(thread, layer) else { return Ok(true) };
         let exception = thread.catch(thrown);
         let title = string::new(thread, "Error occurred during initialization of boot layer")?;

@@ -21,7 +21,8 @@ pub fn restore(thread: &mut Thread, entry: &Entry) -> Option<Vec<ClassRef>> {
     let (instantiated, finished) = (list(entry.instantiated)?, list(entry.finished)?);
     let statics = |rows: &[[Word; 3]], are_references: bool| {
         let row = |[class, offset, value]: &[Word; 3]| {
-            let (class, offset) = (class_at(class)?, number(offset));
+            let class = class_at(class)?;
+            let offset = number(offset);
             let fits = (MIRROR_BYTES..class.layout.mirror_bytes).contains(&offset)
                 && offset % 4 == 0
                 && class.layout.static_references.contains(&offset) == are_references;
@@ -29,7 +30,8 @@ pub fn restore(thread: &mut Thread, entry: &Entry) -> Option<Vec<ClassRef>> {
         };
         rows.iter().map(row).collect::<Option<Vec<_>>>()
     };
-    let (references, primitives) = (statics(entry.references, true)?, statics(entry.primitives, false)?);
+    let references = statics(entry.references, true)?;
+    let primitives = statics(entry.primitives, false)?;
     if super::has_assertions(&classes) {
         return None;
     }
@@ -38,9 +40,15 @@ pub fn restore(thread: &mut Thread, entry: &Entry) -> Option<Vec<ClassRef>> {
     let objects = unsafe { heap().restore(thread, &outline) }?;
 
     let holder = |class: ClassRef| class.mirror.get(thread).expect("a loaded class has its mirror");
-    references.into_iter().for_each(|(class, offset, place)| holder(class).set_ref(offset, objects.get(place)));
-    primitives.into_iter().for_each(|(class, offset, bits)| holder(class).set(offset, bits as i32));
-    finished.into_iter().for_each(|class| class.has_cached_statics.store(true, Relaxed));
+    for (class, offset, place) in references {
+        holder(class).set_ref(offset, objects.get(place));
+    }
+    for (class, offset, bits) in primitives {
+        holder(class).set(offset, bits as i32);
+    }
+    for class in finished {
+        class.has_cached_statics.store(true, Relaxed);
+    }
     let interned = entry.interned.iter().filter_map(|place| objects.get(number(place)));
     intern_all(thread, interned.filter(|&string| STRING.is_instance(string)).collect());
     Some(instantiated)

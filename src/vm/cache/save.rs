@@ -94,19 +94,23 @@ pub fn capture(thread: &mut Thread, layer: Local) -> Option<(Vec<u8>, Vec<u8>)> 
     // JDK 25 calls `archive` itself only if the VM says that it is dumping a CDS archive.
     ARCHIVE.call(thread, args![layer]).map_err(|_| thread.clear_exception()).ok()?;
 
-    let (thread, mut capture) = (&*thread, Capture::default());
+    let thread = &*thread;
+    let mut capture = Capture::default();
     let (mut references, mut primitives) = (Vec::new(), Vec::new());
     let finished: Vec<_> = FINISHED.iter().filter_map(|name| loaded(name)).filter(|c| c.is_initialized()).collect();
     let roots = ROOTS.iter().map(|&(class, field)| loaded(class)?.field_named(field.into()));
     let roots = roots.map(|field| field.map(|field| (field.holder(), field.offset.0))).collect::<Option<Vec<_>>>()?;
     let words = |&class: &ClassRef| (MIRROR_BYTES..class.layout.mirror_bytes).step_by(4).map(move |at| (class, at));
     for (class, offset) in roots.into_iter().chain(finished.iter().flat_map(words)) {
-        let (holder, index) = (statics(thread, class), capture.index_of(class));
+        let holder = statics(thread, class);
+        let index = capture.index_of(class);
         let (rows, value) = match class.layout.static_references.contains(&offset) {
             true => (&mut references, capture.add(holder.get_ref(FieldOffset(offset)))),
             false => (&mut primitives, holder.get::<i32>(FieldOffset(offset)) as u32),
         };
-        rows.extend((value != 0).then(|| [index, offset, value].map(u32::to_ne_bytes)));
+        if value != 0 {
+            rows.push([index, offset, value].map(u32::to_ne_bytes));
+        }
     }
     let finished: Vec<_> = finished.into_iter().map(|class| capture.index_of(class).to_ne_bytes()).collect();
     let objects: Vec<_> = capture.finish(omitted).into_iter().map(u32::to_ne_bytes).collect();
@@ -148,7 +152,9 @@ fn omitted(object: ObjRef) -> Vec<Range<usize>> {
         ranges.push(bytes(VM_WORD, Type::Long));
         // The JDK's placeholder for all unnamed modules, on which `--enable-native-access` sets this field.
         let is_stand_in = MODULE_NAME.get(object).is_none() && MODULE_LOADER.get(object).is_none();
-        ranges.extend(field(object.class(), "enableNativeAccess").filter(|_| is_stand_in));
+        if is_stand_in {
+            ranges.extend(field(object.class(), "enableNativeAccess"));
+        }
     }
     ranges
 }

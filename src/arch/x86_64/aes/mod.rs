@@ -40,8 +40,12 @@ impl<const DECRYPTS: bool> Aes<DECRYPTS> {
 
     pub fn apply_to_each(&self, blocks: &mut [Block]) {
         let (groups, rest) = blocks.as_chunks_mut::<LANES>();
-        groups.iter_mut().for_each(|group| *group = self.apply(*group));
-        rest.iter_mut().for_each(|block| [*block] = self.apply([*block]));
+        for group in groups {
+            *group = self.apply(*group);
+        }
+        for block in rest {
+            [*block] = self.apply([*block]);
+        }
     }
 
     #[target_feature(enable = "aes")]

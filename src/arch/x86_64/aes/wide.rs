@@ -11,7 +11,8 @@ fn is_available() -> bool {
 }
 
 pub fn count<'a>(aes: &Aes<false>, counter: &mut Block, bytes: &'a mut [u8]) -> &'a mut [u8] {
-    let (first, blocks) = (u128::from_be_bytes(*counter), bytes.len() / 256 * 16);
+    let first = u128::from_be_bytes(*counter);
+    let blocks = bytes.len() / 256 * 16;
     // The lanes do not carry into a counter's upper half.
     if blocks == 0 || !is_available() || (first as u64).checked_add(blocks as u64).is_none() {
         return bytes;
