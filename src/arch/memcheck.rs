@@ -1,6 +1,6 @@
 //! Talking to valgrind and to LeakSanitizer, which is part of ASan. Without them, each call here does nothing.
 
-use super::registers::{ask_valgrind, thread_vector, weak_symbol};
+use super::registers::{thread_vector, valgrind_request, weak_symbol};
 use parking_lot::Mutex;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ops::Range;
@@ -16,7 +16,7 @@ const STACK_DEREGISTER: usize = 0x1502;
 const MAKE_MEM_NOACCESS: usize = 0x4d43_0000;
 
 pub fn is_valgrind() -> bool {
-    ask_valgrind(RUNNING_ON_VALGRIND, 0, 0) != 0
+    valgrind_request(RUNNING_ON_VALGRIND, 0, 0) != 0
 }
 
 /// LeakSanitizer's function that takes a range of roots, if that is loaded.
@@ -37,14 +37,14 @@ pub fn is_watching() -> bool {
     const ABSENT: u8 = 1;
     static ANSWER: AtomicU8 = AtomicU8::new(0);
     #[cold]
-    fn look() -> bool {
+    fn detect() -> bool {
         if ANSWER.load(Relaxed) == 0 {
             let is_there = is_valgrind() || root_registrar().is_some();
             ANSWER.store(ABSENT + u8::from(is_there), Relaxed);
         }
         ANSWER.load(Relaxed) != ABSENT
     }
-    ANSWER.load(Relaxed) != ABSENT && look()
+    ANSWER.load(Relaxed) != ABSENT && detect()
 }
 
 /// Makes LeakSanitizer scan `addresses` for pointers. Valgrind already scans every mapping.
@@ -59,9 +59,9 @@ pub fn add_roots(addresses: Range<usize>) {
 /// Tells valgrind that nothing will touch `addresses` again, so it does not look for pointers there.
 pub fn retire(addresses: Range<usize>) {
     // Valgrind prints a warning for a larger range.
-    const MOST: usize = 128 << 20;
-    for start in addresses.clone().step_by(MOST) {
-        ask_valgrind(MAKE_MEM_NOACCESS, start, MOST.min(addresses.end - start));
+    const MAX_BYTES: usize = 128 << 20;
+    for start in addresses.clone().step_by(MAX_BYTES) {
+        valgrind_request(MAKE_MEM_NOACCESS, start, MAX_BYTES.min(addresses.end - start));
     }
 }
 
@@ -74,7 +74,7 @@ static STACKS: Mutex<Vec<(usize, Range<usize>)>> = Mutex::new(Vec::new());
 impl Stack {
     pub fn register(addresses: Range<usize>) -> Option<Stack> {
         is_watching().then(|| {
-            STACKS.lock().push((ask_valgrind(STACK_REGISTER, addresses.start, addresses.end), addresses.clone()));
+            STACKS.lock().push((valgrind_request(STACK_REGISTER, addresses.start, addresses.end), addresses.clone()));
             Stack(addresses.start)
         })
     }
@@ -87,7 +87,7 @@ impl Stack {
 impl Drop for Stack {
     fn drop(&mut self) {
         for (id, _) in STACKS.lock().extract_if(.., |(_, addresses)| addresses.start == self.0) {
-            ask_valgrind(STACK_DEREGISTER, id, 0);
+            valgrind_request(STACK_DEREGISTER, id, 0);
         }
     }
 }
@@ -116,7 +116,7 @@ struct Links {
 }
 
 /// The address of the newest block.
-static NEWEST: std::sync::Mutex<usize> = std::sync::Mutex::new(0);
+static LIST_HEAD: std::sync::Mutex<usize> = std::sync::Mutex::new(0);
 
 /// The layout with the links, and where the caller's part starts.
 fn linked(layout: Layout) -> Option<(Layout, usize)> {
@@ -133,7 +133,7 @@ unsafe fn allocate_linked(layout: Layout) -> *mut u8 {
         if block.is_null() {
             return null_mut();
         }
-        let mut newest = NEWEST.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut newest = LIST_HEAD.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         block.write(Links { previous: null_mut(), next: *newest as *mut Links });
         if let Some(next) = (*block).next.as_mut() {
             next.previous = block;
@@ -149,7 +149,7 @@ unsafe fn free_linked(pointer: *mut u8, layout: Layout) {
     // SAFETY: the block is from `allocate_linked`, and the list's blocks belong to whoever holds the lock.
     unsafe {
         let block = pointer.sub(offset);
-        let mut newest = NEWEST.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut newest = LIST_HEAD.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         let Links { previous, next } = block.cast::<Links>().read();
         match previous.as_mut() {
             Some(previous) => previous.next = next,

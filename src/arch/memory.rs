@@ -126,8 +126,8 @@ pub fn prepare_malloc() -> Range<usize> {
     let blocks: [_; 34] = std::array::from_fn(|_| std::hint::black_box(Vec::<u8>::with_capacity(BLOCK)));
     let start = blocks[0].as_ptr().addr();
     // A live block above the others keeps glibc from trimming the arena when they are freed.
-    static FENCE: OnceLock<Vec<u8>> = OnceLock::new();
-    FENCE.get_or_init(|| Vec::with_capacity(BLOCK));
+    static TRIM_GUARD: OnceLock<Vec<u8>> = OnceLock::new();
+    TRIM_GUARD.get_or_init(|| Vec::with_capacity(BLOCK));
     start..start + USED
 }
 

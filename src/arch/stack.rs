@@ -7,11 +7,11 @@ pub use super::registers::stack_pointer as pointer;
 
 /// The usable addresses, or an empty range if the system will not tell.
 pub fn bounds() -> Range<usize> {
-    thread_local!(static BOUNDS: Range<usize> = ask());
+    thread_local!(static BOUNDS: Range<usize> = query_bounds());
     BOUNDS.with(Range::clone)
 }
 
-fn ask() -> Range<usize> {
+fn query_bounds() -> Range<usize> {
     let mut attributes = MaybeUninit::uninit();
     let mut start = std::ptr::null_mut();
     let mut size = 0;

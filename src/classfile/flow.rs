@@ -74,7 +74,7 @@ impl Outline {
             }
         };
         while let Some((bci, (instruction, next))) =
-            code.next_unusual(from).and_then(|at| Some((at, code.instruction(at)?)))
+            code.next_branch_or_monitor(from).and_then(|at| Some((at, code.instruction(at)?)))
         {
             match instruction {
                 Instruction::Jsr(_) | Instruction::Ret(_) => return Outline::of(code, pool),

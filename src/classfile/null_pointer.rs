@@ -7,7 +7,7 @@ use super::{Bci, Bytecode, ConstantPool, CpIndex, FieldType, Instruction, Invoca
 use smallvec::{SmallVec, smallvec};
 
 /// How many field and array accesses of a chain are shown.
-const DETAIL: u8 = 5;
+const MAX_DETAIL: u8 = 5;
 /// Limits on the analysis and on the expression shown. Past them, the message says less.
 const MAX_STEPS: usize = 1 << 22;
 const MAX_TERMS: u8 = 200;
@@ -23,13 +23,13 @@ pub fn null_pointer_message(
     let instruction = code.instruction(bci)?.0;
     let mut message = failed_action(pool, instruction)?;
     let states = trace(pool, code, bci);
-    let mut source = Source { pool, code, descriptor, is_static, states, terms: MAX_TERMS };
+    let mut source = Decompiler { pool, code, descriptor, is_static, states, terms: MAX_TERMS };
     // The null reference is always the deepest operand.
     let depth = instruction.stack_effect(pool).0.checked_sub(1)?;
     if let Some((_, producer)) = source.producer(bci, depth) {
         let call = matches!(producer, Instruction::Invoke(invocation, _) if invocation != Invocation::Dynamic);
         message += if call { " because the return value of \"" } else { " because \"" };
-        if let Some(expression) = source.expression(bci, depth, DETAIL) {
+        if let Some(expression) = source.expression(bci, depth, MAX_DETAIL) {
             message += &format!("{expression}\" is null");
         }
     }
@@ -151,7 +151,7 @@ fn trace(pool: &ConstantPool, code: &Bytecode, goal: Bci) -> Vec<Option<State>> 
 }
 
 /// Turns operands back into Java expressions.
-struct Source<'a> {
+struct Decompiler<'a> {
     pool: &'a ConstantPool<'a>,
     code: &'a Bytecode<'a>,
     descriptor: MethodDescriptor<'a>,
@@ -161,7 +161,7 @@ struct Source<'a> {
     terms: u8,
 }
 
-impl<'a> Source<'a> {
+impl<'a> Decompiler<'a> {
     fn state(&self, bci: Bci) -> Option<&State> {
         self.states.get(bci.index())?.as_ref()
     }

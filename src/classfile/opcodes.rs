@@ -250,7 +250,7 @@ impl<'a> Bytecode<'a> {
     /// The next instruction from `bci` on that branches, uses a monitor or is `wide`. Others are skipped without
     /// decoding.
     #[inline]
-    pub(super) fn next_unusual(&self, bci: Bci) -> Option<Bci> {
+    pub(super) fn next_branch_or_monitor(&self, bci: Bci) -> Option<Bci> {
         const LENGTHS: [u8; 256] = {
             let mut lengths = [0; 256];
             let mut opcode = 0;

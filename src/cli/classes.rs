@@ -9,7 +9,7 @@ use crate::classfile::ClassFile;
 use crate::vm::Stream;
 
 /// The largest class that is unpacked from a jar.
-const LARGEST_CLASS: u64 = 64 << 20;
+const MAX_CLASS_BYTES: u64 = 64 << 20;
 
 /// Visits each class, with its bytes. One that cannot be read draws a warning.
 pub fn for_each(path: &Path, mut visit: impl FnMut(&ClassFile, &[u8])) -> Result<(), LaunchError> {
@@ -34,7 +34,7 @@ pub fn for_each(path: &Path, mut visit: impl FnMut(&ClassFile, &[u8])) -> Result
             let mut bytes = Vec::new();
             let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
             if is_class(name.as_ref()) {
-                entry.take(LARGEST_CLASS).read_to_end(&mut bytes)?;
+                entry.take(MAX_CLASS_BYTES).read_to_end(&mut bytes)?;
                 read(&name, &bytes);
             }
         }

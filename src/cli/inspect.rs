@@ -19,14 +19,14 @@ pub fn create(path: Option<PathBuf>) -> Result<Option<Output>, LaunchError> {
 }
 
 /// A command line for `sunda run`, if it names its program by source files, and otherwise for `java`.
-pub struct Program {
+pub struct ToolTarget {
     words: Vec<OsString>,
     /// The Java files for `sunda run` to build. Empty if this is a command line for `java`.
     pub java_files: Vec<PathBuf>,
 }
 
-impl Program {
-    pub fn of(arguments: Vec<OsString>) -> Result<Program, LaunchError> {
+impl ToolTarget {
+    pub fn of(arguments: Vec<OsString>) -> Result<ToolTarget, LaunchError> {
         let mut unread = Words::new(None, arguments)?;
         let mut words = Vec::new();
         // An `@file` may be a pipe, so what is read of the options is kept.
@@ -46,24 +46,24 @@ impl Program {
         };
         words.extend(unread.rest());
         let java_files = if starts_with_source { run::java_files(&words)? } else { Vec::new() };
-        Ok(Program { words, java_files })
+        Ok(ToolTarget { words, java_files })
     }
 
     /// Runs the program. The caller has installed the tool.
     pub fn launch(mut self, finish: Finish) -> Result<i32, LaunchError> {
-        exit::set_exit_hook(move |status| std::process::exit(conclude(status, finish)));
+        exit::set_exit_hook(move |status| std::process::exit(finish_tool(status, finish)));
         let status = if self.java_files.is_empty() {
             java(self.words)?
         } else {
             self.words.insert(0, "-Xcheck:jni:off".into());
             run::run(&self.words)?
         };
-        Ok(if Phase::current() == Phase::Absent { status } else { conclude(status, finish) })
+        Ok(if Phase::current() == Phase::Absent { status } else { finish_tool(status, finish) })
     }
 }
 
 /// Finishes the tool, and returns the program's status, or 1 if the program succeeded and the tool failed.
-fn conclude(status: i32, finish: Finish) -> i32 {
+fn finish_tool(status: i32, finish: Finish) -> i32 {
     match finish(status) {
         Ok(note) => {
             if let Some(note) = note {

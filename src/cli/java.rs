@@ -21,13 +21,13 @@ pub enum Command {
 
 /// An option that the launcher knows.
 #[derive(Clone, Copy)]
-enum Own {
+enum LauncherOption {
     ClassPath,
     Jar,
     Module,
     Source,
     /// A VM option whose value may be the next word: its long name.
-    Valued(&'static str),
+    WithValue(&'static str),
     /// Another name for a VM option.
     Alias(&'static str),
     ListModules,
@@ -42,7 +42,7 @@ enum Own {
 }
 
 /// Looks up a launcher option. If it takes a value, also returns the noun for the message about a missing one.
-fn own_option(name: &str) -> Option<(Own, Option<&'static str>)> {
+fn launcher_option(name: &str) -> Option<(LauncherOption, Option<&'static str>)> {
     const PATH: Option<&str> = Some("module path specification");
     const MODULE_OPTIONS: [&str; 7] = [
         "--add-modules",
@@ -54,47 +54,58 @@ fn own_option(name: &str) -> Option<(Own, Option<&'static str>)> {
         "--enable-native-access",
     ];
     Some(match name {
-        "-cp" | "-classpath" | "--class-path" => (Own::ClassPath, Some("class path specification")),
-        "-jar" => (Own::Jar, None),
-        "-m" | "--module" => (Own::Module, Some("module name")),
-        "--source" => (Own::Source, Some("source version")),
-        "-p" | "--module-path" => (Own::Valued("--module-path"), PATH),
-        "--upgrade-module-path" => (Own::Valued("--upgrade-module-path"), PATH),
-        "--list-modules" => (Own::ListModules, None),
-        "-d" | "--describe-module" => (Own::DescribeModule, Some("module name")),
-        "--validate-modules" => (Own::ValidateModules, None),
-        "--show-module-resolution" => (Own::Alias("-Djdk.module.showModuleResolution=true"), None),
-        "-Xdiag" => (Own::Alias("-Dsun.java.launcher.diag=true"), None),
-        "-noverify" => (Own::Alias("-Xverify:none"), None),
-        "-verify" => (Own::Alias("-Xverify:all"), None),
-        "-verifyremote" => (Own::Alias("-Xverify:remote"), None),
-        "-debug" => (Own::Alias("-Xdebug"), None),
-        "-noclassgc" => (Own::Alias("-Xnoclassgc"), None),
-        "-verbosegc" => (Own::Alias("-verbose:gc"), None),
-        "--dry-run" => (Own::DryRun, None),
-        "--disable-@files" => (Own::DisableFiles, None),
-        "-showversion" => (Own::ShowVersion(Stream::Error), None),
-        "--show-version" => (Own::ShowVersion(Stream::Output), None),
-        "-version" => (Own::Version(Stream::Error), None),
-        "--version" => (Own::Version(Stream::Output), None),
-        "-fullversion" => (Own::FullVersion(Stream::Error), None),
-        "--full-version" | "-Xinternalversion" => (Own::FullVersion(Stream::Output), None),
-        "-help" | "-h" | "-?" | "-X" => (Own::Help(Stream::Error), None),
-        "--help" | "--help-extra" => (Own::Help(Stream::Output), None),
-        _ => (Own::Valued(MODULE_OPTIONS.into_iter().find(|&one| one == name)?), Some("modules to be specified")),
+        "-cp" | "-classpath" | "--class-path" => (LauncherOption::ClassPath, Some("class path specification")),
+        "-jar" => (LauncherOption::Jar, None),
+        "-m" | "--module" => (LauncherOption::Module, Some("module name")),
+        "--source" => (LauncherOption::Source, Some("source version")),
+        "-p" | "--module-path" => (LauncherOption::WithValue("--module-path"), PATH),
+        "--upgrade-module-path" => (LauncherOption::WithValue("--upgrade-module-path"), PATH),
+        "--list-modules" => (LauncherOption::ListModules, None),
+        "-d" | "--describe-module" => (LauncherOption::DescribeModule, Some("module name")),
+        "--validate-modules" => (LauncherOption::ValidateModules, None),
+        "--show-module-resolution" => (LauncherOption::Alias("-Djdk.module.showModuleResolution=true"), None),
+        "-Xdiag" => (LauncherOption::Alias("-Dsun.java.launcher.diag=true"), None),
+        "-noverify" => (LauncherOption::Alias("-Xverify:none"), None),
+        "-verify" => (LauncherOption::Alias("-Xverify:all"), None),
+        "-verifyremote" => (LauncherOption::Alias("-Xverify:remote"), None),
+        "-debug" => (LauncherOption::Alias("-Xdebug"), None),
+        "-noclassgc" => (LauncherOption::Alias("-Xnoclassgc"), None),
+        "-verbosegc" => (LauncherOption::Alias("-verbose:gc"), None),
+        "--dry-run" => (LauncherOption::DryRun, None),
+        "--disable-@files" => (LauncherOption::DisableFiles, None),
+        "-showversion" => (LauncherOption::ShowVersion(Stream::Error), None),
+        "--show-version" => (LauncherOption::ShowVersion(Stream::Output), None),
+        "-version" => (LauncherOption::Version(Stream::Error), None),
+        "--version" => (LauncherOption::Version(Stream::Output), None),
+        "-fullversion" => (LauncherOption::FullVersion(Stream::Error), None),
+        "--full-version" | "-Xinternalversion" => (LauncherOption::FullVersion(Stream::Output), None),
+        "-help" | "-h" | "-?" | "-X" => (LauncherOption::Help(Stream::Error), None),
+        "--help" | "--help-extra" => (LauncherOption::Help(Stream::Output), None),
+        _ => (
+            LauncherOption::WithValue(MODULE_OPTIONS.into_iter().find(|&one| one == name)?),
+            Some("modules to be specified"),
+        ),
     })
 }
 
-impl Own {
+impl LauncherOption {
     /// Options that choose or replace the program belong on the command line.
     fn allowed_in_variable(self) -> bool {
-        !matches!(self, Own::Jar | Own::Module | Own::DryRun | Own::Version(_) | Own::FullVersion(_) | Own::Help(_))
+        !matches!(
+            self,
+            LauncherOption::Jar
+                | LauncherOption::Module
+                | LauncherOption::DryRun
+                | LauncherOption::Version(_)
+                | LauncherOption::FullVersion(_)
+                | LauncherOption::Help(_)
+        )
     }
 }
 
 /// Whether `word` is a launcher option whose value is the next word.
 pub fn takes_value(word: &OsStr) -> bool {
-    word.to_str().and_then(own_option).is_some_and(|(_, needs)| needs.is_some())
+    word.to_str().and_then(launcher_option).is_some_and(|(_, needs)| needs.is_some())
 }
 
 /// `option`, and if it takes a value, the `next` word.
@@ -102,7 +113,7 @@ pub fn with_value(
     option: OsString,
     next: impl FnOnce() -> Result<Option<OsString>, LaunchError>,
 ) -> Result<Vec<OsString>, LaunchError> {
-    let Some(needs) = option.to_str().and_then(own_option).and_then(|(_, needs)| needs) else {
+    let Some(needs) = option.to_str().and_then(launcher_option).and_then(|(_, needs)| needs) else {
         return Ok(vec![option]);
     };
     match next()? {
@@ -113,20 +124,24 @@ pub fn with_value(
 
 /// Whether `word` chooses how the program is named, or changes how the words after it are read.
 pub fn ends_options(word: &OsStr) -> bool {
-    let own = own_option(split_long_option(word).0);
-    matches!(own, Some((Own::Jar | Own::Module | Own::Source | Own::DisableFiles, _)))
+    let own = launcher_option(split_long_option(word).0);
+    matches!(
+        own,
+        Some((LauncherOption::Jar | LauncherOption::Module | LauncherOption::Source | LauncherOption::DisableFiles, _))
+    )
 }
 
 /// Reads a command line. `class_path` is the variable `CLASSPATH`.
 pub fn parse(mut words: Words, class_path: Option<OsString>) -> Result<Command, LaunchError> {
-    let mut line = Line { class_path: class_path.map(|path| expand_wildcards(&path)), ..Line::default() };
+    let mut line = CommandLine { class_path: class_path.map(|path| expand_wildcards(&path)), ..CommandLine::default() };
     while let Some(word) = words.next()? {
         if !word.text.as_bytes().starts_with(b"-") {
             return if word.from_variable { Err(LaunchError::MainInVariable) } else { Ok(line.run(word.text, words)) };
         }
         let (name, attached) = split_long_option(&word.text);
-        let Some((own, needs)) = own_option(name).filter(|(_, needs)| needs.is_some() || attached.is_none()) else {
-            line.pass_on(word.text);
+        let Some((own, needs)) = launcher_option(name).filter(|(_, needs)| needs.is_some() || attached.is_none())
+        else {
+            line.add_vm_option(word.text);
             continue;
         };
         if word.from_variable && !own.allowed_in_variable() {
@@ -138,39 +153,41 @@ pub fn parse(mut words: Words, class_path: Option<OsString>) -> Result<Command, 
                 Some(value) => Some(value.to_owned()),
                 None => words.next()?.map(|word| word.text).filter(|value| !value.as_bytes().starts_with(b"-")),
             }
-            .filter(|value| !value.is_empty() || matches!(own, Own::ClassPath))
+            .filter(|value| !value.is_empty() || matches!(own, LauncherOption::ClassPath))
             .ok_or(LaunchError::MissingValue { option: word.text, needs })?,
         };
         match own {
-            Own::Jar if line.mode == Some(Mode::Source) => return Err(LaunchError::WithSource("-jar")),
-            Own::Module if line.mode == Some(Mode::Source) => return Err(LaunchError::WithSource("--module")),
-            Own::Jar => line.mode = Some(Mode::Jar),
-            Own::Module => {
+            LauncherOption::Jar if line.mode == Some(Mode::Source) => return Err(LaunchError::WithSource("-jar")),
+            LauncherOption::Module if line.mode == Some(Mode::Source) => {
+                return Err(LaunchError::WithSource("--module"));
+            }
+            LauncherOption::Jar => line.mode = Some(Mode::Jar),
+            LauncherOption::Module => {
                 line.mode = Some(Mode::Module);
                 return Ok(line.run(value, words));
             }
-            Own::Source => {
+            LauncherOption::Source => {
                 line.mode = Some(Mode::Source);
                 line.options.push(assign("-Djdk.internal.javac.source", value));
             }
-            Own::ClassPath => line.class_path = Some(expand_wildcards(&value)),
-            Own::Valued(name) => line.options.push(assign(name, value)),
-            Own::Alias(option) => line.options.push(option.into()),
-            Own::ListModules => line.task = Some(Task::ListModules),
-            Own::DescribeModule => line.task = Some(Task::DescribeModule(value)),
-            Own::ValidateModules => {
+            LauncherOption::ClassPath => line.class_path = Some(expand_wildcards(&value)),
+            LauncherOption::WithValue(name) => line.options.push(assign(name, value)),
+            LauncherOption::Alias(option) => line.options.push(option.into()),
+            LauncherOption::ListModules => line.task = Some(Task::ListModules),
+            LauncherOption::DescribeModule => line.task = Some(Task::DescribeModule(value)),
+            LauncherOption::ValidateModules => {
                 line.options.push("-Djdk.module.validation=true".into());
                 line.task = Some(Task::Nothing);
             }
-            Own::DryRun => line.dry_run = true,
-            Own::DisableFiles => words.open_files = false,
-            Own::ShowVersion(stream) => line.request.version = Some(stream),
-            Own::Version(stream) => {
+            LauncherOption::DryRun => line.dry_run = true,
+            LauncherOption::DisableFiles => words.open_files = false,
+            LauncherOption::ShowVersion(stream) => line.request.version = Some(stream),
+            LauncherOption::Version(stream) => {
                 line.request.version = Some(stream);
                 return Ok(line.launch(Task::Nothing));
             }
-            Own::FullVersion(stream) => return Ok(Command::FullVersion(stream)),
-            Own::Help(stream) => return Ok(Command::Help(stream, 0)),
+            LauncherOption::FullVersion(stream) => return Ok(Command::FullVersion(stream)),
+            LauncherOption::Help(stream) => return Ok(Command::Help(stream, 0)),
         }
     }
     line.without_program()
@@ -188,7 +205,7 @@ fn split_long_option(option: &OsStr) -> (&str, Option<&OsStr>) {
 
 /// A command line while it is read.
 #[derive(Default)]
-struct Line {
+struct CommandLine {
     options: Vec<OsString>,
     class_path: Option<OsString>,
     mode: Option<Mode>,
@@ -198,8 +215,8 @@ struct Line {
     request: Request,
 }
 
-impl Line {
-    fn pass_on(&mut self, option: OsString) {
+impl CommandLine {
+    fn add_vm_option(&mut self, option: OsString) {
         let bytes = option.as_bytes();
         if let Some(path) = bytes.strip_prefix(b"-Djava.class.path=") {
             self.class_path = Some(OsStr::from_bytes(path).to_owned());

@@ -19,7 +19,7 @@ const USAGE: LaunchError = LaunchError::Usage("sunda run needs a Java file, as i
 pub fn run(arguments: &[OsString]) -> Result<i32, LaunchError> {
     let mut halves = arguments.splitn(2, |word| word == "--");
     let (ours, arguments) = (halves.next().unwrap_or_default(), halves.next().unwrap_or_default());
-    let (mut build, mut options) = sort_words(ours)?;
+    let (mut build, mut options) = partition_words(ours)?;
 
     // The main class is known only after the build, which needs the options. Until then a name stands in for it.
     options.push("Main".into());
@@ -67,7 +67,7 @@ pub fn run(arguments: &[OsString]) -> Result<i32, LaunchError> {
 pub fn java_files(arguments: &[OsString]) -> Result<Vec<PathBuf>, LaunchError> {
     let ours = arguments.split(|word| word == "--").next().unwrap_or_default();
     let is_native = |word: &OsString| matches!(Language::of(Path::new(word)), Some(Language::C | Language::Cpp));
-    match sort_words(ours) {
+    match partition_words(ours) {
         Ok((build, _)) => Ok(build.java),
         Err(error) if ours.iter().any(is_native) => Err(error),
         Err(_) => Ok(Vec::new()),
@@ -80,7 +80,7 @@ pub fn takes_value(word: &OsStr) -> bool {
 }
 
 /// The sources and C flags, and the words that are left for the launcher.
-fn sort_words(words: &[OsString]) -> Result<(Build, Vec<OsString>), LaunchError> {
+fn partition_words(words: &[OsString]) -> Result<(Build, Vec<OsString>), LaunchError> {
     let mut build = Build::default();
     let mut options = Vec::new();
     let mut words = Words::new(None, words.to_vec())?;

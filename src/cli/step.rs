@@ -51,7 +51,7 @@ fn method(text: &str) -> Result<(String, String), &'static str> {
 
 pub fn run(arguments: Arguments) -> Result<i32, LaunchError> {
     let Arguments { from, limit, jdk, json, html, source_path: mut sources, words } = arguments;
-    let program = inspect::Program::of(words)?;
+    let program = inspect::ToolTarget::of(words)?;
     sources.extend_from_slice(&program.java_files);
     let table = (json.is_none() && html.is_none()).then(|| Output::new("standard output", std::io::stdout()));
     let outputs = Outputs { table, json: inspect::create(json)?, html: inspect::create(html)?, sources };

@@ -46,7 +46,7 @@ pub fn run(arguments: Arguments) -> Result<i32, LaunchError> {
     if output.is_some() && output == perfetto {
         return Err(LaunchError::Usage("--output and --perfetto need a file each"));
     }
-    let program = inspect::Program::of(words)?;
+    let program = inspect::ToolTarget::of(words)?;
     let standard = (summary || perfetto.is_none()).then(|| Output::new("standard error", std::io::stderr()));
     let text = inspect::create(output)?.or(standard);
     let (summary, lines) = if summary { (text.map(|out| (out, sort)), None) } else { (None, text) };

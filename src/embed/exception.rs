@@ -16,7 +16,7 @@ known_methods! {
 }
 
 /// A limit on the chain of causes, since an overridden `getCause` can return new ones without end.
-const MOST_CAUSES: usize = 100;
+const MAX_CAUSES: usize = 100;
 
 /// A Java exception: one that Java threw, or one for a closure to throw.
 ///
@@ -73,8 +73,8 @@ impl Exception {
         self.object.as_ref()
     }
 
-    /// `effects` is the chain of exceptions that led here through `getCause`, which detects cycles.
-    fn describe(thread: &mut Thread, throwable: Local, effects: &mut Vec<Local>) -> Exception {
+    /// `chain` is the chain of exceptions that led here through `getCause`, which detects cycles.
+    fn describe(thread: &mut Thread, throwable: Local, chain: &mut Vec<Local>) -> Exception {
         // Java cannot run when the stack or the heap is full. In that case, read the fields directly.
         let mut ask = |method: &KnownMethod| {
             method.call(thread, args![throwable]).map(|value| value.object()).map_err(|_| thread.clear_exception())
@@ -82,10 +82,10 @@ impl Exception {
         let (message, cause) = (ask(&GET_MESSAGE), ask(&GET_CAUSE));
         let message = message.unwrap_or_else(|()| throwable::MESSAGE.load(thread, throwable));
         let cause = cause.unwrap_or_else(|()| thread.local_or_null(throwable::cause(throwable.get(thread))));
-        effects.push(throwable);
-        let is_new = |cause: &Local| effects.iter().all(|effect| effect.get(thread) != cause.get(thread));
-        let cause = cause.filter(|cause| effects.len() <= MOST_CAUSES && is_new(cause));
-        let cause = cause.map(|cause| Box::new(Exception::describe(thread, cause, effects)));
+        chain.push(throwable);
+        let is_new = |cause: &Local| chain.iter().all(|earlier| earlier.get(thread) != cause.get(thread));
+        let cause = cause.filter(|cause| chain.len() <= MAX_CAUSES && is_new(cause));
+        let cause = cause.map(|cause| Box::new(Exception::describe(thread, cause, chain)));
 
         let object = throwable.get(thread);
         let frames = throwable::BACKTRACE.get(object).into_iter().flat_map(throwable::frames);

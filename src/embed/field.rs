@@ -17,14 +17,14 @@ use std::sync::atomic::{Ordering::SeqCst, fence};
 
 /// A field that has been looked up once, from [`Vm::field`](crate::Vm::field). It keeps its class loaded.
 pub struct Field<T> {
-    slot: Variable,
+    slot: ResolvedField,
     _class: Class,
     ty: PhantomData<fn() -> T>,
 }
 
 impl<T: FromJava + ToJava> Field<T> {
     pub(super) fn find(thread: &mut Thread, class: ClassRef, name: &str) -> Attempt<Self> {
-        let slot = Variable::find(thread, class, name, <T as FromJava>::SHAPE, false)?;
+        let slot = ResolvedField::find(thread, class, name, <T as FromJava>::SHAPE, false)?;
         Ok(Field { slot, _class: Class::new(thread, class), ty: PhantomData })
     }
 
@@ -71,7 +71,7 @@ pub(super) fn get<T: FromJava>(
     object: Option<&Object>,
     name: &str,
 ) -> Attempt<T> {
-    Variable::find(thread, class, name, T::SHAPE, false)?.get(thread, object)
+    ResolvedField::find(thread, class, name, T::SHAPE, false)?.get(thread, object)
 }
 
 pub(super) fn set<T: ToJava>(
@@ -81,20 +81,20 @@ pub(super) fn set<T: ToJava>(
     name: &str,
     value: &T,
 ) -> Attempt<()> {
-    Variable::find(thread, class, name, T::SHAPE, true)?.set(thread, object, value)
+    ResolvedField::find(thread, class, name, T::SHAPE, true)?.set(thread, object, value)
 }
 
 /// A field, and its type.
 #[derive(Clone, Copy)]
-struct Variable {
+struct ResolvedField {
     field: FieldRef,
     ty: ClassRef,
 }
 
-impl Variable {
-    fn find(thread: &mut Thread, class: ClassRef, name: &str, shape: Shape, may_widen: bool) -> Attempt<Variable> {
+impl ResolvedField {
+    fn find(thread: &mut Thread, class: ClassRef, name: &str, shape: Shape, may_widen: bool) -> Attempt<ResolvedField> {
         let field = lookup::field(class, name)?;
-        let variable = Variable { field, ty: class_for(thread, field.holder().loader, field.descriptor)? };
+        let variable = ResolvedField { field, ty: class_for(thread, field.holder().loader, field.descriptor)? };
         if !fits(thread, shape, variable.ty, may_widen)? {
             return Err(
                 Error::Mismatch { rust: format!("{shape} {class}.{name}"), java: vec![variable.to_string()] }.into()
@@ -136,7 +136,7 @@ impl Variable {
     }
 }
 
-impl fmt::Display for Variable {
+impl fmt::Display for ResolvedField {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}.{}", self.field.descriptor, self.field.holder(), self.field.name)
     }

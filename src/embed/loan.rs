@@ -14,7 +14,7 @@ use crate::thread::{Local, Thread, ThreadHandle};
 use parking_lot::Mutex;
 
 #[derive(Clone, Copy, PartialEq)]
-struct Entry {
+struct LoanRecord {
     start: usize,
     end: usize,
     is_mutable: bool,
@@ -23,22 +23,22 @@ struct Entry {
 
 /// One stripe of the table of open loans. No thread reaches a safepoint while it holds the lock.
 #[repr(align(64))]
-struct Ledger(Mutex<Vec<Entry>>);
+struct Stripe(Mutex<Vec<LoanRecord>>);
 
 /// Striped by the array's address, to reduce contention. Direct buffers can partly overlap, so all use the first
 /// stripe.
-static LEDGERS: [Ledger; 61] = [const { Ledger(Mutex::new(Vec::new())) }; 61];
+static STRIPES: [Stripe; 61] = [const { Stripe(Mutex::new(Vec::new())) }; 61];
 
 pub struct Loan<T> {
     elements: *mut [T],
-    entry: Entry,
-    ledger: &'static Ledger,
+    entry: LoanRecord,
+    stripe: &'static Stripe,
 }
 
 /// Why memory cannot be lent.
 pub struct Conflict {
     /// Whether all the conflicting loans are shared ones of this thread.
-    pub is_own_reading: bool,
+    pub is_only_own_shared: bool,
 }
 
 impl<T: Primitive> Loan<T> {
@@ -56,23 +56,24 @@ impl<T: Primitive> Loan<T> {
     #[inline]
     fn record(thread: &Thread, object: Local, is_mutable: bool) -> Attempt<Result<Loan<T>, Conflict>> {
         let object = object.get(thread);
-        let (elements, ledger) = if T::TYPE == Type::Byte && !object.class().is_array() && buffer::is_buffer(object) {
-            (buffer::contents(object, is_mutable)?, &LEDGERS[0])
+        let (elements, stripe) = if T::TYPE == Type::Byte && !object.class().is_array() && buffer::is_buffer(object) {
+            (buffer::contents(object, is_mutable)?, &STRIPES[0])
         } else {
-            (Raw::Object(Some(object)).elements::<T>()?, &LEDGERS[object.address() % LEDGERS.len()])
+            (Raw::Object(Some(object)).elements::<T>()?, &STRIPES[object.address() % STRIPES.len()])
         };
         let start = elements.addr();
         let end = elements.addr() + elements.len() * size_of::<T>();
-        let entry = Entry { start, end, is_mutable, borrower: thread.handle() };
-        let mut open = ledger.0.lock();
-        let conflicts = |other: &&Entry| other.start < end && start < other.end && (is_mutable || other.is_mutable);
+        let entry = LoanRecord { start, end, is_mutable, borrower: thread.handle() };
+        let mut open = stripe.0.lock();
+        let conflicts =
+            |other: &&LoanRecord| other.start < end && start < other.end && (is_mutable || other.is_mutable);
         if open.iter().any(|other| conflicts(&other)) {
-            let is_own_reading =
+            let is_only_own_shared =
                 open.iter().filter(conflicts).all(|it| !it.is_mutable && it.borrower == entry.borrower);
-            return Ok(Err(Conflict { is_own_reading }));
+            return Ok(Err(Conflict { is_only_own_shared }));
         }
         open.push(entry);
-        Ok(Ok(Loan { elements, entry, ledger }))
+        Ok(Ok(Loan { elements, entry, stripe }))
     }
 
     /// Valid while the loan lasts.
@@ -87,7 +88,7 @@ impl<T> Drop for Loan<T> {
     fn drop(&mut self) {
         // It fails only after a fork, when no collection can be waiting.
         let _ = peek(|thread| {
-            let mut open = self.ledger.0.lock();
+            let mut open = self.stripe.0.lock();
             if let Some(index) = open.iter().position(|entry| *entry == self.entry) {
                 open.swap_remove(index);
             }

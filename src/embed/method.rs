@@ -3,7 +3,7 @@
 use super::convert::{Raw, Shape};
 use super::entry::enter;
 use super::error::Attempt;
-use super::lookup::{self, Role, Signature, Wanted};
+use super::lookup::{self, Role, RustSignature, Signature};
 use super::{Arguments, Class, FromJava, Result};
 use crate::interpreter::Call;
 use crate::metadata::{ClassRef, MethodRef};
@@ -18,7 +18,7 @@ use std::marker::PhantomData;
 /// `A` is its arguments, after the receiver if it is an instance method, and `R` is its result. It keeps its class
 /// loaded, and any thread can use it.
 pub struct Method<A, R> {
-    target: Target,
+    target: ResolvedMethod,
     _class: Class,
     // Covariant, so that a handle for `&'static str` takes any `&str`. No value of either type is kept.
     types: PhantomData<fn() -> (A, R)>,
@@ -26,8 +26,8 @@ pub struct Method<A, R> {
 
 impl<A: Arguments, R: FromJava> Method<A, R> {
     pub(super) fn find(thread: &mut Thread, class: ClassRef, name: &str) -> Attempt<Self> {
-        let wanted = Wanted { role: Role::Call, parameters: A::SHAPES, classes: &[], result: R::SHAPE };
-        let target = Target::find(thread, class, name, &wanted)?;
+        let wanted = RustSignature { role: Role::Call, parameters: A::SHAPES, classes: &[], result: R::SHAPE };
+        let target = ResolvedMethod::find(thread, class, name, &wanted)?;
         Ok(Method { target, _class: Class::new(thread, class), types: PhantomData })
     }
 
@@ -60,32 +60,32 @@ pub(super) fn call_by_name<A: Arguments, R: FromJava>(
 ) -> Attempt<R> {
     let classes: SmallVec<[_; 6]> = (0..A::SHAPES.len()).map(|index| arguments.class_of(thread, index)).collect();
     let role = if receiver.is_some() { Role::CallOn } else { Role::CallStatic };
-    let wanted = Wanted { role, parameters: A::SHAPES, classes: &classes, result: R::SHAPE };
-    Target::find(thread, class, name, &wanted)?.call(thread, receiver, arguments)
+    let wanted = RustSignature { role, parameters: A::SHAPES, classes: &classes, result: R::SHAPE };
+    ResolvedMethod::find(thread, class, name, &wanted)?.call(thread, receiver, arguments)
 }
 
 #[derive(Clone)]
-struct Target {
+struct ResolvedMethod {
     signature: Signature,
-    kind: Kind,
+    kind: CallKind,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
+enum CallKind {
     Static,
     Instance,
     Constructor,
 }
 
-impl Target {
-    fn find(thread: &mut Thread, class: ClassRef, name: &str, wanted: &Wanted) -> Attempt<Target> {
+impl ResolvedMethod {
+    fn find(thread: &mut Thread, class: ClassRef, name: &str, wanted: &RustSignature) -> Attempt<ResolvedMethod> {
         let signature = wanted.choose(thread, class, &lookup::named(class, lookup::members(class), name)?)?;
         let kind = match signature.method {
-            method if method.is_static() => Kind::Static,
-            method if method.is_constructor() => Kind::Constructor,
-            _ => Kind::Instance,
+            method if method.is_static() => CallKind::Static,
+            method if method.is_constructor() => CallKind::Constructor,
+            _ => CallKind::Instance,
         };
-        Ok(Target { signature, kind })
+        Ok(ResolvedMethod { signature, kind })
     }
 
     /// `A` and `R` fit the signature. `receiver` is an instance of the method's class, unless that is an argument.
@@ -101,9 +101,9 @@ impl Target {
         let values = values.as_ref();
         let mut receiver = receiver;
         match self.kind {
-            Kind::Static => initialize(thread, method.holder())?,
-            Kind::Constructor => receiver = Some(allocate(thread, method)?),
-            Kind::Instance => {
+            CallKind::Static => initialize(thread, method.holder())?,
+            CallKind::Constructor => receiver = Some(allocate(thread, method)?),
+            CallKind::Instance => {
                 let object = receiver.or_else(|| values.first()?.object());
                 let class = object.ok_or_else(|| super::convert::null(Shape::Object))?.class(thread);
                 method = select::select(thread, class, method)?;
@@ -121,7 +121,7 @@ impl Target {
             call.run(thread)?
         };
         let raw = match self.kind {
-            Kind::Constructor => Raw::Object(receiver.map(|object| object.get(thread))),
+            CallKind::Constructor => Raw::Object(receiver.map(|object| object.get(thread))),
             // SAFETY: the method has just returned a value of this type.
             _ => unsafe { Raw::of_register(thread, result.ty(), bits) },
         };

@@ -26,7 +26,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
     let entry = Entry {
         classes: b"[B",
         instantiated: &[zero],
-        finished: &[],
+        preinitialized: &[],
         references: &[[zero, zero, word]],
         primitives: &[],
         interned: &[word],

@@ -39,10 +39,10 @@ impl Destination {
             Destination::Stream(mut stream) => return stream.write_all(bytes).map(|()| stream),
             Destination::File(path) => path,
         };
-        if let Some(mut successor) = successor_of(&path)? {
-            successor.as_file_mut().write_all(bytes)?;
+        if let Some(mut replacement) = replacement_for(&path)? {
+            replacement.as_file_mut().write_all(bytes)?;
             // This fails for a file that is a mount point, as in a container.
-            if let Ok(file) = successor.persist(&path) {
+            if let Ok(file) = replacement.persist(&path) {
                 return Ok(file);
             }
         }
@@ -61,9 +61,9 @@ fn standard_stream(file: &Metadata) -> Option<File> {
 /// Where the links at `path` lead, even if no file is there. `None` for a descriptor's link in `/proc`.
 fn follow_links(path: &Path) -> io::Result<Option<PathBuf>> {
     /// As in Linux.
-    const MOST_LINKS: usize = 40;
+    const MAX_LINKS: usize = 40;
     let mut path = std::path::absolute(path)?;
-    for _ in 0..MOST_LINKS {
+    for _ in 0..MAX_LINKS {
         let (Some(folder), Ok(target)) = (path.parent(), fs::read_link(&path)) else { return Ok(Some(path)) };
         if folder.canonicalize()?.starts_with("/proc") {
             return Ok(None);
@@ -81,7 +81,7 @@ fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
 
 /// A temporary file to replace the one at `path`, with the same owner and mode. `None` if the file must be written in
 /// place: it has other hard links, or the folder's permissions or the owner rule out a new one.
-fn successor_of(path: &Path) -> io::Result<Option<NamedTempFile>> {
+fn replacement_for(path: &Path) -> io::Result<Option<NamedTempFile>> {
     let Ok(old) = fs::metadata(path) else { return temporary_beside(path).map(Some) };
     if old.nlink() > 1 {
         return Ok(None);

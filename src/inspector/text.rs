@@ -8,7 +8,7 @@ use crate::thread::Thread;
 use crate::trace::{Crossing, Datum, JniCall};
 
 /// How many characters of a string are shown.
-const LONGEST: usize = 60;
+const MAX_CHARACTERS: usize = 60;
 
 /// Escapes what a terminal would act on, and what would reorder the line.
 pub fn printable(text: &str) -> String {
@@ -23,7 +23,7 @@ pub fn printable(text: &str) -> String {
 }
 
 pub fn quoted(text: &str) -> String {
-    match text.char_indices().nth(LONGEST) {
+    match text.char_indices().nth(MAX_CHARACTERS) {
         Some((end, _)) => format!("{:?}...", &text[..end]),
         None => format!("{text:?}"),
     }
@@ -57,7 +57,7 @@ pub fn primitive(ty: Type, bits: u64) -> String {
 /// `"text"`, `Main.class`, `int[3]` or `java.util.Date`.
 pub fn object(object: ObjRef) -> String {
     if let Some(text) = STRING.is_instance(object).then(|| string::constructed_text(object)).flatten() {
-        return quoted(&text.slice(0..2 * LONGEST + 2).unwrap_or(text).to_string());
+        return quoted(&text.slice(0..2 * MAX_CHARACTERS + 2).unwrap_or(text).to_string());
     }
     let name = object.class().source_name();
     match (object.mirrored(), object.length()) {
@@ -75,7 +75,7 @@ pub fn datum(datum: Datum) -> String {
         Datum::Stale(bits) => format!("<dead reference {bits:#x}>"),
         Datum::Method(method) => method_name(method),
         Datum::Field(field) => format!("{}.{}", field.holder(), field.name),
-        Datum::Text(text) => quoted(&crate::classfile::Name(&text.0[..text.0.len().min(8 * LONGEST)]).text()),
+        Datum::Text(text) => quoted(&crate::classfile::Name(&text.0[..text.0.len().min(8 * MAX_CHARACTERS)]).text()),
         Datum::Pointer(0) => "NULL".into(),
         Datum::Pointer(address) => format!("{address:#x}"),
     }

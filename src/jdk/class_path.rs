@@ -11,10 +11,10 @@ use zip::ZipArchive;
 
 /// A search path. As in `java`, an entry that is missing or cannot be read has no classes.
 pub struct ClassPath {
-    entries: Vec<(PathBuf, OnceLock<Source>)>,
+    entries: Vec<(PathBuf, OnceLock<OpenEntry>)>,
 }
 
-enum Source {
+enum OpenEntry {
     Folder,
     Jar(Mutex<ZipArchive<BufReader<File>>>),
     Unreadable,
@@ -34,26 +34,26 @@ impl ClassPath {
         }
         let file = format!("{}.class", simd_cesu8::mutf8::decode(name).ok()?);
         self.entries.iter().find_map(|(path, source)| {
-            let bytes = match source.get_or_init(|| Source::open(path)) {
-                Source::Folder => std::fs::read(path.join(&file)).ok()?,
-                Source::Jar(jar) => {
+            let bytes = match source.get_or_init(|| OpenEntry::open(path)) {
+                OpenEntry::Folder => std::fs::read(path.join(&file)).ok()?,
+                OpenEntry::Jar(jar) => {
                     let mut bytes = Vec::new();
                     jar.lock().by_name(&file).ok()?.read_to_end(&mut bytes).ok()?;
                     bytes
                 }
-                Source::Unreadable => return None,
+                OpenEntry::Unreadable => return None,
             };
             Some((bytes, path.as_path()))
         })
     }
 }
 
-impl Source {
-    fn open(path: &Path) -> Source {
+impl OpenEntry {
+    fn open(path: &Path) -> OpenEntry {
         if path.is_dir() {
-            return Source::Folder;
+            return OpenEntry::Folder;
         }
         let jar = File::open(path).ok().and_then(|file| ZipArchive::new(BufReader::new(file)).ok());
-        jar.map_or(Source::Unreadable, |jar| Source::Jar(Mutex::new(jar)))
+        jar.map_or(OpenEntry::Unreadable, |jar| OpenEntry::Jar(Mutex::new(jar)))
     }
 }

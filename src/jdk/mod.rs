@@ -82,7 +82,7 @@ impl Jdk {
             return Ok(self.home.clone());
         }
         let image = std::fs::read_link(self.home.join(IMAGE))?;
-        search::above(&image, IMAGE).ok_or_else(|| io::Error::other(format!("{IMAGE} does not lead to a JDK")))
+        search::root_of(&image, IMAGE).ok_or_else(|| io::Error::other(format!("{IMAGE} does not lead to a JDK")))
     }
 }
 

@@ -13,14 +13,14 @@ pub fn home(property: Option<&OsStr>) -> Option<(PathBuf, &'static str)> {
         return Some((home.into(), "-Djava.home"));
     }
     let libraries = loaded_java_libraries();
-    let own_home = |file: &Path, place| above(file, place).filter(|home| home.join(HOME_MARKER).exists());
+    let own_home = |file: &Path, place| root_of(file, place).filter(|home| home.join(HOME_MARKER).exists());
     let from = |origin| move |home| (home, origin);
     env::current_exe()
         .ok()
         .and_then(|launcher| own_home(&launcher, "bin/java"))
         .or_else(|| libraries.iter().find_map(|library| own_home(library, "lib/server/libjvm.so")))
         .map(from("sunda home"))
-        .or_else(|| libraries.iter().find_map(|library| above(library, "lib/libjli.so")).map(from("libjli.so")))
+        .or_else(|| libraries.iter().find_map(|library| root_of(library, "lib/libjli.so")).map(from("libjli.so")))
         .or_else(|| env::var_os("JAVA_HOME").filter(|home| !home.is_empty()).map(PathBuf::from).map(from("JAVA_HOME")))
         .or_else(|| on_path().map(from("java on PATH")))
 }
@@ -29,12 +29,12 @@ pub fn home(property: Option<&OsStr>) -> Option<(PathBuf, &'static str)> {
 fn on_path() -> Option<PathBuf> {
     env::split_paths(&env::var_os("PATH")?).find_map(|folder| {
         let java = Some(folder.join("java")).filter(|java| java.exists())?.canonicalize().ok()?;
-        above(&java, "bin/java").filter(|home| home.join(IMAGE).exists() || home.join("release").exists())
+        root_of(&java, "bin/java").filter(|home| home.join(IMAGE).exists() || home.join("release").exists())
     })
 }
 
 /// The folder in which `file` is at the relative path `place`.
-pub fn above(file: &Path, place: &str) -> Option<PathBuf> {
+pub fn root_of(file: &Path, place: &str) -> Option<PathBuf> {
     let depth = Path::new(place).components().count();
     file.ancestors().nth(depth).filter(|_| file.ends_with(place)).map(Path::to_owned)
 }

@@ -7,9 +7,9 @@ use crate::classfile::{ClassFile, Constant};
 
 /// Some packagers leave this file out.
 pub fn in_release_file(home: &Path) -> Option<String> {
-    let facts = std::fs::read(home.join("release")).ok()?;
-    let facts = String::from_utf8_lossy(&facts);
-    let version = facts.lines().find_map(|line| line.strip_prefix("JAVA_VERSION="))?;
+    let contents = std::fs::read(home.join("release")).ok()?;
+    let contents = String::from_utf8_lossy(&contents);
+    let version = contents.lines().find_map(|line| line.strip_prefix("JAVA_VERSION="))?;
     Some(version.trim().trim_matches('"').to_owned())
 }
 

@@ -33,7 +33,8 @@ pub fn audit(methods: &BTreeSet<Declaration>, paths: &[PathBuf], jdk: Option<&Pa
     for library in &libraries {
         exports.add(&library.path, &library.file);
     }
-    let own: Vec<_> = exports.0.keys().filter(|it| it.starts_with("Java_") && exports.has(it)).cloned().collect();
+    let java_symbols: Vec<_> =
+        exports.0.keys().filter(|it| it.starts_with("Java_") && exports.has(it)).cloned().collect();
     for library in libraries.iter().rev() {
         prototypes.append(&mut function::native_methods(library));
         // `dlsym` on a library also searches its dependencies.
@@ -58,9 +59,9 @@ pub fn audit(methods: &BTreeSet<Declaration>, paths: &[PathBuf], jdk: Option<&Pa
     }
     // If a library was unreadable, reporting each of its methods as unbound would only repeat that error.
     if libraries.len() == paths.len() {
-        let mut taken = users.into_keys().collect();
-        audit.explain_unbound(&unbound, &libraries, &exports, &mut taken);
-        let unused: Vec<_> = own.into_iter().filter(|symbol| !taken.contains(symbol)).collect();
+        let mut claimed = users.into_keys().collect();
+        audit.explain_unbound(&unbound, &libraries, &exports, &mut claimed);
+        let unused: Vec<_> = java_symbols.into_iter().filter(|symbol| !claimed.contains(symbol)).collect();
         audit.list(Level::Warning, "unused-symbol", "no native method has these functions' names", unused);
     }
     audit.findings.sort_by_key(|finding| finding.level);
@@ -99,12 +100,12 @@ impl Audit {
         methods: &[&Declaration],
         all: &[Elf],
         exports: &Exports,
-        taken: &mut BTreeSet<String>,
+        claimed: &mut BTreeSet<String>,
     ) {
         let (mut likely, mut possible) = (Vec::new(), Vec::new());
-        let stray = exports.0.iter().find(|(name, _)| name.contains("10JNI_OnLoad") || *name == "JNI_OnLoad");
-        let stray = stray.filter(|_| !exports.has("JNI_OnLoad"));
-        if let Some((symbol, function)) = stray {
+        let hidden_on_load = exports.0.iter().find(|(name, _)| name.contains("10JNI_OnLoad") || *name == "JNI_OnLoad");
+        let hidden_on_load = hidden_on_load.filter(|_| !exports.has("JNI_OnLoad"));
+        if let Some((symbol, function)) = hidden_on_load {
             let finding = Finding::new(Level::Error, "hidden-symbol", "JNI_OnLoad will not be called".to_owned());
             let finding = finding.detail("found", format!("{symbol}, in {}", function.library));
             self.findings
@@ -115,7 +116,7 @@ impl Audit {
                 likely.push(method.to_string());
                 continue;
             }
-            match near_miss::explain(method, exports, taken) {
+            match near_miss::explain(method, exports, claimed) {
                 (_, None) if exports.has("JNI_OnLoad") => possible.push(method.to_string()),
                 (finding, None) => {
                     let names: Vec<_> = all.iter().map(|library| file_name(&library.path).to_string()).collect();
@@ -123,7 +124,7 @@ impl Audit {
                 }
                 (finding, Some(symbol)) => {
                     self.findings.push(finding);
-                    taken.insert(symbol.to_owned());
+                    claimed.insert(symbol.to_owned());
                 }
             }
         }

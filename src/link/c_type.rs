@@ -30,9 +30,9 @@ const REFERENCES: &str = "jobject jclass jstring jthrowable jweak jarray jobject
                           jcharArray jshortArray jintArray jlongArray jfloatArray jdoubleArray";
 
 /// Damaged DWARF may have cycles, so a type that is nested more deeply is not understood.
-const DEEPEST: usize = 32;
+const MAX_DEPTH: usize = 32;
 /// A struct with more members than this, nested ones included, is not understood either.
-const MOST_MEMBERS: usize = 4096;
+const MAX_MEMBERS: usize = 4096;
 
 impl CType {
     pub(super) fn unknown(spelling: &str) -> CType {
@@ -53,7 +53,7 @@ impl CType {
         if !user.has(dw::DW_AT_type) {
             return CType::plain("void".into(), Shape::Void);
         }
-        let Some(entry) = type_of(user).filter(|_| depth < DEEPEST) else { return CType::unknown("?") };
+        let Some(entry) = type_of(user).filter(|_| depth < MAX_DEPTH) else { return CType::unknown("?") };
         let name = entry.text(dw::DW_AT_name).unwrap_or_default();
         let inner = || CType::at_depth(&entry, is_c, depth + 1);
         match entry.tag() {
@@ -119,7 +119,7 @@ fn scalar_shape(entry: &Entry) -> Shape {
 /// `None` unless the type is made of integers, floats and pointers that are aligned as usual. The calling convention
 /// has other rules for the rest: packed and over-aligned structs, and those with a vector or a `long double`.
 fn natural_alignment(entry: &Entry, depth: usize, members_seen: &mut usize) -> Option<usize> {
-    if depth > DEEPEST || entry.has(dw::DW_AT_alignment) || entry.has(dw::DW_AT_GNU_vector) {
+    if depth > MAX_DEPTH || entry.has(dw::DW_AT_alignment) || entry.has(dw::DW_AT_GNU_vector) {
         return None;
     }
     match entry.tag() {
@@ -133,7 +133,7 @@ fn natural_alignment(entry: &Entry, depth: usize, members_seen: &mut usize) -> O
             let mut widest = 1;
             for member in entry.children()?.iter().filter(|child| child.tag() == dw::DW_TAG_member) {
                 *members_seen += 1;
-                if *members_seen > MOST_MEMBERS {
+                if *members_seen > MAX_MEMBERS {
                     return None;
                 }
                 let alignment = natural_alignment(member, depth + 1, members_seen)?;

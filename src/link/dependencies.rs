@@ -11,7 +11,7 @@ use std::process::{Command, Stdio};
 
 const LOADER: &str = "/lib64/ld-linux-x86-64.so.2";
 /// The most undefined symbols that a finding lists.
-const MOST_NAMES: usize = 8;
+const MAX_NAMES: usize = 8;
 
 pub fn missing(library: &Path, needed: &str) -> Finding {
     let message = format!("{} needs {needed}, which the system cannot find", file_name(library));
@@ -77,10 +77,11 @@ fn has_auditor(library: &Elf) -> bool {
 
 /// Reports the symbols that neither a dependency nor the VM defines.
 fn undefined(library: &Elf, dependencies: &[PathBuf]) -> Option<Finding> {
-    let is_the_vms =
+    let is_vm_symbol =
         |name: &&str| ["JNI_", "JVM_", "jio_", "__asan_", "__ubsan_"].iter().any(|it| name.starts_with(it));
     let imports = library.file.dynamic_symbols().filter(|symbol| symbol.is_undefined() && !symbol.is_weak());
-    let mut names: BTreeSet<_> = imports.filter_map(|symbol| symbol.name().ok()).filter(|it| !is_the_vms(it)).collect();
+    let mut names: BTreeSet<_> =
+        imports.filter_map(|symbol| symbol.name().ok()).filter(|it| !is_vm_symbol(it)).collect();
     // Every VM has already loaded `libc` and `libm`.
     let own = Loaded::all().into_iter().flat_map(|library| [library.path.with_file_name("libm.so.6"), library.path]);
     for bytes in dependencies.iter().cloned().chain(own).filter_map(|path| kept::map(&path).ok()) {
@@ -93,9 +94,9 @@ fn undefined(library: &Elf, dependencies: &[PathBuf]) -> Option<Finding> {
     if names.is_empty() {
         return None;
     }
-    let mut shown: Vec<_> = names.iter().take(MOST_NAMES).map(|name| demangle(name)).collect();
-    if names.len() > MOST_NAMES {
-        shown.push(format!("and {} more", names.len() - MOST_NAMES));
+    let mut shown: Vec<_> = names.iter().take(MAX_NAMES).map(|name| demangle(name)).collect();
+    if names.len() > MAX_NAMES {
+        shown.push(format!("and {} more", names.len() - MAX_NAMES));
     }
     let message = format!("{} uses symbols that none of its dependencies defines", file_name(&library.path));
     let finding = Finding::new(Level::Error, "undefined-symbol", message).detail("wanted", shown.join(", "));

@@ -8,9 +8,9 @@ use std::path::Path;
 
 /// The functions whose names look meant for JNI, by name.
 #[derive(Default)]
-pub struct Exports(pub BTreeMap<String, Function>);
+pub struct Exports(pub BTreeMap<String, JniSymbol>);
 
-pub struct Function {
+pub struct JniSymbol {
     pub library: String,
     pub is_exported: bool,
 }
@@ -28,7 +28,7 @@ impl Exports {
             if let Some(name) = symbol.name().ok().filter(|_| is_code).filter(is_for_jni)
                 && !self.has(name)
             {
-                self.0.insert(name.to_owned(), Function { library: file_name(path).to_string(), is_exported });
+                self.0.insert(name.to_owned(), JniSymbol { library: file_name(path).to_string(), is_exported });
             }
         }
     }

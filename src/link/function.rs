@@ -33,22 +33,22 @@ pub fn native_methods(library: &Elf) -> BTreeMap<String, Prototype> {
     let split = SplitUnits::new(&library.path);
 
     // For each name, the functions that have it: whether each is at the symbol's address, and its prototype.
-    let mut namesakes = BTreeMap::<String, Vec<(bool, Option<Prototype>)>>::new();
+    let mut by_name = BTreeMap::<String, Vec<(bool, Option<Prototype>)>>::new();
     for entry in units.functions(&split).filter(|entry| !entry.has(dw::DW_AT_declaration)) {
-        let Some(function) = Function::of(entry) else { continue };
+        let Some(function) = Subprogram::of(entry) else { continue };
         let Some(name) = function.symbol().filter(|name| name.starts_with("Java_")) else { continue };
         let Some(&address) = addresses.get(&*name) else { continue };
         // A function that the linker folded into another may have no address, or 0. One with any other address than the
         // symbol's is not the exported function.
         let starts: Vec<_> = function.0[0].starts().filter(|&start| start != 0).collect();
         if starts.is_empty() || starts.contains(&address) {
-            namesakes.entry(name).or_default().push((!starts.is_empty(), function.prototype()));
+            by_name.entry(name).or_default().push((!starts.is_empty(), function.prototype()));
         }
     }
     let mut prototypes = BTreeMap::new();
-    for (name, mut found) in namesakes {
-        if found.iter().any(|(is_placed, _)| *is_placed) {
-            found.retain(|(is_placed, _)| *is_placed);
+    for (name, mut found) in by_name {
+        if found.iter().any(|(has_address, _)| *has_address) {
+            found.retain(|(has_address, _)| *has_address);
         }
         found.dedup();
         if let Ok([(_, Some(prototype))]) = <[_; 1]>::try_from(found) {
@@ -64,7 +64,7 @@ pub fn native_methods(library: &Elf) -> BTreeMap<String, Prototype> {
 /// is in `names`, if any.
 pub fn at(address: usize, names: &[String]) -> Option<Prototype> {
     source::with_functions_at(address, |symbols, entries| {
-        let functions: Vec<_> = entries.into_iter().map(Function::of).collect::<Option<_>>()?;
+        let functions: Vec<_> = entries.into_iter().map(Subprogram::of).collect::<Option<_>>()?;
         if let Some(name) = names.iter().find(|name| symbols.contains(&name.as_str())) {
             let mut named = functions.iter().filter(|function| function.symbol().as_ref() == Some(name));
             return named.next().filter(|_| named.next().is_none())?.prototype();
@@ -76,17 +76,17 @@ pub fn at(address: usize, names: &[String]) -> Option<Prototype> {
 
 /// A function's DWARF entry, followed by the entries that it refers to for its attributes: its abstract origin, and its
 /// declaration in a class.
-struct Function<'a>(Vec<Entry<'a>>);
+struct Subprogram<'a>(Vec<Entry<'a>>);
 
-impl<'a> Function<'a> {
-    fn of(mut entry: Entry<'a>) -> Option<Function<'a>> {
-        const LONGEST_CHAIN: usize = 8;
+impl<'a> Subprogram<'a> {
+    fn of(mut entry: Entry<'a>) -> Option<Subprogram<'a>> {
+        const MAX_CHAIN: usize = 8;
         let mut chain = Vec::new();
-        while chain.len() < LONGEST_CHAIN {
+        while chain.len() < MAX_CHAIN {
             chain.push(entry.clone());
             match [dw::DW_AT_abstract_origin, dw::DW_AT_specification].into_iter().find(|&link| entry.has(link)) {
                 Some(link) => entry = entry.follow(link)?,
-                None => return Some(Function(chain)),
+                None => return Some(Subprogram(chain)),
             }
         }
         None

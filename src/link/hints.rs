@@ -64,9 +64,9 @@ fn about_method(method: MethodRef) -> String {
             .help("another class loader loaded that library; the class's own loader has to")
     } else {
         let others = method.holder().methods.iter().filter(|other| other.is_native());
-        let taken = others.flat_map(|other| declaration(other).symbols()).filter(|symbol| exports.has(symbol));
+        let claimed = others.flat_map(|other| declaration(other).symbols()).filter(|symbol| exports.has(symbol));
         let names: Vec<_> = libraries.iter().map(|(path, _)| file_name(path).to_string()).collect();
-        match near_miss::explain(&wanted, &exports, &taken.collect()) {
+        match near_miss::explain(&wanted, &exports, &claimed.collect()) {
             (finding, Some(_)) => finding,
             (finding, None) if names.is_empty() => finding.help("no library is loaded; call System.loadLibrary first"),
             (finding, None) => finding.detail("searched", names.join(", ")),

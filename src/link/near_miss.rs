@@ -4,15 +4,20 @@ use super::exports::Exports;
 use super::{Declaration, Finding, Level};
 use std::collections::BTreeSet;
 
-/// Says that `method` has no function, and names the symbol that comes closest, of those that are not `taken`.
-pub fn explain<'e>(method: &Declaration, exports: &'e Exports, taken: &BTreeSet<String>) -> (Finding, Option<&'e str>) {
+/// Says that `method` has no function, and names the symbol that comes closest, of those that are not `claimed`.
+pub fn explain<'e>(
+    method: &Declaration,
+    exports: &'e Exports,
+    claimed: &BTreeSet<String>,
+) -> (Finding, Option<&'e str>) {
     let wanted = method.symbols();
     let finding = |rule| Finding::new(Level::Error, rule, format!("{method} has no function"));
     let Some(short) = wanted.first() else {
         return (finding("missing-symbol").help("its name has no symbol, so only RegisterNatives can bind it"), None);
     };
-    let free = exports.0.iter().filter(|(symbol, _)| !taken.contains(*symbol));
-    let likely = free.filter_map(|(symbol, function)| Some((resemblance(method, &wanted, symbol)?, symbol, function)));
+    let free = exports.0.iter().filter(|(symbol, _)| !claimed.contains(*symbol));
+    let likely =
+        free.filter_map(|(symbol, function)| Some((classify_mistake(method, &wanted, symbol)?, symbol, function)));
     let Some((mistake, symbol, function)) = likely.min_by_key(|(mistake, ..)| *mistake) else {
         return (finding("missing-symbol").detail("wanted", short), None);
     };
@@ -44,7 +49,7 @@ enum Mistake {
     Spelling(usize),
 }
 
-fn resemblance(method: &Declaration, wanted: &[String], symbol: &str) -> Option<Mistake> {
+fn classify_mistake(method: &Declaration, wanted: &[String], symbol: &str) -> Option<Mistake> {
     let short = &wanted[0];
     let plain = |name: &str| name.replace("_1", "_").replace("_00024", "_").replace('$', "_");
     let package = method.class.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1);

@@ -26,7 +26,7 @@ pub fn c_name(java: FieldType) -> String {
 
 impl CType {
     /// Compares this C type with a Java type. A mismatch is an error if it garbles the value, and otherwise a warning.
-    fn against(&self, java: FieldType, is_result: bool) -> Option<Level> {
+    fn mismatch_level(&self, java: FieldType, is_result: bool) -> Option<Level> {
         let wanted = c_name(java);
         let bytes = java.erased().bytes();
         match (self.shape, java.erased()) {
@@ -69,7 +69,7 @@ impl Prototype {
             faults.push((level, format!("parameter 1 is {}, not JNIEnv *", env.spelling)));
         }
         for (number, (c, &java)) in (2..).zip(rest.iter().zip(&java)) {
-            if let Some(level) = c.against(java, false) {
+            if let Some(level) = c.mismatch_level(java, false) {
                 faults.push((level, format!("parameter {number} is {}, not {}", c.spelling, c_name(java))));
             }
         }
@@ -79,7 +79,7 @@ impl Prototype {
             faults.push((level, format!("it takes {} parameters, not {}", rest.len() + 1, java.len() + 1)));
         }
         let result = method.descriptor().result();
-        if let Some(level) = self.result.against(result, true) {
+        if let Some(level) = self.result.mismatch_level(result, true) {
             faults.push((level, format!("it returns {}, not {}", self.result.spelling, c_name(result))));
         }
 

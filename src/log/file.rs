@@ -30,7 +30,7 @@ impl LogFile {
     fn open_at(path: PathBuf, count: usize, limit: usize) -> io::Result<LogFile> {
         let earlier = fs::metadata(&path).ok();
         // Do not rotate a pipe or a device, nor `/dev/stdout` when that links to a file.
-        let is_special = earlier.as_ref().is_some_and(|facts| !facts.is_file()) || is_system_link(&path);
+        let is_special = earlier.as_ref().is_some_and(|metadata| !metadata.is_file()) || is_system_link(&path);
         let count = if is_special { 0 } else { count };
         // The first number that is free, or else that of the oldest file.
         let age = |&number: &usize| fs::metadata(numbered(&path, number, count)).and_then(|it| it.modified()).ok();

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 pub struct CheckOptions {
     pub is_on: bool,
     /// The `allow`, `warn` and `deny` settings, in order. A later one wins.
-    choices: Vec<Choice>,
+    level_settings: Vec<LevelSetting>,
     pub json: Option<PathBuf>,
     pub moves_objects: bool,
     /// The fallible call to fail, counting from 1.
@@ -22,7 +22,7 @@ pub struct CheckOptions {
 }
 
 #[derive(Clone, Debug)]
-struct Choice {
+struct LevelSetting {
     rules: Vec<Rule>,
     level: Level,
     library: Option<OsString>,
@@ -42,9 +42,9 @@ impl CheckOptions {
         match (&*name.to_string_lossy(), value) {
             ("off", None) => {}
             ("move", None) => self.moves_objects = true,
-            ("allow", Some(list)) => self.choices.push(Choice::read(list, Level::Allow).map_err(refuse)?),
-            ("warn", Some(list)) => self.choices.push(Choice::read(list, Level::Warning).map_err(refuse)?),
-            ("deny", Some(list)) => self.choices.push(Choice::read(list, Level::Error).map_err(refuse)?),
+            ("allow", Some(list)) => self.level_settings.push(LevelSetting::read(list, Level::Allow).map_err(refuse)?),
+            ("warn", Some(list)) => self.level_settings.push(LevelSetting::read(list, Level::Warning).map_err(refuse)?),
+            ("deny", Some(list)) => self.level_settings.push(LevelSetting::read(list, Level::Error).map_err(refuse)?),
             ("json", Some(file)) => self.json = Some(file.into()),
             ("sites", Some(file)) => self.sites = Some(file.into()),
             ("fail", Some(number)) => self.fail = Some(count(number)?),
@@ -61,11 +61,11 @@ impl CheckOptions {
 
     /// The level of `rule` for code in `library`.
     pub fn level(&self, rule: Rule, library: Option<&Path>) -> Level {
-        let applies = |choice: &&Choice| {
-            let is_named = |name: &OsString| library.is_some_and(|library| is_called(library, name));
+        let applies = |choice: &&LevelSetting| {
+            let is_named = |name: &OsString| library.is_some_and(|library| matches_library(library, name));
             choice.rules.contains(&rule) && choice.library.as_ref().is_none_or(is_named)
         };
-        self.choices.iter().rfind(applies).map_or(rule.default_level(), |choice| choice.level)
+        self.level_settings.iter().rfind(applies).map_or(rule.default_level(), |choice| choice.level)
     }
 
     /// How many global references from one call site make a leak.
@@ -76,7 +76,7 @@ impl CheckOptions {
 
 /// Whether `name` matches `library`. It is a file name, or what `System.loadLibrary` takes. It may end in `*`, since
 /// libraries that are unpacked from jars get generated names.
-fn is_called(library: &Path, name: &OsStr) -> bool {
+fn matches_library(library: &Path, name: &OsStr) -> bool {
     let file = library.file_name().unwrap_or_default().to_string_lossy();
     let wanted = name.to_string_lossy();
     let short = file.strip_prefix("lib").unwrap_or(&file);
@@ -86,9 +86,9 @@ fn is_called(library: &Path, name: &OsStr) -> bool {
     }
 }
 
-impl Choice {
+impl LevelSetting {
     /// `RULE,RULE@LIBRARY`.
-    fn read(list: &OsStr, level: Level) -> Result<Choice, String> {
+    fn read(list: &OsStr, level: Level) -> Result<LevelSetting, String> {
         let list = list.to_string_lossy();
         let (names, library) = list.split_once('@').map_or((&*list, None), |(names, library)| (names, Some(library)));
         let mut rules = Vec::new();
@@ -99,7 +99,7 @@ impl Choice {
                 _ => rules.push(Rule::named(name).ok_or_else(|| no_such_rule(name))?),
             }
         }
-        Ok(Choice { rules, level, library: library.map(OsString::from) })
+        Ok(LevelSetting { rules, level, library: library.map(OsString::from) })
     }
 }
 

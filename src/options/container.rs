@@ -8,19 +8,19 @@ use std::sync::LazyLock;
 
 use crate::arch::limits;
 
-static OWN: LazyLock<Groups> = LazyLock::new(|| {
+static PROCESS_GROUPS: LazyLock<Groups> = LazyLock::new(|| {
     let read = |file| String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).into_owned();
     Groups::new(&read("/proc/self/cgroup"), &read("/proc/self/mountinfo"))
 });
 
 /// In bytes.
 pub fn memory_limit() -> Option<usize> {
-    OWN.memory_limit()
+    PROCESS_GROUPS.memory_limit()
 }
 
 /// The quota of processor time, in processors, rounded up.
 pub fn processor_limit() -> Option<usize> {
-    OWN.processor_limit()
+    PROCESS_GROUPS.processor_limit()
 }
 
 /// Whether a control group gives this process less than the machine has.
@@ -49,8 +49,8 @@ impl Groups {
         // In a container the parent groups are hidden, but version 1 still reports the lowest of their limits.
         let inherited = || {
             let [only] = &self.memory[..] else { return None };
-            let facts = read(only, "memory.stat")?;
-            facts.lines().find_map(|line| line.strip_prefix("hierarchical_memory_limit "))?.parse().ok()
+            let statistics = read(only, "memory.stat")?;
+            statistics.lines().find_map(|line| line.strip_prefix("hierarchical_memory_limit "))?.parse().ok()
         };
         self.memory.iter().filter_map(own).chain(inherited()).min()
     }

@@ -43,7 +43,7 @@ impl Draft {
             if matches!(argument.as_bytes(), b"vfprintf" | b"exit" | b"abort") {
                 continue;
             }
-            match draft.take(&argument) {
+            match draft.parse_option(&argument) {
                 Err(OptionError::Unrecognized(_) | OptionError::UnrecognizedFlag(_)) if lenient => {}
                 other => other?,
             }
@@ -55,7 +55,7 @@ impl Draft {
         draft.finish()
     }
 
-    fn take(&mut self, option: &OsStr) -> Result<(), OptionError> {
+    fn parse_option(&mut self, option: &OsStr) -> Result<(), OptionError> {
         let rows = || {
             FLAGS
                 .iter()
@@ -201,7 +201,7 @@ impl Draft {
         Ok(())
     }
 
-    pub fn assert_in(&mut self, target: &OsStr, enabled: bool) -> Result<(), OptionError> {
+    pub fn set_assertions(&mut self, target: &OsStr, enabled: bool) -> Result<(), OptionError> {
         self.options.assertions.add(target, enabled);
         Ok(())
     }

@@ -86,8 +86,8 @@ pub const FLAGS: &[(&str, Effect)] = &[
     // Classes and modules
     ("-ea -enableassertions", Plain(|d| d.options.assertions.default = true)),
     ("-da -disableassertions", Plain(|d| d.options.assertions.default = false)),
-    ("-ea:* -enableassertions:*", Text(|d, target| d.assert_in(target, true))),
-    ("-da:* -disableassertions:*", Text(|d, target| d.assert_in(target, false))),
+    ("-ea:* -enableassertions:*", Text(|d, target| d.set_assertions(target, true))),
+    ("-da:* -disableassertions:*", Text(|d, target| d.set_assertions(target, false))),
     ("-esa -enablesystemassertions", Plain(|d| d.options.assertions.system_default = true)),
     ("-dsa -disablesystemassertions", Plain(|d| d.options.assertions.system_default = false)),
     ("-Xverify -Xverify:all -Xfuture", Plain(|d| d.options.verify = Verify::All)),
@@ -205,10 +205,10 @@ pub const FLAGS: &[(&str, Effect)] = &[
     ("EnableJVMCI EnableJVMCIProduct UseJVMCICompiler UseGraalJIT", Unless(OFF, &Refused("Sunda has no JVMCI"))),
     ("PrintFlagsInitial", Unless(OFF, &Refused("use -XX:+PrintFlagsFinal"))),
     ("AllowParallelDefineClass AlwaysLockClassLoader PreserveAllAnnotations RelaxAccessControlCheck",
-        Unless(OFF, &Refused(ONE_WAY))),
-    ("RegisterFinalizersAtInit UseSignalChaining VMContinuations", Unless(ON, &Refused(ONE_WAY))),
-    ("hashCode", Unless(&["5"], &Refused(ONE_WAY))),
-    ("MaxJNILocalCapacity", Unless(&["65536"], &Refused(ONE_WAY))),
+        Unless(OFF, &Refused(ONLY_THE_DEFAULT))),
+    ("RegisterFinalizersAtInit UseSignalChaining VMContinuations", Unless(ON, &Refused(ONLY_THE_DEFAULT))),
+    ("hashCode", Unless(&["5"], &Refused(ONLY_THE_DEFAULT))),
+    ("MaxJNILocalCapacity", Unless(&["65536"], &Refused(ONLY_THE_DEFAULT))),
     ("AllocateHeapAt", Unless(OFF, &Refused("Sunda's heap cannot be in a file"))),
     ("UseContainerCpuShares", Unless(OFF, &Refused("use -XX:ActiveProcessorCount"))),
     ("AbortVMOnException AbortVMOnSafepointTimeout AbortVMOnVMOperationTimeout DiagnoseSyncOnValueBasedClasses
@@ -218,4 +218,4 @@ pub const FLAGS: &[(&str, Effect)] = &[
     ("-Xbootclasspath:* -Xbootclasspath/p:*", Refused("the JDK dropped it; use --patch-module")),
 ];
 
-const ONE_WAY: &str = "it changes what programs do, and Sunda has only the default behaviour";
+const ONLY_THE_DEFAULT: &str = "it changes what programs do, and Sunda has only the default behaviour";

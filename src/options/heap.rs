@@ -4,8 +4,8 @@ use super::{OptionError, container};
 use crate::arch::limits;
 
 const MIB: usize = 1 << 20;
-const GRAIN: usize = 64 << 10;
-const MIN_YOUNG: usize = 4 * GRAIN;
+const ALIGNMENT: usize = 64 << 10;
+const MIN_YOUNG: usize = 4 * ALIGNMENT;
 const MIN_OLD: usize = MIB / 2;
 const DEFAULT_INITIAL: usize = 24 * MIB;
 /// What 32-bit references reach. The heap reserves `max + young_max` of it.
@@ -13,7 +13,7 @@ const ADDRESSABLE: usize = (32 << 30) - 16 * MIB;
 /// Below twice this much memory, `MinRAMPercentage` counts instead of `MaxRAMPercentage`.
 const SMALL_HEAP: usize = 126 * MIB;
 /// About the address space that a small program needs besides its heap.
-const BESIDE_HEAP: usize = 384 * MIB;
+const NON_HEAP_ADDRESS_SPACE: usize = 384 * MIB;
 
 /// The shape of the heap. The four sizes are multiples of 64 KiB.
 ///
@@ -116,7 +116,7 @@ impl HeapFlags {
             _ => {
                 let by_percentage = |share| percent(self.ram(), share).clamp(MIB, max);
                 let initial = initial.or_else(|| self.initial_percentage.map(by_percentage));
-                Ok((max.next_multiple_of(GRAIN), initial.map(|size| size.next_multiple_of(GRAIN))))
+                Ok((max.next_multiple_of(ALIGNMENT), initial.map(|size| size.next_multiple_of(ALIGNMENT))))
             }
         }
     }
@@ -126,7 +126,8 @@ impl HeapFlags {
         let small = percent(ram, self.min_percentage.unwrap_or(50.0));
         let large = percent(ram, self.max_percentage.unwrap_or(25.0)).max(SMALL_HEAP);
         // The heap reserves a third more than its size, and stacks, code and the JDK's image need addresses too.
-        let fitting = limits::address_space().map_or(usize::MAX, |limit| limit.saturating_sub(BESIDE_HEAP) / 2);
+        let fitting =
+            limits::address_space().map_or(usize::MAX, |limit| limit.saturating_sub(NON_HEAP_ADDRESS_SPACE) / 2);
         let fitting = fitting.min(self.default_limit.unwrap_or(usize::MAX));
         // The upper bound leaves addresses for a young generation of a third.
         (if small < SMALL_HEAP { small } else { large }).min(fitting).clamp(8 * MIB, ADDRESSABLE / 4 * 3)
@@ -156,5 +157,5 @@ fn percent(size: usize, percentage: f64) -> usize {
 }
 
 fn round_down(size: usize) -> usize {
-    size / GRAIN * GRAIN
+    size / ALIGNMENT * ALIGNMENT
 }

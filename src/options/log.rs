@@ -192,11 +192,11 @@ impl Output {
     }
 
     fn set_options(&mut self, list: &str) -> Result<(), String> {
-        const MOST_FILES: usize = 1000;
+        const MAX_FILES: usize = 1000;
         for option in list.split(',').filter(|option| !option.is_empty()) {
             let (name, value) = option.split_once('=').unwrap_or((option, ""));
             match (name, syntax::size(value.as_ref())) {
-                ("filecount", Some(count @ ..=MOST_FILES)) => self.file_count = count,
+                ("filecount", Some(count @ ..=MAX_FILES)) => self.file_count = count,
                 ("filesize", Some(size)) => self.file_size = size,
                 // No message has more than one line.
                 ("foldmultilines", _) if matches!(value, "true" | "false") => {}

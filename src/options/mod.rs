@@ -114,9 +114,9 @@ impl Options {
         ignore_unrecognized: bool,
         defaults: impl FnOnce(Option<&OsStr>) -> Option<OsString>,
     ) -> Result<Options, OptionError> {
-        let mut all = picked_up("JAVA_TOOL_OPTIONS")?;
+        let mut all = options_from_variable("JAVA_TOOL_OPTIONS")?;
         all.extend(arguments);
-        all.extend(picked_up("_JAVA_OPTIONS")?);
+        all.extend(options_from_variable("_JAVA_OPTIONS")?);
         let mut all = draft::with_options_files(all)?;
         let home = all.iter().rev().find_map(|option| option.as_bytes().strip_prefix(b"-Djava.home="));
         if let Some(line) = defaults(home.map(OsStr::from_bytes)) {
@@ -181,7 +181,7 @@ impl Default for Options {
     }
 }
 
-fn picked_up(variable: &str) -> Result<Vec<OsString>, OptionError> {
+fn options_from_variable(variable: &str) -> Result<Vec<OsString>, OptionError> {
     let Some(text) = std::env::var_os(variable) else { return Ok(Vec::new()) };
     let _ = writeln!(std::io::stderr(), "Picked up {variable}: {}", text.display());
     split_words(&text).ok_or_else(|| OptionError::UnmatchedQuote(variable.to_owned()))

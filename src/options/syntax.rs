@@ -53,10 +53,10 @@ pub fn paths(list: &OsStr) -> impl Iterator<Item = PathBuf> {
 
 /// Reads a file of options, and strips any byte order mark. The size is limited, since the file may be an endless pipe.
 pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
-    const MOST_MIB: u64 = 64;
+    const MAX_MIB: u64 = 64;
     let mut text = Vec::new();
-    if File::open(path)?.take((MOST_MIB << 20) + 1).read_to_end(&mut text)? as u64 > MOST_MIB << 20 {
-        return Err(io::Error::other(format!("it is larger than {MOST_MIB} MiB")));
+    if File::open(path)?.take((MAX_MIB << 20) + 1).read_to_end(&mut text)? as u64 > MAX_MIB << 20 {
+        return Err(io::Error::other(format!("it is larger than {MAX_MIB} MiB")));
     }
     if text.contains(&0) {
         return Err(io::Error::other("it holds a zero byte: save it as UTF-8, not UTF-16"));

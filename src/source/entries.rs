@@ -23,7 +23,7 @@ pub struct Units {
     /// The sections that have the line tables. For a split DWARF file, these are the library's own.
     lines: Arc<Dwarf<Reader>>,
     /// The units of `.debug_info` in order, followed by those of `.debug_types`.
-    slots: Vec<Slot>,
+    slots: Vec<UnitSlot>,
     /// How many of `slots` are in `.debug_info`.
     in_info: usize,
     /// Each type unit's slot, and the type in it.
@@ -33,7 +33,7 @@ pub struct Units {
     code: OnceCell<Vec<(Range<u64>, usize)>>,
 }
 
-struct Slot {
+struct UnitSlot {
     header: UnitHeader<Reader>,
     unit: OnceCell<Option<Box<Unit<Reader>>>>,
     /// For a skeleton unit: the file that has its entries.
@@ -61,7 +61,7 @@ impl Units {
                 types.insert(type_signature, (index, type_offset));
             }
         }
-        let slot = |header| Slot { header, unit: OnceCell::new(), split: OnceCell::new() };
+        let slot = |header| UnitSlot { header, unit: OnceCell::new(), split: OnceCell::new() };
         let supplement = dwarf.sup.clone().map(|dwarf| Box::new(Units::new(dwarf)));
         let slots = headers.into_iter().map(slot).collect();
         Units { lines: dwarf.clone(), dwarf, slots, in_info, types, supplement, code: OnceCell::new() }

@@ -25,14 +25,14 @@ struct Symbolizer {
 
 /// Identifies a library's file. The path is not enough: it may name a different library the next time it is loaded.
 #[derive(PartialEq)]
-enum Identity {
+enum FileIdentity {
     /// The address of its mapping in [`kept`].
     Kept(usize),
     /// Its device, its inode and its time of change.
     File(u64, u64, Option<SystemTime>),
 }
 
-static KNOWN: Mutex<Vec<(Identity, Option<Symbolizer>)>> = Mutex::new(Vec::new());
+static SYMBOLIZERS: Mutex<Vec<(FileIdentity, Option<Symbolizer>)>> = Mutex::new(Vec::new());
 
 /// Never empty.
 pub(super) fn places(library: &Loaded, address: usize) -> Vec<Place> {
@@ -56,9 +56,9 @@ pub fn demangle(symbol: &str) -> String {
 
 type Inlined = (Option<String>, Option<Line>);
 /// A symbol, and an offset from it.
-type Function = (String, usize);
+type SymbolOffset = (String, usize);
 
-fn look_up(library: &Loaded, address: u64) -> Option<(Option<Function>, Vec<Inlined>)> {
+fn look_up(library: &Loaded, address: u64) -> Option<(Option<SymbolOffset>, Vec<Inlined>)> {
     with_symbolizer(library, |it| Some((it.function(address), it.frames(address).unwrap_or_default())))
 }
 
@@ -78,13 +78,13 @@ pub fn with_functions_at<T>(address: usize, read: impl FnOnce(&[&str], Vec<Entry
 
 fn with_symbolizer<T>(library: &Loaded, read: impl FnOnce(&Symbolizer) -> Option<T>) -> Option<T> {
     let identity = match kept::find(&library.path) {
-        Some(map) => Identity::Kept(map.as_ptr().addr()),
+        Some(map) => FileIdentity::Kept(map.as_ptr().addr()),
         None => {
-            library.path.metadata().map(|file| Identity::File(file.dev(), file.ino(), file.modified().ok())).ok()?
+            library.path.metadata().map(|file| FileIdentity::File(file.dev(), file.ino(), file.modified().ok())).ok()?
         }
     };
     // A crash report must not wait for ever for a thread that crashed in here.
-    let mut known = KNOWN.try_lock_for(Duration::from_secs(5))?;
+    let mut known = SYMBOLIZERS.try_lock_for(Duration::from_secs(5))?;
     let index = known.iter().position(|(other, _)| *other == identity).unwrap_or_else(|| {
         known.push((identity, Elf::open(&library.path).ok().map(|file| Symbolizer::read(&file))));
         known.len() - 1
@@ -108,7 +108,7 @@ impl Symbolizer {
         Symbolizer { functions, dwarf, lines, split: SplitUnits::new(&library.path), units: OnceCell::new() }
     }
 
-    fn function(&self, address: u64) -> Option<Function> {
+    fn function(&self, address: u64) -> Option<SymbolOffset> {
         let before = &self.functions[..self.functions.partition_point(|(addresses, _)| addresses.start <= address)];
         let (addresses, name) = before.last().filter(|(addresses, _)| addresses.contains(&address))?;
         Some((name.to_string(), (address - addresses.start) as usize))

@@ -22,7 +22,7 @@ use std::{env, thread};
 const VARIABLE: &str = "SUNDA_ISOLATED";
 const DEFAULT_LIMIT: Duration = Duration::from_secs(60);
 /// How much of the end of a test's output is shown.
-const MOST_OUTPUT: u64 = 1 << 20;
+const MAX_OUTPUT: u64 = 1 << 20;
 
 // The verdict file holds `STARTED`, and then one of the others and a message.
 const STARTED: &str = "started\n";
@@ -63,7 +63,7 @@ pub fn expect_finding(rule: &str, body: impl FnOnce() -> Result<()>) -> Result<(
 fn isolate(limit: Duration, expected: Option<Rule>, body: impl FnOnce() -> Result<()>) -> Result<()> {
     thread_local!(static CALLS: Cell<usize> = const { Cell::new(0) });
     let call = CALLS.replace(CALLS.get() + 1);
-    match assignment() {
+    match child_assignment() {
         None => supervise(call, limit, expected),
         // Earlier calls have run in processes of their own, and the parent has their results.
         Some((own, _)) if call < own => Ok(()),
@@ -74,7 +74,7 @@ fn isolate(limit: Duration, expected: Option<Rule>, body: impl FnOnce() -> Resul
 
 /// In a child: which call of `isolated` to run, and the verdict file. `None` in the parent, and also in a process that
 /// the child has started, which inherits the variable.
-fn assignment() -> Option<(usize, PathBuf)> {
+fn child_assignment() -> Option<(usize, PathBuf)> {
     let value = env::var(VARIABLE).ok()?;
     let (call, verdict) = value.strip_prefix(&format!("{} ", parent_id()))?.split_once(' ')?;
     Some((call.parse().ok()?, verdict.into()))
@@ -173,9 +173,9 @@ fn wait(mut child: Child, limit: Duration) -> io::Result<Option<ExitStatus>> {
 }
 
 fn tail(log: &mut File) -> io::Result<String> {
-    let skipped = log.metadata()?.len().saturating_sub(MOST_OUTPUT);
+    let skipped = log.metadata()?.len().saturating_sub(MAX_OUTPUT);
     let mut bytes = if skipped > 0 { format!("[{skipped} bytes left out]\n").into_bytes() } else { Vec::new() };
     log.seek(SeekFrom::Start(skipped))?;
-    log.take(MOST_OUTPUT).read_to_end(&mut bytes)?;
+    log.take(MAX_OUTPUT).read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -73,10 +73,10 @@ impl<'t> Datum<'t> {
         if is_live { Datum::Object(handle.get(thread)) } else { Datum::Stale(bits) }
     }
 
-    fn declared(thread: &'t Thread, ty: CType, bits: u64, real: f64) -> Datum<'t> {
+    fn declared(thread: &'t Thread, ty: CType, bits: u64, float_argument: f64) -> Datum<'t> {
         use CType::*;
         match ty {
-            Value(Type::Float | Type::Double) => Datum::of(thread, ty.erased(), real.to_bits()),
+            Value(Type::Float | Type::Double) => Datum::of(thread, ty.erased(), float_argument.to_bits()),
             Size | Capacity | Status => Datum::of(thread, Type::Int, bits),
             Pointer | Out | Buffer(_) | Variadic | List | Values => Datum::Pointer(bits),
             MethodId | FieldId | Text | MaybeText | Name(_) | MaybeClassName if bits == 0 => Datum::Pointer(0),
@@ -99,7 +99,7 @@ impl JniCall<'_> {
     /// One of the declared parameters, after the `JNIEnv`.
     pub fn argument<'t>(&self, thread: &'t Thread, index: usize) -> Datum<'t> {
         let ty = self.function.parameters.get(index);
-        ty.map_or(Datum::Nothing, |&ty| Datum::declared(thread, ty, self.raw[index], self.real))
+        ty.map_or(Datum::Nothing, |&ty| Datum::declared(thread, ty, self.raw[index], self.float_argument))
     }
 
     /// All the arguments, with a Java method's argument list expanded. Call this before the JNI function runs, since

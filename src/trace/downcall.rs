@@ -19,12 +19,12 @@ pub fn downcall_handler(is_synchronized: bool) -> Handler {
 #[inline(always)]
 fn call_traced<const SYNCHRONIZED: bool>(mut m: Machine) -> Step {
     begin::<SYNCHRONIZED>(&mut m);
-    let result = cross(m.code().method, m.pc.pointer(3), m.thread);
+    let result = call_and_report(m.code().method, m.pc.pointer(3), m.thread);
     end::<SYNCHRONIZED>(m, result)
 }
 
 #[inline(never)]
-fn cross(method: MethodRef, downcall: &Downcall, thread: &mut Thread) -> Throws<u64> {
+fn call_and_report(method: MethodRef, downcall: &Downcall, thread: &mut Thread) -> Throws<u64> {
     let function = match method.native_function().load(Acquire) {
         0 => binding::bind(thread, method)?,
         function => function,

@@ -15,11 +15,11 @@ thread_local! {
     static SITES: RefCell<SiteCache> = RefCell::new(SiteCache::new());
 }
 
-pub static TRACED: Table = watching_table::<Tracer>();
+pub static TRACED: Table = watching_table::<TracingWatcher>();
 
-struct Tracer;
+struct TracingWatcher;
 
-impl Watcher for Tracer {
+impl Watcher for TracingWatcher {
     /// The trampoline passes the return address's slot and the table index in the sixth integer and second
     /// floating-point argument registers, which no JNI function uses.
     #[unsafe(naked)]
@@ -35,11 +35,11 @@ unsafe extern "C" fn fixed(
     c: u64,
     d: u64,
     caller: ReturnSlot,
-    real: f64,
+    float_argument: f64,
     slot: f64,
 ) -> Returned {
     // SAFETY: C has called the function of this slot.
-    unsafe { run(env, slot.to_bits() as usize, [a, b, c, d], real, caller) }
+    unsafe { run(env, slot.to_bits() as usize, [a, b, c, d], float_argument, caller) }
 }
 
 /// `native/variadics.c` comes here, with a `va_list` as the last argument.
@@ -53,12 +53,12 @@ pub(super) unsafe extern "C" fn variadic(
     unsafe { run(env, slot, *raw, 0.0, caller) }
 }
 
-unsafe fn run(env: *mut c_void, slot: usize, raw: [u64; 4], real: f64, caller: ReturnSlot) -> Returned {
+unsafe fn run(env: *mut c_void, slot: usize, raw: [u64; 4], float_argument: f64, caller: ReturnSlot) -> Returned {
     let function = &DECLARATIONS[slot];
     // A variadic function arrives with a `va_list`, so call its `...V` form, which is the next in the table.
     let plain = slot + usize::from(function.parameters.last() == Some(&CType::Variadic));
     // SAFETY: C has called this function, with these arguments.
-    let forward = || unsafe { call_plain(env, plain, raw, real) };
+    let forward = || unsafe { call_plain(env, plain, raw, float_argument) };
     let Some(handle) =
         Thread::current().filter(|handle| handle.address() == env.addr() && Phase::current() != Phase::Ended)
     else {
@@ -77,7 +77,7 @@ unsafe fn run(env: *mut c_void, slot: usize, raw: [u64; 4], real: f64, caller: R
             (Owner::Host | Owner::Jdk, None) => return forward(),
             _ => site,
         };
-        let call = JniCall { function, site, crossing, raw, real };
+        let call = JniCall { function, site, crossing, raw, float_argument };
         if let Some(crossing) = crossing {
             crossing.calling.set(Some((function.name, site)));
         }

@@ -66,7 +66,7 @@ pub struct JniCall<'a> {
     /// `None` in `JNI_OnLoad`, and on a thread that C has attached.
     pub crossing: Option<&'a Crossing>,
     raw: [u64; 4],
-    real: f64,
+    float_argument: f64,
 }
 
 static OBSERVER: OnceLock<&dyn Observer> = OnceLock::new();

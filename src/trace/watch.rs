@@ -12,7 +12,7 @@ use std::cell::Cell;
 
 thread_local! {
     /// The function of the innermost downcall, or 0.
-    static CALLED: Cell<usize> = const { Cell::new(0) };
+    static CURRENT_DOWNCALL: Cell<usize> = const { Cell::new(0) };
 }
 
 /// # Safety
@@ -24,14 +24,16 @@ pub unsafe fn downcall(thread: &mut Thread, frame: FramePointer, moves: &'static
     if check::is_on() {
         check::foreign::check_descriptor(thread, function, moves);
     }
-    let outer = CALLED.replace(function);
+    let outer = CURRENT_DOWNCALL.replace(function);
     // SAFETY: the caller's promise.
     let call = |thread: &mut Thread| unsafe { downcall::call(thread, frame, moves) };
     let result = match trace::is_on().then(|| user_frame(thread)).flatten().map(|frame| frame.method()) {
-        Some(caller) => trace::foreign::downcall(thread, caller, (function, data(words()), moves.result), call),
+        Some(caller) => {
+            trace::foreign::downcall(thread, caller, (function, decode_arguments(words()), moves.result), call)
+        }
         None => call(thread),
     };
-    CALLED.set(outer);
+    CURRENT_DOWNCALL.set(outer);
     result
 }
 
@@ -56,7 +58,7 @@ pub unsafe fn upcall(thread: &mut Thread, stub: &Stub, image: Image) -> Throws<u
         };
         let site = caller(thread, image.return_address());
         let created = stub.history.lock().created.clone();
-        let arguments = data(moves.arguments.iter().map(|it| (it, image.get(it.word))));
+        let arguments = decode_arguments(moves.arguments.iter().map(|it| (it, image.get(it.word))));
         let call = trace::Upcall { site, created: created.unwrap_or_default(), arguments };
         trace::foreign::upcall(thread, &call, moves.result, |thread| upcall::call(thread, stub, image))
     }
@@ -68,12 +70,16 @@ fn caller(thread: &mut Thread, return_address: usize) -> &'static Site {
     // Go to the native state, since reading debug information is slow and takes the system loader's lock.
     thread.enter_native();
     let site = Site::at(return_address - 1);
-    let site = if site.owner == Owner::Host && CALLED.get() != 0 { Site::of_function(CALLED.get()) } else { site };
+    let site = if site.owner == Owner::Host && CURRENT_DOWNCALL.get() != 0 {
+        Site::of_function(CURRENT_DOWNCALL.get())
+    } else {
+        site
+    };
     thread.leave_native();
     site
 }
 
-fn data<'m>(words: impl Iterator<Item = (&'m Move, u64)>) -> Vec<Datum<'static>> {
+fn decode_arguments<'m>(words: impl Iterator<Item = (&'m Move, u64)>) -> Vec<Datum<'static>> {
     let passed = words.filter(|(it, _)| it.word.is_argument());
     passed.map(|(it, bits)| Datum::of_word(if it.ty == Type::Reference { Type::Long } else { it.ty }, bits)).collect()
 }

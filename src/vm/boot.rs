@@ -76,7 +76,7 @@ pub enum StartError {
 
 impl StartError {
     /// Whether a limit on the process may be the cause.
-    pub(super) fn is_shortage(&self) -> bool {
+    pub(super) fn may_be_resource_limit(&self) -> bool {
         match self {
             StartError::Heap(_) | StartError::Stack(_) => true,
             StartError::Jdk(JdkError::Image { source: ImageError::Io(error), .. }) => {
@@ -110,7 +110,7 @@ pub(super) fn start_on(jdk: Jdk, options: Options) -> Result<(), StartError> {
         arch::limits::reserve_standard_streams();
         log::open(&options.log)?;
         shim::install(host::exports())?;
-        register_barrier(&options);
+        register_membarrier(&options);
         settings::install(options, jdk);
         Phase::Booting.begin();
     }
@@ -123,8 +123,8 @@ pub(super) fn start_on(jdk: Jdk, options: Options) -> Result<(), StartError> {
 /// Registers for `membarrier(2)`. In a single-threaded process that takes microseconds. Otherwise it takes
 /// milliseconds, during which the process cannot exit, so a background thread does it, and only once the process has
 /// run for a while.
-pub(super) fn register_barrier(options: &Options) {
-    const LASTING: Duration = Duration::from_millis(100);
+pub(super) fn register_membarrier(options: &Options) {
+    const DELAY: Duration = Duration::from_millis(100);
     static ONCE: Once = Once::new();
     if options.use_membarrier {
         ONCE.call_once(|| {
@@ -135,7 +135,7 @@ pub(super) fn register_barrier(options: &Options) {
             } else {
                 // If the thread cannot be spawned, thread-state transitions keep using a fence.
                 let _ = std::thread::Builder::new().spawn(|| {
-                    std::thread::sleep(LASTING);
+                    std::thread::sleep(DELAY);
                     thread::use_membarrier();
                 });
             }
@@ -153,7 +153,7 @@ fn boot() -> Result<(), StartError> {
     }
     // Tools that read a GC log tell its format by this line.
     log::write(Topic::Gc, format_args!("Using Serial"));
-    let room = arch::prepare_malloc();
+    let malloc_range = arch::prepare_malloc();
     library::load_libjava().map_err(StartError::LibJava)?;
     Heap::create(&settings::options().heap).map_err(StartError::Heap)?;
     VmCallbacks {
@@ -174,7 +174,7 @@ fn boot() -> Result<(), StartError> {
     let thread = threads::enter().map_err(StartError::Stack)?;
     let cache = Cache::open();
     // Boot has now made all of its initial memory mappings.
-    arch::populate_ahead(room);
+    arch::populate_ahead(malloc_range);
     let outcome = thread.scope(|thread| match start_library(thread, cache) {
         Ok(true) => Ok(()),
         Ok(false) => Err(StartError::BootLayer),
@@ -225,9 +225,9 @@ fn start_library(thread: &mut Thread, cache: Cache) -> Throws<bool> {
 
 /// The exception and its causes, without running Java, which may not work yet.
 fn describe(thread: &Thread, thrown: Thrown) -> String {
-    const MOST_CAUSES: usize = 16;
+    const MAX_CAUSES: usize = 16;
     let chain = std::iter::successors(Some(thread.catch(thrown).get(thread)), |&exception| throwable::cause(exception));
-    let parts = chain.take(MOST_CAUSES).map(|exception| {
+    let parts = chain.take(MAX_CAUSES).map(|exception| {
         let frames = throwable::BACKTRACE.get(exception).into_iter().flat_map(throwable::frames);
         throwable::summary(exception) + "\n" + &frames.map(throwable::describe_frame).collect::<String>()
     });

@@ -33,7 +33,7 @@ pub fn serve_as_libjvm(table: &'static [AtomicUsize]) {
 
 /// `JavaVMInitArgs`.
 #[repr(C)]
-struct Arguments {
+struct InitArgs {
     version: i32,
     count: i32,
     options: *const JavaVMOption,
@@ -42,7 +42,7 @@ struct Arguments {
 
 /// The first fields of JNI 1.1's `JDK1_1InitArgs`. The JDK's launcher uses it to ask for the main thread's stack size.
 #[repr(C)]
-struct OldArguments {
+struct LegacyInitArgs {
     version: i32,
     properties: *const c_void,
     check_source: i32,
@@ -55,7 +55,7 @@ fn takes_arguments_of(version: i32) -> bool {
     VERSIONS[1..].contains(&version)
 }
 
-unsafe extern "C" fn default_arguments(arguments: *mut OldArguments) -> i32 {
+unsafe extern "C" fn default_arguments(arguments: *mut LegacyInitArgs) -> i32 {
     // SAFETY: both records start with their version, which tells them apart.
     unsafe {
         let version = (*arguments).version;
@@ -69,9 +69,9 @@ unsafe extern "C" fn default_arguments(arguments: *mut OldArguments) -> i32 {
     }
 }
 
-extern "C" fn created(vms: Option<&mut *mut c_void>, room: i32, count: Option<&mut i32>) -> i32 {
+extern "C" fn created(vms: Option<&mut *mut c_void>, capacity: i32, count: Option<&mut i32>) -> i32 {
     let exists = Phase::current() == Phase::Running || exit::is_halting();
-    if let Some(first) = vms.filter(|_| exists && room > 0) {
+    if let Some(first) = vms.filter(|_| exists && capacity > 0) {
         *first = java_vm();
     }
     if let Some(count) = count {
@@ -101,7 +101,7 @@ unsafe fn read_option(option: &JavaVMOption) -> Option<OsString> {
     None
 }
 
-unsafe extern "C" fn create(vm: &mut *mut c_void, env: &mut usize, arguments: Option<&Arguments>) -> i32 {
+unsafe extern "C" fn create(vm: &mut *mut c_void, env: &mut usize, arguments: Option<&InitArgs>) -> i32 {
     match Phase::current() {
         Phase::Booting | Phase::Running => return JNI_EEXIST,
         Phase::Ended => return if exit::is_halting() { JNI_EEXIST } else { JNI_ERR },
@@ -166,7 +166,7 @@ pub(super) fn report(error: &StartError) {
         }
         _ => exit::print(true, &format!("Error: {error}\n")),
     }
-    if error.is_shortage() {
+    if error.may_be_resource_limit() {
         exit::print(true, &format!("note: this process runs under {}\n", crate::arch::limits::describe()));
     }
 }

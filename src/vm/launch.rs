@@ -37,7 +37,7 @@ known_methods! {
 
 /// Starts a VM, carries out `request`, and returns the process's exit status.
 pub fn launch(options: Options, request: Request) -> i32 {
-    boot::register_barrier(&options);
+    boot::register_membarrier(&options);
     crate::arch::limits::fit_malloc();
     // Run `main` on a new thread: the initial thread's stack size comes from the shell's limit, not from `-Xss`.
     let main = threads::with_stack(options.stack_size).spawn(move || run(options, &request));
@@ -58,7 +58,7 @@ fn load_locale() {
 
 fn run(options: Options, request: &Request) -> Result<i32, StartError> {
     boot::start(options)?;
-    let succeeded = enter_current(|thread| carry_out(thread, request).map(|()| true)) == Some(1);
+    let succeeded = enter_current(|thread| run_request(thread, request).map(|()| true)) == Some(1);
     // To the program, the "main" thread ends here: an uncaught exception goes to its handler, and `join` on it returns.
     threads::detach();
     if let Err(error) = exit::destroy() {
@@ -68,7 +68,7 @@ fn run(options: Options, request: &Request) -> Result<i32, StartError> {
     Ok(if succeeded { 0 } else { 1 })
 }
 
-fn carry_out(thread: &mut Thread, request: &Request) -> Throws<()> {
+fn run_request(thread: &mut Thread, request: &Request) -> Throws<()> {
     if let Some(option) = &request.settings {
         let option = platform_string(thread, option)?;
         // As under `java`, a size is shown only if a flag has set it.

@@ -18,7 +18,7 @@ pub const BUILD: [u8; 16] = *env!("SUNDA_BUILD").as_bytes().first_chunk().expect
 pub fn run() -> Option<i32> {
     let launcher = std::env::current_exe().ok()?;
     let places = ["libjvm.so", "../lib/server/libjvm.so"].map(|place| launcher.with_file_name(place));
-    let path = places.into_iter().find(|path| is_twin(path) == Some(true))?;
+    let path = places.into_iter().find(|path| is_same_build(path) == Some(true))?;
     // `RTLD_GLOBAL`, as when the JDK's launcher loads a VM.
     let twin =
         library::open(&CString::new(path.into_os_string().into_encoded_bytes()).ok()?, libc::RTLD_GLOBAL).ok()?;
@@ -35,7 +35,7 @@ pub fn take_over() {
 
 /// Whether the file is from the same build as the launcher. This reads the file without loading it, since a process
 /// cannot unload a `libjvm.so`.
-fn is_twin(path: &Path) -> Option<bool> {
+fn is_same_build(path: &Path) -> Option<bool> {
     // SAFETY: a library that changes under us is as fatal to the system loader's own mapping of it.
     let bytes = unsafe { Mmap::map(&File::open(path).ok()?) }.ok()?;
     Some(object::File::parse(&*bytes).ok()?.section_by_name(".sunda.build")?.data().ok()? == BUILD)

@@ -14,7 +14,7 @@ impl Word {
     pub const INTEGERS: usize = 6;
     pub const FLOATS: usize = 8;
     /// A method has at most this many arguments.
-    const MOST_ON_STACK: usize = 256;
+    const MAX_ON_STACK: usize = 256;
 
     /// `rax`, which tells a variadic function how many float registers are in use.
     pub const FLOAT_COUNT: Word = Word(14);
@@ -37,7 +37,7 @@ impl Word {
     }
 
     pub fn stack(index: usize) -> Option<Word> {
-        (index < Self::MOST_ON_STACK).then(|| Word((Self::STACK + index) as u16))
+        (index < Self::MAX_ON_STACK).then(|| Word((Self::STACK + index) as u16))
     }
 
     /// Its place among the stack arguments, if it is one.
@@ -68,7 +68,7 @@ impl Image {
     /// Gives `body` an image that has room for any call.
     #[inline(always)]
     pub fn with<T>(body: impl FnOnce(Image) -> T) -> T {
-        let mut words = MaybeUninit::<[u64; Word::STACK + Word::MOST_ON_STACK]>::uninit();
+        let mut words = MaybeUninit::<[u64; Word::STACK + Word::MAX_ON_STACK]>::uninit();
         body(Image(words.as_mut_ptr().cast()))
     }
 

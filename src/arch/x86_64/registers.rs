@@ -36,7 +36,7 @@ pub fn thread_vector() -> usize {
 }
 
 /// Makes a valgrind client request. It returns 0 when the process is not under valgrind.
-pub fn ask_valgrind(request: usize, first: usize, second: usize) -> usize {
+pub fn valgrind_request(request: usize, first: usize, second: usize) -> usize {
     let words = [request, first, second, 0, 0, 0];
     let mut answer = 0;
     // SAFETY: the rotations add up to two whole turns, and the exchange changes nothing.

@@ -28,11 +28,11 @@ pub struct Returned {
     pub float: f64,
 }
 
-type Entry = unsafe extern "C" fn(first: *mut c_void, frame: *mut u64, target: usize) -> Returned;
+type StubFunction = unsafe extern "C" fn(first: *mut c_void, frame: *mut u64, target: usize) -> Returned;
 
 #[derive(Clone, Copy)]
 pub struct Stub {
-    entry: Entry,
+    entry: StubFunction,
     /// The room for arguments that the registers do not hold.
     stack_bytes: usize,
 }
@@ -67,8 +67,8 @@ impl Stub {
         // A variadic target reads `al` as a bound on the float registers in use.
         dynasm!(code; .arch x64; mov eax, i32::from(floats.start); jmp r11);
         let address = executable::install(&code.finalize().map_err(io::Error::other)?)?;
-        // SAFETY: the code above follows `Entry`'s convention.
-        let entry = unsafe { std::mem::transmute::<usize, Entry>(address) };
+        // SAFETY: the code above follows `StubFunction`'s convention.
+        let entry = unsafe { std::mem::transmute::<usize, StubFunction>(address) };
         Ok(Stub { entry, stack_bytes: (stack_bytes as usize).next_multiple_of(16) })
     }
 
@@ -85,7 +85,7 @@ impl Stub {
         // SAFETY: the caller's promise.
         unsafe {
             if STACK {
-                call_with_room(first, frame, target, self.entry, self.stack_bytes)
+                call_with_stack_arguments(first, frame, target, self.entry, self.stack_bytes)
             } else {
                 (self.entry)(first, frame, target)
             }
@@ -106,7 +106,13 @@ fn load(code: &mut VecAssembler<X64Relocation>, to: Rq, source: Source) {
 
 /// Calls `entry` with `bytes` free above its return address.
 #[unsafe(naked)]
-unsafe extern "C" fn call_with_room(_: *mut c_void, _: *mut u64, _: usize, entry: Entry, bytes: usize) -> Returned {
+unsafe extern "C" fn call_with_stack_arguments(
+    _: *mut c_void,
+    _: *mut u64,
+    _: usize,
+    entry: StubFunction,
+    bytes: usize,
+) -> Returned {
     std::arch::naked_asm!(
         ".cfi_startproc",
         "push rbp",

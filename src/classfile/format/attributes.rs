@@ -23,7 +23,7 @@ const CODE: u8 = 8;
 const COMPONENT: u8 = 16;
 const ANNOTATED: u8 = CLASS | FIELD | METHOD | COMPONENT;
 
-pub struct Known {
+pub struct AttributeSpec {
     attribute: Attribute,
     pub since: u16,
     owners: u8,
@@ -35,9 +35,9 @@ macro_rules! attributes {
         #[derive(Clone, Copy, Debug, PartialEq)]
         pub enum Attribute { $($name),* }
 
-        pub fn known(name: &[u8]) -> Option<Known> {
+        pub fn find_spec(name: &[u8]) -> Option<AttributeSpec> {
             $(if name == stringify!($name).as_bytes() {
-                return Some(Known { attribute: Attribute::$name, since: $since, owners: $owners, repeats: $repeats });
+                return Some(AttributeSpec { attribute: Attribute::$name, since: $since, owners: $owners, repeats: $repeats });
             })*
             None
         }
@@ -96,7 +96,7 @@ impl Attribute {
 pub fn check_fixed_lengths(pool: &ConstantPool, mut table: Reader) -> Result {
     for _ in 0..table.u16().unwrap_or(0) {
         let Some((name, length)) = table.index().zip(table.u32()) else { break };
-        if let Some(Known { attribute, .. }) = known(pool.utf8(name).0)
+        if let Some(AttributeSpec { attribute, .. }) = find_spec(pool.utf8(name).0)
             && let Some(expected) = attribute.fixed_length()
         {
             attribute.check_length(length as usize, expected)?;
@@ -110,9 +110,9 @@ pub fn check_fixed_lengths(pool: &ConstantPool, mut table: Reader) -> Result {
 
 /// The attributes that a table has.
 #[derive(Clone, Copy, Default)]
-pub struct Found(u32);
+pub struct AttributeSet(u32);
 
-impl Found {
+impl AttributeSet {
     pub fn has(self, attribute: Attribute) -> bool {
         self.0 & (1 << attribute as u32) != 0
     }
@@ -130,7 +130,7 @@ impl Owner<'_> {
     }
 
     /// How a message about a repeated attribute names the owner, if the attribute alone does not tell.
-    fn mention(self, attribute: Attribute) -> &'static str {
+    fn message_suffix(self, attribute: Attribute) -> &'static str {
         use Attribute::*;
         match self {
             _ if matches!(attribute, Code | Exceptions | MethodParameters | ConstantValue) => "",
@@ -143,17 +143,23 @@ impl Owner<'_> {
 }
 
 impl Checker<'_> {
-    pub(super) fn attributes(&mut self, owner: Owner, attributes: Attributes) -> Result<Found> {
+    pub(super) fn attributes(&mut self, owner: Owner, attributes: Attributes) -> Result<AttributeSet> {
         use Attribute::*;
-        let mut found = Found::default();
+        let mut found = AttributeSet::default();
         for (name, bytes) in attributes.iter() {
             require!(self.is_utf8(name), "Attribute name has bad constant pool index {}", name.0);
-            let Some(Known { attribute, since, owners, repeats }) = known(self.pool.utf8(name).0) else { continue };
+            let Some(AttributeSpec { attribute, since, owners, repeats }) = find_spec(self.pool.utf8(name).0) else {
+                continue;
+            };
             let instance_field = matches!(owner, Owner::Field(field) if !field.access.contains(Access::STATIC));
             if self.major < since || owners & owner.bit() == 0 || attribute == ConstantValue && instance_field {
                 continue;
             }
-            require!(repeats || !found.has(attribute), "Multiple {attribute:?} attributes{}", owner.mention(attribute));
+            require!(
+                repeats || !found.has(attribute),
+                "Multiple {attribute:?} attributes{}",
+                owner.message_suffix(attribute)
+            );
             if let NestHost | NestMembers = attribute {
                 let rival = if attribute == NestHost { NestMembers } else { NestHost };
                 require!(!found.has(rival), "Conflicting {rival:?} and {attribute:?} attributes");

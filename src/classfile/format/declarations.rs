@@ -18,7 +18,7 @@ impl Checker<'_> {
         // First, because a module declaration has constants that a class may not have.
         self.class_flags(class.access, false)?;
         self.constants()?;
-        self.ancestry()?;
+        self.supertypes()?;
         class.fields.iter().try_for_each(|field| self.field(field))?;
         self.distinct("field", &class.fields)?;
         class.methods.iter().try_for_each(|method| self.method(method))?;
@@ -57,7 +57,7 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn ancestry(&self) -> Result {
+    fn supertypes(&self) -> Result {
         let this = self.class.this_class;
         let parent = self.class.super_class;
         let interfaces = &self.class.interfaces;

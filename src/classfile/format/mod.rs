@@ -71,7 +71,7 @@ impl ClassFile<'_> {
     /// Whether the attribute `name` is defined for this class file version. If not, it was not checked and must be
     /// ignored.
     pub fn recognizes(&self, name: &str) -> bool {
-        attributes::known(name.as_bytes()).is_some_and(|known| known.since <= self.version.major)
+        attributes::find_spec(name.as_bytes()).is_some_and(|known| known.since <= self.version.major)
     }
 }
 

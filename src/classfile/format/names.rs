@@ -148,7 +148,7 @@ impl Flaw {
 
 /// In these methods, each index is that of a `Utf8` constant.
 impl Checker<'_> {
-    fn fit(&mut self, index: CpIndex, role: Roles, check: impl FnOnce(Grammar, &[u8]) -> Parsed) -> Parsed {
+    fn check_role(&mut self, index: CpIndex, role: Roles, check: impl FnOnce(Grammar, &[u8]) -> Parsed) -> Parsed {
         let roles = self.roles.get_mut(usize::from(index.0)).ok_or(Flaw::Syntax)?;
         if !roles.contains(role) {
             check(self.grammar, self.pool.utf8(index).0)?;
@@ -166,22 +166,22 @@ impl Checker<'_> {
     }
 
     pub(super) fn class_name(&mut self, name: CpIndex) -> Result {
-        self.fit(name, Roles::CLASS_NAME, Grammar::class_or_array)
+        self.check_role(name, Roles::CLASS_NAME, Grammar::class_or_array)
             .map_err(|flaw| flaw.error(self.illegal_name("class", name)))
     }
 
     pub(super) fn field_name(&mut self, name: CpIndex) -> Result {
-        self.fit(name, Roles::FIELD_NAME, |grammar, name| syntax(grammar.field_name(name)))
+        self.check_role(name, Roles::FIELD_NAME, |grammar, name| syntax(grammar.field_name(name)))
             .map_err(|_| self.illegal_name("field", name))
     }
 
     pub(super) fn method_name(&mut self, name: CpIndex) -> Result {
-        self.fit(name, Roles::METHOD_NAME, |grammar, name| syntax(grammar.method_name(name)))
+        self.check_role(name, Roles::METHOD_NAME, |grammar, name| syntax(grammar.method_name(name)))
             .map_err(|_| self.illegal_name("method", name))
     }
 
     pub(super) fn field_descriptor(&mut self, name: CpIndex, descriptor: CpIndex) -> Result {
-        self.fit(descriptor, Roles::FIELD_DESCRIPTOR, Grammar::field_descriptor).map_err(|flaw| {
+        self.check_role(descriptor, Roles::FIELD_DESCRIPTOR, Grammar::field_descriptor).map_err(|flaw| {
             flaw.error(self.illegal_descriptor("Field", self.pool.utf8(name), self.pool.utf8(descriptor)))
         })
     }
@@ -193,7 +193,7 @@ impl Checker<'_> {
             [b'<', ..] => descriptor.0.ends_with(b")V"),
             _ => true,
         };
-        self.fit(index, Roles::METHOD_DESCRIPTOR, Grammar::method_descriptor)
+        self.check_role(index, Roles::METHOD_DESCRIPTOR, Grammar::method_descriptor)
             .and(syntax(suits_name))
             .map_err(|flaw| flaw.error(self.illegal_descriptor("Method", name, descriptor)))
     }

@@ -1,6 +1,6 @@
 //! Verification by type checking (JVMS 4.10.1): one pass over the code, against the frames that it declares.
 
-use super::stack_map::{Declared, StackMap};
+use super::stack_map::{DeclaredFrame, StackMap};
 use super::{Fault, Result, Value, Verifier};
 use crate::classfile::Bci;
 use std::fmt::Arguments;
@@ -15,20 +15,24 @@ impl Verifier<'_, '_> {
             match frames.next_if(|declared| declared.bci == self.bci) {
                 Some(declared) => {
                     if falls_through {
-                        self.conform(declared, None, format_args!("Instruction type does not match stack map"))?;
+                        self.check_assignable(
+                            declared,
+                            None,
+                            format_args!("Instruction type does not match stack map"),
+                        )?;
                     }
                     self.types.budget.spend(declared.locals.len())?;
                     self.frame.reset(declared.locals, declared.stack, declared.this_uninitialized);
                 }
                 None => require!(falls_through, "Expecting a stack map frame"),
             }
-            self.step(instruction, |this, handler, exception| {
+            self.execute_with_handlers(instruction, |this, handler, exception| {
                 let phrase = format_args!("Stack map does not match the one at exception handler {}", handler.0);
-                this.conform(frame_at(map, handler)?, Some(exception), phrase)
+                this.check_assignable(frame_at(map, handler)?, Some(exception), phrase)
             })?;
             instruction.try_for_each_target(|target| {
                 let phrase = format_args!("Inconsistent stackmap frames at branch target {}", target.0);
-                self.conform(frame_at(map, target)?, None, phrase)
+                self.check_assignable(frame_at(map, target)?, None, phrase)
             })?;
             (falls_through, self.bci) = (instruction.falls_through(), next);
         }
@@ -36,7 +40,7 @@ impl Verifier<'_, '_> {
     }
 
     /// Checks that the frame is assignable to `declared` (JVMS 4.10.1.4). An `exception` takes the place of its stack.
-    fn conform(&mut self, declared: Declared, exception: Option<Value>, phrase: Arguments) -> Result {
+    fn check_assignable(&mut self, declared: DeclaredFrame, exception: Option<Value>, phrase: Arguments) -> Result {
         let stack = if exception.is_some() { exception.as_slice() } else { &self.frame.stack };
         self.types.budget.spend(declared.locals.len() + stack.len())?;
         if stack.len() != declared.stack.len() {
@@ -62,7 +66,7 @@ impl Verifier<'_, '_> {
     }
 }
 
-fn frame_at(map: &StackMap, target: Bci) -> Result<Declared<'_>> {
+fn frame_at(map: &StackMap, target: Bci) -> Result<DeclaredFrame<'_>> {
     map.at(target)
         .ok_or_else(|| Fault::invalid(format_args!("Expecting a stackmap frame at branch target {}", target.0)))
 }

@@ -221,7 +221,7 @@ impl<'a> Verifier<'_, 'a> {
                 }
             }
             self.bci = target;
-            let caught = self.caught(handler.class)?;
+            let caught = self.catch_type(handler.class)?;
             let throwable = self.types.is_assignable(caught, Value::THROWABLE)?;
             require!(throwable, "Catch type is not a subclass of Throwable in exception handler {}", target.0);
             require!(self.code.max_stack > 0, "Operand stack overflow");
@@ -232,7 +232,7 @@ impl<'a> Verifier<'_, 'a> {
     }
 
     /// The type of the exception that a handler for `class` starts with.
-    pub(super) fn caught(&mut self, class: CpIndex) -> Result<Value> {
+    pub(super) fn catch_type(&mut self, class: CpIndex) -> Result<Value> {
         class.nonzero().map_or(Ok(Value::THROWABLE), |class| self.types.class(class))
     }
 

@@ -10,9 +10,9 @@ use crate::classfile::{Bci, Instruction};
 use rustc_hash::FxHashMap;
 
 /// For each slot of the operand stack, whether it holds a reference.
-type Shape = Vec<bool>;
+type StackShape = Vec<bool>;
 
-fn shape(frame: &Frame) -> Shape {
+fn shape(frame: &Frame) -> StackShape {
     frame.stack.iter().map(|slot| slot.is_address()).collect()
 }
 
@@ -23,7 +23,8 @@ impl Verifier<'_, '_> {
         live: &FxHashMap<Bci, Frame>,
         calls: impl Iterator<Item = &'c (Bci, Bci)>,
     ) -> Result {
-        let mut work: Vec<(Bci, Shape)> = self.code.handlers().map(|handler| (handler.target, vec![true])).collect();
+        let mut work: Vec<(Bci, StackShape)> =
+            self.code.handlers().map(|handler| (handler.target, vec![true])).collect();
         work.extend(calls.map(|&(jsr, next)| (next, shape(&live[&jsr]))));
         let mut dead = FxHashMap::default();
         while let Some((start, stack)) = work.pop() {
@@ -36,7 +37,7 @@ impl Verifier<'_, '_> {
         Ok(())
     }
 
-    fn dead_block(&mut self, stack: Shape, work: &mut Vec<(Bci, Shape)>) -> Result {
+    fn dead_block(&mut self, stack: StackShape, work: &mut Vec<(Bci, StackShape)>) -> Result {
         let mut state = References { locals: Vec::new(), stack };
         while let Some((instruction, next)) = self.code.instruction(self.bci) {
             if let Instruction::Invoke(_, method) = instruction {

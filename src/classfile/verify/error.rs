@@ -35,10 +35,10 @@ pub struct VerifyError {
 pub type Result<T = ()> = std::result::Result<T, Fault>;
 
 /// A verification failure, as it propagates inside the verifier. Boxed, so that results stay small.
-pub struct Fault(Box<Facts>);
+pub struct Fault(Box<FaultDetails>);
 
-struct Facts {
-    kind: Kind,
+struct FaultDetails {
+    kind: FaultKind,
     phrase: String,
     reason: Option<String>,
     method: Option<usize>,
@@ -46,7 +46,7 @@ struct Facts {
 }
 
 #[derive(PartialEq)]
-enum Kind {
+enum FaultKind {
     Invalid,
     Format,
     Unreadable,
@@ -55,25 +55,25 @@ enum Kind {
 
 impl Fault {
     #[cold]
-    fn new(kind: Kind, phrase: fmt::Arguments) -> Fault {
-        Fault(Box::new(Facts { kind, phrase: phrase.to_string(), reason: None, method: None, bci: Bci(0) }))
+    fn new(kind: FaultKind, phrase: fmt::Arguments) -> Fault {
+        Fault(Box::new(FaultDetails { kind, phrase: phrase.to_string(), reason: None, method: None, bci: Bci(0) }))
     }
 
     pub fn invalid(phrase: fmt::Arguments) -> Fault {
-        Fault::new(Kind::Invalid, phrase)
+        Fault::new(FaultKind::Invalid, phrase)
     }
 
     pub fn format(phrase: fmt::Arguments) -> Fault {
-        Fault::new(Kind::Format, phrase)
+        Fault::new(FaultKind::Format, phrase)
     }
 
     /// A `StackMapTable` that does not parse.
     pub fn unreadable(cause: &str) -> Fault {
-        Fault::new(Kind::Unreadable, format_args!("StackMapTable format error: {cause}"))
+        Fault::new(FaultKind::Unreadable, format_args!("StackMapTable format error: {cause}"))
     }
 
     pub fn lookup() -> Fault {
-        Fault::new(Kind::Lookup, format_args!("A class is missing"))
+        Fault::new(FaultKind::Lookup, format_args!("A class is missing"))
     }
 
     pub fn because(mut self, reason: String) -> Fault {
@@ -88,18 +88,18 @@ impl Fault {
 
     /// Whether a class of version 50 gets a second chance, with type inference.
     pub fn fails_over(&self) -> bool {
-        matches!(self.0.kind, Kind::Invalid | Kind::Format)
+        matches!(self.0.kind, FaultKind::Invalid | FaultKind::Format)
     }
 
     pub fn into_failure<E>(self, class: &ClassFile) -> VerifyFailure<E> {
-        let Facts { kind, phrase, reason, method, bci } = *self.0;
+        let FaultDetails { kind, phrase, reason, method, bci } = *self.0;
         let Some(method) = method.and_then(|index| class.methods.get(index)) else {
             return VerifyFailure::Format(ClassFormatError::Malformed(phrase));
         };
         let owner = class.name();
         let name = class.pool.utf8(method.name);
         let descriptor = class.pool.utf8(method.descriptor);
-        if let Kind::Format | Kind::Unreadable = kind {
+        if let FaultKind::Format | FaultKind::Unreadable = kind {
             let descriptor = MethodDescriptor(descriptor);
             let method = format!("{} {}.{name}({})", descriptor.result(), owner.dotted(), descriptor.parameter_list());
             return VerifyFailure::Format(ClassFormatError::MalformedCode { cause: phrase, method: method.into() });

@@ -43,7 +43,7 @@ impl Verifier<'_, '_> {
             IfCompare(Kind::Reference, ..) => return (0..2).try_for_each(|_| self.pop_identity()),
             IfCompare(..) => return self.pop_ints(2),
             Jsr(entry) => Value::ReturnAddress(entry),
-            Return(kind) => return self.leave(kind),
+            Return(kind) => return self.check_return(kind),
             GetStatic(field) => self.field_type(field)?,
             PutStatic(field) => return self.field_type(field).and_then(|value| self.pop(value)).map(drop),
             GetField(field) => self.get_field(field)?,
@@ -198,7 +198,7 @@ impl Verifier<'_, '_> {
         Ok(())
     }
 
-    fn leave(&mut self, kind: Option<Kind>) -> Result {
+    fn check_return(&mut self, kind: Option<Kind>) -> Result {
         require!(!self.frame.this_uninitialized, "Constructor must call super() or this() before return");
         let Some(kind) = kind else {
             require!(self.result.is_none(), "Method expects a return value");
@@ -271,8 +271,8 @@ impl Verifier<'_, '_> {
             let class = self.types.class(class)?;
             let name = || self.pool.name_and_type(name_and_type).0;
             match invocation {
-                Invocation::Special if name() == "<init>" => self.construct(class, method)?,
-                Invocation::Special => self.call_ancestor(class, interface)?,
+                Invocation::Special if name() == "<init>" => self.invoke_constructor(class, method)?,
+                Invocation::Special => self.invoke_special(class, interface)?,
                 Invocation::Virtual => {
                     let object = self.pop(class)?;
                     // An array's `clone` is public, though `Object`'s is not.
@@ -291,7 +291,7 @@ impl Verifier<'_, '_> {
     }
 
     /// An `invokespecial` of anything but a constructor (JVMS 4.9.2).
-    fn call_ancestor(&mut self, class: Value, interface: bool) -> Result {
+    fn invoke_special(&mut self, class: Value, interface: bool) -> Result {
         let mut direct = self.is_this_or_super(class)?;
         self.types.budget.spend(self.class.interfaces.len())?;
         for &superinterface in &self.class.interfaces {
@@ -308,7 +308,7 @@ impl Verifier<'_, '_> {
         self.pop(self.types.this).map(drop)
     }
 
-    fn construct(&mut self, class: Value, constructor: CpIndex) -> Result {
+    fn invoke_constructor(&mut self, class: Value, constructor: CpIndex) -> Result {
         let object = self.pop_value()?;
         let initialized = match object {
             Value::UninitializedThis => {
@@ -317,7 +317,7 @@ impl Verifier<'_, '_> {
                 self.types.this
             }
             Value::Uninitialized(new) => {
-                let made = self.made_at(new)?;
+                let made = self.class_of_new(new)?;
                 if made != class {
                     return Err(self.mismatch("Call to wrong <init> method", made, &self.types.show(class)));
                 }
@@ -331,7 +331,7 @@ impl Verifier<'_, '_> {
         Ok(())
     }
 
-    fn made_at(&mut self, new: Bci) -> Result<Value> {
+    fn class_of_new(&mut self, new: Bci) -> Result<Value> {
         match self.code.instruction(new) {
             Some((Instruction::New(class), _)) => self.types.class(class),
             _ => Err(Fault::invalid(format_args!("Expecting new instruction"))),

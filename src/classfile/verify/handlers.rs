@@ -7,7 +7,7 @@ impl Verifier<'_, '_> {
     /// Executes `instruction`. For each handler that covers it, calls `throw` with the handler and the exception's type,
     /// unless that handler has already seen the same local variables.
     #[inline]
-    pub(super) fn step(
+    pub(super) fn execute_with_handlers(
         &mut self,
         instruction: Instruction,
         mut throw: impl FnMut(&mut Self, Bci, Value) -> Result,
@@ -35,7 +35,7 @@ impl Verifier<'_, '_> {
         self.types.budget.spend(self.code.handlers().len())?;
         for handler in self.code.handlers() {
             if handler.covers(self.bci) {
-                let exception = self.caught(handler.class)?;
+                let exception = self.catch_type(handler.class)?;
                 throw(self, handler.target, exception)?;
             }
         }

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 
 #[derive(Default)]
-struct Flow {
+struct DataFlow {
     /// The frame at each merge point that has been reached.
     frames: FxHashMap<Bci, Frame>,
     /// The worklist: merge points whose frames have changed since their blocks were last analysed.
@@ -29,8 +29,8 @@ impl Verifier<'_, '_> {
             let inside = self.marked(index, Marks::JOIN) && !self.marked(index, Marks::BOUNDARY);
             require!(!inside, "Illegal target of jump or branch");
         }
-        let mut flow = Flow::default();
-        self.arrive(&mut flow, Bci(0), None)?;
+        let mut flow = DataFlow::default();
+        self.merge_into(&mut flow, Bci(0), None)?;
         // Take blocks in bytecode order, so that all paths into a merge point tend to arrive before it is analysed.
         let mut start = Bci(0);
         while let Some(&next) = flow.pending.range(start..).next().or(flow.pending.first()) {
@@ -41,31 +41,33 @@ impl Verifier<'_, '_> {
         self.dead_code(&flow.frames, flow.callers.values().flatten())
     }
 
-    fn block(&mut self, flow: &mut Flow, start: Bci) -> Result {
+    fn block(&mut self, flow: &mut DataFlow, start: Bci) -> Result {
         self.frame.clone_from(&flow.frames[&start]);
         (self.bci, self.frame.changed) = (start, true);
         self.types.budget.spend(self.frame.size())?;
         loop {
             let (instruction, next) = self.decode()?;
             self.types.budget.spend(16)?;
-            self.step(instruction, |this, handler, exception| this.arrive(flow, handler, Some(exception)))?;
+            self.execute_with_handlers(instruction, |this, handler, exception| {
+                this.merge_into(flow, handler, Some(exception))
+            })?;
             match instruction {
                 Instruction::Jsr(entry) => return self.call_subroutine(flow, entry, next),
                 Instruction::Ret(local) => return self.leave_subroutine(flow, local),
-                _ => instruction.try_for_each_target(|target| self.arrive(flow, target, None))?,
+                _ => instruction.try_for_each_target(|target| self.merge_into(flow, target, None))?,
             }
             if !instruction.falls_through() {
                 return Ok(());
             }
             if self.marked(next.index(), Marks::JOIN) {
-                return self.arrive(flow, next, None);
+                return self.merge_into(flow, next, None);
             }
             self.bci = next;
         }
     }
 
     /// Merges the frame into the one at `target`. An `exception` takes the place of its stack.
-    fn arrive(&mut self, flow: &mut Flow, target: Bci, exception: Option<Value>) -> Result {
+    fn merge_into(&mut self, flow: &mut DataFlow, target: Bci, exception: Option<Value>) -> Result {
         require!(self.is_instruction(target.index()), "Illegal target of jump or branch");
         let frame = &*self.frame;
         let stack = if exception.is_some() { exception.as_slice() } else { &frame.stack };
@@ -102,17 +104,17 @@ impl Verifier<'_, '_> {
         Ok(())
     }
 
-    fn call_subroutine(&mut self, flow: &mut Flow, entry: Bci, next: Bci) -> Result {
+    fn call_subroutine(&mut self, flow: &mut DataFlow, entry: Bci, next: Bci) -> Result {
         require!(self.frame.subroutines.iter().all(|active| active.entry != entry), "Recursive call to jsr entry");
         flow.callers.entry(entry).or_default().insert((self.bci, next));
         // Analyse the `ret` again: the code after this call depends on the frame here, even if the subroutine's frames
         // do not change.
         flow.pending.extend(flow.exits.get(&entry));
         self.frame.subroutines.push(Subroutine { entry, written: Vec::new() });
-        self.arrive(flow, entry, None)
+        self.merge_into(flow, entry, None)
     }
 
-    fn leave_subroutine(&mut self, flow: &mut Flow, local: u16) -> Result {
+    fn leave_subroutine(&mut self, flow: &mut DataFlow, local: u16) -> Result {
         let address = self.frame.local(local.into());
         let Value::ReturnAddress(entry) = address else {
             return Err(self.mismatch("Bad local variable type", address, "returnAddress"));
@@ -135,7 +137,7 @@ impl Verifier<'_, '_> {
                 kept => kept,
             };
             self.frame.locals = (0..caller.locals.len().max(exit.locals.len())).map(after).collect();
-            self.arrive(flow, next, None)?;
+            self.merge_into(flow, next, None)?;
         }
         Ok(())
     }

@@ -100,7 +100,7 @@ impl Verifier<'_, '_> {
     fn method(&mut self, method: &Member, stack_map: &mut stack_map::StackMap) -> Result {
         self.constraints()?;
         self.bci = Bci(0);
-        self.enter(method)?;
+        self.set_entry_frame(method)?;
         match self.mode {
             Mode::Checking => self.check(stack_map),
             Mode::Inference => self.infer(),
@@ -108,7 +108,7 @@ impl Verifier<'_, '_> {
     }
 
     /// Sets up the frame on entry (JVMS 4.10.1.6).
-    fn enter(&mut self, method: &Member) -> Result {
+    fn set_entry_frame(&mut self, method: &Member) -> Result {
         let has_receiver = !self.class.method_access(method).contains(Access::STATIC);
         let uninitialized = has_receiver && self.pool.utf8(method.name) == "<init>" && self.types.this != Value::OBJECT;
         let signature = self.types.signature(method.descriptor)?;

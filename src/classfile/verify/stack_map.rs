@@ -9,13 +9,13 @@ use std::ops::Range;
 #[derive(Default)]
 pub struct StackMap {
     /// In the order of the code.
-    entries: Vec<Entry>,
+    entries: Vec<FrameEntry>,
     /// A frame shares its local variables with the one before, where it can.
     locals: Vec<Value>,
     stacks: Vec<Value>,
 }
 
-struct Entry {
+struct FrameEntry {
     bci: Bci,
     locals: Range<usize>,
     stack: Range<usize>,
@@ -23,7 +23,7 @@ struct Entry {
 }
 
 #[derive(Clone, Copy)]
-pub struct Declared<'m> {
+pub struct DeclaredFrame<'m> {
     pub bci: Bci,
     pub locals: &'m [Value],
     pub stack: &'m [Value],
@@ -31,17 +31,17 @@ pub struct Declared<'m> {
 }
 
 impl StackMap {
-    pub fn frames(&self) -> impl Iterator<Item = Declared<'_>> {
+    pub fn frames(&self) -> impl Iterator<Item = DeclaredFrame<'_>> {
         self.entries.iter().map(|entry| self.declared(entry))
     }
 
-    pub fn at(&self, bci: Bci) -> Option<Declared<'_>> {
+    pub fn at(&self, bci: Bci) -> Option<DeclaredFrame<'_>> {
         Some(self.declared(&self.entries[self.entries.binary_search_by_key(&bci, |entry| entry.bci).ok()?]))
     }
 
-    fn declared(&self, entry: &Entry) -> Declared<'_> {
+    fn declared(&self, entry: &FrameEntry) -> DeclaredFrame<'_> {
         let (locals, stack) = (&self.locals[entry.locals.clone()], &self.stacks[entry.stack.clone()]);
-        Declared { bci: entry.bci, locals, stack, this_uninitialized: entry.this_uninitialized }
+        DeclaredFrame { bci: entry.bci, locals, stack, this_uninitialized: entry.this_uninitialized }
     }
 }
 
@@ -107,7 +107,7 @@ impl Verifier<'_, '_> {
             }
             let offset = earliest + usize::from(delta);
             require!(self.is_instruction(offset), "StackMapTable error: bad offset");
-            map.entries.push(Entry { bci: Bci(offset as u16), locals: locals.clone(), stack, this_uninitialized });
+            map.entries.push(FrameEntry { bci: Bci(offset as u16), locals: locals.clone(), stack, this_uninitialized });
             earliest = offset + 1;
         }
         if reader.0.is_empty() { Ok(()) } else { Err(Fault::unreadable("wrong attribute size")) }

@@ -83,7 +83,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 /// The tool's own words, the VM's, and the C compiler's.
-pub fn sort_words(words: Vec<OsString>) -> Result<[Vec<OsString>; 3], LaunchError> {
+pub fn partition_words(words: Vec<OsString>) -> Result<[Vec<OsString>; 3], LaunchError> {
     const FOR_THE_VM: &str = "-D -X -e -da -ds -disable -verbose -noverify -p --add- --enable- --illegal- --limit-modules \
                               --module-path --patch-module --sun-misc- --upgrade-module-path --finalization";
     let mut own = Vec::new();

@@ -10,18 +10,18 @@ use super::verdict::{Case, Outcome};
 pub struct Events {
     pub cases: Vec<Case>,
     /// The methods that it meant to run.
-    pub planned: Vec<Method>,
+    pub planned: Vec<TestMethod>,
     /// The IDs of all that has started, failed or been skipped.
     pub reached: Vec<String>,
     /// The cases that were running at the end.
     pub unfinished: Vec<usize>,
     /// The methods with several invocations that it was in the middle of.
-    pub open: Vec<Method>,
+    pub open: Vec<TestMethod>,
     /// Whether the runner got to its own end.
     pub is_done: bool,
 }
 
-pub struct Method {
+pub struct TestMethod {
     pub id: String,
     pub class: String,
     pub name: String,
@@ -35,7 +35,7 @@ impl Events {
         let mut started = HashMap::new();
         for &[kind, id, class, name, detail, time] in fields.as_chunks().0 {
             let class = if class.is_empty() { test } else { class };
-            let method = || Method { id: id.to_owned(), class: class.to_owned(), name: name.to_owned() };
+            let method = || TestMethod { id: id.to_owned(), class: class.to_owned(), name: name.to_owned() };
             match kind {
                 "done" => events.is_done = true,
                 "plan" => events.planned.push(method()),
@@ -73,7 +73,7 @@ impl Events {
     }
 }
 
-impl Method {
+impl TestMethod {
     pub fn into_case(self, outcome: Outcome) -> Case {
         Case { class: self.class, name: self.name, time: Duration::ZERO, outcome }
     }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::discover::Kind;
+use super::discover::TestKind;
 use super::project::Project;
 use crate::cli::LaunchError;
 use crate::jdk::ClassPath;
@@ -41,17 +41,17 @@ pub fn for_sources(sources: &[PathBuf], class_path: &[PathBuf]) -> Vec<PathBuf> 
 }
 
 /// The main class that runs a test of this kind, and what it adds to the class path.
-pub fn runner(kind: Kind, project: &Project) -> Result<(&'static str, Vec<PathBuf>), LaunchError> {
+pub fn runner(kind: TestKind, project: &Project) -> Result<(&'static str, Vec<PathBuf>), LaunchError> {
     let (main, source, mut more) = match kind {
-        Kind::JUnit5 => ("sunda.test.JUnit5", include_str!("JUnit5.java"), platform(&project.class_path)?),
-        Kind::TestNg => ("sunda.test.TestNg", include_str!("TestNg.java"), Vec::new()),
+        TestKind::JUnit5 => ("sunda.test.JUnit5", include_str!("JUnit5.java"), platform(&project.class_path)?),
+        TestKind::TestNg => ("sunda.test.TestNg", include_str!("TestNg.java"), Vec::new()),
         _ => ("sunda.test.JUnit4", include_str!("JUnit4.java"), Vec::new()),
     };
     let class_path = [&project.class_path[..], &more].concat();
-    if kind == Kind::JUnit4 && ClassPath::new(&class_path).class(b"org/junit/runner/JUnitCore").is_none() {
+    if kind == TestKind::JUnit4 && ClassPath::new(&class_path).class(b"org/junit/runner/JUnitCore").is_none() {
         return Err(LaunchError::NoJUnit("junit:junit 4"));
     }
-    if kind == Kind::TestNg && ClassPath::new(&class_path).class(b"org/testng/TestNG").is_none() {
+    if kind == TestKind::TestNg && ClassPath::new(&class_path).class(b"org/testng/TestNG").is_none() {
         return Err(LaunchError::Usage("the tests need org.testng:testng on the class path"));
     }
     let cache = Cache::of_user()?;

@@ -12,7 +12,7 @@ use std::{env, thread};
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::arguments::{Arguments, Sanitizer};
-use super::discover::{Kind, Test};
+use super::discover::{Test, TestKind};
 use super::frameworks;
 use super::project::Project;
 use crate::cli::{LaunchError, SANITIZERS, assign, say};
@@ -22,12 +22,12 @@ use crate::vm::Stream;
 /// Of a test's output, this much of the end is kept.
 const KEPT_OUTPUT: u64 = 1 << 20;
 /// A test that prints more is stopped, before it fills the disk.
-const MOST_OUTPUT: u64 = 1 << 30;
+const MAX_OUTPUT: u64 = 1 << 30;
 
 pub struct Launcher<'a> {
     project: &'a Project,
     arguments: &'a Arguments,
-    runners: BTreeMap<Kind, (&'static str, Vec<PathBuf>)>,
+    runners: BTreeMap<TestKind, (&'static str, Vec<PathBuf>)>,
     /// The libraries to preload: `sanitizer` in every run, and `leak_checker` only in a sweep.
     sanitizer: Vec<PathBuf>,
     leak_checker: Vec<PathBuf>,
@@ -58,7 +58,7 @@ pub struct Run {
 impl<'a> Launcher<'a> {
     pub fn new(project: &'a Project, arguments: &'a Arguments, tests: &[Test]) -> Result<Self, LaunchError> {
         let mut runners = BTreeMap::new();
-        for kind in BTreeSet::from_iter(tests.iter().map(|test| test.kind).filter(|&kind| kind != Kind::Main)) {
+        for kind in BTreeSet::from_iter(tests.iter().map(|test| test.kind).filter(|&kind| kind != TestKind::Main)) {
             runners.insert(kind, frameworks::runner(kind, project)?);
         }
         // ASan must be the first library, and it looks for the C++ runtime as it starts, so that is preloaded too.
@@ -170,7 +170,7 @@ fn wait(mut child: Child, limit: Duration, output: &File) -> io::Result<Result<E
     let reason = loop {
         if let Some(status) = child.try_wait()? {
             return Ok(Ok(status));
-        } else if output.metadata()?.len() > MOST_OUTPUT {
+        } else if output.metadata()?.len() > MAX_OUTPUT {
             break "printed more than 1 GiB".to_owned();
         } else if start.elapsed() > limit {
             // The VM answers with a dump of its threads, which shows where it is stuck.

@@ -27,7 +27,7 @@ use verdict::Verdict;
 
 /// `words` start with the tool's name.
 pub fn run(words: Vec<OsString>) -> Result<i32, LaunchError> {
-    let [own, vm_options, c_flags] = arguments::sort_words(words)?;
+    let [own, vm_options, c_flags] = arguments::partition_words(words)?;
     with_arguments(own, |arguments| test(Arguments { vm_options, c_flags, ..arguments }))
 }
 

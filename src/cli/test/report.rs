@@ -11,7 +11,7 @@ use crate::log::colour;
 use crate::vm::Stream;
 
 /// How many of the last lines of a failed test's output are shown.
-const MOST_LINES: usize = 100;
+const MAX_LINES: usize = 100;
 
 pub struct Progress {
     total: usize,
@@ -69,7 +69,7 @@ pub fn indented(text: &str, margin: &str) -> String {
 
 pub fn excerpt(output: &str, is_verbose: bool) -> String {
     let lines: Vec<_> = output.lines().collect();
-    let skipped = if is_verbose { 0 } else { lines.len().saturating_sub(MOST_LINES) };
+    let skipped = if is_verbose { 0 } else { lines.len().saturating_sub(MAX_LINES) };
     let note = if skipped > 0 {
         format!("[{} before these; -v shows all]\n", counted(skipped, "line"))
     } else {

@@ -37,7 +37,7 @@ pub fn run(launcher: &Launcher, verdicts: &mut [Verdict], arguments: &Arguments)
                 format!("FAIL {}, {name}\n{}", verdicts[index].test.class, report::indented(&fault, "    ")),
             );
             let class = verdicts[index].test.class.clone();
-            verdicts[index].cases.push(Case { class, name, time: plain.time, outcome: Outcome::Broke(fault) });
+            verdicts[index].cases.push(Case { class, name, time: plain.time, outcome: Outcome::Errored(fault) });
         } else {
             trials.extend(plain.sites.iter().filter(|(site, _)| seen.insert(site)).map(|site| (index, plain, site)));
         }
@@ -50,13 +50,15 @@ pub fn run(launcher: &Launcher, verdicts: &mut [Verdict], arguments: &Arguments)
         let test = verdicts[index].test;
         let run = launcher.run(test, Purpose::Sweep(Some(site)))?;
         let name = format!("failing {} at {place}", site.rsplit(':').next().unwrap_or(site));
-        let (word, outcome) = match harm(plain, &run) {
-            Some(harm) => ("FAIL", Outcome::Broke(format!("{harm}\nrepeat with: -Xcheck:jni:fail-at={site}"))),
+        let (word, outcome) = match new_faults(plain, &run) {
+            Some(new_faults) => {
+                ("FAIL", Outcome::Errored(format!("{new_faults}\nrepeat with: -Xcheck:jni:fail-at={site}")))
+            }
             None if run.findings_of("note").next().is_none() => ("skip", Outcome::Skipped(why_skipped(&run))),
             None => ("ok", Outcome::Passed),
         };
         let mut text = format!("{word:4} {}, {name}\n", test.class);
-        if let Outcome::Broke(detail) | Outcome::Skipped(detail) = &outcome {
+        if let Outcome::Errored(detail) | Outcome::Skipped(detail) = &outcome {
             text += &report::indented(detail, "    ");
         }
         if arguments.verbose {
@@ -81,14 +83,16 @@ fn why_skipped(run: &Run) -> String {
     }
 }
 
-fn harm(plain: &Run, run: &Run) -> Option<String> {
+fn new_faults(plain: &Run, run: &Run) -> Option<String> {
     let usual: HashSet<_> = plain.findings.iter().map(report::identity).collect();
     let is_new_leak = |finding: &&serde_json::Value| {
         LEAKS.iter().any(|rule| finding["rule"] == *rule) && !usual.contains(&report::identity(finding))
     };
     let leaks = run.findings_of("warning").filter(is_new_leak);
     let leaks: String = leaks.filter_map(|finding| finding["text"].as_str()).collect();
-    Some(fault(run).unwrap_or_default() + &leaks).filter(|harm| !harm.is_empty()).map(|harm| harm.trim_end().to_owned())
+    Some(fault(run).unwrap_or_default() + &leaks)
+        .filter(|new_faults| !new_faults.is_empty())
+        .map(|new_faults| new_faults.trim_end().to_owned())
 }
 
 /// What stopped the process, with the report that it printed.

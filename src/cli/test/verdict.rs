@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
-use super::discover::{Kind, Test};
-use super::events::{Events, Method};
+use super::discover::{Test, TestKind};
+use super::events::{Events, TestMethod};
 use super::launch::{Launcher, Purpose, Run};
 use crate::cli::LaunchError;
 
 /// A class gets no new VM after this many have hit a limit, since each one takes until the limit.
-const MOST_STOPPED: usize = 3;
+const MAX_STOPPED: usize = 3;
 
 pub struct Verdict<'a> {
     pub test: &'a Test,
@@ -33,7 +33,7 @@ pub enum Outcome {
     /// The first line is the message, and the rest is the stack trace.
     Failed(String),
     /// As `Failed`, for a fault in native code or in the process as a whole.
-    Broke(String),
+    Errored(String),
 }
 
 impl<'a> Verdict<'a> {
@@ -63,7 +63,7 @@ impl<'a> Verdict<'a> {
                 "not run: the VM ended before it, and a new one could not go on from there"
             } else if waiting.len() == waited {
                 "not run: the VM ended before it got to any more tests"
-            } else if stopped == MOST_STOPPED {
+            } else if stopped == MAX_STOPPED {
                 "not run: too many of the class's VMs had to be stopped"
             } else {
                 continue;
@@ -77,7 +77,7 @@ impl<'a> Verdict<'a> {
         let Events { mut cases, unfinished, open, is_done, .. } = events;
         let whole =
             |name: &str, time, outcome| Case { class: self.test.class.clone(), name: name.into(), time, outcome };
-        if self.test.kind == Kind::Main {
+        if self.test.kind == TestKind::Main {
             cases.push(whole("main", run.time, run.outcome_of_main()));
         } else if let Some(fault) = run.fault().or_else(|| {
             let status = run.code();
@@ -86,14 +86,14 @@ impl<'a> Verdict<'a> {
             })
         }) {
             if unfinished.is_empty() {
-                cases.push(whole("(the VM)", Duration::ZERO, Outcome::Broke(fault.clone())));
+                cases.push(whole("(the VM)", Duration::ZERO, Outcome::Errored(fault.clone())));
             }
             // Of tests that ran in parallel, any may be to blame, and none has passed.
             for index in unfinished {
-                cases[index].outcome = Outcome::Broke(fault.clone());
+                cases[index].outcome = Outcome::Errored(fault.clone());
             }
             for method in open {
-                let rest = Method { name: format!("{}[any later invocations]", method.name), ..method };
+                let rest = TestMethod { name: format!("{}[any later invocations]", method.name), ..method };
                 cases.push(rest.into_case(Outcome::Skipped("not run: the VM ended in an earlier one".into())));
             }
         }
@@ -111,7 +111,7 @@ impl<'a> Verdict<'a> {
 
     pub fn failures(&self) -> impl Iterator<Item = (&Case, &str)> {
         self.cases.iter().filter_map(|case| match &case.outcome {
-            Outcome::Failed(text) | Outcome::Broke(text) => Some((case, &**text)),
+            Outcome::Failed(text) | Outcome::Errored(text) => Some((case, &**text)),
             Outcome::Passed | Outcome::Skipped(_) => None,
         })
     }
@@ -131,7 +131,7 @@ impl<'a> Verdict<'a> {
 }
 
 /// Removes one method for each ID, since several may share one.
-fn remove_reached(waiting: &mut Vec<Method>, reached: &[String]) {
+fn remove_reached(waiting: &mut Vec<TestMethod>, reached: &[String]) {
     let mut counts = HashMap::<&str, usize>::new();
     for id in reached {
         *counts.entry(id).or_default() += 1;
@@ -148,7 +148,7 @@ fn remove_reached(waiting: &mut Vec<Method>, reached: &[String]) {
 impl Run {
     fn outcome_of_main(&self) -> Outcome {
         match (self.fault(), self.code()) {
-            (Some(fault), _) => Outcome::Broke(fault),
+            (Some(fault), _) => Outcome::Errored(fault),
             (None, 0) => Outcome::Passed,
             (None, status) => {
                 let thrown =

@@ -40,7 +40,7 @@ fn suite(xml: &mut Writer<impl Write>, verdicts: &[Verdict]) -> io::Result<()> {
     let count =
         |tag| cases.iter().filter(|case| element(&case.outcome).is_some_and(|it| it.0 == tag)).count().to_string();
     let attributes = [
-        ("name", legal(&verdicts[0].test.class)),
+        ("name", sanitize(&verdicts[0].test.class)),
         ("tests", cases.len().to_string()),
         ("failures", count("failure")),
         ("errors", count("error")),
@@ -50,19 +50,19 @@ fn suite(xml: &mut Writer<impl Write>, verdicts: &[Verdict]) -> io::Result<()> {
     let suite = xml.create_element("testsuite").with_attributes(attributes.iter().map(|(key, value)| (*key, &**value)));
     suite.write_inner_content(|xml| {
         cases.iter().try_for_each(|it| case(xml, it))?;
-        xml.create_element("system-out").write_text_content(BytesText::new(&legal(&output))).map(drop)
+        xml.create_element("system-out").write_text_content(BytesText::new(&sanitize(&output))).map(drop)
     })?;
     Ok(())
 }
 
 fn case(xml: &mut Writer<impl Write>, case: &Case) -> io::Result<()> {
-    let class = legal(&case.class);
-    let name = legal(&case.name);
+    let class = sanitize(&case.class);
+    let name = sanitize(&case.name);
     let time = format!("{:.3}", case.time.as_secs_f64());
     let start =
         xml.create_element("testcase").with_attributes([("classname", &*class), ("name", &name), ("time", &time)]);
     let Some((tag, text)) = element(&case.outcome) else { return start.write_empty().map(drop) };
-    let text = legal(text);
+    let text = sanitize(text);
     start.write_inner_content(|xml| {
         let detail = xml.create_element(tag).with_attribute(("message", text.lines().next().unwrap_or_default()));
         detail.write_text_content(BytesText::new(&text)).map(drop)
@@ -75,12 +75,12 @@ fn element(outcome: &Outcome) -> Option<(&'static str, &str)> {
         Outcome::Passed => None,
         Outcome::Skipped(reason) => Some(("skipped", reason)),
         Outcome::Failed(text) => Some(("failure", text)),
-        Outcome::Broke(text) => Some(("error", text)),
+        Outcome::Errored(text) => Some(("error", text)),
     }
 }
 
 /// XML has no way to write most control characters.
-fn legal(text: &str) -> String {
+fn sanitize(text: &str) -> String {
     text.replace(
         |c| matches!(c, '\0'..='\u{8}' | '\u{b}' | '\u{c}' | '\u{e}'..='\u{1f}' | '\u{fffe}' | '\u{ffff}'),
         "\u{fffd}",

@@ -18,7 +18,7 @@ use std::fmt;
 use std::sync::Arc;
 
 /// In the order of the generated class's methods.
-type Table = Vec<(Arc<dyn Body>, Signature)>;
+type ClosureTable = Vec<(Arc<dyn Body>, Signature)>;
 
 /// An instance of an interface in the making, from [`Vm::implementation`].
 #[must_use = "`finish` makes the object"]
@@ -80,11 +80,15 @@ impl fmt::Debug for Implementation {
     }
 }
 
-fn table(thread: &mut Thread, interface: ClassRef, closures: &[(Option<String>, Arc<dyn Body>)]) -> Attempt<Table> {
+fn table(
+    thread: &mut Thread,
+    interface: ClassRef,
+    closures: &[(Option<String>, Arc<dyn Body>)],
+) -> Attempt<ClosureTable> {
     if !interface.is_interface() {
         return invalid!("{interface} is not an interface");
     }
-    let mut table = Table::new();
+    let mut table = ClosureTable::new();
     for (name, body) in closures.iter().rev() {
         let overridable = lookup::members(interface).filter(|method| !method.is_final());
         let chosen = match name {
@@ -93,8 +97,8 @@ fn table(thread: &mut Thread, interface: ClassRef, closures: &[(Option<String>, 
         };
         let mut signatures = vec![body.choose(thread, Role::Interface, interface, &chosen)?];
         // Superinterfaces can declare the same method with different erasures, and with no bridge method between them.
-        for &twin in chosen.iter().filter(|_| name.is_none()) {
-            signatures.push(body.choose(thread, Role::Interface, interface, &[twin])?);
+        for &declaration in chosen.iter().filter(|_| name.is_none()) {
+            signatures.push(body.choose(thread, Role::Interface, interface, &[declaration])?);
         }
         for signature in signatures {
             if table.iter().all(|(_, other)| key(other.method) != key(signature.method)) {
@@ -131,7 +135,7 @@ fn abstract_methods(interface: ClassRef) -> Attempt<Methods> {
     Ok(methods)
 }
 
-fn class_for(thread: &mut Thread, interface: ClassRef, table: &Table) -> Attempt<ClassRef> {
+fn class_for(thread: &mut Thread, interface: ClassRef, table: &ClosureTable) -> Attempt<ClassRef> {
     // The name encodes which methods the class has, so the loader's table serves as the cache. The class is in the
     // interface's package, so that it can implement an interface that is not public.
     let methods: Methods = table.iter().map(|(_, signature)| signature.method).collect();
@@ -150,7 +154,8 @@ unsafe extern "C" fn dispatch(thread: &mut Thread, frame: FramePointer, index: *
     let receiver = unsafe { Local::read(thread, frame, Register::new(0)) }.expect("a receiver").get(thread);
     // SAFETY: the field is final, and holds 0 or the pointer that `finish` stored. The table is dropped only after its
     // owner object is collected, and the receiver keeps the owner alive.
-    let Some(table) = (unsafe { (receiver.get::<i64>(synthetic::data(receiver.class())) as *const Table).as_ref() })
+    let Some(table) =
+        (unsafe { (receiver.get::<i64>(synthetic::data(receiver.class())) as *const ClosureTable).as_ref() })
     else {
         let thrown: Throws<u64> = throw!(thread, IllegalState, "a copy of a Rust closure cannot be called");
         return thrown.ok().into();

@@ -10,7 +10,7 @@ pub use parameter::Parameter;
 
 use super::convert::Shape;
 use super::error::{Attempt, Failure};
-use super::lookup::{Role, Signature, Wanted};
+use super::lookup::{Role, RustSignature, Signature};
 use super::{Error, FromJava, Primitive, ToJava, entry, for_each_tuple};
 use crate::classfile::Type;
 use crate::metadata::{ClassRef, MethodRef};
@@ -306,7 +306,7 @@ pub fn erase<Types: 'static>(closure: impl Closure<Types>) -> Arc<dyn Body> {
 impl<Types: 'static, F: Closure<Types>> Body for Typed<F, Types> {
     fn choose(&self, thread: &mut Thread, role: Role, class: ClassRef, methods: &[MethodRef]) -> Attempt<Signature> {
         let parameters: Vec<Shape> = F::PARAMETERS.iter().copied().flatten().collect();
-        Wanted { role, parameters: &parameters, classes: &[], result: F::RESULT }.choose(thread, class, methods)
+        RustSignature { role, parameters: &parameters, classes: &[], result: F::RESULT }.choose(thread, class, methods)
     }
 
     unsafe fn run(

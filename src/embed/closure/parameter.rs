@@ -197,7 +197,7 @@ impl<T: Primitive> Elements<T> {
                 Ok(loan) => return Ok(Elements::Lent(loan)),
                 // A shared slice can always fall back to a copy. A mutable one can only if the conflicting loan is this
                 // call's own shared one, which ends with the call.
-                Err(conflict) if is_mutable && !conflict.is_own_reading => return Err(conflict.into()),
+                Err(conflict) if is_mutable && !conflict.is_only_own_shared => return Err(conflict.into()),
                 Err(_) => {}
             }
         }

@@ -3,7 +3,7 @@
 
 mod overload;
 
-pub use overload::{Role, Signature, Wanted};
+pub use overload::{Role, RustSignature, Signature};
 
 use super::Error;
 use super::error::{Attempt, invalid};

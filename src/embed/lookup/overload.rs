@@ -9,7 +9,7 @@ use crate::thread::{Exception, Thread, Throws};
 use smallvec::SmallVec;
 
 /// The Rust side of a call or of a closure.
-pub struct Wanted<'a> {
+pub struct RustSignature<'a> {
     pub role: Role,
     pub parameters: &'a [Shape],
     /// The run-time classes of the arguments that are already Java objects. It may be shorter than `parameters`.
@@ -47,7 +47,7 @@ pub fn describe(method: MethodRef) -> String {
     }
 }
 
-impl Wanted<'_> {
+impl RustSignature<'_> {
     /// The best of `methods`, which are members of `class` with one name.
     pub fn choose(&self, thread: &mut Thread, class: ClassRef, methods: &[MethodRef]) -> Attempt<Signature> {
         let mut fitting = SmallVec::<[_; 2]>::new();

@@ -1,9 +1,9 @@
 //! Captures a step from the state of the running thread.
 
-use super::listing::{self, Holds, Listing};
+use super::listing::{self, Listing, SlotKind};
 use super::method_area::MethodArea;
 use super::objects::Objects;
-use super::record::{Changes, Frame, Native, Step, Value};
+use super::record::{Changes, FrameSnapshot, NativeSnapshot, Step, Value};
 use super::{NativeStep, Scope};
 use crate::classfile::flow::Slots;
 use crate::classfile::{Bci, Instruction, Kind, Type};
@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 /// A step has this many of the innermost frames.
-const MOST_FRAMES: usize = 24;
+const MAX_FRAMES: usize = 24;
 
 #[derive(Default)]
 pub struct Capture {
@@ -48,13 +48,13 @@ impl Capture {
         let is_shown =
             |(index, frame): &(usize, thread::Frame)| *index == 0 || !frame.method().traits().contains(Traits::HIDDEN);
         let mut shown = thread.frames().enumerate().filter(is_shown).map(|(_, frame)| frame);
-        let live: Vec<_> = shown.by_ref().take(MOST_FRAMES + 1).collect();
+        let live: Vec<_> = shown.by_ref().take(MAX_FRAMES + 1).collect();
         let depth = live.len() + shown.count();
         let mut frames = Vec::new();
-        for (index, frame) in live.iter().enumerate().take(MOST_FRAMES) {
+        for (index, frame) in live.iter().enumerate().take(MAX_FRAMES) {
             let is_stepped = index == 0 || scope.enters(frame.method());
             let returns_to = live.get(index + 1).and_then(return_address);
-            frames.push(Frame { returns_to, ..self.frame(thread, frame, is_stepped) });
+            frames.push(FrameSnapshot { returns_to, ..self.frame(thread, frame, is_stepped) });
         }
         self.method_area.read_classes(thread, &mut self.objects, &mut self.changes);
         self.objects.end(thread, &mut self.changes);
@@ -76,7 +76,7 @@ impl Capture {
         listing.clone()
     }
 
-    fn frame(&mut self, thread: &Thread, live: &thread::Frame, is_stepped: bool) -> Frame {
+    fn frame(&mut self, thread: &Thread, live: &thread::Frame, is_stepped: bool) -> FrameSnapshot {
         let method = live.method();
         let layout = live.code.frame;
         let bci = live.bci();
@@ -104,7 +104,7 @@ impl Capture {
         let references = layout.reference_locals.unwrap_or(0);
         let mut stack = self.values(thread, &stack, &registers, (layout.stack, layout.stack));
         stack.retain(|value| *value != Value::Second);
-        Frame {
+        FrameSnapshot {
             pc: bci.map(|bci| bci.0),
             line: bci.and_then(|bci| method.line(bci)),
             names: (0..locals.len() as u16).map(name).collect(),
@@ -120,22 +120,22 @@ impl Capture {
     fn values(
         &mut self,
         thread: &Thread,
-        slots: &[Holds],
+        slots: &[SlotKind],
         registers: &[(u64, Option<ObjRef>)],
         first: (u16, u16),
     ) -> Vec<Value> {
         let mut values = Vec::new();
         for (slot, &holds) in slots.iter().enumerate() {
             let read = |first: u16| registers.get(usize::from(first) + slot).copied().unwrap_or_default();
-            let is_whole = slots.get(slot + 1) == Some(&Holds::Second);
+            let is_whole = slots.get(slot + 1) == Some(&SlotKind::Second);
             let follows_first = matches!(values.last(), Some(Value::Primitive(Type::Long | Type::Double, _)));
             values.push(match holds {
-                Holds::First(Kind::Reference) => self.objects.value(thread, read(first.1).1),
-                Holds::First(Kind::Int) => Value::Primitive(Type::Int, read(first.0).0),
-                Holds::First(Kind::Float) => Value::Primitive(Type::Float, read(first.0).0),
-                Holds::First(Kind::Long) if is_whole => Value::Primitive(Type::Long, read(first.0).0),
-                Holds::First(Kind::Double) if is_whole => Value::Primitive(Type::Double, read(first.0).0),
-                Holds::Second if follows_first => Value::Second,
+                SlotKind::First(Kind::Reference) => self.objects.value(thread, read(first.1).1),
+                SlotKind::First(Kind::Int) => Value::Primitive(Type::Int, read(first.0).0),
+                SlotKind::First(Kind::Float) => Value::Primitive(Type::Float, read(first.0).0),
+                SlotKind::First(Kind::Long) if is_whole => Value::Primitive(Type::Long, read(first.0).0),
+                SlotKind::First(Kind::Double) if is_whole => Value::Primitive(Type::Double, read(first.0).0),
+                SlotKind::Second if follows_first => Value::Second,
                 _ => Value::Unset,
             });
         }
@@ -150,10 +150,10 @@ fn return_address(caller: &thread::Frame) -> Option<u16> {
     Some(next)
 }
 
-fn native(crossing: Option<&Crossing>) -> Native {
+fn native(crossing: Option<&Crossing>) -> NativeSnapshot {
     let Some(crossing) = crossing else {
-        return Native { binding: "a Rust intrinsic".into(), calling: None, line: None };
+        return NativeSnapshot { binding: "a Rust intrinsic".into(), calling: None, line: None };
     };
     let (calling, site) = crossing.calling.get().map_or((None, crossing.site), |(name, site)| (Some(name), site));
-    Native { binding: crossing.site.place().function(), calling, line: site.place().line.clone() }
+    NativeSnapshot { binding: crossing.site.place().function(), calling, line: site.place().line.clone() }
 }

@@ -26,20 +26,20 @@ pub struct Row {
     /// The symbolic reference that it uses.
     pub constant: Option<CpIndex>,
     /// `None` if it cannot be reached.
-    pub slots: Option<Slots<Holds>>,
+    pub slots: Option<Slots<SlotKind>>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Holds {
+pub enum SlotKind {
     #[default]
     Nothing,
     First(Kind),
     Second,
 }
 
-impl Fact for Holds {
-    fn of(kind: Kind, is_second: bool) -> Holds {
-        if is_second { Holds::Second } else { Holds::First(kind) }
+impl Fact for SlotKind {
+    fn of(kind: Kind, is_second: bool) -> SlotKind {
+        if is_second { SlotKind::Second } else { SlotKind::First(kind) }
     }
 }
 
@@ -66,7 +66,7 @@ impl Listing {
 }
 
 /// The slots of a method's arguments.
-pub fn arguments(method: MethodRef) -> Vec<Holds> {
+pub fn arguments(method: MethodRef) -> Vec<SlotKind> {
     let parameters = method.descriptor().parameters().filter_map(|parameter| parameter.erased().kind());
     (!method.is_static()).then_some(Kind::Reference).into_iter().chain(parameters).flat_map(facts).collect()
 }
@@ -97,7 +97,7 @@ fn rows(method: MethodRef, code: &Bytecode) -> Vec<Row> {
         bci = next;
     }
     let mut locals = arguments(method);
-    locals.resize(code.max_locals.into(), Holds::Nothing);
+    locals.resize(code.max_locals.into(), SlotKind::Nothing);
     Slots::trace(code, pool, locals, |bci, slots| {
         if let Ok(index) = rows.binary_search_by_key(&bci.0, |row| row.pc) {
             rows[index].slots = Some(slots.clone());

@@ -1,7 +1,7 @@
 //! The method area as a record sees it: classes as they load, their static fields, and constants as they resolve.
 
 use super::listing::{self, Listing};
-use super::objects::{MOST_FIELDS, Objects};
+use super::objects::{MAX_FIELDS, Objects};
 use super::record::{self, Changes};
 use crate::classfile::{Bci, CpIndex};
 use crate::heap::Root;
@@ -11,9 +11,9 @@ use crate::thread::Thread;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// How many of the program's classes, the newest, have their static fields read at each step.
-const MOST_CLASSES: usize = 24;
+const MAX_CLASSES: usize = 24;
 /// How many of the JDK's classes an event names.
-const MOST_NAMES: usize = 3;
+const MAX_NAMES: usize = 3;
 
 #[derive(Default)]
 pub struct MethodArea {
@@ -22,7 +22,7 @@ pub struct MethodArea {
     /// Each class's ID and address.
     loaded: FxHashSet<(u32, usize)>,
     /// The program's own classes. [`MethodArea::begin`] removes any that has unloaded before it can be dereferenced.
-    own: Vec<((u32, usize), ClassRef, Option<record::Class>)>,
+    own: Vec<((u32, usize), ClassRef, Option<record::ClassSnapshot>)>,
     /// For each listing, the instructions whose constant is still symbolic.
     symbolic: FxHashMap<usize, Vec<(Bci, CpIndex)>>,
     /// The constants already reported as resolved, each with its class's address.
@@ -51,8 +51,8 @@ impl MethodArea {
         self.own.extend(own.iter().filter(|class| !class.is_hidden).map(|&class| (key(class), class, None)));
         let Some(before) = before else { return };
         if !jdk.is_empty() {
-            let names = jdk.iter().take(MOST_NAMES).map(|class| class.to_string()).collect::<Vec<_>>().join(", ");
-            let more = (jdk.len() > MOST_NAMES).then(|| format!(" and {} more of the JDK's", jdk.len() - MOST_NAMES));
+            let names = jdk.iter().take(MAX_NAMES).map(|class| class.to_string()).collect::<Vec<_>>().join(", ");
+            let more = (jdk.len() > MAX_NAMES).then(|| format!(" and {} more of the JDK's", jdk.len() - MAX_NAMES));
             changes.events.push(("class", format!("loaded {names}{}", more.unwrap_or_default())));
         }
         changes.events.extend(own.iter().map(|class| ("class", format!("loaded {class}"))));
@@ -63,12 +63,12 @@ impl MethodArea {
     }
 
     pub fn read_classes(&mut self, thread: &Thread, objects: &mut Objects, changes: &mut Changes) {
-        let first = self.own.len().saturating_sub(MOST_CLASSES);
+        let first = self.own.len().saturating_sub(MAX_CLASSES);
         for (_, class, shown) in &mut self.own[first..] {
             let Some(mirror) = class.mirror.get(thread) else { continue };
-            let statics = class.fields.iter().filter(|field| field.is_static()).take(MOST_FIELDS);
+            let statics = class.fields.iter().filter(|field| field.is_static()).take(MAX_FIELDS);
             let statics = statics.map(|field| objects.field(thread, mirror, field)).collect();
-            let now = record::Class {
+            let now = record::ClassSnapshot {
                 name: class.to_string(),
                 state: format!("{:?}", class.state()).to_lowercase(),
                 statics,

@@ -83,7 +83,7 @@ pub fn finish() -> Result<Option<String>, String> {
     let Recorder { scope, state } = recorder();
     let state = &mut *state.lock();
     if state.start.is_none() {
-        return Err(text::printable(&scope.why_unstarted()));
+        return Err(text::printable(&scope.why_not_started()));
     }
     state.end();
     let Outputs { table, json, html, .. } = &state.outputs;
@@ -137,7 +137,7 @@ impl Scope {
             .then(|| format!("{wanted} has no method {name}{}", hint().unwrap_or_default()))
     }
 
-    fn why_unstarted(&self) -> String {
+    fn why_not_started(&self) -> String {
         let Some((wanted, name)) = &self.from else { return "nothing was recorded: no main method ran".into() };
         let mut loaded = Arena::all().into_iter().flat_map(Arena::classes);
         match (loaded.find(|class| class.to_string() == *wanted), near_miss::class(wanted)) {

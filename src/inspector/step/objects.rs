@@ -2,7 +2,7 @@
 //!
 //! An object keeps its number when it moves, since a weak reference follows it.
 
-use super::record::{Changes, Object, Value};
+use super::record::{Changes, ObjectSnapshot, Value};
 use crate::classfile::Type;
 use crate::heap::{Element, Global, ObjRef, Reach, Usage, heap};
 use crate::inspector::{is_of_jdk, text};
@@ -13,34 +13,34 @@ use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 
 /// How many objects a step looks at, and how many are followed through a collection.
-const MOST_OBJECTS: usize = 48;
+const MAX_OBJECTS: usize = 48;
 /// How many of an object's fields or elements are shown.
-pub const MOST_FIELDS: usize = 8;
+pub const MAX_FIELDS: usize = 8;
 
 #[derive(Default)]
 pub struct Objects {
     /// By address.
-    known: FxHashMap<usize, Known>,
+    known: FxHashMap<usize, Tracked>,
     count: usize,
     /// The number of the current step.
-    now: usize,
+    current_step: usize,
     /// The worklist: objects that this step has reached and has not yet inspected.
     queue: VecDeque<usize>,
     /// The counts of minor and full collections at the previous step.
     collections: Option<(u64, u64)>,
 }
 
-struct Known {
+struct Tracked {
     number: usize,
     reference: Global,
-    met: usize,
-    shown: Option<Object>,
+    last_seen: usize,
+    shown: Option<ObjectSnapshot>,
 }
 
 impl Objects {
     /// Reports any collections since the previous step, and finds where the objects have moved.
     pub fn begin(&mut self, thread: &Thread, usage: &Usage, changes: &mut Changes) {
-        self.now += 1;
+        self.current_step += 1;
         let now = (usage.minor.0, usage.full.0);
         let Some(before) = self.collections.replace(now).filter(|&before| before != now) else { return };
         let [eden, survivor, old] = usage.spaces().map(|space| space.used >> 10);
@@ -54,18 +54,18 @@ impl Objects {
             }
         }
         let mut all: Vec<_> = self.known.drain().map(|(_, known)| known).collect();
-        all.sort_by_key(|known| (std::cmp::Reverse(known.met), known.number));
+        all.sort_by_key(|known| (std::cmp::Reverse(known.last_seen), known.number));
         for (rank, mut known) in all.into_iter().enumerate() {
             let object = known.reference.get(thread);
             if let Some(shown) = known.shown.take() {
                 match object {
-                    _ if rank >= MOST_OBJECTS => {
-                        changes.objects.push(Object { space: "unwatched", fields: Vec::new(), ..shown })
+                    _ if rank >= MAX_OBJECTS => {
+                        changes.objects.push(ObjectSnapshot { space: "unwatched", fields: Vec::new(), ..shown })
                     }
                     Some(object) => known.shown = Some(moved(shown, object, changes)),
                     None => {
                         changes.events.push(("object", format!("@{} {} was collected", shown.number, shown.label)));
-                        changes.objects.push(Object { space: "collected", fields: Vec::new(), ..shown });
+                        changes.objects.push(ObjectSnapshot { space: "collected", fields: Vec::new(), ..shown });
                     }
                 }
             }
@@ -80,9 +80,14 @@ impl Objects {
         let Some(object) = object else { return Value::Null };
         let known = self.known.entry(object.address()).or_insert_with(|| {
             self.count += 1;
-            Known { number: self.count, reference: thread.globals.create(Reach::Weak, object), met: 0, shown: None }
+            Tracked {
+                number: self.count,
+                reference: thread.globals.create(Reach::Weak, object),
+                last_seen: 0,
+                shown: None,
+            }
         });
-        if std::mem::replace(&mut known.met, self.now) != self.now {
+        if std::mem::replace(&mut known.last_seen, self.current_step) != self.current_step {
             self.queue.push_back(object.address());
         }
         Value::Object(known.number)
@@ -103,13 +108,13 @@ impl Objects {
 
     /// Inspects the objects that this step has reached, breadth first, and reports those that have changed.
     pub fn end(&mut self, thread: &Thread, changes: &mut Changes) {
-        for _ in 0..MOST_OBJECTS {
+        for _ in 0..MAX_OBJECTS {
             let Some(address) = self.queue.pop_front() else { break };
-            let Known { number, reference, .. } = self.known[&address];
+            let Tracked { number, reference, .. } = self.known[&address];
             let Some(object) = reference.get(thread) else { continue };
             let (space, age) = place(object);
             let fields = self.fields(thread, object);
-            let now = Object { number, label: text::object(object), space, age, bytes: object.bytes(), fields };
+            let now = ObjectSnapshot { number, label: text::object(object), space, age, bytes: object.bytes(), fields };
             if let Some(known) = self.known.get_mut(&address).filter(|known| known.shown.as_ref() != Some(&now)) {
                 if known.shown.is_none() {
                     changes.events.push(("object", format!("@{number} is {}, in {space}", now.label)));
@@ -126,7 +131,7 @@ impl Objects {
         if let Some((ty, length)) = class.element_type().zip(object.length()) {
             let offset = |index| FieldOffset((ARRAY_ELEMENTS + index * ty.bytes()) as u32);
             let element = |index| (format!("[{index}]"), self.read(thread, object, ty, offset(index)));
-            return (0..length.min(MOST_FIELDS)).map(element).collect();
+            return (0..length.min(MAX_FIELDS)).map(element).collect();
         }
         // Hide the fields of the JDK's classes, which would crowd out the program's own, except for the value of a box.
         let is_shown = |field: &&Field| {
@@ -134,7 +139,7 @@ impl Objects {
             !field.is_static() && (is_box || !is_of_jdk(field.holder()))
         };
         let fields = class.ancestors().flat_map(|class| class.fields.iter()).filter(is_shown);
-        fields.take(MOST_FIELDS).map(|field| self.field(thread, object, field)).collect()
+        fields.take(MAX_FIELDS).map(|field| self.field(thread, object, field)).collect()
     }
 }
 
@@ -147,7 +152,7 @@ fn place(object: ObjRef) -> (&'static str, u32) {
     }
 }
 
-fn moved(before: Object, object: ObjRef, changes: &mut Changes) -> Object {
+fn moved(before: ObjectSnapshot, object: ObjRef, changes: &mut Changes) -> ObjectSnapshot {
     let (space, age) = place(object);
     if (space, age) == (before.space, before.age) {
         return before;
@@ -155,7 +160,7 @@ fn moved(before: Object, object: ObjRef, changes: &mut Changes) -> Object {
     let fate =
         if space == "old" { "was promoted to the old generation".into() } else { format!("survived, at age {age}") };
     changes.events.push(("object", format!("@{} {} {fate}", before.number, before.label)));
-    let now = Object { space, age, ..before };
+    let now = ObjectSnapshot { space, age, ..before };
     changes.objects.push(now.clone());
     now
 }

@@ -3,7 +3,7 @@
 const $ = id => document.getElementById(id);
 const record = JSON.parse($("record").textContent), { pool, methods } = record;
 const SPACES = { eden: "Eden", survivor: "Survivor", old: "Old" };
-const MOST_EVENTS = 50, MOST_OBJECTS = 48;
+const MAX_EVENTS = 50, MAX_OBJECTS = 48;
 
 const MEANINGS = [
   [/^.const_|^.ipush|^ldc/, "pushes a constant on the operand stack"],
@@ -157,7 +157,7 @@ function drawHeap([spaces, minor, full], state) {
     fill.style.width = `${100 * used / (committed || 1)}%`;
     const inside = [...objects].filter(([, object]) => object[1] === space).sort(([a], [b]) => b - a);
     const near = inside.filter(([number]) => inReach.has(`@${number}`)), others = inside.filter(([number]) => !inReach.has(`@${number}`));
-    const cards = near.slice(0, MOST_OBJECTS).map(([number, [label, , age, bytes, fields, isNew]]) => {
+    const cards = near.slice(0, MAX_OBJECTS).map(([number, [label, , age, bytes, fields, isNew]]) => {
       const card = element("div", `card object ${isNew ? "changed" : ""}`, element("b", "", `@${number}`), `${label} `,
         faint(space === "old" ? `${bytes} B` : `${bytes} B, age ${age}`), fieldSlots(fields));
       card.dataset.object = `@${number}`;
@@ -185,7 +185,7 @@ function drawMethodArea(method, { classes, direct }) {
 }
 
 function drawEvents(events) {
-  const lines = events.slice(-MOST_EVENTS).map(([index, text]) => {
+  const lines = events.slice(-MAX_EVENTS).map(([index, text]) => {
     const link = element("button", "", `step ${index + 1}`);
     link.onclick = () => jump(index);
     return element("div", index === view.step ? "changed" : "", link, text);

@@ -3,7 +3,7 @@
 //! Consecutive steps are mostly the same, so each part of a step is stored once in a pool and referred to by its index.
 
 use super::listing::Listing;
-use super::record::{Frame, Step, Value};
+use super::record::{FrameSnapshot, Step, Value};
 use crate::settings::options;
 use rustc_hash::FxHashMap;
 use serde_json::{Value as Json, json};
@@ -13,7 +13,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 /// A larger source file is left out.
-const LARGEST_SOURCE: u64 = 1 << 20;
+const MAX_SOURCE_BYTES: u64 = 1 << 20;
 
 #[derive(Default)]
 pub struct Page {
@@ -25,16 +25,16 @@ pub struct Page {
 }
 
 impl Page {
-    fn keep(&mut self, part: Json) -> usize {
+    fn intern(&mut self, part: Json) -> usize {
         let next = self.pool.len();
         *self.pool.entry(part.to_string()).or_insert(next)
     }
 
     fn values(&mut self, values: &[Value]) -> usize {
-        self.keep(values.iter().map(Value::to_string).collect())
+        self.intern(values.iter().map(Value::to_string).collect())
     }
 
-    fn frame(&mut self, frame: &Frame) -> usize {
+    fn frame(&mut self, frame: &FrameSnapshot) -> usize {
         self.methods.entry(frame.method.number).or_insert_with(|| frame.method.clone());
         let native = frame.native.as_ref().map(|native| {
             let line = native.line.as_ref();
@@ -45,8 +45,8 @@ impl Page {
         });
         let locals = self.values(&frame.locals);
         let stack = self.values(&frame.stack);
-        let names = self.keep(json!(frame.names));
-        self.keep(json!([frame.method.number, frame.pc, frame.line, locals, names, stack, frame.returns_to, native]))
+        let names = self.intern(json!(frame.names));
+        self.intern(json!([frame.method.number, frame.pc, frame.line, locals, names, stack, frame.returns_to, native]))
     }
 
     pub fn add(&mut self, step: &Step) {
@@ -62,7 +62,7 @@ impl Page {
             )
             .chain(changes.classes.iter().map(|it| json!(["class", it.name, it.state, fields(&it.statics)])))
             .chain(changes.constants.iter().map(|(class, index, target)| json!(["constant", class, index, target])));
-        let changes: Vec<_> = changes.map(|change| self.keep(change)).collect();
+        let changes: Vec<_> = changes.map(|change| self.intern(change)).collect();
         let frames: Vec<_> = step.frames.iter().map(|frame| self.frame(frame)).collect();
         let spaces = heap.spaces().map(|space| [space.used, space.committed]);
         let parts = [
@@ -71,7 +71,7 @@ impl Page {
             json!([spaces, heap.minor.0, heap.full.0]),
             json!(frames.get(1..)),
         ];
-        let [thread, instruction, heap, callers] = parts.map(|part| self.keep(part));
+        let [thread, instruction, heap, callers] = parts.map(|part| self.intern(part));
         self.steps.push(json!([thread, instruction, heap, frames.first(), callers, step.depth, changes]).to_string());
     }
 
@@ -134,7 +134,7 @@ fn find_java(name: &Path, sources: &[PathBuf]) -> Option<String> {
 
 fn read(file: &Path) -> Option<String> {
     let metadata = fs::metadata(file).ok()?;
-    if !metadata.is_file() || metadata.len() > LARGEST_SOURCE {
+    if !metadata.is_file() || metadata.len() > MAX_SOURCE_BYTES {
         return None;
     }
     Some(String::from_utf8_lossy(&fs::read(file).ok()?).into())

@@ -17,7 +17,7 @@ pub struct Step {
     pub op: String,
     pub operands: String,
     /// The innermost ones, the current frame first.
-    pub frames: Vec<Frame>,
+    pub frames: Vec<FrameSnapshot>,
     pub depth: usize,
     pub heap: Usage,
     pub changes: Changes,
@@ -28,13 +28,13 @@ pub struct Step {
 pub struct Changes {
     /// Each has a kind and a sentence.
     pub events: Vec<(&'static str, String)>,
-    pub objects: Vec<Object>,
-    pub classes: Vec<Class>,
+    pub objects: Vec<ObjectSnapshot>,
+    pub classes: Vec<ClassSnapshot>,
     /// A class's name, an index into its pool, and what that now stands for.
     pub constants: Vec<(String, u16, String)>,
 }
 
-pub struct Frame {
+pub struct FrameSnapshot {
     pub method: Arc<Listing>,
     /// `None` in a native method.
     pub pc: Option<u16>,
@@ -46,11 +46,11 @@ pub struct Frame {
     pub stack: Vec<Value>,
     /// The offset at which the caller goes on, if that is bytecode.
     pub returns_to: Option<u16>,
-    pub native: Option<Native>,
+    pub native: Option<NativeSnapshot>,
 }
 
 /// The state of a native method's frame.
-pub struct Native {
+pub struct NativeSnapshot {
     pub binding: String,
     /// The JNI function that it is calling.
     pub calling: Option<&'static str>,
@@ -69,7 +69,7 @@ pub enum Value {
 }
 
 #[derive(Clone, PartialEq)]
-pub struct Object {
+pub struct ObjectSnapshot {
     pub number: usize,
     pub label: String,
     /// `eden`, `survivor`, `old`, `collected`, or `unwatched` once the record has stopped following it.
@@ -81,7 +81,7 @@ pub struct Object {
 }
 
 #[derive(Clone, PartialEq)]
-pub struct Class {
+pub struct ClassSnapshot {
     pub name: String,
     pub state: String,
     pub statics: Vec<(String, Value)>,

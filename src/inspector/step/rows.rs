@@ -1,6 +1,6 @@
 //! A step as a row of the table, and as a line of JSON.
 
-use super::record::{Frame, Step, Value};
+use super::record::{FrameSnapshot, Step, Value};
 use crate::classfile::Type;
 use crate::inspector::Output;
 use serde_json::{Value as Json, json};
@@ -92,7 +92,7 @@ pub fn json(step: &Step) -> Json {
     line
 }
 
-fn frame(frame: &Frame) -> Json {
+fn frame(frame: &FrameSnapshot) -> Json {
     let values = |values: &[Value]| Json::from_iter(values.iter().map(value));
     let native = frame.native.as_ref().map(|native| {
         json!({"binding": native.binding, "calling": native.calling, "line": native.line.as_ref().map(|it| it.to_string())})

@@ -46,7 +46,7 @@ struct Tracer {
     /// Whether a site passes the filter on libraries, by its address.
     libraries: Mutex<FxHashMap<usize, bool>>,
     /// The methods and the libraries that have been filtered out.
-    refused: Mutex<BTreeSet<String>>,
+    filtered_out: Mutex<BTreeSet<String>>,
     has_shown: AtomicBool,
 }
 
@@ -64,7 +64,7 @@ pub fn install(filter: Filter, outputs: Outputs) {
         events: outputs.perfetto.map(|out| Events::new(out).into()),
         summary: outputs.summary.map(|(out, rank)| Summary::new(out, rank).into()),
         libraries: Mutex::default(),
-        refused: Mutex::default(),
+        filtered_out: Mutex::default(),
         has_shown: false.into(),
     }));
 }
@@ -90,10 +90,10 @@ pub fn finish(status: i32) -> Result<Option<String>, String> {
 
 impl Tracer {
     fn why_empty(&self) -> String {
-        let (Filter { libraries, methods, includes_jdk }, refused) = (&self.filter, self.refused.lock());
+        let (Filter { libraries, methods, includes_jdk }, filtered_out) = (&self.filter, self.filtered_out.lock());
         // A filter may be a whole name, or one part of it.
         let names = || {
-            refused.iter().flat_map(|name| {
+            filtered_out.iter().flat_map(|name| {
                 name.split('.').chain([&name[..], name.trim_start_matches("lib").trim_end_matches(".so")])
             })
         };
@@ -107,7 +107,7 @@ impl Tracer {
     fn passes(&self, parts: &[String], name: String) -> bool {
         let passes = parts.is_empty() || parts.iter().any(|part| name.contains(part));
         if !passes {
-            self.refused.lock().insert(name);
+            self.filtered_out.lock().insert(name);
         }
         passes
     }
@@ -118,20 +118,20 @@ impl Tracer {
         parts.is_empty() || *self.libraries.lock().entry(site.address).or_insert_with(|| self.passes(parts, name()))
     }
 
-    /// Writes a line, if lines are wanted. Only then is `words` called.
-    fn line(&self, thread: &Thread, site: Option<&Site>, words: impl FnOnce() -> String) {
-        const DEEPEST: usize = 32;
+    /// Writes a line, if lines are wanted. Only then is `describe` called.
+    fn line(&self, thread: &Thread, site: Option<&Site>, describe: impl FnOnce() -> String) {
+        const MAX_INDENT: usize = 32;
         if let Some(out) = &self.lines {
             let place = site.map(|site| format!("  at {}", site.place())).unwrap_or_default();
             let name = text::thread_name(thread);
-            let indent = 2 * DEPTH.get().min(DEEPEST);
-            let line = format!("[{name}] {:indent$}{}{place}", "", words().trim_end());
+            let indent = 2 * DEPTH.get().min(MAX_INDENT);
+            let line = format!("[{name}] {:indent$}{}{place}", "", describe().trim_end());
             out.lock().line(&line);
         }
     }
 
-    fn begin(&self, thread: &Thread, site: &Site, words: impl FnOnce() -> String) {
-        self.line(thread, Some(site), || format!("> {}", words()));
+    fn begin(&self, thread: &Thread, site: &Site, describe: impl FnOnce() -> String) {
+        self.line(thread, Some(site), || format!("> {}", describe()));
         DEPTH.set(DEPTH.get() + 1);
     }
 
@@ -140,13 +140,13 @@ impl Tracer {
         self.line(thread, None, || format!("< {} {}", name(), text::outcome(thread, result)));
     }
 
-    fn has_words(&self) -> bool {
+    fn needs_text(&self) -> bool {
         self.lines.is_some() || self.events.is_some()
     }
 }
 
 /// Whether a call gets a line before it as well as one after: it runs Java, or it does not return.
-fn is_long(call: &JniCall) -> bool {
+fn has_entry_line(call: &JniCall) -> bool {
     matches!(call.function.role, Role::Call(_)) || call.function.name == "FatalError"
 }
 
@@ -176,7 +176,7 @@ impl Observer for Tracer {
         }
         self.has_shown.store(true, Relaxed);
         let arguments = match &crossing.downcall {
-            _ if !self.has_words() => String::new(),
+            _ if !self.needs_text() => String::new(),
             Some(arguments) => text::list(arguments),
             None => native_arguments(thread, crossing.method),
         };
@@ -206,7 +206,7 @@ impl Observer for Tracer {
         Upcall { site, created, arguments }: &Upcall,
         crossing: Option<&Crossing>,
     ) -> bool {
-        if !self.has_words() || crossing.is_none() && !(self.filter.methods.is_empty() && self.shows_library(site)) {
+        if !self.needs_text() || crossing.is_none() && !(self.filter.methods.is_empty() && self.shows_library(site)) {
             return false;
         }
         self.has_shown.store(true, Relaxed);
@@ -233,8 +233,8 @@ impl Observer for Tracer {
             self.has_shown.store(true, Relaxed);
         }
         let name = call.function.name;
-        let arguments = if self.has_words() { text::arguments(thread, call) } else { String::new() };
-        if is_long(call) {
+        let arguments = if self.needs_text() { text::arguments(thread, call) } else { String::new() };
+        if has_entry_line(call) {
             self.begin(thread, call.site, || format!("{name}{arguments}"));
         }
         if let Some(events) = &self.events {
@@ -251,7 +251,7 @@ impl Observer for Tracer {
         if let Some(events) = &self.events {
             events.lock().end(thread, result);
         }
-        if is_long(call) {
+        if has_entry_line(call) {
             self.end(thread, || name.into(), result);
         } else {
             self.line(thread, Some(call.site), || format!("{name}{arguments} {}", text::outcome(thread, result)));

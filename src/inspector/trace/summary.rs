@@ -14,10 +14,10 @@ use std::hash::{Hash, Hasher};
 use std::time::{Duration, Instant};
 
 /// How often something has to happen at one place to be called waste.
-const OFTEN: u64 = 10;
+const WASTE_THRESHOLD: u64 = 10;
 /// The most distinct calls that are tracked for repetition, since a program may look up new names without end.
-const MOST_SUSPECTS: usize = 100_000;
-const MOST_ROWS: usize = 30;
+const MAX_SUSPECTS: usize = 100_000;
+const MAX_ROWS: usize = 30;
 
 /// What the native methods are ranked by.
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -31,25 +31,25 @@ pub struct Summary {
     out: Output,
     rank: Rank,
     /// By the address of the site at which a native method starts, which is never freed. 0 is for calls outside any.
-    natives: FxHashMap<usize, Native>,
-    functions: FxHashMap<&'static str, Cost>,
+    natives: FxHashMap<usize, NativeMethodCost>,
+    functions: FxHashMap<&'static str, CallCost>,
     /// By the call's site, and a hash of what it looks up.
     suspects: FxHashMap<(usize, u64), Suspect>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Cost {
+struct CallCost {
     calls: u64,
     bytes: u64,
 }
 
 #[derive(Default)]
-struct Native {
+struct NativeMethodCost {
     name: String,
     calls: u64,
     /// Self time: it excludes nested native methods.
     time: Duration,
-    jni: Cost,
+    jni: CallCost,
 }
 
 struct Suspect {
@@ -58,14 +58,14 @@ struct Suspect {
     site: &'static Site,
     /// The native method that first made it.
     native: usize,
-    cost: Cost,
+    cost: CallCost,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Waste {
     Lookup,
     Unchanged,
-    Piecemeal,
+    ElementWise,
 }
 
 thread_local! {
@@ -97,7 +97,7 @@ fn key(crossing: Option<&Crossing>) -> usize {
     crossing.map_or(0, |crossing| std::ptr::from_ref(crossing.site).addr())
 }
 
-impl Cost {
+impl CallCost {
     fn add(&mut self, bytes: usize) {
         self.calls += 1;
         self.bytes += bytes as u64;
@@ -115,9 +115,11 @@ impl Summary {
         }
     }
 
-    fn native(&mut self, crossing: Option<&Crossing>) -> &mut Native {
+    fn native(&mut self, crossing: Option<&Crossing>) -> &mut NativeMethodCost {
         let name = || crossing.map_or_else(|| "(JNI_OnLoad and attached threads)".into(), text::crossing_name);
-        self.natives.entry(key(crossing)).or_insert_with(|| Native { name: name(), ..Native::default() })
+        self.natives
+            .entry(key(crossing))
+            .or_insert_with(|| NativeMethodCost { name: name(), ..NativeMethodCost::default() })
     }
 
     /// Counts a JNI call, before it runs.
@@ -127,7 +129,7 @@ impl Summary {
         self.functions.entry(call.function.name).or_default().add(bytes);
         let Some((waste, subject)) = suspect(thread, call) else { return };
         let place = (std::ptr::from_ref(call.site).addr(), subject);
-        if self.suspects.len() < MOST_SUSPECTS || self.suspects.contains_key(&place) {
+        if self.suspects.len() < MAX_SUSPECTS || self.suspects.contains_key(&place) {
             let suspect = self.suspects.entry(place).or_insert_with(|| {
                 let arguments = if waste == Waste::Lookup { text::arguments(thread, call) } else { String::new() };
                 let site = call.site;
@@ -137,7 +139,7 @@ impl Summary {
                     call: format!("{}{arguments}", call.function.name),
                     site,
                     native,
-                    cost: Cost::default(),
+                    cost: CallCost::default(),
                 }
             });
             suspect.cost.add(bytes);
@@ -146,13 +148,13 @@ impl Summary {
 
     pub fn finish(&mut self) -> Result<(), String> {
         let mut natives: Vec<_> = self.natives.values().collect();
-        let measure = |native: &Native| match self.rank {
+        let measure = |native: &NativeMethodCost| match self.rank {
             Rank::Time => native.time.as_nanos(),
             Rank::Calls => native.calls.into(),
             Rank::Bytes => native.jni.bytes.into(),
         };
         natives.sort_by_key(|it| (Reverse(measure(it)), &it.name));
-        let rows = natives.iter().map(|Native { name, calls, time, jni }| {
+        let rows = natives.iter().map(|NativeMethodCost { name, calls, time, jni }| {
             let total = time.as_secs_f64() * 1e3;
             let each = time.as_nanos() / u128::from(*calls).max(1);
             format!("{calls:>10} {total:>10.3} {each:>10} {:>10} {:>13}  {name}", jni.calls, jni.bytes)
@@ -166,11 +168,12 @@ impl Summary {
         table(&mut lines, "     calls  bytes copied  JNI function", rows);
 
         let calls_of = |suspect: &Suspect| self.natives.get(&suspect.native).map_or(1, |native| native.calls.max(1));
-        let is_waste =
-            |it: &&Suspect| it.cost.calls >= OFTEN * if it.waste == Waste::Piecemeal { calls_of(it) } else { 1 };
+        let is_waste = |it: &&Suspect| {
+            it.cost.calls >= WASTE_THRESHOLD * if it.waste == Waste::ElementWise { calls_of(it) } else { 1 }
+        };
         let mut wasted: Vec<_> = self.suspects.values().filter(is_waste).collect();
         wasted.sort_by_key(|it| (Reverse(it.cost.calls), &it.call, it.site.address));
-        for Suspect { waste, call, site, native, cost: Cost { calls, bytes } } in wasted.iter().take(MOST_ROWS) {
+        for Suspect { waste, call, site, native, cost: CallCost { calls, bytes } } in wasted.iter().take(MAX_ROWS) {
             let (what, help) = match waste {
                 Waste::Lookup => (
                     format!("was repeated {calls} times"),
@@ -179,7 +182,7 @@ impl Summary {
                 Waste::Unchanged => {
                     (format!("copied back {bytes} unchanged bytes in {calls} calls"), "pass JNI_ABORT if C only reads")
                 }
-                Waste::Piecemeal => {
+                Waste::ElementWise => {
                     (format!("moved one element at a time, {calls} times"), "copy the whole range in one call")
                 }
             };
@@ -190,8 +193,8 @@ impl Summary {
                 format!("  help: {help}"),
             ]);
         }
-        if wasted.len() > MOST_ROWS {
-            lines.push(format!("and {} more places with waste", wasted.len() - MOST_ROWS));
+        if wasted.len() > MAX_ROWS {
+            lines.push(format!("and {} more places with waste", wasted.len() - MAX_ROWS));
         }
         self.out.lines(lines);
         self.out.outcome()
@@ -213,7 +216,7 @@ fn suspect(thread: &Thread, call: &JniCall) -> Option<(Waste, u64)> {
             && call.is_unchanged(thread))
         .then_some((Waste::Unchanged, 0)),
         (_, &[CType::Array(_), .., CType::Buffer(count)]) => {
-            (copying::number(thread, call, count) == 1).then_some((Waste::Piecemeal, 0))
+            (copying::number(thread, call, count) == 1).then_some((Waste::ElementWise, 0))
         }
         (_, parameters @ [.., CType::Name(_)]) => {
             let mut hasher = FxHasher::default();

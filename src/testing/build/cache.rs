@@ -99,7 +99,7 @@ impl Cache {
             self.write(&list, &paths.join(&0))?;
             return Ok(folder);
         }
-        Err(BuildError::Unsettled)
+        Err(BuildError::SourcesKeptChanging)
     }
 
     fn folder_for(&self, recipe: &Recipe, inputs: &[PathBuf]) -> Result<PathBuf, BuildError> {

@@ -65,7 +65,7 @@ pub enum BuildError {
     #[error("cannot keep builds in {}: {source}; set XDG_CACHE_HOME to another folder", path.display())]
     CacheUnusable { path: PathBuf, source: io::Error },
     #[error("the sources kept changing while they were compiled")]
-    Unsettled,
+    SourcesKeptChanging,
     #[error("{}: {source}", path.display())]
     File { path: PathBuf, source: io::Error },
 }

@@ -29,7 +29,8 @@ pub fn compile(
     let mut recipe = Recipe::default();
     let located = locate(source)?;
     recipe.add(FLAGS).add(&located).add_all(flags).add_all(headers).add(&jdk.home).add(&jdk.version);
-    let mut variables: Vec<_> = env::vars_os().filter(|(name, _)| name.to_str().is_some_and(steers_compiler)).collect();
+    let mut variables: Vec<_> =
+        env::vars_os().filter(|(name, _)| name.to_str().is_some_and(affects_compiler)).collect();
     variables.sort();
     recipe.add_all(variables.iter().flat_map(|(name, value)| [name, value]));
     if !flags.is_empty() || !variables.is_empty() {
@@ -85,7 +86,7 @@ pub fn runtime_library(name: &str) -> Option<PathBuf> {
     Some(PathBuf::from(OsString::from_vec(answer.trim_ascii_end().into()))).filter(|path| path.is_absolute())
 }
 
-fn steers_compiler(name: &str) -> bool {
+fn affects_compiler(name: &str) -> bool {
     let name = name.trim_start_matches("HOST_").trim_end_matches(TARGET).trim_end_matches("x86_64_unknown_linux_gnu");
     VARIABLES.contains(&name.trim_end_matches('_'))
 }

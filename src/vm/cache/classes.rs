@@ -10,7 +10,7 @@ use crate::method_area::boot_source::{self, CachedFile};
 use crate::settings::jdk;
 
 /// Classes that programs commonly load after boot. Each line has a package, then the names of its classes.
-const LATER: &str = include_str!("later.txt");
+const LOADED_AFTER_BOOT: &str = include_str!("later.txt");
 
 #[derive(Default)]
 pub struct Copies {
@@ -22,7 +22,7 @@ pub struct Copies {
 }
 
 pub fn copy() -> Copies {
-    let rows = LATER.lines().skip(1).filter_map(|line| line.split_once(' '));
+    let rows = LOADED_AFTER_BOOT.lines().skip(1).filter_map(|line| line.split_once(' '));
     let later = rows.flat_map(|(package, names)| names.split(' ').map(move |name| format!("{package}/{name}").into()));
     let loaded = Loader::boot().arena.classes().into_iter().map(|class| class.name.0.to_vec());
     // A run that has the cache never loads the classes that build the module graph.

@@ -10,7 +10,7 @@ pub struct Entry<'a> {
     /// The classes that have instances.
     pub instantiated: &'a [Word],
     /// The classes whose static fields are all here, so that their initializers must not run.
-    pub finished: &'a [Word],
+    pub preinitialized: &'a [Word],
     /// For each static reference: its class, its offset and a [`Place`].
     pub references: &'a [[Word; 3]],
     /// For each other word of the static fields that is not 0: its class, its offset and its bits.
@@ -39,7 +39,7 @@ impl<'a> Entry<'a> {
             classes,
             file_names,
             instantiated: words()?,
-            finished: words()?,
+            preinitialized: words()?,
             references: words()?.as_chunks().0,
             primitives: words()?.as_chunks().0,
             interned: words()?,
@@ -52,7 +52,7 @@ impl<'a> Entry<'a> {
         let (references, primitives) = (self.references.as_flattened(), self.primitives.as_flattened());
         let words = [
             self.instantiated,
-            self.finished,
+            self.preinitialized,
             references,
             primitives,
             self.interned,

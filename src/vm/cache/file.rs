@@ -13,8 +13,8 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-const MOST_FILES: usize = 16;
-const OLDEST: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+const MAX_FILES: usize = 16;
+const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 /// Identifies the cache file for this build of Sunda and this exact module image.
 pub struct Key {
@@ -48,8 +48,8 @@ impl Key {
     pub fn read(&self) -> Option<(&'static [u8], &'static [u8])> {
         // `O_NONBLOCK`, so that the open does not hang if the path is a FIFO.
         let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(self.folder.join(&self.name)).ok()?;
-        let facts = file.metadata().ok()?;
-        if !facts.is_file() || !is_private(&facts) {
+        let metadata = file.metadata().ok()?;
+        if !metadata.is_file() || !is_private(&metadata) {
             return None;
         }
         // SAFETY: only this user can write the file, and Sunda replaces one instead of changing it.
@@ -68,7 +68,7 @@ impl Key {
     pub fn write(&self, contents: impl FnOnce() -> Option<(Vec<u8>, Vec<u8>)>) -> io::Result<()> {
         // Under `sudo` the home folder may belong to another user, who could not remove files that we create in it.
         let nearest = self.folder.ancestors().find_map(|folder| fs::metadata(folder).ok());
-        if nearest.is_none_or(|facts| !is_own(&facts) && facts.mode() & libc::S_ISVTX == 0) {
+        if nearest.is_none_or(|metadata| !is_owned_by_user(&metadata) && metadata.mode() & libc::S_ISVTX == 0) {
             return Err(io::ErrorKind::PermissionDenied.into());
         }
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
@@ -92,7 +92,7 @@ impl Key {
         files.retain(|(age, path)| age.as_secs() > 60 || !path.file_name().is_some_and(is_temporary));
         files.sort();
         for (rank, (age, path)) in files.iter().enumerate() {
-            if rank + 1 >= MOST_FILES || *age > OLDEST {
+            if rank + 1 >= MAX_FILES || *age > MAX_AGE {
                 let _ = fs::remove_file(path);
             }
         }
@@ -104,11 +104,11 @@ fn is_temporary(name: &std::ffi::OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".tmp")
 }
 
-fn is_own(facts: &Metadata) -> bool {
-    facts.uid() == rustix::process::geteuid().as_raw()
+fn is_owned_by_user(metadata: &Metadata) -> bool {
+    metadata.uid() == rustix::process::geteuid().as_raw()
 }
 
 /// Whoever can write the file can make the VM do anything.
-fn is_private(facts: &Metadata) -> bool {
-    is_own(facts) && facts.mode() & 0o022 == 0
+fn is_private(metadata: &Metadata) -> bool {
+    is_owned_by_user(metadata) && metadata.mode() & 0o022 == 0
 }

@@ -18,7 +18,7 @@ pub fn restore(thread: &mut Thread, entry: &Entry) -> Option<Vec<ClassRef>> {
     let number = |word: &Word| u32::from_ne_bytes(*word);
     let class_at = |word: &Word| classes.get(number(word) as usize).copied();
     let list = |words: &[Word]| words.iter().map(class_at).collect::<Option<Vec<_>>>();
-    let (instantiated, finished) = (list(entry.instantiated)?, list(entry.finished)?);
+    let (instantiated, preinitialized) = (list(entry.instantiated)?, list(entry.preinitialized)?);
     let statics = |rows: &[[Word; 3]], are_references: bool| {
         let row = |[class, offset, value]: &[Word; 3]| {
             let class = class_at(class)?;
@@ -46,7 +46,7 @@ pub fn restore(thread: &mut Thread, entry: &Entry) -> Option<Vec<ClassRef>> {
     for (class, offset, bits) in primitives {
         holder(class).set(offset, bits as i32);
     }
-    for class in finished {
+    for class in preinitialized {
         class.has_cached_statics.store(true, Relaxed);
     }
     let interned = entry.interned.iter().filter_map(|place| objects.get(number(place)));

@@ -32,7 +32,7 @@ const ROOTS: &[(&str, &str)] = &[
 ];
 
 /// Classes whose initializers set their own static fields from `ROOTS`.
-const TAKERS: &[&str] = &[
+const ROOT_READERS: &[&str] = &[
     "java/lang/Module",
     "java/lang/System",
     "jdk/internal/loader/BuiltinClassLoader",
@@ -44,7 +44,7 @@ const TAKERS: &[&str] = &[
 ];
 
 /// Classes whose statics are all saved. Their initializers only set their own fields, the same way in every run.
-const FINISHED: &[&str] = &[
+const PREINITIALIZED: &[&str] = &[
     "java/lang/Boolean",
     "java/lang/Byte",
     "java/lang/Character",
@@ -97,11 +97,12 @@ pub fn capture(thread: &mut Thread, layer: Local) -> Option<(Vec<u8>, Vec<u8>)> 
     let thread = &*thread;
     let mut capture = Capture::default();
     let (mut references, mut primitives) = (Vec::new(), Vec::new());
-    let finished: Vec<_> = FINISHED.iter().filter_map(|name| loaded(name)).filter(|c| c.is_initialized()).collect();
+    let preinitialized: Vec<_> =
+        PREINITIALIZED.iter().filter_map(|name| loaded(name)).filter(|c| c.is_initialized()).collect();
     let roots = ROOTS.iter().map(|&(class, field)| loaded(class)?.field_named(field.into()));
     let roots = roots.map(|field| field.map(|field| (field.holder(), field.offset.0))).collect::<Option<Vec<_>>>()?;
     let words = |&class: &ClassRef| (MIRROR_BYTES..class.layout.mirror_bytes).step_by(4).map(move |at| (class, at));
-    for (class, offset) in roots.into_iter().chain(finished.iter().flat_map(words)) {
+    for (class, offset) in roots.into_iter().chain(preinitialized.iter().flat_map(words)) {
         let holder = statics(thread, class);
         let index = capture.index_of(class);
         let (rows, value) = match class.layout.static_references.contains(&offset) {
@@ -112,14 +113,15 @@ pub fn capture(thread: &mut Thread, layer: Local) -> Option<(Vec<u8>, Vec<u8>)> 
             rows.push([index, offset, value].map(u32::to_ne_bytes));
         }
     }
-    let finished: Vec<_> = finished.into_iter().map(|class| capture.index_of(class).to_ne_bytes()).collect();
+    let preinitialized: Vec<_> =
+        preinitialized.into_iter().map(|class| capture.index_of(class).to_ne_bytes()).collect();
     let objects: Vec<_> = capture.finish(omitted).into_iter().map(u32::to_ne_bytes).collect();
     if let Some(obstacle) = obstacle(thread, &capture) {
         log::write(Topic::ClassLoad, format_args!("no start-up cache, because of {obstacle}"));
         return None;
     }
 
-    let strings = capture.objects.iter().filter(|&&object| is_constant(thread, object));
+    let strings = capture.objects.iter().filter(|&&object| is_interned_string(thread, object));
     let interned: Vec<Word> = strings.filter_map(|&string| capture.place_of(string)).map(u32::to_ne_bytes).collect();
     let mut instantiated: Vec<_> = capture.objects.iter().map(|object| object.class()).collect();
     let mut seen = rustc_hash::FxHashSet::default();
@@ -131,7 +133,7 @@ pub fn capture(thread: &mut Thread, layer: Local) -> Option<(Vec<u8>, Vec<u8>)> 
         file_index: &copies.index,
         classes: &capture.classes.iter().map(|class| class.descriptor()).collect::<Vec<_>>().join(&b'\n'),
         instantiated: &instantiated,
-        finished: &finished,
+        preinitialized: &preinitialized,
         references: &references,
         primitives: &primitives,
         interned: &interned,
@@ -151,8 +153,8 @@ fn omitted(object: ObjRef) -> Vec<Range<usize>> {
     } else if MODULE.is_instance(object) {
         ranges.push(bytes(VM_WORD, Type::Long));
         // The JDK's placeholder for all unnamed modules, on which `--enable-native-access` sets this field.
-        let is_stand_in = MODULE_NAME.get(object).is_none() && MODULE_LOADER.get(object).is_none();
-        if is_stand_in {
+        let is_placeholder = MODULE_NAME.get(object).is_none() && MODULE_LOADER.get(object).is_none();
+        if is_placeholder {
             ranges.extend(field(object.class(), "enableNativeAccess"));
         }
     }
@@ -161,8 +163,8 @@ fn omitted(object: ObjRef) -> Vec<Range<usize>> {
 
 /// Names what cannot be cached, if anything: something that would make a restored VM differ from this one.
 fn obstacle(thread: &Thread, capture: &Capture) -> Option<String> {
-    let is_odd = |class: ClassRef| !class.loader.is_boot() || class.element().is_hidden;
-    if let Some(class) = capture.classes.iter().find(|class| is_odd(class)) {
+    let is_unsupported = |class: ClassRef| !class.loader.is_boot() || class.element().is_hidden;
+    if let Some(class) = capture.classes.iter().find(|class| is_unsupported(class)) {
         return Some(class.to_string());
     }
     if super::has_assertions(&capture.classes) {
@@ -178,23 +180,23 @@ fn obstacle(thread: &Thread, capture: &Capture) -> Option<String> {
             return name;
         }
     }
-    let known = || ROOTS.iter().map(|root| &root.0).chain(TAKERS).chain(FINISHED);
+    let known = || ROOTS.iter().map(|root| &root.0).chain(ROOT_READERS).chain(PREINITIALIZED);
     let (known, others): (Vec<_>, Vec<_>) =
         Loader::boot().arena.classes().into_iter().partition(|class| known().any(|&name| class.name == name));
-    let held = |classes: Vec<ClassRef>| {
+    let static_values = |classes: Vec<ClassRef>| {
         let fields = classes.into_iter().flat_map(|class| &class.fields);
         let fields = fields.filter(|field| field.is_static() && field.ty == Type::Reference);
         fields.filter_map(|field| Some((field, statics(thread, field.holder()).get_ref(field.offset)?)))
     };
     // An object that a known class holds is safe. Other classes copy it from there, as `Throwable` does with the empty
     // list.
-    let public: Vec<_> = held(known).map(|(_, value)| value).collect();
-    let is_shared = |value| capture.place_of(value).is_some() && !public.contains(&value);
-    let shared = held(others).filter(|&(_, value)| is_shared(value) && !is_constant(thread, value));
+    let known_values: Vec<_> = static_values(known).map(|(_, value)| value).collect();
+    let is_shared = |value| capture.place_of(value).is_some() && !known_values.contains(&value);
+    let shared = static_values(others).filter(|&(_, value)| is_shared(value) && !is_interned_string(thread, value));
     let names: Vec<_> = shared.map(|(field, _)| format!("{}.{}", field.holder(), field.name)).collect();
     Some(names.join(", ")).filter(|names| !names.is_empty())
 }
 
-fn is_constant(thread: &Thread, object: ObjRef) -> bool {
+fn is_interned_string(thread: &Thread, object: ObjRef) -> bool {
     STRING.is_instance(object) && is_interned(thread, object)
 }

@@ -4,7 +4,7 @@
 use super::{Aes, Block};
 use std::arch::x86_64::*;
 
-type Four = [u8; 64];
+type FourBlocks = [u8; 64];
 
 fn is_available() -> bool {
     is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("vaes") && is_x86_feature_detected!("vpclmulqdq")
@@ -25,7 +25,7 @@ pub fn count<'a>(aes: &Aes<false>, counter: &mut Block, bytes: &'a mut [u8]) -> 
 }
 
 #[target_feature(enable = "avx512bw,vaes")]
-fn count_groups(aes: &Aes<false>, first: u128, groups: &mut [[Four; 4]]) {
+fn count_groups(aes: &Aes<false>, first: u128, groups: &mut [[FourBlocks; 4]]) {
     let key = |round: usize| _mm512_broadcast_i32x4(aes.keys[round]);
     let mut counters = lanes([first, first + 1, first + 2, first + 3]);
     for group in groups {
@@ -58,7 +58,7 @@ pub fn hash<'a>(key: Block, state: &mut Block, bytes: &'a [u8]) -> &'a [u8] {
 
 /// In POLYVAL's field, as appendix A of RFC 8452 has it. Each lane sums every fourth block.
 #[target_feature(enable = "avx512bw,vpclmulqdq")]
-fn hash_fours(key: u128, state: u128, earlier: &[Four], last: Four) -> Block {
+fn hash_fours(key: u128, state: u128, earlier: &[FourBlocks], last: FourBlocks) -> Block {
     let times_x = (key << 1) ^ ((key as i128 >> 127) as u128 & (MODULUS << 64 | 1));
     let first = lanes([times_x; 4]);
     let second = multiply(first, first);
@@ -103,13 +103,13 @@ fn lanes(numbers: [u128; 4]) -> __m512i {
 }
 
 #[inline(always)]
-fn vector(four: Four) -> __m512i {
+fn vector(four: FourBlocks) -> __m512i {
     // SAFETY: as above.
     unsafe { std::mem::transmute(four) }
 }
 
 #[inline(always)]
-fn bytes(vector: __m512i) -> Four {
+fn bytes(vector: __m512i) -> FourBlocks {
     // SAFETY: as above.
     unsafe { std::mem::transmute(vector) }
 }
