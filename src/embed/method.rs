@@ -93,13 +93,13 @@ impl ResolvedMethod {
     fn call<A: Arguments, R: FromJava>(
         &self,
         thread: &mut Thread,
-        receiver: Option<Local>,
+        mut receiver: Option<Local>,
         arguments: &A,
     ) -> Attempt<R> {
         let Signature { mut method, result, ref parameters } = self.signature;
         let values = arguments.to_values(thread, parameters)?;
         let values = values.as_ref();
-        let mut receiver = receiver;
+
         match self.kind {
             CallKind::Static => initialize(thread, method.holder())?,
             CallKind::Constructor => receiver = Some(allocate(thread, method)?),

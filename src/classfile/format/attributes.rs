@@ -37,7 +37,8 @@ macro_rules! attributes {
 
         pub fn find_spec(name: &[u8]) -> Option<AttributeSpec> {
             $(if name == stringify!($name).as_bytes() {
-                return Some(AttributeSpec { attribute: Attribute::$name, since: $since, owners: $owners, repeats: $repeats });
+                let attribute = Attribute::$name;
+                return Some(AttributeSpec { attribute, since: $since, owners: $owners, repeats: $repeats });
             })*
             None
         }
