@@ -1,7 +1,7 @@
 //! The address space of compiled methods. No page is ever writable and executable at once.
 //!
-//! Methods share pages. To add one, its pages are built elsewhere and then take the old ones' place in a single
-//! `mremap`, so a thread that is running in them sees no gap.
+//! Methods share pages. To add one, the pages are copied and edited elsewhere, and one `mremap` then replaces the
+//! originals, so a thread that is running in them never sees them unmapped.
 
 use super::PAGE;
 use memmap2::MmapMut;
@@ -13,7 +13,7 @@ use std::sync::OnceLock;
 
 /// Small enough that a mapping for each page stays under the system's default limit on mappings.
 pub const BYTES: usize = 128 << 20;
-/// No two methods have code in one such piece.
+/// The unit of allocation. No two methods share a granule.
 pub const GRANULE: usize = 128;
 
 static START: OnceLock<usize> = OnceLock::new();
@@ -25,9 +25,10 @@ pub struct Placed(Range<usize>);
 
 /// Fails where the system denies executable memory.
 pub fn reserve() -> io::Result<()> {
-    // Some processors take a nanosecond longer over an indirect jump that goes far.
+    // Map near the VM's own code: some processors take a nanosecond longer over a distant indirect jump.
     let near = (reserve as *const ()).addr().saturating_sub(8 * BYTES) / PAGE * PAGE;
-    let (protection, flags) = (libc::PROT_READ | libc::PROT_EXEC, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    let protection = libc::PROT_READ | libc::PROT_EXEC;
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
     // SAFETY: the address is only a hint.
     let space = unsafe { libc::mmap(near as _, BYTES, protection, flags, -1, 0) };
     if space == libc::MAP_FAILED {
@@ -50,10 +51,12 @@ pub fn reaches(address: usize) -> bool {
 }
 
 impl Placed {
-    /// `code` is position-independent but for `links`: where a displacement ends, and the address that it [`reaches`].
-    /// It starts `shift` bytes into a [`GRANULE`].
+    /// `code` is position-independent except for `links`, its relocations. Each is the offset at which a 32-bit
+    /// displacement ends, and a target address that the space [`reaches`]. The code starts `shift` bytes into a
+    /// [`GRANULE`].
     pub fn new(code: &[u8], links: &[(usize, usize)], shift: usize) -> io::Result<Placed> {
-        let (bytes, mut free) = ((shift + code.len()).next_multiple_of(GRANULE), FREE.lock());
+        let bytes = (shift + code.len()).next_multiple_of(GRANULE);
+        let mut free = FREE.lock();
         let (&start, &room) = free.iter().find(|(_, room)| **room >= bytes).ok_or(io::ErrorKind::OutOfMemory)?;
         let pages = start / PAGE * PAGE..(start + bytes).next_multiple_of(PAGE);
         let mut copy = MmapMut::map_anon(pages.len())?;
@@ -65,7 +68,8 @@ impl Placed {
             let distance = target.wrapping_sub(entry + end) as u32;
             copy[entry - pages.start + end - 4..][..4].copy_from_slice(&distance.to_le_bytes());
         }
-        let (copy, flags) = (copy.make_exec()?, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED);
+        let copy = copy.make_exec()?;
+        let flags = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
         // SAFETY: the new pages differ from the old only where no code is.
         if unsafe { libc::mremap(copy.as_ptr() as _, pages.len(), pages.len(), flags, pages.start) } == libc::MAP_FAILED
         {
@@ -73,7 +77,9 @@ impl Placed {
         }
         std::mem::forget(copy);
         free.remove(&start);
-        free.extend((room > bytes).then_some((start + bytes, room - bytes)));
+        if room > bytes {
+            free.insert(start + bytes, room - bytes);
+        }
         Ok(Placed(entry..start + bytes))
     }
 

@@ -7,13 +7,14 @@ pub use super::registers::stack_pointer as pointer;
 
 /// The usable addresses, or an empty range if the system will not tell.
 pub fn bounds() -> Range<usize> {
-    thread_local!(static BOUNDS: Range<usize> = ask());
+    thread_local!(static BOUNDS: Range<usize> = query_bounds());
     BOUNDS.with(Range::clone)
 }
 
-fn ask() -> Range<usize> {
+fn query_bounds() -> Range<usize> {
     let mut attributes = MaybeUninit::uninit();
-    let (mut start, mut size) = (std::ptr::null_mut(), 0);
+    let mut start = std::ptr::null_mut();
+    let mut size = 0;
     // SAFETY: the attributes are read and destroyed only after `pthread_getattr_np` has filled them.
     unsafe {
         if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {

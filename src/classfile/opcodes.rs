@@ -247,11 +247,13 @@ impl<'a> Bytecode<'a> {
         Some((instruction, Bci((self.bytes.len() - reader.0.len()).try_into().ok()?)))
     }
 
-    /// The first instruction from `bci` on that jumps, uses a monitor or is `wide`. It steps over the rest by their length.
+    /// The next instruction from `bci` on that branches, uses a monitor or is `wide`. Others are skipped without
+    /// decoding.
     #[inline]
-    pub(super) fn next_unusual(&self, bci: Bci) -> Option<Bci> {
+    pub(super) fn next_branch_or_monitor(&self, bci: Bci) -> Option<Bci> {
         const LENGTHS: [u8; 256] = {
-            let (mut lengths, mut opcode) = ([0; 256], 0);
+            let mut lengths = [0; 256];
+            let mut opcode = 0;
             while opcode < 256 {
                 lengths[opcode] = match opcode {
                     0x99..=0xab | 0xc2..=0xc4 | 0xc6.. => 0,

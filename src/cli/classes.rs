@@ -8,8 +8,8 @@ use super::{LaunchError, say};
 use crate::classfile::ClassFile;
 use crate::vm::Stream;
 
-/// What a jar may unpack to for one class.
-const LARGEST_CLASS: u64 = 64 << 20;
+/// The largest class that is unpacked from a jar.
+const MAX_CLASS_BYTES: u64 = 64 << 20;
 
 /// Visits each class, with its bytes. One that cannot be read draws a warning.
 pub fn for_each(path: &Path, mut visit: impl FnMut(&ClassFile, &[u8])) -> Result<(), LaunchError> {
@@ -30,10 +30,11 @@ pub fn for_each(path: &Path, mut visit: impl FnMut(&ClassFile, &[u8])) -> Result
         }
         let mut jar = zip::ZipArchive::new(BufReader::new(File::open(path)?))?;
         for index in 0..jar.len() {
-            let (entry, mut bytes) = (jar.by_index(index)?, Vec::new());
+            let entry = jar.by_index(index)?;
+            let mut bytes = Vec::new();
             let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
             if is_class(name.as_ref()) {
-                entry.take(LARGEST_CLASS).read_to_end(&mut bytes)?;
+                entry.take(MAX_CLASS_BYTES).read_to_end(&mut bytes)?;
                 read(&name, &bytes);
             }
         }

@@ -39,10 +39,10 @@ impl Destination {
             Destination::Stream(mut stream) => return stream.write_all(bytes).map(|()| stream),
             Destination::File(path) => path,
         };
-        if let Some(mut successor) = successor_of(&path)? {
-            successor.as_file_mut().write_all(bytes)?;
+        if let Some(mut replacement) = replacement_for(&path)? {
+            replacement.as_file_mut().write_all(bytes)?;
             // This fails for a file that is a mount point, as in a container.
-            if let Ok(file) = successor.persist(&path) {
+            if let Ok(file) = replacement.persist(&path) {
                 return Ok(file);
             }
         }
@@ -51,7 +51,7 @@ impl Destination {
     }
 }
 
-/// Standard output or error, if that is the file. Opened anew, it would be written from its start.
+/// Standard output or error, if that is the same file. Opening the file again would overwrite it from its start.
 fn standard_stream(file: &Metadata) -> Option<File> {
     let streams = [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
     let is_same = |other: Metadata| (other.dev(), other.ino()) == (file.dev(), file.ino());
@@ -61,9 +61,9 @@ fn standard_stream(file: &Metadata) -> Option<File> {
 /// Where the links at `path` lead, even if no file is there. `None` for a descriptor's link in `/proc`.
 fn follow_links(path: &Path) -> io::Result<Option<PathBuf>> {
     /// As in Linux.
-    const MOST_LINKS: usize = 40;
+    const MAX_LINKS: usize = 40;
     let mut path = std::path::absolute(path)?;
-    for _ in 0..MOST_LINKS {
+    for _ in 0..MAX_LINKS {
         let (Some(folder), Ok(target)) = (path.parent(), fs::read_link(&path)) else { return Ok(Some(path)) };
         if folder.canonicalize()?.starts_with("/proc") {
             return Ok(None);
@@ -79,9 +79,9 @@ fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
     tempfile::Builder::new().prefix(".sunda").make_in(path.parent().unwrap_or(path), create)
 }
 
-/// A new file with the owner and the mode of the one at `path`. `None` if that has to be written in place: it has
-/// other names, or its folder or its owner does not allow a new one.
-fn successor_of(path: &Path) -> io::Result<Option<NamedTempFile>> {
+/// A temporary file to replace the one at `path`, with the same owner and mode. `None` if the file must be written in
+/// place: it has other hard links, or the folder's permissions or the owner rule out a new one.
+fn replacement_for(path: &Path) -> io::Result<Option<NamedTempFile>> {
     let Ok(old) = fs::metadata(path) else { return temporary_beside(path).map(Some) };
     if old.nlink() > 1 {
         return Ok(None);

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 #[derive(Default)]
 pub struct Audit {
-    /// The gravest first.
+    /// The most severe first.
     pub findings: Vec<Finding>,
     /// How many methods have a function, and how many of those had its prototype checked.
     pub linked: usize,
@@ -21,35 +21,47 @@ pub struct Audit {
 /// `jdk` is the home of the JDK whose own libraries these may need.
 pub fn audit(methods: &BTreeSet<Declaration>, paths: &[PathBuf], jdk: Option<&Path>) -> Audit {
     let mut audit = Audit::default();
-    let libraries: Vec<_> =
-        paths.iter().filter_map(|path| open(path).map_err(|it| audit.findings.push(it)).ok()).collect();
-    let (mut exports, mut prototypes) = (Exports::default(), BTreeMap::new());
+    let mut libraries = Vec::new();
+    for path in paths {
+        match open(path) {
+            Ok(library) => libraries.push(library),
+            Err(finding) => audit.findings.push(finding),
+        }
+    }
+    let mut exports = Exports::default();
+    let mut prototypes = BTreeMap::new();
     for library in &libraries {
         exports.add(&library.path, &library.file);
     }
-    let own: Vec<_> = exports.0.keys().filter(|it| it.starts_with("Java_") && exports.has(it)).cloned().collect();
+    let java_symbols: Vec<_> =
+        exports.0.keys().filter(|it| it.starts_with("Java_") && exports.has(it)).cloned().collect();
     for library in libraries.iter().rev() {
         prototypes.append(&mut function::native_methods(library));
-        // A lookup in a library goes on to those that it needs.
+        // `dlsym` on a library also searches its dependencies.
         for path in dependencies::resolve(library, &libraries, jdk, &mut audit.findings) {
             let Ok(bytes) = kept::map(&path) else { continue };
-            exports::parse(&path, &bytes).iter().for_each(|file| exports.add(&path, file));
+            if let Ok(file) = exports::parse(&path, &bytes) {
+                exports.add(&path, &file);
+            }
         }
     }
 
-    let (mut users, mut unbound) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+    let mut users = BTreeMap::<_, Vec<_>>::new();
+    let mut unbound = Vec::new();
     for method in methods {
         match method.symbols().into_iter().find(|symbol| exports.has(symbol)) {
             Some(symbol) => users.entry(symbol).or_default().push(method),
             None => unbound.push(method),
         }
     }
-    users.iter().for_each(|(symbol, methods)| audit.check_function(symbol, methods, prototypes.get(symbol)));
-    // Were a library unreadable, each of its methods would only say so again.
+    for (symbol, methods) in &users {
+        audit.check_function(symbol, methods, prototypes.get(symbol));
+    }
+    // If a library was unreadable, reporting each of its methods as unbound would only repeat that error.
     if libraries.len() == paths.len() {
-        let mut taken = users.into_keys().collect();
-        audit.explain_unbound(&unbound, &libraries, &exports, &mut taken);
-        let unused: Vec<_> = own.into_iter().filter(|symbol| !taken.contains(symbol)).collect();
+        let mut claimed = users.into_keys().collect();
+        audit.explain_unbound(&unbound, &libraries, &exports, &mut claimed);
+        let unused: Vec<_> = java_symbols.into_iter().filter(|symbol| !claimed.contains(symbol)).collect();
         audit.list(Level::Warning, "unused-symbol", "no native method has these functions' names", unused);
     }
     audit.findings.sort_by_key(|finding| finding.level);
@@ -88,12 +100,12 @@ impl Audit {
         methods: &[&Declaration],
         all: &[Elf],
         exports: &Exports,
-        taken: &mut BTreeSet<String>,
+        claimed: &mut BTreeSet<String>,
     ) {
         let (mut likely, mut possible) = (Vec::new(), Vec::new());
-        let stray = exports.0.iter().find(|(name, _)| name.contains("10JNI_OnLoad") || *name == "JNI_OnLoad");
-        let stray = stray.filter(|_| !exports.has("JNI_OnLoad"));
-        if let Some((symbol, function)) = stray {
+        let hidden_on_load = exports.0.iter().find(|(name, _)| name.contains("10JNI_OnLoad") || *name == "JNI_OnLoad");
+        let hidden_on_load = hidden_on_load.filter(|_| !exports.has("JNI_OnLoad"));
+        if let Some((symbol, function)) = hidden_on_load {
             let finding = Finding::new(Level::Error, "hidden-symbol", "JNI_OnLoad will not be called".to_owned());
             let finding = finding.detail("found", format!("{symbol}, in {}", function.library));
             self.findings
@@ -104,7 +116,7 @@ impl Audit {
                 likely.push(method.to_string());
                 continue;
             }
-            match near_miss::explain(method, exports, taken) {
+            match near_miss::explain(method, exports, claimed) {
                 (_, None) if exports.has("JNI_OnLoad") => possible.push(method.to_string()),
                 (finding, None) => {
                     let names: Vec<_> = all.iter().map(|library| file_name(&library.path).to_string()).collect();
@@ -112,7 +124,7 @@ impl Audit {
                 }
                 (finding, Some(symbol)) => {
                     self.findings.push(finding);
-                    taken.insert(symbol.to_owned());
+                    claimed.insert(symbol.to_owned());
                 }
             }
         }

@@ -30,9 +30,9 @@ const REFERENCES: &str = "jobject jclass jstring jthrowable jweak jarray jobject
                           jcharArray jshortArray jintArray jlongArray jfloatArray jdoubleArray";
 
 /// Damaged DWARF may have cycles, so a type that is nested more deeply is not understood.
-const DEEPEST: usize = 32;
-/// Nor is a struct with more members, counting those of its members.
-const MOST_MEMBERS: usize = 4096;
+const MAX_DEPTH: usize = 32;
+/// A struct with more members than this, nested ones included, is not understood either.
+const MAX_MEMBERS: usize = 4096;
 
 impl CType {
     pub(super) fn unknown(spelling: &str) -> CType {
@@ -43,7 +43,8 @@ impl CType {
         CType { spelling, shape, reference: None, aggregate: None }
     }
 
-    /// The type that `user` has. Only C is known to pass a struct by value: C++ passes many by a hidden address.
+    /// The type of `user`, which is a parameter or a function. Only C is known to pass a struct by value: C++ passes
+    /// many through a hidden pointer.
     pub(super) fn of(user: &Entry, is_c: bool) -> CType {
         CType::at_depth(user, is_c, 0)
     }
@@ -52,12 +53,13 @@ impl CType {
         if !user.has(dw::DW_AT_type) {
             return CType::plain("void".into(), Shape::Void);
         }
-        let Some(entry) = type_of(user).filter(|_| depth < DEEPEST) else { return CType::unknown("?") };
+        let Some(entry) = type_of(user).filter(|_| depth < MAX_DEPTH) else { return CType::unknown("?") };
         let name = entry.text(dw::DW_AT_name).unwrap_or_default();
         let inner = || CType::at_depth(&entry, is_c, depth + 1);
         match entry.tag() {
             dw::DW_TAG_typedef => {
-                let (inner, is_jni) = (inner(), REFERENCES.split(' ').any(|known| known == name));
+                let inner = inner();
+                let is_jni = REFERENCES.split(' ').any(|known| known == name);
                 CType { reference: if is_jni { Some(name.clone()) } else { inner.reference }, spelling: name, ..inner }
             }
             dw::DW_TAG_const_type | dw::DW_TAG_volatile_type | dw::DW_TAG_restrict_type => inner(),
@@ -85,7 +87,7 @@ impl CType {
     }
 }
 
-/// The definition, also where the unit has only a stub for one that is in a type unit.
+/// The type entry of `user`. If that is only a stub for a type in a type unit, this follows it to the definition.
 fn type_of<'a>(user: &Entry<'a>) -> Option<Entry<'a>> {
     let entry = user.follow(dw::DW_AT_type)?;
     if entry.has(dw::DW_AT_signature) { entry.follow(dw::DW_AT_signature) } else { Some(entry) }
@@ -117,7 +119,7 @@ fn scalar_shape(entry: &Entry) -> Shape {
 /// `None` unless the type is made of integers, floats and pointers that are aligned as usual. The calling convention
 /// has other rules for the rest: packed and over-aligned structs, and those with a vector or a `long double`.
 fn natural_alignment(entry: &Entry, depth: usize, members_seen: &mut usize) -> Option<usize> {
-    if depth > DEEPEST || entry.has(dw::DW_AT_alignment) || entry.has(dw::DW_AT_GNU_vector) {
+    if depth > MAX_DEPTH || entry.has(dw::DW_AT_alignment) || entry.has(dw::DW_AT_GNU_vector) {
         return None;
     }
     match entry.tag() {
@@ -131,11 +133,11 @@ fn natural_alignment(entry: &Entry, depth: usize, members_seen: &mut usize) -> O
             let mut widest = 1;
             for member in entry.children()?.iter().filter(|child| child.tag() == dw::DW_TAG_member) {
                 *members_seen += 1;
-                if *members_seen > MOST_MEMBERS {
+                if *members_seen > MAX_MEMBERS {
                     return None;
                 }
                 let alignment = natural_alignment(member, depth + 1, members_seen)?;
-                // A bit field has no such offset, and nor has a member of a union.
+                // Bit fields and the members of a union have no `DW_AT_data_member_location`.
                 if !member.number(dw::DW_AT_data_member_location).unwrap_or(0).is_multiple_of(alignment) {
                     return None;
                 }

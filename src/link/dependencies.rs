@@ -1,4 +1,5 @@
-//! What a library needs of other libraries. The system loader does the search, in the mode that runs none of their code.
+//! A library's dependencies. The system loader finds them in its trace mode (as for `ldd`), which runs none of their
+//! code.
 
 use super::{Finding, Level};
 use crate::source::{Elf, Loaded, demangle, file_name, kept};
@@ -9,8 +10,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 const LOADER: &str = "/lib64/ld-linux-x86-64.so.2";
-/// Of the undefined symbols, these many are named.
-const MOST_NAMES: usize = 8;
+/// The most undefined symbols that a finding lists.
+const MAX_NAMES: usize = 8;
 
 pub fn missing(library: &Path, needed: &str) -> Finding {
     let message = format!("{} needs {needed}, which the system cannot find", file_name(library));
@@ -29,7 +30,7 @@ pub fn resolve(library: &Elf, given: &[Elf], jdk: Option<&Path>, findings: &mut 
     }
     let mut loader = Command::new(LOADER);
     loader.arg(&library.path).env("LD_TRACE_LOADED_OBJECTS", "1").env("LC_ALL", "C").stdin(Stdio::null());
-    // The first two would have it relocate, which runs the resolvers of indirect functions.
+    // `LD_WARN` and `LD_BIND_NOW` would make the loader relocate, which runs the library's `ifunc` resolvers.
     let output = match loader.env_remove("LD_WARN").env_remove("LD_BIND_NOW").env_remove("LD_PRELOAD").output() {
         Ok(output) => output,
         Err(error) => {
@@ -37,7 +38,8 @@ pub fn resolve(library: &Elf, given: &[Elf], jdk: Option<&Path>, findings: &mut 
             return Vec::new();
         }
     };
-    let (mut files, mut is_complete) = (Vec::new(), output.status.success());
+    let mut files = Vec::new();
+    let mut is_complete = output.status.success();
     let lines = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     for line in lines.lines().collect::<BTreeSet<_>>() {
         let entry = line.strip_prefix('\t').map(|entry| entry.split_once(" => ").unwrap_or((entry, entry)));
@@ -61,7 +63,9 @@ pub fn resolve(library: &Elf, given: &[Elf], jdk: Option<&Path>, findings: &mut 
             None => {}
         }
     }
-    findings.extend(is_complete.then(|| undefined(library, &files)).flatten());
+    if is_complete && let Some(finding) = undefined(library, &files) {
+        findings.push(finding);
+    }
     files
 }
 
@@ -71,22 +75,29 @@ fn has_auditor(library: &Elf) -> bool {
     entries.map(|entry| entry.tag).any(|tag| tag == DT_AUDIT || tag == DT_DEPAUDIT)
 }
 
-/// The symbols that no dependency defines, and no VM.
+/// Reports the symbols that neither a dependency nor the VM defines.
 fn undefined(library: &Elf, dependencies: &[PathBuf]) -> Option<Finding> {
-    let is_the_vms =
+    let is_vm_symbol =
         |name: &&str| ["JNI_", "JVM_", "jio_", "__asan_", "__ubsan_"].iter().any(|it| name.starts_with(it));
     let imports = library.file.dynamic_symbols().filter(|symbol| symbol.is_undefined() && !symbol.is_weak());
-    let mut names: BTreeSet<_> = imports.filter_map(|symbol| symbol.name().ok()).filter(|it| !is_the_vms(it)).collect();
-    // Every VM brings the C library, with its mathematics.
+    let mut names: BTreeSet<_> =
+        imports.filter_map(|symbol| symbol.name().ok()).filter(|it| !is_vm_symbol(it)).collect();
+    // Every VM has already loaded `libc` and `libm`.
     let own = Loaded::all().into_iter().flat_map(|library| [library.path.with_file_name("libm.so.6"), library.path]);
     for bytes in dependencies.iter().cloned().chain(own).filter_map(|path| kept::map(&path).ok()) {
         let Ok(file) = object::File::parse(&*bytes) else { continue };
         let defined = file.dynamic_symbols().filter(|symbol| !symbol.is_undefined());
-        defined.filter_map(|symbol| symbol.name().ok()).for_each(|name| _ = names.remove(name));
+        for name in defined.filter_map(|symbol| symbol.name().ok()) {
+            names.remove(name);
+        }
     }
-    names.first()?;
-    let mut shown: Vec<_> = names.iter().take(MOST_NAMES).map(|name| demangle(name)).collect();
-    shown.extend((names.len() > MOST_NAMES).then(|| format!("and {} more", names.len() - MOST_NAMES)));
+    if names.is_empty() {
+        return None;
+    }
+    let mut shown: Vec<_> = names.iter().take(MAX_NAMES).map(|name| demangle(name)).collect();
+    if names.len() > MAX_NAMES {
+        shown.push(format!("and {} more", names.len() - MAX_NAMES));
+    }
     let message = format!("{} uses symbols that none of its dependencies defines", file_name(&library.path));
     let finding = Finding::new(Level::Error, "undefined-symbol", message).detail("wanted", shown.join(", "));
     Some(finding.help("add the missing -l option; with -Wl,--no-undefined the linker checks this"))

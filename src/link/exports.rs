@@ -8,15 +8,15 @@ use std::path::Path;
 
 /// The functions whose names look meant for JNI, by name.
 #[derive(Default)]
-pub struct Exports(pub BTreeMap<String, Function>);
+pub struct Exports(pub BTreeMap<String, JniSymbol>);
 
-pub struct Function {
+pub struct JniSymbol {
     pub library: String,
     pub is_exported: bool,
 }
 
 impl Exports {
-    /// Of two functions with one name, the first that is exported counts.
+    /// If two functions have the same name, the first exported one wins.
     pub fn add(&mut self, path: &Path, file: &object::File) {
         let exported = file.dynamic_symbols().map(|symbol| (symbol, true));
         for (symbol, is_exported) in exported.chain(file.symbols().map(|symbol| (symbol, false))) {
@@ -28,7 +28,7 @@ impl Exports {
             if let Some(name) = symbol.name().ok().filter(|_| is_code).filter(is_for_jni)
                 && !self.has(name)
             {
-                self.0.insert(name.to_owned(), Function { library: file_name(path).to_string(), is_exported });
+                self.0.insert(name.to_owned(), JniSymbol { library: file_name(path).to_string(), is_exported });
             }
         }
     }

@@ -50,9 +50,13 @@ fn declaration(method: &Method) -> Declaration {
 }
 
 fn about_method(method: MethodRef) -> String {
-    let (libraries, mut exports, wanted) = (kept::libraries(), Exports::default(), declaration(method));
+    let libraries = kept::libraries();
+    let mut exports = Exports::default();
+    let wanted = declaration(method);
     for (path, bytes) in &libraries {
-        exports::parse(path, bytes).iter().for_each(|file| exports.add(path, file));
+        if let Ok(file) = exports::parse(path, bytes) {
+            exports.add(path, &file);
+        }
     }
     let finding = if let Some(symbol) = wanted.symbols().into_iter().find(|symbol| exports.has(symbol)) {
         Finding::new(super::Level::Error, "missing-symbol", format!("{wanted} has no function"))
@@ -60,9 +64,9 @@ fn about_method(method: MethodRef) -> String {
             .help("another class loader loaded that library; the class's own loader has to")
     } else {
         let others = method.holder().methods.iter().filter(|other| other.is_native());
-        let taken = others.flat_map(|other| declaration(other).symbols()).filter(|symbol| exports.has(symbol));
+        let claimed = others.flat_map(|other| declaration(other).symbols()).filter(|symbol| exports.has(symbol));
         let names: Vec<_> = libraries.iter().map(|(path, _)| file_name(path).to_string()).collect();
-        match near_miss::explain(&wanted, &exports, &taken.collect()) {
+        match near_miss::explain(&wanted, &exports, &claimed.collect()) {
             (finding, Some(_)) => finding,
             (finding, None) if names.is_empty() => finding.help("no library is loaded; call System.loadLibrary first"),
             (finding, None) => finding.detail("searched", names.join(", ")),

@@ -25,7 +25,7 @@ pub struct Declaration {
     pub name: Vec<u8>,
     pub descriptor: Vec<u8>,
     pub is_static: bool,
-    /// Its class uses JNA, which registers functions of its own making.
+    /// Whether its class uses JNA, which binds methods to generated functions through `RegisterNatives`.
     pub uses_jna: bool,
 }
 
@@ -60,7 +60,9 @@ impl Declaration {
 
 impl fmt::Display for Declaration {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (class, name, descriptor) = (Name(&self.class).dotted(), Name(&self.name), self.descriptor());
+        let class = Name(&self.class).dotted();
+        let name = Name(&self.name);
+        let descriptor = self.descriptor();
         write!(f, "{} {class}.{name}({})", descriptor.result(), descriptor.parameter_list())
     }
 }

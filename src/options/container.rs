@@ -8,19 +8,19 @@ use std::sync::LazyLock;
 
 use crate::arch::limits;
 
-static OWN: LazyLock<Groups> = LazyLock::new(|| {
+static PROCESS_GROUPS: LazyLock<Groups> = LazyLock::new(|| {
     let read = |file| String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).into_owned();
     Groups::new(&read("/proc/self/cgroup"), &read("/proc/self/mountinfo"))
 });
 
 /// In bytes.
 pub fn memory_limit() -> Option<usize> {
-    OWN.memory_limit()
+    PROCESS_GROUPS.memory_limit()
 }
 
 /// The quota of processor time, in processors, rounded up.
 pub fn processor_limit() -> Option<usize> {
-    OWN.processor_limit()
+    PROCESS_GROUPS.processor_limit()
 }
 
 /// Whether a control group gives this process less than the machine has.
@@ -46,11 +46,11 @@ impl Groups {
         let own = |folder: &PathBuf| {
             read(folder, "memory.max").or_else(|| read(folder, "memory.limit_in_bytes"))?.trim().parse().ok()
         };
-        // In a container the groups above are hidden. Version 1 still tells the lowest of their limits.
+        // In a container the parent groups are hidden, but version 1 still reports the lowest of their limits.
         let inherited = || {
             let [only] = &self.memory[..] else { return None };
-            let facts = read(only, "memory.stat")?;
-            facts.lines().find_map(|line| line.strip_prefix("hierarchical_memory_limit "))?.parse().ok()
+            let statistics = read(only, "memory.stat")?;
+            statistics.lines().find_map(|line| line.strip_prefix("hierarchical_memory_limit "))?.parse().ok()
         };
         self.memory.iter().filter_map(own).chain(inherited()).min()
     }
@@ -84,7 +84,7 @@ fn folders(controller: &str, memberships: &str, mounts: &[Mount]) -> Vec<PathBuf
             has(controllers, controller).then_some(Path::new(group))
         })
     };
-    // A controller that is in no hierarchy of version 1 is in that of version 2, whose line names none.
+    // A controller that is in no version 1 hierarchy is in the version 2 one, whose line lists no controllers.
     let version_1 = group_of(controller);
     let Some(group) = version_1.or_else(|| group_of("")) else { return Vec::new() };
     let is_of_hierarchy = |mount: &&Mount| match version_1 {
@@ -99,7 +99,7 @@ fn folders(controller: &str, memberships: &str, mounts: &[Mount]) -> Vec<PathBuf
             folders.extend(below.ancestors().map(|above| mount.point.join(above)));
         }
     }
-    // Across namespaces the paths may not compare. What is mounted is then taken to be the container's own group.
+    // Across namespaces the paths may not be comparable. Assume then that the mounted group is the container's own.
     if folders.is_empty() {
         folders.extend(mounts.map(|mount| mount.point.clone()));
     }

@@ -1,4 +1,4 @@
-//! The rules for attributes (JVMS 4.7), but for those of [`super::code`].
+//! The rules for attributes (JVMS 4.7), except for those in [`super::code`].
 
 use super::{Checker, Result};
 use crate::classfile::ClassFormatError::Truncated;
@@ -23,7 +23,7 @@ const CODE: u8 = 8;
 const COMPONENT: u8 = 16;
 const ANNOTATED: u8 = CLASS | FIELD | METHOD | COMPONENT;
 
-pub struct Known {
+pub struct AttributeSpec {
     attribute: Attribute,
     pub since: u16,
     owners: u8,
@@ -35,9 +35,10 @@ macro_rules! attributes {
         #[derive(Clone, Copy, Debug, PartialEq)]
         pub enum Attribute { $($name),* }
 
-        pub fn known(name: &[u8]) -> Option<Known> {
+        pub fn find_spec(name: &[u8]) -> Option<AttributeSpec> {
             $(if name == stringify!($name).as_bytes() {
-                return Some(Known { attribute: Attribute::$name, since: $since, owners: $owners, repeats: $repeats });
+                let attribute = Attribute::$name;
+                return Some(AttributeSpec { attribute, since: $since, owners: $owners, repeats: $repeats });
             })*
             None
         }
@@ -91,12 +92,12 @@ impl Attribute {
     }
 }
 
-/// For a class whose own table of attributes does not end where its file does: fails if one of them, whose length is
-/// fixed, declares another. That is the likelier fault.
+/// Called when the class's attribute table does not end where the file does. Fails if a fixed-length attribute declares
+/// the wrong length, which is the more likely cause.
 pub fn check_fixed_lengths(pool: &ConstantPool, mut table: Reader) -> Result {
     for _ in 0..table.u16().unwrap_or(0) {
         let Some((name, length)) = table.index().zip(table.u32()) else { break };
-        if let Some(Known { attribute, .. }) = known(pool.utf8(name).0)
+        if let Some(AttributeSpec { attribute, .. }) = find_spec(pool.utf8(name).0)
             && let Some(expected) = attribute.fixed_length()
         {
             attribute.check_length(length as usize, expected)?;
@@ -110,9 +111,9 @@ pub fn check_fixed_lengths(pool: &ConstantPool, mut table: Reader) -> Result {
 
 /// The attributes that a table has.
 #[derive(Clone, Copy, Default)]
-pub struct Found(u32);
+pub struct AttributeSet(u32);
 
-impl Found {
+impl AttributeSet {
     pub fn has(self, attribute: Attribute) -> bool {
         self.0 & (1 << attribute as u32) != 0
     }
@@ -130,7 +131,7 @@ impl Owner<'_> {
     }
 
     /// How a message about a repeated attribute names the owner, if the attribute alone does not tell.
-    fn mention(self, attribute: Attribute) -> &'static str {
+    fn message_suffix(self, attribute: Attribute) -> &'static str {
         use Attribute::*;
         match self {
             _ if matches!(attribute, Code | Exceptions | MethodParameters | ConstantValue) => "",
@@ -143,17 +144,23 @@ impl Owner<'_> {
 }
 
 impl Checker<'_> {
-    pub(super) fn attributes(&mut self, owner: Owner, attributes: Attributes) -> Result<Found> {
+    pub(super) fn attributes(&mut self, owner: Owner, attributes: Attributes) -> Result<AttributeSet> {
         use Attribute::*;
-        let mut found = Found::default();
+        let mut found = AttributeSet::default();
         for (name, bytes) in attributes.iter() {
             require!(self.is_utf8(name), "Attribute name has bad constant pool index {}", name.0);
-            let Some(Known { attribute, since, owners, repeats }) = known(self.pool.utf8(name).0) else { continue };
+            let Some(AttributeSpec { attribute, since, owners, repeats }) = find_spec(self.pool.utf8(name).0) else {
+                continue;
+            };
             let instance_field = matches!(owner, Owner::Field(field) if !field.access.contains(Access::STATIC));
             if self.major < since || owners & owner.bit() == 0 || attribute == ConstantValue && instance_field {
                 continue;
             }
-            require!(repeats || !found.has(attribute), "Multiple {attribute:?} attributes{}", owner.mention(attribute));
+            require!(
+                repeats || !found.has(attribute),
+                "Multiple {attribute:?} attributes{}",
+                owner.message_suffix(attribute)
+            );
             if let NestHost | NestMembers = attribute {
                 let rival = if attribute == NestHost { NestMembers } else { NestHost };
                 require!(!found.has(rival), "Conflicting {rival:?} and {attribute:?} attributes");
@@ -237,7 +244,9 @@ impl Checker<'_> {
     fn inner_classes(&self) -> Result {
         let mut rows = FxHashMap::default();
         for row in self.class.attributes.inner_classes(self.pool) {
-            let (inner, outer, name) = (row.inner, row.outer, row.name);
+            let inner = row.inner;
+            let outer = row.outer;
+            let name = row.name;
             require!(self.is_class(inner), "inner_class_info_index {} has bad constant type", inner.0);
             require!(outer.0 == 0 || self.is_class(outer), "outer_class_info_index {} has bad constant type", outer.0);
             require!(!self.is_array(outer), "Outer class is an array class");

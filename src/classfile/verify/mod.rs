@@ -4,8 +4,8 @@
 //! jumps only to instructions. Wherever [`super::flow`] leads, the operand stack has one depth, within `max_stack`, and
 //! wherever execution can lead, each operand has the type that its instruction needs. Left to run time:
 //!
-//! - Any object passes for any interface, as the specification has it.
-//! - Any `int` passes for a `boolean`, `byte`, `char` or `short`.
+//! - Any object is assignable to any interface, as the specification says.
+//! - Any `int` is accepted as a `boolean`, `byte`, `char` or `short`.
 //! - Monitors need not be balanced.
 //!
 //! [`checking`] and [`inference`] differ only in where the frames at branch targets come from. Both run [`constraints`]
@@ -77,13 +77,14 @@ struct Verifier<'v, 'a> {
     result: Option<Value>,
     /// By bytecode index, and one more for the end of the code.
     marks: &'v mut Vec<Marks>,
-    /// The instruction at hand, and the types before it.
+    /// The current instruction, and the types before it.
     bci: Bci,
     frame: &'v mut Frame,
 }
 
 fn verify_methods<'a>(class: &'a ClassFile<'a>, hierarchy: &'a mut dyn Hierarchy<Error = Fault>, mode: Mode) -> Result {
-    let (pool, types) = (&class.pool, &mut Types::new(class, hierarchy, mode)?);
+    let pool = &class.pool;
+    let types = &mut Types::new(class, hierarchy, mode)?;
     // The methods share these, to save allocations.
     let (marks, frame, stack_map) = &mut Default::default();
     for (index, method) in class.methods.iter().enumerate() {
@@ -99,7 +100,7 @@ impl Verifier<'_, '_> {
     fn method(&mut self, method: &Member, stack_map: &mut stack_map::StackMap) -> Result {
         self.constraints()?;
         self.bci = Bci(0);
-        self.enter(method)?;
+        self.set_entry_frame(method)?;
         match self.mode {
             Mode::Checking => self.check(stack_map),
             Mode::Inference => self.infer(),
@@ -107,7 +108,7 @@ impl Verifier<'_, '_> {
     }
 
     /// Sets up the frame on entry (JVMS 4.10.1.6).
-    fn enter(&mut self, method: &Member) -> Result {
+    fn set_entry_frame(&mut self, method: &Member) -> Result {
         let has_receiver = !self.class.method_access(method).contains(Access::STATIC);
         let uninitialized = has_receiver && self.pool.utf8(method.name) == "<init>" && self.types.this != Value::OBJECT;
         let signature = self.types.signature(method.descriptor)?;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::discover::Kind;
+use super::discover::TestKind;
 use super::project::Project;
 use crate::cli::LaunchError;
 use crate::jdk::ClassPath;
@@ -25,7 +25,8 @@ fn installed(names: &str) -> impl Iterator<Item = PathBuf> {
 pub fn for_sources(sources: &[PathBuf], class_path: &[PathBuf]) -> Vec<PathBuf> {
     let texts: Vec<_> = sources.iter().filter_map(|source| fs::read(source).ok()).collect();
     let count = |name: &str| texts.iter().map(|text| memchr::memmem::find_iter(text, name).count()).sum::<usize>();
-    let (five, present) = (count("org.junit.jupiter"), ClassPath::new(class_path));
+    let five = count("org.junit.jupiter");
+    let present = ClassPath::new(class_path);
     let suites = count("org.junit.platform.suite");
     let four = count("org.junit.") + count("junit.framework") - five - suites;
     let versions = [
@@ -40,17 +41,17 @@ pub fn for_sources(sources: &[PathBuf], class_path: &[PathBuf]) -> Vec<PathBuf> 
 }
 
 /// The main class that runs a test of this kind, and what it adds to the class path.
-pub fn runner(kind: Kind, project: &Project) -> Result<(&'static str, Vec<PathBuf>), LaunchError> {
+pub fn runner(kind: TestKind, project: &Project) -> Result<(&'static str, Vec<PathBuf>), LaunchError> {
     let (main, source, mut more) = match kind {
-        Kind::JUnit5 => ("sunda.test.JUnit5", include_str!("JUnit5.java"), platform(&project.class_path)?),
-        Kind::TestNg => ("sunda.test.TestNg", include_str!("TestNg.java"), Vec::new()),
+        TestKind::JUnit5 => ("sunda.test.JUnit5", include_str!("JUnit5.java"), platform(&project.class_path)?),
+        TestKind::TestNg => ("sunda.test.TestNg", include_str!("TestNg.java"), Vec::new()),
         _ => ("sunda.test.JUnit4", include_str!("JUnit4.java"), Vec::new()),
     };
     let class_path = [&project.class_path[..], &more].concat();
-    if kind == Kind::JUnit4 && ClassPath::new(&class_path).class(b"org/junit/runner/JUnitCore").is_none() {
+    if kind == TestKind::JUnit4 && ClassPath::new(&class_path).class(b"org/junit/runner/JUnitCore").is_none() {
         return Err(LaunchError::NoJUnit("junit:junit 4"));
     }
-    if kind == Kind::TestNg && ClassPath::new(&class_path).class(b"org/testng/TestNG").is_none() {
+    if kind == TestKind::TestNg && ClassPath::new(&class_path).class(b"org/testng/TestNG").is_none() {
         return Err(LaunchError::Usage("the tests need org.testng:testng on the class path"));
     }
     let cache = Cache::of_user()?;
@@ -58,14 +59,14 @@ pub fn runner(kind: Kind, project: &Project) -> Result<(&'static str, Vec<PathBu
     let files =
         [(&*name, source), ("Log.java", include_str!("Log.java")), ("Filters.java", include_str!("Filters.java"))];
     let java = files.into_iter().map(|(name, text)| cache.source(name, text)).collect::<Result<_, _>>()?;
-    // With the jars alone, the build outlasts changes to the tests.
+    // Compile against the jars alone, so that the cached build stays valid when the tests change.
     let class_path = class_path.into_iter().filter(|entry| !entry.is_dir()).collect();
     more.extend(Build { java, class_path, ..Build::default() }.run(&project.jdk)?.classes);
     Ok((main, more))
 }
 
-/// Build tools bring JUnit 5's launcher themselves, so a project's class path often lacks it. It has to be of the
-/// same release as the rest, so it is taken only from beside them: in a folder, or in a Maven repository.
+/// Build tools bring JUnit 5's launcher themselves, so a project's class path often lacks it. It has to be of the same
+/// release as the rest, so it is taken only from beside JUnit's other jars: in a folder, or in a Maven repository.
 fn platform(class_path: &[PathBuf]) -> Result<Vec<PathBuf>, LaunchError> {
     const PARTS: [(&str, &str, &str, &str); 3] = [
         (

@@ -10,8 +10,8 @@ use crate::cli::{counted, say};
 use crate::log::colour;
 use crate::vm::Stream;
 
-/// Of a failed test's output, these many lines of the end are shown.
-const MOST_LINES: usize = 100;
+/// How many of the last lines of a failed test's output are shown.
+const MAX_LINES: usize = 100;
 
 pub struct Progress {
     total: usize,
@@ -37,8 +37,9 @@ impl Progress {
         } else {
             "ok"
         };
-        let (width, size, seconds) =
-            (total.to_string().len(), counted(cases.len(), "test"), verdict.time().as_secs_f64());
+        let width = total.to_string().len();
+        let size = counted(cases.len(), "test");
+        let seconds = verdict.time().as_secs_f64();
         let word = colour::label(&std::io::stdout(), &format!("{word:4}"));
         let mut text = format!("[{ended:width$}/{total}] {word} {} ({size}, {seconds:.2} s)\n", test.class);
         for (case, failure) in verdict.failures() {
@@ -68,7 +69,7 @@ pub fn indented(text: &str, margin: &str) -> String {
 
 pub fn excerpt(output: &str, is_verbose: bool) -> String {
     let lines: Vec<_> = output.lines().collect();
-    let skipped = if is_verbose { 0 } else { lines.len().saturating_sub(MOST_LINES) };
+    let skipped = if is_verbose { 0 } else { lines.len().saturating_sub(MAX_LINES) };
     let note = if skipped > 0 {
         format!("[{} before these; -v shows all]\n", counted(skipped, "line"))
     } else {
@@ -89,7 +90,8 @@ pub fn summarize(verdicts: &[Verdict], time: Duration) {
     let skipped = outcomes().filter(|outcome| matches!(outcome, Outcome::Skipped(_))).count();
     let failed = outcomes().count() - passed - skipped;
     let warnings: HashSet<_> = verdicts.iter().flat_map(Verdict::warnings).map(identity).collect();
-    let (warnings, seconds) = (counted(warnings.len(), "JNI warning"), time.as_secs_f64());
+    let warnings = counted(warnings.len(), "JNI warning");
+    let seconds = time.as_secs_f64();
     say(
         Stream::Output,
         text + &format!("{passed} passed, {failed} failed, {skipped} skipped, {warnings} ({seconds:.2} s)\n"),

@@ -1,7 +1,7 @@
 //! Closures as instances of interfaces.
 //!
-//! Each interface and set of methods has one generated class. An instance's word points at its closures, which a
-//! cleaner drops.
+//! Each interface and set of methods has one generated class. A `long` field of each instance points at its closures,
+//! which a cleaner drops.
 
 use super::{Body, Closure, erase};
 use crate::classfile::Name;
@@ -18,13 +18,13 @@ use std::fmt;
 use std::sync::Arc;
 
 /// In the order of the generated class's methods.
-type Table = Vec<(Arc<dyn Body>, Signature)>;
+type ClosureTable = Vec<(Arc<dyn Body>, Signature)>;
 
 /// An instance of an interface in the making, from [`Vm::implementation`].
 #[must_use = "`finish` makes the object"]
 pub struct Implementation {
     interface: Result<Class>,
-    /// Without a name, the closure is for the one abstract method.
+    /// Each closure with its method's name. `None` means the single abstract method of a functional interface.
     closures: Vec<(Option<String>, Arc<dyn Body>)>,
 }
 
@@ -60,7 +60,8 @@ impl Implementation {
 
     /// Checks the closures against the interface, and makes the object.
     pub fn finish(self) -> Result<Object> {
-        let (interface, closures) = (self.interface?, self.closures);
+        let interface = self.interface?;
+        let closures = self.closures;
         let (object, table) = enter(|thread| {
             let table = Arc::new(table(thread, interface.record(), &closures)?);
             let class = class_for(thread, interface.record(), &table)?;
@@ -79,11 +80,15 @@ impl fmt::Debug for Implementation {
     }
 }
 
-fn table(thread: &mut Thread, interface: ClassRef, closures: &[(Option<String>, Arc<dyn Body>)]) -> Attempt<Table> {
+fn table(
+    thread: &mut Thread,
+    interface: ClassRef,
+    closures: &[(Option<String>, Arc<dyn Body>)],
+) -> Attempt<ClosureTable> {
     if !interface.is_interface() {
         return invalid!("{interface} is not an interface");
     }
-    let mut table = Table::new();
+    let mut table = ClosureTable::new();
     for (name, body) in closures.iter().rev() {
         let overridable = lookup::members(interface).filter(|method| !method.is_final());
         let chosen = match name {
@@ -91,9 +96,9 @@ fn table(thread: &mut Thread, interface: ClassRef, closures: &[(Option<String>, 
             None => abstract_methods(interface)?,
         };
         let mut signatures = vec![body.choose(thread, Role::Interface, interface, &chosen)?];
-        // Superinterfaces can declare the one method with different erasures, and no bridge between them.
-        for &twin in chosen.iter().filter(|_| name.is_none()) {
-            signatures.push(body.choose(thread, Role::Interface, interface, &[twin])?);
+        // Superinterfaces can declare the same method with different erasures, and with no bridge method between them.
+        for &declaration in chosen.iter().filter(|_| name.is_none()) {
+            signatures.push(body.choose(thread, Role::Interface, interface, &[declaration])?);
         }
         for signature in signatures {
             if table.iter().all(|(_, other)| key(other.method) != key(signature.method)) {
@@ -109,7 +114,7 @@ fn key(method: MethodRef) -> (Name<'static>, Name<'static>) {
     (method.name(), method.descriptor().0)
 }
 
-/// What a class has to implement, if that is one method (JLS 9.8).
+/// The abstract methods of a functional interface (JLS 9.8), or an error if `interface` is not one.
 fn abstract_methods(interface: ClassRef) -> Attempt<Methods> {
     let is_missing = |&method: &MethodRef| {
         let of_object = interface.super_class.and_then(|object| object.method(key(method).0, key(method).1));
@@ -130,9 +135,9 @@ fn abstract_methods(interface: ClassRef) -> Attempt<Methods> {
     Ok(methods)
 }
 
-fn class_for(thread: &mut Thread, interface: ClassRef, table: &Table) -> Attempt<ClassRef> {
-    // The name says which methods the class has, so the loader serves as the cache. Being in the interface's
-    // package gives it access to one that is not public.
+fn class_for(thread: &mut Thread, interface: ClassRef, table: &ClosureTable) -> Attempt<ClassRef> {
+    // The name encodes which methods the class has, so the loader's table serves as the cache. The class is in the
+    // interface's package, so that it can implement an interface that is not public.
     let methods: Methods = table.iter().map(|(_, signature)| signature.method).collect();
     let place = |method| lookup::members(interface).position(|member| key(member) == key(method)).unwrap_or_default();
     let suffix: String = methods.iter().map(|&method| format!("${}", place(method))).collect();
@@ -147,8 +152,10 @@ fn class_for(thread: &mut Thread, interface: ClassRef, table: &Table) -> Attempt
 unsafe extern "C" fn dispatch(thread: &mut Thread, frame: FramePointer, index: *const ()) -> binding::Answer {
     // SAFETY: the first register of an instance method holds the receiver.
     let receiver = unsafe { Local::read(thread, frame, Register::new(0)) }.expect("a receiver").get(thread);
-    // SAFETY: the word is final, and 0 or from `finish`. The table outlives its owner, which the receiver keeps alive.
-    let Some(table) = (unsafe { (receiver.get::<i64>(synthetic::data(receiver.class())) as *const Table).as_ref() })
+    // SAFETY: the field is final, and holds 0 or the pointer that `finish` stored. The table is dropped only after its
+    // owner object is collected, and the receiver keeps the owner alive.
+    let Some(table) =
+        (unsafe { (receiver.get::<i64>(synthetic::data(receiver.class())) as *const ClosureTable).as_ref() })
     else {
         let thrown: Throws<u64> = throw!(thread, IllegalState, "a copy of a Rust closure cannot be called");
         return thrown.ok().into();

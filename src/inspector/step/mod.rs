@@ -1,6 +1,7 @@
 //! `sunda step`: when a record starts and ends, and which steps it has.
 //!
-//! Collections, loaded classes and resolved constants are found by looking at each step, so the VM reports none.
+//! Collections, loaded classes and resolved constants are found by polling at each step, so the VM needs no hooks for
+//! them.
 
 mod capture;
 mod listing;
@@ -77,12 +78,12 @@ pub fn install(scope: Scope, outputs: Outputs) {
     StepLevel::Starts.select();
 }
 
-/// Ends the record, and gives what there is to say of it or what went wrong.
+/// Ends the record. Returns a note for the user, if there is one, or an error message.
 pub fn finish() -> Result<Option<String>, String> {
     let Recorder { scope, state } = recorder();
     let state = &mut *state.lock();
     if state.start.is_none() {
-        return Err(text::printable(&scope.why_unstarted()));
+        return Err(text::printable(&scope.why_not_started()));
     }
     state.end();
     let Outputs { table, json, html, .. } = &state.outputs;
@@ -102,9 +103,10 @@ fn needs(method: MethodRef) -> Option<StepLevel> {
 
 fn step(thread: &Thread) {
     let is_native = thread.frames().next().is_some_and(|frame| frame.code.frame.is_native);
-    match is_native {
-        true => _ = recorder().enter_native(thread, || "a Rust intrinsic".into(), true),
-        false => _ = recorder().record(thread, None, false),
+    if is_native {
+        recorder().enter_native(thread, || "a Rust intrinsic".into(), true);
+    } else {
+        recorder().record(thread, None, false);
     }
 }
 
@@ -125,7 +127,7 @@ impl Scope {
         is_wanted && !method.traits().contains(Traits::HIDDEN) || self.starts_at(method)
     }
 
-    /// A complaint, if this is the class to start in and it lacks the method.
+    /// An error message, if this is the class to start in and it lacks the method.
     fn missing_method(&self, class: &Class) -> Option<String> {
         let (wanted, name) = self.from.as_ref().filter(|(wanted, _)| class.to_string() == *wanted)?;
         let names = || class.methods.iter().map(|method| method.name().text());
@@ -135,7 +137,7 @@ impl Scope {
             .then(|| format!("{wanted} has no method {name}{}", hint().unwrap_or_default()))
     }
 
-    fn why_unstarted(&self) -> String {
+    fn why_not_started(&self) -> String {
         let Some((wanted, name)) = &self.from else { return "nothing was recorded: no main method ran".into() };
         let mut loaded = Arena::all().into_iter().flat_map(Arena::classes);
         match (loaded.find(|class| class.to_string() == *wanted), near_miss::class(wanted)) {
@@ -158,9 +160,11 @@ impl Recorder {
         StepLevel::All.is_selected() && self.scope.enters(crossing.method)
     }
 
-    /// Says whether the step is in the record. `is_last` if it is the last of a native method's.
+    /// Records a step, and returns whether it is part of the record. `is_last` marks the final step of a native method.
     fn record(&self, thread: &Thread, native: Option<NativeStep>, is_last: bool) -> bool {
-        let (state, id, depth) = (&mut *self.state.lock(), thread.handle().address(), thread.frames().count());
+        let state = &mut *self.state.lock();
+        let id = thread.handle().address();
+        let depth = thread.frames().count();
         let is_in_start = thread.frames().next().is_some_and(|frame| self.scope.starts_at(frame.method()));
         if state.start.is_none() && is_in_start {
             state.start = Some((id, depth));
@@ -177,9 +181,15 @@ impl Recorder {
         state.steps += 1;
         let step = state.capture.step(thread, &self.scope, state.steps, native);
         let Outputs { table, json, html, .. } = &mut state.outputs;
-        table.iter_mut().for_each(|out| state.table.write(out, &step));
-        json.iter_mut().for_each(|out| out.write(&format!("{}\n", rows::json(&step))));
-        html.iter().for_each(|_| state.page.add(&step));
+        if let Some(out) = table {
+            state.table.write(out, &step);
+        }
+        if let Some(out) = json {
+            out.write(&format!("{}\n", rows::json(&step)));
+        }
+        if html.is_some() {
+            state.page.add(&step);
+        }
         if start == (id, depth) && (is_last || step.op.ends_with("return")) {
             state.end();
         }
@@ -218,7 +228,9 @@ impl Observer for Recorder {
     }
 
     fn call(&self, thread: &Thread, call: &JniCall) -> Option<String> {
-        call.crossing.filter(|crossing| self.is_inside(crossing))?;
+        if !self.is_inside(call.crossing?) {
+            return None;
+        }
         let step = NativeStep { op: call.function.name, operands: text::arguments(thread, call) };
         self.record(thread, Some(step), false).then(String::new)
     }

@@ -1,9 +1,9 @@
 //! The record as one HTML page, which `page.js` draws.
 //!
-//! Most of a step is as the step before had it, so each part is kept once in a pool and named by its index.
+//! Consecutive steps are mostly the same, so each part of a step is stored once in a pool and referred to by its index.
 
 use super::listing::Listing;
-use super::record::{Frame, Step, Value};
+use super::record::{FrameSnapshot, Step, Value};
 use crate::settings::options;
 use rustc_hash::FxHashMap;
 use serde_json::{Value as Json, json};
@@ -13,11 +13,11 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 /// A larger source file is left out.
-const LARGEST_SOURCE: u64 = 1 << 20;
+const MAX_SOURCE_BYTES: u64 = 1 << 20;
 
 #[derive(Default)]
 pub struct Page {
-    /// As JSON.
+    /// Each part's JSON text, and its index.
     pool: FxHashMap<String, usize>,
     steps: Vec<String>,
     methods: BTreeMap<usize, Arc<Listing>>,
@@ -25,24 +25,28 @@ pub struct Page {
 }
 
 impl Page {
-    fn keep(&mut self, part: Json) -> usize {
+    fn intern(&mut self, part: Json) -> usize {
         let next = self.pool.len();
         *self.pool.entry(part.to_string()).or_insert(next)
     }
 
     fn values(&mut self, values: &[Value]) -> usize {
-        self.keep(values.iter().map(Value::to_string).collect())
+        self.intern(values.iter().map(Value::to_string).collect())
     }
 
-    fn frame(&mut self, frame: &Frame) -> usize {
+    fn frame(&mut self, frame: &FrameSnapshot) -> usize {
         self.methods.entry(frame.method.number).or_insert_with(|| frame.method.clone());
         let native = frame.native.as_ref().map(|native| {
-            let line = native.line.as_ref().inspect(|line| _ = self.c_files.insert(line.file.clone()));
+            let line = native.line.as_ref();
+            if let Some(line) = line {
+                self.c_files.insert(line.file.clone());
+            }
             json!([native.binding, native.calling, line.map(|it| it.file.to_string_lossy()), line.map(|it| it.number)])
         });
-        let (locals, stack, names) =
-            (self.values(&frame.locals), self.values(&frame.stack), self.keep(json!(frame.names)));
-        self.keep(json!([frame.method.number, frame.pc, frame.line, locals, names, stack, frame.returns_to, native]))
+        let locals = self.values(&frame.locals);
+        let stack = self.values(&frame.stack);
+        let names = self.intern(json!(frame.names));
+        self.intern(json!([frame.method.number, frame.pc, frame.line, locals, names, stack, frame.returns_to, native]))
     }
 
     pub fn add(&mut self, step: &Step) {
@@ -58,7 +62,7 @@ impl Page {
             )
             .chain(changes.classes.iter().map(|it| json!(["class", it.name, it.state, fields(&it.statics)])))
             .chain(changes.constants.iter().map(|(class, index, target)| json!(["constant", class, index, target])));
-        let changes: Vec<_> = changes.map(|change| self.keep(change)).collect();
+        let changes: Vec<_> = changes.map(|change| self.intern(change)).collect();
         let frames: Vec<_> = step.frames.iter().map(|frame| self.frame(frame)).collect();
         let spaces = heap.spaces().map(|space| [space.used, space.committed]);
         let parts = [
@@ -67,7 +71,7 @@ impl Page {
             json!([spaces, heap.minor.0, heap.full.0]),
             json!(frames.get(1..)),
         ];
-        let [thread, instruction, heap, callers] = parts.map(|part| self.keep(part));
+        let [thread, instruction, heap, callers] = parts.map(|part| self.intern(part));
         self.steps.push(json!([thread, instruction, heap, frames.first(), callers, step.depth, changes]).to_string());
     }
 
@@ -77,13 +81,17 @@ impl Page {
         let java =
             self.methods.values().filter(|method| !method.rows.is_empty()).filter_map(|method| method.source.as_ref());
         for name in java.collect::<BTreeSet<_>>() {
-            texts.extend(find_java(name, sources).map(|text| (name.to_string_lossy().into(), text.into())));
+            if let Some(text) = find_java(name, sources) {
+                texts.insert(name.to_string_lossy().into(), text.into());
+            }
         }
         let is_c = |file: &&PathBuf| {
             ["c", "cc", "cpp", "cxx", "h", "hpp"].iter().any(|it| file.extension() == Some(it.as_ref()))
         };
         for file in self.c_files.iter().filter(is_c) {
-            texts.extend(read(file).map(|text| (file.to_string_lossy().into(), text.into())));
+            if let Some(text) = read(file) {
+                texts.insert(file.to_string_lossy().into(), text.into());
+            }
         }
         let method = |it: &Listing| {
             let rows = it
@@ -97,10 +105,11 @@ impl Page {
         let mut pool: Vec<_> = self.pool.into_iter().collect();
         pool.sort_by_key(|&(_, index)| index);
         let pool = pool.into_iter().map(|(part, _)| part).collect::<Vec<_>>().join(",");
-        let (steps, texts) = (self.steps.join(","), Json::Object(texts));
+        let steps = self.steps.join(",");
+        let texts = Json::Object(texts);
         let data =
             format!(r#"{{"cut":{is_cut},"methods":{methods},"sources":{texts},"pool":[{pool}],"steps":[{steps}]}}"#);
-        // With no `<` in it, nothing of the program's can end the element.
+        // Escape `<`, so that no text from the program can close the `<script>` element.
         let data = data.replace('<', "\\u003c");
         format!(
             include_str!("page.html"),
@@ -111,7 +120,7 @@ impl Page {
     }
 }
 
-/// `name` has the folders of the package, and comes from the program.
+/// Finds a source file. `name` includes the package's folders. It comes from the class file, so it is not trusted.
 fn find_java(name: &Path, sources: &[PathBuf]) -> Option<String> {
     let is_plain = name.components().all(|part| matches!(part, Component::Normal(_)));
     let file_name = name.file_name().filter(|_| is_plain)?;
@@ -124,6 +133,9 @@ fn find_java(name: &Path, sources: &[PathBuf]) -> Option<String> {
 }
 
 fn read(file: &Path) -> Option<String> {
-    fs::metadata(file).ok().filter(|metadata| metadata.is_file() && metadata.len() <= LARGEST_SOURCE)?;
+    let metadata = fs::metadata(file).ok()?;
+    if !metadata.is_file() || metadata.len() > MAX_SOURCE_BYTES {
+        return None;
+    }
     Some(String::from_utf8_lossy(&fs::read(file).ok()?).into())
 }

@@ -29,7 +29,8 @@ pub fn compile(
     let mut recipe = Recipe::default();
     let located = locate(source)?;
     recipe.add(FLAGS).add(&located).add_all(flags).add_all(headers).add(&jdk.home).add(&jdk.version);
-    let mut variables: Vec<_> = env::vars_os().filter(|(name, _)| name.to_str().is_some_and(steers_compiler)).collect();
+    let mut variables: Vec<_> =
+        env::vars_os().filter(|(name, _)| name.to_str().is_some_and(affects_compiler)).collect();
     variables.sort();
     recipe.add_all(variables.iter().flat_map(|(name, value)| [name, value]));
     if !flags.is_empty() || !variables.is_empty() {
@@ -42,7 +43,7 @@ pub fn compile(
     let searched =
         env::split_paths(&env::var_os("LIBRARY_PATH").unwrap_or_default()).chain(folders.clone()).collect::<Vec<_>>();
     let found = searched.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
-    // What is linked in is copied, so the library goes stale with it.
+    // Static archives are copied into the library, so a change to one makes the library stale.
     let is_copied = |file: &PathBuf| file.extension().is_some_and(|end| end == "a") && file.is_file();
     let named = words.iter().map(PathBuf::from).filter(|file| file.is_file());
     for file in found.filter(is_copied).chain(named).collect::<BTreeSet<_>>() {
@@ -52,13 +53,16 @@ pub fn compile(
     cache.output(&recipe, |output| {
         let mut library = OsString::from("lib");
         library.extend([source.file_stem().unwrap_or_default(), ".so".as_ref()]);
-        let (rule, include) = (output.join("inputs.d"), jdk.home.join("include"));
+        let rule = output.join("inputs.d");
+        let include = jdk.home.join("include");
         let mut command = compiler(source, output)?.to_command();
         command.args(FLAGS.split(' ')).arg("-MF").arg(&rule).arg("-o").arg(output.join(library));
         command.arg("-isystem").arg(&include).arg("-isystem").arg(include.join("linux"));
         command.args(headers.iter().flat_map(|folder| [Path::new("-I"), folder])).arg(&located).args(flags);
-        // A shared library that was found for linking is found for loading too.
-        folders.iter().for_each(|folder| _ = command.args(["-Xlinker", "-rpath", "-Xlinker"]).arg(folder));
+        // Add an rpath, so that a shared library that was found at link time is also found at load time.
+        for folder in &folders {
+            command.args(["-Xlinker", "-rpath", "-Xlinker"]).arg(folder);
+        }
         let advice = "install a C and C++ compiler (Debian: build-essential), or set CC and CXX";
         *warnings += &run_compiler(&mut command, source.display().to_string(), advice)?;
         prerequisites(&fs::read(&rule).map_err(at(&rule))?).iter().map(|input| locate(input)).collect()
@@ -82,7 +86,7 @@ pub fn runtime_library(name: &str) -> Option<PathBuf> {
     Some(PathBuf::from(OsString::from_vec(answer.trim_ascii_end().into()))).filter(|path| path.is_absolute())
 }
 
-fn steers_compiler(name: &str) -> bool {
+fn affects_compiler(name: &str) -> bool {
     let name = name.trim_start_matches("HOST_").trim_end_matches(TARGET).trim_end_matches("x86_64_unknown_linux_gnu");
     VARIABLES.contains(&name.trim_end_matches('_'))
 }
@@ -119,7 +123,11 @@ fn prerequisites(rule: &[u8]) -> Vec<PathBuf> {
         };
         match (escaped, byte) {
             (Some(b'\n'), _) | (None, b' ' | b'\n') => paths.push(Vec::new()),
-            _ => paths.last_mut().into_iter().for_each(|path| path.push(escaped.unwrap_or(byte))),
+            _ => {
+                if let Some(path) = paths.last_mut() {
+                    path.push(escaped.unwrap_or(byte));
+                }
+            }
         }
     }
     paths.into_iter().filter(|path| !path.is_empty()).map(|path| OsString::from_vec(path).into()).collect()

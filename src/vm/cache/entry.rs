@@ -1,16 +1,16 @@
-//! What the cache holds, as bytes: sections, each after its length.
+//! The format of the cache's contents: a sequence of length-prefixed sections.
 #![forbid(unsafe_code)]
 
 use crate::heap::snapshot::Place;
 
-/// Numbers are in the machine's own order. A class is an index into `classes`.
+/// Numbers are in native byte order. A class is stored as an index into `classes`.
 pub struct Entry<'a> {
     /// A field descriptor on each line.
     pub classes: &'a [u8],
     /// The classes that have instances.
     pub instantiated: &'a [Word],
     /// The classes whose static fields are all here, so that their initializers must not run.
-    pub finished: &'a [Word],
+    pub preinitialized: &'a [Word],
     /// For each static reference: its class, its offset and a [`Place`].
     pub references: &'a [[Word; 3]],
     /// For each other word of the static fields that is not 0: its class, its offset and its bits.
@@ -39,7 +39,7 @@ impl<'a> Entry<'a> {
             classes,
             file_names,
             instantiated: words()?,
-            finished: words()?,
+            preinitialized: words()?,
             references: words()?.as_chunks().0,
             primitives: words()?.as_chunks().0,
             interned: words()?,
@@ -52,7 +52,7 @@ impl<'a> Entry<'a> {
         let (references, primitives) = (self.references.as_flattened(), self.primitives.as_flattened());
         let words = [
             self.instantiated,
-            self.finished,
+            self.preinitialized,
             references,
             primitives,
             self.interned,
