@@ -76,6 +76,6 @@ pub mod internal {
     #[cfg(fuzzing)]
     pub use crate::fuzzing::*;
     pub use crate::intrinsics::intrinsic_methods;
+    pub use crate::vm::own_libjvm;
     pub use crate::vm::serve_as_libjvm;
-    pub use crate::vm::twin;
 }

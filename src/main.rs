@@ -19,7 +19,9 @@ extern "C" fn main() -> c_int {
         // SAFETY: the process has only just started.
         unsafe { keep_to_this_process(&sanitizers) };
     }
-    std::process::exit(sunda::internal::twin::run().unwrap_or_else(|| sunda::internal::main(env::args_os().collect())))
+    std::process::exit(
+        sunda::internal::own_libjvm::run().unwrap_or_else(|| sunda::internal::main(env::args_os().collect())),
+    )
 }
 
 /// Removes `sanitizers` from `LD_PRELOAD`, so that child processes do not inherit them. If they are not there, a test

@@ -32,11 +32,11 @@ extern "C" fn on_load() {
 /// The launcher runs from here when it finds this library.
 #[unsafe(no_mangle)]
 extern "C" fn sunda_main() -> ! {
-    sunda::internal::twin::take_over();
+    sunda::internal::own_libjvm::take_over();
     std::process::exit(sunda::internal::main(std::env::args_os().collect()))
 }
 
 #[used]
 #[unsafe(no_mangle)]
 #[unsafe(link_section = ".sunda.build")]
-static SUNDA_BUILD: [u8; 16] = sunda::internal::twin::BUILD;
+static SUNDA_BUILD: [u8; 16] = sunda::internal::own_libjvm::BUILD;

@@ -21,7 +21,7 @@ static START: OnceLock<usize> = OnceLock::new();
 static FREE: Mutex<BTreeMap<usize, usize>> = Mutex::new(BTreeMap::new());
 
 /// Executable code, until it is dropped.
-pub struct Placed(Range<usize>);
+pub struct CodeAllocation(Range<usize>);
 
 /// Fails where the system denies executable memory.
 pub fn reserve() -> io::Result<()> {
@@ -36,7 +36,7 @@ pub fn reserve() -> io::Result<()> {
     }
     FREE.lock().insert(*START.get_or_init(|| space.expose_provenance()), BYTES);
     // Some systems deny only the change from writable to executable.
-    Placed::new(&[0], &[], 0).map(drop)
+    CodeAllocation::new(&[0], &[], 0).map(drop)
 }
 
 /// Where `address` is in the space, if it is.
@@ -50,11 +50,11 @@ pub fn reaches(address: usize) -> bool {
     START.get().is_some_and(|start| start.abs_diff(address) < i32::MAX as usize - BYTES)
 }
 
-impl Placed {
+impl CodeAllocation {
     /// `code` is position-independent except for `links`, its relocations. Each is the offset at which a 32-bit
     /// displacement ends, and a target address that the space [`reaches`]. The code starts `shift` bytes into a
     /// [`GRANULE`].
-    pub fn new(code: &[u8], links: &[(usize, usize)], shift: usize) -> io::Result<Placed> {
+    pub fn new(code: &[u8], links: &[(usize, usize)], shift: usize) -> io::Result<CodeAllocation> {
         let bytes = (shift + code.len()).next_multiple_of(GRANULE);
         let mut free = FREE.lock();
         let (&start, &room) = free.iter().find(|(_, room)| **room >= bytes).ok_or(io::ErrorKind::OutOfMemory)?;
@@ -80,7 +80,7 @@ impl Placed {
         if room > bytes {
             free.insert(start + bytes, room - bytes);
         }
-        Ok(Placed(entry..start + bytes))
+        Ok(CodeAllocation(entry..start + bytes))
     }
 
     pub fn addresses(&self) -> Range<usize> {
@@ -88,7 +88,7 @@ impl Placed {
     }
 }
 
-impl Drop for Placed {
+impl Drop for CodeAllocation {
     fn drop(&mut self) {
         let mut free = FREE.lock();
         let end = self.0.end + free.remove(&self.0.end).unwrap_or(0);

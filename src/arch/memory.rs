@@ -56,7 +56,7 @@ impl Reservation {
 
     /// For a reservation so large that it would separate code mapped later from code mapped earlier, and distant calls
     /// are slower. Linux maps from the top down, so this tries to leave a gap above the reservation for later mappings.
-    pub fn apart(bytes: usize) -> io::Result<Reservation> {
+    pub fn with_gap_above(bytes: usize) -> io::Result<Reservation> {
         const GAP: usize = 2 << 30;
         let gap = (!super::memcheck::is_valgrind()).then(|| Reservation::new(GAP));
         let reservation = Reservation::new(bytes);

@@ -16,7 +16,7 @@ const FIRST: u64 = 256;
 const SAMPLE: u64 = 61;
 /// Further segments come from `malloc`, since each takes at least a page,
 /// and perhaps one of the process's limited mappings.
-const MOST_SEGMENTS: usize = 8192;
+const MAX_SEGMENTS: usize = 8192;
 
 /// The live segments by address, each with the place in Java that allocated it.
 static SEGMENTS: Mutex<BTreeMap<usize, (Region, Option<String>)>> = Mutex::new(BTreeMap::new());
@@ -31,7 +31,7 @@ pub fn allocate(thread: &Thread, bytes: usize) -> Option<usize> {
     if count >= FIRST && !count.is_multiple_of(SAMPLE) {
         return None;
     }
-    let mut segments = Some(SEGMENTS.lock()).filter(|segments| segments.len() < MOST_SEGMENTS)?;
+    let mut segments = Some(SEGMENTS.lock()).filter(|segments| segments.len() < MAX_SEGMENTS)?;
     let pages = Region::reserve(bytes).ok()?;
     let address = pages.start();
     segments.insert(address, (pages, foreign::user_place(thread)));

@@ -19,7 +19,7 @@ known_classes! {
 }
 
 /// The most local references that HotSpot promises.
-const MOST_LOCALS: i32 = 1 << 16;
+const MAX_LOCALS: i32 = 1 << 16;
 /// The class file version whose rule for modified UTF-8 applies to JNI's strings.
 const CLASS_VERSION: u16 = 61;
 
@@ -101,7 +101,7 @@ impl Call<'_> {
             CType::Name(syntax) => self.check_text(bits, Some(syntax))?,
             CType::MaybeClassName => self.check_text(bits, Some(Syntax::ClassName))?,
             CType::Size if (bits as i32) < 0 => self.report_size("a negative length", (bits as i32).into()),
-            CType::Capacity if !(0..=MOST_LOCALS).contains(&(bits as i32)) => {
+            CType::Capacity if !(0..=MAX_LOCALS).contains(&(bits as i32)) => {
                 self.report_size("a capacity that is not from 0 to 65536", (bits as i32).into());
             }
             CType::Out if bits == 0 => self.report_null(ty)?,

@@ -15,11 +15,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// Further buffers come from `malloc`, since each takes at least a page,
 /// and perhaps one of the process's limited mappings.
-const MOST_BUFFERS: usize = 8192;
+const MAX_BUFFERS: usize = 8192;
 
 /// How many of the calls that gave C a buffer's address are remembered.
 /// Any of them may be the source of a dangling pointer.
-const MOST_SITES: usize = 4;
+const MAX_SITES: usize = 4;
 
 /// The live buffers by address, each with the latest calls that gave C its address.
 static BUFFERS: Mutex<BTreeMap<usize, (Region, Vec<&Site>)>> = Mutex::new(BTreeMap::new());
@@ -38,7 +38,7 @@ pub fn allocate_buffer(thread: &Thread, bytes: usize) -> Option<usize> {
     if caller?.name != "java/nio/DirectByteBuffer" {
         return None;
     }
-    let mut buffers = Some(BUFFERS.lock()).filter(|buffers| buffers.len() < MOST_BUFFERS)?;
+    let mut buffers = Some(BUFFERS.lock()).filter(|buffers| buffers.len() < MAX_BUFFERS)?;
     let pages = Region::reserve(bytes).ok()?;
     let address = pages.start();
     buffers.insert(address, (pages, Vec::new()));
@@ -73,7 +73,7 @@ impl Call<'_> {
         {
             obtained.retain(|site| site.address != self.site.address);
             obtained.insert(0, self.site);
-            obtained.truncate(MOST_SITES);
+            obtained.truncate(MAX_SITES);
         }
     }
 }

@@ -19,8 +19,8 @@ use rustc_hash::FxHashSet;
 
 const LARGE: usize = 64 << 10;
 /// The most committed sections that are kept. A program that is written for HotSpot may never release what it commits.
-const MOST_COMMITTED: usize = 256;
-const MOST_COMMITTED_BYTES: usize = 16 << 20;
+const MAX_COMMITTED: usize = 256;
+const MAX_COMMITTED_BYTES: usize = 16 << 20;
 /// This many committed sections are kept whatever their size.
 const FEWEST_COMMITTED: usize = 4;
 
@@ -79,7 +79,7 @@ impl Sections {
     fn take_excess(&mut self) -> Option<Section> {
         let count = self.committed.len();
         let bytes = || self.committed.iter().filter_map(|(_, it)| Some(it.loan()?.copy.len())).sum::<usize>();
-        let is_full = count > MOST_COMMITTED || count > FEWEST_COMMITTED && bytes() > MOST_COMMITTED_BYTES;
+        let is_full = count > MAX_COMMITTED || count > FEWEST_COMMITTED && bytes() > MAX_COMMITTED_BYTES;
         is_full.then(|| self.committed.remove(0).1)
     }
 }

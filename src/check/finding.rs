@@ -15,7 +15,7 @@ use std::path::Path;
 
 /// The status of a process that an error has ended.
 pub const ERROR_STATUS: i32 = 70;
-const MOST_FRAMES: usize = 12;
+const MAX_FRAMES: usize = 12;
 
 #[must_use]
 pub struct Finding {
@@ -81,7 +81,7 @@ impl Finding {
     pub fn on(self, thread: &Thread) -> Finding {
         let frames = thread.frames().filter(|frame| !frame.method().traits().contains(Traits::HIDDEN));
         let frames =
-            frames.map(|frame| mirror::throwable::frame_text(frame.method(), frame.bci())).take(MOST_FRAMES).collect();
+            frames.map(|frame| mirror::throwable::frame_text(frame.method(), frame.bci())).take(MAX_FRAMES).collect();
         Finding { caller: Some(caller_of(thread)), thread: Some(name_of(thread)), frames, ..self }
     }
 

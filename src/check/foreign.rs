@@ -6,7 +6,7 @@
 use super::site::{Owner, Site};
 use crate::arch::image::Word;
 use crate::classfile::Type;
-use crate::link::c_type::{CType, Shape};
+use crate::link::c_type::{DwarfType, PassingClass};
 use crate::link::function;
 use crate::link::prototype::Prototype;
 use crate::metadata::{Move, Moves};
@@ -90,12 +90,15 @@ fn compare(found: &Prototype, moves: &Moves, faults: &mut Vec<(Rule, String)>) -
 }
 
 /// `DescriptorMismatch` if the value is garbled, and `DescriptorDrift` if small values still get through intact.
-fn disagreement(c: &CType, java: Move, is_result: bool) -> Option<Rule> {
+fn disagreement(c: &DwarfType, java: Move, is_result: bool) -> Option<Rule> {
     match (c.shape, java.ty) {
-        (Shape::Other, _) | (Shape::Float(4), Type::Float) | (Shape::Float(8), Type::Double) => None,
-        (Shape::Pointer | Shape::Integer(8), Type::Long | Type::Reference) | (Shape::Integer(..=4), Type::Int) => None,
-        (Shape::Integer(8), Type::Int) => Some(Rule::DescriptorDrift),
-        (Shape::Integer(..=4), Type::Long) if !is_result => Some(Rule::DescriptorDrift),
+        (PassingClass::Other, _) | (PassingClass::Float(4), Type::Float) | (PassingClass::Float(8), Type::Double) => {
+            None
+        }
+        (PassingClass::Pointer | PassingClass::Integer(8), Type::Long | Type::Reference)
+        | (PassingClass::Integer(..=4), Type::Int) => None,
+        (PassingClass::Integer(8), Type::Int) => Some(Rule::DescriptorDrift),
+        (PassingClass::Integer(..=4), Type::Long) if !is_result => Some(Rule::DescriptorDrift),
         _ => Some(Rule::DescriptorMismatch),
     }
 }

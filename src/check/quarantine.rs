@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
-const MOST_REGIONS: usize = 1024;
-const MOST_BYTES: usize = 64 << 20;
+const MAX_REGIONS: usize = 1024;
+const MAX_BYTES: usize = 64 << 20;
 
 struct Retired {
     pages: Region,
@@ -51,7 +51,7 @@ pub fn admit_segment(pages: Region, places: [Option<String>; 2]) {
 
 fn retire(newest: Retired) {
     let (retired, bytes) = &mut *RETIRED.lock();
-    while retired.len() >= MOST_REGIONS || *bytes > MOST_BYTES {
+    while retired.len() >= MAX_REGIONS || *bytes > MAX_BYTES {
         *bytes -= retired.pop_front().map_or(*bytes, |oldest| size(&oldest.pages));
     }
     *bytes += size(&newest.pages);

@@ -2,7 +2,7 @@
 
 use super::site::{Owner, Site};
 use crate::classfile::{FieldType, Name, Type};
-use crate::link::c_type::Shape;
+use crate::link::c_type::PassingClass;
 use crate::link::function;
 use crate::link::prototype::{Prototype, c_name};
 use crate::link::symbols;
@@ -40,7 +40,7 @@ fn faults(found: &Prototype, parameters: &[FieldType], result: FieldType) -> imp
         }
     } else {
         // Floating-point values have registers of their own, so leaving out another parameter does not shift them.
-        let floats = taken.iter().filter(|c| matches!(c.shape, Shape::Float(_))).count();
+        let floats = taken.iter().filter(|c| matches!(c.shape, PassingClass::Float(_))).count();
         let has_too_many = floats > parameters.iter().filter(|java| is_float(java.erased())).count();
         let rule = if has_too_many { Rule::SignatureMismatch } else { Rule::SignatureDrift };
         let spellings: Vec<_> = found.parameters.iter().map(|c| &*c.spelling).collect();
@@ -54,15 +54,21 @@ fn is_float(ty: Type) -> bool {
     matches!(ty, Type::Float | Type::Double)
 }
 
-fn disagreement(c: Shape, java: Type) -> Option<Rule> {
+fn disagreement(c: PassingClass, java: Type) -> Option<Rule> {
     match (c, java) {
         // A pointer in a `long` is everyday practice.
-        (Shape::Other, _) | (Shape::Void, Type::Void) | (Shape::Pointer, Type::Reference | Type::Long) => None,
+        (PassingClass::Other, _)
+        | (PassingClass::Void, Type::Void)
+        | (PassingClass::Pointer, Type::Reference | Type::Long) => None,
         (_, Type::Void) => Some(Rule::SignatureDrift),
-        (Shape::Void, _) => Some(Rule::SignatureMismatch),
-        _ if matches!(c, Shape::Float(_)) != is_float(java) => Some(Rule::SignatureMismatch),
-        (Shape::Integer(8), Type::Reference) => None,
-        (Shape::Integer(bytes) | Shape::Float(bytes), _) if bytes == java.bytes() && java != Type::Reference => None,
+        (PassingClass::Void, _) => Some(Rule::SignatureMismatch),
+        _ if matches!(c, PassingClass::Float(_)) != is_float(java) => Some(Rule::SignatureMismatch),
+        (PassingClass::Integer(8), Type::Reference) => None,
+        (PassingClass::Integer(bytes) | PassingClass::Float(bytes), _)
+            if bytes == java.bytes() && java != Type::Reference =>
+        {
+            None
+        }
         _ => Some(Rule::SignatureDrift),
     }
 }

@@ -6,21 +6,21 @@ use super::{Bci, Bytecode, ConstantPool, Instruction, Kind, Name};
 
 /// What is known of a method before translating it.
 #[derive(Default)]
-pub struct Outline {
+pub struct BranchTargets {
     /// For each bytecode index that is a branch target or a handler: the depth of the operand stack there.
     targets: Vec<Option<u16>>,
     /// The targets of back edges: the loop headers.
-    pub loop_heads: Vec<Bci>,
+    pub loop_headers: Vec<Bci>,
     pub has_subroutines: bool,
     pub has_monitors: bool,
-    /// The maximum depth of the operand stack. Only [`Outline::of`] computes it.
+    /// The maximum depth of the operand stack. Only [`BranchTargets::of`] computes it.
     pub max_depth: usize,
 }
 
-impl Outline {
-    pub fn of(code: &Bytecode, pool: &ConstantPool) -> Outline {
+impl BranchTargets {
+    pub fn of(code: &Bytecode, pool: &ConstantPool) -> BranchTargets {
         let length = code.bytes.len();
-        let mut outline = Outline { targets: vec![None; length], ..Outline::default() };
+        let mut outline = BranchTargets { targets: vec![None; length], ..BranchTargets::default() };
         let mut seen = vec![false; length];
         let mut work = vec![(Bci(0), 0)];
         for handler in code.handlers() {
@@ -47,7 +47,7 @@ impl Outline {
                 }
                 instruction.for_each_target(|target| {
                     if target <= bci {
-                        outline.loop_heads.push(target);
+                        outline.loop_headers.push(target);
                     }
                     outline.reach(target, depth + extra, &mut work);
                 });
@@ -57,14 +57,14 @@ impl Outline {
                 bci = next;
             }
         }
-        outline.loop_heads.sort_unstable();
+        outline.loop_headers.sort_unstable();
         outline
     }
 
-    /// A quicker [`Outline::of`] that does not track the operand stack. A branch target has the depth
-    /// [`Outline::UNKNOWN`] until [`Outline::arrive`] records it. Unlike `of`, this includes unreachable code.
-    pub fn sketch(code: &Bytecode, pool: &ConstantPool) -> Outline {
-        let mut outline = Outline::default();
+    /// A quicker [`BranchTargets::of`] that does not track the operand stack. A branch target has the depth
+    /// [`BranchTargets::UNKNOWN`] until [`BranchTargets::arrive`] records it. Unlike `of`, this includes unreachable code.
+    pub fn without_depths(code: &Bytecode, pool: &ConstantPool) -> BranchTargets {
+        let mut outline = BranchTargets::default();
         let mut from = Bci(0);
         let mut mark = |target: Bci, depth: usize| {
             // Most methods have no target, and so need no table.
@@ -77,11 +77,11 @@ impl Outline {
             code.next_branch_or_monitor(from).and_then(|at| Some((at, code.instruction(at)?)))
         {
             match instruction {
-                Instruction::Jsr(_) | Instruction::Ret(_) => return Outline::of(code, pool),
+                Instruction::Jsr(_) | Instruction::Ret(_) => return BranchTargets::of(code, pool),
                 Instruction::MonitorEnter | Instruction::MonitorExit => outline.has_monitors = true,
                 _ => instruction.for_each_target(|target| {
                     if target <= bci {
-                        outline.loop_heads.push(target);
+                        outline.loop_headers.push(target);
                     }
                     mark(target, Self::UNKNOWN);
                 }),
@@ -91,7 +91,7 @@ impl Outline {
         for handler in code.handlers() {
             mark(handler.target, 1);
         }
-        outline.loop_heads.sort_unstable();
+        outline.loop_headers.sort_unstable();
         outline
     }
 
@@ -213,7 +213,7 @@ impl<T: Fact> Slots<T> {
     ///
     /// A subroutine's effect on local variables is not followed, so they mean nothing in a method that has one.
     pub fn trace(code: &Bytecode, pool: &ConstantPool, locals: Vec<T>, mut visit: impl FnMut(Bci, &Self)) {
-        let outline = Outline::of(code, pool);
+        let outline = BranchTargets::of(code, pool);
         let mut flow = Flow { code, pool, outline, entries: vec![None; code.bytes.len()], work: Vec::new() };
         flow.merge(Bci(0), &locals, &[]);
         while let Some(start) = flow.work.pop() {
@@ -252,7 +252,7 @@ impl<T: Fact> Slots<T> {
 struct Flow<'a, T> {
     code: &'a Bytecode<'a>,
     pool: &'a ConstantPool<'a>,
-    outline: Outline,
+    outline: BranchTargets,
     entries: Vec<Option<Box<Slots<T>>>>,
     work: Vec<Bci>,
 }

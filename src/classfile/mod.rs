@@ -32,5 +32,5 @@ pub use instruction::{Bci, Condition, Instruction, Invocation, Operator, Shuffle
 pub use name::Name;
 pub use null_pointer::null_pointer_message;
 pub use pool::{Constant, ConstantPool, CpIndex, MemberRef};
-pub use verify::{ClassRef, Hierarchy, VerifyFailure, verify};
+pub use verify::{ClassName, Hierarchy, VerifyFailure, verify};
 pub use writer::{Body, ClassWriter};

@@ -133,7 +133,7 @@ impl Body {
         self
     }
 
-    pub fn give(mut self, ty: Type) -> Body {
+    pub fn emit_return(mut self, ty: Type) -> Body {
         let with_value = typed(ty, ["ireturn", "lreturn", "freturn", "dreturn", "areturn"]);
         self.plain(if ty == Type::Void { "return" } else { with_value });
         self

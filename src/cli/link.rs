@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::{LaunchError, classes, counted, say};
 use crate::classfile::Access;
 use crate::jdk::Jdk;
-use crate::link::{self, Declaration, Level};
+use crate::link::{self, NativeMethod, Severity};
 use crate::log::colour;
 use crate::vm::Stream;
 
@@ -32,7 +32,7 @@ pub fn run(arguments: Arguments) -> Result<i32, LaunchError> {
     for entry in entries.iter().chain(&jars) {
         classes::for_each(entry, |class, bytes| {
             let natives = class.methods.iter().filter(|method| method.access.contains(Access::NATIVE));
-            methods.extend(natives.map(|method| Declaration {
+            methods.extend(natives.map(|method| NativeMethod {
                 class: class.name().0.to_vec(),
                 name: class.pool.utf8(method.name).0.to_vec(),
                 descriptor: class.pool.utf8(method.descriptor).0.to_vec(),
@@ -59,11 +59,11 @@ pub fn run(arguments: Arguments) -> Result<i32, LaunchError> {
         counted(methods.len(), "native method"),
         audit.linked,
         audit.compared,
-        counted(count(Level::Error), "error"),
-        counted(count(Level::Warning), "warning"),
+        counted(count(Severity::Error), "error"),
+        counted(count(Severity::Warning), "warning"),
     );
     say(Stream::Output, summary);
-    Ok((count(Level::Error) > 0).into())
+    Ok((count(Severity::Error) > 0).into())
 }
 
 /// The libraries in a folder, or else the path itself.

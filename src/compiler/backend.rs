@@ -4,7 +4,7 @@ use super::ir::Graph;
 use super::lower::{self, CodeInfo, Lowered};
 use super::passes::Loops;
 use super::report::Observer;
-use crate::arch::code_space::Placed;
+use crate::arch::code_space::CodeAllocation;
 use crate::arch::machine_code::{self, InlineCall};
 use crate::metadata::compiled::{CallSite, FrameMap, Tables};
 use crate::settings::options;
@@ -52,7 +52,7 @@ impl Backend {
         graph: &Graph,
         info: &CodeInfo,
         observer: &mut Observer,
-    ) -> Result<(Placed, Tables), &'static str> {
+    ) -> Result<(CodeAllocation, Tables), &'static str> {
         self.context.clear();
         let mut lowered = lower::lower(graph, &Loops::of(graph)?, info, &mut self.context.func)?;
         match self.context.compile(&*self.isa, &mut ControlPlane::default()) {
@@ -87,7 +87,10 @@ impl Backend {
         let step = Some(code.buffer.alignment as usize).filter(|&bytes| bytes >= 16).unwrap_or(1);
         let shift = hottest.wrapping_neg() % CACHE_LINE / step * step;
         let links: Vec<_> = returns.iter().filter_map(|&(call, returns_to)| Some((returns_to, call.direct?))).collect();
-        Ok((Placed::new(&bytes, &links, shift).map_err(|_| "the system gives no more executable memory")?, tables))
+        Ok((
+            CodeAllocation::new(&bytes, &links, shift).map_err(|_| "the system gives no more executable memory")?,
+            tables,
+        ))
     }
 }
 

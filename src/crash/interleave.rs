@@ -21,9 +21,9 @@ pub enum Entry {
 }
 
 /// A damaged JVM stack may have no end.
-const MOST_JAVA_FRAMES: usize = 1 << 20;
+const MAX_JAVA_FRAMES: usize = 1 << 20;
 /// How many of the VM's own frames are shown, for a crash in the VM itself.
-const MOST_VM_FRAMES: usize = 4;
+const MAX_VM_FRAMES: usize = 4;
 
 /// The merged frames, innermost first. `machine` has the native stack's code addresses, in the same order.
 pub fn interleave(machine: &[usize], thread: Option<&Thread>) -> Vec<Entry> {
@@ -36,10 +36,10 @@ pub fn interleave(machine: &[usize], thread: Option<&Thread>) -> Vec<Entry> {
     let system = runs.next_if(|run| !is_in_downcall && run.iter().all(|&address| is_system(address)));
     entries.extend(system.into_iter().flatten().copied().map(Entry::C));
     let own = runs.next_if(|run| is_sunda(&run[0]));
-    entries.extend(own.into_iter().flatten().take(MOST_VM_FRAMES).copied().map(Entry::Vm));
+    entries.extend(own.into_iter().flatten().take(MAX_VM_FRAMES).copied().map(Entry::Vm));
     let runs: Vec<_> = runs.filter(|run| !is_sunda(&run[0])).collect();
 
-    let frames: Vec<_> = thread.into_iter().flat_map(Thread::frames).take(MOST_JAVA_FRAMES).collect();
+    let frames: Vec<_> = thread.into_iter().flat_map(Thread::frames).take(MAX_JAVA_FRAMES).collect();
     let calls: Vec<_> = frames.chunk_by(|_, outer| outer.is_calling).collect();
     // A downcall's function is not known.
     let function_of = |method: MethodRef| {

@@ -31,7 +31,7 @@ static TEXT: AtomicPtr<String> = AtomicPtr::new(std::ptr::null_mut());
 static IS_REPORTED: AtomicBool = AtomicBool::new(false);
 
 /// As many as an 8 MiB stack holds.
-const MOST_FRAMES: usize = 1 << 19;
+const MAX_FRAMES: usize = 1 << 19;
 
 #[derive(Clone, Copy)]
 enum Stage {
@@ -46,7 +46,7 @@ enum Stage {
 struct Crash {
     cause: Cause,
     thread: Option<ThreadHandle>,
-    /// Room for [`MOST_FRAMES`] code addresses, or null.
+    /// Room for [`MAX_FRAMES`] code addresses, or null.
     frames: *mut usize,
 }
 
@@ -87,7 +87,7 @@ impl Crash {
 
     fn push(&self, address: usize) -> ControlFlow<()> {
         let depth = DEPTH.load(SeqCst);
-        if self.frames.is_null() || depth == MOST_FRAMES {
+        if self.frames.is_null() || depth == MAX_FRAMES {
             return ControlFlow::Break(());
         }
         // SAFETY: there is room, and only the owner writes.
@@ -113,7 +113,7 @@ fn wait(limit: Duration, is_done: impl Fn() -> bool) {
 pub fn report(cause: Cause, context: Option<&mut ucontext_t>) {
     let me = system_id();
     wait(Duration::MAX, || OWNER.load(SeqCst) == me || OWNER.compare_exchange(0, me, SeqCst, SeqCst).is_ok());
-    let room = Region::reserve(MOST_FRAMES * size_of::<usize>()).map(ManuallyDrop::new);
+    let room = Region::reserve(MAX_FRAMES * size_of::<usize>()).map(ManuallyDrop::new);
     let frames = room.map_or(std::ptr::null_mut(), |room| room.start() as *mut usize);
     let crash = Crash { cause, thread: signal_stack::attached_thread().map(Thread::handle), frames };
     // SAFETY: this thread is the owner, and no stage has begun.
@@ -174,7 +174,7 @@ fn print(crash: &Crash) {
 
 fn print_bare(crash: &Crash) -> fmt::Result {
     writeln!(StandardError, "error[crash]: {}", crash.cause)?;
-    crash.frames().iter().take(text::MOST_LINES).try_for_each(|&address| {
+    crash.frames().iter().take(text::MAX_LINES).try_for_each(|&address| {
         let line = |library: &[u8], offset| writeln!(StandardError, "  C     {}+{offset:#x}", library.escape_ascii());
         Loaded::with_offset(address, line).unwrap_or_else(|| writeln!(StandardError, "  C     {address:#x}"))
     })

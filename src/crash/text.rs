@@ -8,7 +8,7 @@ use crate::source::{self, Place, file_name};
 use crate::thread::Thread;
 use std::fmt::Write;
 
-pub const MOST_LINES: usize = 24;
+pub const MAX_LINES: usize = 24;
 /// Of a long stack, these many of the outermost frames are kept.
 const LAST_LINES: usize = 6;
 /// The most functions in a cycle of recursion that is folded.
@@ -29,7 +29,7 @@ pub fn describe(mut cause: Cause, machine: &[usize], thread: Option<&Thread>) ->
     entries.truncate(if outer == entries.len() { outer } else { entries.len() - outer });
     let inner = entries.iter().take_while(is_system).count();
     let throws = |address: &usize| matches!(symbol(*address).as_deref(), Some("__cxa_throw" | "__cxa_rethrow"));
-    if cause == Cause::Abort && machine.iter().take(MOST_LINES).any(throws) {
+    if cause == Cause::Abort && machine.iter().take(MAX_LINES).any(throws) {
         cause = Cause::UncaughtException;
     }
     entries.drain(..if inner == entries.len() { 0 } else { inner.saturating_sub(1) });
@@ -79,8 +79,8 @@ fn fold(mut entries: &[Entry]) -> Vec<Item> {
 }
 
 fn shorten(mut items: Vec<Item>) -> Vec<Item> {
-    if items.len() > MOST_LINES {
-        let middle = MOST_LINES - LAST_LINES - 1..items.len() - LAST_LINES;
+    if items.len() > MAX_LINES {
+        let middle = MAX_LINES - LAST_LINES - 1..items.len() - LAST_LINES;
         items.splice(middle.clone(), [Item::Note(format!("{} lines left out", middle.len()))]);
     }
     items

@@ -1,9 +1,9 @@
 //! Class files: the outline, the format check, the verifier, and the passes that trust a verified class.
 
-use crate::classfile::flow::{Outline, References};
+use crate::classfile::flow::{BranchTargets, References};
 use crate::classfile::{
-    Bci, Bytecode, ClassFile, ClassRef, ConstantPool, CpIndex, FormatRules, Hierarchy, MethodDescriptor, Name, Version,
-    null_pointer_message, verify,
+    Bci, Bytecode, ClassFile, ClassName, ConstantPool, CpIndex, FormatRules, Hierarchy, MethodDescriptor, Name,
+    Version, null_pointer_message, verify,
 };
 use crate::jdk::Jdk;
 use std::convert::Infallible;
@@ -52,11 +52,11 @@ fn read_attributes(class: &ClassFile) {
 
 /// The translator and the reference maps need each instruction to have one stack depth, within the frame.
 fn check_flow(code: &Bytecode, pool: &ConstantPool) {
-    let (outline, sketch) = (Outline::of(code, pool), Outline::sketch(code, pool));
+    let (outline, without_depths) = (BranchTargets::of(code, pool), BranchTargets::without_depths(code, pool));
     References::trace(code, pool, vec![false; code.max_locals.into()], |bci, state| {
         let pops = code.instruction(bci).expect("verified code decodes").0.stack_effect(pool).0;
         assert!((pops..=code.max_stack.into()).contains(&state.stack.len()), "{:x?}", code.bytes);
-        assert!(outline.target_depth(bci).is_none() || sketch.target_depth(bci).is_some(), "{:x?}", code.bytes);
+        assert!(outline.target_depth(bci).is_none() || without_depths.target_depth(bci).is_some(), "{:x?}", code.bytes);
         assert!(outline.target_depth(bci).is_none_or(|depth| depth == state.stack.len()), "{:x?}", code.bytes);
     });
 }
@@ -75,7 +75,7 @@ impl Hierarchy for Lenient {
         Ok(class.0.ends_with(b"able"))
     }
 
-    fn is_subclass(&mut self, _: ClassRef, _: ClassRef) -> Result<bool, Infallible> {
+    fn is_subclass(&mut self, _: ClassName, _: ClassName) -> Result<bool, Infallible> {
         Ok(true)
     }
 

@@ -128,7 +128,7 @@ impl Heap {
         let old_end = PAGE + options.max.next_multiple_of(PAGE);
         let bytes = old_end + eden_bytes + 2 * survivor_bytes;
         // `commit` takes a page past the end of each space.
-        let region = Reservation::apart(cards::TABLE_BYTES + bytes + PAGE)?;
+        let region = Reservation::with_gap_above(cards::TABLE_BYTES + bytes + PAGE)?;
         let base = region.addresses().start + cards::TABLE_BYTES;
         // SAFETY: there is no heap yet, as asserted above.
         unsafe { Base::set(base) };

@@ -79,7 +79,7 @@ pub(super) fn request_loop(thread: &mut Thread, entry_point: &'static EntryPoint
             return entry_point.postpone(options.iterations());
         }
     }
-    match monitors.and_then(|count| u16::try_from(count).ok()).filter(|_| options.enters_loops) {
+    match monitors.and_then(|count| u16::try_from(count).ok()).filter(|_| options.uses_osr) {
         Some(monitors) => ask(thread, Request { entry_point, monitors }),
         None => entry_point.postpone(u32::MAX),
     }

@@ -4,10 +4,10 @@ use crate::source::Entry;
 use gimli::{AttributeValue, constants as dw};
 
 #[derive(PartialEq)]
-pub struct CType {
+pub struct DwarfType {
     /// As the source has it.
     pub spelling: String,
-    pub shape: Shape,
+    pub shape: PassingClass,
     /// The name from `jni.h`, if it is a reference.
     pub(super) reference: Option<String>,
     /// The size of a C struct or union that is passed word by word.
@@ -15,7 +15,7 @@ pub struct CType {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Shape {
+pub enum PassingClass {
     Void,
     /// Of 1, 2, 4 or 8 bytes.
     Integer(usize),
@@ -34,45 +34,51 @@ const MAX_DEPTH: usize = 32;
 /// A struct with more members than this, nested ones included, is not understood either.
 const MAX_MEMBERS: usize = 4096;
 
-impl CType {
-    pub(super) fn unknown(spelling: &str) -> CType {
-        CType::plain(spelling.to_owned(), Shape::Other)
+impl DwarfType {
+    pub(super) fn unknown(spelling: &str) -> DwarfType {
+        DwarfType::plain(spelling.to_owned(), PassingClass::Other)
     }
 
-    fn plain(spelling: String, shape: Shape) -> CType {
-        CType { spelling, shape, reference: None, aggregate: None }
+    fn plain(spelling: String, shape: PassingClass) -> DwarfType {
+        DwarfType { spelling, shape, reference: None, aggregate: None }
     }
 
     /// The type of `user`, which is a parameter or a function. Only C is known to pass a struct by value: C++ passes
     /// many through a hidden pointer.
-    pub(super) fn of(user: &Entry, is_c: bool) -> CType {
-        CType::at_depth(user, is_c, 0)
+    pub(super) fn of(user: &Entry, is_c: bool) -> DwarfType {
+        DwarfType::at_depth(user, is_c, 0)
     }
 
-    fn at_depth(user: &Entry, is_c: bool, depth: usize) -> CType {
+    fn at_depth(user: &Entry, is_c: bool, depth: usize) -> DwarfType {
         if !user.has(dw::DW_AT_type) {
-            return CType::plain("void".into(), Shape::Void);
+            return DwarfType::plain("void".into(), PassingClass::Void);
         }
-        let Some(entry) = type_of(user).filter(|_| depth < MAX_DEPTH) else { return CType::unknown("?") };
+        let Some(entry) = type_of(user).filter(|_| depth < MAX_DEPTH) else { return DwarfType::unknown("?") };
         let name = entry.text(dw::DW_AT_name).unwrap_or_default();
-        let inner = || CType::at_depth(&entry, is_c, depth + 1);
+        let inner = || DwarfType::at_depth(&entry, is_c, depth + 1);
         match entry.tag() {
             dw::DW_TAG_typedef => {
                 let inner = inner();
                 let is_jni = REFERENCES.split(' ').any(|known| known == name);
-                CType { reference: if is_jni { Some(name.clone()) } else { inner.reference }, spelling: name, ..inner }
+                DwarfType {
+                    reference: if is_jni { Some(name.clone()) } else { inner.reference },
+                    spelling: name,
+                    ..inner
+                }
             }
             dw::DW_TAG_const_type | dw::DW_TAG_volatile_type | dw::DW_TAG_restrict_type => inner(),
             tag @ (dw::DW_TAG_structure_type | dw::DW_TAG_union_type) if is_c => {
                 let keyword = if tag == dw::DW_TAG_union_type { "union" } else { "struct" };
                 let is_plain = natural_alignment(&entry, 0, &mut 0).is_some();
                 let aggregate = entry.number(dw::DW_AT_byte_size).filter(|_| is_plain);
-                CType { aggregate, ..CType::unknown(format!("{keyword} {name}").trim_end()) }
+                DwarfType { aggregate, ..DwarfType::unknown(format!("{keyword} {name}").trim_end()) }
             }
             _ => match scalar_shape(&entry) {
                 // Rust names its pointer types.
-                Shape::Pointer if name.is_empty() => CType::plain(inner().spelling + " *", Shape::Pointer),
-                shape => CType::plain(name, shape),
+                PassingClass::Pointer if name.is_empty() => {
+                    DwarfType::plain(inner().spelling + " *", PassingClass::Pointer)
+                }
+                shape => DwarfType::plain(name, shape),
             },
         }
     }
@@ -80,9 +86,9 @@ impl CType {
     /// How many words a call takes to pass it, if that is known.
     pub fn words(&self) -> Option<usize> {
         match self.shape {
-            Shape::Void => Some(0),
-            Shape::Integer(_) | Shape::Float(_) | Shape::Pointer => Some(1),
-            Shape::Other => self.aggregate.map(|bytes| bytes.div_ceil(8)),
+            PassingClass::Void => Some(0),
+            PassingClass::Integer(_) | PassingClass::Float(_) | PassingClass::Pointer => Some(1),
+            PassingClass::Other => self.aggregate.map(|bytes| bytes.div_ceil(8)),
         }
     }
 }
@@ -93,7 +99,7 @@ fn type_of<'a>(user: &Entry<'a>) -> Option<Entry<'a>> {
     if entry.has(dw::DW_AT_signature) { entry.follow(dw::DW_AT_signature) } else { Some(entry) }
 }
 
-fn scalar_shape(entry: &Entry) -> Shape {
+fn scalar_shape(entry: &Entry) -> PassingClass {
     const INTEGERS: [dw::DwAte; 6] = [
         dw::DW_ATE_signed,
         dw::DW_ATE_unsigned,
@@ -105,14 +111,14 @@ fn scalar_shape(entry: &Entry) -> Shape {
     let is_encoded_as = |encoding| entry.value(dw::DW_AT_encoding) == Some(AttributeValue::Encoding(encoding));
     match (entry.tag(), entry.number(dw::DW_AT_byte_size)) {
         (dw::DW_TAG_pointer_type | dw::DW_TAG_reference_type | dw::DW_TAG_rvalue_reference_type, None | Some(8)) => {
-            Shape::Pointer
+            PassingClass::Pointer
         }
-        (dw::DW_TAG_enumeration_type, Some(size @ (1 | 2 | 4 | 8))) => Shape::Integer(size),
+        (dw::DW_TAG_enumeration_type, Some(size @ (1 | 2 | 4 | 8))) => PassingClass::Integer(size),
         (dw::DW_TAG_base_type, Some(size @ (1 | 2 | 4 | 8))) if INTEGERS.into_iter().any(is_encoded_as) => {
-            Shape::Integer(size)
+            PassingClass::Integer(size)
         }
-        (dw::DW_TAG_base_type, Some(size @ (4 | 8))) if is_encoded_as(dw::DW_ATE_float) => Shape::Float(size),
-        _ => Shape::Other,
+        (dw::DW_TAG_base_type, Some(size @ (4 | 8))) if is_encoded_as(dw::DW_ATE_float) => PassingClass::Float(size),
+        _ => PassingClass::Other,
     }
 }
 
@@ -146,9 +152,9 @@ fn natural_alignment(entry: &Entry, depth: usize, members_seen: &mut usize) -> O
             Some(widest)
         }
         _ => match scalar_shape(entry) {
-            Shape::Integer(size) | Shape::Float(size) => Some(size),
-            Shape::Pointer => Some(8),
-            Shape::Void | Shape::Other => None,
+            PassingClass::Integer(size) | PassingClass::Float(size) => Some(size),
+            PassingClass::Pointer => Some(8),
+            PassingClass::Void | PassingClass::Other => None,
         },
     }
 }

@@ -1,8 +1,8 @@
 //! A library's dependencies. The system loader finds them in its trace mode (as for `ldd`), which runs none of their
 //! code.
 
-use super::{Finding, Level};
-use crate::source::{Elf, Loaded, demangle, file_name, kept};
+use super::{LinkFinding, Severity};
+use crate::source::{Elf, Loaded, demangle, file_name, mapped_files};
 use object::elf::{DT_AUDIT, DT_DEPAUDIT};
 use object::{Object, ObjectSymbol};
 use std::collections::BTreeSet;
@@ -13,17 +13,18 @@ const LOADER: &str = "/lib64/ld-linux-x86-64.so.2";
 /// The most undefined symbols that a finding lists.
 const MAX_NAMES: usize = 8;
 
-pub fn missing(library: &Path, needed: &str) -> Finding {
+pub fn missing(library: &Path, needed: &str) -> LinkFinding {
     let message = format!("{} needs {needed}, which the system cannot find", file_name(library));
     let help =
         "java.library.path does not apply to it: put its folder in LD_LIBRARY_PATH, or link with -Wl,-rpath,'$ORIGIN'";
-    Finding::new(Level::Error, "missing-dependency", message).help(help)
+    LinkFinding::new(Severity::Error, "missing-dependency", message).help(help)
 }
 
 /// The files that loading `library` would load too. `given` are all that the program loads itself.
-pub fn resolve(library: &Elf, given: &[Elf], jdk: Option<&Path>, findings: &mut Vec<Finding>) -> Vec<PathBuf> {
+pub fn resolve(library: &Elf, given: &[Elf], jdk: Option<&Path>, findings: &mut Vec<LinkFinding>) -> Vec<PathBuf> {
     let name = file_name(&library.path);
-    let unchecked = |why| Finding::new(Level::Warning, "unchecked", format!("what {name} needs is not checked: {why}"));
+    let unchecked =
+        |why| LinkFinding::new(Severity::Warning, "unchecked", format!("what {name} needs is not checked: {why}"));
     if has_auditor(library) {
         findings.push(unchecked("the system loader would run its audit library".to_owned()));
         return Vec::new();
@@ -47,7 +48,7 @@ pub fn resolve(library: &Elf, given: &[Elf], jdk: Option<&Path>, findings: &mut 
             Some((needed, "not found")) => {
                 let in_jdk = |folder| jdk.is_some_and(|home| home.join(folder).join(needed).exists());
                 if given.iter().any(|other| other.path.ends_with(needed)) {
-                    let finding = Finding { level: Level::Warning, ..missing(&library.path, needed) };
+                    let finding = LinkFinding { level: Severity::Warning, ..missing(&library.path, needed) };
                     findings.push(finding.help("this works only if that library has a soname and is loaded first"));
                 } else if needed != "libjvm.so" && !in_jdk("lib") {
                     findings.push(missing(&library.path, needed));
@@ -57,7 +58,7 @@ pub fn resolve(library: &Elf, given: &[Elf], jdk: Option<&Path>, findings: &mut 
             Some((_, found)) => files.extend(found.rsplit_once(" (0x").map(|(path, _)| PathBuf::from(path))),
             None if line.contains("not found") || !output.status.success() => {
                 let reason = line.strip_prefix(&format!("{}: ", library.path.display())).unwrap_or(line);
-                findings.push(Finding::new(Level::Error, "unloadable", format!("{name} cannot load: {reason}")));
+                findings.push(LinkFinding::new(Severity::Error, "unloadable", format!("{name} cannot load: {reason}")));
                 is_complete = false;
             }
             None => {}
@@ -76,7 +77,7 @@ fn has_auditor(library: &Elf) -> bool {
 }
 
 /// Reports the symbols that neither a dependency nor the VM defines.
-fn undefined(library: &Elf, dependencies: &[PathBuf]) -> Option<Finding> {
+fn undefined(library: &Elf, dependencies: &[PathBuf]) -> Option<LinkFinding> {
     let is_vm_symbol =
         |name: &&str| ["JNI_", "JVM_", "jio_", "__asan_", "__ubsan_"].iter().any(|it| name.starts_with(it));
     let imports = library.file.dynamic_symbols().filter(|symbol| symbol.is_undefined() && !symbol.is_weak());
@@ -84,7 +85,7 @@ fn undefined(library: &Elf, dependencies: &[PathBuf]) -> Option<Finding> {
         imports.filter_map(|symbol| symbol.name().ok()).filter(|it| !is_vm_symbol(it)).collect();
     // Every VM has already loaded `libc` and `libm`.
     let own = Loaded::all().into_iter().flat_map(|library| [library.path.with_file_name("libm.so.6"), library.path]);
-    for bytes in dependencies.iter().cloned().chain(own).filter_map(|path| kept::map(&path).ok()) {
+    for bytes in dependencies.iter().cloned().chain(own).filter_map(|path| mapped_files::map(&path).ok()) {
         let Ok(file) = object::File::parse(&*bytes) else { continue };
         let defined = file.dynamic_symbols().filter(|symbol| !symbol.is_undefined());
         for name in defined.filter_map(|symbol| symbol.name().ok()) {
@@ -99,6 +100,6 @@ fn undefined(library: &Elf, dependencies: &[PathBuf]) -> Option<Finding> {
         shown.push(format!("and {} more", names.len() - MAX_NAMES));
     }
     let message = format!("{} uses symbols that none of its dependencies defines", file_name(&library.path));
-    let finding = Finding::new(Level::Error, "undefined-symbol", message).detail("wanted", shown.join(", "));
+    let finding = LinkFinding::new(Severity::Error, "undefined-symbol", message).detail("wanted", shown.join(", "));
     Some(finding.help("add the missing -l option; with -Wl,--no-undefined the linker checks this"))
 }

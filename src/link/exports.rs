@@ -1,6 +1,6 @@
 //! What a library's file offers to JNI.
 
-use super::{Finding, Level};
+use super::{LinkFinding, Severity};
 use crate::source::file_name;
 use object::{Architecture, Object, ObjectKind, ObjectSymbol, SymbolKind};
 use std::collections::BTreeMap;
@@ -39,8 +39,8 @@ impl Exports {
 }
 
 /// The file, if it is a shared library for this machine.
-pub fn parse<'a>(path: &Path, bytes: &'a [u8]) -> Result<object::File<'a>, Finding> {
-    let fault = |rule, what: &str| Finding::new(Level::Error, rule, format!("{} is {what}", path.display()));
+pub fn parse<'a>(path: &Path, bytes: &'a [u8]) -> Result<object::File<'a>, LinkFinding> {
+    let fault = |rule, what: &str| LinkFinding::new(Severity::Error, rule, format!("{} is {what}", path.display()));
     let foreign = |what: &str| fault("wrong-architecture", what).help("use a build for x86-64 Linux");
     let file = match (object::File::parse(bytes), bytes) {
         (Ok(file), _) => file,

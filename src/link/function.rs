@@ -3,7 +3,7 @@
 //! A wrong answer would end a correct program. So no prototype is returned unless it is certain which function is
 //! meant, and its language, its calling convention and the list of its parameters are all understood.
 
-use super::c_type::CType;
+use super::c_type::DwarfType;
 use super::prototype::Prototype;
 use crate::source::{self, Elf, Entry, SplitUnits, Units};
 use gimli::{AttributeValue, DwAt, DwLang, constants as dw};
@@ -141,7 +141,7 @@ impl<'a> Subprogram<'a> {
                 // Constructors, destructors and closures have hidden parameters, which are not all listed.
                 dw::DW_TAG_formal_parameter if child.has(dw::DW_AT_artificial) => return None,
                 dw::DW_TAG_formal_parameter if !child.has(dw::DW_AT_type) => return None,
-                dw::DW_TAG_formal_parameter => parameters.push(CType::of(&child, is_c)),
+                dw::DW_TAG_formal_parameter => parameters.push(DwarfType::of(&child, is_c)),
                 dw::DW_TAG_GNU_formal_parameter_pack | dw::DW_TAG_GNU_template_parameter_pack => return None,
                 dw::DW_TAG_unspecified_parameters => is_variadic = true,
                 _ => {}
@@ -151,9 +151,9 @@ impl<'a> Subprogram<'a> {
         if !is_c && parameters.is_empty() && self.holder_of(dw::DW_AT_type).is_none() {
             return None;
         }
-        let mut result = CType::of(self.holder_of(dw::DW_AT_type).unwrap_or(&self.0[0]), is_c);
+        let mut result = DwarfType::of(self.holder_of(dw::DW_AT_type).unwrap_or(&self.0[0]), is_c);
         if self.holder_of(dw::DW_AT_noreturn).is_some() {
-            result = CType::unknown(&result.spelling);
+            result = DwarfType::unknown(&result.spelling);
         }
         Some(Prototype { result, parameters, is_variadic, place: self.0.iter().find_map(Entry::line) })
     }

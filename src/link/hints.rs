@@ -4,10 +4,10 @@
 //! program that only probes for a library prints nothing.
 
 use super::exports::{self, Exports};
-use super::{Declaration, Finding, near_miss};
+use super::{LinkFinding, NativeMethod, near_miss};
 use crate::metadata::{Method, MethodRef};
 use crate::mirror::known_methods;
-use crate::source::{file_name, kept};
+use crate::source::{file_name, mapped_files};
 use crate::thread::{Exception, Thread, Thrown, args};
 use std::path::Path;
 
@@ -39,8 +39,8 @@ fn throw(thread: &mut Thread, message: &str, hint: Option<String>) -> Thrown {
     })
 }
 
-fn declaration(method: &Method) -> Declaration {
-    Declaration {
+fn declaration(method: &Method) -> NativeMethod {
+    NativeMethod {
         class: method.holder().name.0.to_vec(),
         name: method.name().0.to_vec(),
         descriptor: method.descriptor().0.0.to_vec(),
@@ -50,7 +50,7 @@ fn declaration(method: &Method) -> Declaration {
 }
 
 fn about_method(method: MethodRef) -> String {
-    let libraries = kept::libraries();
+    let libraries = mapped_files::libraries();
     let mut exports = Exports::default();
     let wanted = declaration(method);
     for (path, bytes) in &libraries {
@@ -59,7 +59,7 @@ fn about_method(method: MethodRef) -> String {
         }
     }
     let finding = if let Some(symbol) = wanted.symbols().into_iter().find(|symbol| exports.has(symbol)) {
-        Finding::new(super::Level::Error, "missing-symbol", format!("{wanted} has no function"))
+        LinkFinding::new(super::Severity::Error, "missing-symbol", format!("{wanted} has no function"))
             .detail("found", format!("{symbol}, in {}", exports.0[&symbol].library))
             .help("another class loader loaded that library; the class's own loader has to")
     } else {
@@ -76,7 +76,7 @@ fn about_method(method: MethodRef) -> String {
 }
 
 fn about_library(path: &Path, reason: &str) -> Option<String> {
-    let finding = exports::parse(path, &kept::map(path).ok()?).err().or_else(|| {
+    let finding = exports::parse(path, &mapped_files::map(path).ok()?).err().or_else(|| {
         let (needed, _) = reason.split_once(": cannot open shared object file")?;
         Some(super::dependencies::missing(path, needed))
     })?;

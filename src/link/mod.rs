@@ -20,7 +20,7 @@ use std::fmt;
 
 /// A `native` method.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Declaration {
+pub struct NativeMethod {
     pub class: Vec<u8>,
     pub name: Vec<u8>,
     pub descriptor: Vec<u8>,
@@ -30,15 +30,15 @@ pub struct Declaration {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Level {
+pub enum Severity {
     /// A definite fault.
     Error,
     Warning,
     Note,
 }
 
-pub struct Finding {
-    pub level: Level,
+pub struct LinkFinding {
+    pub level: Severity,
     pub rule: &'static str,
     pub message: String,
     /// Each is a label and a text.
@@ -46,7 +46,7 @@ pub struct Finding {
     pub help: Option<String>,
 }
 
-impl Declaration {
+impl NativeMethod {
     fn descriptor(&self) -> MethodDescriptor<'_> {
         MethodDescriptor(Name(&self.descriptor))
     }
@@ -58,7 +58,7 @@ impl Declaration {
     }
 }
 
-impl fmt::Display for Declaration {
+impl fmt::Display for NativeMethod {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let class = Name(&self.class).dotted();
         let name = Name(&self.name);
@@ -67,18 +67,18 @@ impl fmt::Display for Declaration {
     }
 }
 
-impl Finding {
-    fn new(level: Level, rule: &'static str, message: String) -> Finding {
-        Finding { level, rule, message, details: Vec::new(), help: None }
+impl LinkFinding {
+    fn new(level: Severity, rule: &'static str, message: String) -> LinkFinding {
+        LinkFinding { level, rule, message, details: Vec::new(), help: None }
     }
 
-    fn detail(mut self, label: &'static str, text: impl fmt::Display) -> Finding {
+    fn detail(mut self, label: &'static str, text: impl fmt::Display) -> LinkFinding {
         self.details.push((label, text.to_string()));
         self
     }
 
-    fn help(self, help: impl Into<String>) -> Finding {
-        Finding { help: Some(help.into()), ..self }
+    fn help(self, help: impl Into<String>) -> LinkFinding {
+        LinkFinding { help: Some(help.into()), ..self }
     }
 
     /// The lines after the first.
@@ -88,7 +88,7 @@ impl Finding {
     }
 }
 
-impl fmt::Display for Finding {
+impl fmt::Display for LinkFinding {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let level = ["error", "warning", "note"][self.level as usize];
         writeln!(f, "{level}[link::{}]: {}{}", self.rule, self.message, self.explanation())

@@ -1,17 +1,17 @@
 //! For a method that has no function, finds the misnamed function that was probably meant for it.
 
 use super::exports::Exports;
-use super::{Declaration, Finding, Level};
+use super::{LinkFinding, NativeMethod, Severity};
 use std::collections::BTreeSet;
 
 /// Says that `method` has no function, and names the symbol that comes closest, of those that are not `claimed`.
 pub fn explain<'e>(
-    method: &Declaration,
+    method: &NativeMethod,
     exports: &'e Exports,
     claimed: &BTreeSet<String>,
-) -> (Finding, Option<&'e str>) {
+) -> (LinkFinding, Option<&'e str>) {
     let wanted = method.symbols();
-    let finding = |rule| Finding::new(Level::Error, rule, format!("{method} has no function"));
+    let finding = |rule| LinkFinding::new(Severity::Error, rule, format!("{method} has no function"));
     let Some(short) = wanted.first() else {
         return (finding("missing-symbol").help("its name has no symbol, so only RegisterNatives can bind it"), None);
     };
@@ -49,11 +49,11 @@ enum Mistake {
     Spelling(usize),
 }
 
-fn classify_mistake(method: &Declaration, wanted: &[String], symbol: &str) -> Option<Mistake> {
+fn classify_mistake(method: &NativeMethod, wanted: &[String], symbol: &str) -> Option<Mistake> {
     let short = &wanted[0];
     let plain = |name: &str| name.replace("_1", "_").replace("_00024", "_").replace('$', "_");
     let package = method.class.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1);
-    let unpackaged = || Declaration { class: method.class[package..].to_vec(), ..method.clone() }.symbols();
+    let unpackaged = || NativeMethod { class: method.class[package..].to_vec(), ..method.clone() }.symbols();
     let most_edits = (method.name.len() / 4).clamp(1, 3);
     Some(if wanted.iter().any(|name| name == symbol) {
         Mistake::Hidden

@@ -1,14 +1,14 @@
 //! The prototype of a C function, and whether it suits a `native` method, as `sunda link` judges that.
 
-use super::c_type::{CType, Shape};
-use super::{Declaration, Finding, Level};
+use super::c_type::{DwarfType, PassingClass};
+use super::{LinkFinding, NativeMethod, Severity};
 use crate::classfile::{FieldType, Name, Type};
 use crate::source::Line;
 
 #[derive(PartialEq)]
 pub struct Prototype {
-    pub result: CType,
-    pub parameters: Vec<CType>,
+    pub result: DwarfType,
+    pub parameters: Vec<DwarfType>,
     pub is_variadic: bool,
     pub(super) place: Option<Line>,
 }
@@ -24,28 +24,28 @@ pub fn c_name(java: FieldType) -> String {
     }
 }
 
-impl CType {
+impl DwarfType {
     /// Compares this C type with a Java type. A mismatch is an error if it garbles the value, and otherwise a warning.
-    fn mismatch_level(&self, java: FieldType, is_result: bool) -> Option<Level> {
+    fn mismatch_level(&self, java: FieldType, is_result: bool) -> Option<Severity> {
         let wanted = c_name(java);
         let bytes = java.erased().bytes();
         match (self.shape, java.erased()) {
-            (Shape::Other, _) | (Shape::Void, Type::Void) => None,
-            (_, Type::Void) => Some(Level::Warning),
-            (Shape::Pointer, Type::Reference) => match self.reference.as_deref() {
+            (PassingClass::Other, _) | (PassingClass::Void, Type::Void) => None,
+            (_, Type::Void) => Some(Severity::Warning),
+            (PassingClass::Pointer, Type::Reference) => match self.reference.as_deref() {
                 Some("jobject" | "jweak") => None,
                 Some("jarray") if java.dimensions() > 0 => None,
-                Some(name) => (name != wanted && wanted != "jobject").then_some(Level::Error),
-                None => (self.spelling == "char *").then_some(Level::Error),
+                Some(name) => (name != wanted && wanted != "jobject").then_some(Severity::Error),
+                None => (self.spelling == "char *").then_some(Severity::Error),
             },
             // A pointer in a `long` is everyday practice.
-            (Shape::Pointer, Type::Long) if self.reference.is_none() => None,
-            (Shape::Float(size), Type::Float | Type::Double) if size == bytes => None,
-            (Shape::Integer(8), Type::Reference) => Some(Level::Warning),
-            (Shape::Integer(_), Type::Float | Type::Double | Type::Reference) => Some(Level::Error),
-            (Shape::Integer(size), _) if size == bytes => None,
-            (Shape::Integer(size), _) if size > bytes && (is_result || size == 4) => Some(Level::Warning),
-            _ => Some(Level::Error),
+            (PassingClass::Pointer, Type::Long) if self.reference.is_none() => None,
+            (PassingClass::Float(size), Type::Float | Type::Double) if size == bytes => None,
+            (PassingClass::Integer(8), Type::Reference) => Some(Severity::Warning),
+            (PassingClass::Integer(_), Type::Float | Type::Double | Type::Reference) => Some(Severity::Error),
+            (PassingClass::Integer(size), _) if size == bytes => None,
+            (PassingClass::Integer(size), _) if size > bytes && (is_result || size == 4) => Some(Severity::Warning),
+            _ => Some(Severity::Error),
         }
     }
 }
@@ -54,18 +54,18 @@ impl Prototype {
     /// Whether it can be compared with that of a native method with `count` parameters.
     pub fn is_comparable(&self, count: usize) -> bool {
         // A parameter of an unknown type may stand for zero or several Java values, so the counts must then match.
-        let is_understood = self.parameters.iter().all(|parameter| parameter.shape != Shape::Other);
+        let is_understood = self.parameters.iter().all(|parameter| parameter.shape != PassingClass::Other);
         // The `JNIEnv` and the receiver come first.
         !self.is_variadic && !self.parameters.is_empty() && (is_understood || self.parameters.len() == count + 2)
     }
 
-    pub fn compare(&self, method: &Declaration) -> Option<Finding> {
+    pub fn compare(&self, method: &NativeMethod) -> Option<LinkFinding> {
         let receiver = FieldType(Name::new(if method.is_static { "Ljava/lang/Class;" } else { "Ljava/lang/Object;" }));
         let java: Vec<_> = [receiver].into_iter().chain(method.descriptor().parameters()).collect();
         let (env, rest) = self.parameters.split_first()?;
         let mut faults = Vec::new();
-        if env.reference.is_some() || !matches!(env.shape, Shape::Pointer | Shape::Other) {
-            let level = if env.shape == Shape::Integer(8) { Level::Warning } else { Level::Error };
+        if env.reference.is_some() || !matches!(env.shape, PassingClass::Pointer | PassingClass::Other) {
+            let level = if env.shape == PassingClass::Integer(8) { Severity::Warning } else { Severity::Error };
             faults.push((level, format!("parameter 1 is {}, not JNIEnv *", env.spelling)));
         }
         for (number, (c, &java)) in (2..).zip(rest.iter().zip(&java)) {
@@ -75,7 +75,7 @@ impl Prototype {
         }
         if rest.len() != java.len() {
             // It is harmless for C to omit only an unused receiver.
-            let level = if rest.is_empty() && java.len() == 1 { Level::Warning } else { Level::Error };
+            let level = if rest.is_empty() && java.len() == 1 { Severity::Warning } else { Severity::Error };
             faults.push((level, format!("it takes {} parameters, not {}", rest.len() + 1, java.len() + 1)));
         }
         let result = method.descriptor().result();
@@ -87,9 +87,10 @@ impl Prototype {
         let wanted: Vec<_> = java.into_iter().map(c_name).collect();
         let found: Vec<_> = self.parameters.iter().map(|parameter| &*parameter.spelling).collect();
         let place = self.place.as_ref().map(|place| format!(", at {place}")).unwrap_or_default();
-        let finding = Finding::new(level, "wrong-prototype", format!("the function of {method} disagrees: {fault}"))
-            .detail("wanted", format!("{} (JNIEnv *, {})", c_name(result), wanted.join(", ")))
-            .detail("found", format!("{} ({}){place}", self.result.spelling, found.join(", ")));
+        let finding =
+            LinkFinding::new(level, "wrong-prototype", format!("the function of {method} disagrees: {fault}"))
+                .detail("wanted", format!("{} (JNIEnv *, {})", c_name(result), wanted.join(", ")))
+                .detail("found", format!("{} ({}){place}", self.result.spelling, found.join(", ")));
         Some(finding.help("include the header that javac -h writes, and the C compiler checks this"))
     }
 }

@@ -7,7 +7,7 @@
 pub use super::assumptions::Assumption;
 use super::assumptions::take_broken_flag;
 use super::{ClassRef, Code, EntryPoint, ProfileFlags, Slot};
-use crate::arch::code_space::{self, GRANULE, Placed};
+use crate::arch::code_space::{self, CodeAllocation, GRANULE};
 use crate::classfile::{Bci, Type};
 use parking_lot::Mutex;
 use std::ops::Range;
@@ -19,7 +19,7 @@ pub struct Compiled {
     pub entry_point: &'static EntryPoint,
     /// The entry point's version that this is the code for.
     pub version: u32,
-    pub code: Placed,
+    pub code: CodeAllocation,
     pub tables: Tables,
     /// The classes that must stay loaded while the code runs.
     pub classes: Box<[ClassRef]>,

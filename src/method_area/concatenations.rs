@@ -23,7 +23,7 @@ pub const BOOTSTRAP: [&str; 3] = [
 pub const VALUE: u8 = 1;
 const CONSTANT: u8 = 2;
 /// The JDK's limit.
-const MOST_SLOTS: usize = 200;
+const MAX_SLOTS: usize = 200;
 
 const STRING: &str = "Ljava/lang/String;";
 const OBJECT: &str = "Ljava/lang/Object;";
@@ -37,7 +37,7 @@ pub fn link(thread: &mut Thread, from: ClassVersion, site: CpIndex, statics: &[C
     let Some(Constant::String(text)) = pool.get(recipe) else { return Ok(None) };
     let count = |mark: u8| memchr::memchr_iter(mark, pool.utf8(text).0).count();
     if descriptor.result().0 != STRING
-        || descriptor.parameter_slots() > MOST_SLOTS
+        || descriptor.parameter_slots() > MAX_SLOTS
         || count(VALUE) != descriptor.parameters().count()
         || count(CONSTANT) != 0
     {
@@ -89,7 +89,7 @@ fn make(thread: &mut Thread, shape: &[&str]) -> Throws<MethodRef> {
             }
         }
         body.with("invokestatic", writer.method_of(writer.this(), false, "join".into(), Name::new(&describe(&joined))));
-        let body = Some((body.give(Type::Reference), slot));
+        let body = Some((body.emit_return(Type::Reference), slot));
         writer.method(Access::STATIC, "concat".into(), Name::new(&describe(shape)), body);
     }
     let hidden = Some(Hidden { is_strong: true, is_privileged: true, nest_host: None, class_data: None });

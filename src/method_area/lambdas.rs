@@ -32,7 +32,7 @@ pub const BOOTSTRAP: [&str; 3] = [
 const FACTORY: &str = "<new>";
 
 /// Sites that come near the limit of 255 parameter slots are left to the JDK.
-const MOST_SLOTS: usize = 200;
+const MAX_SLOTS: usize = 200;
 
 /// A method's type, with its classes loaded.
 struct Signature {
@@ -86,7 +86,7 @@ pub fn link(thread: &mut Thread, from: ClassVersion, site: CpIndex, statics: &[C
     if !interface.is_interface() || is_serializable || site.name.starts_with("<") || from.name.0.len() > 60_000 {
         return Ok(None);
     }
-    let is_too_wide = |signature: &Signature| MethodDescriptor(signature.descriptor).parameter_slots() >= MOST_SLOTS;
+    let is_too_wide = |signature: &Signature| MethodDescriptor(signature.descriptor).parameter_slots() >= MAX_SLOTS;
     if [&factory, &erased, &target.signature].into_iter().any(is_too_wide) {
         return Ok(None);
     }
@@ -202,12 +202,12 @@ impl Draft {
         fill(constructor.plain("aload_0").plain("dup").with("invokespecial", parent), 1);
         let parameters = &factory.descriptor.0[..factory.descriptor.0.len() - descriptor.result().0.0.len()];
         let ty = [parameters, b"V"].concat();
-        let body = Some((constructor.give(Type::Void), 4));
+        let body = Some((constructor.emit_return(Type::Void), 4));
         self.writer.method(Access::PRIVATE, "<init>".into(), Name(&ty), body);
         if !fields.is_empty() {
             let mut body = Body::default();
             fill(body.with("new", this), 0);
-            let body = Some((body.give(Type::Reference), 4));
+            let body = Some((body.emit_return(Type::Reference), 4));
             self.writer.method(Access::PRIVATE | Access::STATIC, FACTORY.into(), factory.descriptor, body);
         }
         fields
@@ -272,7 +272,12 @@ impl Draft {
             }
             self.convert(&mut body, result, erased.result)?;
         }
-        self.writer.method(Access::PUBLIC, name, erased.descriptor, Some((body.give(erased.result.ty()), slots + 3)));
+        self.writer.method(
+            Access::PUBLIC,
+            name,
+            erased.descriptor,
+            Some((body.emit_return(erased.result.ty()), slots + 3)),
+        );
         Some(call)
     }
 

@@ -75,10 +75,10 @@ struct Loaded<'a> {
 }
 
 impl Loaded<'_> {
-    fn get(&mut self, class: classfile::ClassRef) -> Throws<ClassRef> {
+    fn get(&mut self, class: classfile::ClassName) -> Throws<ClassRef> {
         match class {
-            classfile::ClassRef::Current => Ok(self.class),
-            classfile::ClassRef::Named(name) => load(self.thread, self.class.loader, name),
+            classfile::ClassName::Current => Ok(self.class),
+            classfile::ClassName::Named(name) => load(self.thread, self.class.loader, name),
         }
     }
 }
@@ -91,10 +91,10 @@ impl Hierarchy for Loaded<'_> {
     }
 
     fn is_interface(&mut self, class: Name) -> Throws<bool> {
-        Ok(self.get(classfile::ClassRef::Named(class))?.is_interface())
+        Ok(self.get(classfile::ClassName::Named(class))?.is_interface())
     }
 
-    fn is_subclass(&mut self, class: classfile::ClassRef, superclass: classfile::ClassRef) -> Throws<bool> {
+    fn is_subclass(&mut self, class: classfile::ClassName, superclass: classfile::ClassName) -> Throws<bool> {
         let superclass = self.get(superclass)?;
         Ok(self.get(class)?.is_subtype_of(superclass))
     }

@@ -8,7 +8,7 @@ use std::path::Path;
 
 /// The most files that are scanned in a folder on the class path.
 /// It could be a home folder, and a hint is not worth reading all of that.
-const MOST_FILES: usize = 50_000;
+const MAX_FILES: usize = 50_000;
 
 /// The edit distance between the names, if it is small enough for a typo.
 fn distance(name: &str, candidate: &str) -> Option<usize> {
@@ -52,7 +52,7 @@ fn classes_in(entry: &Path) -> Vec<String> {
     let entry = if entry.as_os_str().is_empty() { Path::new(".") } else { entry };
     if entry.is_dir() {
         let is_package = |found: &walkdir::DirEntry| !found.file_name().as_encoded_bytes().starts_with(b".");
-        let files = walkdir::WalkDir::new(entry).min_depth(1).into_iter().filter_entry(is_package).take(MOST_FILES);
+        let files = walkdir::WalkDir::new(entry).min_depth(1).into_iter().filter_entry(is_package).take(MAX_FILES);
         return files.flatten().filter_map(|file| class(file.path().strip_prefix(entry).ok()?.to_str()?)).collect();
     }
     let jar = File::open(entry).ok().and_then(|file| zip::ZipArchive::new(BufReader::new(file)).ok());

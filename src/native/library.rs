@@ -8,7 +8,7 @@ use crate::arch::FloatMode;
 use crate::link::hints;
 use crate::mirror::string;
 use crate::settings::jdk;
-use crate::source::kept;
+use crate::source::mapped_files;
 use crate::thread::{Local, Thread, Throws};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY, RTLD_NOW};
 use object::{Object, ObjectSymbol};
@@ -111,7 +111,7 @@ unsafe extern "C" fn load(path: *const c_char, should_throw: u8) -> *mut c_void 
     let path = unsafe { CStr::from_ptr(path) };
     let file = Path::new(OsStr::from_bytes(path.to_bytes()));
     let is_in_jdk = file.starts_with(&jdk().home) && file.file_name().is_some_and(crate::jdk::contents::has_library);
-    let map = (!is_in_jdk).then(|| kept::map(file).ok()).flatten();
+    let map = (!is_in_jdk).then(|| mapped_files::map(file).ok()).flatten();
     let imports = map.as_ref().map(|bytes| new_imports(bytes)).unwrap_or_default();
     // HotSpot brings `libm` into the process, so a library that was linked without `-lm` works there. Loading it takes
     // time, so that is skipped if the process already has all that the library imports.
@@ -121,7 +121,7 @@ unsafe extern "C" fn load(path: *const c_char, should_throw: u8) -> *mut c_void 
     match open_with_stand_ins(path, is_in_jdk || imports.has_vm_function).map(Library::into_raw) {
         Ok(handle) => {
             if let Some(map) = map {
-                kept::keep(handle.addr(), file, map);
+                mapped_files::keep(handle.addr(), file, map);
             }
             handle
         }
@@ -160,7 +160,7 @@ extern "C" fn load_zip() -> *mut c_void {
 }
 
 unsafe extern "C" fn unload(handle: *mut c_void) {
-    kept::forget(handle.addr());
+    mapped_files::forget(handle.addr());
     // SAFETY: the handle is from `load`, and libjava is done with it.
     drop(unsafe { Library::from_raw(handle) });
 }

@@ -14,7 +14,7 @@ pub struct CompilerOptions {
     pub inlines: bool,
     /// A bit for each [`Pass`].
     disabled_passes: u16,
-    pub enters_loops: bool,
+    pub uses_osr: bool,
     pub logs: bool,
     /// Whether to name compiled code in `/tmp/perf-PID.map`.
     pub writes_perf_map: bool,
@@ -89,7 +89,7 @@ impl Default for CompilerOptions {
             in_background: true,
             inlines: true,
             disabled_passes: 0,
-            enters_loops: true,
+            uses_osr: true,
             logs: false,
             writes_perf_map: false,
             stress_interval: None,

@@ -155,7 +155,7 @@ pub const FLAGS: &[(&str, Effect)] = &[
     ("PrintIR", Text(Draft::print_ir)),
     ("StressDeopt", Switch(|d, on| d.options.compiler.stress_interval = on.then_some(1))),
     ("StressDeoptInterval", Number(1, INT, |d, interval| d.options.compiler.stress_interval = Some(interval as u32))),
-    ("UseOnStackReplacement", Switch(|d, on| d.options.compiler.enters_loops = on)),
+    ("UseOnStackReplacement", Switch(|d, on| d.options.compiler.uses_osr = on)),
     ("PrintCompilation", Switch(|d, on| d.options.compiler.logs = on)),
     ("PerfMap DumpPerfMapAtExit", Switch(|d, on| d.options.compiler.writes_perf_map = on)),
 

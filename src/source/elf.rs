@@ -1,6 +1,6 @@
 //! An ELF file on disk, and the debug information that belongs to it.
 
-use super::kept;
+use super::mapped_files;
 use gimli::{Dwarf, EndianSlice, LittleEndian};
 use object::{Object, ObjectSection};
 use parking_lot::Mutex;
@@ -23,7 +23,7 @@ pub struct Elf {
 
 impl Elf {
     pub fn open(path: &Path) -> io::Result<Elf> {
-        let map = kept::find(path).map_or_else(|| kept::map(path).map(Arc::new), Ok)?;
+        let map = mapped_files::find(path).map_or_else(|| mapped_files::map(path).map(Arc::new), Ok)?;
         object::File::parse(&**map).map_err(io::Error::other)?;
         let bytes: &[u8] = retain(map);
         Ok(Elf {

@@ -4,8 +4,8 @@
 
 mod elf;
 mod entries;
-pub mod kept;
 mod loaded;
+pub mod mapped_files;
 mod split;
 mod symbolizer;
 mod walk;

@@ -2,7 +2,7 @@
 #![forbid(unsafe_code)]
 
 use super::elf::{Elf, Reader};
-use super::{Entry, Line, Loaded, Place, SplitUnits, Units, kept};
+use super::{Entry, Line, Loaded, Place, SplitUnits, Units, mapped_files};
 use addr2line::{Context, LookupContinuation, LookupResult};
 use gimli::Dwarf;
 use object::{Object, ObjectSymbol, SymbolKind};
@@ -77,7 +77,7 @@ pub fn with_functions_at<T>(address: usize, read: impl FnOnce(&[&str], Vec<Entry
 }
 
 fn with_symbolizer<T>(library: &Loaded, read: impl FnOnce(&Symbolizer) -> Option<T>) -> Option<T> {
-    let identity = match kept::find(&library.path) {
+    let identity = match mapped_files::find(&library.path) {
         Some(map) => FileIdentity::Kept(map.as_ptr().addr()),
         None => {
             library.path.metadata().map(|file| FileIdentity::File(file.dev(), file.ino(), file.modified().ok())).ok()?

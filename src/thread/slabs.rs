@@ -23,7 +23,7 @@ const STACKS_IN_SLAB: usize = u64::BITS as usize;
 /// little of that it uses.
 const HALVINGS: [usize; 2] = [1 << 16, 1 << 18];
 /// The most free stacks that keep their pages.
-const MOST_WARM: usize = 8192;
+const MAX_WARM: usize = 8192;
 /// The address space that slabs leave to the rest of the process.
 const HEADROOM: usize = 512 << 20;
 /// What a parked thread costs: a page, its share of a page table, and its objects.
@@ -112,7 +112,7 @@ impl Stack {
 
     /// The high end. The first stacks' bases are staggered, or their frames would all map to the same few cache sets.
     pub fn base(&self) -> usize {
-        self.addresses.end - if self.number < MOST_WARM { self.number % 4 * (PAGE / 4) } else { 0 }
+        self.addresses.end - if self.number < MAX_WARM { self.number % 4 * (PAGE / 4) } else { 0 }
     }
 
     /// A frame whose pointer is below this has overflowed.
@@ -169,7 +169,7 @@ impl Stack {
         unsafe { self.trim(self.base()) };
         let pool = &mut *POOL.lock();
         pool.reservations -= 1;
-        if pool.warm.len() < MOST_WARM {
+        if pool.warm.len() < MAX_WARM {
             return pool.warm.push(self);
         }
         self.set_depth(SHALLOW);

@@ -4,8 +4,8 @@ mod boot;
 pub mod cache;
 mod host;
 mod launch;
+pub mod own_libjvm;
 mod request;
-pub mod twin;
 mod watch;
 
 pub use boot::{StartError, start};

@@ -37,7 +37,7 @@ const STORE: [u8; 3] = [0xc7, 0x84, 0x24];
 const STORE_BYTES: usize = 11;
 /// A prefix that does nothing, and unlike a `nop` takes no time. Each instruction that is padded has room for eight.
 const PADDING: u8 = 0x3e;
-const MOST_PADDING: usize = 8;
+const MAX_PADDING: usize = 8;
 
 fn assemble(write: impl FnOnce(&mut VecAssembler<X64Relocation>)) -> Vec<u8> {
     let mut code = VecAssembler::new(0);
@@ -86,7 +86,7 @@ impl InlineCall {
             end += moves + STORE_BYTES;
         }
         let spare = (end - start).checked_sub(enter.len() + go.len() + call.len() + back.len())?;
-        let padding = |count: usize| [PADDING; MOST_PADDING].get(..count).map(<[u8]>::to_vec);
+        let padding = |count: usize| [PADDING; MAX_PADDING].get(..count).map(<[u8]>::to_vec);
         let late = if self.is_critical { spare } else { spare / 2 };
         let code = [enter, padding(spare - late)?, go, call.to_vec(), padding(late)?].concat();
         bytes[start..end].copy_from_slice(&[&code[..], &back].concat());

@@ -7,7 +7,7 @@ use std::io;
 
 /// How many thunks a block has.
 pub const BLOCK: usize = 1024;
-pub const MOST_THUNKS: usize = 1 << 20;
+pub const MAX_THUNKS: usize = 1 << 20;
 /// The distance between thunks, in bytes.
 pub const STRIDE: usize = 16;
 

@@ -5,7 +5,7 @@ use crate::classfile::Name;
 
 /// A class or interface, never an array type, as the class being verified sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ClassRef<'a> {
+pub enum ClassName<'a> {
     /// The class being verified, which may have no name that its loader knows.
     Current,
     /// The class that its defining loader gives for this name.
@@ -24,7 +24,7 @@ pub trait Hierarchy {
     fn is_interface(&mut self, class: Name) -> Result<bool, Self::Error>;
 
     /// Loads both classes.
-    fn is_subclass(&mut self, class: ClassRef, superclass: ClassRef) -> Result<bool, Self::Error>;
+    fn is_subclass(&mut self, class: ClassName, superclass: ClassName) -> Result<bool, Self::Error>;
 
     /// Whether `class` is a superclass of the class being verified, and looking the member up in it finds one that is
     /// protected and declared in another run-time package (JVMS 4.10.1.8). Loads nothing unless a superclass has that name.
@@ -63,7 +63,7 @@ impl<H: Hierarchy> Hierarchy for Erased<'_, H> {
         self.ask(|hierarchy| hierarchy.is_interface(class))
     }
 
-    fn is_subclass(&mut self, class: ClassRef, superclass: ClassRef) -> Result<bool, Fault> {
+    fn is_subclass(&mut self, class: ClassName, superclass: ClassName) -> Result<bool, Fault> {
         self.ask(|hierarchy| hierarchy.is_subclass(class, superclass))
     }
 

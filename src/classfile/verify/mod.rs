@@ -43,7 +43,7 @@ pub use error::VerifyFailure;
 use error::{Fault, Result};
 use frame::Frame;
 use hierarchy::Erased;
-pub use hierarchy::{ClassRef, Hierarchy};
+pub use hierarchy::{ClassName, Hierarchy};
 use types::{Types, Value};
 
 /// Verifies each method of a class that has passed [`ClassFile::check_format`].

@@ -1,6 +1,6 @@
 use super::*;
 use crate::classfile::assembler::{Builder, OBJECT};
-use crate::classfile::flow::{Outline, References};
+use crate::classfile::flow::{BranchTargets, References};
 use crate::classfile::{FormatRules, MethodDescriptor, Name, null_pointer_message};
 
 /// Each class with its superclass. `Face` is an interface, and `p/Base` has a protected constructor and members `secret`.
@@ -38,9 +38,9 @@ impl Hierarchy for World {
         World::parent(class).map(|_| class == "Face")
     }
 
-    fn is_subclass(&mut self, class: ClassRef, superclass: ClassRef) -> std::result::Result<bool, String> {
-        let mut ancestor = World::parent(if let ClassRef::Named(name) = class { name } else { Name::new("T") })?;
-        while let Some(name) = ancestor.filter(|&name| ClassRef::Named(name) != superclass) {
+    fn is_subclass(&mut self, class: ClassName, superclass: ClassName) -> std::result::Result<bool, String> {
+        let mut ancestor = World::parent(if let ClassName::Named(name) = class { name } else { Name::new("T") })?;
+        while let Some(name) = ancestor.filter(|&name| ClassName::Named(name) != superclass) {
             ancestor = World::parent(name)?;
         }
         Ok(ancestor.is_some())
@@ -289,11 +289,15 @@ fn mutants() {
             let descriptor = MethodDescriptor(class.pool.utf8(method.descriptor));
             null_pointer_message(&class.pool, &code, descriptor, false, Bci(random.u16(..12)));
             if valid {
-                let (outline, sketch) = (Outline::of(&code, &class.pool), Outline::sketch(&code, &class.pool));
+                let (outline, without_depths) =
+                    (BranchTargets::of(&code, &class.pool), BranchTargets::without_depths(&code, &class.pool));
                 References::trace(&code, &class.pool, vec![false; code.max_locals.into()], |bci, state| {
                     let pops = code.instruction(bci).unwrap().0.stack_effect(&class.pool).0;
                     assert!((pops..=code.max_stack.into()).contains(&state.stack.len()), "{bytes:x?}");
-                    assert!(outline.target_depth(bci).is_none() || sketch.target_depth(bci).is_some(), "{bytes:x?}");
+                    assert!(
+                        outline.target_depth(bci).is_none() || without_depths.target_depth(bci).is_some(),
+                        "{bytes:x?}"
+                    );
                     assert!(outline.target_depth(bci).is_none_or(|depth| depth == state.stack.len()), "{bytes:x?}");
                 });
             }

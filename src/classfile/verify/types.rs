@@ -5,7 +5,7 @@
 //! loader might resolve differently.
 
 use super::budget::Budget;
-use super::{ClassRef, Fault, Hierarchy, Mode, Result};
+use super::{ClassName, Fault, Hierarchy, Mode, Result};
 use crate::classfile::{
     Access, Bci, ClassFile, Constant, CpIndex, FieldType, Kind, MemberRef, MethodDescriptor, Name, Type,
 };
@@ -351,10 +351,10 @@ impl<'a> Types<'a> {
         }
     }
 
-    fn class_ref(&self, class: ClassId) -> ClassRef<'a> {
+    fn class_ref(&self, class: ClassId) -> ClassName<'a> {
         match self.classes[class.0 as usize] {
-            Class::Single { name, .. } if Value::Object(0, class) != self.this => ClassRef::Named(name),
-            _ => ClassRef::Current,
+            Class::Single { name, .. } if Value::Object(0, class) != self.this => ClassName::Named(name),
+            _ => ClassName::Current,
         }
     }
 
@@ -408,8 +408,8 @@ impl<'a> Types<'a> {
             Value::Primitives(_, element) => format!("'{brackets}{}'", element as u8 as char),
             Value::Object(dimensions, class) => {
                 let names = self.members(&class).iter().map(|&member| match self.class_ref(member) {
-                    ClassRef::Named(name) => name,
-                    ClassRef::Current => self.class.name(),
+                    ClassName::Named(name) => name,
+                    ClassName::Current => self.class.name(),
                 });
                 let quote = |name| if dimensions == 0 { format!("'{name}'") } else { format!("'{brackets}L{name};'") };
                 names.map(quote).collect::<Vec<_>>().join(" or ")

@@ -32,7 +32,7 @@ pub(super) struct LoopHead {
 impl Translator<'_> {
     pub(super) fn block_offset(&self, bci: Bci) -> u32 {
         let index = self.blocks.binary_search_by_key(&bci, |block| block.0);
-        self.blocks[index.expect("the outline has every target")].1
+        self.blocks[index.expect("the targets has every target")].1
     }
 
     pub(super) fn resolve_jumps(&mut self) {
@@ -50,7 +50,7 @@ impl Translator<'_> {
         self.out.raw(handler, a.bits(), b, 0);
         self.jumps.push(Jump { from, operand: from + 12, target, origin: (self.bci, 0) });
         self.finish(pops, None);
-        self.outline.arrive(target, self.stack.len());
+        self.targets.arrive(target, self.stack.len());
     }
 
     pub(super) fn transfer(&mut self, instruction: Instruction) {
@@ -83,7 +83,7 @@ impl Translator<'_> {
     }
 
     fn conditional(&mut self, test: Test, operands: (Register, u16), immediate: bool, pops: usize, target: Bci) {
-        let start = self.turnable_block().filter(|&start| self.fuses && self.outline.target_depth(start) == Some(0));
+        let start = self.turnable_block().filter(|&start| self.fuses && self.targets.target_depth(start) == Some(0));
         self.jump(
             branches::conditional(test, immediate, target <= self.bci && !self.records()),
             operands,
@@ -178,6 +178,6 @@ impl Translator<'_> {
             }
             self.jumps.push(Jump { from, operand, target, origin: (self.bci, row as usize + 1) });
         }
-        Instruction::Switch(switch).for_each_target(|target| self.outline.arrive(target, self.stack.len() - 1));
+        Instruction::Switch(switch).for_each_target(|target| self.targets.arrive(target, self.stack.len() - 1));
     }
 }

@@ -11,7 +11,7 @@ mod profile;
 use super::machine::{Assembler, Handler};
 use super::ops::{arithmetic, arrays, calls, frames, monitors, moves, objects};
 use super::{Leaf, STEPPER, StepLevel, emit_leaf, link, stepping, tiers};
-use crate::classfile::flow::Outline;
+use crate::classfile::flow::BranchTargets;
 use crate::classfile::{
     Access, Bci, Bytecode, Constant, ConstantPool, CpIndex, Instruction, Invocation, Kind, Operator, Type,
 };
@@ -26,7 +26,7 @@ struct Translator<'a> {
     method: MethodRef,
     code: Bytecode<'a>,
     pool: &'a ConstantPool<'a>,
-    outline: Outline,
+    targets: BranchTargets,
     frame: FrameLayout,
     tier: Tier,
     fuses: bool,
@@ -68,9 +68,9 @@ pub fn translate(thread: &mut Thread, method: MethodRef, leaf: Option<Leaf>) -> 
     }
     let Some(code) = method.bytecode() else { return throw!(thread, AbstractMethod, "'{method}'") };
     let pool = method.version().pool();
-    let outline = Outline::sketch(&code, pool);
-    let as_declared = lay_out(method, &outline, code.max_locals, code.max_stack);
-    let Some(frame) = as_declared.or_else(|| lay_out_as_used(method, &code, &outline)) else {
+    let targets = BranchTargets::without_depths(&code, pool);
+    let as_declared = lay_out(method, &targets, code.max_locals, code.max_stack);
+    let Some(frame) = as_declared.or_else(|| lay_out_as_used(method, &code, &targets)) else {
         return throw!(
             thread,
             Internal,
@@ -84,7 +84,7 @@ pub fn translate(thread: &mut Thread, method: MethodRef, leaf: Option<Leaf>) -> 
         None => Tier::Plain,
     };
     let frame = FrameLayout { has_leaf: leaf.is_some() && frame.lock.is_none(), ..frame };
-    Ok(Translator::new(method, (code, outline, frame), tier).run(leaf).0)
+    Ok(Translator::new(method, (code, targets, frame), tier).run(leaf).0)
 }
 
 /// Translates a method again, with the same frame layout and with operations that fill in its profile.
@@ -93,30 +93,30 @@ pub(super) fn variant(first: &Code, is_resumable: bool) -> Translation {
     let profile = method.profile();
     let code = method.bytecode().expect("it has been translated before");
     let tier = if is_resumable { Tier::Resumable(profile) } else { Tier::Recording(profile) };
-    let outline = Outline::sketch(&code, method.version().pool());
-    let (parts, starts) = Translator::new(method, (code, outline, first.frame), tier).run(None);
+    let targets = BranchTargets::without_depths(&code, method.version().pool());
+    let (parts, starts) = Translator::new(method, (code, targets, first.frame), tier).run(None);
     Translation { code: Code::allocate(method, parts), starts: starts.into() }
 }
 
 /// For a method whose declared `max_locals` and `max_stack` do not fit in a frame.
 /// Some generators declare the maximum instead of counting.
 #[cold]
-fn lay_out_as_used(method: MethodRef, code: &Bytecode, outline: &Outline) -> Option<FrameLayout> {
-    let max_depth = Outline::of(code, method.version().pool()).max_depth;
+fn lay_out_as_used(method: MethodRef, code: &Bytecode, targets: &BranchTargets) -> Option<FrameLayout> {
+    let max_depth = BranchTargets::of(code, method.version().pool()).max_depth;
     let locals = code.locals_named().max(method.argument_slots().count());
-    lay_out(method, outline, locals.try_into().ok()?, max_depth.try_into().ok()?)
+    lay_out(method, targets, locals.try_into().ok()?, max_depth.try_into().ok()?)
 }
 
-fn lay_out(method: MethodRef, outline: &Outline, locals: u16, max_stack: u16) -> Option<FrameLayout> {
+fn lay_out(method: MethodRef, targets: &BranchTargets, locals: u16, max_stack: u16) -> Option<FrameLayout> {
     let mut end = Some(locals);
     let mut take = |count: u16, wanted: bool| {
         let first = end.filter(|_| wanted)?;
         end = first.checked_add(count);
         Some(first)
     };
-    let reference_locals = take(locals, outline.has_subroutines);
+    let reference_locals = take(locals, targets.has_subroutines);
     let lock = take(1, method.access.contains(Access::SYNCHRONIZED));
-    let monitors = take(1, outline.has_monitors);
+    let monitors = take(1, targets.has_monitors);
     let stack = take(max_stack, true)?;
     // One spare register after the operand stack, for `swap` and for the result of a `void` call.
     take(1, true);
@@ -138,12 +138,12 @@ fn polymorphic_form(thread: &mut Thread, method: MethodRef) -> Throws<CodeParts>
 }
 
 impl<'a> Translator<'a> {
-    fn new(method: MethodRef, (code, outline, frame): (Bytecode<'a>, Outline, FrameLayout), tier: Tier) -> Self {
+    fn new(method: MethodRef, (code, targets, frame): (Bytecode<'a>, BranchTargets, FrameLayout), tier: Tier) -> Self {
         Translator {
             method,
             code,
             pool: method.version().pool(),
-            outline,
+            targets,
             frame,
             tier,
             fuses: options().fuse && !matches!(tier, Tier::Resumable(_) | Tier::Stepped(_)),
@@ -197,7 +197,7 @@ impl<'a> Translator<'a> {
             self.emit_with_site(handler, Register::new(lock), Register::new(0), 0);
             self.out.pointer(self.method.holder().mirror);
         }
-        if self.out.words.is_empty() && self.outline.target_depth(Bci(0)).is_some() {
+        if self.out.words.is_empty() && self.targets.target_depth(Bci(0)).is_some() {
             self.emit(moves::NOP, UNUSED, UNUSED, 0);
         }
     }
@@ -231,14 +231,14 @@ impl<'a> Translator<'a> {
     /// The depth of the operand stack at this instruction, if something can jump to it.
     #[inline(always)]
     fn target_depth(&mut self, is_reached: bool) -> Option<usize> {
-        if self.outline.target_depth(self.bci)? == Outline::UNKNOWN {
+        if self.targets.target_depth(self.bci)? == BranchTargets::UNKNOWN {
             match is_reached {
-                true => self.outline.arrive(self.bci, self.stack.len()),
+                true => self.targets.arrive(self.bci, self.stack.len()),
                 // Only later code can jump here, so the depth needs a full flow analysis.
-                false => self.outline = Outline::of(&self.code, self.pool),
+                false => self.targets = BranchTargets::of(&self.code, self.pool),
             }
         }
-        self.outline.target_depth(self.bci)
+        self.targets.target_depth(self.bci)
     }
 
     fn start_block(&mut self, bci: Bci) {
@@ -248,7 +248,7 @@ impl<'a> Translator<'a> {
 
     /// The next instruction and the one after it, if this one may be fused with it.
     fn peek(&self) -> Option<(Instruction<'_>, Bci)> {
-        (self.fuses && self.outline.target_depth(self.next).is_none()).then(|| self.code.instruction(self.next))?
+        (self.fuses && self.targets.target_depth(self.next).is_none()).then(|| self.code.instruction(self.next))?
     }
 
     /// A backward jump polls at its target, so a block's first operation needs a site even if it has no slow path.

@@ -57,7 +57,7 @@ impl Translator<'_> {
     }
 
     fn count_cold_iteration(&mut self, head: Bci) -> bool {
-        let counts = matches!(self.tier, Tier::Cold) && self.outline.loop_heads.binary_search(&head).is_ok();
+        let counts = matches!(self.tier, Tier::Cold) && self.targets.loop_headers.binary_search(&head).is_ok();
         if counts {
             self.emit(profile::COLD_LOOP, UNUSED, UNUSED, options().compiler.warm());
             self.out.word(u64::from(self.counting.call) << 32 | u64::from(head.0));
@@ -70,7 +70,7 @@ impl Translator<'_> {
     pub(super) fn turnable_block(&self) -> Option<Bci> {
         // The iteration counter moves to the loop body, so no other jump may target that.
         let can_move =
-            |&(_, offset): &(Bci, u32)| offset == self.out.offset() && self.outline.target_depth(self.next).is_none();
+            |&(_, offset): &(Bci, u32)| offset == self.out.offset() && self.targets.target_depth(self.next).is_none();
         self.empty_block.or(self.counting.head.filter(can_move).map(|(head, _)| head)).filter(|_| !self.records())
     }
 

@@ -12,7 +12,7 @@ use crate::thread::{Status, Thread, World};
 use std::sync::atomic::Ordering::Acquire;
 
 /// How many unmounted virtual threads are shown.
-const MOST_UNMOUNTED: usize = 100;
+const MAX_UNMOUNTED: usize = 100;
 
 /// One thread's part of the dump. The line for its C function, if any, goes between `head` and `rest`.
 struct Entry {
@@ -26,7 +26,7 @@ pub fn thread_dump(thread: &mut Thread) -> String {
     let (entries, omitted, deadlocks) = thread.stop_world(|current, world| {
         let (mut locks, synchronizers) = (Locks::new(current, world), deadlocks::owned_synchronizers(current, world));
         let mut threads: Vec<_> = deadlocks::running(current, world).collect();
-        let (shown, unmounted) = (threads.len() + MOST_UNMOUNTED, unmounted(current, world));
+        let (shown, unmounted) = (threads.len() + MAX_UNMOUNTED, unmounted(current, world));
         unmounted.iter().for_each(|view| locks.add(view));
         threads.extend(unmounted);
         let entries = threads.iter().take(shown).map(|view| {

@@ -68,7 +68,7 @@ fn copy_checking(
         })
         .and_then(|()| {
             copy(thread, from, from_start, to, to_start, count)
-                .ok_or_else(|| (Exception::ArrayStore, misfit(source, target)))
+                .ok_or_else(|| (Exception::ArrayStore, store_check_message(source, target)))
         });
     outcome.map_err(|(exception, message)| thread.throw_new(exception, Some(&format!("arraycopy: {message}"))))
 }
@@ -104,7 +104,7 @@ fn check_bounds(sides: [(&str, ObjRef, i32); 2], count: i32) -> Result<(), Strin
 }
 
 /// The message for a failed store check between two reference arrays.
-fn misfit(from: ObjRef, to: ObjRef) -> String {
+fn store_check_message(from: ObjRef, to: ObjRef) -> String {
     let (had, wanted) = from.class().component.zip(to.class().component).expect("both are arrays");
     if !wanted.is_subtype_of(had) {
         return format!("type mismatch: can not copy {had}[] into {wanted}[]");

@@ -25,8 +25,8 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         leaf "implDecryptBlock" "([BI[BI)V" => one_block::<true>;
     }
     "com/sun/crypto/provider/ElectronicCodeBook" {
-        leaf "implECBEncrypt" "([BII[BI)I" => code_book::<false>;
-        leaf "implECBDecrypt" "([BII[BI)I" => code_book::<true>;
+        leaf "implECBEncrypt" "([BII[BI)I" => ecb::<false>;
+        leaf "implECBDecrypt" "([BII[BI)I" => ecb::<true>;
     }
     "com/sun/crypto/provider/CipherBlockChaining" {
         leaf "implEncrypt" "([BII[BI)I" => chain::<false>;
@@ -88,7 +88,7 @@ fn one_block<const DECRYPTS: bool>(
     write(thread, to, at, 16, |bytes: &mut [u8]| bytes.copy_from_slice(&block))
 }
 
-fn code_book<const DECRYPTS: bool>(
+fn ecb<const DECRYPTS: bool>(
     thread: &Thread,
     mode: Local,
     from: Local,

@@ -36,7 +36,7 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         leaf "interrupt0" "" => interrupt;
         native "setNativeName" "" => set_name;
         native "start0" "" => threads::start;
-        native "yield0" "" => give_way;
+        native "yield0" "" => yield_now;
         native "sleep0" "" => |thread: &mut Thread, time: i64| sleep(thread, time, Duration::from_nanos);
         native "sleepNanos0" "" => |thread: &mut Thread, time: i64| sleep(thread, time, Duration::from_nanos);
         native "getThreads" "" => all_threads;
@@ -55,7 +55,7 @@ pub const INTRINSICS: &[Group] = intrinsics! {
 pub const JDK_17: &[Group] = intrinsics! {
     "java/lang/Thread" {
         leaf "isAlive" "" => |thread: &Thread, this: Local| Some(handle(this.get(thread)).is_some());
-        native "yield" "" => give_way;
+        native "yield" "" => yield_now;
         native "sleep" "(J)V" => |thread: &mut Thread, time: i64| sleep(thread, time, Duration::from_millis);
     }
 };
@@ -110,7 +110,7 @@ fn pause(_: &Thread) -> Option<()> {
     Some(())
 }
 
-fn give_way(thread: &mut Thread) -> Throws<()> {
+fn yield_now(thread: &mut Thread) -> Throws<()> {
     thread.blocking(std::thread::yield_now);
     Ok(())
 }
@@ -118,7 +118,7 @@ fn give_way(thread: &mut Thread) -> Throws<()> {
 fn sleep(thread: &mut Thread, time: i64, unit: fn(u64) -> Duration) -> Throws<()> {
     match time {
         ..0 => throw!(thread, IllegalArgument, "timeout value is negative"),
-        0 if !is_interrupted(thread) => give_way(thread),
+        0 if !is_interrupted(thread) => yield_now(thread),
         _ => thread.sleep(unit(time as u64)),
     }
 }

@@ -4,7 +4,7 @@
 //! so that a call through a closed stub can be detected.
 
 use super::upcall::Upcalls;
-use crate::arch::thunks::{self, BLOCK, MOST_THUNKS, STRIDE};
+use crate::arch::thunks::{self, BLOCK, MAX_THUNKS, STRIDE};
 use crate::heap::{Global, ObjRef, Reach};
 use crate::interpreter::Call;
 use crate::metadata::Moves;
@@ -18,7 +18,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 
-const MOST_BLOCKS: usize = MOST_THUNKS / BLOCK;
+const MAX_BLOCKS: usize = MAX_THUNKS / BLOCK;
 /// The table grows before it has fewer closed stubs than this.
 const SPARE: usize = BLOCK / 4;
 
@@ -48,7 +48,7 @@ struct Table {
     closed: VecDeque<(usize, usize)>,
 }
 
-static BLOCKS: [OnceLock<Box<[Stub; BLOCK]>>; MOST_BLOCKS] = [const { OnceLock::new() }; _];
+static BLOCKS: [OnceLock<Box<[Stub; BLOCK]>>; MAX_BLOCKS] = [const { OnceLock::new() }; _];
 static TABLE: Mutex<Table> = Mutex::new(Table { blocks: BTreeMap::new(), closed: VecDeque::new() });
 
 impl Stub {
@@ -80,7 +80,7 @@ impl Stub {
 impl Table {
     fn grow(&mut self) -> io::Result<()> {
         let index = self.blocks.len();
-        let block = BLOCKS.get(index).ok_or_else(|| io::Error::other(format!("{} are open", MOST_THUNKS)))?;
+        let block = BLOCKS.get(index).ok_or_else(|| io::Error::other(format!("{} are open", MAX_THUNKS)))?;
         let start = thunks::make_block::<WithFastPath<Upcalls>>(index)?;
         block.get_or_init(|| {
             let stubs: Box<[Stub]> = (0..BLOCK).map(|_| Stub::default()).collect();

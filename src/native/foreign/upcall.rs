@@ -171,10 +171,10 @@ pub unsafe fn call(thread: &mut Thread, stub: &Stub, image: Image) -> Throws<u64
 /// it lacked the stack or the memory. Hence it runs no Java.
 #[cold]
 fn end_vm(thread: &mut Thread, thrown: Thrown) -> ! {
-    const MOST_FRAMES: usize = 64;
+    const MAX_FRAMES: usize = 64;
     let summary = throwable::summary(thread.catch(thrown).get(thread));
     let shown = thread.frames().filter(|frame| !frame.method().traits().contains(Traits::HIDDEN));
-    let frames: String = shown.take(MOST_FRAMES).map(|it| throwable::describe_frame((it.method(), it.bci()))).collect();
+    let frames: String = shown.take(MAX_FRAMES).map(|it| throwable::describe_frame((it.method(), it.bci()))).collect();
     exit::print(true, &format!("{summary}\n{frames}An exception has escaped from an upcall, which ends the VM.\n"));
     exit::halt(thread, 1)
 }

@@ -5,7 +5,7 @@
 
 use super::bridge::{self, FLOOR, RESUME, ROOM, Switch};
 use crate::arch::image::{Receiver, Word, take_call};
-use crate::arch::thunks::{Entry, MOST_THUNKS};
+use crate::arch::thunks::{Entry, MAX_THUNKS};
 use crate::arch::{self, FloatMode};
 use crate::classfile::Type;
 use crate::heap::Global;
@@ -34,7 +34,7 @@ pub struct UpcallFastPath {
 }
 
 /// By the number of a thunk.
-static FAST_PATHS: [AtomicPtr<UpcallFastPath>; MOST_THUNKS] = [const { AtomicPtr::new(std::ptr::null_mut()) }; _];
+static FAST_PATHS: [AtomicPtr<UpcallFastPath>; MAX_THUNKS] = [const { AtomicPtr::new(std::ptr::null_mut()) }; _];
 
 /// Thread blocks, by a hash of their thread pointers. It is quicker than a library's thread-local variables.
 static RECENT: [AtomicUsize; 1 << RECENT_BITS] = [const { AtomicUsize::new(0) }; _];

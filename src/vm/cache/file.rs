@@ -4,7 +4,7 @@
 //! (class files, each with its own CRC in the head).
 
 use crate::settings::{cache_folder, jdk};
-use crate::vm::twin::BUILD;
+use crate::vm::own_libjvm::BUILD;
 use memmap2::Mmap;
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, Write};

@@ -20,10 +20,10 @@ pub fn run() -> Option<i32> {
     let places = ["libjvm.so", "../lib/server/libjvm.so"].map(|place| launcher.with_file_name(place));
     let path = places.into_iter().find(|path| is_same_build(path) == Some(true))?;
     // `RTLD_GLOBAL`, as when the JDK's launcher loads a VM.
-    let twin =
+    let libjvm =
         library::open(&CString::new(path.into_os_string().into_encoded_bytes()).ok()?, libc::RTLD_GLOBAL).ok()?;
-    let main = library::symbol(&twin, c"sunda_main")?;
-    twin.into_raw();
+    let main = library::symbol(&libjvm, c"sunda_main")?;
+    libjvm.into_raw();
     // SAFETY: the library is of this very build, which gives the function that type.
     Some(unsafe { std::mem::transmute::<usize, extern "C" fn() -> i32>(main) }())
 }
