@@ -12,6 +12,7 @@ use crate::settings::options;
 use crate::thread::{Exception, Local, NativeStack, Status, Thread, ThreadHandle, Throws, args, throw};
 use parking_lot::{Condvar, Mutex};
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::cell::Cell;
 use std::io;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicI64;
@@ -38,6 +39,11 @@ const SMALLEST_STACK: usize = 64 << 10;
 
 /// The counter that JDK 21 and later take thread IDs from.
 pub static NEXT_ID: AtomicI64 = AtomicI64::new(0);
+
+thread_local! {
+    /// Whether `Thread.start` made the current thread, as opposed to a host program.
+    pub static IS_STARTED_BY_JAVA: Cell<bool> = const { Cell::new(false) };
+}
 
 /// The system thread group, and "main".
 static GROUPS: OnceLock<[&Slot; 2]> = OnceLock::new();
@@ -286,6 +292,7 @@ extern "C" fn run(handle: ThreadHandle) {
     // SAFETY: `start` made the block for this new thread.
     let thread = unsafe { Thread::adopt(handle) };
     let object = thread.local(thread.carrier.get(thread).expect("`start` bound the thread"));
+    IS_STARTED_BY_JAVA.set(true);
     set_system_name(&name_of(object.get(thread)));
     let _ = RUN.call(thread, args![object]);
     // SAFETY: it has no frames, and this is its last use.

@@ -96,10 +96,8 @@ fn interrupt(thread: &Thread, this: Local) -> Option<()> {
 }
 
 fn set_name(thread: &mut Thread, this: Local, name: Local) -> Throws<()> {
-    // Do not rename the OS thread of an attached thread: it belongs to the host program. A thread that Java started has
-    // `run` as its outermost frame.
-    let is_ours = || thread.frames().last().is_some_and(|first| first.method().name() == "run");
-    if handle(this.get(thread)) == Some(thread.handle()) && is_ours() {
+    // The OS thread of an attached thread belongs to the host program.
+    if handle(this.get(thread)) == Some(thread.handle()) && threads::IS_STARTED_BY_JAVA.get() {
         threads::set_system_name(&string::to_rust(name.get(thread)));
     }
     Ok(())
