@@ -19,10 +19,13 @@ extern "C" fn main() -> c_int {
         // SAFETY: the process has only just started.
         unsafe { keep_to_this_process(&sanitizers) };
     }
-    std::process::exit(sunda::internal::twin::run().unwrap_or_else(|| sunda::internal::main(env::args_os().collect())))
+    std::process::exit(
+        sunda::internal::own_libjvm::run().unwrap_or_else(|| sunda::internal::main(env::args_os().collect())),
+    )
 }
 
-/// Takes them out of `LD_PRELOAD`. If they are not there, a test has started this process, which starts again with them.
+/// Removes `sanitizers` from `LD_PRELOAD`, so that child processes do not inherit them. If they are not there, a test
+/// has started this process, and it re-executes itself with them.
 ///
 /// # Safety
 /// The process has one thread.
@@ -37,7 +40,8 @@ unsafe fn keep_to_this_process(sanitizers: &OsStr) {
             // The loader drops the variable for a privileged program.
             None if libc::getauxval(libc::AT_SECURE) != 0 => {}
             None => {
-                let (mut words, all) = (env::args_os(), [sanitizers, &preload].join(OsStr::new(":")));
+                let mut words = env::args_os();
+                let all = [sanitizers, &preload].join(OsStr::new(":"));
                 let mut again = Command::new(env::current_exe().unwrap_or_default());
                 let error = again.arg0(words.next().unwrap_or_default()).args(words).env(PRELOAD, all).exec();
                 eprintln!("warning: cannot start again with {}: {error}", sanitizers.display());

@@ -1,7 +1,7 @@
 //! The address space of compiled methods. No page is ever writable and executable at once.
 //!
-//! Methods share pages. To add one, its pages are built elsewhere and then take the old ones' place in a single
-//! `mremap`, so a thread that is running in them sees no gap.
+//! Methods share pages. To add one, the pages are copied and edited elsewhere, and one `mremap` then replaces the
+//! originals, so a thread that is running in them never sees them unmapped.
 
 use super::PAGE;
 use memmap2::MmapMut;
@@ -13,7 +13,7 @@ use std::sync::OnceLock;
 
 /// Small enough that a mapping for each page stays under the system's default limit on mappings.
 pub const BYTES: usize = 128 << 20;
-/// No two methods have code in one such piece.
+/// The unit of allocation. No two methods share a granule.
 pub const GRANULE: usize = 128;
 
 static START: OnceLock<usize> = OnceLock::new();
@@ -21,13 +21,14 @@ static START: OnceLock<usize> = OnceLock::new();
 static FREE: Mutex<BTreeMap<usize, usize>> = Mutex::new(BTreeMap::new());
 
 /// Executable code, until it is dropped.
-pub struct Placed(Range<usize>);
+pub struct CodeAllocation(Range<usize>);
 
 /// Fails where the system denies executable memory.
 pub fn reserve() -> io::Result<()> {
-    // Some processors take a nanosecond longer over an indirect jump that goes far.
+    // Map near the VM's own code: some processors take a nanosecond longer over a distant indirect jump.
     let near = (reserve as *const ()).addr().saturating_sub(8 * BYTES) / PAGE * PAGE;
-    let (protection, flags) = (libc::PROT_READ | libc::PROT_EXEC, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    let protection = libc::PROT_READ | libc::PROT_EXEC;
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
     // SAFETY: the address is only a hint.
     let space = unsafe { libc::mmap(near as _, BYTES, protection, flags, -1, 0) };
     if space == libc::MAP_FAILED {
@@ -35,7 +36,7 @@ pub fn reserve() -> io::Result<()> {
     }
     FREE.lock().insert(*START.get_or_init(|| space.expose_provenance()), BYTES);
     // Some systems deny only the change from writable to executable.
-    Placed::new(&[0], &[], 0).map(drop)
+    CodeAllocation::new(&[0], &[], 0).map(drop)
 }
 
 /// Where `address` is in the space, if it is.
@@ -49,11 +50,13 @@ pub fn reaches(address: usize) -> bool {
     START.get().is_some_and(|start| start.abs_diff(address) < i32::MAX as usize - BYTES)
 }
 
-impl Placed {
-    /// `code` is position-independent but for `links`: where a displacement ends, and the address that it [`reaches`].
-    /// It starts `shift` bytes into a [`GRANULE`].
-    pub fn new(code: &[u8], links: &[(usize, usize)], shift: usize) -> io::Result<Placed> {
-        let (bytes, mut free) = ((shift + code.len()).next_multiple_of(GRANULE), FREE.lock());
+impl CodeAllocation {
+    /// `code` is position-independent except for `links`, its relocations. Each is the offset at which a 32-bit
+    /// displacement ends, and a target address that the space [`reaches`]. The code starts `shift` bytes into a
+    /// [`GRANULE`].
+    pub fn new(code: &[u8], links: &[(usize, usize)], shift: usize) -> io::Result<CodeAllocation> {
+        let bytes = (shift + code.len()).next_multiple_of(GRANULE);
+        let mut free = FREE.lock();
         let (&start, &room) = free.iter().find(|(_, room)| **room >= bytes).ok_or(io::ErrorKind::OutOfMemory)?;
         let pages = start / PAGE * PAGE..(start + bytes).next_multiple_of(PAGE);
         let mut copy = MmapMut::map_anon(pages.len())?;
@@ -65,7 +68,8 @@ impl Placed {
             let distance = target.wrapping_sub(entry + end) as u32;
             copy[entry - pages.start + end - 4..][..4].copy_from_slice(&distance.to_le_bytes());
         }
-        let (copy, flags) = (copy.make_exec()?, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED);
+        let copy = copy.make_exec()?;
+        let flags = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
         // SAFETY: the new pages differ from the old only where no code is.
         if unsafe { libc::mremap(copy.as_ptr() as _, pages.len(), pages.len(), flags, pages.start) } == libc::MAP_FAILED
         {
@@ -73,8 +77,10 @@ impl Placed {
         }
         std::mem::forget(copy);
         free.remove(&start);
-        free.extend((room > bytes).then_some((start + bytes, room - bytes)));
-        Ok(Placed(entry..start + bytes))
+        if room > bytes {
+            free.insert(start + bytes, room - bytes);
+        }
+        Ok(CodeAllocation(entry..start + bytes))
     }
 
     pub fn addresses(&self) -> Range<usize> {
@@ -82,7 +88,7 @@ impl Placed {
     }
 }
 
-impl Drop for Placed {
+impl Drop for CodeAllocation {
     fn drop(&mut self) {
         let mut free = FREE.lock();
         let end = self.0.end + free.remove(&self.0.end).unwrap_or(0);

@@ -1,6 +1,6 @@
 //! Talking to valgrind and to LeakSanitizer, which is part of ASan. Without them, each call here does nothing.
 
-use super::registers::{ask_valgrind, thread_vector, weak_symbol};
+use super::registers::{thread_vector, valgrind_request, weak_symbol};
 use parking_lot::Mutex;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ops::Range;
@@ -16,7 +16,7 @@ const STACK_DEREGISTER: usize = 0x1502;
 const MAKE_MEM_NOACCESS: usize = 0x4d43_0000;
 
 pub fn is_valgrind() -> bool {
-    ask_valgrind(RUNNING_ON_VALGRIND, 0, 0) != 0
+    valgrind_request(RUNNING_ON_VALGRIND, 0, 0) != 0
 }
 
 /// LeakSanitizer's function that takes a range of roots, if that is loaded.
@@ -26,51 +26,55 @@ fn root_registrar() -> Option<extern "C" fn(usize, usize)> {
     unsafe { std::mem::transmute::<*const (), Option<extern "C" fn(usize, usize)>>(function) }
 }
 
-/// LeakSanitizer alone does not count.
+/// Whether ASan is loaded. Standalone LeakSanitizer does not count.
 pub fn has_address_sanitizer() -> bool {
     !weak_symbol!("__asan_poison_memory_region").is_null()
 }
 
-/// Whether one of the two is there. The answer never changes.
+/// Whether valgrind or LeakSanitizer is present. The answer never changes.
 #[inline(always)]
 pub fn is_watching() -> bool {
     const ABSENT: u8 = 1;
     static ANSWER: AtomicU8 = AtomicU8::new(0);
     #[cold]
-    fn look() -> bool {
+    fn detect() -> bool {
         if ANSWER.load(Relaxed) == 0 {
             let is_there = is_valgrind() || root_registrar().is_some();
             ANSWER.store(ABSENT + u8::from(is_there), Relaxed);
         }
         ANSWER.load(Relaxed) != ABSENT
     }
-    ANSWER.load(Relaxed) != ABSENT && look()
+    ANSWER.load(Relaxed) != ABSENT && detect()
 }
 
-/// Has LeakSanitizer look for pointers there. Valgrind looks in every mapping.
+/// Makes LeakSanitizer scan `addresses` for pointers. Valgrind already scans every mapping.
 pub fn add_roots(addresses: Range<usize>) {
-    root_registrar().filter(|_| !addresses.is_empty()).inspect(|register| register(addresses.start, addresses.len()));
+    if !addresses.is_empty()
+        && let Some(register) = root_registrar()
+    {
+        register(addresses.start, addresses.len());
+    }
 }
 
 /// Tells valgrind that nothing will touch `addresses` again, so it does not look for pointers there.
 pub fn retire(addresses: Range<usize>) {
-    // It warns of a larger range.
-    const MOST: usize = 128 << 20;
-    for start in addresses.clone().step_by(MOST) {
-        ask_valgrind(MAKE_MEM_NOACCESS, start, MOST.min(addresses.end - start));
+    // Valgrind prints a warning for a larger range.
+    const MAX_BYTES: usize = 128 << 20;
+    for start in addresses.clone().step_by(MAX_BYTES) {
+        valgrind_request(MAKE_MEM_NOACCESS, start, MAX_BYTES.min(addresses.end - start));
     }
 }
 
-/// A stack of Sunda's own making, which valgrind knows of until this is dropped.
+/// A stack that Sunda has mapped itself. It is registered with valgrind until this is dropped.
 pub struct Stack(usize);
 
-/// With valgrind's ID of each.
+/// Each registered stack: valgrind's ID for it, and its addresses.
 static STACKS: Mutex<Vec<(usize, Range<usize>)>> = Mutex::new(Vec::new());
 
 impl Stack {
     pub fn register(addresses: Range<usize>) -> Option<Stack> {
         is_watching().then(|| {
-            STACKS.lock().push((ask_valgrind(STACK_REGISTER, addresses.start, addresses.end), addresses.clone()));
+            STACKS.lock().push((valgrind_request(STACK_REGISTER, addresses.start, addresses.end), addresses.clone()));
             Stack(addresses.start)
         })
     }
@@ -83,27 +87,28 @@ impl Stack {
 impl Drop for Stack {
     fn drop(&mut self) {
         for (id, _) in STACKS.lock().extract_if(.., |(_, addresses)| addresses.start == self.0) {
-            ask_valgrind(STACK_DEREGISTER, id, 0);
+            valgrind_request(STACK_DEREGISTER, id, 0);
         }
     }
 }
 
 /// The system's allocator, for the launcher and `libjvm.so`. Under a leak checker it keeps every block in a list.
 ///
-/// A hash table points only into the middle of its block, which valgrind calls "possibly lost". With the list,
-/// whatever a checker reports is the program's.
+/// A hash table points only into the middle of its block, which valgrind calls "possibly lost". The list points at the
+/// start of each block, so any leak that a checker reports is the program's and not Sunda's.
 pub struct Allocator;
 
 static KEEPS_BLOCKS: AtomicBool = AtomicBool::new(false);
 
 impl Allocator {
-    /// Freeing or growing a block takes the lock of the arena that it came from, which a thread that crashed may hold.
+    /// Stops freeing blocks and growing them in place, for a crash report. Both take the lock of the block's `malloc`
+    /// arena, which the thread that crashed may hold.
     pub fn keep_blocks(keeps: bool) {
         KEEPS_BLOCKS.store(keeps, Relaxed);
     }
 }
 
-/// It is at the start of a block, so that the list points there.
+/// The list's links. They come first in a block, so that the list points at the block's start.
 #[repr(C)]
 struct Links {
     previous: *mut Links,
@@ -111,7 +116,7 @@ struct Links {
 }
 
 /// The address of the newest block.
-static NEWEST: std::sync::Mutex<usize> = std::sync::Mutex::new(0);
+static LIST_HEAD: std::sync::Mutex<usize> = std::sync::Mutex::new(0);
 
 /// The layout with the links, and where the caller's part starts.
 fn linked(layout: Layout) -> Option<(Layout, usize)> {
@@ -128,7 +133,7 @@ unsafe fn allocate_linked(layout: Layout) -> *mut u8 {
         if block.is_null() {
             return null_mut();
         }
-        let mut newest = NEWEST.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut newest = LIST_HEAD.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         block.write(Links { previous: null_mut(), next: *newest as *mut Links });
         if let Some(next) = (*block).next.as_mut() {
             next.previous = block;
@@ -143,7 +148,8 @@ unsafe fn free_linked(pointer: *mut u8, layout: Layout) {
     let Some((whole, offset)) = linked(layout) else { return };
     // SAFETY: the block is from `allocate_linked`, and the list's blocks belong to whoever holds the lock.
     unsafe {
-        let (block, mut newest) = (pointer.sub(offset), NEWEST.lock().unwrap_or_else(|poisoned| poisoned.into_inner()));
+        let block = pointer.sub(offset);
+        let mut newest = LIST_HEAD.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         let Links { previous, next } = block.cast::<Links>().read();
         match previous.as_mut() {
             Some(previous) => previous.next = next,
@@ -156,18 +162,21 @@ unsafe fn free_linked(pointer: *mut u8, layout: Layout) {
     }
 }
 
-/// glibc points only into the middle of a thread's vector of thread-local blocks, and the VM's threads outlive `main`.
-/// Allocating does this too.
+/// Makes this thread's DTV (glibc's vector of thread-local blocks) reachable for a leak checker. glibc points only into
+/// its middle, and the VM's threads outlive `main`, so it would be reported as possibly lost. Allocation also calls
+/// this.
 pub fn keep_thread_vector() {
-    // A thread-local of a library that was loaded late would itself be reachable only through the vector.
+    // A pthread key, since a thread-local of a `dlopen`ed library would itself be reachable only through the vector.
     static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
         let mut key = 0;
         // SAFETY: it writes the key, which has no destructor.
         (unsafe { libc::pthread_key_create(&mut key, None) } == 0).then_some(key)
     });
     let second_entry = thread_vector();
-    // SAFETY: the key has been made.
-    KEY.inspect(|&key| _ = unsafe { libc::pthread_setspecific(key, (second_entry - 16) as *const _) });
+    if let Some(key) = *KEY {
+        // SAFETY: the key has been made.
+        unsafe { libc::pthread_setspecific(key, (second_entry - 16) as *const _) };
+    }
 }
 
 // SAFETY: `is_watching` never changes, so a block is freed in the way that it was allocated.

@@ -6,21 +6,21 @@ use super::{Bci, Bytecode, ConstantPool, Instruction, Kind, Name};
 
 /// What is known of a method before translating it.
 #[derive(Default)]
-pub struct Outline {
-    /// By bytecode index: the depth of the operand stack where a jump or an exception can arrive.
+pub struct BranchTargets {
+    /// For each bytecode index that is a branch target or a handler: the depth of the operand stack there.
     targets: Vec<Option<u16>>,
-    /// The targets of jumps back.
-    pub loop_heads: Vec<Bci>,
+    /// The targets of back edges: the loop headers.
+    pub loop_headers: Vec<Bci>,
     pub has_subroutines: bool,
     pub has_monitors: bool,
-    /// The most slots that the operand stack holds. Only [`Outline::of`] finds it.
+    /// The maximum depth of the operand stack. Only [`BranchTargets::of`] computes it.
     pub max_depth: usize,
 }
 
-impl Outline {
-    pub fn of(code: &Bytecode, pool: &ConstantPool) -> Outline {
+impl BranchTargets {
+    pub fn of(code: &Bytecode, pool: &ConstantPool) -> BranchTargets {
         let length = code.bytes.len();
-        let mut outline = Outline { targets: vec![None; length], ..Outline::default() };
+        let mut outline = BranchTargets { targets: vec![None; length], ..BranchTargets::default() };
         let mut seen = vec![false; length];
         let mut work = vec![(Bci(0), 0)];
         for handler in code.handlers() {
@@ -46,7 +46,9 @@ impl Outline {
                     _ => {}
                 }
                 instruction.for_each_target(|target| {
-                    outline.loop_heads.extend((target <= bci).then_some(target));
+                    if target <= bci {
+                        outline.loop_headers.push(target);
+                    }
                     outline.reach(target, depth + extra, &mut work);
                 });
                 if !instruction.falls_through() {
@@ -55,38 +57,45 @@ impl Outline {
                 bci = next;
             }
         }
-        outline.loop_heads.sort_unstable();
+        outline.loop_headers.sort_unstable();
         outline
     }
 
-    /// As [`Outline::of`], but without following the operand stack: a jump's target has the depth [`Outline::UNKNOWN`]
-    /// until [`Outline::arrive`] hears of it. It also counts code that cannot be reached.
-    pub fn sketch(code: &Bytecode, pool: &ConstantPool) -> Outline {
-        let (mut outline, mut from) = (Outline::default(), Bci(0));
+    /// A quicker [`BranchTargets::of`] that does not track the operand stack. A branch target has the depth
+    /// [`BranchTargets::UNKNOWN`] until [`BranchTargets::arrive`] records it. Unlike `of`, this includes unreachable code.
+    pub fn without_depths(code: &Bytecode, pool: &ConstantPool) -> BranchTargets {
+        let mut outline = BranchTargets::default();
+        let mut from = Bci(0);
         let mut mark = |target: Bci, depth: usize| {
             // Most methods have no target, and so need no table.
             outline.targets.resize(code.bytes.len(), None);
-            outline.targets.get_mut(target.index()).into_iter().for_each(|known| *known = Some(depth as u16));
+            if let Some(known) = outline.targets.get_mut(target.index()) {
+                *known = Some(depth as u16);
+            }
         };
         while let Some((bci, (instruction, next))) =
-            code.next_unusual(from).and_then(|at| Some((at, code.instruction(at)?)))
+            code.next_branch_or_monitor(from).and_then(|at| Some((at, code.instruction(at)?)))
         {
             match instruction {
-                Instruction::Jsr(_) | Instruction::Ret(_) => return Outline::of(code, pool),
+                Instruction::Jsr(_) | Instruction::Ret(_) => return BranchTargets::of(code, pool),
                 Instruction::MonitorEnter | Instruction::MonitorExit => outline.has_monitors = true,
                 _ => instruction.for_each_target(|target| {
-                    outline.loop_heads.extend((target <= bci).then_some(target));
+                    if target <= bci {
+                        outline.loop_headers.push(target);
+                    }
                     mark(target, Self::UNKNOWN);
                 }),
             }
             from = next;
         }
-        code.handlers().for_each(|handler| mark(handler.target, 1));
-        outline.loop_heads.sort_unstable();
+        for handler in code.handlers() {
+            mark(handler.target, 1);
+        }
+        outline.loop_headers.sort_unstable();
         outline
     }
 
-    /// A method that had so deep a stack would have no room for its frame.
+    /// A depth that is not known yet. No real method is this deep, since its frame would be too large.
     pub const UNKNOWN: usize = u16::MAX as usize;
 
     #[inline]
@@ -105,7 +114,7 @@ impl Outline {
         }
     }
 
-    /// The depth of the operand stack at `bci`, if anything but the instruction before leads there.
+    /// The depth of the operand stack at `bci`, if that is a branch target or a handler.
     #[inline]
     pub fn target_depth(&self, bci: Bci) -> Option<usize> {
         self.targets.get(bci.index()).copied().flatten().map(usize::from)
@@ -115,7 +124,8 @@ impl Outline {
 impl Bytecode<'_> {
     /// One more than the highest local variable that an instruction names.
     pub fn locals_named(&self) -> usize {
-        let (mut bci, mut count) = (Bci(0), 0);
+        let mut bci = Bci(0);
+        let mut count = 0;
         while let Some((instruction, next)) = self.instruction(bci) {
             count = count.max(match instruction {
                 Instruction::Load(kind, local) | Instruction::Store(kind, local) => usize::from(local) + kind.slots(),
@@ -127,9 +137,10 @@ impl Bytecode<'_> {
         count
     }
 
-    /// How many monitors the method's own instructions have entered and not left, before the one at `at`.
+    /// The number of monitors that the method's `monitorenter` instructions hold just before the instruction at `at`.
     pub fn monitors_at(&self, at: Bci) -> usize {
-        let (mut seen, mut work) = (vec![false; self.bytes.len()], vec![(Bci(0), 0usize)]);
+        let mut seen = vec![false; self.bytes.len()];
+        let mut work = vec![(Bci(0), 0usize)];
         while let Some((bci, held)) = work.pop() {
             if bci == at {
                 return held;
@@ -150,14 +161,15 @@ impl Bytecode<'_> {
                 _ => held,
             };
             instruction.for_each_target(|target| work.push((target, held)));
-            work.extend(
-                (instruction.falls_through() || matches!(instruction, Instruction::Jsr(_))).then_some((next, held)),
-            );
+            if instruction.falls_through() || matches!(instruction, Instruction::Jsr(_)) {
+                work.push((next, held));
+            }
         }
         0
     }
 
-    /// False only if no instruction sets a field called `name`. It takes any byte for an opcode, which is quick.
+    /// False only if no instruction sets a field called `name`. For speed it treats every byte as a possible opcode, so
+    /// it can give false positives.
     pub fn may_set(&self, pool: &ConstantPool, name: Name) -> bool {
         const PUTSTATIC: u8 = 0xb3;
         const PUTFIELD: u8 = 0xb5;
@@ -179,9 +191,9 @@ pub struct Slots<T> {
 /// Which slots hold references.
 pub type References = Slots<bool>;
 
-/// Something to know of a slot. The default is what is left where paths disagree.
+/// A data-flow fact about a slot. Where paths disagree, the fact becomes the default value.
 pub trait Fact: Copy + Default + PartialEq {
-    /// For the first slot of a value, or the second.
+    /// The fact for the first or the second slot of a value of `kind`.
     fn of(kind: Kind, is_second: bool) -> Self;
 }
 
@@ -201,7 +213,7 @@ impl<T: Fact> Slots<T> {
     ///
     /// A subroutine's effect on local variables is not followed, so they mean nothing in a method that has one.
     pub fn trace(code: &Bytecode, pool: &ConstantPool, locals: Vec<T>, mut visit: impl FnMut(Bci, &Self)) {
-        let outline = Outline::of(code, pool);
+        let outline = BranchTargets::of(code, pool);
         let mut flow = Flow { code, pool, outline, entries: vec![None; code.bytes.len()], work: Vec::new() };
         flow.merge(Bci(0), &locals, &[]);
         while let Some(start) = flow.work.pop() {
@@ -224,7 +236,9 @@ impl<T: Fact> Slots<T> {
             }
             Instruction::Store(kind, local) => {
                 let slots = self.locals.iter_mut().skip(local.into());
-                slots.zip(facts(kind)).for_each(|(slot, fact)| *slot = fact);
+                for (slot, fact) in slots.zip(facts(kind)) {
+                    *slot = fact;
+                }
             }
             _ => {}
         }
@@ -238,7 +252,7 @@ impl<T: Fact> Slots<T> {
 struct Flow<'a, T> {
     code: &'a Bytecode<'a>,
     pool: &'a ConstantPool<'a>,
-    outline: Outline,
+    outline: BranchTargets,
     entries: Vec<Option<Box<Slots<T>>>>,
     work: Vec<Bci>,
 }

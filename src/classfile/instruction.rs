@@ -35,7 +35,7 @@ pub enum Instruction<'a> {
     Negate(Kind),
     Increment(u16, i16),
     Convert(Kind, Type),
-    /// Gives -1, 0 or 1, and the second operand if a value is NaN.
+    /// Pushes -1, 0 or 1. The `i8` is the result if either value is NaN.
     Compare(Kind, i8),
     /// Compares an `int` with zero, or a reference with null.
     If(Kind, Condition, Bci),
@@ -164,7 +164,9 @@ impl Instruction<'_> {
             If(_, _, target) | IfCompare(_, _, target) | Goto(target) | Jsr(target) => visit(target),
             Switch(switch) => {
                 visit(switch.default);
-                switch.cases().for_each(|(_, target)| visit(target));
+                for (_, target) in switch.cases() {
+                    visit(target);
+                }
             }
             _ => {}
         }

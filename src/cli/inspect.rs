@@ -11,7 +11,7 @@ use crate::native::exit::{self, Phase};
 use crate::testing::build::Language;
 use crate::vm::Stream;
 
-/// Ends a tool's work once Java has stopped with the given status. It gives a note, or what went wrong.
+/// Ends a tool's work once Java has stopped with the given status. Returns any note for the user, or an error message.
 type Finish = fn(i32) -> Result<Option<String>, String>;
 
 pub fn create(path: Option<PathBuf>) -> Result<Option<Output>, LaunchError> {
@@ -19,15 +19,16 @@ pub fn create(path: Option<PathBuf>) -> Result<Option<Output>, LaunchError> {
 }
 
 /// A command line for `sunda run`, if it names its program by source files, and otherwise for `java`.
-pub struct Program {
+pub struct ToolTarget {
     words: Vec<OsString>,
-    /// Those for `sunda run` to build.
+    /// The Java files for `sunda run` to build. Empty if this is a command line for `java`.
     pub java_files: Vec<PathBuf>,
 }
 
-impl Program {
-    pub fn of(arguments: Vec<OsString>) -> Result<Program, LaunchError> {
-        let (mut unread, mut words) = (Words::new(None, arguments)?, Vec::new());
+impl ToolTarget {
+    pub fn of(arguments: Vec<OsString>) -> Result<ToolTarget, LaunchError> {
+        let mut unread = Words::new(None, arguments)?;
+        let mut words = Vec::new();
         // An `@file` may be a pipe, so what is read of the options is kept.
         let starts_with_source = loop {
             let Some(word) = unread.next_escaped()? else { break false };
@@ -39,31 +40,35 @@ impl Program {
             if is_last {
                 break is_source;
             }
-            words.extend(if has_value { unread.next_escaped()? } else { None });
+            if has_value && let Some(value) = unread.next_escaped()? {
+                words.push(value);
+            }
         };
         words.extend(unread.rest());
         let java_files = if starts_with_source { run::java_files(&words)? } else { Vec::new() };
-        Ok(Program { words, java_files })
+        Ok(ToolTarget { words, java_files })
     }
 
-    /// The tool has been installed.
+    /// Runs the program. The caller has installed the tool.
     pub fn launch(mut self, finish: Finish) -> Result<i32, LaunchError> {
-        exit::set_exit_hook(move |status| std::process::exit(conclude(status, finish)));
+        exit::set_exit_hook(move |status| std::process::exit(finish_tool(status, finish)));
         let status = if self.java_files.is_empty() {
             java(self.words)?
         } else {
             self.words.insert(0, "-Xcheck:jni:off".into());
             run::run(&self.words)?
         };
-        Ok(if Phase::current() == Phase::Absent { status } else { conclude(status, finish) })
+        Ok(if Phase::current() == Phase::Absent { status } else { finish_tool(status, finish) })
     }
 }
 
-/// The program's status stands, unless only the tool has failed.
-fn conclude(status: i32, finish: Finish) -> i32 {
+/// Finishes the tool, and returns the program's status, or 1 if the program succeeded and the tool failed.
+fn finish_tool(status: i32, finish: Finish) -> i32 {
     match finish(status) {
         Ok(note) => {
-            note.inspect(|note| say(Stream::Error, format!("note: {note}\n")));
+            if let Some(note) = note {
+                say(Stream::Error, format!("note: {note}\n"));
+            }
             status
         }
         Err(message) => {

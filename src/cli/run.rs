@@ -19,7 +19,7 @@ const USAGE: LaunchError = LaunchError::Usage("sunda run needs a Java file, as i
 pub fn run(arguments: &[OsString]) -> Result<i32, LaunchError> {
     let mut halves = arguments.splitn(2, |word| word == "--");
     let (ours, arguments) = (halves.next().unwrap_or_default(), halves.next().unwrap_or_default());
-    let (mut build, mut options) = sort_words(ours)?;
+    let (mut build, mut options) = partition_words(ours)?;
 
     // The main class is known only after the build, which needs the options. Until then a name stands in for it.
     options.push("Main".into());
@@ -62,11 +62,12 @@ pub fn run(arguments: &[OsString]) -> Result<i32, LaunchError> {
     launch(options, request)
 }
 
-/// The Java files of a command line that starts with a source file. There are none if it is one of `java`'s, with arguments.
+/// The Java files of a command line that starts with a source file. Empty if it is really `java`'s source-file mode,
+/// with arguments for the program.
 pub fn java_files(arguments: &[OsString]) -> Result<Vec<PathBuf>, LaunchError> {
     let ours = arguments.split(|word| word == "--").next().unwrap_or_default();
     let is_native = |word: &OsString| matches!(Language::of(Path::new(word)), Some(Language::C | Language::Cpp));
-    match sort_words(ours) {
+    match partition_words(ours) {
         Ok((build, _)) => Ok(build.java),
         Err(error) if ours.iter().any(is_native) => Err(error),
         Err(_) => Ok(Vec::new()),
@@ -79,8 +80,9 @@ pub fn takes_value(word: &OsStr) -> bool {
 }
 
 /// The sources and C flags, and the words that are left for the launcher.
-fn sort_words(words: &[OsString]) -> Result<(Build, Vec<OsString>), LaunchError> {
-    let (mut build, mut options) = (Build::default(), Vec::new());
+fn partition_words(words: &[OsString]) -> Result<(Build, Vec<OsString>), LaunchError> {
+    let mut build = Build::default();
+    let mut options = Vec::new();
     let mut words = Words::new(None, words.to_vec())?;
     while let Some(Word { text: word, .. }) = words.next()? {
         words.open_files &= word != "--disable-@files";
@@ -123,7 +125,7 @@ fn main_class(build: &Build, built: &Built) -> Result<String, LaunchError> {
     }
 }
 
-/// The class path may call native code, unless the options say what is to happen when it does.
+/// The option that lets the class path call native code, unless the user has set `--illegal-native-access`.
 pub fn native_access(jdk: &Jdk, options: &[OsString]) -> Option<OsString> {
     let is_decided = options.iter().any(|option| option.as_bytes().starts_with(b"--illegal-native-access"));
     (jdk.release.restricts_jni() && !is_decided).then(|| "--enable-native-access=ALL-UNNAMED".into())

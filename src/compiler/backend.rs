@@ -4,11 +4,11 @@ use super::ir::Graph;
 use super::lower::{self, CodeInfo, Lowered};
 use super::passes::Loops;
 use super::report::Observer;
-use crate::arch::code_space::Placed;
-use crate::arch::machine_code::{self, InlineCall, ThreadLayout};
+use crate::arch::code_space::CodeAllocation;
+use crate::arch::machine_code::{self, InlineCall};
 use crate::metadata::compiled::{CallSite, FrameMap, Tables};
 use crate::settings::options;
-use crate::thread::{JvmStack, bridge, call_out, offsets};
+use crate::thread::{JvmStack, bridge, call_out};
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
@@ -52,7 +52,7 @@ impl Backend {
         graph: &Graph,
         info: &CodeInfo,
         observer: &mut Observer,
-    ) -> Result<(Placed, Tables), &'static str> {
+    ) -> Result<(CodeAllocation, Tables), &'static str> {
         self.context.clear();
         let mut lowered = lower::lower(graph, &Loops::of(graph)?, info, &mut self.context.func)?;
         match self.context.compile(&*self.isa, &mut ControlPlane::default()) {
@@ -87,20 +87,23 @@ impl Backend {
         let step = Some(code.buffer.alignment as usize).filter(|&bytes| bytes >= 16).unwrap_or(1);
         let shift = hottest.wrapping_neg() % CACHE_LINE / step * step;
         let links: Vec<_> = returns.iter().filter_map(|&(call, returns_to)| Some((returns_to, call.direct?))).collect();
-        Ok((Placed::new(&bytes, &links, shift).map_err(|_| "the system gives no more executable memory")?, tables))
+        Ok((
+            CodeAllocation::new(&bytes, &links, shift).map_err(|_| "the system gives no more executable memory")?,
+            tables,
+        ))
     }
 }
 
 /// Gives the offset that the call returns to.
 fn switch_stacks(code: &CompiledCode, call: InlineCall, bytes: &mut [u8]) -> Option<usize> {
-    const THREAD: ThreadLayout = ThreadLayout {
-        top_frame: offsets::TOP_FRAME,
-        state: offsets::STATE,
-        native_pointer: offsets::NATIVE_POINTER,
-        in_native: call_out::IN_NATIVE,
-    };
     let (start, after) = machine_code::locate_call(code, call.call)?;
-    call.switch_stacks(&THREAD, bytes, start as usize, after as usize, code.buffer.frame_layout()?.frame_to_fp_offset)
+    call.switch_stacks(
+        call_out::inline_template(),
+        bytes,
+        start as usize,
+        after as usize,
+        code.buffer.frame_layout()?.frame_to_fp_offset,
+    )
 }
 
 /// Adds what depends on the layout of the frame and of the code.

@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 static IS_FORKED: AtomicBool = AtomicBool::new(false);
 
-/// From now on, the child of a `fork` knows that it is one.
+/// Installs a `fork` handler that sets `IS_FORKED` in the child.
 pub fn watch_for_fork() {
     extern "C" fn in_child() {
         IS_FORKED.store(true, Relaxed);
@@ -89,7 +89,8 @@ fn attach<'a>() -> Result<&'a mut Thread> {
     current()
 }
 
-/// A key's destructor runs after those of Rust's thread-locals, which may still hold and use references.
+/// Detaches the thread when it exits. This uses a pthread key, whose destructor runs after those of Rust's
+/// thread-locals, which may still hold and use references.
 pub fn detach_at_thread_end() {
     extern "C" fn detach(_: *mut c_void) {
         if Thread::current().is_some() && !is_forked() {

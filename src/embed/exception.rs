@@ -15,8 +15,8 @@ known_methods! {
     }
 }
 
-/// A `getCause` can make up causes for ever.
-const MOST_CAUSES: usize = 100;
+/// A limit on the chain of causes, since an overridden `getCause` can return new ones without end.
+const MAX_CAUSES: usize = 100;
 
 /// A Java exception: one that Java threw, or one for a closure to throw.
 ///
@@ -73,19 +73,19 @@ impl Exception {
         self.object.as_ref()
     }
 
-    /// `effects` are the exceptions that this one is a cause of.
-    fn describe(thread: &mut Thread, throwable: Local, effects: &mut Vec<Local>) -> Exception {
-        // Java cannot run when the stack or the heap is full. The fields are the answer then.
+    /// `chain` is the chain of exceptions that led here through `getCause`, which detects cycles.
+    fn describe(thread: &mut Thread, throwable: Local, chain: &mut Vec<Local>) -> Exception {
+        // Java cannot run when the stack or the heap is full. In that case, read the fields directly.
         let mut ask = |method: &KnownMethod| {
             method.call(thread, args![throwable]).map(|value| value.object()).map_err(|_| thread.clear_exception())
         };
         let (message, cause) = (ask(&GET_MESSAGE), ask(&GET_CAUSE));
         let message = message.unwrap_or_else(|()| throwable::MESSAGE.load(thread, throwable));
         let cause = cause.unwrap_or_else(|()| thread.local_or_null(throwable::cause(throwable.get(thread))));
-        effects.push(throwable);
-        let is_new = |cause: &Local| effects.iter().all(|effect| effect.get(thread) != cause.get(thread));
-        let cause = cause.filter(|cause| effects.len() <= MOST_CAUSES && is_new(cause));
-        let cause = cause.map(|cause| Box::new(Exception::describe(thread, cause, effects)));
+        chain.push(throwable);
+        let is_new = |cause: &Local| chain.iter().all(|earlier| earlier.get(thread) != cause.get(thread));
+        let cause = cause.filter(|cause| chain.len() <= MAX_CAUSES && is_new(cause));
+        let cause = cause.map(|cause| Box::new(Exception::describe(thread, cause, chain)));
 
         let object = throwable.get(thread);
         let frames = throwable::BACKTRACE.get(object).into_iter().flat_map(throwable::frames);
@@ -121,7 +121,7 @@ impl fmt::Debug for Exception {
 }
 
 impl Failure {
-    /// For Rust. No exception is pending afterwards.
+    /// Converts the failure to an error for a Rust caller. No exception is pending afterwards.
     #[cold]
     pub(super) fn into_error(self, thread: &mut Thread) -> Error {
         match self {
@@ -133,7 +133,7 @@ impl Failure {
         }
     }
 
-    /// For Java. The error is not [`Error::Other`], whose `Display` and `Drop` are the user's code.
+    /// Throws the failure in Java. It must not be [`Error::Other`], whose `Display` and `Drop` run the user's code.
     #[cold]
     pub(super) fn throw(self, thread: &mut Thread) -> Thrown {
         let error = match self {
@@ -154,7 +154,7 @@ impl Failure {
         throwable::throw_new(thread, class, Some(&error.to_string()))
     }
 
-    /// Runs the user's code, so it is for the native state.
+    /// Converts an error that a closure returned. This runs the user's code, so call it only in the native state.
     #[cold]
     pub(super) fn of_user(error: Box<dyn std::error::Error + Send + Sync>) -> Failure {
         match error.downcast::<Error>().map(|error| *error) {

@@ -13,18 +13,17 @@ use crate::mirror::{boxes, class::mirror};
 use crate::thread::{Local, Thread, Value, throw};
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::atomic::{Ordering::SeqCst, fence};
 
 /// A field that has been looked up once, from [`Vm::field`](crate::Vm::field). It keeps its class loaded.
 pub struct Field<T> {
-    slot: Variable,
+    slot: ResolvedField,
     _class: Class,
     ty: PhantomData<fn() -> T>,
 }
 
 impl<T: FromJava + ToJava> Field<T> {
     pub(super) fn find(thread: &mut Thread, class: ClassRef, name: &str) -> Attempt<Self> {
-        let slot = Variable::find(thread, class, name, <T as FromJava>::SHAPE, false)?;
+        let slot = ResolvedField::find(thread, class, name, <T as FromJava>::SHAPE, false)?;
         Ok(Field { slot, _class: Class::new(thread, class), ty: PhantomData })
     }
 
@@ -71,7 +70,7 @@ pub(super) fn get<T: FromJava>(
     object: Option<&Object>,
     name: &str,
 ) -> Attempt<T> {
-    Variable::find(thread, class, name, T::SHAPE, false)?.get(thread, object)
+    ResolvedField::find(thread, class, name, T::SHAPE, false)?.get(thread, object)
 }
 
 pub(super) fn set<T: ToJava>(
@@ -81,20 +80,20 @@ pub(super) fn set<T: ToJava>(
     name: &str,
     value: &T,
 ) -> Attempt<()> {
-    Variable::find(thread, class, name, T::SHAPE, true)?.set(thread, object, value)
+    ResolvedField::find(thread, class, name, T::SHAPE, true)?.set(thread, object, value)
 }
 
 /// A field, and its type.
 #[derive(Clone, Copy)]
-struct Variable {
+struct ResolvedField {
     field: FieldRef,
     ty: ClassRef,
 }
 
-impl Variable {
-    fn find(thread: &mut Thread, class: ClassRef, name: &str, shape: Shape, may_widen: bool) -> Attempt<Variable> {
+impl ResolvedField {
+    fn find(thread: &mut Thread, class: ClassRef, name: &str, shape: Shape, may_widen: bool) -> Attempt<ResolvedField> {
         let field = lookup::field(class, name)?;
-        let variable = Variable { field, ty: class_for(thread, field.holder().loader, field.descriptor)? };
+        let variable = ResolvedField { field, ty: class_for(thread, field.holder().loader, field.descriptor)? };
         if !fits(thread, shape, variable.ty, may_widen)? {
             return Err(
                 Error::Mismatch { rust: format!("{shape} {class}.{name}"), java: vec![variable.to_string()] }.into()
@@ -118,7 +117,8 @@ impl Variable {
     #[inline]
     fn get<T: FromJava>(self, thread: &mut Thread, object: Option<&Object>) -> Attempt<T> {
         let base = self.base(thread, object)?;
-        convert(thread, boxes::read(thread, base.get(thread), self.field.offset, self.field.ty))
+        let value = self.field.order().load(|| boxes::read(thread, base.get(thread), self.field.offset, self.field.ty));
+        convert(thread, value)
     }
 
     #[inline]
@@ -126,16 +126,14 @@ impl Variable {
         if self.field.access.contains(Access::FINAL) {
             return invalid!("{self} is final");
         }
-        let (base, value) = (self.base(thread, object)?, value.to_java(thread, self.ty)?);
-        boxes::write(thread, base.get(thread), self.field.offset, self.field.ty, value);
-        if self.field.access.contains(Access::VOLATILE) {
-            fence(SeqCst);
-        }
+        let base = self.base(thread, object)?;
+        let value = value.to_java(thread, self.ty)?;
+        self.field.order().store(|| boxes::write(thread, base.get(thread), self.field.offset, self.field.ty, value));
         Ok(())
     }
 }
 
-impl fmt::Display for Variable {
+impl fmt::Display for ResolvedField {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}.{}", self.field.descriptor, self.field.holder(), self.field.name)
     }
@@ -157,7 +155,8 @@ fn convert<T: FromJava>(thread: &Thread, value: Value) -> Attempt<T> {
 /// The component type, if `array` has an element at `index` that `shape` fits.
 fn component(thread: &mut Thread, array: Local, index: usize, shape: Shape, may_widen: bool) -> Attempt<ClassRef> {
     let object = array.get(thread);
-    let (component, length) = (object.class().component, object.length().unwrap_or_default());
+    let component = object.class().component;
+    let length = object.length().unwrap_or_default();
     match component {
         Some(component) if fits(thread, shape, component, may_widen)? => match index < length {
             true => Ok(component),
@@ -178,7 +177,8 @@ pub(super) fn get_element<T: FromJava>(thread: &mut Thread, array: Local, index:
 pub(super) fn set_element<T: ToJava>(thread: &mut Thread, array: Local, index: usize, value: &T) -> Attempt<()> {
     let component = component(thread, array, index, T::SHAPE, true)?;
     let value = value.to_java(thread, component)?;
-    let (array, bits) = (array.get(thread), value.to_register(thread));
+    let array = array.get(thread);
+    let bits = value.to_register(thread);
     boxes::with_element!(component.ty(), E => array.array().expect(CHECKED).write(index, &[E::from_register(bits)]),
         _ => array.ref_array().expect(CHECKED).set(index, value.object().map(|value| value.get(thread))));
     Ok(())

@@ -2,7 +2,8 @@
 //!
 //! - A loan is a JNI critical section, so nothing moves until it ends, and the borrowing thread cannot run Java.
 //! - Loans never overlap if one of them is mutable, whichever threads have them.
-//! - Java and C on other threads are not stopped. As with a mapped file, it is for them not to write to what is lent.
+//! - Java and C on other threads are not stopped. As with a mapped file, the program must make sure that they do not
+//!   write to the lent memory.
 
 use super::convert::Raw;
 use super::entry::peek;
@@ -13,30 +14,31 @@ use crate::thread::{Local, Thread, ThreadHandle};
 use parking_lot::Mutex;
 
 #[derive(Clone, Copy, PartialEq)]
-struct Entry {
+struct LoanRecord {
     start: usize,
     end: usize,
     is_mutable: bool,
     borrower: ThreadHandle,
 }
 
-/// The open loans of some of the arrays. Nothing polls while it holds the lock.
+/// One stripe of the table of open loans. No thread reaches a safepoint while it holds the lock.
 #[repr(align(64))]
-struct Ledger(Mutex<Vec<Entry>>);
+struct Stripe(Mutex<Vec<LoanRecord>>);
 
-/// An array's address picks one, so that threads seldom meet. Buffers can overlap in part, so they share the first.
-static LEDGERS: [Ledger; 61] = [const { Ledger(Mutex::new(Vec::new())) }; 61];
+/// Striped by the array's address, to reduce contention. Direct buffers can partly overlap, so all use the first
+/// stripe.
+static STRIPES: [Stripe; 61] = [const { Stripe(Mutex::new(Vec::new())) }; 61];
 
 pub struct Loan<T> {
     elements: *mut [T],
-    entry: Entry,
-    ledger: &'static Ledger,
+    entry: LoanRecord,
+    stripe: &'static Stripe,
 }
 
 /// Why memory cannot be lent.
 pub struct Conflict {
-    /// All the loans in the way are this thread's, and only for reading.
-    pub is_own_reading: bool,
+    /// Whether all the conflicting loans are shared ones of this thread.
+    pub is_only_own_shared: bool,
 }
 
 impl<T: Primitive> Loan<T> {
@@ -54,21 +56,24 @@ impl<T: Primitive> Loan<T> {
     #[inline]
     fn record(thread: &Thread, object: Local, is_mutable: bool) -> Attempt<Result<Loan<T>, Conflict>> {
         let object = object.get(thread);
-        let (elements, ledger) = if T::TYPE == Type::Byte && !object.class().is_array() && buffer::is_buffer(object) {
-            (buffer::contents(object, is_mutable)?, &LEDGERS[0])
+        let (elements, stripe) = if T::TYPE == Type::Byte && !object.class().is_array() && buffer::is_buffer(object) {
+            (buffer::contents(object, is_mutable)?, &STRIPES[0])
         } else {
-            (Raw::Object(Some(object)).elements::<T>()?, &LEDGERS[object.address() % LEDGERS.len()])
+            (Raw::Object(Some(object)).elements::<T>()?, &STRIPES[object.address() % STRIPES.len()])
         };
-        let (start, end) = (elements.addr(), elements.addr() + elements.len() * size_of::<T>());
-        let (entry, mut open) = (Entry { start, end, is_mutable, borrower: thread.handle() }, ledger.0.lock());
-        let conflicts = |other: &&Entry| other.start < end && start < other.end && (is_mutable || other.is_mutable);
+        let start = elements.addr();
+        let end = elements.addr() + elements.len() * size_of::<T>();
+        let entry = LoanRecord { start, end, is_mutable, borrower: thread.handle() };
+        let mut open = stripe.0.lock();
+        let conflicts =
+            |other: &&LoanRecord| other.start < end && start < other.end && (is_mutable || other.is_mutable);
         if open.iter().any(|other| conflicts(&other)) {
-            let is_own_reading =
+            let is_only_own_shared =
                 open.iter().filter(conflicts).all(|it| !it.is_mutable && it.borrower == entry.borrower);
-            return Ok(Err(Conflict { is_own_reading }));
+            return Ok(Err(Conflict { is_only_own_shared }));
         }
         open.push(entry);
-        Ok(Ok(Loan { elements, entry, ledger }))
+        Ok(Ok(Loan { elements, entry, stripe }))
     }
 
     /// Valid while the loan lasts.
@@ -83,7 +88,7 @@ impl<T> Drop for Loan<T> {
     fn drop(&mut self) {
         // It fails only after a fork, when no collection can be waiting.
         let _ = peek(|thread| {
-            let mut open = self.ledger.0.lock();
+            let mut open = self.stripe.0.lock();
             if let Some(index) = open.iter().position(|entry| *entry == self.entry) {
                 open.swap_remove(index);
             }

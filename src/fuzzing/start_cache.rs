@@ -1,6 +1,6 @@
-//! The start-up cache, behind its checksum: any objects that the check lets in have to form a sound heap.
+//! The start-up cache, bypassing its checksum: any objects that pass `Outline::check` must form a sound heap.
 //!
-//! The first use starts a VM. The classes are fixed, since the layouts are what matters.
+//! The first use starts a VM. The classes are fixed, since only their layouts matter.
 
 use crate::Vm;
 use crate::classfile::{FieldType, Name};
@@ -21,11 +21,12 @@ pub fn seeds() -> Vec<Vec<u8>> {
     let array = [0, 7 << Mark::HASH_SHIFT, 4, 0, 1, 5, 0, 1 << 31];
     let others = [2, 0, 3, 0, 0x636261, 0, 4, 0, 0, 0, 0, 0, 3, 0, 1, 0, 9, 9];
     let objects: Vec<_> = array.into_iter().chain(others).map(u32::to_ne_bytes).collect();
-    let (word, zero) = (1u32.to_ne_bytes(), [0; 4]);
+    let word = 1u32.to_ne_bytes();
+    let zero = [0; 4];
     let entry = Entry {
         classes: b"[B",
         instantiated: &[zero],
-        finished: &[],
+        preinitialized: &[],
         references: &[[zero, zero, word]],
         primitives: &[],
         interned: &[word],

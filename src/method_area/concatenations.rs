@@ -7,7 +7,7 @@
 use super::constants::{self, accessible_class};
 use super::{Hidden, Origin, define, initialize};
 use crate::classfile::{Access, Body, ClassWriter, Constant, CpIndex, FieldType, MethodDescriptor, Name, Type};
-use crate::metadata::{ClassRef, LinkedSite, Loader, MethodRef};
+use crate::metadata::{ClassVersion, LinkedSite, Loader, MethodRef};
 use crate::thread::{Thread, Throws};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
@@ -23,21 +23,21 @@ pub const BOOTSTRAP: [&str; 3] = [
 pub const VALUE: u8 = 1;
 const CONSTANT: u8 = 2;
 /// The JDK's limit.
-const MOST_SLOTS: usize = 200;
+const MAX_SLOTS: usize = 200;
 
 const STRING: &str = "Ljava/lang/String;";
 const OBJECT: &str = "Ljava/lang/Object;";
 
 /// `site` is the `invokedynamic`'s constant. `None` leaves it to the JDK.
-pub fn link(thread: &mut Thread, from: ClassRef, site: CpIndex, statics: &[CpIndex]) -> Throws<Option<LinkedSite>> {
+pub fn link(thread: &mut Thread, from: ClassVersion, site: CpIndex, statics: &[CpIndex]) -> Throws<Option<LinkedSite>> {
     static SHAPES: Mutex<BTreeMap<Vec<&str>, MethodRef>> = Mutex::new(BTreeMap::new());
-    let pool = &from.file.pool;
+    let pool = from.pool();
     let &[recipe] = statics else { return Ok(None) };
     let descriptor = MethodDescriptor(pool.member(site).descriptor);
     let Some(Constant::String(text)) = pool.get(recipe) else { return Ok(None) };
     let count = |mark: u8| memchr::memchr_iter(mark, pool.utf8(text).0).count();
     if descriptor.result().0 != STRING
-        || descriptor.parameter_slots() > MOST_SLOTS
+        || descriptor.parameter_slots() > MAX_SLOTS
         || count(VALUE) != descriptor.parameters().count()
         || count(CONSTANT) != 0
     {
@@ -89,7 +89,7 @@ fn make(thread: &mut Thread, shape: &[&str]) -> Throws<MethodRef> {
             }
         }
         body.with("invokestatic", writer.method_of(writer.this(), false, "join".into(), Name::new(&describe(&joined))));
-        let body = Some((body.give(Type::Reference), slot));
+        let body = Some((body.emit_return(Type::Reference), slot));
         writer.method(Access::STATIC, "concat".into(), Name::new(&describe(shape)), body);
     }
     let hidden = Some(Hidden { is_strong: true, is_privileged: true, nest_host: None, class_data: None });

@@ -1,4 +1,4 @@
-//! The table of VM options, but for those of `accepted.rs`.
+//! The table of VM options, except for those in `accepted.rs`.
 //!
 //! A row has one or more spellings. `-XX:` flags are spelt without that prefix, and their [`Effect`] says whether they
 //! take a sign or a value. Any other spelling that ends in `*` takes the rest of the option as its value.
@@ -28,9 +28,10 @@ pub enum Effect {
     AnyNumber,
     /// Has no effect, for a reason that the user should hear.
     Notice(&'static str),
-    /// Makes a promise that Sunda cannot keep.
+    /// Is an error, for this reason: it asks for something that Sunda cannot do.
     Refused(&'static str),
-    /// Has no effect with one of these values or signs, which ask for what Sunda does anyway. Any other has the second part's.
+    /// Has no effect with one of the listed values or signs, which ask for what Sunda does anyway. With any other, the
+    /// second field's effect applies.
     Unless(&'static [&'static str], &'static Effect),
 }
 
@@ -85,8 +86,8 @@ pub const FLAGS: &[(&str, Effect)] = &[
     // Classes and modules
     ("-ea -enableassertions", Plain(|d| d.options.assertions.default = true)),
     ("-da -disableassertions", Plain(|d| d.options.assertions.default = false)),
-    ("-ea:* -enableassertions:*", Text(|d, target| d.assert_in(target, true))),
-    ("-da:* -disableassertions:*", Text(|d, target| d.assert_in(target, false))),
+    ("-ea:* -enableassertions:*", Text(|d, target| d.set_assertions(target, true))),
+    ("-da:* -disableassertions:*", Text(|d, target| d.set_assertions(target, false))),
     ("-esa -enablesystemassertions", Plain(|d| d.options.assertions.system_default = true)),
     ("-dsa -disablesystemassertions", Plain(|d| d.options.assertions.system_default = false)),
     ("-Xverify -Xverify:all -Xfuture", Plain(|d| d.options.verify = Verify::All)),
@@ -164,7 +165,7 @@ pub const FLAGS: &[(&str, Effect)] = &[
     ("PrintIR", Text(Draft::print_ir)),
     ("StressDeopt", Switch(|d, on| d.options.compiler.stress_interval = on.then_some(1))),
     ("StressDeoptInterval", Number(1, INT, |d, interval| d.options.compiler.stress_interval = Some(interval as u32))),
-    ("UseOnStackReplacement", Switch(|d, on| d.options.compiler.enters_loops = on)),
+    ("UseOnStackReplacement", Switch(|d, on| d.options.compiler.uses_osr = on)),
     ("PrintCompilation", Switch(|d, on| d.options.compiler.logs = on)),
     ("PerfMap DumpPerfMapAtExit", Switch(|d, on| d.options.compiler.writes_perf_map = on)),
 
@@ -212,10 +213,10 @@ pub const FLAGS: &[(&str, Effect)] = &[
     ("EnableJVMCI EnableJVMCIProduct UseJVMCICompiler UseGraalJIT", Unless(OFF, &Refused("Sunda has no JVMCI"))),
     ("PrintFlagsInitial", Unless(OFF, &Refused("use -XX:+PrintFlagsFinal"))),
     ("AllowParallelDefineClass AlwaysLockClassLoader PreserveAllAnnotations RelaxAccessControlCheck",
-        Unless(OFF, &Refused(ONE_WAY))),
-    ("RegisterFinalizersAtInit UseSignalChaining VMContinuations", Unless(ON, &Refused(ONE_WAY))),
-    ("hashCode", Unless(&["5"], &Refused(ONE_WAY))),
-    ("MaxJNILocalCapacity", Unless(&["65536"], &Refused(ONE_WAY))),
+        Unless(OFF, &Refused(ONLY_THE_DEFAULT))),
+    ("RegisterFinalizersAtInit UseSignalChaining VMContinuations", Unless(ON, &Refused(ONLY_THE_DEFAULT))),
+    ("hashCode", Unless(&["5"], &Refused(ONLY_THE_DEFAULT))),
+    ("MaxJNILocalCapacity", Unless(&["65536"], &Refused(ONLY_THE_DEFAULT))),
     ("AllocateHeapAt", Unless(OFF, &Refused("Sunda's heap cannot be in a file"))),
     ("UseContainerCpuShares", Unless(OFF, &Refused("use -XX:ActiveProcessorCount"))),
     ("AbortVMOnException AbortVMOnSafepointTimeout AbortVMOnVMOperationTimeout DiagnoseSyncOnValueBasedClasses
@@ -225,4 +226,4 @@ pub const FLAGS: &[(&str, Effect)] = &[
     ("-Xbootclasspath:* -Xbootclasspath/p:*", Refused("the JDK dropped it; use --patch-module")),
 ];
 
-const ONE_WAY: &str = "it changes what programs do, and Sunda has only the default behaviour";
+const ONLY_THE_DEFAULT: &str = "it changes what programs do, and Sunda has only the default behaviour";

@@ -20,20 +20,20 @@ use std::sync::Arc;
 /// The units of one file.
 pub struct Units {
     dwarf: Arc<Dwarf<Reader>>,
-    /// The sections that have the line tables: for a split unit's file, the library's.
+    /// The sections that have the line tables. For a split DWARF file, these are the library's own.
     lines: Arc<Dwarf<Reader>>,
-    /// Those of `.debug_info` in order, and then those of `.debug_types`.
-    slots: Vec<Slot>,
-    /// How many are in `.debug_info`.
+    /// The units of `.debug_info` in order, followed by those of `.debug_types`.
+    slots: Vec<UnitSlot>,
+    /// How many of `slots` are in `.debug_info`.
     in_info: usize,
     /// Each type unit's slot, and the type in it.
     types: FxHashMap<DebugTypeSignature, (usize, UnitOffset)>,
     supplement: Option<Box<Units>>,
-    /// The code of each unit, with its slot.
+    /// The address ranges of each unit's code, with the unit's index in `slots`.
     code: OnceCell<Vec<(Range<u64>, usize)>>,
 }
 
-struct Slot {
+struct UnitSlot {
     header: UnitHeader<Reader>,
     unit: OnceCell<Option<Box<Unit<Reader>>>>,
     /// For a skeleton unit: the file that has its entries.
@@ -61,7 +61,7 @@ impl Units {
                 types.insert(type_signature, (index, type_offset));
             }
         }
-        let slot = |header| Slot { header, unit: OnceCell::new(), split: OnceCell::new() };
+        let slot = |header| UnitSlot { header, unit: OnceCell::new(), split: OnceCell::new() };
         let supplement = dwarf.sup.clone().map(|dwarf| Box::new(Units::new(dwarf)));
         let slots = headers.into_iter().map(slot).collect();
         Units { lines: dwarf.clone(), dwarf, slots, in_info, types, supplement, code: OnceCell::new() }
@@ -178,7 +178,8 @@ impl<'a> Entry<'a> {
     /// `None` if any of them is damaged.
     pub fn children(&self) -> Option<Vec<Entry<'a>>> {
         let mut tree = self.unit.entries_tree(Some(self.raw.offset())).ok()?;
-        let (mut nodes, mut children) = (tree.root().ok()?.children(), Vec::new());
+        let mut nodes = tree.root().ok()?.children();
+        let mut children = Vec::new();
         while let Some(node) = nodes.next().ok()? {
             children.push(Entry { raw: node.entry().clone(), ..*self });
         }
@@ -191,7 +192,7 @@ impl<'a> Entry<'a> {
         std::iter::from_fn(move || ranges.as_mut()?.next().ok()?).map(|range| range.begin)
     }
 
-    /// That of its unit.
+    /// The source language of the entry's unit.
     pub fn language(&self) -> Option<DwLang> {
         match self.unit.entries().next_dfs().ok()??.attr_value(dw::DW_AT_language)? {
             AttributeValue::Language(language) => Some(language),

@@ -2,7 +2,7 @@
 #![forbid(unsafe_code)]
 
 use super::elf::{Elf, Reader};
-use super::{Entry, Line, Loaded, Place, SplitUnits, Units, kept};
+use super::{Entry, Line, Loaded, Place, SplitUnits, Units, mapped_files};
 use addr2line::{Context, LookupContinuation, LookupResult};
 use gimli::Dwarf;
 use object::{Object, ObjectSymbol, SymbolKind};
@@ -23,21 +23,21 @@ struct Symbolizer {
     units: OnceCell<Units>,
 }
 
-/// A path may hold another library the next time that it is loaded.
+/// Identifies a library's file. The path is not enough: it may name a different library the next time it is loaded.
 #[derive(PartialEq)]
-enum Identity {
-    /// The address of its mapping.
+enum FileIdentity {
+    /// The address of its mapping in [`kept`].
     Kept(usize),
     /// Its device, its inode and its time of change.
     File(u64, u64, Option<SystemTime>),
 }
 
-static KNOWN: Mutex<Vec<(Identity, Option<Symbolizer>)>> = Mutex::new(Vec::new());
+static SYMBOLIZERS: Mutex<Vec<(FileIdentity, Option<Symbolizer>)>> = Mutex::new(Vec::new());
 
 /// Never empty.
 pub(super) fn places(library: &Loaded, address: usize) -> Vec<Place> {
     let in_file = address.wrapping_sub(library.bias);
-    // Asking the loader takes its lock, which a thread that crashed in a library's initializer holds.
+    // Only a fallback: `dladdr` takes the loader's lock, which a thread that crashed in a library's initializer holds.
     let from_loader = || (Loaded::export_at(address).map(|(name, start)| (name, address - start)), Vec::new());
     let (function, frames) = look_up(library, in_file as u64).unwrap_or_else(from_loader);
     let (symbol, offset) = function.map_or((None, in_file), |(name, offset)| (Some(demangle(&name)), offset));
@@ -56,9 +56,9 @@ pub fn demangle(symbol: &str) -> String {
 
 type Inlined = (Option<String>, Option<Line>);
 /// A symbol, and an offset from it.
-type Function = (String, usize);
+type SymbolOffset = (String, usize);
 
-fn look_up(library: &Loaded, address: u64) -> Option<(Option<Function>, Vec<Inlined>)> {
+fn look_up(library: &Loaded, address: u64) -> Option<(Option<SymbolOffset>, Vec<Inlined>)> {
     with_symbolizer(library, |it| Some((it.function(address), it.frames(address).unwrap_or_default())))
 }
 
@@ -77,14 +77,14 @@ pub fn with_functions_at<T>(address: usize, read: impl FnOnce(&[&str], Vec<Entry
 }
 
 fn with_symbolizer<T>(library: &Loaded, read: impl FnOnce(&Symbolizer) -> Option<T>) -> Option<T> {
-    let identity = match kept::find(&library.path) {
-        Some(map) => Identity::Kept(map.as_ptr().addr()),
+    let identity = match mapped_files::find(&library.path) {
+        Some(map) => FileIdentity::Kept(map.as_ptr().addr()),
         None => {
-            library.path.metadata().map(|file| Identity::File(file.dev(), file.ino(), file.modified().ok())).ok()?
+            library.path.metadata().map(|file| FileIdentity::File(file.dev(), file.ino(), file.modified().ok())).ok()?
         }
     };
     // A crash report must not wait for ever for a thread that crashed in here.
-    let mut known = KNOWN.try_lock_for(Duration::from_secs(5))?;
+    let mut known = SYMBOLIZERS.try_lock_for(Duration::from_secs(5))?;
     let index = known.iter().position(|(other, _)| *other == identity).unwrap_or_else(|| {
         known.push((identity, Elf::open(&library.path).ok().map(|file| Symbolizer::read(&file))));
         known.len() - 1
@@ -96,7 +96,8 @@ impl Symbolizer {
     fn read(library: &Elf) -> Symbolizer {
         let separate = library.separate_debug_file();
         let debug = separate.as_ref().unwrap_or(library);
-        // Of several names for one function the last wins, and the shortest is the best known.
+        // If a function has several names, a lookup finds the last. Sort the shortest last, since it is usually the
+        // best known.
         let mut functions: Vec<_> = (debug.file.symbols().chain(library.file.dynamic_symbols()))
             .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() != 0)
             .filter_map(|it| Some((it.address()..it.address().saturating_add(it.size()), it.name().ok()?)))
@@ -107,7 +108,7 @@ impl Symbolizer {
         Symbolizer { functions, dwarf, lines, split: SplitUnits::new(&library.path), units: OnceCell::new() }
     }
 
-    fn function(&self, address: u64) -> Option<Function> {
+    fn function(&self, address: u64) -> Option<SymbolOffset> {
         let before = &self.functions[..self.functions.partition_point(|(addresses, _)| addresses.start <= address)];
         let (addresses, name) = before.last().filter(|(addresses, _)| addresses.contains(&address))?;
         Some((name.to_string(), (address - addresses.start) as usize))

@@ -22,9 +22,9 @@ use std::{env, thread};
 const VARIABLE: &str = "SUNDA_ISOLATED";
 const DEFAULT_LIMIT: Duration = Duration::from_secs(60);
 /// How much of the end of a test's output is shown.
-const MOST_OUTPUT: u64 = 1 << 20;
+const MAX_OUTPUT: u64 = 1 << 20;
 
-// The file has the first of these, and then one of the others and a message.
+// The verdict file holds `STARTED`, and then one of the others and a message.
 const STARTED: &str = "started\n";
 const PASSED: &str = "passed\n";
 const FAILED: &str = "failed\n";
@@ -63,29 +63,30 @@ pub fn expect_finding(rule: &str, body: impl FnOnce() -> Result<()>) -> Result<(
 fn isolate(limit: Duration, expected: Option<Rule>, body: impl FnOnce() -> Result<()>) -> Result<()> {
     thread_local!(static CALLS: Cell<usize> = const { Cell::new(0) });
     let call = CALLS.replace(CALLS.get() + 1);
-    match assignment() {
+    match child_assignment() {
         None => supervise(call, limit, expected),
-        // The parent has the results of the calls before this child's.
+        // Earlier calls have run in processes of their own, and the parent has their results.
         Some((own, _)) if call < own => Ok(()),
         Some((own, verdict)) if call == own => run_here(body, verdict),
         Some(_) => Err(Error::Invalid("`isolated` cannot be called inside `isolated`".into())),
     }
 }
 
-/// `None` also in a process that the child has started, which inherits the variable.
-fn assignment() -> Option<(usize, PathBuf)> {
+/// In a child: which call of `isolated` to run, and the verdict file. `None` in the parent, and also in a process that
+/// the child has started, which inherits the variable.
+fn child_assignment() -> Option<(usize, PathBuf)> {
     let value = env::var(VARIABLE).ok()?;
     let (call, verdict) = value.strip_prefix(&format!("{} ", parent_id()))?.split_once(' ')?;
     Some((call.parse().ok()?, verdict.into()))
 }
 
 fn run_here(body: impl FnOnce() -> Result<()>, file: PathBuf) -> ! {
-    // It appends, since a file that is cut short and written again is flushed to the disk.
+    // Append, since the file system flushes a file to disk when it is truncated and rewritten.
     let report = |verdict: String| {
         let written = File::options().append(true).open(&file).and_then(|mut it| it.write_all(verdict.as_bytes()));
         written.unwrap_or_else(|error| eprintln!("{}: {error}", file.display()));
     };
-    // What was printed up to here is the harness's, or the parent has printed it too.
+    // Send only later output to the log. Earlier output is the harness's own, or the parent has printed it too.
     let _ = io::stdout().flush();
     // SAFETY: neither call touches memory.
     unsafe {
@@ -114,7 +115,8 @@ fn supervise(call: usize, limit: Duration, expected: Option<Rule>) -> Result<()>
     let (mut log, verdict) = (tempfile::tempfile()?, tempfile::NamedTempFile::new()?);
     command.env(VARIABLE, format!("{} {call} {}", process::id(), verdict.path().display()));
     let status = wait(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log.try_clone()?).spawn()?, limit)?;
-    let (output, verdict) = (tail(&mut log)?, fs::read_to_string(&verdict)?);
+    let output = tail(&mut log)?;
+    let verdict = fs::read_to_string(&verdict)?;
 
     let verdict = verdict.strip_prefix(STARTED).filter(|last| !last.is_empty()).unwrap_or(&verdict);
     let (kind, message) = verdict.split_at(verdict.find('\n').map_or(0, |end| end + 1));
@@ -153,9 +155,10 @@ fn supervise(call: usize, limit: Duration, expected: Option<Rule>) -> Result<()>
 
 /// `None` if the child had to be killed.
 fn wait(mut child: Child, limit: Duration) -> io::Result<Option<ExitStatus>> {
-    let (id, (ended, has_ended)) = (child.id(), mpsc::channel());
+    let id = child.id();
+    let (ended, has_ended) = mpsc::channel();
     let is_late = thread::scope(|scope| {
-        // It leaves the child unreaped, so that the ID cannot pass to another process before the kill.
+        // `WNOWAIT` leaves the child unreaped, so that its ID cannot be reused before the kill.
         scope.spawn(move || {
             // SAFETY: all zeros is a `siginfo_t`, and it is writable.
             while unsafe { libc::waitid(libc::P_PID, id, &mut std::mem::zeroed(), libc::WEXITED | libc::WNOWAIT) } != 0
@@ -170,9 +173,9 @@ fn wait(mut child: Child, limit: Duration) -> io::Result<Option<ExitStatus>> {
 }
 
 fn tail(log: &mut File) -> io::Result<String> {
-    let skipped = log.metadata()?.len().saturating_sub(MOST_OUTPUT);
+    let skipped = log.metadata()?.len().saturating_sub(MAX_OUTPUT);
     let mut bytes = if skipped > 0 { format!("[{skipped} bytes left out]\n").into_bytes() } else { Vec::new() };
     log.seek(SeekFrom::Start(skipped))?;
-    log.take(MOST_OUTPUT).read_to_end(&mut bytes)?;
+    log.take(MAX_OUTPUT).read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

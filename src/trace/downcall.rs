@@ -19,22 +19,25 @@ pub fn downcall_handler(is_synchronized: bool) -> Handler {
 #[inline(always)]
 fn call_traced<const SYNCHRONIZED: bool>(mut m: Machine) -> Step {
     begin::<SYNCHRONIZED>(&mut m);
-    let result = cross(m.code().method, m.pc.pointer(3), m.thread);
+    let result = call_and_report(m.code().method, m.pc.pointer(3), m.thread);
     end::<SYNCHRONIZED>(m, result)
 }
 
 #[inline(never)]
-fn cross(method: MethodRef, downcall: &Downcall, thread: &mut Thread) -> Throws<u64> {
+fn call_and_report(method: MethodRef, downcall: &Downcall, thread: &mut Thread) -> Throws<u64> {
     let function = match method.native_function().load(Acquire) {
         0 => binding::bind(thread, method)?,
         function => function,
     };
-    let (frame, segment, ty) = (thread.jvm_stack.top(), thread.begin_segment(), method.descriptor().result().erased());
+    let frame = thread.jvm_stack.top();
+    let segment = thread.begin_segment();
+    let ty = method.descriptor().result().erased();
     thread.enter_native();
     let site = Site::of_native(function, std::ptr::from_ref(method).addr());
     thread.leave_native();
-    let (calling, is_shown, outer) = (None.into(), false.into(), INNERMOST.get());
-    let crossing = Crossing { method, downcall: None, frame, site, calling, is_shown, outer };
+    let outer = INNERMOST.get();
+    let crossing =
+        Crossing { method, downcall: None, frame, site, calling: None.into(), is_shown: false.into(), outer };
     INNERMOST.set(&raw const crossing);
     crossing.is_shown.set(observer().enter(thread, &crossing));
 
@@ -45,7 +48,9 @@ fn cross(method: MethodRef, downcall: &Downcall, thread: &mut Thread) -> Throws<
     thread.leave_native();
 
     let bits = result_bits(ty, returned);
-    let result = thread.check_exception().map(|()| if ty == Type::Reference { unwrap(thread, bits) } else { bits });
+    // SAFETY: JNI requires a native method to return null or a valid reference, unless it has thrown.
+    let result_bits = |()| if ty == Type::Reference { unsafe { unwrap(thread, bits) } } else { bits };
+    let result = thread.check_exception().map(result_bits);
     if crossing.is_shown.get() {
         observer().leave(thread, &crossing, if result.is_ok() { Datum::of(thread, ty, bits) } else { Datum::Nothing });
     }

@@ -15,12 +15,13 @@ thread_local! {
     static SITES: RefCell<SiteCache> = RefCell::new(SiteCache::new());
 }
 
-pub static TRACED: Table = watching_table::<Tracer>();
+pub static TRACED: Table = watching_table::<TracingWatcher>();
 
-struct Tracer;
+struct TracingWatcher;
 
-impl Watcher for Tracer {
-    /// No JNI function has a sixth integer argument or a second floating-point one, so those carry the rest.
+impl Watcher for TracingWatcher {
+    /// The trampoline passes the return address's slot and the table index in the sixth integer and second
+    /// floating-point argument registers, which no JNI function uses.
     #[unsafe(naked)]
     unsafe extern "C" fn entry<const SLOT: usize>() {
         trampolines::return_slot_as_sixth!(number = SLOT, fixed)
@@ -34,11 +35,11 @@ unsafe extern "C" fn fixed(
     c: u64,
     d: u64,
     caller: ReturnSlot,
-    real: f64,
+    float_argument: f64,
     slot: f64,
 ) -> Returned {
     // SAFETY: C has called the function of this slot.
-    unsafe { run(env, slot.to_bits() as usize, [a, b, c, d], real, caller) }
+    unsafe { run(env, slot.to_bits() as usize, [a, b, c, d], float_argument, caller) }
 }
 
 /// `native/variadics.c` comes here, with a `va_list` as the last argument.
@@ -52,12 +53,12 @@ pub(super) unsafe extern "C" fn variadic(
     unsafe { run(env, slot, *raw, 0.0, caller) }
 }
 
-unsafe fn run(env: *mut c_void, slot: usize, raw: [u64; 4], real: f64, caller: ReturnSlot) -> Returned {
+unsafe fn run(env: *mut c_void, slot: usize, raw: [u64; 4], float_argument: f64, caller: ReturnSlot) -> Returned {
     let function = &DECLARATIONS[slot];
-    // A `va_list` is for the next slot.
+    // A variadic function arrives with a `va_list`, so call its `...V` form, which is the next in the table.
     let plain = slot + usize::from(function.parameters.last() == Some(&CType::Variadic));
     // SAFETY: C has called this function, with these arguments.
-    let forward = || unsafe { call_plain(env, plain, raw, real) };
+    let forward = || unsafe { call_plain(env, plain, raw, float_argument) };
     let Some(handle) =
         Thread::current().filter(|handle| handle.address() == env.addr() && Phase::current() != Phase::Ended)
     else {
@@ -71,16 +72,20 @@ unsafe fn run(env: *mut c_void, slot: usize, raw: [u64; 4], real: f64, caller: R
         }
         let site = SITES.with_borrow_mut(|sites| sites.find(caller, (function.name, slot), None));
         let site = match (site.owner, crossing) {
-            // The function ended with a jump to JNI, and left no return address of its own.
+            // The native function tail-called JNI, so it left no return address of its own.
             (Owner::Host, Some(crossing)) => crossing.site,
             (Owner::Host | Owner::Jdk, None) => return forward(),
             _ => site,
         };
-        let call = JniCall { function, site, crossing, raw, real };
-        crossing.inspect(|crossing| crossing.calling.set(Some((function.name, site))));
+        let call = JniCall { function, site, crossing, raw, float_argument };
+        if let Some(crossing) = crossing {
+            crossing.calling.set(Some((function.name, site)));
+        }
         let text = in_java(thread(), |thread| observer().call(thread, &call));
         let returned = forward();
-        crossing.inspect(|crossing| crossing.calling.set(None));
+        if let Some(crossing) = crossing {
+            crossing.calling.set(None);
+        }
         if let Some(text) = text {
             in_java(thread(), |thread| observer().returned(thread, &call, text, call.result(thread, &returned)));
         }

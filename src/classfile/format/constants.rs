@@ -101,8 +101,10 @@ impl Checker<'_> {
             }
             MethodHandle { kind: kind @ 5..=8, member } => {
                 if let Some(Method { name_and_type, .. }) = self.pool.get(member) {
-                    let (constructs, name) = (kind == 8, self.pool.name_and_type(name_and_type).0);
-                    let (of, at) = (if constructs { "constructor" } else { "method" }, self.name_index(name_and_type));
+                    let constructs = kind == 8;
+                    let name = self.pool.name_and_type(name_and_type).0;
+                    let of = if constructs { "constructor" } else { "method" };
+                    let at = self.name_index(name_and_type);
                     require!(constructs == (name == "<init>"), "Bad {of} name at constant pool index {at}");
                 }
             }
@@ -111,7 +113,7 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// The name in `name_and_type`, whose descriptor has to be a method's just if `of` is `Method`.
+    /// The name in `name_and_type`. Checks that its descriptor is a method descriptor if and only if `of` is `Method`.
     fn member_name(&self, of: &'static str, name_and_type: CpIndex) -> Result<Name<'_>> {
         let (name, descriptor) = self.pool.name_and_type(name_and_type);
         if descriptor.starts_with("(") != (of == "Method") {

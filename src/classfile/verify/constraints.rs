@@ -10,7 +10,8 @@ bitflags::bitflags! {
         /// An instruction starts here, or the code ends.
         const BOUNDARY = 1;
         const NEW = 2;
-        /// Inference keeps a frame for this place: a jump or an exception arrives, or a subroutine is entered or left.
+        /// A merge point, for which inference keeps a frame: a branch target, a handler, or a subroutine's entry or
+        /// exit.
         const JOIN = 4;
         /// An exception handler's range starts here.
         const TRY = 8;
@@ -142,7 +143,7 @@ impl<'a> Verifier<'_, 'a> {
         Ok(())
     }
 
-    /// The type of what `ldc` or one of its kin pushes.
+    /// The type that `ldc`, `ldc_w` or `ldc2_w` pushes.
     pub(super) fn constant_type(&mut self, index: CpIndex) -> Result<Value> {
         Ok(match self.pool.get(index) {
             Some(Constant::Integer(_)) => Value::Int,
@@ -207,7 +208,9 @@ impl<'a> Verifier<'_, 'a> {
 
     fn exception_table(&mut self) -> Result {
         for handler in self.code.handlers() {
-            let (start, end, target) = (handler.start, handler.end, handler.target);
+            let start = handler.start;
+            let end = handler.end;
+            let target = handler.target;
             for (valid, field, bci) in [
                 (self.is_instruction(start.index()), "start_pc", start),
                 (self.marked(end.index(), Marks::BOUNDARY), "end_pc", end),
@@ -218,7 +221,7 @@ impl<'a> Verifier<'_, 'a> {
                 }
             }
             self.bci = target;
-            let caught = self.caught(handler.class)?;
+            let caught = self.catch_type(handler.class)?;
             let throwable = self.types.is_assignable(caught, Value::THROWABLE)?;
             require!(throwable, "Catch type is not a subclass of Throwable in exception handler {}", target.0);
             require!(self.code.max_stack > 0, "Operand stack overflow");
@@ -229,7 +232,7 @@ impl<'a> Verifier<'_, 'a> {
     }
 
     /// The type of the exception that a handler for `class` starts with.
-    pub(super) fn caught(&mut self, class: CpIndex) -> Result<Value> {
+    pub(super) fn catch_type(&mut self, class: CpIndex) -> Result<Value> {
         class.nonzero().map_or(Ok(Value::THROWABLE), |class| self.types.class(class))
     }
 

@@ -1,4 +1,4 @@
-//! What each instruction needs of a frame, and does to it (JVMS 4.10.1.9). Where control goes is for the caller.
+//! Each instruction's requirements on a frame, and its effect (JVMS 4.10.1.9). The caller handles control flow.
 
 use super::{Fault, Mode, Result, Value, Verifier};
 use crate::classfile::{Bci, Constant, CpIndex, Instruction, Invocation, Kind, Shuffle, Type};
@@ -43,7 +43,7 @@ impl Verifier<'_, '_> {
             IfCompare(Kind::Reference, ..) => return (0..2).try_for_each(|_| self.pop_identity()),
             IfCompare(..) => return self.pop_ints(2),
             Jsr(entry) => Value::ReturnAddress(entry),
-            Return(kind) => return self.leave(kind),
+            Return(kind) => return self.check_return(kind),
             GetStatic(field) => self.field_type(field)?,
             PutStatic(field) => return self.field_type(field).and_then(|value| self.pop(value)).map(drop),
             GetField(field) => self.get_field(field)?,
@@ -176,7 +176,9 @@ impl Verifier<'_, '_> {
         self.types
             .budget
             .spend(local.saturating_sub(self.frame.locals.len()) + local * self.frame.subroutines.len())?;
-        (local..).zip(value.slots()).for_each(|(local, slot)| self.frame.set_local(local, slot));
+        for (local, slot) in (local..).zip(value.slots()) {
+            self.frame.set_local(local, slot);
+        }
         Ok(())
     }
 
@@ -184,7 +186,8 @@ impl Verifier<'_, '_> {
         let mut popped = [Value::Top; 4];
         for slot in (0..pops.into()).rev() {
             popped[slot] = self.pop_slot()?;
-            // The slots part at the bottom, and below those that move, which are the first to be pushed back.
+            // A `long` or `double` must not be split. The stack is cut below the deepest popped slot, and below the
+            // slots that are moved or duplicated, which come first in `pushes`.
             let splits = popped[slot] == Value::High && (slot == 0 || pushes.first() == Some(&(slot as u8)));
             if splits || popped[slot] == Value::Top {
                 return Err(self.mismatch(BAD_OPERAND, popped[slot], "category1 type"));
@@ -195,7 +198,7 @@ impl Verifier<'_, '_> {
         Ok(())
     }
 
-    fn leave(&mut self, kind: Option<Kind>) -> Result {
+    fn check_return(&mut self, kind: Option<Kind>) -> Result {
         require!(!self.frame.this_uninitialized, "Constructor must call super() or this() before return");
         let Some(kind) = kind else {
             require!(self.result.is_none(), "Method expects a return value");
@@ -242,7 +245,8 @@ impl Verifier<'_, '_> {
     }
 
     fn declares(&mut self, field: CpIndex) -> Result<bool> {
-        let (pool, field) = (self.pool, self.pool.member(field));
+        let pool = self.pool;
+        let field = self.pool.member(field);
         self.types
             .budget
             .spend(self.class.fields.len() * (1 + (field.name.0.len() + field.descriptor.0.len()) / 32))?;
@@ -255,7 +259,7 @@ impl Verifier<'_, '_> {
 
     fn invoke(&mut self, invocation: Invocation, method: CpIndex) -> Result {
         let signature = self.types.member_signature(method)?;
-        // In a newer class, such a call fails when it is linked.
+        // With type checking, such a call fails later, when it is linked.
         let arguments = signature.parameters().len() + usize::from(invocation.has_receiver());
         require!(self.mode == Mode::Checking || arguments <= 255, "Signature has too many arguments");
         for parameter in signature.parameters().rev() {
@@ -264,10 +268,11 @@ impl Verifier<'_, '_> {
         if invocation.has_receiver()
             && let Some(Constant::Method { class, interface, name_and_type }) = self.pool.get(method)
         {
-            let (class, name) = (self.types.class(class)?, || self.pool.name_and_type(name_and_type).0);
+            let class = self.types.class(class)?;
+            let name = || self.pool.name_and_type(name_and_type).0;
             match invocation {
-                Invocation::Special if name() == "<init>" => self.construct(class, method)?,
-                Invocation::Special => self.call_ancestor(class, interface)?,
+                Invocation::Special if name() == "<init>" => self.invoke_constructor(class, method)?,
+                Invocation::Special => self.invoke_special(class, interface)?,
                 Invocation::Virtual => {
                     let object = self.pop(class)?;
                     // An array's `clone` is public, though `Object`'s is not.
@@ -286,7 +291,7 @@ impl Verifier<'_, '_> {
     }
 
     /// An `invokespecial` of anything but a constructor (JVMS 4.9.2).
-    fn call_ancestor(&mut self, class: Value, interface: bool) -> Result {
+    fn invoke_special(&mut self, class: Value, interface: bool) -> Result {
         let mut direct = self.is_this_or_super(class)?;
         self.types.budget.spend(self.class.interfaces.len())?;
         for &superinterface in &self.class.interfaces {
@@ -303,7 +308,7 @@ impl Verifier<'_, '_> {
         self.pop(self.types.this).map(drop)
     }
 
-    fn construct(&mut self, class: Value, constructor: CpIndex) -> Result {
+    fn invoke_constructor(&mut self, class: Value, constructor: CpIndex) -> Result {
         let object = self.pop_value()?;
         let initialized = match object {
             Value::UninitializedThis => {
@@ -312,7 +317,7 @@ impl Verifier<'_, '_> {
                 self.types.this
             }
             Value::Uninitialized(new) => {
-                let made = self.made_at(new)?;
+                let made = self.class_of_new(new)?;
                 if made != class {
                     return Err(self.mismatch("Call to wrong <init> method", made, &self.types.show(class)));
                 }
@@ -326,7 +331,7 @@ impl Verifier<'_, '_> {
         Ok(())
     }
 
-    fn made_at(&mut self, new: Bci) -> Result<Value> {
+    fn class_of_new(&mut self, new: Bci) -> Result<Value> {
         match self.code.instruction(new) {
             Some((Instruction::New(class), _)) => self.types.class(class),
             _ => Err(Fault::invalid(format_args!("Expecting new instruction"))),

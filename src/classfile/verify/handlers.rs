@@ -7,7 +7,7 @@ impl Verifier<'_, '_> {
     /// Executes `instruction`. For each handler that covers it, calls `throw` with the handler and the exception's type,
     /// unless that handler has already seen the same local variables.
     #[inline]
-    pub(super) fn step(
+    pub(super) fn execute_with_handlers(
         &mut self,
         instruction: Instruction,
         mut throw: impl FnMut(&mut Self, Bci, Value) -> Result,
@@ -20,8 +20,8 @@ impl Verifier<'_, '_> {
         }
         let uninitialized = self.frame.this_uninitialized;
         self.execute(instruction)?;
-        // A constructor that throws leaves its object neither fit to use nor to construct again, so a handler has to
-        // suit the frames both before and after it. If the object is `this`, the handler may not return.
+        // If a constructor throws, its object can be neither used nor constructed again. So a handler must accept the
+        // frames both before and after the call. If the object is `this`, the handler may not return normally.
         if self.frame.changed && matches!(instruction, Instruction::Invoke(..)) {
             let after = std::mem::replace(&mut self.frame.this_uninitialized, uninitialized);
             self.each_handler(&mut throw)?;
@@ -35,7 +35,7 @@ impl Verifier<'_, '_> {
         self.types.budget.spend(self.code.handlers().len())?;
         for handler in self.code.handlers() {
             if handler.covers(self.bci) {
-                let exception = self.caught(handler.class)?;
+                let exception = self.catch_type(handler.class)?;
                 throw(self, handler.target, exception)?;
             }
         }

@@ -1,8 +1,9 @@
 //! Verification by type inference (JVMS 4.10.2), for classes without stack maps.
 //!
-//! A subroutine is analysed once, for all its callers. After it, the local variables that it wrote have the types that
-//! it left, and the others have those from before the `jsr`. Unlike the specification, we also require that it leave the
-//! operand stack as deep as it was, with references in the same slots, so that later passes can step over a `jsr`.
+//! A subroutine is analysed once, for all its callers. After it returns, the locals that it wrote have their types at
+//! the `ret`, and the others have their types from before the `jsr`. Unlike the specification, we also require that it
+//! leave the operand stack as deep as it was, with references in the same slots, so that later passes can step over a
+//! `jsr`.
 
 use super::frame::{Frame, Subroutine};
 use super::{Fault, Marks, Result, Value, Verifier};
@@ -11,10 +12,10 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 
 #[derive(Default)]
-struct Flow {
-    /// The frame at each join that has been reached.
+struct DataFlow {
+    /// The frame at each merge point that has been reached.
     frames: FxHashMap<Bci, Frame>,
-    /// The joins whose frames have changed since the code after them was last run.
+    /// The worklist: merge points whose frames have changed since their blocks were last analysed.
     pending: BTreeSet<Bci>,
     /// By subroutine: each `jsr` to it that has been reached, with the instruction after.
     callers: FxHashMap<Bci, BTreeSet<(Bci, Bci)>>,
@@ -28,9 +29,9 @@ impl Verifier<'_, '_> {
             let inside = self.marked(index, Marks::JOIN) && !self.marked(index, Marks::BOUNDARY);
             require!(!inside, "Illegal target of jump or branch");
         }
-        let mut flow = Flow::default();
-        self.arrive(&mut flow, Bci(0), None)?;
-        // Sweeping forwards lets the paths into a join meet before the code after it is run.
+        let mut flow = DataFlow::default();
+        self.merge_into(&mut flow, Bci(0), None)?;
+        // Take blocks in bytecode order, so that all paths into a merge point tend to arrive before it is analysed.
         let mut start = Bci(0);
         while let Some(&next) = flow.pending.range(start..).next().or(flow.pending.first()) {
             start = next;
@@ -40,31 +41,33 @@ impl Verifier<'_, '_> {
         self.dead_code(&flow.frames, flow.callers.values().flatten())
     }
 
-    fn block(&mut self, flow: &mut Flow, start: Bci) -> Result {
+    fn block(&mut self, flow: &mut DataFlow, start: Bci) -> Result {
         self.frame.clone_from(&flow.frames[&start]);
         (self.bci, self.frame.changed) = (start, true);
         self.types.budget.spend(self.frame.size())?;
         loop {
             let (instruction, next) = self.decode()?;
             self.types.budget.spend(16)?;
-            self.step(instruction, |this, handler, exception| this.arrive(flow, handler, Some(exception)))?;
+            self.execute_with_handlers(instruction, |this, handler, exception| {
+                this.merge_into(flow, handler, Some(exception))
+            })?;
             match instruction {
                 Instruction::Jsr(entry) => return self.call_subroutine(flow, entry, next),
                 Instruction::Ret(local) => return self.leave_subroutine(flow, local),
-                _ => instruction.try_for_each_target(|target| self.arrive(flow, target, None))?,
+                _ => instruction.try_for_each_target(|target| self.merge_into(flow, target, None))?,
             }
             if !instruction.falls_through() {
                 return Ok(());
             }
             if self.marked(next.index(), Marks::JOIN) {
-                return self.arrive(flow, next, None);
+                return self.merge_into(flow, next, None);
             }
             self.bci = next;
         }
     }
 
     /// Merges the frame into the one at `target`. An `exception` takes the place of its stack.
-    fn arrive(&mut self, flow: &mut Flow, target: Bci, exception: Option<Value>) -> Result {
+    fn merge_into(&mut self, flow: &mut DataFlow, target: Bci, exception: Option<Value>) -> Result {
         require!(self.is_instruction(target.index()), "Illegal target of jump or branch");
         let frame = &*self.frame;
         let stack = if exception.is_some() { exception.as_slice() } else { &frame.stack };
@@ -101,16 +104,17 @@ impl Verifier<'_, '_> {
         Ok(())
     }
 
-    fn call_subroutine(&mut self, flow: &mut Flow, entry: Bci, next: Bci) -> Result {
+    fn call_subroutine(&mut self, flow: &mut DataFlow, entry: Bci, next: Bci) -> Result {
         require!(self.frame.subroutines.iter().all(|active| active.entry != entry), "Recursive call to jsr entry");
         flow.callers.entry(entry).or_default().insert((self.bci, next));
-        // What follows this call depends on the frame here, even if the subroutine's own frames stay as they are.
+        // Analyse the `ret` again: the code after this call depends on the frame here, even if the subroutine's frames
+        // do not change.
         flow.pending.extend(flow.exits.get(&entry));
         self.frame.subroutines.push(Subroutine { entry, written: Vec::new() });
-        self.arrive(flow, entry, None)
+        self.merge_into(flow, entry, None)
     }
 
-    fn leave_subroutine(&mut self, flow: &mut Flow, local: u16) -> Result {
+    fn leave_subroutine(&mut self, flow: &mut DataFlow, local: u16) -> Result {
         let address = self.frame.local(local.into());
         let Value::ReturnAddress(entry) = address else {
             return Err(self.mismatch("Bad local variable type", address, "returnAddress"));
@@ -128,12 +132,12 @@ impl Verifier<'_, '_> {
             require!(shapes[0].clone().eq(shapes[1].clone()), "Subroutine changes the shape of the operand stack");
             let after = |index| match caller.local(index) {
                 _ if exit.subroutines[depth].writes(index) => exit.local(index),
-                // The subroutine may have constructed it, by way of a copy.
+                // The subroutine may have initialized the object through another reference to it.
                 Value::Uninitialized(_) => Value::Top,
                 kept => kept,
             };
             self.frame.locals = (0..caller.locals.len().max(exit.locals.len())).map(after).collect();
-            self.arrive(flow, next, None)?;
+            self.merge_into(flow, next, None)?;
         }
         Ok(())
     }
@@ -141,7 +145,8 @@ impl Verifier<'_, '_> {
 
 /// Keeps the subroutines that both paths are in, with the writes of either. Tells whether anything changed.
 fn merge_subroutines(known: &mut Vec<Subroutine>, mut new: &[Subroutine]) -> bool {
-    let (count, mut changed) = (known.len(), false);
+    let count = known.len();
+    let mut changed = false;
     known.retain_mut(|known| {
         let Some(position) = new.iter().position(|new| new.entry == known.entry) else { return false };
         for local in (0..new[position].written.len()).filter(|&local| new[position].writes(local)) {

@@ -1,10 +1,11 @@
 //! Verification types (JVMS 4.10.1.2), and how they relate.
 //!
-//! Where inference merges two classes, the result is the set of both, not their common superclass. It is assignable to
-//! the same classes, takes no loading to find, and never names a class that this class's loader might see otherwise.
+//! Where inference merges two classes, the result is the set of both, not their common superclass. The set is
+//! assignable to the same classes, needs no class loading to compute, and never names a superclass that this class's
+//! loader might resolve differently.
 
 use super::budget::Budget;
-use super::{ClassRef, Fault, Hierarchy, Mode, Result};
+use super::{ClassName, Fault, Hierarchy, Mode, Result};
 use crate::classfile::{
     Access, Bci, ClassFile, Constant, CpIndex, FieldType, Kind, MemberRef, MethodDescriptor, Name, Type,
 };
@@ -136,11 +137,11 @@ enum Class<'a> {
         name: Name<'a>,
         is_interface: Option<bool>,
     },
-    /// Sorted, and all single.
+    /// A sorted set of classes, each of which is a `Single`.
     Union(Rc<[ClassId]>),
 }
 
-/// What has been worked out for a constant.
+/// The cached result for one constant.
 #[derive(Clone, Copy)]
 enum Memo {
     Unknown,
@@ -218,7 +219,8 @@ impl<'a> Types<'a> {
 
     /// `None` for `void`.
     fn of_descriptor(&mut self, descriptor: FieldType<'a>) -> Option<Value> {
-        let (dimensions, element) = (u8::try_from(descriptor.dimensions()).ok()?, descriptor.element());
+        let dimensions = u8::try_from(descriptor.dimensions()).ok()?;
+        let element = descriptor.element();
         Some(match element.class_name() {
             Some(name) => Value::Object(dimensions, self.intern(name)),
             None if dimensions > 0 => Value::Primitives(dimensions, element.erased()),
@@ -318,7 +320,7 @@ impl<'a> Types<'a> {
         if dimensions < to_dimensions || to_class == OBJECT {
             return Ok(dimensions >= to_dimensions);
         }
-        // HotSpot's inference lets an array of primitives pass for any interface, as if it were a plain object.
+        // HotSpot's inference accepts an array of primitives as any interface, as if it were a plain object.
         if dimensions > to_dimensions || from.dimensions() > to_dimensions && self.mode == Mode::Checking {
             return Ok(ARRAY_INTERFACES.contains(&to_class));
         }
@@ -328,7 +330,7 @@ impl<'a> Types<'a> {
         members.iter().try_fold(true, |all, &member| Ok(all && self.is_subclass(member, to_class)?))
     }
 
-    /// For single classes. Every class passes for an interface.
+    /// Neither class is a union. Every class is assignable to every interface.
     fn is_subclass(&mut self, class: ClassId, superclass: ClassId) -> Result<bool> {
         if class == superclass || self.is_interface(superclass)? {
             return Ok(true);
@@ -349,10 +351,10 @@ impl<'a> Types<'a> {
         }
     }
 
-    fn class_ref(&self, class: ClassId) -> ClassRef<'a> {
+    fn class_ref(&self, class: ClassId) -> ClassName<'a> {
         match self.classes[class.0 as usize] {
-            Class::Single { name, .. } if Value::Object(0, class) != self.this => ClassRef::Named(name),
-            _ => ClassRef::Current,
+            Class::Single { name, .. } if Value::Object(0, class) != self.this => ClassName::Named(name),
+            _ => ClassName::Current,
         }
     }
 
@@ -406,8 +408,8 @@ impl<'a> Types<'a> {
             Value::Primitives(_, element) => format!("'{brackets}{}'", element as u8 as char),
             Value::Object(dimensions, class) => {
                 let names = self.members(&class).iter().map(|&member| match self.class_ref(member) {
-                    ClassRef::Named(name) => name,
-                    ClassRef::Current => self.class.name(),
+                    ClassName::Named(name) => name,
+                    ClassName::Current => self.class.name(),
                 });
                 let quote = |name| if dimensions == 0 { format!("'{name}'") } else { format!("'{brackets}L{name};'") };
                 names.map(quote).collect::<Vec<_>>().join(" or ")

@@ -10,18 +10,18 @@ use super::verdict::{Case, Outcome};
 pub struct Events {
     pub cases: Vec<Case>,
     /// The methods that it meant to run.
-    pub planned: Vec<Method>,
+    pub planned: Vec<TestMethod>,
     /// The IDs of all that has started, failed or been skipped.
     pub reached: Vec<String>,
     /// The cases that were running at the end.
     pub unfinished: Vec<usize>,
     /// The methods with several invocations that it was in the middle of.
-    pub open: Vec<Method>,
+    pub open: Vec<TestMethod>,
     /// Whether the runner got to its own end.
     pub is_done: bool,
 }
 
-pub struct Method {
+pub struct TestMethod {
     pub id: String,
     pub class: String,
     pub name: String,
@@ -31,10 +31,11 @@ impl Events {
     /// `test` is the class that was run.
     pub fn read(log: &str, test: &str) -> Events {
         let fields: Vec<_> = log.split_terminator('\0').collect();
-        let (mut events, mut started) = (Events::default(), HashMap::new());
+        let mut events = Events::default();
+        let mut started = HashMap::new();
         for &[kind, id, class, name, detail, time] in fields.as_chunks().0 {
             let class = if class.is_empty() { test } else { class };
-            let method = || Method { id: id.to_owned(), class: class.to_owned(), name: name.to_owned() };
+            let method = || TestMethod { id: id.to_owned(), class: class.to_owned(), name: name.to_owned() };
             match kind {
                 "done" => events.is_done = true,
                 "plan" => events.planned.push(method()),
@@ -72,13 +73,13 @@ impl Events {
     }
 }
 
-impl Method {
+impl TestMethod {
     pub fn into_case(self, outcome: Outcome) -> Case {
         Case { class: self.class, name: self.name, time: Duration::ZERO, outcome }
     }
 }
 
-/// A stack trace without the frames of the test framework and of what it calls tests through.
+/// A stack trace without the frames of the test framework, or of the reflection through which it calls tests.
 fn without_runner(trace: &str) -> String {
     const NOISE: [&str; 7] = [
         "org.junit.",
@@ -89,11 +90,13 @@ fn without_runner(trace: &str) -> String {
         "java.base/java.lang.reflect.",
         "java.base/java.lang.invoke.",
     ];
-    let (mut kept, mut has_own_frame, mut is_below_test) = (String::new(), false, false);
+    let mut kept = String::new();
+    let mut has_own_frame = false;
+    let mut is_below_test = false;
     for line in trace.lines() {
         let frame = line.trim_start().strip_prefix("at ").filter(|_| line.starts_with('\t'));
         let is_noise = frame.is_some_and(|frame| NOISE.iter().any(|start| frame.starts_with(start)));
-        // Further out than the test, the JDK's frames are the framework's.
+        // Below the test's own frames, the JDK's frames belong to the framework.
         is_below_test = frame.is_some() && (is_below_test || is_noise && has_own_frame);
         has_own_frame = frame.is_some() && (has_own_frame || !is_noise);
         if !(is_noise || is_below_test && frame.is_some_and(|frame| frame.starts_with("java.base/"))) {

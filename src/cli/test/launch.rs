@@ -1,4 +1,4 @@
-//! Runs one test in a process of its own, and gathers what it left.
+//! Runs one test in a process of its own, and collects its status, output and reports.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
@@ -12,7 +12,7 @@ use std::{env, thread};
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::arguments::{Arguments, Sanitizer};
-use super::discover::{Kind, Test};
+use super::discover::{Test, TestKind};
 use super::frameworks;
 use super::project::Project;
 use crate::cli::{LaunchError, SANITIZERS, assign, say};
@@ -22,26 +22,26 @@ use crate::vm::Stream;
 /// Of a test's output, this much of the end is kept.
 const KEPT_OUTPUT: u64 = 1 << 20;
 /// A test that prints more is stopped, before it fills the disk.
-const MOST_OUTPUT: u64 = 1 << 30;
+const MAX_OUTPUT: u64 = 1 << 30;
 
 pub struct Launcher<'a> {
     project: &'a Project,
     arguments: &'a Arguments,
-    runners: BTreeMap<Kind, (&'static str, Vec<PathBuf>)>,
-    /// What to preload: in all runs, or else in those of a sweep.
+    runners: BTreeMap<TestKind, (&'static str, Vec<PathBuf>)>,
+    /// The libraries to preload: `sanitizer` in every run, and `leak_checker` only in a sweep.
     sanitizer: Vec<PathBuf>,
     leak_checker: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
-    /// What an earlier VM has run is left out. These are the IDs from its events.
+    /// An ordinary run. It skips the tests in `has_run`, which are IDs from an earlier VM's events.
     Test { has_run: &'a [String] },
-    /// Every leak is reported, and the call site fails if there is one.
+    /// A run of a sweep: every leak is reported, and the given call site, if any, is made to fail.
     Sweep(Option<&'a str>),
 }
 
-/// What one process left.
+/// The results of one process.
 pub struct Run {
     /// The error says why it was stopped.
     pub status: Result<ExitStatus, String>,
@@ -58,10 +58,10 @@ pub struct Run {
 impl<'a> Launcher<'a> {
     pub fn new(project: &'a Project, arguments: &'a Arguments, tests: &[Test]) -> Result<Self, LaunchError> {
         let mut runners = BTreeMap::new();
-        for kind in BTreeSet::from_iter(tests.iter().map(|test| test.kind).filter(|&kind| kind != Kind::Main)) {
+        for kind in BTreeSet::from_iter(tests.iter().map(|test| test.kind).filter(|&kind| kind != TestKind::Main)) {
             runners.insert(kind, frameworks::runner(kind, project)?);
         }
-        // A sanitizer has to be the first library, and looks for C++'s as it starts.
+        // ASan must be the first library, and it looks for the C++ runtime as it starts, so that is preloaded too.
         let (mut sanitizer, mut leak_checker) = (Vec::new(), Vec::new());
         if arguments.sanitize.contains(&Sanitizer::Address) {
             sanitizer.push(build::runtime_library("libasan.so").ok_or(LaunchError::NoSanitizer)?);
@@ -83,7 +83,8 @@ impl<'a> Launcher<'a> {
         let advise = |error: io::Error| io::Error::other(format!("{error}; set TMPDIR to a writable folder"));
         let folder = tempfile::tempdir().map_err(advise)?;
         let [events, findings, sites] = ["events", "findings", "sites"].map(|name| folder.path().join(name));
-        let (mut settings, mut preloaded) = (Vec::new(), Vec::from_iter(&self.sanitizer));
+        let mut settings = Vec::new();
+        let mut preloaded = Vec::from_iter(&self.sanitizer);
         if let Purpose::Sweep(failing) = purpose {
             settings.extend(["-Xcheck:jni:leak-limit=1", "-Xcheck:jni:warn=global-leak"].map(OsString::from));
             settings.push(failing.map_or(assign("-Xcheck:jni:sites", &sites), |it| assign("-Xcheck:jni:fail-at", it)));
@@ -98,15 +99,17 @@ impl<'a> Launcher<'a> {
         // Its output goes into reports.
         command.env_remove("CLICOLOR_FORCE");
         if !preloaded.is_empty() {
-            let (sanitizers, inherited) =
-                (join(preloaded.iter().copied()), env::var_os("LD_PRELOAD").map(PathBuf::from));
+            let sanitizers = join(preloaded.iter().copied());
+            let inherited = env::var_os("LD_PRELOAD").map(PathBuf::from);
             command.env("LD_PRELOAD", join(preloaded.into_iter().chain(&inherited))).env(SANITIZERS, sanitizers);
         }
         let start = Instant::now();
         let child = command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?).spawn()?;
-        let (status, time) = (wait(child, self.arguments.timeout, &output)?, start.elapsed());
+        let status = wait(child, self.arguments.timeout, &output)?;
+        let time = start.elapsed();
 
-        let (skipped, mut bytes) = (output.metadata()?.len().saturating_sub(KEPT_OUTPUT), Vec::new());
+        let skipped = output.metadata()?.len().saturating_sub(KEPT_OUTPUT);
+        let mut bytes = Vec::new();
         output.seek(SeekFrom::Start(skipped))?;
         output.take(KEPT_OUTPUT).read_to_end(&mut bytes)?;
         let cut = if skipped > 0 { format!("[{skipped} bytes left out]\n") } else { String::new() };
@@ -130,13 +133,15 @@ impl<'a> Launcher<'a> {
     }
 
     fn command(&self, test: &Test, purpose: Purpose, settings: &[OsString], events: &Path) -> io::Result<Command> {
-        let (project, runner) = (self.project, self.runners.get(&test.kind));
+        let project = self.project;
+        let runner = self.runners.get(&test.kind);
         let mut command = Command::new(env::current_exe()?);
         command.args(&project.vm_options).args(settings);
         command.arg(assign("-Djava.library.path", join(project.library_path.iter())));
         let class_path = project.class_path.iter().chain(runner.into_iter().flat_map(|(_, more)| more));
         // One argument holds at most 128 KiB, which a large project's class path exceeds.
-        let (file, class_path) = (events.with_file_name("arguments"), join(class_path));
+        let file = events.with_file_name("arguments");
+        let class_path = join(class_path);
         let escaped = class_path.as_encoded_bytes().iter().flat_map(|byte| match byte {
             b'\\' => b"\\\\",
             b'"' => b"\\\"",
@@ -165,7 +170,7 @@ fn wait(mut child: Child, limit: Duration, output: &File) -> io::Result<Result<E
     let reason = loop {
         if let Some(status) = child.try_wait()? {
             return Ok(Ok(status));
-        } else if output.metadata()?.len() > MOST_OUTPUT {
+        } else if output.metadata()?.len() > MAX_OUTPUT {
             break "printed more than 1 GiB".to_owned();
         } else if start.elapsed() > limit {
             // The VM answers with a dump of its threads, which shows where it is stuck.
@@ -177,14 +182,18 @@ fn wait(mut child: Child, limit: Duration, output: &File) -> io::Result<Result<E
     };
     let started = descendants(child.id());
     child.kill()?;
-    started.into_iter().for_each(|process| _ = kill_process(process, Signal::KILL));
+    for process in started {
+        let _ = kill_process(process, Signal::KILL);
+    }
     child.wait().map(|_| Err(reason))
 }
 
-/// A test has no process group of its own, since Ctrl-C would then pass it by.
+/// Finds the descendants in `/proc`. A test has no process group to kill, since Ctrl-C would not reach a separate
+/// group.
 fn descendants(root: u32) -> Vec<Pid> {
     let with_parent = |entry: fs::DirEntry| -> Option<(u32, u32)> {
-        let (id, stat) = (entry.file_name().to_str()?.parse().ok()?, fs::read(entry.path().join("stat")).ok()?);
+        let id = entry.file_name().to_str()?.parse().ok()?;
+        let stat = fs::read(entry.path().join("stat")).ok()?;
         Some((id, String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()?))
     };
     let mut others: Vec<_> = fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(with_parent).collect();

@@ -1,6 +1,7 @@
-//! `--sweep`: fails each JNI call site that a test reaches, one to a run, to see what the library's error paths do.
+//! `--sweep`: fails each JNI call site that a test reaches, one per run, to see what the library's error paths do.
 //!
-//! The test may well fail then, as Java gets an `OutOfMemoryError`. What counts is harm that the plain run lacks.
+//! The test may well fail then, as Java gets an `OutOfMemoryError`. Only a crash, a checker error or a leak that the
+//! plain run lacks is reported.
 
 use std::collections::HashSet;
 
@@ -11,7 +12,7 @@ use super::{in_parallel, report};
 use crate::cli::{LaunchError, counted, say};
 use crate::vm::Stream;
 
-/// The warnings that mean that something was not given back.
+/// The warnings that mean that a resource was not released.
 const LEAKS: [&str; 5] = ["never-released", "global-leak", "monitor-held", "unbalanced-frame", "thread-exit-attached"];
 
 #[derive(Clone, Copy)]
@@ -20,13 +21,14 @@ pub struct Counts {
     pub skipped: usize,
 }
 
-/// Adds a case to its test for each site. One that several tests reach goes to the first of them.
+/// Adds a case for each call site to the verdict of the first test that reaches it.
 pub fn run(launcher: &Launcher, verdicts: &mut [Verdict], arguments: &Arguments) -> Result<Counts, LaunchError> {
     let passed: Vec<_> = (0..verdicts.len()).filter(|&index| !verdicts[index].is_failure()).collect();
     let plain =
         in_parallel(arguments.jobs(), &passed, |&index| launcher.run(verdicts[index].test, Purpose::Sweep(None)));
     let plain = plain.into_iter().collect::<Result<Vec<_>, _>>()?;
-    let (mut trials, mut seen) = (Vec::new(), HashSet::new());
+    let mut trials = Vec::new();
+    let mut seen = HashSet::new();
     for (&index, plain) in passed.iter().zip(&plain) {
         if let Some(fault) = fault(plain) {
             let name = "with no call failing".to_owned();
@@ -35,7 +37,7 @@ pub fn run(launcher: &Launcher, verdicts: &mut [Verdict], arguments: &Arguments)
                 format!("FAIL {}, {name}\n{}", verdicts[index].test.class, report::indented(&fault, "    ")),
             );
             let class = verdicts[index].test.class.clone();
-            verdicts[index].cases.push(Case { class, name, time: plain.time, outcome: Outcome::Broke(fault) });
+            verdicts[index].cases.push(Case { class, name, time: plain.time, outcome: Outcome::Errored(fault) });
         } else {
             trials.extend(plain.sites.iter().filter(|(site, _)| seen.insert(site)).map(|site| (index, plain, site)));
         }
@@ -48,13 +50,15 @@ pub fn run(launcher: &Launcher, verdicts: &mut [Verdict], arguments: &Arguments)
         let test = verdicts[index].test;
         let run = launcher.run(test, Purpose::Sweep(Some(site)))?;
         let name = format!("failing {} at {place}", site.rsplit(':').next().unwrap_or(site));
-        let (word, outcome) = match harm(plain, &run) {
-            Some(harm) => ("FAIL", Outcome::Broke(format!("{harm}\nrepeat with: -Xcheck:jni:fail-at={site}"))),
+        let (word, outcome) = match new_faults(plain, &run) {
+            Some(new_faults) => {
+                ("FAIL", Outcome::Errored(format!("{new_faults}\nrepeat with: -Xcheck:jni:fail-at={site}")))
+            }
             None if run.findings_of("note").next().is_none() => ("skip", Outcome::Skipped(why_skipped(&run))),
             None => ("ok", Outcome::Passed),
         };
         let mut text = format!("{word:4} {}, {name}\n", test.class);
-        if let Outcome::Broke(detail) | Outcome::Skipped(detail) = &outcome {
+        if let Outcome::Errored(detail) | Outcome::Skipped(detail) = &outcome {
             text += &report::indented(detail, "    ");
         }
         if arguments.verbose {
@@ -79,14 +83,16 @@ fn why_skipped(run: &Run) -> String {
     }
 }
 
-fn harm(plain: &Run, run: &Run) -> Option<String> {
+fn new_faults(plain: &Run, run: &Run) -> Option<String> {
     let usual: HashSet<_> = plain.findings.iter().map(report::identity).collect();
     let is_new_leak = |finding: &&serde_json::Value| {
         LEAKS.iter().any(|rule| finding["rule"] == *rule) && !usual.contains(&report::identity(finding))
     };
     let leaks = run.findings_of("warning").filter(is_new_leak);
     let leaks: String = leaks.filter_map(|finding| finding["text"].as_str()).collect();
-    Some(fault(run).unwrap_or_default() + &leaks).filter(|harm| !harm.is_empty()).map(|harm| harm.trim_end().to_owned())
+    Some(fault(run).unwrap_or_default() + &leaks)
+        .filter(|new_faults| !new_faults.is_empty())
+        .map(|new_faults| new_faults.trim_end().to_owned())
 }
 
 /// What stopped the process, with the report that it printed.

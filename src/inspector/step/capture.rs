@@ -1,9 +1,9 @@
-//! Reading a step off the running thread.
+//! Captures a step from the state of the running thread.
 
-use super::listing::{self, Holds, Listing};
+use super::listing::{self, Listing, SlotKind};
 use super::method_area::MethodArea;
 use super::objects::Objects;
-use super::record::{Changes, Frame, Native, Step, Value};
+use super::record::{Changes, FrameSnapshot, NativeSnapshot, Step, Value};
 use super::{NativeStep, Scope};
 use crate::classfile::flow::Slots;
 use crate::classfile::{Bci, Instruction, Kind, Type};
@@ -17,11 +17,11 @@ use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 /// A step has this many of the innermost frames.
-const MOST_FRAMES: usize = 24;
+const MAX_FRAMES: usize = 24;
 
 #[derive(Default)]
 pub struct Capture {
-    /// By the method's address, which another may get once a class has unloaded.
+    /// Keyed by the method's address. Cleared when a class unloads, since addresses may then be reused.
     listings: FxHashMap<usize, Arc<Listing>>,
     listed: usize,
     unloaded: usize,
@@ -37,7 +37,8 @@ impl Capture {
     }
 
     pub fn step(&mut self, thread: &Thread, scope: &Scope, number: usize, native: Option<NativeStep>) -> Step {
-        let (usage, statistics) = (heap().usage(), Arena::statistics());
+        let usage = heap().usage();
+        let statistics = Arena::statistics();
         if std::mem::replace(&mut self.unloaded, statistics.classes_unloaded) != statistics.classes_unloaded {
             self.listings.clear();
         }
@@ -47,13 +48,13 @@ impl Capture {
         let is_shown =
             |(index, frame): &(usize, thread::Frame)| *index == 0 || !frame.method().traits().contains(Traits::HIDDEN);
         let mut shown = thread.frames().enumerate().filter(is_shown).map(|(_, frame)| frame);
-        let live: Vec<_> = shown.by_ref().take(MOST_FRAMES + 1).collect();
+        let live: Vec<_> = shown.by_ref().take(MAX_FRAMES + 1).collect();
         let depth = live.len() + shown.count();
         let mut frames = Vec::new();
-        for (index, frame) in live.iter().enumerate().take(MOST_FRAMES) {
+        for (index, frame) in live.iter().enumerate().take(MAX_FRAMES) {
             let is_stepped = index == 0 || scope.enters(frame.method());
             let returns_to = live.get(index + 1).and_then(return_address);
-            frames.push(Frame { returns_to, ..self.frame(thread, frame, is_stepped) });
+            frames.push(FrameSnapshot { returns_to, ..self.frame(thread, frame, is_stepped) });
         }
         self.method_area.read_classes(thread, &mut self.objects, &mut self.changes);
         self.objects.end(thread, &mut self.changes);
@@ -75,8 +76,10 @@ impl Capture {
         listing.clone()
     }
 
-    fn frame(&mut self, thread: &Thread, live: &thread::Frame, is_stepped: bool) -> Frame {
-        let (method, layout, bci) = (live.method(), live.code.frame, live.bci());
+    fn frame(&mut self, thread: &Thread, live: &thread::Frame, is_stepped: bool) -> FrameSnapshot {
+        let method = live.method();
+        let layout = live.code.frame;
+        let bci = live.bci();
         let listing = self.listing(method, is_stepped && !layout.is_native);
         self.method_area.resolve(thread, method, &listing, &mut self.changes);
         let known = match bci {
@@ -84,11 +87,12 @@ impl Capture {
             None => is_stepped.then(|| Slots { locals: listing::arguments(method), stack: Vec::new() }),
         };
         let Slots { locals, mut stack } = known.unwrap_or(Slots { locals: Vec::new(), stack: Vec::new() });
-        let (code, pool) = (method.bytecode(), &method.holder().file.pool);
+        let code = method.bytecode();
+        let pool = method.version().pool();
         if let Some((call @ Instruction::Invoke(..), _)) = code.zip(bci).and_then(|(code, bci)| code.instruction(bci))
             && live.is_calling
         {
-            // The arguments are the callee's now.
+            // The call's arguments now belong to the callee's frame.
             stack.truncate(stack.len().saturating_sub(call.stack_effect(pool).0));
         }
         let name = |slot: u16| {
@@ -100,7 +104,7 @@ impl Capture {
         let references = layout.reference_locals.unwrap_or(0);
         let mut stack = self.values(thread, &stack, &registers, (layout.stack, layout.stack));
         stack.retain(|value| *value != Value::Second);
-        Frame {
+        FrameSnapshot {
             pc: bci.map(|bci| bci.0),
             line: bci.and_then(|bci| method.line(bci)),
             names: (0..locals.len() as u16).map(name).collect(),
@@ -112,26 +116,26 @@ impl Capture {
         }
     }
 
-    /// `first` has the register of the first slot, for numbers and for references.
+    /// The values of `slots`. `first` holds the first slot's register, for primitives and for references.
     fn values(
         &mut self,
         thread: &Thread,
-        slots: &[Holds],
+        slots: &[SlotKind],
         registers: &[(u64, Option<ObjRef>)],
         first: (u16, u16),
     ) -> Vec<Value> {
         let mut values = Vec::new();
         for (slot, &holds) in slots.iter().enumerate() {
             let read = |first: u16| registers.get(usize::from(first) + slot).copied().unwrap_or_default();
-            let is_whole = slots.get(slot + 1) == Some(&Holds::Second);
+            let is_whole = slots.get(slot + 1) == Some(&SlotKind::Second);
             let follows_first = matches!(values.last(), Some(Value::Primitive(Type::Long | Type::Double, _)));
             values.push(match holds {
-                Holds::First(Kind::Reference) => self.objects.value(thread, read(first.1).1),
-                Holds::First(Kind::Int) => Value::Primitive(Type::Int, read(first.0).0),
-                Holds::First(Kind::Float) => Value::Primitive(Type::Float, read(first.0).0),
-                Holds::First(Kind::Long) if is_whole => Value::Primitive(Type::Long, read(first.0).0),
-                Holds::First(Kind::Double) if is_whole => Value::Primitive(Type::Double, read(first.0).0),
-                Holds::Second if follows_first => Value::Second,
+                SlotKind::First(Kind::Reference) => self.objects.value(thread, read(first.1).1),
+                SlotKind::First(Kind::Int) => Value::Primitive(Type::Int, read(first.0).0),
+                SlotKind::First(Kind::Float) => Value::Primitive(Type::Float, read(first.0).0),
+                SlotKind::First(Kind::Long) if is_whole => Value::Primitive(Type::Long, read(first.0).0),
+                SlotKind::First(Kind::Double) if is_whole => Value::Primitive(Type::Double, read(first.0).0),
+                SlotKind::Second if follows_first => Value::Second,
                 _ => Value::Unset,
             });
         }
@@ -139,17 +143,17 @@ impl Capture {
     }
 }
 
-/// After its call; or at the same instruction, if the VM has run Java on that instruction's behalf.
+/// Where `caller` resumes: after its call, or at the same instruction if the VM ran Java on that instruction's behalf.
 fn return_address(caller: &thread::Frame) -> Option<u16> {
     let bci = caller.bci()?;
     let Bci(next) = if caller.is_calling { caller.method().bytecode()?.instruction(bci)?.1 } else { bci };
     Some(next)
 }
 
-fn native(crossing: Option<&Crossing>) -> Native {
+fn native(crossing: Option<&Crossing>) -> NativeSnapshot {
     let Some(crossing) = crossing else {
-        return Native { binding: "a Rust intrinsic".into(), calling: None, line: None };
+        return NativeSnapshot { binding: "a Rust intrinsic".into(), calling: None, line: None };
     };
     let (calling, site) = crossing.calling.get().map_or((None, crossing.site), |(name, site)| (Some(name), site));
-    Native { binding: crossing.site.place().function(), calling, line: site.place().line.clone() }
+    NativeSnapshot { binding: crossing.site.place().function(), calling, line: site.place().line.clone() }
 }

@@ -7,12 +7,12 @@ use crate::metadata::MethodRef;
 use std::path::{Path, PathBuf};
 
 pub struct Listing {
-    /// Each listing of a record has its own, from 0.
+    /// Its index among the record's listings.
     pub number: usize,
     pub class: String,
     pub name: String,
     pub signature: String,
-    /// Under a source folder.
+    /// The source file's path, relative to a source folder.
     pub source: Option<PathBuf>,
     /// Empty if the method is native or is stepped over.
     pub rows: Vec<Row>,
@@ -26,26 +26,26 @@ pub struct Row {
     /// The symbolic reference that it uses.
     pub constant: Option<CpIndex>,
     /// `None` if it cannot be reached.
-    pub slots: Option<Slots<Holds>>,
+    pub slots: Option<Slots<SlotKind>>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Holds {
+pub enum SlotKind {
     #[default]
     Nothing,
     First(Kind),
     Second,
 }
 
-impl Fact for Holds {
-    fn of(kind: Kind, is_second: bool) -> Holds {
-        if is_second { Holds::Second } else { Holds::First(kind) }
+impl Fact for SlotKind {
+    fn of(kind: Kind, is_second: bool) -> SlotKind {
+        if is_second { SlotKind::Second } else { SlotKind::First(kind) }
     }
 }
 
 impl Listing {
     pub fn new(number: usize, method: MethodRef, is_stepped: bool) -> Listing {
-        let (class, file) = (method.holder(), &method.holder().file);
+        let (class, file) = (method.holder(), &method.version().record().file);
         let source = file.source_file().map(|name| name.text());
         let source =
             source.and_then(|name| Some(Path::new(&*class.name.package().text()).join(Path::new(&*name).file_name()?)));
@@ -66,13 +66,15 @@ impl Listing {
 }
 
 /// The slots of a method's arguments.
-pub fn arguments(method: MethodRef) -> Vec<Holds> {
+pub fn arguments(method: MethodRef) -> Vec<SlotKind> {
     let parameters = method.descriptor().parameters().filter_map(|parameter| parameter.erased().kind());
     (!method.is_static()).then_some(Kind::Reference).into_iter().chain(parameters).flat_map(facts).collect()
 }
 
 fn rows(method: MethodRef, code: &Bytecode) -> Vec<Row> {
-    let (pool, mut rows, mut bci) = (&method.holder().file.pool, Vec::new(), Bci(0));
+    let pool = method.version().pool();
+    let mut rows = Vec::new();
+    let mut bci = Bci(0);
     while let Some((instruction, next)) = code.instruction(bci) {
         let op = match code.mnemonic(bci).unwrap_or_default() {
             "wide" => format!("{}_w", code.mnemonic(Bci(bci.0 + 1)).unwrap_or_default()),
@@ -95,7 +97,7 @@ fn rows(method: MethodRef, code: &Bytecode) -> Vec<Row> {
         bci = next;
     }
     let mut locals = arguments(method);
-    locals.resize(code.max_locals.into(), Holds::Nothing);
+    locals.resize(code.max_locals.into(), SlotKind::Nothing);
     Slots::trace(code, pool, locals, |bci, slots| {
         if let Ok(index) = rows.binary_search_by_key(&bci.0, |row| row.pc) {
             rows[index].slots = Some(slots.clone());

@@ -25,7 +25,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use summary::Summary;
 
-/// Each list has parts of names, and lets all through if it is empty.
+/// Each list holds substrings to match against names. An empty list matches everything.
 pub struct Filter {
     pub libraries: Vec<String>,
     pub methods: Vec<String>,
@@ -46,14 +46,14 @@ struct Tracer {
     /// Whether a site passes the filter on libraries, by its address.
     libraries: Mutex<FxHashMap<usize, bool>>,
     /// The methods and the libraries that have been filtered out.
-    refused: Mutex<BTreeSet<String>>,
+    filtered_out: Mutex<BTreeSet<String>>,
     has_shown: AtomicBool,
 }
 
 static TRACER: OnceLock<Tracer> = OnceLock::new();
 
 thread_local! {
-    /// How many of this thread's lines have begun something that has not ended.
+    /// The nesting depth of this thread's open calls, for indentation.
     static DEPTH: Cell<usize> = const { Cell::new(0) };
 }
 
@@ -64,12 +64,13 @@ pub fn install(filter: Filter, outputs: Outputs) {
         events: outputs.perfetto.map(|out| Events::new(out).into()),
         summary: outputs.summary.map(|(out, rank)| Summary::new(out, rank).into()),
         libraries: Mutex::default(),
-        refused: Mutex::default(),
+        filtered_out: Mutex::default(),
         has_shown: false.into(),
     }));
 }
 
-/// Completes the outputs, and gives what there is to say of them or what went wrong. `status` is the program's.
+/// Completes the outputs. Returns a note for the user, if there is one, or an error message. `status` is the program's
+/// exit status.
 pub fn finish(status: i32) -> Result<Option<String>, String> {
     let Some(tracer) = TRACER.get() else { return Ok(None) };
     let is_empty = !tracer.has_shown.load(Relaxed);
@@ -89,10 +90,10 @@ pub fn finish(status: i32) -> Result<Option<String>, String> {
 
 impl Tracer {
     fn why_empty(&self) -> String {
-        let (Filter { libraries, methods, includes_jdk }, refused) = (&self.filter, self.refused.lock());
+        let (Filter { libraries, methods, includes_jdk }, filtered_out) = (&self.filter, self.filtered_out.lock());
         // A filter may be a whole name, or one part of it.
         let names = || {
-            refused.iter().flat_map(|name| {
+            filtered_out.iter().flat_map(|name| {
                 name.split('.').chain([&name[..], name.trim_start_matches("lib").trim_end_matches(".so")])
             })
         };
@@ -106,7 +107,7 @@ impl Tracer {
     fn passes(&self, parts: &[String], name: String) -> bool {
         let passes = parts.is_empty() || parts.iter().any(|part| name.contains(part));
         if !passes {
-            self.refused.lock().insert(name);
+            self.filtered_out.lock().insert(name);
         }
         passes
     }
@@ -117,19 +118,20 @@ impl Tracer {
         parts.is_empty() || *self.libraries.lock().entry(site.address).or_insert_with(|| self.passes(parts, name()))
     }
 
-    /// `words` are worked out only if there is a line to write.
-    fn line(&self, thread: &Thread, site: Option<&Site>, words: impl FnOnce() -> String) {
-        const DEEPEST: usize = 32;
+    /// Writes a line, if lines are wanted. Only then is `describe` called.
+    fn line(&self, thread: &Thread, site: Option<&Site>, describe: impl FnOnce() -> String) {
+        const MAX_INDENT: usize = 32;
         if let Some(out) = &self.lines {
             let place = site.map(|site| format!("  at {}", site.place())).unwrap_or_default();
-            let (name, indent) = (text::thread_name(thread), 2 * DEPTH.get().min(DEEPEST));
-            let line = format!("[{name}] {:indent$}{}{place}", "", words().trim_end());
+            let name = text::thread_name(thread);
+            let indent = 2 * DEPTH.get().min(MAX_INDENT);
+            let line = format!("[{name}] {:indent$}{}{place}", "", describe().trim_end());
             out.lock().line(&line);
         }
     }
 
-    fn begin(&self, thread: &Thread, site: &Site, words: impl FnOnce() -> String) {
-        self.line(thread, Some(site), || format!("> {}", words()));
+    fn begin(&self, thread: &Thread, site: &Site, describe: impl FnOnce() -> String) {
+        self.line(thread, Some(site), || format!("> {}", describe()));
         DEPTH.set(DEPTH.get() + 1);
     }
 
@@ -138,13 +140,13 @@ impl Tracer {
         self.line(thread, None, || format!("< {} {}", name(), text::outcome(thread, result)));
     }
 
-    fn has_words(&self) -> bool {
+    fn needs_text(&self) -> bool {
         self.lines.is_some() || self.events.is_some()
     }
 }
 
 /// Whether a call gets a line before it as well as one after: it runs Java, or it does not return.
-fn is_long(call: &JniCall) -> bool {
+fn has_entry_line(call: &JniCall) -> bool {
     matches!(call.function.role, Role::Call(_)) || call.function.name == "FatalError"
 }
 
@@ -166,25 +168,35 @@ impl Observer for Tracer {
     }
 
     fn enter(&self, thread: &Thread, crossing: &Crossing) -> bool {
-        let (name, site, parts) = (|| text::crossing_name(crossing), crossing.site, &self.filter.methods);
+        let name = || text::crossing_name(crossing);
+        let site = crossing.site;
+        let parts = &self.filter.methods;
         if !(self.shows_library(site) && (parts.is_empty() || self.passes(parts, name()))) {
             return false;
         }
         self.has_shown.store(true, Relaxed);
         let arguments = match &crossing.downcall {
-            _ if !self.has_words() => String::new(),
+            _ if !self.needs_text() => String::new(),
             Some(arguments) => text::list(arguments),
             None => native_arguments(thread, crossing.method),
         };
         self.begin(thread, site, || format!("{}{arguments}", name()));
-        self.events.iter().for_each(|it| it.lock().begin(thread, "native", &name(), &arguments, site));
-        self.summary.iter().for_each(|_| summary::enter());
+        if let Some(events) = &self.events {
+            events.lock().begin(thread, "native", &name(), &arguments, site);
+        }
+        if self.summary.is_some() {
+            summary::enter();
+        }
         true
     }
 
     fn leave(&self, thread: &Thread, crossing: &Crossing, result: Datum) {
-        self.summary.iter().for_each(|summary| summary::leave(summary, crossing));
-        self.events.iter().for_each(|events| events.lock().end(thread, result));
+        if let Some(summary) = &self.summary {
+            summary::leave(summary, crossing);
+        }
+        if let Some(events) = &self.events {
+            events.lock().end(thread, result);
+        }
         self.end(thread, || text::crossing_name(crossing), result);
     }
 
@@ -194,44 +206,55 @@ impl Observer for Tracer {
         Upcall { site, created, arguments }: &Upcall,
         crossing: Option<&Crossing>,
     ) -> bool {
-        if !self.has_words() || crossing.is_none() && !(self.filter.methods.is_empty() && self.shows_library(site)) {
+        if !self.needs_text() || crossing.is_none() && !(self.filter.methods.is_empty() && self.shows_library(site)) {
             return false;
         }
         self.has_shown.store(true, Relaxed);
         let arguments = text::list(arguments);
         self.begin(thread, site, || format!("upcall{arguments} to the stub of {created}"));
-        self.events.iter().for_each(|events| events.lock().begin(thread, "upcall", created, &arguments, site));
+        if let Some(events) = &self.events {
+            events.lock().begin(thread, "upcall", created, &arguments, site);
+        }
         true
     }
 
     fn upcall_returned(&self, thread: &Thread, result: Datum) {
-        self.events.iter().for_each(|events| events.lock().end(thread, result));
+        if let Some(events) = &self.events {
+            events.lock().end(thread, result);
+        }
         self.end(thread, || "upcall".into(), result);
     }
 
     fn call(&self, thread: &Thread, call: &JniCall) -> Option<String> {
         if call.crossing.is_none() {
-            (self.filter.methods.is_empty() && self.shows_library(call.site)).then_some(())?;
+            if !self.filter.methods.is_empty() || !self.shows_library(call.site) {
+                return None;
+            }
             self.has_shown.store(true, Relaxed);
         }
-        let (name, arguments) =
-            (call.function.name, if self.has_words() { text::arguments(thread, call) } else { String::new() });
-        if is_long(call) {
+        let name = call.function.name;
+        let arguments = if self.needs_text() { text::arguments(thread, call) } else { String::new() };
+        if has_entry_line(call) {
             self.begin(thread, call.site, || format!("{name}{arguments}"));
         }
-        self.events.iter().for_each(|events| events.lock().begin(thread, "jni", name, &arguments, call.site));
-        self.summary.iter().for_each(|summary| summary.lock().count(thread, call));
+        if let Some(events) = &self.events {
+            events.lock().begin(thread, "jni", name, &arguments, call.site);
+        }
+        if let Some(summary) = &self.summary {
+            summary.lock().count(thread, call);
+        }
         Some(arguments)
     }
 
     fn returned(&self, thread: &Thread, call: &JniCall, arguments: String, result: Datum) {
         let name = call.function.name;
-        self.events.iter().for_each(|events| events.lock().end(thread, result));
-        match is_long(call) {
-            true => self.end(thread, || name.into(), result),
-            false => {
-                self.line(thread, Some(call.site), || format!("{name}{arguments} {}", text::outcome(thread, result)))
-            }
+        if let Some(events) = &self.events {
+            events.lock().end(thread, result);
+        }
+        if has_entry_line(call) {
+            self.end(thread, || name.into(), result);
+        } else {
+            self.line(thread, Some(call.site), || format!("{name}{arguments} {}", text::outcome(thread, result)));
         }
     }
 }

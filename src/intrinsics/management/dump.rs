@@ -14,9 +14,9 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 /// How many unmounted virtual threads are shown.
-const MOST_UNMOUNTED: usize = 100;
+const MAX_UNMOUNTED: usize = 100;
 
-/// One thread's part, with a gap for the C function that it is in.
+/// One thread's part of the dump. The line for its C function, if any, goes between `head` and `rest`.
 struct Entry {
     head: String,
     function: Option<usize>,
@@ -35,7 +35,7 @@ pub fn describe_threads(thread: &mut Thread, with_synchronizers: bool) -> String
         let synchronizers =
             if with_synchronizers { deadlocks::owned_synchronizers(current, world) } else { Vec::new() };
         let mut threads: Vec<_> = deadlocks::running(current, world).collect();
-        let (shown, unmounted) = (threads.len() + MOST_UNMOUNTED, unmounted(current, world));
+        let (shown, unmounted) = (threads.len() + MAX_UNMOUNTED, unmounted(current, world));
         unmounted.iter().for_each(|view| locks.add(view));
         threads.extend(unmounted);
         let entries = threads.iter().take(shown).map(|view| {

@@ -1,7 +1,7 @@
 //! `java.lang.management` and `com.sun.management`, and the diagnostics that tools share with them.
 //!
-//! The natives of libmanagement and libmanagement_ext only pass each call on to a table that the VM gives them.
-//! Sunda's intrinsics stand for the natives instead, so a call reaches the table only if it is not built.
+//! The natives of libmanagement and libmanagement_ext only pass each call on to a table that the VM gives them. Sunda
+//! replaces those natives with intrinsics, so a call reaches the table only if Sunda does not implement it.
 
 pub mod agent;
 mod allocation;
@@ -21,7 +21,7 @@ mod view;
 
 use super::Export;
 use crate::metadata::Arena;
-use crate::native::boundary::{Function, scoped};
+use crate::native::boundary::{CPointer, Function, scoped};
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::settings::{jdk, options, started};
 use crate::thread::{Thread, Throws, throw};
@@ -96,11 +96,11 @@ fn not_built(thread: &mut Thread) -> Throws<i64> {
     throw!(thread, UnsupportedOperation, "Sunda does not implement {}", native.as_deref().unwrap_or("this call"))
 }
 
-fn optional_support(_: &mut Thread, bits: *mut u32) -> Throws<i32> {
+fn optional_support(_: &mut Thread, bits: CPointer<u32>) -> Throws<i32> {
     // From the lowest: thresholds, compilation time, contention times, the CPU time of this thread and of others, owned
     // monitors, owned synchronizers, allocated bytes, and diagnostic commands.
     const ALL: u32 = (1 << 9) - 1;
     // SAFETY: libmanagement passes a struct of 32 bit-fields.
-    unsafe { bits.write(ALL) };
+    unsafe { bits.get().write(ALL) };
     Ok(0)
 }

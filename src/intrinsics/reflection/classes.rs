@@ -99,7 +99,8 @@ fn protection_domain(thread: &mut Thread, class: ClassRef) -> Throws<Option<Loca
     Ok(thread.local_or_null(class::protection_domain(mirror(class).get(thread))))
 }
 
-/// A mirror's own field for them, on the JDKs that declare one.
+/// Where a mirror keeps its signers: in the Java field if this JDK declares one, or else in a field that the VM
+/// injects.
 fn signers_offset() -> crate::metadata::FieldOffset {
     if OWN_SIGNERS.exists() { OWN_SIGNERS.offset() } else { class::SIGNERS }
 }
@@ -119,15 +120,18 @@ fn set_signers(thread: &mut Thread, class: ClassRef, signers: Option<Local>) -> 
 }
 
 fn signature(thread: &mut Thread, class: ClassRef) -> Throws<Option<Local>> {
-    reflect::signature(thread, class, class.file.attributes)
+    let version = class::newest_version(thread, class);
+    reflect::signature(thread, version, version.file.attributes)
 }
 
 fn annotations(thread: &mut Thread, class: ClassRef) -> Throws<Option<Local>> {
-    reflect::attribute_bytes(thread, class, class.file.attributes, "RuntimeVisibleAnnotations")
+    let version = class::newest_version(thread, class);
+    reflect::attribute_bytes(thread, version, version.file.attributes, "RuntimeVisibleAnnotations")
 }
 
 fn type_annotations(thread: &mut Thread, class: ClassRef) -> Throws<Option<Local>> {
-    reflect::attribute_bytes(thread, class, class.file.attributes, "RuntimeVisibleTypeAnnotations")
+    let version = class::newest_version(thread, class);
+    reflect::attribute_bytes(thread, version, version.file.attributes, "RuntimeVisibleTypeAnnotations")
 }
 
 fn assertion_status(_: &Thread, class: ClassRef) -> Option<bool> {

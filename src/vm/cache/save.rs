@@ -1,7 +1,8 @@
 //! Choosing what goes into the cache.
 //!
-//! An object that a static field also holds has to be the same object after restoring. So each such class is either
-//! saved whole, or is known to take the object from the cache. A JDK with any other such class gets no cache.
+//! If a static field refers to a cached object, it must refer to that same object after a restore. So the field's class
+//! must either have all its statics saved, or be known to fetch the object from the cache. If any other class has such
+//! a field, no cache is written.
 
 use super::entry::{Entry, Word};
 use crate::classfile::Type;
@@ -30,20 +31,20 @@ const ROOTS: &[(&str, &str)] = &[
     ("java/util/ImmutableCollections", "archivedObjects"),
 ];
 
-/// Classes that fill static fields from those.
-const TAKERS: &[&str] = &[
+/// Classes whose initializers set their own static fields from `ROOTS`.
+const ROOT_READERS: &[&str] = &[
     "java/lang/Module",
     "java/lang/System",
     "jdk/internal/loader/BuiltinClassLoader",
     "jdk/internal/loader/ClassLoaders",
-    // These serve only to make a graph.
+    // These are used only to build a module graph, so a run with the cache never needs them.
     "jdk/internal/module/ArchivedModuleGraph",
     "jdk/internal/module/Builder",
     "jdk/internal/module/ModuleLoaderMap$Mapper",
 ];
 
-/// Classes that are saved whole. Their initializers only fill their own fields, the same way in every run.
-const FINISHED: &[&str] = &[
+/// Classes whose statics are all saved. Their initializers only set their own fields, the same way in every run.
+const PREINITIALIZED: &[&str] = &[
     "java/lang/Boolean",
     "java/lang/Byte",
     "java/lang/Character",
@@ -76,7 +77,7 @@ const FINISHED: &[&str] = &[
     "jdk/internal/util/Preconditions",
 ];
 
-/// Fields that hold something of this run, or that the JDK fills again.
+/// Fields that are not saved, because they are specific to this run or the JDK sets them again.
 const OMITTED: &[(&str, &str)] =
     &[("jdk/internal/loader/BuiltinClassLoader", "ucp"), ("java/lang/ClassLoader", "classLoaderValueMap")];
 
@@ -90,31 +91,37 @@ fn statics<'t>(thread: &'t Thread, class: ClassRef) -> ObjRef<'t> {
 
 /// The entry and the class files. `None` if the graph is not one that can be restored.
 pub fn capture(thread: &mut Thread, layer: Local) -> Option<(Vec<u8>, Vec<u8>)> {
-    // JDK 25 leaves this to a VM that says it is dumping.
+    // JDK 25 calls `archive` itself only if the VM says that it is dumping a CDS archive.
     ARCHIVE.call(thread, args![layer]).map_err(|_| thread.clear_exception()).ok()?;
 
-    let (thread, mut capture) = (&*thread, Capture::default());
+    let thread = &*thread;
+    let mut capture = Capture::default();
     let (mut references, mut primitives) = (Vec::new(), Vec::new());
-    let finished: Vec<_> = FINISHED.iter().filter_map(|name| loaded(name)).filter(|c| c.is_initialized()).collect();
+    let preinitialized: Vec<_> =
+        PREINITIALIZED.iter().filter_map(|name| loaded(name)).filter(|c| c.is_initialized()).collect();
     let roots = ROOTS.iter().map(|&(class, field)| loaded(class)?.field_named(field.into()));
     let roots = roots.map(|field| field.map(|field| (field.holder(), field.offset.0))).collect::<Option<Vec<_>>>()?;
     let words = |&class: &ClassRef| (MIRROR_BYTES..class.layout.mirror_bytes).step_by(4).map(move |at| (class, at));
-    for (class, offset) in roots.into_iter().chain(finished.iter().flat_map(words)) {
-        let (holder, index) = (statics(thread, class), capture.index_of(class));
+    for (class, offset) in roots.into_iter().chain(preinitialized.iter().flat_map(words)) {
+        let holder = statics(thread, class);
+        let index = capture.index_of(class);
         let (rows, value) = match class.layout.static_references.contains(&offset) {
             true => (&mut references, capture.add(holder.get_ref(FieldOffset(offset)))),
             false => (&mut primitives, holder.get::<i32>(FieldOffset(offset)) as u32),
         };
-        rows.extend((value != 0).then(|| [index, offset, value].map(u32::to_ne_bytes)));
+        if value != 0 {
+            rows.push([index, offset, value].map(u32::to_ne_bytes));
+        }
     }
-    let finished: Vec<_> = finished.into_iter().map(|class| capture.index_of(class).to_ne_bytes()).collect();
+    let preinitialized: Vec<_> =
+        preinitialized.into_iter().map(|class| capture.index_of(class).to_ne_bytes()).collect();
     let objects: Vec<_> = capture.finish(omitted).into_iter().map(u32::to_ne_bytes).collect();
     if let Some(obstacle) = obstacle(thread, &capture) {
         log::write(Topic::ClassLoad, format_args!("no start-up cache, because of {obstacle}"));
         return None;
     }
 
-    let strings = capture.objects.iter().filter(|&&object| is_constant(thread, object));
+    let strings = capture.objects.iter().filter(|&&object| is_interned_string(thread, object));
     let interned: Vec<Word> = strings.filter_map(|&string| capture.place_of(string)).map(u32::to_ne_bytes).collect();
     let mut instantiated: Vec<_> = capture.objects.iter().map(|object| object.class()).collect();
     let mut seen = rustc_hash::FxHashSet::default();
@@ -126,7 +133,7 @@ pub fn capture(thread: &mut Thread, layer: Local) -> Option<(Vec<u8>, Vec<u8>)> 
         file_index: &copies.index,
         classes: &capture.classes.iter().map(|class| class.descriptor()).collect::<Vec<_>>().join(&b'\n'),
         instantiated: &instantiated,
-        finished: &finished,
+        preinitialized: &preinitialized,
         references: &references,
         primitives: &primitives,
         interned: &interned,
@@ -145,17 +152,19 @@ fn omitted(object: ObjRef) -> Vec<Range<usize>> {
         ranges.extend(own.filter(|(class, _)| object.is_instance_of(class)).filter_map(|(c, name)| field(c, name)));
     } else if MODULE.is_instance(object) {
         ranges.push(bytes(VM_WORD, Type::Long));
-        // The stand-in for all unnamed modules, which `--enable-native-access` marks.
-        let is_stand_in = MODULE_NAME.get(object).is_none() && MODULE_LOADER.get(object).is_none();
-        ranges.extend(field(object.class(), "enableNativeAccess").filter(|_| is_stand_in));
+        // The JDK's placeholder for all unnamed modules, on which `--enable-native-access` sets this field.
+        let is_placeholder = MODULE_NAME.get(object).is_none() && MODULE_LOADER.get(object).is_none();
+        if is_placeholder {
+            ranges.extend(field(object.class(), "enableNativeAccess"));
+        }
     }
     ranges
 }
 
-/// What would make a restored VM differ from this one.
+/// Names what cannot be cached, if anything: something that would make a restored VM differ from this one.
 fn obstacle(thread: &Thread, capture: &Capture) -> Option<String> {
-    let is_odd = |class: ClassRef| !class.loader.is_boot() || class.element().is_hidden;
-    if let Some(class) = capture.classes.iter().find(|class| is_odd(class)) {
+    let is_unsupported = |class: ClassRef| !class.loader.is_boot() || class.element().is_hidden;
+    if let Some(class) = capture.classes.iter().find(|class| is_unsupported(class)) {
         return Some(class.to_string());
     }
     if super::has_assertions(&capture.classes) {
@@ -165,28 +174,29 @@ fn obstacle(thread: &Thread, capture: &Capture) -> Option<String> {
         if matches!(object.class().layout.shape, Shape::Reference(_)) {
             return Some(object.class().to_string());
         }
-        // The JDK warns of one as it makes the graph.
+        // The JDK prints a warning about an incubator module as it builds the graph, which a restored VM would not.
         let name = MODULE.is_instance(object).then(|| MODULE_NAME.get(object)).flatten().map(string::to_rust);
         if name.as_ref().is_some_and(|name| name.starts_with("jdk.incubator.")) {
             return name;
         }
     }
-    let known = || ROOTS.iter().map(|root| &root.0).chain(TAKERS).chain(FINISHED);
+    let known = || ROOTS.iter().map(|root| &root.0).chain(ROOT_READERS).chain(PREINITIALIZED);
     let (known, others): (Vec<_>, Vec<_>) =
         Loader::boot().arena.classes().into_iter().partition(|class| known().any(|&name| class.name == name));
-    let held = |classes: Vec<ClassRef>| {
+    let static_values = |classes: Vec<ClassRef>| {
         let fields = classes.into_iter().flat_map(|class| &class.fields);
         let fields = fields.filter(|field| field.is_static() && field.ty == Type::Reference);
         fields.filter_map(|field| Some((field, statics(thread, field.holder()).get_ref(field.offset)?)))
     };
-    // Another class gets such an object from the one that is known, as `Throwable` does the empty list.
-    let public: Vec<_> = held(known).map(|(_, value)| value).collect();
-    let is_shared = |value| capture.place_of(value).is_some() && !public.contains(&value);
-    let shared = held(others).filter(|&(_, value)| is_shared(value) && !is_constant(thread, value));
+    // An object that a known class holds is safe. Other classes copy it from there, as `Throwable` does with the empty
+    // list.
+    let known_values: Vec<_> = static_values(known).map(|(_, value)| value).collect();
+    let is_shared = |value| capture.place_of(value).is_some() && !known_values.contains(&value);
+    let shared = static_values(others).filter(|&(_, value)| is_shared(value) && !is_interned_string(thread, value));
     let names: Vec<_> = shared.map(|(field, _)| format!("{}.{}", field.holder(), field.name)).collect();
     Some(names.join(", ")).filter(|names| !names.is_empty())
 }
 
-fn is_constant(thread: &Thread, object: ObjRef) -> bool {
+fn is_interned_string(thread: &Thread, object: ObjRef) -> bool {
     STRING.is_instance(object) && is_interned(thread, object)
 }

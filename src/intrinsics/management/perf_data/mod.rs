@@ -133,7 +133,8 @@ fn create_string(
         }
     });
     let bytes = bytes.leak();
-    jni::new_direct_buffer(thread, bytes.as_mut_ptr(), bytes.len() as i64)
+    // SAFETY: the memory is never freed.
+    unsafe { jni::new_direct_buffer(thread, bytes.as_mut_ptr(), bytes.len() as i64) }
 }
 
 /// A buffer with the counters of a process. The ID 0 stands for this one.
@@ -147,7 +148,8 @@ fn attach(thread: &mut Thread, process: i32) -> Throws<Local> {
     let Some(mut map) = thread.blocking(|| files::open(process)) else {
         return throw!(thread, IllegalArgument, "Process not found");
     };
-    let buffer = jni::new_direct_buffer(thread, map.as_mut_ptr(), map.len() as i64)?;
+    // SAFETY: the map is kept until the JDK detaches the buffer.
+    let buffer = unsafe { jni::new_direct_buffer(thread, map.as_mut_ptr(), map.len() as i64) }?;
     ATTACHED.lock().push(map);
     Ok(buffer)
 }
