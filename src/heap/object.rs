@@ -206,8 +206,11 @@ impl<'t> ObjRef<'t> {
         self.address() + start
     }
 
-    /// Whether a field at `offset` holds a reference, strong or not.
+    /// Whether the field or element at `offset` holds a reference, strong or not.
     fn has_reference_at(self, offset: FieldOffset) -> bool {
+        if let Some(element) = self.class().element_type() {
+            return element == Type::Reference && offset.0 as usize >= ARRAY_ELEMENTS;
+        }
         let is_static = |class: ClassRef| class.layout.static_references.contains(&offset.0);
         let mut fields = self.class().ancestors().flat_map(|class| &class.fields);
         self.class().layout.references.contains(&offset)
@@ -248,7 +251,7 @@ impl<'t> ObjRef<'t> {
     #[inline(always)]
     pub fn slot(self, offset: FieldOffset) -> &'t Slot {
         debug_assert!(self.has_reference_at(offset), "{offset:?} is not a reference of {}", self.class());
-        // SAFETY: the offset is of a reference field of this object.
+        // SAFETY: the offset is of a reference field or element of this object.
         unsafe { Slot::at(self.field_address::<Slot>(offset)) }
     }
 

@@ -99,7 +99,7 @@ impl Thread {
     #[inline(always)]
     pub unsafe fn enter_compiled(&mut self, frame: FramePointer, address: usize) -> (Switch, FramePointer, u64) {
         // SAFETY: the caller's promise. Every stub that switches back restores the native stack pointer, and jumps to
-        // the end of the `asm!` block.
+        // the end of the assembly block.
         unsafe { switch!(self, frame, address as u64, enter, adapter = FramePointer::ADAPTER, resume = RESUME) }
     }
 
