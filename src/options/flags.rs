@@ -138,6 +138,7 @@ pub const FLAGS: &[(&str, Effect)] = &[
 
     // Monitoring
     ("DisableAttachMechanism", Switch(|d, on| d.options.monitoring.attach_disabled = on)),
+    ("EnableDynamicAgentLoading", Switch(|d, on| d.options.monitoring.dynamic_agents_disabled = !on)),
     ("StartAttachListener", Switch(|d, on| d.options.monitoring.listen_at_start = on)),
     ("UsePerfData", Switch(|d, on| d.options.monitoring.perf_data_disabled = !on)),
     ("PerfDisableSharedMem", Switch(|d, on| d.options.monitoring.perf_data_private = on)),

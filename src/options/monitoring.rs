@@ -10,6 +10,8 @@ use super::on_error::with_process_id;
 #[derive(Clone, Debug, Default)]
 pub struct MonitoringOptions {
     pub attach_disabled: bool,
+    /// `-XX:-EnableDynamicAgentLoading`.
+    pub dynamic_agents_disabled: bool,
     /// Whether to listen for tools before one has asked.
     pub listen_at_start: bool,
     /// `-XX:-UsePerfData`.

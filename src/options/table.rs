@@ -39,6 +39,7 @@ impl Options {
             ("bool", "CrashOnOutOfMemoryError", Switch(on_error.crash_on_out_of_memory), None),
             ("bool", "DisableAttachMechanism", Switch(monitoring.attach_disabled), None),
             ("bool", "DisableExplicitGC", Switch(!self.explicit_gc), None),
+            ("bool", "EnableDynamicAgentLoading", Switch(!monitoring.dynamic_agents_disabled), None),
             ("ccstr", "ErrorFile", text(on_error.report_file.as_deref().unwrap_or_default()), None),
             ("bool", "ExitOnOutOfMemoryError", Switch(on_error.exit_on_out_of_memory), None),
             ("int", "HeapDumpGzipLevel", FlagValue::Number(heap_dump.gzip_level.into()), None),

@@ -197,6 +197,15 @@ fn a_link_is_no_trigger_and_the_flag_disables_all() {
 }
 
 #[test]
+fn a_flag_refuses_agents_and_nothing_else() {
+    let mut vm = Running::start("-XX:+StartAttachListener -XX:-EnableDynamicAgentLoading Main");
+    assert!(vm.send("1|load|instrument|false|agent.jar|").starts_with("-1\nDynamic agent loading is not enabled"));
+    assert!(vm.jcmd("JVMTI.agent_load agent.jar").contains("Dynamic agent loading is not enabled"));
+    assert!(vm.jcmd("VM.flags").contains("-XX:-EnableDynamicAgentLoading"));
+    vm.finish();
+}
+
+#[test]
 fn another_user_is_not_heard() {
     const CLIENT: &str = "import socket, sys
 s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1])

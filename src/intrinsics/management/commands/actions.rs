@@ -43,6 +43,9 @@ pub fn set_agent_loader(loader: AgentLoader) {
 
 /// Gives the line from which tools read the agent's return code.
 pub fn load_agent(thread: &mut Thread, library: &str, is_absolute: bool, options: &str) -> Result<String, String> {
+    if crate::settings::options().monitoring.dynamic_agents_disabled {
+        return Err("Dynamic agent loading is not enabled: -XX:+EnableDynamicAgentLoading allows it".into());
+    }
     let load = AGENT_LOADER.get().expect("boot installs the loader before any Java runs");
     load(thread, library, is_absolute, options).map(|code| format!("return code: {code}\n"))
 }

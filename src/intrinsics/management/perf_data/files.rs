@@ -103,3 +103,33 @@ pub fn open(process: i32) -> Option<MmapMut> {
     // SAFETY: only Java reads the memory, and an access past a truncated end throws there. Writes stay private.
     unsafe { MmapOptions::new().map_copy(&file) }.ok().filter(|map| !map.is_empty())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    #[test]
+    fn a_link_or_a_folder_that_others_can_write_is_not_used() {
+        let parent = tempfile::tempdir().unwrap();
+        let (folder, link) = (parent.path().join("folder"), parent.path().join("link"));
+        DirBuilder::new().mode(0o755).create(&folder).unwrap();
+        symlink(&folder, &link).unwrap();
+        assert_eq!(sole_owner(&folder), Some(geteuid().as_raw()));
+        assert_eq!(sole_owner(&link), None);
+        for mode in [0o775, 0o757] {
+            fs::set_permissions(&folder, fs::Permissions::from_mode(mode)).unwrap();
+            assert_eq!(sole_owner(&folder), None);
+        }
+    }
+
+    #[test]
+    fn a_link_in_place_of_the_file_is_not_followed() {
+        let folder = tempfile::tempdir().unwrap();
+        let precious = folder.path().join("precious");
+        fs::write(&precious, "kept").unwrap();
+        symlink(&precious, folder.path().join(std::process::id().to_string())).unwrap();
+        assert_eq!(create(folder.path(), b"counters").unwrap_err().kind(), io::ErrorKind::AlreadyExists);
+        assert_eq!(fs::read(precious).unwrap(), b"kept");
+    }
+}
