@@ -144,12 +144,15 @@ class Row:
         cc = self.jdk.cc
         steps: list[list[str | Path]] = [
             [self.jdk.tool("javac"), "-encoding", "UTF-8", "-proc:none", "-d", "classes",
+             *self.spec.get("javac", []),
              "-cp", ":".join(["classes", *self.jars]), HERE / "harness/Row.java", *self.folder.glob("*.java")]]
         for source in [HERE / "harness/measure.c", *self.folder.glob("*.c")]:
             if source.stem in ("measure", "host"):
                 steps.append([*cc, source, "-o", source.stem, "-ldl"])
             else:
                 steps.append([*cc, "-shared", "-fPIC", source, "-o", f"lib{source.stem}.so"])
+        if script := self.spec.get("build"):
+            steps.append(["/bin/bash", "-ec", f"JAVA_HOME={shlex.quote(str(self.jdk.home))}\n{script}"])
         with tempfile.TemporaryDirectory(dir=self.built.parent) as scratch:
             (out := Path(scratch) / "out").mkdir()
             for step in steps:

@@ -50,6 +50,7 @@ mod inspector;
 mod interpreter;
 mod intrinsics;
 mod jdk;
+mod jvmti;
 mod link;
 mod log;
 mod metadata;

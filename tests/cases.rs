@@ -13,7 +13,7 @@ const VARIANTS: &[(&str, &str, &[&str])] = &[
     (
         "checked",
         "-Xcheck:jni",
-        &["jni", "libraries", "hosts/rust-invocation", "stress/critical-vs-gc", "stress/attach-churn"],
+        &["jni", "libraries", "hosts/rust-invocation", "stress/critical-vs-gc", "stress/attach-churn", "agents/c-agent", "agents/coverage", "agents/jdb-session"],
     ),
     ("fenced", "-XX:-UseSystemMemoryBarrier", &["jni/threads", "stress/threads-cross-gc", "stress/critical-vs-gc"]),
     (
@@ -27,6 +27,7 @@ const VARIANTS: &[(&str, &str, &[&str])] = &[
             "libraries/jna",
             "stress/threads-cross-gc",
             "stress/monitor-contention",
+            "agents/native-prefix",
         ],
     ),
     ("compiled-checked", "-Xcomp -Xcheck:jni", &["jni/calls", "jni/references", "jni/threads"]),

@@ -25,6 +25,7 @@ const LAYERS: &[&str] = &[
     "crash",
     "intrinsics",
     "attach",
+    "jvmti",
     "inspector",
     "vm",
     "embed",

@@ -28,7 +28,7 @@ pub struct Handler {
 
 /// A row of a `LocalVariableTable` or a `LocalVariableTypeTable`.
 #[derive(Clone, Copy)]
-pub(super) struct LocalVariable {
+pub struct LocalVariable {
     pub start: Bci,
     pub length: u16,
     pub name: CpIndex,
@@ -149,11 +149,16 @@ impl<'a> Bytecode<'a> {
         })
     }
 
+    /// The rows of the `LineNumberTable`s: where each line's code starts, and its number.
+    pub fn lines(&self, pool: &ConstantPool) -> impl Iterator<Item = (u16, u16)> {
+        let tables = self.attributes.iter().filter(|&(name, _)| pool.utf8(name) == "LineNumberTable");
+        tables.flat_map(|(_, table)| Reader(table).list(|r| Some((r.u16()?, r.u16()?))))
+    }
+
     /// The source line of the instruction at `bci`.
     pub fn line(&self, pool: &ConstantPool, bci: Bci) -> Option<u16> {
-        let tables = self.attributes.iter().filter(|&(name, _)| pool.utf8(name) == "LineNumberTable");
         let mut best = None;
-        for (start, line) in tables.flat_map(|(_, table)| Reader(table).list(|r| Some((r.u16()?, r.u16()?)))) {
+        for (start, line) in self.lines(pool) {
             if start == bci.0 {
                 return Some(line);
             }
@@ -176,14 +181,23 @@ impl<'a> Bytecode<'a> {
         Some((pool.utf8(row.name), FieldType(pool.utf8(row.descriptor))))
     }
 
-    pub(super) fn local_variables(&self, pool: &ConstantPool) -> impl Iterator<Item = LocalVariable> {
-        let tables = self.attributes.iter().filter(|&(name, _)| pool.utf8(name) == "LocalVariableTable");
+    pub fn local_variables(&self, pool: &ConstantPool) -> impl Iterator<Item = LocalVariable> {
+        self.variables_in(pool, "LocalVariableTable")
+    }
+
+    /// The variables that have a generic signature, which is in place of their descriptor.
+    pub fn generic_variables(&self, pool: &ConstantPool) -> impl Iterator<Item = LocalVariable> {
+        self.variables_in(pool, "LocalVariableTypeTable")
+    }
+
+    fn variables_in(&self, pool: &ConstantPool, attribute: &str) -> impl Iterator<Item = LocalVariable> {
+        let tables = self.attributes.iter().filter(move |&(name, _)| pool.utf8(name) == attribute);
         tables.flat_map(|(_, table)| Reader(table).list(LocalVariable::parse))
     }
 }
 
 impl LocalVariable {
-    pub fn parse(reader: &mut Reader) -> Option<Self> {
+    pub(super) fn parse(reader: &mut Reader) -> Option<Self> {
         Some(LocalVariable {
             start: Bci(reader.u16()?),
             length: reader.u16()?,

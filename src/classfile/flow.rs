@@ -20,36 +20,36 @@ pub struct BranchTargets {
 impl BranchTargets {
     pub fn of(code: &Bytecode, pool: &ConstantPool) -> BranchTargets {
         let length = code.bytes.len();
-        let mut outline = BranchTargets { targets: vec![None; length], ..BranchTargets::default() };
+        let mut targets = BranchTargets { targets: vec![None; length], ..BranchTargets::default() };
         let mut seen = vec![false; length];
         let mut work = vec![(Bci(0), 0)];
         for handler in code.handlers() {
-            outline.reach(handler.target, 1, &mut work);
+            targets.reach(handler.target, 1, &mut work);
         }
         while let Some((mut bci, mut depth)) = work.pop() {
             while let Some((instruction, next)) = code.instruction(bci) {
                 if std::mem::replace(&mut seen[bci.index()], true) {
                     break;
                 }
-                outline.max_depth = outline.max_depth.max(depth);
+                targets.max_depth = targets.max_depth.max(depth);
                 let (pops, push) = instruction.stack_effect(pool);
                 depth = usize::saturating_sub(depth, pops) + push.map_or(0, Kind::slots);
                 let mut extra = 0;
                 match instruction {
                     Instruction::Shuffle(shuffle) => depth += shuffle.pushes.len(),
-                    Instruction::MonitorEnter | Instruction::MonitorExit => outline.has_monitors = true,
+                    Instruction::MonitorEnter | Instruction::MonitorExit => targets.has_monitors = true,
                     Instruction::Jsr(_) => {
-                        outline.has_subroutines = true;
-                        outline.reach(next, depth, &mut work);
+                        targets.has_subroutines = true;
+                        targets.reach(next, depth, &mut work);
                         extra = 1;
                     }
                     _ => {}
                 }
                 instruction.for_each_target(|target| {
                     if target <= bci {
-                        outline.loop_headers.push(target);
+                        targets.loop_headers.push(target);
                     }
-                    outline.reach(target, depth + extra, &mut work);
+                    targets.reach(target, depth + extra, &mut work);
                 });
                 if !instruction.falls_through() {
                     break;
@@ -57,19 +57,19 @@ impl BranchTargets {
                 bci = next;
             }
         }
-        outline.loop_headers.sort_unstable();
-        outline
+        targets.loop_headers.sort_unstable();
+        targets
     }
 
     /// A quicker [`BranchTargets::of`] that does not track the operand stack. A branch target has the depth
     /// [`BranchTargets::UNKNOWN`] until [`BranchTargets::arrive`] records it. Unlike `of`, this includes unreachable code.
     pub fn without_depths(code: &Bytecode, pool: &ConstantPool) -> BranchTargets {
-        let mut outline = BranchTargets::default();
+        let mut targets = BranchTargets::default();
         let mut from = Bci(0);
         let mut mark = |target: Bci, depth: usize| {
             // Most methods have no target, and so need no table.
-            outline.targets.resize(code.bytes.len(), None);
-            if let Some(known) = outline.targets.get_mut(target.index()) {
+            targets.targets.resize(code.bytes.len(), None);
+            if let Some(known) = targets.targets.get_mut(target.index()) {
                 *known = Some(depth as u16);
             }
         };
@@ -78,10 +78,10 @@ impl BranchTargets {
         {
             match instruction {
                 Instruction::Jsr(_) | Instruction::Ret(_) => return BranchTargets::of(code, pool),
-                Instruction::MonitorEnter | Instruction::MonitorExit => outline.has_monitors = true,
+                Instruction::MonitorEnter | Instruction::MonitorExit => targets.has_monitors = true,
                 _ => instruction.for_each_target(|target| {
                     if target <= bci {
-                        outline.loop_headers.push(target);
+                        targets.loop_headers.push(target);
                     }
                     mark(target, Self::UNKNOWN);
                 }),
@@ -91,8 +91,8 @@ impl BranchTargets {
         for handler in code.handlers() {
             mark(handler.target, 1);
         }
-        outline.loop_headers.sort_unstable();
-        outline
+        targets.loop_headers.sort_unstable();
+        targets
     }
 
     /// A depth that is not known yet. No real method is this deep, since its frame would be too large.
@@ -121,7 +121,7 @@ impl BranchTargets {
     }
 }
 
-impl Bytecode<'_> {
+impl<'a> Bytecode<'a> {
     /// One more than the highest local variable that an instruction names.
     pub fn locals_named(&self) -> usize {
         let mut bci = Bci(0);
@@ -168,6 +168,12 @@ impl Bytecode<'_> {
         0
     }
 
+    /// Each instruction, in order, with its index.
+    pub fn instructions(self) -> impl Iterator<Item = (Bci, Instruction<'a>)> {
+        let decode = move |bci| self.instruction(bci).map(|(instruction, next)| (bci, instruction, next));
+        std::iter::successors(decode(Bci(0)), move |&(_, _, next)| decode(next)).map(|(bci, it, _)| (bci, it))
+    }
+
     /// False only if no instruction sets a field called `name`. For speed it treats every byte as a possible opcode, so
     /// it can give false positives.
     pub fn may_set(&self, pool: &ConstantPool, name: Name) -> bool {
@@ -203,6 +209,22 @@ impl Fact for bool {
     }
 }
 
+/// A value's kind, and whether this is its second slot.
+impl Fact for Option<(Kind, bool)> {
+    fn of(kind: Kind, is_second: bool) -> Self {
+        Some((kind, is_second))
+    }
+}
+
+impl Slots<Option<(Kind, bool)>> {
+    /// The kind of the value that starts at a local variable, if it has one on every path.
+    pub fn kind_of(&self, local: usize) -> Option<Kind> {
+        let (kind, is_second) = (*self.locals.get(local)?)?;
+        let is_whole = kind.slots() == 1 || self.locals.get(local + 1) == Some(&Some((kind, true)));
+        (is_whole && !is_second).then_some(kind)
+    }
+}
+
 /// The facts for the slots of one value.
 pub fn facts<T: Fact>(kind: Kind) -> impl Iterator<Item = T> {
     (0..kind.slots()).map(move |slot| T::of(kind, slot == 1))
@@ -213,8 +235,8 @@ impl<T: Fact> Slots<T> {
     ///
     /// A subroutine's effect on local variables is not followed, so they mean nothing in a method that has one.
     pub fn trace(code: &Bytecode, pool: &ConstantPool, locals: Vec<T>, mut visit: impl FnMut(Bci, &Self)) {
-        let outline = BranchTargets::of(code, pool);
-        let mut flow = Flow { code, pool, outline, entries: vec![None; code.bytes.len()], work: Vec::new() };
+        let targets = BranchTargets::of(code, pool);
+        let mut flow = Flow { code, pool, targets, entries: vec![None; code.bytes.len()], work: Vec::new() };
         flow.merge(Bci(0), &locals, &[]);
         while let Some(start) = flow.work.pop() {
             flow.block(start, &mut |_, _| {});
@@ -252,7 +274,7 @@ impl<T: Fact> Slots<T> {
 struct Flow<'a, T> {
     code: &'a Bytecode<'a>,
     pool: &'a ConstantPool<'a>,
-    outline: BranchTargets,
+    targets: BranchTargets,
     entries: Vec<Option<Box<Slots<T>>>>,
     work: Vec<Bci>,
 }
@@ -276,7 +298,7 @@ impl<T: Fact> Flow<'_, T> {
             if !instruction.falls_through() {
                 return;
             }
-            if self.outline.target_depth(next).is_some() {
+            if self.targets.target_depth(next).is_some() {
                 return self.merge(next, &state.locals, &state.stack);
             }
             bci = next;

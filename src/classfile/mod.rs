@@ -11,6 +11,7 @@ mod assembler;
 pub mod attributes;
 mod class;
 mod descriptor;
+pub mod equivalence;
 mod error;
 pub mod flow;
 mod format;

@@ -15,6 +15,7 @@ impl CpIndex {
 
 #[derive(Default)]
 pub struct ConstantPool<'a> {
+    /// The class file, up to the end of the pool.
     bytes: &'a [u8],
     /// Where each entry's tag is. 0 for entry 0 and for the second half of a `long` or `double`.
     offsets: Box<[u32]>,
@@ -74,7 +75,12 @@ impl<'a> ConstantPool<'a> {
             let Some(_) = reader.take(1 + length) else { return Err(Truncated) };
             index += 1;
         }
-        Ok(ConstantPool { bytes, offsets })
+        Ok(ConstantPool { bytes: &bytes[..bytes.len() - reader.0.len()], offsets })
+    }
+
+    /// The entries, as the class file has them.
+    pub fn entry_bytes(&self) -> &'a [u8] {
+        self.offsets.get(1).map_or(&[], |&first| &self.bytes[first as usize..])
     }
 
     /// One more than the highest index.

@@ -1,11 +1,12 @@
 //! `sunda home DIR`: a folder shaped like a JDK, in which the VM is Sunda.
 //!
-//! The launcher and `libjvm.so` are copies, since each finds the folder from its own real path. All else is a link
-//! into the JDK, so `javac` and the other tools are still the JDK's own.
+//! The launcher and `libjvm.so` are copies, since each finds the folder from its own real path, and the `release` file
+//! names Sunda. All else is a link into the JDK, so `javac` and the other tools are still the JDK's own.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::symlink;
+use std::io::Write;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
@@ -17,9 +18,10 @@ use crate::vm::Stream;
 
 const LAUNCHER: &str = "bin/java";
 const LIBRARY: &str = "lib/server/libjvm.so";
+const RELEASE: &str = "release";
 /// The home's real folders (all else is a link), each with the entries that are not linked to the JDK's.
 const FOLDERS: [(&str, &[&str]); 3] =
-    [("", &["bin", "lib"]), ("bin", &["java"]), ("lib", &["server", "client", "zero"])];
+    [("", &["bin", "lib", RELEASE]), ("bin", &["java"]), ("lib", &["server", "client", "zero"])];
 const NOTE: &str = "Made by `sunda home`. Run that again after updating Sunda. The JDK is\n";
 
 /// Makes a folder to use as JAVA_HOME, whose java and libjvm.so are Sunda. All else in it links to the JDK.
@@ -65,6 +67,7 @@ fn fill(home: &Path, jdk: &Jdk) -> io::Result<()> {
     for (folder, own) in FOLDERS {
         link_files(&installation.join(folder), &home.join(folder), own)?;
     }
+    write_release(home, jdk, &installation)?;
     new_launcher.persist(home.join(LAUNCHER))?;
     if let Some(new_library) = new_library {
         return Ok(new_library.persist(home.join(LIBRARY))?);
@@ -79,6 +82,30 @@ fn fill(home: &Path, jdk: &Jdk) -> io::Result<()> {
     // A library left by an earlier run would be from another build.
     fs::remove_file(home.join(LIBRARY))
         .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+/// The JDK's `release` file, with Sunda as the vendor and the VM. IDEs and Maven's toolchains name a folder by it.
+fn write_release(home: &Path, jdk: &Jdk, installation: &Path) -> io::Result<()> {
+    let own = [
+        ("IMPLEMENTOR", "Sunda"),
+        ("IMPLEMENTOR_VERSION", concat!("Sunda-", env!("CARGO_PKG_VERSION"))),
+        ("JAVA_VERSION", &jdk.version),
+        ("JVM_VARIANT", "Sunda"),
+    ];
+    let theirs = fs::read(installation.join(RELEASE)).unwrap_or_default();
+    let mut file = NamedTempFile::new_in(home)?;
+    for (key, value) in own {
+        writeln!(file, "{key}=\"{value}\"")?;
+    }
+    for line in String::from_utf8_lossy(&theirs).lines() {
+        if own.iter().all(|(key, _)| line.split('=').next() != Some(key)) {
+            writeln!(file, "{line}")?;
+        }
+    }
+    file.as_file().set_permissions(fs::Permissions::from_mode(0o644))?;
+    // Renaming replaces a link, where writing would follow it into the JDK.
+    file.persist(home.join(RELEASE))?;
+    Ok(())
 }
 
 /// Removes what [`link_files`] made.

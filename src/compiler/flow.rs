@@ -2,8 +2,10 @@
 
 use super::limits::{self, Budget};
 use crate::classfile::attributes::Handler;
+use crate::classfile::flow::Slots;
 use crate::classfile::{Bci, Bytecode, Instruction, Kind};
-use crate::metadata::{Profile, ProfileFlags};
+use crate::metadata::debugging::is_debuggable;
+use crate::metadata::{MethodRef, Profile, ProfileFlags};
 use crate::thread::bridge::Bridge;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -16,6 +18,8 @@ pub struct BytecodeFlow {
     pub instructions: Vec<(Bci, Instruction<'static>)>,
     /// For each instruction, the locals that are live before it.
     live: Vec<LocalSet>,
+    /// In a debuggable VM, the kind of each local at `start`.
+    kinds_at_start: Option<Vec<Option<Kind>>>,
     /// For each instruction, the handlers that cover it, in the table's order. Empty if the method has none.
     handlers: Vec<Vec<Handler>>,
     pub blocks: Vec<BytecodeBlock>,
@@ -58,14 +62,14 @@ impl LocalSet {
 
 impl BytecodeFlow {
     /// Analyzes the method. Fails for an irreducible loop, which has more than one entry.
-    pub fn of(code: Bytecode<'static>, profile: Option<&Profile>, start: Bci) -> Result<BytecodeFlow, &'static str> {
-        let decode = |bci| code.instruction(bci).map(|(instruction, next)| (bci, instruction, next));
-        let all = std::iter::successors(decode(Bci(0)), |&(_, _, next)| decode(next));
-        let instructions = all.map(|(bci, instruction, _)| (bci, instruction)).collect();
+    pub fn of(method: MethodRef, start: Bci) -> Result<BytecodeFlow, &'static str> {
+        let code = method.bytecode().ok_or("it has no bytecode")?;
+        let instructions = code.instructions().collect();
         let mut flow = BytecodeFlow {
             code,
             instructions,
             live: Vec::new(),
+            kinds_at_start: None,
             blocks: Vec::new(),
             order: Vec::new(),
             handlers: Vec::new(),
@@ -74,8 +78,12 @@ impl BytecodeFlow {
         };
         let mut budget = Budget::new(limits::FLOW_STEPS);
         flow.find_handlers(&mut budget)?;
-        flow.find_blocks(profile);
-        flow.find_live_locals(&mut budget)?;
+        flow.find_blocks(method.existing_profile());
+        if is_debuggable() {
+            flow.find_defined_locals(method);
+        } else {
+            flow.find_live_locals(&mut budget)?;
+        }
         flow.find_loops(&mut budget)?;
         Ok(flow)
     }
@@ -205,9 +213,27 @@ impl BytecodeFlow {
         Ok(())
     }
 
-    /// The kind of a local variable that is live before the instruction.
-    pub fn kind_of(&self, local: u16, bci: Bci) -> Option<Kind> {
-        let mut work = vec![bci];
+    /// A debugger may read any local that has a value, so all of those count as live.
+    fn find_defined_locals(&mut self, method: MethodRef) {
+        self.live = vec![LocalSet::default(); self.instructions.len()];
+        let (code, count) = (self.code, self.code.max_locals);
+        Slots::trace(&code, method.version().pool(), method.initial_locals(count), |bci, state| {
+            let index = self.index(bci);
+            for local in 0..count {
+                self.live[index].set(local, state.kind_of(local.into()).is_some());
+            }
+            if bci == self.start {
+                self.kinds_at_start = Some((0..count).map(|local| state.kind_of(local.into())).collect());
+            }
+        });
+    }
+
+    /// The kind of a local variable that is live where the compiled code starts.
+    pub fn kind_at_start(&self, local: u16) -> Option<Kind> {
+        if let Some(kinds) = &self.kinds_at_start {
+            return kinds[usize::from(local)];
+        }
+        let mut work = vec![self.start];
         let mut is_seen = vec![false; self.instructions.len()];
         while let Some(bci) = work.pop() {
             let index = self.index(bci);

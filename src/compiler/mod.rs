@@ -65,6 +65,10 @@ fn compile(thread: &mut Thread, backend: &mut Backend, request: Request) {
     if outcome.is_err() {
         request.entry_point.postpone(u32::MAX);
     }
+    let installed = outcome.clone().ok().filter(|code| code.start == request.entry_point.address());
+    if let Some(code) = installed {
+        thread.report(|listener, thread| listener.compiled(thread, request.entry_point.method, code.clone()));
+    }
     report::compilation(request.entry_point, outcome, started.elapsed());
 }
 

@@ -44,6 +44,15 @@ impl Tlab {
         self.refills.set(self.refills.get().saturating_add(1));
     }
 
+    /// Gives up all but `bytes` of what is left of the buffer.
+    pub fn limit(&self, bytes: usize) {
+        let top = self.top.get();
+        if bytes < self.end.get() - top {
+            self.refill(top..top + (bytes & !7));
+            self.refills.set(0);
+        }
+    }
+
     /// Gives the buffer up, as every thread must before a collection.
     pub fn retire(&self) {
         self.refill(0..0);

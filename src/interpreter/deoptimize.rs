@@ -8,9 +8,10 @@ use super::ops::blocking;
 use super::ops::calls::Form;
 use super::ops::compiled::RETURN;
 use super::run::RESULT;
-use super::{tiers, unwind};
+use super::{deferred, tiers, unwind};
 use crate::classfile::Bci;
 use crate::metadata::compiled::{CompiledCell, DeoptPoint, DeoptReason, Resume, Scope};
+use crate::metadata::debugging::is_debuggable;
 use crate::metadata::{Code, Compiled};
 use crate::mirror::class;
 use crate::thread::bridge::{DIVERSION, LAZY_DEOPTIMIZATION};
@@ -30,7 +31,16 @@ pub fn deoptimize(m: &mut Machine) -> Throws<machine::Resume> {
         LAZY_DEOPTIMIZATION => {
             let frame = m.thread.calling_frame();
             let point = frame.deopt_point().expect("only a frame with a deoptimization point is marked");
-            let state = CapturedState::capture(m.thread, &frame.compiled.tables, point, Some(&frame));
+            let tables = &frame.compiled.tables;
+            let mut state = CapturedState::capture(m.thread, tables, point, Some(&frame));
+            if is_debuggable() {
+                let innermost = tables.frames_at(point).count() - 1;
+                for (inlining, register, value) in deferred::take(m.thread, frame.pointer()) {
+                    if let Some(depth) = innermost.checked_sub(inlining) {
+                        state.set(m.thread, depth, register, value);
+                    }
+                }
+            }
             // SAFETY: the landing pad has called the stub, and the frame's values have been read.
             m.frame = unsafe { m.thread.pop_compiled_frame(frame.compiled.tables.frame_map) };
             (frame.compiled, point, state)

@@ -5,7 +5,7 @@ use crate::heap::{Element, ObjRef, Root};
 use crate::metadata::compiled::{DeoptPoint, Resume, Source, Tables};
 use crate::metadata::{ClassRef, FieldOffset, Ref, Slot};
 use crate::mirror::boxes::with_element;
-use crate::thread::{CompiledFrame, FramePointer, Local, Register, Thread};
+use crate::thread::{CompiledFrame, FramePointer, Local, Register, Thread, Value};
 use smallvec::SmallVec;
 
 #[derive(Default)]
@@ -74,6 +74,12 @@ impl CapturedState {
             state.objects.push(VirtualObject { class, length: object.length, fields: fields.collect() });
         }
         state
+    }
+
+    /// Overrides a register of one frame. `depth` counts from the innermost.
+    pub fn set(&mut self, thread: &Thread, depth: usize, register: u16, value: Value) {
+        let operand = value.object().map_or_else(|| Operand::Bits(value.to_register(thread)), Operand::Object);
+        self.registers.push((depth, Register::new(register), operand));
     }
 
     /// The result of the pending call, as a register holds it.

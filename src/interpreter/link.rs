@@ -13,6 +13,7 @@ use crate::metadata::{ClassRef, ClassVersion, Code, LinkedSite, MethodRef};
 use crate::method_area::{self, call_sites, constants, member_names, resolve, select};
 use crate::mirror::{class, known_methods};
 use crate::settings::options;
+use crate::thread::listener::Probes;
 use crate::thread::{Exception, Local, Thread, Throws, Value, args, throw};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -24,6 +25,16 @@ pub const CALL: Handler = handler(unlinked::<true>);
 #[inline(always)]
 fn unlinked<const IS_CALL: bool>(m: Machine) -> Step {
     m.slow(if IS_CALL { call } else { operand })
+}
+
+/// Runs `work`, which may load and initialize classes, out of a stepping debugger's sight.
+fn resolving<T>(m: &mut Machine, work: impl FnOnce(&mut Machine) -> T) -> T {
+    // A debugger that stops inside, at a breakpoint, can step from there.
+    let is_stepping = u32::from(m.thread.probes().contains(Probes::INSTRUCTION));
+    m.thread.resolutions.update(|count| count + is_stepping);
+    let result = work(m);
+    m.thread.resolutions.update(|count| count - is_stepping);
+    result
 }
 
 /// The operation's operands may have been patched by another thread, so its constant is read from the bytecode.
@@ -39,10 +50,10 @@ fn operand(m: &mut Machine) -> Throws<Resume> {
     // Racing threads all write the same operands.
     let (handler, needed) = match instruction {
         Instruction::Constant(index) | Instruction::WideConstant(index) => (constant(m, from, index)?, None),
-        Instruction::GetField(index) => field(m, method, index, false, false)?,
-        Instruction::PutField(index) => field(m, method, index, false, true)?,
-        Instruction::GetStatic(index) => field(m, method, index, true, false)?,
-        Instruction::PutStatic(index) => field(m, method, index, true, true)?,
+        Instruction::GetField(index) => resolving(m, |m| field(m, method, index, false, false))?,
+        Instruction::PutField(index) => resolving(m, |m| field(m, method, index, false, true))?,
+        Instruction::GetStatic(index) => resolving(m, |m| field(m, method, index, true, false))?,
+        Instruction::PutStatic(index) => resolving(m, |m| field(m, method, index, true, true))?,
         // The class is not resolved for null.
         Instruction::CheckCast(_) if m.object(m.pc.b()).is_none() => return Ok(Resume::At(m.pc.after(3))),
         Instruction::InstanceOf(_) if m.object(m.pc.b()).is_none() => {
@@ -142,6 +153,10 @@ fn field(
 /// Links a call and makes it. This is also the slow path of a linked call whose inline cache,
 /// vtable or itable does not have the target.
 pub fn call(m: &mut Machine) -> Throws<Resume> {
+    resolving(m, link_and_push)
+}
+
+fn link_and_push(m: &mut Machine) -> Throws<Resume> {
     let (caller, bci, instruction @ Instruction::Invoke(invocation, index)) = instruction(m) else {
         unreachable!("not a call")
     };

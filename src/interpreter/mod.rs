@@ -13,11 +13,13 @@
 //! - A method that gets warm is translated again, with operations that fill in its profile. `tiers` has the rest.
 //! - Only verified or trusted bytecode gets here, so handlers check what Java checks at run time and nothing more.
 
+pub mod deferred;
 mod deoptimize;
 mod frame_state;
 mod link;
 mod machine;
 mod ops;
+mod redefinition;
 mod run;
 mod stepping;
 pub mod tiers;
@@ -31,6 +33,7 @@ pub(crate) use ops::arithmetic::{Number, with_number};
 pub use ops::bodies::{Answer, Closure, ClosureBody, Direct, Leaf, emit_leaf, leaf_of, rethrow};
 pub use ops::continuations::engine_code;
 pub use ops::frames::redirect;
+pub use redefinition::install_versions;
 pub use run::{Call, invoke};
-pub use stepping::{STEPPER, StepLevel, Stepper, emit_native_step};
-pub use translate::translate;
+pub use stepping::emit_native_step;
+pub use translate::{has_probes, translate};

@@ -115,7 +115,7 @@ impl Call {
             entry.link(top, caller_pc, None);
             frame.link(entry, EXIT.address(), Some(self.code));
             let are_in_registers = self.next >= frame.register(Register::new(Bridge::REGISTERS as u16));
-            let compiled = self.method.compiled_entry().filter(|_| are_in_registers);
+            let compiled = self.method.compiled_entry().filter(|_| are_in_registers && !thread.must_interpret());
             let mode = match compiled {
                 // Reading the floating-point mode would add half to a short call's time: see `crossing/upcall-static`.
                 Some(_) if !self.method.needs_standard_floats.load(Relaxed) => FloatMode::STANDARD,

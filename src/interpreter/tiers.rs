@@ -90,7 +90,8 @@ fn ask(thread: &mut Thread, request: Request) {
     if !is_refused {
         request.entry_point.postpone(options().compiler.threshold);
     }
-    if let Some(compiler) = COMPILER.get().filter(|_| !is_refused && !request.entry_point.is_queued.swap(true, Relaxed))
+    let is_possible = !is_refused && !request.entry_point.method.is_probed();
+    if let Some(compiler) = COMPILER.get().filter(|_| is_possible && !request.entry_point.is_queued.swap(true, Relaxed))
     {
         (compiler.request)(thread, request);
     }

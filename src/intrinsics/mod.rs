@@ -11,6 +11,8 @@ pub use crate::native::shim::Export;
 pub use management::agent::start_management_agent;
 pub use management::hprof::out_of_memory;
 pub use reflection::archive::adjust_boot_layer;
+pub use runtime::process::processors as runtime_processors;
+pub use runtime::properties;
 
 pub fn groups() -> impl Iterator<Item = &'static Group> {
     let all = [management::INTRINSICS, reflection::INTRINSICS, runtime::INTRINSICS, runtime::of_release()];

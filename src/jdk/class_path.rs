@@ -26,6 +26,10 @@ impl ClassPath {
         ClassPath { entries: entries.iter().map(|path| (path.clone(), OnceLock::new())).collect() }
     }
 
+    pub fn is_jar(path: &Path) -> bool {
+        matches!(OpenEntry::open(path), OpenEntry::Jar(_))
+    }
+
     /// The first class file for a name such as `java/lang/Object`, in modified UTF-8, and the entry that has it.
     pub fn class(&self, name: &[u8]) -> Option<(Vec<u8>, &Path)> {
         // A name with a dot or a leading slash is no class's, and could lead out of a folder.

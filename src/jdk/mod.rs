@@ -76,9 +76,14 @@ impl Jdk {
         Ok(Jdk { home, release, version, image })
     }
 
+    /// Whether `sunda home` has made the folder.
+    pub fn is_sunda_home(&self) -> bool {
+        self.home.join(HOME_MARKER).exists()
+    }
+
     /// Where the JDK's files really are: `home`, or the JDK that a `sunda home` folder links to.
     pub fn installation(&self) -> io::Result<PathBuf> {
-        if !self.home.join(HOME_MARKER).exists() {
+        if !self.is_sunda_home() {
             return Ok(self.home.clone());
         }
         let image = std::fs::read_link(self.home.join(IMAGE))?;

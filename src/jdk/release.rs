@@ -65,6 +65,25 @@ impl Release {
         self >= Release::Jdk25
     }
 
+    /// Whether loading an agent into a running VM prints a warning (JEP 451).
+    pub fn warns_of_dynamic_agents(self) -> bool {
+        self != Release::Jdk17
+    }
+
+    /// Whether JVMTI refuses a second request for one frame's pop, and tells waiting on a monitor from contending for it.
+    pub fn has_jvmti_25_rules(self) -> bool {
+        self == Release::Jdk25
+    }
+
+    /// How many slots JNI's function table has.
+    pub fn jni_slots(self) -> u8 {
+        match self {
+            Release::Jdk17 => 234,
+            Release::Jdk21 => 235,
+            Release::Jdk25 => 236,
+        }
+    }
+
     /// What JNI's `GetVersion` returns.
     pub fn jni_version(self) -> i32 {
         match self {

@@ -2,14 +2,9 @@
 #![forbid(unsafe_code)]
 
 use crate::classfile::{MethodDescriptor, Name};
-use crate::metadata::MethodRef;
 use std::io::Write;
 
 /// The short name, then the one with the parameter types.
-pub fn candidates(method: MethodRef) -> impl Iterator<Item = Vec<u8>> {
-    names(method.holder().name, method.name(), method.descriptor())
-}
-
 pub fn names(class: Name, method: Name, descriptor: MethodDescriptor) -> impl Iterator<Item = Vec<u8>> + use<> {
     let short = mangle(class).zip(mangle(method)).map(|(class, method)| [b"Java_", &class[..], b"_", &method].concat());
     let parameters: Vec<u8> = descriptor.parameters().flat_map(|parameter| parameter.0.0).copied().collect();

@@ -15,6 +15,8 @@ use parking_lot::Mutex;
 use std::fmt::{Arguments, Write as _};
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 /// Each output, and its file if it has one. Nothing reaches a safepoint while it holds the lock.
@@ -37,8 +39,36 @@ pub fn open(log: &Log) -> Result<(), LogError> {
         };
         outputs.push((output.clone(), file));
     }
+    publish_topics(&outputs);
     *OUTPUTS.lock() = outputs;
     Ok(())
+}
+
+/// A bit for each topic that some output takes.
+static TOPICS: AtomicU8 = AtomicU8::new(0);
+
+fn publish_topics(outputs: &[(Output, Option<LogFile>)]) {
+    let topics = outputs.iter().flat_map(|(output, _)| &output.topics);
+    TOPICS.store(topics.fold(0, |bits, &topic| bits | 1 << topic as u8), Relaxed);
+}
+
+#[inline]
+pub fn is_on(topic: Topic) -> bool {
+    TOPICS.load(Relaxed) & 1 << topic as u8 != 0
+}
+
+/// Turns topics on or off on standard output, while the VM runs.
+pub fn set_verbose(topics: &[Topic], is_on: bool) {
+    let mut outputs = OUTPUTS.lock();
+    if outputs.iter().all(|(output, _)| output.target != Target::Stdout) {
+        let decorators = vec![Decorator::Uptime, Decorator::Level, Decorator::Tags];
+        outputs.push((Output { decorators, ..Output::new(Target::Stdout) }, None));
+    }
+    for (output, _) in outputs.iter_mut().filter(|(output, _)| output.target == Target::Stdout) {
+        output.topics.retain(|topic| !topics.contains(topic));
+        output.topics.extend(topics.iter().filter(|_| is_on));
+    }
+    publish_topics(&outputs);
 }
 
 /// Writes a line to each output that takes `topic`.

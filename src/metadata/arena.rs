@@ -101,7 +101,7 @@ impl Arena {
 
     pub(super) fn own_class(&self, class: Box<Class>) -> ClassRef {
         self.charge(class.footprint());
-        LOADED.fetch_add(1, Relaxed);
+        LOADED.fetch_add(class.redefines.is_none().into(), Relaxed);
         until_unloaded(&**self.contents.lock().classes.push_mut(class))
     }
 
@@ -114,8 +114,19 @@ impl Arena {
         until_unloaded(&**self.contents.lock().loader.insert(Box::new(loader)))
     }
 
+    /// Its classes, without the records of later versions.
     pub fn classes(&self) -> Vec<ClassRef> {
-        self.contents.lock().classes.iter().map(|class| until_unloaded(&**class)).collect()
+        self.contents
+            .lock()
+            .classes
+            .iter()
+            .filter(|class| class.redefines.is_none())
+            .map(|class| until_unloaded(&**class))
+            .collect()
+    }
+
+    pub fn modules(&self) -> Vec<&'static Module> {
+        self.contents.lock().modules.iter().map(|module| until_unloaded(&**module)).collect()
     }
 
     pub fn has_module(&self, name: &str) -> bool {
@@ -167,9 +178,11 @@ impl Arena {
         for arena in &dead {
             BYTES.fetch_sub(arena.bytes.load(Relaxed), Relaxed);
             for class in &arena.contents.lock().classes {
-                report(class);
+                if class.redefines.is_none() {
+                    report(class);
+                    UNLOADED.fetch_add(1, Relaxed);
+                }
                 class.id.unregister();
-                UNLOADED.fetch_add(1, Relaxed);
             }
         }
         for arena in &dead {

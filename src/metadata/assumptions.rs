@@ -1,18 +1,20 @@
 //! What compiled code takes for granted, with no guard.
 //!
 //! Whoever breaks an assumption raises a flag here. `Thread::invalidate_broken_code` must run before the change becomes
-//! visible: before a new class is linked, or before rebinding returns.
+//! visible: before a new class is linked, or before rebinding or redefinition returns.
 
-use super::{Code, Method, MethodRef};
+use super::{Code, Method, MethodRef, debugging};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Assumption {
-    /// This is still its method's body. The code was compiled from it, inlines it, or makes its native call.
+    /// This is still its method's body, and is not probed. The code was compiled from it, inlines it, or makes its native call.
     Body(&'static Code),
     /// No loaded class overrides the method.
     NotOverridden(MethodRef),
+    /// No debugger wants to see exceptions, so the code may catch and propagate them itself.
+    ExceptionsUnobserved,
 }
 
 /// Cleared only while the world is stopped, so a thread that finds it clear knows that no invalid code is running.
@@ -35,9 +37,8 @@ pub(super) fn take_broken_flag() -> bool {
 impl Assumption {
     pub(super) fn holds(self) -> bool {
         match self {
-            Assumption::Body(code) => {
-                code.method.code() == Some(code) && (code.frame.is_native || !code.method.is_superseded())
-            }
+            Assumption::Body(code) => code.method.original().running_code() == Some(code) && !code.method.is_probed(),
+            Assumption::ExceptionsUnobserved => !debugging::are_exceptions_observed(),
             Assumption::NotOverridden(method) => !method.is_overridden(),
         }
     }

@@ -6,6 +6,7 @@ use super::version::Newest;
 use super::vtable::{self, ItableRow};
 use super::{Arena, ClassId, DefineError, Draft, Field, FieldRef, LoaderRef, Method, MethodRef, ModuleRef};
 use super::{Shape, Slot};
+use crate::classfile::equivalence::is_equivalent;
 use crate::classfile::{Access, ClassFile, FieldType, Name, Type};
 use std::borrow::Cow;
 use std::fmt;
@@ -72,6 +73,7 @@ pub struct Class {
     pub initializer: AtomicUsize,
     /// The root of an error that describes why the class is erroneous.
     pub initialization_error: OnceLock<&'static Slot>,
+    pub transformation: Option<Box<Transformation>>,
     /// The bytes that `name` and `file` borrow from.
     owned: [Cow<'static, [u8]>; 2],
 }
@@ -96,6 +98,14 @@ pub struct Definition {
     pub is_privileged: bool,
     pub is_trusted: bool,
     pub needs_verifying: bool,
+    pub transformation: Option<Box<Transformation>>,
+}
+
+/// That agents have changed a class file before it was parsed.
+#[derive(Default)]
+pub struct Transformation {
+    /// The bytes that retransformation starts from, if they are not the final ones.
+    pub initial_bytes: Option<Vec<u8>>,
 }
 
 impl Definition {
@@ -112,7 +122,13 @@ impl Definition {
             is_privileged: false,
             is_trusted: false,
             needs_verifying: false,
+            transformation: None,
         })
+    }
+
+    /// Lists the methods in the order of `positions`, each of which is a method's place in the file.
+    pub fn reorder_methods(&mut self, positions: &[usize]) {
+        self.file.methods = positions.iter().map(|&position| self.file.methods[position]).collect();
     }
 
     pub fn file(&self) -> &ClassFile<'_> {
@@ -172,6 +188,7 @@ impl Class {
             modifiers: OnceLock::new(),
             initializer: AtomicUsize::new(0),
             initialization_error: OnceLock::new(),
+            transformation: None,
             owned: [name, Cow::default()],
         })
     }
@@ -200,7 +217,8 @@ impl Class {
         loader: LoaderRef,
         module: ModuleRef,
     ) -> Result<Draft, DefineError> {
-        let Definition { file, bytes, hidden_name, is_privileged, is_trusted, needs_verifying } = definition;
+        let Definition { file, bytes, hidden_name, is_privileged, is_trusted, needs_verifying, transformation } =
+            definition;
         let is_hidden = hidden_name.is_some();
         let mut class = Class::blank(hidden_name.map_or(file.name().0.into(), Cow::from), loader, loader.arena, module);
         let address = &raw mut *class;
@@ -227,6 +245,10 @@ impl Class {
             members.iter().enumerate().map(|(i, member)| Method::new(address, i, class.file.method_access(member)));
         class.method_keys = keys.collect();
         class.methods = methods.collect();
+        for method in &mut class.methods {
+            method.is_rewritten = transformation.is_some() && !method.is_native();
+        }
+        class.transformation = transformation;
         // SAFETY: the box keeps the class at this address, and the table goes into the class or is dropped.
         let table = vtable::build(unsafe { &*address })?;
         for (method, index) in class.methods.iter_mut().zip(table.indices) {
@@ -239,6 +261,35 @@ impl Class {
             None => super_class.is_some_and(|parent| parent.id.has_finalizer()),
         };
         class.finish(has_finalizer)
+    }
+
+    /// Makes the record of a later version of this class. The file has the class's members, in the same order.
+    pub fn define_version(&'static self, definition: Definition) -> Result<Draft, DefineError> {
+        let mut record = Class::blank(self.name.0.to_vec().into(), self.loader, self.arena, self.module);
+        let address = &raw mut *record;
+        record.redefines = Some(self);
+        record.layout = Layout::without_fields(Shape::Plain);
+        record.access = self.access;
+        record.is_privileged = self.is_privileged;
+        record.is_trusted = self.is_trusted;
+        record.file = definition.file;
+        record.owned[1] = definition.bytes;
+        record.transformation = definition.transformation;
+        let bodies = self.methods.iter().zip(&record.file.methods).map(|(method, member)| {
+            let mut body = Method::new(address, method.index.into(), method.access);
+            let codes = method.bytecode().zip(member.attributes.code(&record.file.pool));
+            let has_changed = codes.is_some_and(|(old, new)| !is_equivalent((&self.file, old), (&record.file, new)));
+            body.is_rewritten = method.is_rewritten || has_changed;
+            body.vtable_index = method.vtable_index;
+            body
+        });
+        record.methods = bodies.collect();
+        record.finish(false)
+    }
+
+    /// The class file that a retransformation of this version starts from.
+    pub fn initial_bytes(&self) -> &[u8] {
+        self.transformation.as_ref().and_then(|it| it.initial_bytes.as_deref()).unwrap_or(&self.owned[1])
     }
 
     /// Makes the class of arrays of `component`, which extends `object` and implements `interfaces` (JVMS 5.3.3).
@@ -275,9 +326,9 @@ impl Class {
         [Loaded, Linked, Initializing, Erroneous, Initialized][usize::from(self.state.load(Acquire))]
     }
 
-    /// States only advance.
-    pub fn advance(&self, state: ClassState) {
-        self.state.fetch_max(state as u8, Release);
+    /// States only advance. Returns whether this call has changed it.
+    pub fn advance(&self, state: ClassState) -> bool {
+        self.state.fetch_max(state as u8, Release) < state as u8
     }
 
     #[inline(always)]

@@ -138,6 +138,11 @@ impl Code {
         self.entry() + self.sites[self.sites.partition_point(|site| site.bci <= bci) - 1].offset as usize
     }
 
+    /// The addresses of all the operations that have a site for the instruction.
+    pub fn operations(&self, bci: Bci) -> impl DoubleEndedIterator<Item = usize> {
+        self.sites.iter().filter(move |site| site.bci == bci).map(|site| self.entry() + site.offset as usize)
+    }
+
     pub fn has_handlers(&self) -> bool {
         !self.handlers.is_empty()
     }

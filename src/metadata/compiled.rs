@@ -231,6 +231,11 @@ impl Compiled {
         compiled.entry_point.set_address(compiled.code.addresses().start);
     }
 
+    /// Visits all code that has been installed and not freed.
+    pub fn for_each(visit: impl FnMut(&Compiled)) {
+        ALL.lock().iter().filter_map(|cell| cell.get()).for_each(visit);
+    }
+
     fn is_current(&self) -> bool {
         self.entry_point.address() == self.code.addresses().start
     }

@@ -58,6 +58,11 @@ impl Loader {
         classes.get(&name).copied()
     }
 
+    /// The classes that this loader has defined or been recorded as initiating, without arrays.
+    pub fn known_classes(&self) -> Vec<ClassRef> {
+        self.classes.read().values().copied().collect()
+    }
+
     /// Records that this loader resolves the class's name to `class`. It had no class of that name.
     fn record(&self, class: ClassRef) {
         self.arena.depend_on(class);

@@ -1,6 +1,7 @@
 //! A method of a loaded class.
 
 use super::{Class, ClassRef, ClassVersion, Code, CodeParts, Profile};
+use crate::classfile::flow::{Fact, facts};
 use crate::classfile::{Access, Attributes, Bci, Bytecode, Member, MethodDescriptor, Name, Type};
 use crate::settings::options;
 use std::fmt;
@@ -36,6 +37,7 @@ pub struct Method {
     pub needs_standard_floats: AtomicBool,
     /// An agent has changed its bytecode, so no intrinsic may stand in for that.
     pub is_rewritten: bool,
+    pub(super) is_probed: AtomicBool,
 }
 
 /// The entry of a method that has no compiled code. Set before any class is loaded.
@@ -47,6 +49,7 @@ struct Rare {
     descriptor: Option<Box<[u8]>>,
     native_function: AtomicUsize,
     id: OnceLock<&'static MethodId>,
+    obsolete_id: OnceLock<&'static MethodId>,
     profile: OnceLock<Box<Profile>>,
 }
 
@@ -55,6 +58,8 @@ pub struct MethodId {
     method: AtomicPtr<Method>,
     pub parameters: Box<[Type]>,
     pub result: Type,
+    /// It stands for one body, which redefinition has replaced, and not for the method.
+    pub is_obsolete: bool,
 }
 
 bitflags::bitflags! {
@@ -93,18 +98,15 @@ impl Method {
             is_assumed_final: false.into(),
             needs_standard_floats: false.into(),
             is_rewritten: false,
+            is_probed: false.into(),
         }
     }
 
     /// The form of this signature-polymorphic method (JVMS 2.9.3) that has `descriptor`.
     pub fn with_descriptor(&self, descriptor: &[u8]) -> Method {
         let mut method = Method::new(self.record.load(Relaxed), self.index.into(), self.access - Access::VARARGS);
-        let rare = Rare {
-            descriptor: Some(descriptor.into()),
-            native_function: 0.into(),
-            id: OnceLock::new(),
-            profile: OnceLock::new(),
-        };
+        let mut rare = Rare::default();
+        rare.descriptor = Some(descriptor.into());
         method.rare = Box::new(rare).into();
         method.traits = (Traits::KNOWN | Traits::HIDDEN | Traits::LAMBDA_FORM).bits().into();
         method
@@ -205,6 +207,13 @@ impl Method {
         receiver.into_iter().chain(parameters.flat_map(|ty| [ty, Type::Void].into_iter().take(ty.slots())))
     }
 
+    /// The data-flow facts of `count` local variables on entry.
+    pub fn initial_locals<T: Fact>(&self, count: u16) -> Vec<T> {
+        let mut locals: Vec<T> = self.argument_slots().filter_map(Type::kind).flat_map(facts).collect();
+        locals.resize(count.into(), T::default());
+        locals
+    }
+
     #[inline]
     pub fn traits(&self) -> Traits {
         let known = Traits::from_bits_retain(self.traits.load(Relaxed));
@@ -292,21 +301,29 @@ impl Method {
         if !self.version().is_first() {
             return self.original().id();
         }
-        self.rare.get_or_init(Box::default).id.get_or_init(|| {
-            Box::leak(Box::new(MethodId {
-                method: AtomicPtr::new(std::ptr::from_ref(self).cast_mut()),
-                parameters: self.descriptor().parameters().map(|parameter| parameter.erased()).collect(),
-                result: self.descriptor().result().erased(),
-            }))
-        })
+        self.rare.get_or_init(Box::default).id.get_or_init(|| self.new_id(false))
+    }
+
+    /// The ID that agents know this body by, in a frame that has outlived it.
+    pub fn obsolete_id(&'static self) -> &'static MethodId {
+        self.rare.get_or_init(Box::default).obsolete_id.get_or_init(|| self.new_id(true))
+    }
+
+    fn new_id(&'static self, is_obsolete: bool) -> &'static MethodId {
+        Box::leak(Box::new(MethodId {
+            method: AtomicPtr::new(std::ptr::from_ref(self).cast_mut()),
+            parameters: self.descriptor().parameters().map(|parameter| parameter.erased()).collect(),
+            result: self.descriptor().result().erased(),
+            is_obsolete,
+        }))
     }
 }
 
 impl Drop for Rare {
     fn drop(&mut self) {
-        if let Some(id) = self.id.get() {
+        for id in self.id.get().into_iter().chain(self.obsolete_id.get()) {
             id.method.store(std::ptr::null_mut(), Relaxed);
-            // SAFETY: `Method::id` made it.
+            // SAFETY: `Method::new_id` made it.
             unsafe { super::stale_ids::retire(*id) };
         }
     }

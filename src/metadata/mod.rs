@@ -14,6 +14,7 @@ mod class_table;
 mod code;
 pub mod compiled;
 mod constants;
+pub mod debugging;
 mod draft;
 mod field;
 mod layout;
@@ -33,7 +34,7 @@ mod vtable;
 
 pub use arena::{Arena, Statistics};
 pub use assumptions::has_broken_assumptions;
-pub use class::{Class, ClassRef, ClassState, Definition};
+pub use class::{Class, ClassRef, ClassState, Definition, Transformation};
 pub use class_table::ClassId;
 pub use code::{Code, CodeParts, FrameLayout, Site};
 pub use compiled::Compiled;

@@ -22,6 +22,8 @@ pub struct Module {
     object: OnceLock<&'static Slot>,
     reads: Modules,
     reads_unnamed: AtomicBool,
+    /// It has been made to read the modules that agents' classes are in.
+    pub admits_agents: AtomicBool,
 }
 
 /// A package of a named module.
@@ -64,6 +66,7 @@ impl Module {
             object: OnceLock::new(),
             reads: Modules::default(),
             reads_unnamed: false.into(),
+            admits_agents: false.into(),
         })
     }
 

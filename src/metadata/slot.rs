@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 
 /// A compressed reference: an offset from the heap's base in units of 8 bytes, or 0 for null.
 /// The collector does not know of one that is outside a [`Slot`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]
 pub struct Ref(pub u32);
 

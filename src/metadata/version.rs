@@ -9,6 +9,7 @@
 use super::annotation_pool::AnnotationPool;
 use super::{Class, ClassRef, Code, Method, MethodRef, Slot};
 use crate::classfile::ConstantPool;
+use crate::classfile::equivalence::is_equivalent;
 use std::fmt;
 use std::ops::Deref;
 use std::sync::OnceLock;
@@ -55,7 +56,6 @@ impl ClassVersion {
     /// redirect the interpreter's calls before it resumes.
     pub fn make_newest(self) {
         let class = self.class();
-        self.arena.depend_on(class);
         class.newest.root.get_or_init(|| class.arena.add_root(Default::default())).store(self.mirror.load());
         class.newest.record.store(std::ptr::from_ref(self.0).cast_mut(), Release);
         for method in class.methods.iter().filter(|method| !method.is_native()) {
@@ -81,6 +81,7 @@ impl fmt::Display for ClassVersion {
 }
 
 impl Class {
+    /// The version that this record is: the first, unless it `redefines` a class.
     pub fn first_version(&'static self) -> ClassVersion {
         ClassVersion(self)
     }
@@ -110,6 +111,17 @@ impl Method {
     /// The code that a call ends up in, if there is any yet. Good for as long as [`Method::newest`].
     pub fn running_code(&'static self) -> Option<&'static Code> {
         self.code().filter(|code| code.frame.is_native || !self.is_superseded()).or_else(|| self.newest().code())
+    }
+
+    /// Whether it is superseded by a body with different code.
+    pub fn is_obsolete(&'static self) -> bool {
+        let file = |body: MethodRef| &body.version().record().file;
+        let newest = self.newest();
+        self.is_superseded()
+            && self
+                .bytecode()
+                .zip(newest.bytecode())
+                .is_some_and(|(old, new)| !is_equivalent((file(self), old), (file(newest), new)))
     }
 
     /// Whether calls run a later body than this. A method without bytecode keeps its first, and with it its binding.

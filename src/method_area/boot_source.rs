@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, OnceLock};
 
 pub(super) struct Found {
@@ -27,6 +27,8 @@ pub struct CachedFile {
 pub static CACHED: OnceLock<FxHashMap<&[u8], CachedFile>> = OnceLock::new();
 
 static APPENDED: LazyLock<ClassPath> = LazyLock::new(|| ClassPath::new(&options().boot_append));
+/// What agents have appended after that.
+static ADDED: Mutex<Vec<&ClassPath>> = Mutex::new(Vec::new());
 static PATCHES: LazyLock<Vec<(&str, ClassPath)>> =
     LazyLock::new(|| options().patches.iter().map(|(module, paths)| (&**module, ClassPath::new(paths))).collect());
 /// Where the first class of each package on the appended path came from.
@@ -43,12 +45,18 @@ pub(super) fn find(name: Name) -> Option<Found> {
     }
     let on_path = |(bytes, path): (Vec<u8>, _)| Found { bytes: bytes.into(), path: Some(path) };
     let Some(module) = module_of(name.package()).and_then(|module| module.name.as_deref()) else {
-        let (bytes, path) = APPENDED.class(name.0)?;
+        let (bytes, path) =
+            APPENDED.class(name.0).or_else(|| ADDED.lock().iter().find_map(|path| path.class(name.0)))?;
         APPENDED_PACKAGES.lock().entry(name.package().0.into()).or_insert(path);
         return Some(on_path((bytes, path)));
     };
     let patched = PATCHES.iter().filter(|patch| patch.0 == module).find_map(|patch| patch.1.class(name.0));
     patched.map(on_path).or_else(|| Some(Found { bytes: jdk().image.class(module.as_bytes(), name.0)?, path: None }))
+}
+
+/// Adds a folder or a jar to the end of the search.
+pub fn append(entry: PathBuf) {
+    ADDED.lock().push(Box::leak(Box::new(ClassPath::new(&[entry]))));
 }
 
 /// The packages that the boot loader has loaded classes of.

@@ -9,6 +9,7 @@ use crate::metadata::{Arena, Class, ClassRef, Conflict, Constraints, DefineError
 use crate::mirror::{class, known_methods, throwable};
 use crate::options::Verify;
 use crate::settings::{jdk, options};
+use crate::thread::listener::ClassBytes;
 use crate::thread::{Exception, Local, Shortage, Thread, Thrown, Throws, args, callbacks, throw};
 use std::borrow::Cow;
 use std::sync::atomic::Ordering::Relaxed;
@@ -78,7 +79,12 @@ impl<'a> Origin<'a> {
 /// Makes a class and its mirror, and records it in its loader. The current segment is left holding the mirror, which
 /// is all that keeps a weak hidden class loaded. A failure leaves nothing of the class in the method area.
 pub fn define(thread: &mut Thread, bytes: Cow<'static, [u8]>, origin: Origin) -> Throws<ClassRef> {
-    let draft = derive(thread, bytes, &origin)?;
+    let Origin { loader, name, protection_domain, .. } = origin;
+    let mut file = ClassBytes { bytes, transformation: None, loader, name, protection_domain };
+    if origin.hidden.is_none() {
+        thread.report(|listener, thread| listener.class_file(thread, &mut file));
+    }
+    let draft = derive(thread, file, &origin)?;
     // SAFETY: the checks do not keep the class, and the draft is committed as soon as it has a mirror.
     let class = unsafe { draft.class() };
     access::check_supertypes(thread, class)?;
@@ -103,23 +109,29 @@ pub fn define(thread: &mut Thread, bytes: Cow<'static, [u8]>, origin: Origin) ->
     if let Some(loader) = origin.loader.object.and_then(Local::of_root).filter(|_| !class.is_hidden) {
         ADD_CLASS.call(thread, args![loader, class::mirror(class)])?;
     }
-    if options().log.class {
+    if crate::log::is_on(crate::log::Topic::ClassLoad) {
         let image = format!("jrt:/{}", class.module.name.as_deref().unwrap_or_default());
         let source = origin.source.unwrap_or(if origin.is_found_by_vm { &image } else { "__JVM_DefineClass__" });
         crate::log::write(crate::log::Topic::ClassLoad, format_args!("{class} source: {source}"));
     }
+    thread.report(|listener, thread| listener.class_loaded(thread, class));
     Ok(class)
 }
 
 /// Parses the class, loads its supertypes and lays it out.
-fn derive(thread: &mut Thread, bytes: Cow<'static, [u8]>, origin: &Origin) -> Throws<Draft> {
+fn derive(thread: &mut Thread, file: ClassBytes, origin: &Origin) -> Throws<Draft> {
     if let Some(name) = origin.name {
         check_length(thread, name, Exception::NoClassDefFound)?;
     }
-    make_room(thread, bytes.len())?;
+    make_room(thread, file.bytes.len())?;
     let is_jdks = origin.is_jdks(thread);
     let needs_verifying = origin.needs_verifying(is_jdks);
-    let mut definition = parse(thread, bytes, origin, is_jdks)?;
+    // What an agent has written is checked even in the JDK's classes, which stay trusted.
+    let is_agents = file.transformation.is_some() && options().verify != Verify::None;
+    let parsed = parse(file.bytes, is_jdks, needs_verifying || is_agents, is_jdks || origin.is_generated);
+    let name = origin.name.unwrap_or("<Unknown>".into());
+    let mut definition = parsed.map_err(|error| throw_format_error(thread, &error, name))?;
+    definition.transformation = file.transformation;
     let name = definition.file().name();
     if let Some(expected) = origin.name.filter(|&expected| expected != name && origin.hidden.is_none()) {
         return throw!(thread, NoClassDefFound, "{expected} (wrong name: {name})");
@@ -151,7 +163,7 @@ fn derive(thread: &mut Thread, bytes: Cow<'static, [u8]>, origin: &Origin) -> Th
     definition.hidden_name = hidden_name;
     definition.is_privileged = is_privileged || origin.hidden.is_some_and(|hidden| hidden.is_privileged);
     definition.is_trusted = is_jdks && !needs_verifying || is_generated_accessor || origin.is_generated;
-    definition.needs_verifying = needs_verifying && !is_generated_accessor;
+    definition.needs_verifying = (needs_verifying || is_agents) && !is_generated_accessor;
 
     let module = module.unwrap_or(origin.loader.unnamed_module);
     Class::define(definition, supertypes, origin.loader, module).or_else(|error| match error {
@@ -160,19 +172,22 @@ fn derive(thread: &mut Thread, bytes: Cow<'static, [u8]>, origin: &Origin) -> Th
     })
 }
 
-fn parse(thread: &mut Thread, bytes: Cow<'static, [u8]>, origin: &Origin, is_jdks: bool) -> Throws<Definition> {
+pub(super) fn parse(
+    bytes: Cow<'static, [u8]>,
+    is_jdks: bool,
+    needs_verifying: bool,
+    is_trusted: bool,
+) -> Result<Definition, ClassFormatError> {
     let newest = jdk().release.class_major();
-    let needs_verifying = origin.needs_verifying(is_jdks);
-    let parsed = Definition::parse(bytes, |bytes| {
+    Definition::parse(bytes, |bytes| {
         let file = ClassFile::parse(bytes, newest)?;
-        if needs_verifying || !(is_jdks || origin.is_generated) {
+        if needs_verifying || !is_trusted {
             // The JDK's own classes may use preview features at any time.
             let preview_major = (options().enable_preview || is_jdks).then_some(newest);
             file.check_format(FormatRules { preview_major, trusted_names: !needs_verifying })?;
         }
         Ok(file)
-    });
-    parsed.map_err(|error| throw_format_error(thread, &error, origin.name.unwrap_or("<Unknown>".into())))
+    })
 }
 
 pub(super) fn throw_format_error(thread: &mut Thread, error: &ClassFormatError, name: Name) -> Thrown {
@@ -230,7 +245,7 @@ fn resolve_conflict(thread: &mut Thread, class: &Class, conflict: Conflict, orig
 
 /// Runs a full collection, to unload classes, if the method area has doubled since the last one or has reached its
 /// limit.
-fn make_room(thread: &mut Thread, bytes: usize) -> Throws<()> {
+pub(super) fn make_room(thread: &mut Thread, bytes: usize) -> Throws<()> {
     const FIRST_THRESHOLD: usize = 16 << 20;
     static THRESHOLD: AtomicUsize = AtomicUsize::new(FIRST_THRESHOLD);
     let limit = options().max_metaspace.unwrap_or(usize::MAX);

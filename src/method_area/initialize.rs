@@ -65,9 +65,10 @@ fn initialize_slowly(thread: &mut Thread, class: ClassRef) -> Throws<()> {
 
 fn run(thread: &mut Thread, class: ClassRef) -> Throws<()> {
     let is_cached = class.has_cached_statics.load(Relaxed);
+    let version = crate::mirror::class::newest_version(thread, class);
     for field in class.fields.iter().filter(|field| field.is_static() && !is_cached) {
-        if let Some(index) = field.attributes(class.first_version()).index(&class.file.pool, "ConstantValue") {
-            let value = constants::value(thread, class.first_version(), index)?;
+        if let Some(index) = field.attributes(version).index(version.pool(), "ConstantValue") {
+            let value = constants::value(thread, version, index)?;
             boxes::write(thread, mirror(class).get(thread), field.offset, field.ty, value);
         }
     }

@@ -2,7 +2,7 @@
 
 use super::define::throw_format_error;
 use super::{constraints, load, resolve, select};
-use crate::classfile::{self, Access, Hierarchy, Name, VerifyFailure};
+use crate::classfile::{self, Access, ClassFile, Hierarchy, Name, VerifyFailure};
 use crate::metadata::{ClassRef, ClassState, MethodRef};
 use crate::mirror::throwable;
 use crate::thread::{Thread, Thrown, Throws, throw};
@@ -24,7 +24,9 @@ pub fn link(thread: &mut Thread, class: ClassRef) -> Throws<()> {
     }
     // The class may override a method that compiled code assumes is not overridden, and it is about to have instances.
     thread.invalidate_broken_code();
-    class.advance(ClassState::Linked);
+    if class.advance(ClassState::Linked) {
+        thread.report(|listener, thread| listener.class_linked(thread, class));
+    }
     Ok(())
 }
 
@@ -35,18 +37,24 @@ pub(super) fn check(thread: &mut Thread, class: ClassRef) -> Throws<()> {
     for &parent in class.super_class.iter().chain(&class.interfaces) {
         link(thread, parent)?;
     }
-    if class.needs_verifying {
-        match classfile::verify(&class.file, &mut Loaded { thread, class }) {
-            Ok(()) => {}
-            Err(VerifyFailure::Invalid(error)) => return throw!(thread, Verify, "{error}"),
-            Err(VerifyFailure::Format(error)) => return Err(throw_format_error(thread, &error, class.name)),
-            Err(VerifyFailure::Lookup(thrown)) => return Err(thrown),
-        }
+    // A later version was verified when it was defined, and the first will never run.
+    if class.needs_verifying && class.newest_version().is_first() {
+        verify(thread, class, &class.file)?;
     }
     if (!class.is_trusted || class.is_hidden) && !class.is_interface() {
         constrain_overrides(thread, class)?;
     }
     Ok(())
+}
+
+/// Verifies one version of the class.
+pub(super) fn verify(thread: &mut Thread, class: ClassRef, file: &ClassFile) -> Throws<()> {
+    match classfile::verify(file, &mut Loaded { thread, class }) {
+        Ok(()) => Ok(()),
+        Err(VerifyFailure::Invalid(error)) => throw!(thread, Verify, "{error}"),
+        Err(VerifyFailure::Format(error)) => Err(throw_format_error(thread, &error, class.name)),
+        Err(VerifyFailure::Lookup(thrown)) => Err(thrown),
+    }
 }
 
 /// JVMS 5.4.2.

@@ -17,6 +17,7 @@ mod link;
 mod load;
 pub mod member_names;
 pub mod near_miss;
+pub mod redefine;
 pub mod reflect;
 pub mod resolve;
 pub mod select;

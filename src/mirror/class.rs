@@ -25,6 +25,7 @@ known_fields! {
         MODIFIERS: u16 = "modifiers";
         PRIMITIVE: u8 = "primitive";
         PROTECTION_DOMAIN: Object = "protectionDomain";
+        SIGNERS: Object = "signers";
     }
     "java/lang/ClassLoader" {
         pub PARENT: Object = "parent";
@@ -68,8 +69,14 @@ pub fn protection_domain(mirror: ObjRef<'_>) -> Option<ObjRef<'_>> {
     mirror.get_ref(protection_domain_offset())
 }
 
-/// Where a mirror keeps its signers, on JDKs that leave that to the VM.
-pub const SIGNERS: crate::metadata::FieldOffset = INJECTED_REFERENCES[1];
+/// Where a mirror keeps its signers. Some JDKs leave that to the VM.
+pub fn signers_offset() -> crate::metadata::FieldOffset {
+    if SIGNERS.exists() { SIGNERS.offset() } else { INJECTED_REFERENCES[1] }
+}
+
+pub fn signers(mirror: ObjRef<'_>) -> Option<ObjRef<'_>> {
+    mirror.get_ref(signers_offset())
+}
 
 /// What `Class.getModifiers` gives: a member class has its flags in the `InnerClasses` attribute.
 #[inline]

@@ -24,9 +24,10 @@ pub struct Setting<T>(KnownField<T>, KnownField<T>);
 pub static STATUS: Setting<i32> = Setting::new("threadStatus");
 pub static DAEMON: Setting<u8> = Setting::new("daemon");
 pub static PRIORITY: Setting<i32> = Setting::new("priority");
+pub static GROUP: Setting<Object> = Setting::new("group");
 pub static STACK_SIZE: Setting<i64> = Setting::new("stackSize");
 
-impl<T: Element> Setting<T> {
+impl<T> Setting<T> {
     const fn new(name: &'static str) -> Self {
         Setting(KnownField::new("java/lang/Thread", name), KnownField::new("java/lang/Thread$FieldHolder", name))
     }
@@ -35,7 +36,15 @@ impl<T: Element> Setting<T> {
     fn place<'t>(&self, thread: ObjRef<'t>) -> Option<(&KnownField<T>, ObjRef<'t>)> {
         if self.0.exists() { Some((&self.0, thread)) } else { Some((&self.1, HOLDER.get(thread)?)) }
     }
+}
 
+impl Setting<Object> {
+    pub fn get_ref<'t>(&self, thread: ObjRef<'t>) -> Option<ObjRef<'t>> {
+        self.place(thread).and_then(|(field, object)| field.get(object))
+    }
+}
+
+impl<T: Element> Setting<T> {
     pub fn get(&self, thread: ObjRef) -> T {
         self.place(thread).map_or(T::default(), |(field, object)| field.get(object))
     }
@@ -73,6 +82,21 @@ pub fn set_status(thread: &Thread, status: Status) {
     thread.shared.contention.enter(status);
     if let Some(object) = thread.carrier.get(thread) {
         STATUS.set(object, status as i32);
+    }
+}
+
+/// Sets a platform thread's interrupt.
+pub fn interrupt(thread: ObjRef) {
+    INTERRUPTED.set(thread, 1);
+    fence(SeqCst);
+    wake(thread);
+}
+
+/// Ends any sleep, wait or park of a platform thread, so that it sees its interrupt.
+pub fn wake(thread: ObjRef) {
+    if let Some(handle) = handle(thread) {
+        handle.signal.set();
+        handle.permit.set();
     }
 }
 

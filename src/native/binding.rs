@@ -1,9 +1,9 @@
 //! Binding a method to its implementation. In order of priority: the embedder's closure, a built-in intrinsic, a
-//! function from `RegisterNatives`, and a `Java_` symbol in a library of the class's loader.
+//! function from `RegisterNatives`, and a `Java_` symbol in a library of the class's loader or of an agent.
 
 use super::call::{self, Target};
 use super::intrinsic::{Body, Group, NativeBody};
-use super::{foreign, hooks, library};
+use super::{foreign, hooks, library, prefixes};
 use crate::classfile::Name;
 use crate::interpreter::{self, Leaf};
 use crate::link::{hints, symbols};
@@ -11,7 +11,6 @@ use crate::log::{self, Topic};
 use crate::metadata::{Code, MethodRef};
 use crate::mirror::class::mirror;
 use crate::mirror::{known_methods, string};
-use crate::settings::options;
 use crate::thread::{Local, Thread, Throws, Value, args};
 use rustc_hash::FxHashMap;
 use std::sync::OnceLock;
@@ -113,7 +112,10 @@ pub fn is_intrinsic(method: MethodRef) -> bool {
 }
 
 /// `RegisterNatives`, or with 0, `UnregisterNatives`. It does not displace an intrinsic.
-pub fn register(method: MethodRef, function: usize) {
+pub fn register(thread: &mut Thread, method: MethodRef, mut function: usize) {
+    if function != 0 {
+        thread.report(|listener, thread| listener.binding_native(thread, method, &mut function));
+    }
     method.native_function().store(function, Release);
     if function != 0 {
         log("Registering JNI native method", method);
@@ -130,9 +132,12 @@ pub fn bind(thread: &mut Thread, method: MethodRef) -> Throws<usize> {
 fn function(thread: &mut Thread, method: MethodRef) -> Throws<Option<usize>> {
     let cell = method.native_function();
     if cell.load(Acquire) == 0 {
-        let mut found = symbols::candidates(method)
+        let names = [method.name()].into_iter().chain(prefixes::wrapped_name(method));
+        let mut found = names
+            .flat_map(|name| symbols::names(method.holder().name, name, method.descriptor()))
             .filter_map(|symbol| thread.scope(|thread| find(thread, method, &symbol)).transpose());
-        if let Some(address) = found.next().transpose()? {
+        if let Some(mut address) = found.next().transpose()? {
+            thread.report(|listener, thread| listener.binding_native(thread, method, &mut address));
             // If `RegisterNatives` has bound the method meanwhile, that binding wins.
             let _ = cell.compare_exchange(0, address, AcqRel, Acquire);
             log("Dynamic-linking native method", method);
@@ -147,6 +152,7 @@ fn find(thread: &mut Thread, method: MethodRef, symbol: &[u8]) -> Throws<Option<
         return Ok(Some(address));
     }
     let loader = holder.loader.object.and_then(Local::of_root);
+    let in_agent = || library::in_agents(symbol);
     let symbol = string::from_name(thread, Name(symbol))?;
     // JDK 25 also takes the class and the method's name, to check that its module may use native code.
     let address: Value = if FIND_NATIVE.get(thread)?.descriptor().parameters().count() == 2 {
@@ -155,11 +161,11 @@ fn find(thread: &mut Thread, method: MethodRef, symbol: &[u8]) -> Throws<Option<
         let name = string::from_name(thread, method.name())?;
         FIND_NATIVE.call(thread, args![loader, mirror(holder), symbol, name])?
     };
-    Ok(Some(address.long() as usize).filter(|&address| address != 0))
+    Ok(Some(address.long() as usize).filter(|&address| address != 0).or_else(in_agent))
 }
 
 fn log(action: &str, method: MethodRef) {
-    if options().log.jni {
+    if log::is_on(Topic::JniResolve) {
         log::write(Topic::JniResolve, format_args!("[{action} {}.{}]", method.holder(), method.name()));
     }
 }

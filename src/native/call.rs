@@ -14,8 +14,10 @@ use crate::arch::stub::{Returned, Stub};
 use crate::classfile::{Access, Type};
 use crate::heap::Element;
 use crate::interpreter::{Assembler, Handler, Leaf, Machine, Step, emit_leaf, emit_native_step, handler, rethrow};
+use crate::metadata::debugging::is_debuggable;
 use crate::metadata::{CodeParts, FrameLayout, MethodRef, Slot};
-use crate::thread::{Local, PcRegister, Register, Thread, Throws};
+use crate::thread::listener::Probes;
+use crate::thread::{FramePointer, Local, PcRegister, Register, Thread, Throws, Value};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Acquire;
 
@@ -66,6 +68,15 @@ pub(super) fn assemble(method: MethodRef, leaf: Option<Leaf>, target: Target) ->
         Target::C if (hooks::watch().is_traced)(method) => {
             start(&mut out, (hooks::watch().traced_handler)(is_synchronized));
             out.pointer(Downcall::of(method, Register::new(slots)));
+        }
+        Target::C if is_debuggable() => {
+            let downcall = Downcall::of(method, Register::new(slots));
+            frame.calls_c = downcall.stub().is_some();
+            start(
+                &mut out,
+                if is_synchronized { handler(call_c_probed::<true>) } else { handler(call_c_probed::<false>) },
+            );
+            out.pointer(downcall);
         }
         Target::C => {
             let downcall = Downcall::of(method, Register::new(slots));
@@ -170,6 +181,39 @@ fn call_c<const RESULT: u8, const IN_REGISTERS: bool, const SYNCHRONIZED: bool>(
         .map(|()| if Type::of(RESULT) == Type::Reference { unsafe { unwrap(m.thread, bits) } } else { bits });
     m.thread.end_segment(segment);
     end::<SYNCHRONIZED>(m, result)
+}
+
+/// As [`call_c`], for a debugger that may want to see the method entered and left. Word 3 points at a [`Downcall`].
+#[inline(always)]
+fn call_c_probed<const SYNCHRONIZED: bool>(mut m: Machine) -> Step {
+    begin::<SYNCHRONIZED>(&mut m);
+    let result = run_probed(m.thread, m.frame, m.code().method, m.pc.pointer(3));
+    let result = m.thread.check_exception().map(|()| result);
+    end::<SYNCHRONIZED>(m, result)
+}
+
+#[inline(never)]
+fn run_probed(thread: &mut Thread, frame: FramePointer, method: MethodRef, downcall: &Downcall) -> u64 {
+    let ty = method.descriptor().result().erased();
+    thread.scope(|thread| {
+        let Ok(function) = binding::bind(thread, method) else { return 0 };
+        if thread.probes().contains(Probes::ENTRY) {
+            thread.report(|listener, thread| listener.native_entered(thread));
+        }
+        crate::arch::stop_cpp_exceptions();
+        thread.enter_native();
+        // SAFETY: as in `call_c`.
+        let bits = result_bits(ty, unsafe { downcall.call(thread.env(), frame.address() as *mut u64, function) });
+        thread.leave_native();
+        let result = thread.check_exception().ok().map(|()| {
+            // SAFETY: as in `call_c`.
+            Value::from_register(thread, ty, if ty == Type::Reference { unsafe { unwrap(thread, bits) } } else { bits })
+        });
+        if thread.probes().contains(Probes::RETURN) {
+            thread.report(|listener, thread| listener.native_returning(thread, result));
+        }
+        result.map_or(0, |result| result.to_register(thread))
+    })
 }
 
 #[inline(always)]

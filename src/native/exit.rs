@@ -111,6 +111,7 @@ pub fn run_abort_hook() {
 }
 
 fn end(thread: &mut Thread) {
+    thread.report(|listener, thread| listener.vm_ending(thread));
     (hooks::crash().wait_for_report)();
     super::temporary_files::remove_all();
     super::leaks::survey(thread);

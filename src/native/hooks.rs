@@ -25,7 +25,7 @@ pub struct CrashHooks {
     pub fatal_error: fn(&str) -> !,
 }
 
-/// What the interface asks of the checker and the tracer.
+/// What the interface asks of the checker, the tracer and JVMTI.
 pub struct WatchHooks {
     /// Whether either is on.
     pub is_on: fn() -> bool,
@@ -42,6 +42,8 @@ pub struct WatchHooks {
     /// Takes where the return address of `AttachCurrentThread` is, and whether the thread is a daemon.
     pub attached: unsafe fn(*const usize, bool),
     pub detaching: fn(&mut Thread),
+    /// Makes a JVMTI environment of a version, if that is supported.
+    pub new_tool_environment: fn(i32) -> Option<usize>,
     /// Called as the VM ends.
     pub report_leaks: fn(),
     /// The direct buffers that the checker has not taken from `malloc`.

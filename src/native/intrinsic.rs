@@ -8,6 +8,7 @@
 //!   and may decline by returning `None`, which leaves the call to the method's bytecode or native binding.
 //! - A *pure* one is a leaf that writes nothing that Java can read, so the compiler keeps what it knows of memory.
 
+use super::prefixes::wrapped_name;
 use crate::heap::{Element, ObjRef};
 use crate::interpreter::Answer;
 use crate::metadata::{ClassRef, MethodRef, Ref};
@@ -34,7 +35,7 @@ pub struct Group {
 impl Group {
     pub fn find(&self, method: MethodRef) -> impl Iterator<Item = Body> {
         let method = method.original();
-        let name = method.name();
+        let name = method.is_native().then(|| wrapped_name(method)).flatten().unwrap_or(method.name());
         let descriptor = method.descriptor().0;
         let is_only = move || method.holder().methods.iter().all(|other| other == method || other.name() != name);
         let fits =
@@ -81,7 +82,7 @@ unsafe extern "C" fn run_leaf<A, F: Leaf<A>>(thread: &Thread, frame: FramePointe
 
 /// Creates the one value of a zero-sized function type: a named function, or a closure that captures nothing.
 #[inline(always)]
-pub(super) fn conjure<F: Copy>() -> F {
+pub fn conjure<F: Copy>() -> F {
     const { assert!(size_of::<F>() == 0, "the function must capture nothing") };
     // SAFETY: the type has no bytes, and the table that names it was given a value of it.
     unsafe { std::mem::zeroed() }

@@ -12,6 +12,7 @@ use crate::source::mapped_files;
 use crate::thread::{Local, Thread, Throws};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY, RTLD_NOW};
 use object::{Object, ObjectSymbol};
+use parking_lot::Mutex;
 use std::error::Error;
 use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
 use std::mem::ManuallyDrop;
@@ -86,6 +87,22 @@ pub fn load_libjava() -> Result<(), String> {
 /// A function of the JDK's `libjava.so`.
 pub fn in_libjava(name: &[u8]) -> Option<usize> {
     symbol(LIBJAVA.get()?, &CString::new(name).ok()?)
+}
+
+/// The libraries of the agents that have been loaded. They are never closed.
+pub static AGENTS: Mutex<Vec<Library>> = Mutex::new(Vec::new());
+
+pub fn in_agents(name: &[u8]) -> Option<usize> {
+    let name = CString::new(name).ok()?;
+    AGENTS.lock().iter().find_map(|library| symbol(library, &name))
+}
+
+/// Opens an agent's library, which may use what HotSpot brings into the process.
+pub fn open_agent(path: &CStr) -> Result<Library, String> {
+    if !Path::new(OsStr::from_bytes(path.to_bytes())).starts_with(&jdk().home) {
+        let _ = open(c"libm.so.6", RTLD_GLOBAL).map(Library::into_raw);
+    }
+    open_with_stand_ins(path, true)
 }
 
 /// Decodes text from the command line or the file system, as the JDK does. It ends at the first NUL.

@@ -11,6 +11,7 @@ pub mod intrinsic;
 pub mod jni;
 pub mod leaks;
 pub mod library;
+pub mod prefixes;
 pub mod shim;
 pub mod signals;
 pub mod signature;

@@ -198,6 +198,7 @@ fn wait_for_signal(deadline: Option<SystemTime>) {
 pub fn dump_data(thread: &mut Thread) {
     let dump = DIAGNOSTICS.get().map(|diagnostics| (diagnostics.thread_dump)(thread)).unwrap_or_default();
     thread.blocking(|| exit::print(false, &dump));
+    thread.report(|listener, thread| listener.dump_requested(thread));
 }
 
 fn handle(thread: &mut Thread, signal: c_int) {

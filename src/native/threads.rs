@@ -9,6 +9,7 @@ use crate::metadata::{Loader, Slot};
 use crate::mirror::thread::{DAEMON, ID, PRIORITY, STACK_SIZE, STATUS, THREAD, name_of};
 use crate::mirror::{self, known_methods, string, throwable};
 use crate::settings::options;
+use crate::thread::listener::Resource;
 use crate::thread::{Exception, Local, NativeStack, Status, Thread, ThreadHandle, Throws, args, throw};
 use parking_lot::{Condvar, Mutex};
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -33,7 +34,7 @@ known_methods! {
     }
 }
 
-const NORMAL_PRIORITY: i32 = 5;
+pub const NORMAL_PRIORITY: i32 = 5;
 /// The minimum stack size. A smaller request is rounded up to it.
 const SMALLEST_STACK: usize = 64 << 10;
 
@@ -146,6 +147,11 @@ pub fn become_main(thread: &mut Thread) -> Throws<()> {
     Ok(())
 }
 
+/// The group that has no parent, once boot has made it.
+pub fn system_group() -> Option<Local> {
+    Local::of_root(GROUPS.get()?[0])
+}
+
 /// Attaches the current thread, unless it is attached already. It is left in the native state.
 pub fn attach(name: Option<&str>, daemon: bool) -> Result<ThreadHandle, AttachError> {
     let name = name.map(simd_cesu8::mutf8::encode);
@@ -195,6 +201,7 @@ fn attach_anew(
         unsafe { thread.detach() };
         return Err(AttachError::Java(reason));
     }
+    thread.report(|listener, thread| listener.thread_started(thread));
     thread.enter_native();
     Ok(thread.handle())
 }
@@ -231,6 +238,7 @@ unsafe fn finish(thread: &mut Thread) {
         if EXIT.call(thread, args![object]).is_err() {
             thread.clear_exception();
         }
+        thread.report(|listener, thread| listener.thread_ending(thread));
         count_out(thread.handle(), object.get(thread));
         thread.synchronized(object, |thread| {
             mirror::thread::set_status(thread, Status::Terminated);
@@ -258,7 +266,20 @@ pub fn with_stack(bytes: usize) -> std::thread::Builder {
 
 /// `Thread.start0`.
 pub fn start(thread: &mut Thread, object: Local) -> Throws<()> {
+    start_with(thread, object, |thread, object| _ = RUN.call(thread, args![object]))
+}
+
+/// Starts a thread that runs `body`, which is given its `java.lang.Thread`.
+pub fn start_with(
+    thread: &mut Thread,
+    object: Local,
+    body: impl FnOnce(&mut Thread, Local) + Send + 'static,
+) -> Throws<()> {
     const REFUSAL: &str = "unable to create native thread: possibly out of memory or process/resource limits reached";
+    let refuse = |thread: &mut Thread| {
+        thread.report(|listener, thread| listener.out_of_memory(thread, Resource::Threads, REFUSAL));
+        throw!(thread, OutOfMemory, "{REFUSAL}")
+    };
     if mirror::thread::handle(object.get(thread)).is_some() {
         return throw!(thread, IllegalThreadState);
     }
@@ -267,13 +288,13 @@ pub fn start(thread: &mut Thread, object: Local) -> Throws<()> {
         bytes => SMALLEST_STACK.max(bytes as usize),
     };
     let Ok(handle) = Thread::create(Some(thread), jni::functions(), bytes) else {
-        return throw!(thread, OutOfMemory, "{REFUSAL}");
+        return refuse(thread);
     };
     // SAFETY: no thread is running on the block yet.
     bind(unsafe { handle.into_thread() }, object.get(thread));
     STATUS.set(object.get(thread), Status::Runnable as i32);
     count_in(handle, object.get(thread));
-    if thread.blocking(|| with_stack(bytes).spawn(move || run(handle))).is_ok() {
+    if thread.blocking(|| with_stack(bytes).spawn(move || run(handle, body))).is_ok() {
         return Ok(());
     }
     STATUS.set(object.get(thread), 0);
@@ -281,20 +302,21 @@ pub fn start(thread: &mut Thread, object: Local) -> Throws<()> {
     count_out(handle, object.get(thread));
     // SAFETY: the thread that would have used the block did not start.
     unsafe { Thread::discard(Some(thread), handle) };
-    throw!(thread, OutOfMemory, "{REFUSAL}")
+    refuse(thread)
 }
 
 /// The body of a started thread. It is `extern "C"` so that a panic aborts the process, which would otherwise wait for
 /// ever for this thread's next safepoint.
 #[expect(improper_ctypes_definitions, reason = "only Rust calls it")]
-extern "C" fn run(handle: ThreadHandle) {
+extern "C" fn run(handle: ThreadHandle, body: impl FnOnce(&mut Thread, Local)) {
     (hooks::crash().prepare_thread)();
     // SAFETY: `start` made the block for this new thread.
     let thread = unsafe { Thread::adopt(handle) };
     let object = thread.local(thread.carrier.get(thread).expect("`start` bound the thread"));
     IS_STARTED_BY_JAVA.set(true);
     set_system_name(&name_of(object.get(thread)));
-    let _ = RUN.call(thread, args![object]);
+    thread.report(|listener, thread| listener.thread_started(thread));
+    body(thread, object);
     // SAFETY: it has no frames, and this is its last use.
     unsafe { finish(thread) };
 }

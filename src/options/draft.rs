@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flags::{Effect, FLAGS};
 use super::heap::HeapFlags;
-use super::{OptionError, Options, accepted, syntax};
+use super::{Agent, OptionError, Options, accepted, syntax};
 
 pub const DEFAULT_STACK: usize = 1 << 20;
 const MIN_STACK: usize = 136 << 10;
@@ -199,6 +199,11 @@ impl Draft {
 
     pub fn set_assertions(&mut self, target: &OsStr, enabled: bool) -> Result<(), OptionError> {
         self.options.assertions.add(target, enabled);
+        Ok(())
+    }
+
+    pub fn add_agent(&mut self, agent: Agent) -> Result<(), OptionError> {
+        self.options.agents.push(agent);
         Ok(())
     }
 

@@ -6,7 +6,7 @@
 use std::ffi::OsStr;
 
 use super::draft::Draft;
-use super::{OptionError, Pass, Verify};
+use super::{Agent, OptionError, Pass, Verify};
 
 /// What a flag takes, and what it does with that.
 #[derive(Clone, Copy)]
@@ -147,6 +147,13 @@ pub const FLAGS: &[(&str, Effect)] = &[
     ("HeapDumpPath", Text(|d, path| { d.options.monitoring.heap_dump.path = path.into(); Ok(()) })),
     ("HeapDumpGzipLevel", Number(0, 9, |d, level| d.options.monitoring.heap_dump.gzip_level = level as u32)),
 
+    // Agents
+    ("-javaagent:*", Text(|d, text| d.add_agent(Agent::java(text)))),
+    ("-agentlib:*", Text(|d, text| d.add_agent(Agent::native(text, false)))),
+    ("-agentpath:*", Text(|d, text| d.add_agent(Agent::native(text, true)))),
+    ("-Xrun*", Text(|d, text| d.add_agent(Agent::run(text)))),
+    ("EnableDynamicAgentLoading", Switch(|d, on| d.options.dynamic_agents = Some(on))),
+
     // The JNI checker
     ("-Xcheck:jni", Plain(|d| d.options.check.is_on = true)),
     ("-Xcheck:jni:*", Text(|d, setting| d.options.check.configure(setting))),
@@ -206,7 +213,6 @@ pub const FLAGS: &[(&str, Effect)] = &[
     ("--illegal-access=* -checksource -cs -noasyncgc", Notice("it has no effect since JDK 17")),
 
     // Refused
-    ("-javaagent:* -agentlib:* -agentpath:* -Xrun*", Refused("Sunda has no JVMTI, so it cannot run agents or debuggers")),
     ("StartFlightRecording", Unless(OFF, &Refused("Sunda has no flight recorder"))),
     ("-Xshare:dump DumpSharedSpaces ArchiveClassesAtExit DumpLoadedClassList AOTCacheOutput PrintSharedArchiveAndExit",
         Unless(OFF, &Refused("Sunda has no class archives"))),

@@ -14,10 +14,6 @@ const TAGS: &str = include_str!("accepted/log_tags.txt");
 /// The logs that are written.
 #[derive(Clone, Debug, Default)]
 pub struct Log {
-    // Whether any output takes a topic with that first tag.
-    pub gc: bool,
-    pub class: bool,
-    pub jni: bool,
     pub outputs: Vec<Output>,
 }
 
@@ -93,8 +89,6 @@ impl Log {
             }
             settings => self.configure_output(settings)?,
         };
-        let has = |tag| self.outputs.iter().flat_map(|output| &output.topics).any(|topic| topic.tags()[0] == tag);
-        (self.gc, self.class, self.jni) = (has("gc"), has("class"), has("jni"));
         Ok(missing)
     }
 
@@ -132,14 +126,17 @@ impl Log {
         };
         let index = self.outputs.iter().position(|output| output.target == target).unwrap_or(self.outputs.len());
         if index == self.outputs.len() {
-            let (topics, decorators) = (Vec::new(), Vec::new());
-            self.outputs.push(Output { target, topics, decorators, file_count: 5, file_size: 20 << 20 });
+            self.outputs.push(Output::new(target));
         }
         Ok(&mut self.outputs[index])
     }
 }
 
 impl Output {
+    pub fn new(target: Target) -> Output {
+        Output { target, topics: Vec::new(), decorators: Vec::new(), file_count: 5, file_size: 20 << 20 }
+    }
+
     /// Applies one selection, such as `gc+heap*=debug`. Gives false if it asks for a log that Sunda does not write.
     fn select(&mut self, selection: &str) -> Result<bool, String> {
         let (tags, level) = selection.split_once('=').unwrap_or((selection, "info"));

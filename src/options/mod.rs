@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod accepted;
+mod agent;
 mod assertions;
 mod check;
 mod compiler;
@@ -28,6 +29,7 @@ use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+pub use agent::Agent;
 pub use assertions::Assertions;
 pub use check::CheckOptions;
 pub use compiler::{CompilerOptions, Pass};
@@ -84,6 +86,9 @@ pub struct Options {
     pub finalization: bool,
     pub on_error: ErrorOptions,
     pub monitoring: MonitoringOptions,
+    pub agents: Vec<Agent>,
+    /// `EnableDynamicAgentLoading`, if it was given.
+    pub dynamic_agents: Option<bool>,
     /// Whether a throwable records its stack.
     pub stack_traces: bool,
     /// Whether to undo a change that C makes to the floating-point mode, when it returns.
@@ -178,6 +183,8 @@ impl Default for Options {
             finalization: true,
             on_error: ErrorOptions::default(),
             monitoring: MonitoringOptions::default(),
+            agents: Vec::new(),
+            dynamic_agents: None,
             stack_traces: true,
             restore_float_mode: false,
             messages_to_stderr: false,

@@ -36,7 +36,6 @@ fn bad_options_name_their_fault() {
         ("-Xverify:foo", "Unrecognized verification option"),
         ("--patch-module=a", "Missing '='"),
         ("-XX:VMOptionsFile=/absent", "'/absent'"),
-        ("-XX:+IgnoreUnrecognizedVMOptions -javaagent:a.jar", "-javaagent:a.jar is not supported"),
         ("-XX:StartFlightRecording:filename=x", "no flight recorder"),
         ("-XX:MaxGCPauseMillis=soon", "Improperly specified VM option 'MaxGCPauseMillis=soon'"),
         ("-XX:+UseG1", "Unrecognized VM option 'UseG1'"),

@@ -34,7 +34,8 @@ impl Thread {
         assert!(class.layout.instance_bytes != 0, "{class} has no plain instances");
         let address = self.allocate(class.layout.instance_bytes as usize, Fill::Zeros)?;
         // SAFETY: just allocated, with the class's size.
-        Ok(self.local(unsafe { ObjRef::initialize(address, class.id, None) }))
+        let object = self.local(unsafe { ObjRef::initialize(address, class.id, None) });
+        Ok(self.sampled(object))
     }
 
     /// A zeroed array. `class` is an array class.
@@ -59,7 +60,8 @@ impl Thread {
         }
         let address = self.allocate(ObjRef::array_bytes(element, length), fill)?;
         // SAFETY: just allocated, with that array's size.
-        Ok(self.local(unsafe { ObjRef::initialize(address, class.id, Some(length as u32)) }))
+        let array = self.local(unsafe { ObjRef::initialize(address, class.id, Some(length as u32)) });
+        Ok(self.sampled(array))
     }
 
     /// An object with the class and the contents of `original`, which is not a `java.lang.Class`.
@@ -68,7 +70,8 @@ impl Thread {
         let bytes = original.get(self).bytes();
         let address = self.allocate(bytes, if bytes >= ARRAY_ELEMENTS { Fill::NotElements } else { Fill::Zeros })?;
         // SAFETY: just allocated, with the original's size.
-        Ok(self.local(unsafe { original.get(self).copy_to(address, bytes) }))
+        let copy = self.local(unsafe { original.get(self).copy_to(address, bytes) });
+        Ok(self.sampled(copy))
     }
 
     /// Checks an array length from Java code, and throws `NegativeArraySizeException` if it is negative.

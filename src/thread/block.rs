@@ -25,7 +25,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64, AtomicUsize
 #[repr(C)]
 pub struct Thread {
     /// C finds the JNI functions here.
-    pub jni_functions: *const c_void,
+    pub jni_functions: Cell<*const c_void>,
     /// The exception in flight.
     pub(super) pending: Slot,
     /// Nonzero while invalidated code is in an inline native call on this thread: see `invalidation`.
@@ -48,6 +48,12 @@ pub struct Thread {
     pub(super) stop_with: Slot,
     /// The object whose monitor this thread is blocked or waiting on.
     pub(super) blocked_on: Slot,
+    /// The exception whose throw an agent has been told of, until it is caught.
+    pub reported_exception: Slot,
+    /// How many resolutions the interpreter is in. A debugger does not step into the Java that they run.
+    pub resolutions: Cell<u32>,
+    /// While allocations are sampled: how many bytes the thread will have allocated at its next sample.
+    pub(super) next_sample: Cell<Option<u64>>,
     /// Allocate from the heap's reserve and never collect.
     pub(super) uses_reserve: Cell<bool>,
     /// How many safepoints the thread has passed. Counted only under a stress option.
@@ -84,7 +90,13 @@ pub struct Shared {
     /// How many JNI critical sections are open.
     pub(super) critical_depth: AtomicU32,
     pub is_daemon: AtomicBool,
+    /// It works for agents, and Java's lists of threads leave it out.
+    pub is_hidden: AtomicBool,
+    /// By JDK 17's `Thread.suspend`, and by an agent.
     pub(super) is_suspended: AtomicBool,
+    pub(super) is_held: AtomicBool,
+    /// The bits of its [`super::listener::Probes`].
+    pub(super) probes: AtomicU32,
     /// `Unsafe` has accessed unmapped or unbacked memory, and the `InternalError` has yet to be thrown.
     pub(super) has_faulted: AtomicBool,
     pub(super) resumed: Event,
@@ -126,7 +138,7 @@ impl Thread {
         let handle = SPARE.lock().pop().unwrap_or_else(|| ThreadHandle(NonNull::from(Box::leak(Thread::blank()))));
         // SAFETY: the block belongs to no thread, and is not in the list of threads.
         let thread = unsafe { handle.into_thread() };
-        thread.jni_functions = jni_functions;
+        thread.jni_functions.set(jni_functions);
         if let Err(error) = thread.jvm_stack.prepare(stack_bytes) {
             SPARE.lock().push(handle);
             return Err(error);
@@ -138,7 +150,7 @@ impl Thread {
     fn blank() -> Box<Thread> {
         static NEXT_SEED: AtomicU32 = AtomicU32::new(1);
         Box::new(Thread {
-            jni_functions: std::ptr::null(),
+            jni_functions: Cell::new(std::ptr::null()),
             pending: Slot::null(),
             has_invalid_frame: Cell::new(0),
             seed: Cell::new(NEXT_SEED.fetch_add(2, Relaxed).wrapping_mul(0x9e37_79b9)),
@@ -155,6 +167,9 @@ impl Thread {
             linker_buffers: Slot::null(),
             stop_with: Slot::null(),
             blocked_on: Slot::null(),
+            reported_exception: Slot::null(),
+            resolutions: Cell::new(0),
+            next_sample: Cell::new(None),
             uses_reserve: Cell::new(false),
             safepoints: Cell::new(0),
             position: Cell::new(0),
@@ -220,7 +235,11 @@ impl Thread {
         thread.jvm_stack.retire();
         handle.system_id.store(0, Relaxed);
         handle.is_daemon.store(false, Relaxed);
+        handle.is_hidden.store(false, Relaxed);
+        thread.next_sample.set(None);
         handle.is_suspended.store(false, Relaxed);
+        handle.is_held.store(false, Relaxed);
+        handle.probes.store(0, Relaxed);
         handle.has_faulted.store(false, Relaxed);
         handle.permit.reset();
         handle.times_blocked.store(0, Relaxed);
@@ -269,7 +288,7 @@ impl Thread {
     pub(super) fn for_each_own_root(&self, visit: impl FnMut(&Slot)) {
         [&self.pending, &self.object, &self.carrier, &self.scoped_value_cache, &self.blocked_on, &self.stop_with]
             .into_iter()
-            .chain([&self.linker_buffers])
+            .chain([&self.linker_buffers, &self.reported_exception])
             .for_each(visit);
     }
 }

@@ -1,18 +1,38 @@
-//! What a thread acts on at its next poll: JDK 17's `Thread.stop`, `suspend` and `resume`, and a fault in `Unsafe`.
+//! What a thread acts on at its next poll: being stopped or suspended, by an agent or by JDK 17's `Thread`, and a fault in
+//! `Unsafe`.
 
 use super::{Local, Thread, ThreadHandle, Throws, throw};
-use crate::heap::Root;
+use crate::heap::{ObjRef, Root};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::compiler_fence;
+
+impl ThreadHandle {
+    pub fn is_suspended(self) -> bool {
+        self.is_suspended.load(Relaxed) || self.is_held.load(Relaxed)
+    }
+
+    /// For the thread itself, while it is not in the Java state.
+    pub fn wait_until_resumed(self) {
+        while self.is_suspended() {
+            self.resumed.wait(None);
+        }
+    }
+}
 
 impl Thread {
     /// Makes `target` throw `throwable` at its next poll in Java code.
     pub fn stop(&mut self, target: ThreadHandle, throwable: Local) {
         self.handshake(|me, handshake| {
             if let Some(target) = handshake.stop(target) {
-                target.stop_with.set(Some(throwable.get(me)));
+                target.stop_with(throwable.get(me));
             }
         });
+    }
+
+    /// As [`Thread::stop`], for this thread. It must be the current one, or stopped.
+    pub fn stop_with(&self, throwable: ObjRef) {
+        self.stop_with.set(Some(throwable));
+        self.request_attention();
     }
 
     pub fn set_suspended(&mut self, target: ThreadHandle, is_suspended: bool) {
@@ -42,17 +62,27 @@ impl Thread {
     }
 
     pub fn is_suspended(&self) -> bool {
-        self.shared.is_suspended.load(Relaxed)
+        self.handle().is_suspended()
+    }
+
+    /// Suspends or resumes this thread for an agent. It must be the current one, or the world must be stopped.
+    pub fn set_held(&self, is_held: bool) {
+        let was_held = self.shared.is_held.swap(is_held, Relaxed);
+        if is_held {
+            self.request_attention();
+        } else if was_held {
+            self.shared.resumed.set();
+        }
     }
 
     pub(super) fn needs_attention(&self) -> bool {
         self.is_suspended() || self.shared.has_faulted.load(Relaxed) || !self.stop_with.load().is_null()
     }
 
-    pub(super) fn wait_while_suspended(&mut self) {
+    pub fn wait_while_suspended(&mut self) {
         let me = self.handle();
-        while me.is_suspended.load(Relaxed) {
-            self.blocking(|| me.resumed.wait(None));
+        while me.is_suspended() {
+            self.blocking(|| me.wait_until_resumed());
         }
     }
 

@@ -10,6 +10,7 @@
 use super::walk::{Activation, CompiledFrame};
 use super::{Continuation, Thread, World};
 use crate::heap::continuations;
+use crate::metadata::debugging::is_debuggable;
 use crate::metadata::{Compiled, has_broken_assumptions};
 use crate::settings::{options, started};
 use std::io::Write;
@@ -23,13 +24,8 @@ impl World {
     /// Marks the frames of the chosen code for deoptimization, on all stacks.
     fn deoptimize_frames(&self, current: &Thread, is_chosen: impl Fn(&Compiled) -> bool) {
         for thread in self.threads() {
-            for frame in thread.compiled_frames().filter(|frame| is_chosen(frame.compiled)) {
-                if frame.site.is_inline {
-                    thread.has_invalid_frame.set(1);
-                }
-                // SAFETY: the world is stopped.
-                unsafe { frame.mark_for_deoptimization() };
-            }
+            // SAFETY: the world is stopped.
+            unsafe { thread.deoptimize_frames(&is_chosen) };
         }
         continuations::for_each(current, |object| {
             let Some(parked) = Continuation::parked(object) else { return };
@@ -42,6 +38,20 @@ impl World {
 }
 
 impl Thread {
+    /// Marks this thread's frames of the chosen code for deoptimization.
+    ///
+    /// # Safety
+    /// It is the current thread, or is stopped.
+    pub unsafe fn deoptimize_frames(&self, is_chosen: impl Fn(&Compiled) -> bool) {
+        for frame in self.compiled_frames().filter(|frame| is_chosen(frame.compiled)) {
+            if frame.site.is_inline {
+                self.has_invalid_frame.set(1);
+            }
+            // SAFETY: the caller's promise.
+            unsafe { frame.mark_for_deoptimization() };
+        }
+    }
+
     /// Innermost first, with those of the carrier if a virtual thread is mounted.
     fn compiled_frames(&self) -> impl Iterator<Item = CompiledFrame> {
         let carriers = self.all_mounted().filter(|mounted| mounted.is_virtual()).flat_map(|it| it.activations());
@@ -58,10 +68,15 @@ impl Thread {
 
     /// Once this returns, no thread runs code whose assumptions were broken before the call.
     pub fn invalidate_broken_code(&mut self) {
-        if !has_broken_assumptions() {
-            return;
+        if has_broken_assumptions() {
+            self.change_and_invalidate(|_, _| {});
         }
+    }
+
+    /// Runs `change` with the world stopped, and invalidates what that has broken before any thread resumes.
+    pub fn change_and_invalidate(&mut self, change: impl FnOnce(&Thread, &World)) {
         let names = self.stop_world(|current, world| {
+            change(current, world);
             let invalidated = Compiled::invalidate_broken();
             if !invalidated.is_empty() {
                 world.deoptimize_frames(current, |compiled| compiled.is_invalid.load(Relaxed));
@@ -95,6 +110,6 @@ impl Thread {
         let is_invalid = |frame: &CompiledFrame| frame.compiled.is_invalid.load(Relaxed);
         let has_more = self.compiled_frames().skip(1).any(|frame| is_invalid(&frame) && !frame.is_marked());
         self.has_invalid_frame.set(has_more.into());
-        is_invalid(&self.calling_frame()) || options().compiler.stress_interval.is_some()
+        is_invalid(&self.calling_frame()) || options().compiler.stress_interval.is_some() || is_debuggable()
     }
 }

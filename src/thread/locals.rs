@@ -8,6 +8,7 @@ use super::serial::{Serial, Serials};
 use super::{FramePointer, Thread};
 use crate::heap::{Base, ObjRef};
 use crate::metadata::{ClassRef, NoSafepoint, Ref, Slot};
+use smallvec::SmallVec;
 use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 
@@ -278,6 +279,21 @@ impl Thread {
             self.locals.expire_from(segment.top);
         }
         self.locals.top.set(segment.top);
+        self.locals.floor.set(segment.floor);
+    }
+
+    /// Ends a segment, except that `kept` become part of the enclosing one. They stay where they are.
+    pub fn end_segment_keeping(&self, segment: Segment, kept: &[Local]) {
+        if kept.is_empty() {
+            return self.end_segment(segment);
+        }
+        let objects: SmallVec<[Ref; 8]> = kept.iter().map(|local| local.compressed(self)).collect();
+        let (from, to) = (Rare::position(segment.top), Rare::position(self.locals.top.get()));
+        self.locals.rare.borrow().slots(from, to).for_each(|slot| slot.store(Ref::NULL));
+        for (local, object) in kept.iter().zip(objects) {
+            // SAFETY: a local is the address of a slot.
+            unsafe { local.0.as_ref() }.store(object);
+        }
         self.locals.floor.set(segment.floor);
     }
 

@@ -6,6 +6,7 @@
 //!   that thread has the monitor or parks again.
 //! - Parked and waiting threads are in `queues`. A virtual thread that can unmount goes through `unmounted` instead.
 
+use super::listener::{MonitorEvent, has_listener};
 use super::queues::{Ticket, Waiter};
 use super::{Local, Status, Thread, Throws, callbacks, throw, unmounted};
 use crate::heap::{Mark, ObjRef, Root};
@@ -52,9 +53,30 @@ impl Thread {
 
     pub fn lock(&mut self, object: Local) {
         if !self.try_lock(object.get(self)) {
-            self.acquire(object, false);
-            self.locks.push(object.get(self).compressed(), true);
+            self.lock_contended(object);
         }
+    }
+
+    fn lock_contended(&mut self, object: Local) {
+        // An agent is told of contention that outlasts the spinning.
+        let is_reported = has_listener() && !self.uses_reserve.get();
+        if is_reported && spin_to_acquire(object.get(self)) {
+            return self.locks.push(object.get(self).compressed(), true);
+        }
+        if is_reported {
+            self.blocked_on.set(Some(object.get(self)));
+            self.report_monitor(object, MonitorEvent::Contended);
+        }
+        self.acquire(object, false);
+        self.locks.push(object.get(self).compressed(), true);
+        if is_reported {
+            self.blocked_on.set(None);
+            self.report_monitor(object, MonitorEvent::Entered);
+        }
+    }
+
+    fn report_monitor(&mut self, object: Local, event: MonitorEvent) {
+        self.report(|listener, thread| listener.monitor(thread, object, event));
     }
 
     fn acquire(&mut self, object: Local, mut was_woken: bool) {
@@ -182,7 +204,12 @@ impl Thread {
 
     /// `Object.wait`.
     pub fn wait(&mut self, object: Local, timeout: Option<Duration>) -> Throws<()> {
-        self.check_may_wait(object)?;
+        self.require_owner(object)?;
+        self.report_monitor(object, MonitorEvent::Waiting(timeout));
+        if (callbacks().take_interrupt)(self) {
+            self.report_monitor(object, MonitorEvent::Waited { has_timed_out: false });
+            return throw!(self, Interrupted);
+        }
         let me = self.handle();
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         self.show_blocked(Some(object), if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting });
@@ -191,6 +218,7 @@ impl Thread {
         // The object's entries stay in the lock list, so the recursion count is intact when the monitor is reacquired.
         self.release_lock(object.get(self));
         let mut was_interrupted = false;
+        let mut has_timed_out = false;
         loop {
             let timed_out = !self.blocking(|| me.signal.wait(deadline));
             // A thread that has been notified keeps its interrupt for later, or the notification would be lost.
@@ -200,6 +228,7 @@ impl Thread {
                     return true;
                 }
                 was_interrupted = (callbacks().take_interrupt)(self);
+                has_timed_out = timed_out && !was_interrupted;
                 (was_interrupted || timed_out) && queues.waiting.remove(&ticket).is_some()
             });
             if is_done {
@@ -208,6 +237,7 @@ impl Thread {
         }
         self.acquire(object, true);
         self.show_blocked(None, Status::Runnable);
+        self.report_monitor(object, MonitorEvent::Waited { has_timed_out });
         if was_interrupted { throw!(self, Interrupted) } else { Ok(()) }
     }
 
@@ -249,6 +279,7 @@ impl Thread {
         while !was_interrupted && self.blocking(|| me.signal.wait(deadline)) {
             was_interrupted = (callbacks().take_interrupt)(self);
         }
+        self.wait_while_suspended();
         (callbacks().set_status)(self, Status::Runnable);
         if was_interrupted { throw!(self, Interrupted, "sleep interrupted") } else { Ok(()) }
     }

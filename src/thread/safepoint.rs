@@ -128,7 +128,7 @@ pub(super) fn register(current: Option<&mut Thread>, new: &mut Thread) {
     request(new, registry.standing);
     new.position.set(registry.threads.len());
     registry.threads.push(new.handle());
-    if new.jni_functions.is_null() {
+    if new.jni_functions.get().is_null() {
         registry.census.unlisted += 1;
     } else {
         registry.census.started += 1;
@@ -138,7 +138,7 @@ pub(super) fn register(current: Option<&mut Thread>, new: &mut Thread) {
 
 pub(super) fn unregister(current: Option<&mut Thread>, old: &mut Thread) {
     let mut registry = lock_registry(current);
-    registry.census.unlisted -= usize::from(old.jni_functions.is_null());
+    registry.census.unlisted -= usize::from(old.jni_functions.get().is_null());
     let threads = &mut registry.threads;
     threads.swap_remove(old.position.get());
     if let Some(moved) = threads.get(old.position.get()) {

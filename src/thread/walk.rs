@@ -80,6 +80,27 @@ impl<'t> Frame<'t> {
         all
     }
 
+    pub fn is_compiled(&self) -> bool {
+        self.compiled.is_some()
+    }
+
+    /// Has the frame continue in the interpreter once its callee returns. False if its call site does not allow that.
+    ///
+    /// # Safety
+    /// The frame is the current thread's, or is on a stack that is not running.
+    pub unsafe fn deoptimize(&self) -> bool {
+        let Some((frame, _)) = self.compiled else { return true };
+        // SAFETY: the caller's promise.
+        unsafe { frame.mark_for_deoptimization() };
+        frame.is_marked()
+    }
+
+    /// Tells this frame from every other that exists: its activation's pointer, and its depth of inlining there.
+    pub fn position(&self) -> (FramePointer, usize) {
+        let depth = |(frame, scope): (CompiledFrame, u16)| frame.compiled.tables.scopes_from(Some(scope)).count() - 1;
+        (self.pointer, self.compiled.map_or(0, depth))
+    }
+
     /// The object in a local variable. Always `None` in a compiled frame,
     /// so use it only for methods that are never compiled.
     pub fn local_object<'o>(&self, local: u16, token: &'o NoSafepoint) -> Option<ObjRef<'o>> {
@@ -97,6 +118,10 @@ impl<'t> Frame<'t> {
 }
 
 impl CompiledFrame {
+    pub fn pointer(&self) -> FramePointer {
+        self.pointer
+    }
+
     pub fn deopt_point(&self) -> Option<&'static DeoptPoint> {
         self.site.deopt_point.map(|index| &self.compiled.tables.deopt_points[usize::from(index)])
     }

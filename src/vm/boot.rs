@@ -14,7 +14,7 @@ use crate::native::shim::{self, ShimError};
 use crate::native::{binding, leaks, library, signals, threads};
 use crate::options::Options;
 use crate::thread::{self, Thread, Thrown, Throws, VmCallbacks, args};
-use crate::{attach, check, interpreter, intrinsics, method_area, settings};
+use crate::{attach, check, interpreter, intrinsics, jvmti, method_area, settings};
 use libloading::os::unix::Library;
 use parking_lot::Mutex;
 use std::io;
@@ -46,6 +46,7 @@ known_methods! {
         PHASE_1 = "initPhase1" "()V";
         PHASE_2 = "initPhase2" "(ZZ)I";
         PHASE_3 = "initPhase3" "()V";
+        SET_PROPERTY = "setProperty" "";
     }
 }
 
@@ -60,6 +61,8 @@ pub enum StartError {
     Shim(#[from] ShimError),
     #[error(transparent)]
     Log(#[from] LogError),
+    #[error(transparent)]
+    Agent(#[from] jvmti::AgentError),
     #[error("cannot load the JDK's libjava.so: {0}")]
     LibJava(String),
     #[error("Could not reserve enough space for object heap: {0}; try a smaller -Xmx")]
@@ -155,6 +158,7 @@ fn boot() -> Result<(), StartError> {
     log::write(Topic::Gc, format_args!("Using Serial"));
     let malloc_range = arch::prepare_malloc();
     library::load_libjava().map_err(StartError::LibJava)?;
+    jvmti::load_agents()?;
     Heap::create(&settings::options().heap).map_err(StartError::Heap)?;
     VmCallbacks {
         load_boot_class: method_area::load_boot,
@@ -194,6 +198,7 @@ fn start_library(thread: &mut Thread, cache: Cache) -> Throws<bool> {
     class::OBJECT.get(thread)?;
     check::start(thread, class::finish_bootstrap)?;
     string::STRING.get(thread)?;
+    jvmti::announce_early_start(thread);
     let restored = cache.restore(thread);
     for class in [&string::STRING, &SYSTEM, &class::CLASS, &UNSAFE_CONSTANTS] {
         class.initialized(thread)?;
@@ -208,7 +213,7 @@ fn start_library(thread: &mut Thread, cache: Cache) -> Throws<bool> {
     for class in [&MODULE, &METHOD, &FINALIZER] {
         class.initialized(thread)?;
     }
-    attach::install(|_, _, _, _| Err("agents are not supported".into()));
+    attach::install(jvmti::attach_agent);
     leaks::install();
     PHASE_1.call(thread, &[])?;
     // These initializers depend on one another, so two threads that started with different ones would deadlock.
@@ -220,7 +225,14 @@ fn start_library(thread: &mut Thread, cache: Cache) -> Throws<bool> {
         return Ok(false);
     }
     thread.restart_hashes();
+    jvmti::announce_start(thread);
     PHASE_3.call(thread, &[])?;
+    // Gradle's toolchains tell one folder from another by this property, which the class library has set to its own vendor.
+    if settings::jdk().is_sunda_home() {
+        let (key, vendor) = (string::new(thread, "java.vendor")?, string::new(thread, "Sunda")?);
+        SET_PROPERTY.call(thread, args![key, vendor])?;
+    }
+    jvmti::announce_live(thread);
     attach::open();
     intrinsics::start_management_agent(thread).map(|()| true)
 }

@@ -161,7 +161,7 @@ fn code_for(error: &OptionError) -> i32 {
 pub(super) fn report(error: &StartError) {
     match error {
         StartError::BootLayer => {}
-        StartError::Heap(_) | StartError::Stack(_) | StartError::Java(_) => {
+        StartError::Heap(_) | StartError::Stack(_) | StartError::Java(_) | StartError::Agent(_) => {
             exit::print(false, &format!("Error occurred during initialization of VM\n{error}\n"));
         }
         _ => exit::print(true, &format!("Error: {error}\n")),

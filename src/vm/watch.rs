@@ -14,6 +14,7 @@ pub static HOOKS: WatchHooks = WatchHooks {
     traced_handler: trace::downcall_handler,
     plain_handle: check::plain_handle,
     attached,
+    new_tool_environment: crate::jvmti::new_environment,
     detaching: check::detaching,
     report_leaks: check::report_leaks,
     watched_memory: check::watched_memory,

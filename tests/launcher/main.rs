@@ -115,6 +115,7 @@ fn home_makes_a_jdk_whose_java_is_sunda() {
     let project = Project::new();
     let source = r#"class run { public static void main(String[] args) {
         System.out.print(System.getProperty("java.home") + " " + System.getProperty("java.vm.name").contains("Sunda"));
+        System.out.print(" " + System.getProperty("java.vendor"));
     } }"#;
     project.compile("run", source);
     project.launch("home jdk").success();
@@ -125,7 +126,9 @@ fn home_makes_a_jdk_whose_java_is_sunda() {
     assert!(project.path("jdk/run.class").exists() && !project.path("jdk/bin/jar").is_symlink());
     let home = project.path("jdk").canonicalize().unwrap();
     let mut java = project.command(home.join("bin/java"));
-    assert_eq!(finish(java.env("JAVA_HOME", "/absent").arg("run")).success(), format!("{} true", home.display()));
+    assert_eq!(finish(java.env("JAVA_HOME", "/absent").arg("run")).success(), format!("{} true Sunda", home.display()));
+    let release = std::fs::read_to_string(home.join("release")).unwrap();
+    assert!(release.starts_with("IMPLEMENTOR=\"Sunda\"\n") && release.contains("\nMODULES="), "{release}");
     assert!(finish(project.command(home.join("bin/javac")).arg("--version")).success().starts_with("javac"));
     project.launch("home .").fails_with(&["is not empty"]);
 }
@@ -184,7 +187,7 @@ fn a_bad_option_is_named() {
     project.launch("--no-such Hello").fails_with(&["Unrecognized option: --no-such", "Could not create"]);
     project.launch("-XX:+NoSuch Hello").fails_with(&["Unrecognized VM option 'NoSuch'"]);
     project.launch("-Xmx1q Hello").fails_with(&["Invalid maximum heap size: -Xmx1q"]);
-    project.launch("-javaagent:a.jar Hello").fails_with(&["-javaagent:a.jar is not supported"]);
+    project.launch("-javaagent:a.jar Hello").fails_with(&["Error opening zip file or JAR manifest missing : a.jar"]);
     project.write("wide", b"\xff\xfe-\0e\0a\0").launch("@wide Hello").fails_with(&["wide", "UTF-16"]);
 }
 

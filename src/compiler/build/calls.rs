@@ -199,7 +199,9 @@ impl Builder<'_> {
         if method.is_polymorphic_form() {
             return self.call_handle(method, arguments);
         }
-        let Some(code) = method.running_code() else { return self.call_out_of_line(method, arguments) };
+        let Some(code) = method.running_code().filter(|_| !method.is_probed()) else {
+            return self.call_out_of_line(method, arguments);
+        };
         // Analysis may reach a safepoint, at which the class may be redefined.
         self.depend_on(code.method.version().record());
         if let Some(result) = self.intrinsic(code, arguments) {

@@ -32,6 +32,9 @@ impl Builder<'_> {
 
     /// The frame state for an exception at the current instruction. Inner frames that would only be popped are left out.
     pub(super) fn exception_state(&mut self) -> StateId {
+        if self.exposes_exceptions && !self.frames.is_empty() {
+            return self.throwing_state(self.frames.len() - 1, DeoptReason::Expected);
+        }
         let depth = self.frames.iter().rposition(Frame::needs_unwinding);
         depth.map_or(UNWIND, |depth| {
             let has_thrown = self.frames[depth].flags().contains(ProfileFlags::THREW);
@@ -45,7 +48,7 @@ impl Builder<'_> {
         let is_clear = self.is_zero(pending);
         let innermost = self.frames.iter().rfind(|frame| frame.needs_unwinding());
         let has_thrown = innermost.is_some_and(|frame| frame.flags().contains(ProfileFlags::THREW));
-        if !has_thrown {
+        if !has_thrown || self.exposes_exceptions {
             return self.guard(is_clear, Self::exception_state);
         }
         self.if_else(
@@ -70,6 +73,10 @@ impl Builder<'_> {
     }
 
     fn search_handler(&mut self, exception: Value) -> Stop {
+        if self.exposes_exceptions {
+            let state = self.exception_state();
+            return self.terminate(Terminator::Deoptimize(state));
+        }
         let proof = Proof { block: self.path.block, guard: None };
         self.learn_type(exception, ReferenceType::non_null(THROWABLE.if_loaded()), Some(proof));
         for depth in (0..self.frames.len()).rev() {

@@ -34,7 +34,7 @@ use super::passes::{KnownConditions, Proof, ValueTable};
 use crate::classfile::{Bci, Type};
 use crate::interpreter::tiers::{self, Request};
 use crate::metadata::compiled::{Assumption, DeoptReason};
-use crate::metadata::{ClassRef, Code, EntryKind, Field, MethodRef, Profile, ProfileFlags};
+use crate::metadata::{ClassRef, Code, EntryKind, Field, MethodRef, Profile, ProfileFlags, debugging};
 use crate::mirror::class;
 use crate::settings::options;
 use crate::thread::Thread;
@@ -86,6 +86,8 @@ struct Builder<'t> {
     frame_state_values: usize,
     /// Whether the code has a load or a store that can fault, as one does past the end of a truncated mapped file.
     may_fault: bool,
+    /// Whether every exception deoptimizes, for a debugger to see.
+    exposes_exceptions: bool,
     return_polls: Vec<Value>,
 }
 
@@ -138,8 +140,12 @@ pub fn build(
         instructions: 0,
         frame_state_values: 0,
         may_fault: false,
+        exposes_exceptions: debugging::are_exceptions_observed(),
         return_polls: Vec::new(),
     };
+    if debugging::is_debuggable() && !builder.exposes_exceptions {
+        builder.graph.assumptions.insert(Assumption::ExceptionsUnobserved);
+    }
     builder.graph.labels = is_printed.then(FxHashMap::default);
     match builder.build_root(request) {
         Ok(result) => builder.terminate(Terminator::Return(result)),
@@ -180,14 +186,13 @@ impl Builder<'_> {
             self.safepoint(Op::Enter(scope), None, &[], Some(state));
             self.begin(&self.arguments.clone());
         } else {
-            self.take_locals(start, monitors);
+            self.take_locals(monitors);
         }
         self.run(start)
     }
 
     fn analyze(&mut self, method: MethodRef, start: Bci) -> Result<Rc<BytecodeFlow>, &'static str> {
-        let bytecode = method.bytecode().ok_or("it has no bytecode")?;
-        self.blocking(|| BytecodeFlow::of(bytecode, method.existing_profile(), start)).map(Rc::new)
+        self.blocking(|| BytecodeFlow::of(method, start)).map(Rc::new)
     }
 
     /// Runs `work`, which does not touch the heap, in the blocked state, so that it does not hold up a collection.
@@ -227,11 +232,11 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn take_locals(&mut self, header: Bci, monitors: u16) {
+    fn take_locals(&mut self, monitors: u16) {
         let flow = self.frame().flow.clone();
         let layout = self.frame().code.frame;
         let kinds =
-            self.blocking(|| (0..flow.code.max_locals).map(|local| flow.kind_of(local, header)).collect::<Vec<_>>());
+            self.blocking(|| (0..flow.code.max_locals).map(|local| flow.kind_at_start(local)).collect::<Vec<_>>());
         for (local, kind) in (0..).zip(kinds) {
             let value = kind.map(|kind| self.graph.append(ENTRY, Op::Parameter(local), Some(kind), &[]));
             self.variables().locals[usize::from(local)] = value;

@@ -10,6 +10,7 @@ use super::jdk_classes::JdkClass;
 use crate::classfile::{Operator, Type};
 use crate::compiler::ir::{Alias, Value};
 use crate::metadata::MethodRef;
+use crate::thread::listener::has_listener;
 use crate::thread::offsets;
 
 impl Builder<'_> {
@@ -17,6 +18,7 @@ impl Builder<'_> {
         let object = |offset| Self::thread_field(offset, Type::Reference, Alias::Untracked);
         let pins = Self::thread_field(offsets::PINS, Type::Long, Alias::Untracked);
         match Some(method.name().0).filter(|_| method.is_native())? {
+            b"setCurrentThread" | b"notifyJvmtiStart" | b"notifyJvmtiEnd" if has_listener() => return None,
             name @ (b"currentThread" | b"currentCarrierThread" | b"scopedValueCache") => {
                 let offset = match name {
                     b"currentThread" => offsets::OBJECT,

@@ -17,6 +17,7 @@ mod simplify;
 
 use super::ir::{Graph, Op};
 use super::report::Observer;
+use crate::metadata::debugging::is_debuggable;
 use crate::options::Pass;
 use crate::settings::options;
 pub use branch_folding::{KnownConditions, Proof};
@@ -44,7 +45,8 @@ pub fn optimize(graph: &mut Graph, observer: &mut Observer) -> Result<(), &'stat
     let mut pipeline = Pipeline { graph, observer };
     pipeline.clean_up()?;
     for _ in 0..MAX_SCALAR_REPLACEMENTS {
-        if !pipeline.run(Pass::ScalarReplacement)? {
+        // A debugger may ask for any object that is in a local variable.
+        if is_debuggable() || !pipeline.run(Pass::ScalarReplacement)? {
             break;
         }
         pipeline.clean_up()?;

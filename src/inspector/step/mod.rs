@@ -12,7 +12,7 @@ mod record;
 mod rows;
 
 use super::{Output, is_of_jdk, text};
-use crate::interpreter::{STEPPER, StepLevel, Stepper};
+use crate::thread::listener::{Listener, StepLevel, listen};
 use crate::metadata::{Arena, Class, MethodRef, Traits};
 use crate::method_area::near_miss;
 use crate::thread::Thread;
@@ -74,7 +74,7 @@ pub fn install(scope: Scope, outputs: Outputs) {
     trace::install(
         RECORDER.get_or_init(|| Recorder { scope, state: Mutex::new(State { outputs, ..State::default() }) }),
     );
-    STEPPER.get_or_init(|| Stepper { needs, step });
+    listen(recorder());
     StepLevel::Starts.select();
 }
 
@@ -91,22 +91,28 @@ pub fn finish() -> Result<Option<String>, String> {
     Ok(state.is_cut.then(|| format!("the record was cut at {} steps; --limit allows more", scope.limit)))
 }
 
-fn needs(method: MethodRef) -> Option<StepLevel> {
-    let scope = &recorder().scope;
-    if let Some(message) = scope.missing_method(method.holder()) {
-        // There is no point in running the program.
-        Output::new("", std::io::stderr()).line(&format!("Error: {message}"));
-        std::process::exit(1);
+impl Listener for Recorder {
+    fn is_stepping(&self) -> bool {
+        true
     }
-    if scope.starts_at(method) { Some(StepLevel::Starts) } else { scope.enters(method).then_some(StepLevel::All) }
-}
 
-fn step(thread: &Thread) {
-    let is_native = thread.frames().next().is_some_and(|frame| frame.code.frame.is_native);
-    if is_native {
-        recorder().enter_native(thread, || "a Rust intrinsic".into(), true);
-    } else {
-        recorder().record(thread, None, false);
+    fn step_level(&self, method: MethodRef) -> Option<StepLevel> {
+        let scope = &self.scope;
+        if let Some(message) = scope.missing_method(method.holder()) {
+            // There is no point in running the program.
+            Output::new("", std::io::stderr()).line(&format!("Error: {message}"));
+            std::process::exit(1);
+        }
+        if scope.starts_at(method) { Some(StepLevel::Starts) } else { scope.enters(method).then_some(StepLevel::All) }
+    }
+
+    fn stepped(&self, thread: &Thread) {
+        let is_native = thread.frames().next().is_some_and(|frame| frame.code.frame.is_native);
+        if is_native {
+            self.enter_native(thread, || "a Rust intrinsic".into(), true);
+        } else {
+            self.record(thread, None, false);
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 //! method's own operation and back: see "Java calls a closure" in `benches/embed`.
 
 use crate::interpreter::machine::{Assembler, Handler, Machine, Pc, Resume, Step, handler};
+use crate::metadata::debugging::is_debuggable;
 use crate::metadata::{Code, Moves};
 use crate::thread::{FramePointer, PcRegister, Thread, Throws};
 
@@ -102,6 +103,14 @@ impl Body {
 
 #[inline(always)]
 fn alone<const LEAF: bool>(m: Machine) -> Step {
+    // A debugger must see the bytecode that the leaf stands for.
+    if LEAF
+        && is_debuggable()
+        && !m.code().frame.is_native
+        && (m.thread.must_interpret() || m.code().method.is_probed())
+    {
+        return m.next(2);
+    }
     let (next, caller) = m.caller();
     if LEAF { Body::Leaf } else { Body::Closure }.run(m, next, caller)
 }

@@ -14,6 +14,7 @@ use super::bodies::Body;
 use super::{frames, null_pointer};
 use crate::interpreter::link;
 use crate::interpreter::machine::{Assembler, Handler, Machine, Pc, Step, handler, specialize};
+use crate::metadata::debugging::is_debuggable;
 use crate::metadata::{Class, ClassId, Code, Method, Slot};
 use crate::thread::Register;
 use std::sync::atomic::Ordering::Relaxed;
@@ -87,7 +88,7 @@ impl Form {
 
     /// As [`Form::handler`], for a call whose one target is `code`.
     pub fn handler_for(self, pc: Pc, dispatch: Dispatch, code: &Code) -> Handler {
-        let body = [Body::Leaf, Body::Closure].into_iter().find(|body| body.starts(code));
+        let body = [Body::Leaf, Body::Closure].into_iter().find(|body| body.starts(code) && !is_debuggable());
         if dispatch == Dispatch::Static && pc.word(EXTRA).load(Relaxed) == HAS_CONSTANT {
             return specialize!(self.0, FORM: usize [1, 2, 3, 4, 5, 6] => match body {
                 Some(Body::Leaf) => handler(call_in_place::<false, true, FORM, true>),

@@ -10,6 +10,7 @@ use crate::mirror::throwable;
 use crate::thread::{FramePointer, Register, Thread, Throws, throw};
 
 pub const CHECK_LARGE_FRAME: Handler = handler(check_large_frame);
+pub const FORWARD: Handler = handler(hand_over::<NEWEST>);
 pub const INVOKE_BASIC: Handler = handler(hand_over::<BASIC>);
 pub const LINK_TO_EXACT: Handler = handler(hand_over::<EXACT>);
 pub const LINK_TO_VIRTUAL: Handler = handler(hand_over::<VIRTUAL>);
@@ -77,6 +78,7 @@ const BASIC: u8 = 0;
 const EXACT: u8 = 1;
 const VIRTUAL: u8 = 2;
 const REPLACED: u8 = 3;
+const NEWEST: u8 = 4;
 const RECEIVER: Register = Register::new(0);
 
 /// `invokeBasic` goes to its receiver's lambda form, and `linkTo*` to the `MemberName` in `a`.
@@ -85,6 +87,7 @@ fn named_method<const HOW: u8>(m: &Machine) -> Option<MethodRef> {
     match HOW {
         BASIC => member_names::entry(m.object(RECEIVER)?),
         REPLACED => Some(m.code().method),
+        NEWEST => Some(m.code().method.newest()),
         _ => member_names::target(m.object(m.pc.a())?),
     }
 }

@@ -15,6 +15,7 @@ pub mod frames;
 pub mod monitors;
 pub mod moves;
 pub mod objects;
+pub mod probes;
 pub mod profile;
 
 use super::machine::{Machine, Resume};

@@ -61,6 +61,13 @@ fn exit_method(m: Machine) -> Step {
 /// Releases what a frame holds when an exception leaves it. If that is more than a `synchronized` method's own
 /// monitor, an `IllegalMonitorStateException` takes the exception's place.
 pub fn abandon(thread: &mut Thread, frame: FramePointer, code: &Code) {
+    if release_all(thread, frame, code) > 0 {
+        let _ = thread.throw_new(Exception::IllegalMonitorState, None);
+    }
+}
+
+/// Releases the frame's monitors, and returns how many of them `monitorenter` had taken.
+pub fn release_all(thread: &Thread, frame: FramePointer, code: &Code) -> i64 {
     // SAFETY: the frame has these registers, and its prologue has set them.
     let (count, lock) = unsafe {
         let count = code.frame.monitors.map_or(0, |count| frame.get(Register::new(count)) as i64);
@@ -76,7 +83,5 @@ pub fn abandon(thread: &mut Thread, frame: FramePointer, code: &Code) {
     {
         thread.unlock(object);
     }
-    if count > 0 {
-        let _ = thread.throw_new(Exception::IllegalMonitorState, None);
-    }
+    count
 }

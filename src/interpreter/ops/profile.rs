@@ -57,6 +57,7 @@ fn warm_call(m: Machine) -> Step {
     match profile.body.address() {
         0 if profile.body.pass() => m.slow(call_is_hot),
         0 => record_call(m),
+        _ if m.thread.must_interpret() => record_call(m),
         address => compiled::call(m, address),
     }
 }
@@ -81,6 +82,8 @@ fn call_is_hot(m: &mut Machine) -> Throws<Resume> {
 fn warm_loop(m: Machine) -> Step {
     let entry_point = m.pc.pointer::<EntryPoint>(2);
     match entry_point.address() {
+        // A debugger is waiting for something in this thread, perhaps for this frame to return.
+        _ if !m.thread.probes().is_empty() => m.next(3),
         0 if entry_point.pass() => m.slow(loop_is_hot),
         0 => m.next(3),
         address => {

@@ -32,7 +32,7 @@ pub(super) struct LoopHead {
 impl Translator<'_> {
     pub(super) fn block_offset(&self, bci: Bci) -> u32 {
         let index = self.blocks.binary_search_by_key(&bci, |block| block.0);
-        self.blocks[index.expect("the targets has every target")].1
+        self.blocks[index.expect("every target starts a block")].1
     }
 
     pub(super) fn resolve_jumps(&mut self) {

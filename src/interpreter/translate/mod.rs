@@ -9,15 +9,18 @@ mod operands;
 mod profile;
 
 use super::machine::{Assembler, Handler};
-use super::ops::{arithmetic, arrays, calls, frames, monitors, moves, objects};
-use super::{Leaf, STEPPER, StepLevel, emit_leaf, link, stepping, tiers};
+use super::ops::{arithmetic, arrays, calls, frames, monitors, moves, objects, probes};
+use super::{Leaf, emit_leaf, link, redefinition, stepping, tiers};
+use crate::thread::listener::{StepLevel, stepper};
 use crate::classfile::flow::BranchTargets;
 use crate::classfile::{
     Access, Bci, Bytecode, Constant, ConstantPool, CpIndex, Instruction, Invocation, Kind, Operator, Type,
 };
 use crate::heap::Element;
+use crate::metadata::debugging::is_debuggable;
 use crate::metadata::{Code, CodeParts, FrameLayout, MethodRef, Profile, Site, Translation};
 use crate::settings::options;
+use crate::thread::listener::Probes;
 use crate::thread::{JvmStack, Register, Thread, Throws, throw};
 use operands::Operand;
 use smallvec::SmallVec;
@@ -29,6 +32,7 @@ struct Translator<'a> {
     targets: BranchTargets,
     frame: FrameLayout,
     tier: Tier,
+    has_probes: bool,
     fuses: bool,
     out: Assembler,
     sites: Vec<Site>,
@@ -66,6 +70,9 @@ pub fn translate(thread: &mut Thread, method: MethodRef, leaf: Option<Leaf>) -> 
     if method.is_polymorphic_form() {
         return polymorphic_form(thread, method);
     }
+    if method.is_superseded() && method.version().is_first() {
+        return Ok(redefinition::forwarder(method));
+    }
     let Some(code) = method.bytecode() else { return throw!(thread, AbstractMethod, "'{method}'") };
     let pool = method.version().pool();
     let targets = BranchTargets::without_depths(&code, pool);
@@ -77,8 +84,8 @@ pub fn translate(thread: &mut Thread, method: MethodRef, leaf: Option<Leaf>) -> 
             "'{method}' needs more than 65,535 local variables and operand-stack slots together"
         );
     };
-    let tier = match STEPPER.get() {
-        Some(stepper) => (stepper.needs)(method).map_or(Tier::Plain, Tier::Stepped),
+    let tier = match stepper() {
+        Some(stepper) => stepper.step_level(method).map_or(Tier::Plain, Tier::Stepped),
         // The compiler relies on the declared `max_locals` and `max_stack`.
         None if as_declared.is_some() && tiers::can_compile(method, &frame) => Tier::Cold,
         None => Tier::Plain,
@@ -123,6 +130,13 @@ fn lay_out(method: MethodRef, targets: &BranchTargets, locals: u16, max_stack: u
     Some(FrameLayout { reference_locals, lock, monitors, stack, ..FrameLayout::default() }.sized(end?))
 }
 
+/// In a debuggable VM all methods have probes, but for those that mount and unmount virtual threads.
+pub fn has_probes(method: MethodRef) -> bool {
+    let class = method.holder();
+    let is_special = |prefix| class.loader.is_boot() && class.name.starts_with(prefix);
+    is_debuggable() && !is_special("java/lang/VirtualThread") && !is_special("jdk/internal/vm/Continuation")
+}
+
 fn polymorphic_form(thread: &mut Thread, method: MethodRef) -> Throws<CodeParts> {
     let handler = match method.name().0 {
         b"invokeBasic" => frames::INVOKE_BASIC,
@@ -146,7 +160,8 @@ impl<'a> Translator<'a> {
             targets,
             frame,
             tier,
-            fuses: options().fuse && !matches!(tier, Tier::Resumable(_) | Tier::Stepped(_)),
+            has_probes: has_probes(method),
+            fuses: options().fuse && !is_debuggable() && !matches!(tier, Tier::Resumable(_) | Tier::Stepped(_)),
             out: Assembler { words: Vec::with_capacity(code.bytes.len() + 8) },
             sites: Vec::with_capacity(code.bytes.len() / 4 + 1),
             stack: SmallVec::new(),
@@ -197,6 +212,7 @@ impl<'a> Translator<'a> {
             self.emit_with_site(handler, Register::new(lock), Register::new(0), 0);
             self.out.pointer(self.method.holder().mirror);
         }
+        self.probe(Probes::ENTRY);
         if self.out.words.is_empty() && self.targets.target_depth(Bci(0)).is_some() {
             self.emit(moves::NOP, UNUSED, UNUSED, 0);
         }
@@ -219,12 +235,22 @@ impl<'a> Translator<'a> {
                 if let Tier::Stepped(needed) = self.tier {
                     self.emit_with_site(stepping::STEP, UNUSED, UNUSED, needed as u32);
                 }
+                self.mark_start();
+                let is_return = matches!(instruction, Instruction::Return(_));
+                self.probe(if is_return { Probes::INSTRUCTION | Probes::RETURN } else { Probes::INSTRUCTION });
                 self.watch(&instruction);
                 is_reached = self.instruction(instruction);
                 if !self.fuses {
                     self.settle(0..self.stack.len());
                 }
             }
+        }
+    }
+
+    fn probe(&mut self, kind: Probes) {
+        if self.has_probes {
+            self.emit_with_site(probes::PROBE, self.own(self.stack.len()), UNUSED, kind.bits());
+            self.out.pointer(self.method.probed_flag());
         }
     }
 

@@ -74,12 +74,16 @@ impl Translator<'_> {
         self.empty_block.or(self.counting.head.filter(can_move).map(|(head, _)| head)).filter(|_| !self.records())
     }
 
-    /// Emits the profiling that comes before an instruction.
-    pub(super) fn watch(&mut self, instruction: &Instruction) {
-        let Some(profile) = self.profile() else { return };
+    /// Records that a resumable translation can start here.
+    pub(super) fn mark_start(&mut self) {
         if matches!(self.tier, Tier::Resumable(_)) {
             self.counting.starts.push((self.bci, self.out.offset()));
         }
+    }
+
+    /// Emits the profiling that comes before an instruction.
+    pub(super) fn watch(&mut self, instruction: &Instruction) {
+        let Some(profile) = self.profile() else { return };
         if TypeProfile::are_recorded(instruction) {
             let object = self.register(instruction.stack_effect(self.pool).0);
             self.emit(profile::CLASS, object, UNUSED, 0);

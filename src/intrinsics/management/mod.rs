@@ -15,15 +15,17 @@ mod memory;
 mod notifications;
 pub mod perf_data;
 mod snapshot;
-mod threads;
+pub mod threads;
 mod thresholds;
-mod view;
+pub mod view;
 
 use super::Export;
+use super::runtime::Unused;
+use crate::log::{self, Topic};
 use crate::metadata::Arena;
 use crate::native::boundary::{CPointer, Function, scoped};
 use crate::native::intrinsic::{Group, intrinsics};
-use crate::settings::{jdk, options, started};
+use crate::settings::{jdk, started};
 use crate::thread::{Thread, Throws, throw};
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -51,14 +53,25 @@ const RUNTIME: &[Group] = intrinsics! {
     "sun/management/VMManagementImpl" {
         leaf "getTotalClassCount" "" => |_: &Thread| Some(Arena::statistics().classes_loaded as i64);
         leaf "getUnloadedClassCount" "" => |_: &Thread| Some(Arena::statistics().classes_unloaded as i64);
-        leaf "getVerboseClass" "" => |_: &Thread| Some(options().log.class);
-        leaf "getVerboseGC" "" => |_: &Thread| Some(options().log.gc);
+        leaf "getVerboseClass" "" => |_: &Thread| Some(log::is_on(Topic::ClassLoad));
+        leaf "getVerboseGC" "" => |_: &Thread| Some(log::is_on(Topic::Gc));
         leaf "getProcessId" "" => |_: &Thread| Some(std::process::id() as i32);
         leaf "getUptime0" "" => |_: &Thread| Some(started().elapsed().as_millis() as i64);
         leaf "getStartupTime" "" => start_time;
         leaf "getTotalCompileTime" "" => compile_time;
     }
+    "sun/management/ClassLoadingImpl" {
+        native "setVerboseClass" "" => |_: &mut Thread, is_on: bool| set_verbose(&[Topic::ClassLoad, Topic::ClassUnload], is_on);
+    }
+    "sun/management/MemoryImpl" {
+        native "setVerboseGC" "" => |_: &mut Thread, _: Unused, is_on: bool| set_verbose(&[Topic::Gc], is_on);
+    }
 };
+
+fn set_verbose(topics: &[Topic], is_on: bool) -> Throws<()> {
+    log::set_verbose(topics, is_on);
+    Ok(())
+}
 
 pub fn vm_version() -> String {
     format!("{}-sunda-{}", jdk().version, env!("CARGO_PKG_VERSION"))

@@ -58,7 +58,7 @@ const IN_NATIVE: i32 = 0x40_0000;
 const SUSPENDED: i32 = 0x10_0000;
 
 /// The threads that are alive, each with its `java.lang.Thread`.
-pub(super) fn living<'w>(token: &'w Thread, world: &'w World) -> impl Iterator<Item = (&'w Thread, ObjRef<'w>)> {
+pub fn living<'w>(token: &'w Thread, world: &'w World) -> impl Iterator<Item = (&'w Thread, ObjRef<'w>)> {
     let threads = world.threads().filter_map(|other| Some((other, other.carrier.get(token)?)));
     threads.filter(|&(_, object)| crate::mirror::thread::handle(object).is_some())
 }
@@ -115,15 +115,22 @@ pub(super) fn longs(thread: &Thread, array: Local) -> Vec<i64> {
     array.get(thread).array().map_or_else(Vec::new, |array| array.as_slice().into())
 }
 
+/// The processor time that a thread has used, in nanoseconds.
+pub fn total_time(handle: ThreadHandle) -> i64 {
+    read_clock(handle, TOTAL_CLOCK)
+}
+
+fn read_clock(handle: ThreadHandle, clock: i32) -> i64 {
+    let (system_id, mut time) = (handle.system_id.load(Relaxed), libc::timespec { tv_sec: 0, tv_nsec: 0 });
+    // SAFETY: `time` is valid to write. The clock's ID is what `pthread_getcpuclockid` would compute.
+    let is_read = system_id != 0 && unsafe { libc::clock_gettime(!system_id << 3 | clock, &mut time) } == 0;
+    // A thread that has yet to run has no ID, and has taken no time.
+    if is_read { time.tv_sec * 1_000_000_000 + time.tv_nsec } else { 0 }
+}
+
 /// In nanoseconds, or -1 if the thread has ended.
 fn processor_time(current: &Thread, id: i64, clock: i32) -> i64 {
-    let read = |handle: ThreadHandle| {
-        let (system_id, mut time) = (handle.system_id.load(Relaxed), libc::timespec { tv_sec: 0, tv_nsec: 0 });
-        // SAFETY: `time` is valid to write. The clock's ID is what `pthread_getcpuclockid` would compute.
-        let is_read = system_id != 0 && unsafe { libc::clock_gettime(!system_id << 3 | clock, &mut time) } == 0;
-        // A thread that has yet to run has no ID, and has taken no time.
-        if is_read { time.tv_sec * 1_000_000_000 + time.tv_nsec } else { 0 }
-    };
+    let read = |handle| read_clock(handle, clock);
     if id == 0 { read(current.handle()) } else { threads::with_id(id, read).unwrap_or(-1) }
 }
 

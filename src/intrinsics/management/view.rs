@@ -8,7 +8,7 @@ use crate::mirror::virtual_thread::{self, CONTINUATION, VIRTUAL_THREAD};
 use crate::settings::options;
 use crate::thread::{Continuation, Frames, Thread, World};
 
-pub(super) struct View<'w> {
+pub struct View<'w> {
     pub object: ObjRef<'w>,
     /// As `Thread.threadStatus` has it.
     pub status: i32,
@@ -42,8 +42,10 @@ impl<'w> View<'w> {
             let other = world.threads().find(|other| Some(other.handle()) == handle(object))?;
             return Some(View::platform(current, other, object));
         }
-        let mut mounted = world.threads().filter_map(|other| View::carried(current, other));
-        mounted.find(|view| view.object == object).or_else(|| View::unmounted(current, object))
+        let record = CONTINUATION.get(object).and_then(Continuation::of).map(std::ptr::from_ref);
+        let carrier =
+            world.threads().find(|other| record.is_some() && other.carried().map(std::ptr::from_ref) == record);
+        carrier.map(|other| View::running(current, other, object)).or_else(|| View::unmounted(current, object))
     }
 
     /// The platform thread `object`, whose block is `other`.
@@ -59,7 +61,8 @@ impl<'w> View<'w> {
         other.carried().and(other.object.get(current)).map(|object| View::running(current, other, object))
     }
 
-    fn running(current: &'w Thread, other: &'w Thread, object: ObjRef<'w>) -> Self {
+    /// Whichever thread has its frames on top of `other`'s stack.
+    pub fn running(current: &'w Thread, other: &'w Thread, object: ObjRef<'w>) -> Self {
         View {
             object,
             status: other.carrier.get(current).map_or(0, |carrier| STATUS.get(carrier)),

@@ -111,7 +111,7 @@ fn array_class(thread: &mut Thread, component: ClassRef) -> Throws<ClassRef> {
 
 fn new_array(thread: &mut Thread, component: ClassRef, length: i32) -> Throws<Local> {
     let (length, class) = (thread.array_length(length)?, array_class(thread, component)?);
-    thread.new_array(class, length)
+    thread.new_array(class, length).map(|array| thread.made_reflectively(array))
 }
 
 fn new_multi_array(thread: &mut Thread, element: ClassRef, lengths: Local) -> Throws<Local> {
@@ -122,5 +122,5 @@ fn new_multi_array(thread: &mut Thread, element: ClassRef, lengths: Local) -> Th
     let lengths = Vec::from(lengths);
     let lengths = lengths.into_iter().map(|length| thread.array_length(length)).collect::<Throws<Vec<_>>>()?;
     let class = lengths.iter().try_fold(element, |component, _| array_class(thread, component))?;
-    class::new_multi_array(thread, class, &lengths)
+    class::new_multi_array(thread, class, &lengths).map(|array| thread.made_reflectively(array))
 }

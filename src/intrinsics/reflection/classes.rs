@@ -52,7 +52,6 @@ known_classes! { DIRECTIVES = "java/lang/AssertionStatusDirectives"; }
 known_fields! {
     "java/lang/Class" {
         NAME: Object = "name";
-        OWN_SIGNERS: Object = "signers";
     }
     "java/lang/AssertionStatusDirectives" {
         CLASSES: Object = "classes";
@@ -99,14 +98,8 @@ fn protection_domain(thread: &mut Thread, class: ClassRef) -> Throws<Option<Loca
     Ok(thread.local_or_null(class::protection_domain(mirror(class).get(thread))))
 }
 
-/// Where a mirror keeps its signers: in the Java field if this JDK declares one, or else in a field that the VM
-/// injects.
-fn signers_offset() -> crate::metadata::FieldOffset {
-    if OWN_SIGNERS.exists() { OWN_SIGNERS.offset() } else { class::SIGNERS }
-}
-
 fn signers(thread: &mut Thread, class: ClassRef) -> Throws<Option<Local>> {
-    let Some(signers) = thread.local_or_null(mirror(class).get(thread).get_ref(signers_offset())) else {
+    let Some(signers) = thread.local_or_null(mirror(class).get(thread).get_ref(class::signers_offset())) else {
         return Ok(None);
     };
     thread.new_copy(signers).map(Some)
@@ -114,7 +107,7 @@ fn signers(thread: &mut Thread, class: ClassRef) -> Throws<Option<Local>> {
 
 fn set_signers(thread: &mut Thread, class: ClassRef, signers: Option<Local>) -> Throws<()> {
     if !class.is_array() && !class.is_primitive() {
-        mirror(class).get(thread).set_ref(signers_offset(), signers.map(|signers| signers.get(thread)));
+        mirror(class).get(thread).set_ref(class::signers_offset(), signers.map(|signers| signers.get(thread)));
     }
     Ok(())
 }

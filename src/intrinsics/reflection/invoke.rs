@@ -97,6 +97,6 @@ fn invoke(
 fn new_instance(thread: &mut Thread, constructor: Local, arguments: Option<Local>) -> Throws<Local> {
     let constructor = method_of(thread, constructor)?;
     instantiable(thread, constructor.holder(), Exception::InstantiationException)?;
-    let object = thread.new_instance(constructor.holder())?;
+    let object = thread.new_instance(constructor.holder()).map(|object| thread.made_reflectively(object))?;
     call(thread, (constructor, constructor), Some(object), arguments).map(|_| object)
 }

@@ -9,8 +9,8 @@ mod ciphers;
 mod join;
 mod numbers;
 mod object;
-mod process;
-mod properties;
+pub mod process;
+pub mod properties;
 mod references;
 mod strings;
 mod threads;
@@ -57,7 +57,7 @@ pub fn of_release() -> &'static [&'static [Group]] {
 }
 
 /// A receiver or another argument that an intrinsic has no use for.
-struct Unused;
+pub(super) struct Unused;
 
 impl Parameter for Unused {
     #[inline(always)]

@@ -36,7 +36,7 @@ fn clone(thread: &mut Thread, this: Local) -> Throws<Local> {
     if !class.is_array() && !class::CLONEABLE.is_instance(this.get(thread)) {
         return throw!(thread, CloneNotSupported, "{class}");
     }
-    let copy = thread.new_copy(this)?;
+    let copy = thread.new_copy(this).map(|copy| thread.made_reflectively(copy))?;
     if class.id.has_finalizer() && options().finalization {
         REGISTER.call(thread, args![copy])?;
     }

@@ -63,7 +63,7 @@ pub const EXPORTS: &[Export] = &[
     ("JVM_IsContainerized", Function(is_in_container as _)),
     ("JVM_IsStaticallyLinked", Function(answer::<false> as _)),
     ("JVM_AOTEndRecording", Function(answer::<false> as _)),
-    ("JVM_PrintWarningAtDynamicAgentLoad", Function(answer::<true> as _)),
+    ("JVM_PrintWarningAtDynamicAgentLoad", Function(warns_of_agents as _)),
     ("JVM_NativePath", Function(native_path as _)),
     ("JVM_RawMonitorCreate", Function(create_lock as _)),
     ("JVM_RawMonitorDestroy", Function(destroy_lock as _)),
@@ -99,12 +99,16 @@ fn nano_time_adjustment(_: &Thread, offset: i64) -> Option<i64> {
     Some(seconds.map_or(-1, |seconds| seconds * NANOSECONDS + nanoseconds))
 }
 
-extern "C" fn processors() -> i32 {
+pub extern "C" fn processors() -> i32 {
     static AVAILABLE: LazyLock<usize> = LazyLock::new(|| {
         let quota = if options().heap.ignore_container { None } else { container::processor_limit() };
         limits::processors().min(quota.unwrap_or(usize::MAX))
     });
     options().active_processors.unwrap_or_else(|| *AVAILABLE).try_into().unwrap_or(i32::MAX)
+}
+
+extern "C" fn warns_of_agents() -> bool {
+    options().dynamic_agents.is_none()
 }
 
 fn memory() -> SpaceUsage {

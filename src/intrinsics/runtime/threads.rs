@@ -5,14 +5,16 @@ use crate::classfile::Bci;
 use crate::heap::{ObjRef, Root};
 use crate::intrinsics::reflection::stack_trace_elements;
 use crate::metadata::{MethodRef, Ref, Traits};
-use crate::mirror::thread::{INTERRUPTED, PRIORITY, STATUS, THREAD, handle, is_interrupted, set_status};
+use crate::mirror::thread::{PRIORITY, STATUS, THREAD, handle, is_interrupted, set_status};
 use crate::mirror::virtual_thread::{CARRIER, VIRTUAL_THREAD};
 use crate::mirror::{self, class, known_classes, string};
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::native::threads;
 use crate::settings::options;
+use crate::thread::listener::has_listener;
 use crate::thread::{Local, Status, Thread, Throws, throw};
 use rustc_hash::FxHashMap;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 known_classes! { TRACE = "[Ljava/lang/StackTraceElement;"; }
@@ -22,6 +24,7 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         leaf "currentThread" "" => |thread: &Thread| Some(thread.object.load());
         leaf "currentCarrierThread" "" => |thread: &Thread| Some(thread.carrier.load());
         leaf "setCurrentThread" "" => set_current;
+        native "setCurrentThread" "" => switch_thread;
         leaf "scopedValueCache" "" => |thread: &Thread| Some(thread.scoped_value_cache.load());
         leaf "setScopedValueCache" "" => set_scoped_value_cache;
         leaf "findScopedValueBindings" "" => scoped_value_bindings;
@@ -61,8 +64,13 @@ pub const JDK_17: &[Group] = intrinsics! {
 };
 
 fn set_current(thread: &Thread, _: Unused, current: Local) -> Option<()> {
+    (!has_listener()).then(|| thread.object.set(Some(current.get(thread))))
+}
+
+fn switch_thread(thread: &mut Thread, _: Unused, current: Local) -> Throws<()> {
     thread.object.set(Some(current.get(thread)));
-    Some(())
+    thread.report(|listener, thread| listener.thread_switched(thread));
+    Ok(())
 }
 
 fn set_scoped_value_cache(thread: &Thread, cache: Option<Local>) -> Option<()> {
@@ -88,10 +96,7 @@ fn set_priority(thread: &Thread, this: Local, priority: i32) -> Option<()> {
 
 /// Java has set the flag, and the thread only needs waking.
 fn interrupt(thread: &Thread, this: Local) -> Option<()> {
-    if let Some(handle) = handle(this.get(thread)) {
-        handle.signal.set();
-        handle.permit.set();
-    }
+    mirror::thread::wake(this.get(thread));
     Some(())
 }
 
@@ -141,12 +146,15 @@ fn park(thread: &mut Thread, _: Unused, is_absolute: bool, time: i64) -> Throws<
     };
     set_status(thread, if timeout.is_some() { Status::TimedParked } else { Status::Parked });
     thread.blocking(|| me.permit.wait(timeout.and_then(|timeout| Instant::now().checked_add(timeout))));
+    thread.wait_while_suspended();
     set_status(thread, Status::Runnable);
     Ok(())
 }
 
 fn unpark(thread: &Thread, _: Unused, target: Option<Local>) -> Option<()> {
-    target.and_then(|target| handle(target.get(thread))).inspect(|handle| handle.permit.set());
+    if let Some(handle) = target.and_then(|target| handle(target.get(thread))) {
+        handle.permit.set();
+    }
     Some(())
 }
 
@@ -157,8 +165,7 @@ fn stop(thread: &mut Thread, this: Local, throwable: Local) -> Throws<()> {
         Some(target) => thread.stop(target, throwable),
         None => return Ok(()),
     }
-    INTERRUPTED.set(this.get(thread), 1);
-    interrupt(thread, this);
+    mirror::thread::interrupt(this.get(thread));
     Ok(())
 }
 
@@ -170,7 +177,10 @@ fn suspend<const SUSPENDED: bool>(thread: &mut Thread, this: Local) -> Throws<()
 /// The platform threads that are alive, oldest first.
 fn all_threads(thread: &mut Thread) -> Throws<Local> {
     let mut objects: Vec<_> = thread.stop_world(|me, world| {
-        let objects = world.threads().filter_map(|other| other.carrier.get(me));
+        let objects = world
+            .threads()
+            .filter(|other| !other.shared.is_hidden.load(Relaxed))
+            .filter_map(|other| other.carrier.get(me));
         let alive = objects.filter(|&object| handle(object).is_some() && STATUS.get(object) != 0);
         alive.map(|object| Some(me.local(object))).collect()
     });

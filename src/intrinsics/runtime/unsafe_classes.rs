@@ -31,7 +31,7 @@ pub const INTRINSICS: &[Group] = intrinsics! {
 /// A method handle makes its objects this way, and then runs the constructor.
 fn allocate_instance(thread: &mut Thread, _: Unused, class: ClassRef) -> Throws<Local> {
     method_area::instantiable(thread, class, Exception::InstantiationException)?;
-    thread.new_instance(class)
+    thread.new_instance(class).map(|object| thread.made_reflectively(object))
 }
 
 fn field(thread: &mut Thread, reflected: Local, is_static: bool) -> Throws<FieldRef> {

@@ -3,6 +3,7 @@
 use super::nothing;
 use crate::mirror::virtual_thread::{self, NEXT, ON_WAITING_LIST, SCOPE, TARGET};
 use crate::native::intrinsic::{Group, intrinsics};
+use crate::thread::listener::{Listener, has_listener};
 use crate::thread::{Local, Thread, Throws, throw};
 
 pub const INTRINSICS: &[Group] = intrinsics! {
@@ -18,8 +19,10 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         native "takeVirtualThreadListToUnblock" "" => take_unblocked;
         leaf "registerNatives" "" => nothing;
         leaf "postPinnedEvent" "" => nothing;
-        leaf "notifyJvmtiStart" "" => nothing;
-        leaf "notifyJvmtiEnd" "" => nothing;
+        leaf "notifyJvmtiStart" "" => unless_heard;
+        leaf "notifyJvmtiEnd" "" => unless_heard;
+        native "notifyJvmtiStart" "" => |thread: &mut Thread| report(thread, |it, thread| it.thread_started(thread));
+        native "notifyJvmtiEnd" "" => |thread: &mut Thread| report(thread, |it, thread| it.thread_ending(thread));
         leaf "notifyJvmtiMount" "" => nothing;
         leaf "notifyJvmtiUnmount" "" => nothing;
         leaf "notifyJvmtiHideFrames" "" => nothing;
@@ -33,6 +36,15 @@ fn construct(thread: &mut Thread, this: Local, scope: Option<Local>, target: Opt
     SCOPE.store(thread, this, scope);
     TARGET.store(thread, this, target);
     thread.reserve_stack(this)
+}
+
+fn unless_heard(_: &Thread) -> Option<()> {
+    (!has_listener()).then_some(())
+}
+
+fn report(thread: &mut Thread, event: fn(&dyn Listener, &mut Thread)) -> Throws<()> {
+    thread.report(event);
+    Ok(())
 }
 
 fn pin(thread: &Thread) -> Option<()> {
@@ -53,7 +65,9 @@ fn take_unblocked(thread: &mut Thread) -> Throws<Option<Local>> {
         if ON_WAITING_LIST.get(unblocked) == 0 {
             ON_WAITING_LIST.set(unblocked, 1);
             let unblocked = thread.local(unblocked);
-            last.replace(unblocked).inspect(|&previous| NEXT.store(thread, previous, unblocked));
+            if let Some(previous) = last.replace(unblocked) {
+                NEXT.store(thread, previous, unblocked);
+            }
             first.get_or_insert(unblocked);
         }
     });

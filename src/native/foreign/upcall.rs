@@ -4,6 +4,7 @@
 use super::stubs::Stub;
 use crate::arch::image::{Image, Receiver, Word};
 use crate::interpreter::Call;
+use crate::metadata::debugging::is_debuggable;
 use crate::metadata::{Moves, Traits};
 use crate::method_area::member_names;
 use crate::mirror::{known_methods, throwable};
@@ -38,7 +39,7 @@ impl Receiver for Upcalls {
                 );
             }
             boundary::enter::<true, ()>(handle.address() as *mut c_void, |thread| {
-                if thread.allows_fast_upcalls() || watch_for_end(Ending::ForbidFastUpcalls) {
+                if thread.allows_fast_upcalls() || !is_debuggable() && watch_for_end(Ending::ForbidFastUpcalls) {
                     thread.allow_fast_upcalls();
                 }
                 let is_settled = stub.is_settled.load(Relaxed);

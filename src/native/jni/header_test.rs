@@ -4,7 +4,7 @@ use super::declaration::{CType, Declaration};
 use super::table::DECLARATIONS;
 use crate::jdk::Jdk;
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// The C types of a function's parameters after the `JNIEnv`, and then of its result. `None` if it has no wrapper.
 macro_rules! signature {
@@ -21,14 +21,15 @@ macro_rules! signature {
 pub(super) use signature;
 
 /// Reduces a type, as Rust or as `bindgen` names it, to what the calling convention sees.
-fn abi(name: &str) -> &str {
+pub fn abi(name: &str) -> &str {
     match name.trim() {
         "jboolean" => "u8",
         "jbyte" => "i8",
         "jchar" => "u16",
         "jshort" => "i16",
         "jint" | "jsize" | "jobjectRefType" => "i32",
-        "jlong" => "i64",
+        "jvmtiEventMode" | "jvmtiEvent" | "jvmtiError" | "jvmtiVerboseFlag" | "jvmtiHeapObjectFilter" => "i32",
+        "jlong" | "jlocation" => "i64",
         "jfloat" => "f32",
         "jdouble" => "f64",
         name @ ("u8" | "i8" | "u16" | "i16" | "i32" | "i64" | "f32" | "f64" | "()") => name,
@@ -46,17 +47,21 @@ fn declared_abi(ty: CType) -> String {
     }
 }
 
-/// Each slot's name and types. A variadic function's end in `...` and its result.
-fn read_header(home: &Path) -> Vec<(String, Vec<String>)> {
+/// The types whose names match `types`, from one of a JDK's headers, as Rust text.
+pub fn read_bindings(home: &Path, header: &str, types: &str) -> String {
     let include = home.join("include");
     let bindings = bindgen::Builder::default()
-        .header(include.join("jni.h").display().to_string())
+        .header(include.join(header).display().to_string())
         .clang_args([include.clone(), include.join("linux")].map(|folder| format!("-I{}", folder.display())))
-        .allowlist_type("JNINativeInterface_")
+        .allowlist_type(types)
         .formatter(bindgen::Formatter::None)
         .generate();
-    let text = bindings.expect("libclang reads jni.h").to_string();
-    let (_, fields) = text.split_once("pub struct JNINativeInterface_ {").expect("jni.h has the table");
+    bindings.expect("libclang reads the header").to_string()
+}
+
+/// Each slot's name and types. A variadic function's end in `...` and its result.
+pub fn read_table(bindings: &str, name: &str) -> Vec<(String, Vec<String>)> {
+    let (_, fields) = bindings.split_once(&format!("pub struct {name} {{")).expect("the header has the table");
     let slots = fields.split_once('}').expect("the struct ends").0.split("pub ").skip(1).map(|field| {
         let (name, ty) = field.split_once(':').expect("a field has a type");
         let (parameters, rest) = ty.split_once("fn (").and_then(|(_, rest)| rest.split_once(')')).unwrap_or_default();
@@ -68,18 +73,22 @@ fn read_header(home: &Path) -> Vec<(String, Vec<String>)> {
     slots.collect()
 }
 
-#[test]
-fn the_table_agrees_with_jni_h() {
+pub fn homes_with_headers() -> BTreeSet<PathBuf> {
     let others = std::fs::read_dir("/usr/lib/jvm").into_iter().flatten().flatten();
     let jdks = others.filter_map(|entry| Jdk::find(Some(entry.path().as_os_str())).ok()).chain(Jdk::find(None));
     let homes: BTreeSet<_> =
         jdks.filter_map(|jdk| jdk.home.canonicalize().ok()).filter(|home| home.join("include").exists()).collect();
     assert!(!homes.is_empty(), "no JDK has its headers");
+    homes
+}
+
+#[test]
+fn the_table_agrees_with_jni_h() {
     let declared = super::table::bodies();
     assert_eq!(declared.len(), 232);
 
-    for home in homes {
-        let header = read_header(&home);
+    for home in homes_with_headers() {
+        let header = read_table(&read_bindings(&home, "jni.h", "JNINativeInterface_"), "JNINativeInterface_");
         assert!((234..=236).contains(&header.len()), "{} has {} slots", home.display(), header.len());
         for ((slot, how, types), (index, (header_name, header_types))) in
             declared.iter().zip(header.iter().enumerate().skip(4))

@@ -87,8 +87,13 @@ extern "C" fn detach(_: *mut c_void) -> i32 {
 }
 
 extern "C" fn get_env(_: *mut c_void, env: &mut usize, version: i32) -> i32 {
-    /// The bits that ask for another interface, such as the tool interface, which Sunda lacks.
+    /// The bits that say which interface is asked for.
     const INTERFACE: i32 = 0x7000_0000;
+    const JVMTI: i32 = 0x3000_0000;
+    if version & INTERFACE == JVMTI {
+        *env = (hooks::watch().new_tool_environment)(version).unwrap_or(0);
+        return if *env == 0 { JNI_EVERSION } else { JNI_OK };
+    }
     let (address, status) = match Thread::current().filter(|_| Phase::current() != Phase::Ended) {
         Some(handle) if is_supported_version(version) => (handle.address(), JNI_OK),
         None if version & INTERFACE == 0 => (0, JNI_EDETACHED),

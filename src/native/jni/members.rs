@@ -4,7 +4,7 @@ use crate::classfile::{MethodDescriptor, Name};
 use crate::metadata::{ClassRef, FieldId, FieldRef, MethodId, MethodRef};
 use crate::method_area::{self, reflect, resolve};
 use crate::native::boundary::{Argument, CPointer, Handle, Status};
-use crate::native::{binding, exit};
+use crate::native::{binding, exit, prefixes};
 use crate::thread::{Local, Thread, Throws, throw};
 use jni_sys::{JNI_OK, JNINativeMethod};
 
@@ -137,9 +137,12 @@ pub fn register_natives(
             (entry, Name::decode::<true>(thread, entry.name).zip(Name::decode::<true>(thread, entry.signature)))
         };
         let (name, descriptor) = thread.non_null(texts)?;
-        let fault = match class.inherited_method(name, descriptor) {
+        let unwrapped = |method: MethodRef| {
+            if method.is_native() { method } else { prefixes::wrapped_method(class, method).unwrap_or(method) }
+        };
+        let fault = match class.inherited_method(name, descriptor).map(unwrapped) {
             Some(method) if method.is_native() => {
-                binding::register(method, entry.fnPtr.expose_provenance());
+                binding::register(thread, method, entry.fnPtr.expose_provenance());
                 let is_jdks_own = thread.frames().next().is_some_and(|it| it.method().holder() == class);
                 if !is_jdks_own && binding::is_intrinsic(method) {
                     let warning =
@@ -163,9 +166,9 @@ pub fn register_natives(
     Ok(Status(JNI_OK))
 }
 
-pub fn unregister_natives(_: &mut Thread, class: ClassRef) -> Throws<Status> {
+pub fn unregister_natives(thread: &mut Thread, class: ClassRef) -> Throws<Status> {
     for method in class.methods.iter().filter(|method| method.is_native()) {
-        binding::register(method, 0);
+        binding::register(thread, method, 0);
     }
     Ok(Status(JNI_OK))
 }

@@ -11,7 +11,7 @@ pub mod declaration;
 mod exceptions;
 mod fields;
 #[cfg(test)]
-mod header_test;
+pub mod header_test;
 pub mod invocation;
 mod members;
 mod references;

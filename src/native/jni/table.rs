@@ -10,6 +10,8 @@ use crate::native::boundary::{self, CPointer, Function, Handle};
 use crate::native::hooks;
 use crate::settings::jdk;
 use std::ffi::c_void;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// The two ways in which C passes a call's arguments.
 type V = CPointer<VaList>;
@@ -29,9 +31,12 @@ pub trait Watcher {
 
 /// The `JNINativeInterface_` that every `JNIEnv` points at. An older JDK's libraries know only the start of it.
 pub fn functions() -> *const c_void {
-    let table = (hooks::watch().functions)().unwrap_or(&PLAIN);
-    table.as_ptr().cast()
+    let replacement = REPLACEMENT.load(Relaxed);
+    if replacement.is_null() { (hooks::watch().functions)().unwrap_or(&PLAIN).as_ptr().cast() } else { replacement }
 }
+
+/// A table that JVMTI has put in place of the usual one.
+pub static REPLACEMENT: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
 
 /// A function of `native/variadics.c`.
 macro_rules! in_c {

@@ -6,6 +6,7 @@
 
 mod moving;
 
+use super::listener::listeners;
 use super::walk::Activation;
 use super::{Continuation, Thread, World};
 use crate::heap::{Collection, ObjRef, Report, Roots, SpaceUsage, Usage, heap, references};
@@ -135,22 +136,26 @@ impl World {
         for thread in self.threads() {
             thread.tlab.retire();
         }
-        let log = &options().log;
         let mut report = |report| {
             if let Some(observer) = COLLECTION_OBSERVER.get() {
                 _ = observer.try_send((report, cause.into()));
             }
-            if log.gc {
+            if log::is_on(Topic::Gc) || log::is_on(Topic::GcHeap) {
                 log_collection(&report, cause)
             }
         };
         let mut unloaded = |class: &Class| {
-            if log.class {
+            if log::is_on(Topic::ClassUnload) {
                 log::write(Topic::ClassUnload, format_args!("unloading class {class}"))
             }
         };
+        listeners().for_each(|listener| listener.collection_starting());
         // SAFETY: the world is stopped, every TLAB is retired, and `Roots` above covers all that a thread holds.
         unsafe { heap().collect(kind, wanted, self, &mut report, &mut unloaded) };
+        for listener in listeners() {
+            let current = self.threads().find(|thread| Some(thread.handle()) == Thread::current());
+            listener.collection_finished(current.expect("an attached thread has stopped the world"));
+        }
         if !references::PENDING.load().is_null() {
             let _lock = PENDING_LOCK.lock();
             PENDING_CHANGED.notify_all();

@@ -35,7 +35,8 @@ const ADJUSTMENTS: [&str; 5] = ["addreads.", "addexports.", "addopens.", "enable
 fn key() -> Option<Key> {
     let is_plain = module_options().all(|(name, _)| ADJUSTMENTS.iter().any(|prefix| name.starts_with(prefix)))
         && options().properties.iter().all(|(key, _)| key != "jdk.system.module.finder.disableFastPath")
-        && options().boot_append.is_empty();
+        && options().boot_append.is_empty()
+        && !crate::jvmti::forbids_start_up_cache();
     (is_plain && options().use_cache).then(Key::of_process).flatten()
 }
 

@@ -14,6 +14,7 @@ use crate::mirror::{string, throwable};
 use crate::native::exit;
 use crate::native::intrinsic::{Group, intrinsics};
 use crate::options::HeapDumpOptions;
+use crate::thread::listener::Resource;
 use crate::thread::{Local, Shortage, Thread, Thrown, Throws, World};
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -73,6 +74,14 @@ pub fn out_of_memory(thread: &mut Thread, shortage: Shortage) -> Thrown {
                 let outcome = destination.create().and_then(|file| destination.write(file, current, world));
                 exit::print(false, &conclusion(outcome, started.elapsed()));
             }
+        });
+    }
+    let resource =
+        if matches!(shortage, Shortage::Heap | Shortage::ArraySize) { Resource::Heap } else { Resource::Other };
+    if !thread.is_using_reserve() {
+        // A listener that allocates must not be told again.
+        thread.with_reserve(|thread| {
+            thread.report(|listener, thread| listener.out_of_memory(thread, resource, shortage.message()))
         });
     }
     on_error::out_of_memory(thread, shortage)

@@ -8,7 +8,7 @@ use crate::classfile::Type;
 use crate::heap::{ObjRef, Root};
 use crate::metadata::{Arena, Class, ClassId, ClassRef, FieldRef};
 use crate::mirror::boxes::with_element;
-use crate::mirror::class::{self, CLASS, OBJECT, SIGNERS};
+use crate::mirror::class::{self, CLASS, OBJECT};
 use crate::thread::Thread;
 use rustc_hash::FxHashMap;
 
@@ -130,7 +130,7 @@ impl Classes {
         let super_class = class.super_class.map_or(0, class_id);
         let loader = class.loader.object.and_then(|root| root.get(current));
         let fields = writer.begin(SubRecord::Class).id(class_id(class)).u32(NO_TRACE).id(super_class).id(id(loader));
-        fields.id(id(mirror.get_ref(SIGNERS))).id(id(class::protection_domain(mirror)));
+        fields.id(id(class::signers(mirror))).id(id(class::protection_domain(mirror)));
         // Two reserved IDs, an instance's size, and an empty constant pool.
         fields.id(0).id(0).u32(size_of_values(class)).u16(0);
         fields.u16(static_count as u16).0.extend(statics.0);
