@@ -13,7 +13,16 @@ const VARIANTS: &[(&str, &str, &[&str])] = &[
     (
         "checked",
         "-Xcheck:jni",
-        &["jni", "libraries", "hosts/rust-invocation", "stress/critical-vs-gc", "stress/attach-churn", "agents/c-agent", "agents/coverage", "agents/jdb-session"],
+        &[
+            "jni",
+            "libraries",
+            "hosts/rust-invocation",
+            "stress/critical-vs-gc",
+            "stress/attach-churn",
+            "agents/c-agent",
+            "agents/coverage",
+            "agents/jdb-session",
+        ],
     ),
     ("fenced", "-XX:-UseSystemMemoryBarrier", &["jni/threads", "stress/threads-cross-gc", "stress/critical-vs-gc"]),
     (

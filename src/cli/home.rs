@@ -4,8 +4,8 @@
 //! names Sunda. All else is a link into the JDK, so `javac` and the other tools are still the JDK's own.
 
 use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};

@@ -26,7 +26,8 @@ pub(super) fn unwind(thread: &mut Thread, thrown: Thrown) -> Throws<Pc> {
                 }
             }
             if is_debuggable()
-                && let Some(probe) = offer_diversion(thread, code, |listener, thread| listener.exception_arrived(thread))
+                && let Some(probe) =
+                    offer_diversion(thread, code, |listener, thread| listener.exception_arrived(thread))
             {
                 return Ok(probe);
             }
@@ -40,7 +41,8 @@ pub(super) fn unwind(thread: &mut Thread, thrown: Thrown) -> Throws<Pc> {
                 return Ok(handler);
             }
             if is_debuggable()
-                && let Some(probe) = offer_diversion(thread, code, |listener, thread| listener.exception_leaving(thread))
+                && let Some(probe) =
+                    offer_diversion(thread, code, |listener, thread| listener.exception_leaving(thread))
             {
                 return Ok(probe);
             }

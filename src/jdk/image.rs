@@ -78,6 +78,11 @@ impl ModuleImage {
         self.contents(&self.locate(module, name, b"class")?).ok()
     }
 
+    /// The whole file, if it is the one at `path` and a Java buffer can hold it.
+    pub fn bytes_if_at(&self, path: &Path) -> Option<&[u8]> {
+        (path == self.path && i32::try_from(self.map.len()).is_ok()).then_some(&self.map)
+    }
+
     /// The VM options that `jlink --add-options` has stored, as one line.
     pub fn options(&self) -> Option<Cow<'_, [u8]>> {
         self.contents(&self.locate(b"java.base", b"jdk/internal/vm/options", b"")?).ok()

@@ -53,7 +53,8 @@ fn places<'w>(view: &View<'w>) -> impl Iterator<Item = FrameInfo> + use<'w> {
         // As on HotSpot, a thread that waits to enter a `synchronized` block is shown at the block's first instruction.
         if depth == 0
             && is_blocked
-            && let Some((Instruction::MonitorEnter, next)) = frame.method().bytecode().zip(frame.bci()).and_then(|(code, bci)| code.instruction(bci))
+            && let Some((Instruction::MonitorEnter, next)) =
+                frame.method().bytecode().zip(frame.bci()).and_then(|(code, bci)| code.instruction(bci))
         {
             info.location = next.0.into();
         }

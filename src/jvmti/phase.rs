@@ -4,6 +4,8 @@ use super::capabilities::Capabilities;
 use super::environment::Environment;
 use super::events::{self, Event, Recipient, Word};
 use super::{agents, service, thread_records};
+use crate::metadata::debugging::is_debuggable;
+use crate::mirror::{KnownClass, known_classes};
 use crate::thread::Thread;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::SeqCst;
@@ -18,6 +20,20 @@ pub enum Phase {
     Live,
     Dead,
 }
+
+known_classes! {
+    NULL_POINTER = "java/lang/NullPointerException";
+    CLASS_CAST = "java/lang/ClassCastException";
+    ARRAY_STORE = "java/lang/ArrayStoreException";
+    ARITHMETIC = "java/lang/ArithmeticException";
+    STACK_OVERFLOW = "java/lang/StackOverflowError";
+    MONITOR_STATE = "java/lang/IllegalMonitorStateException";
+    ILLEGAL_ARGUMENT = "java/lang/IllegalArgumentException";
+}
+
+/// Debuggers expect to find these and their superclasses from the start, as on HotSpot.
+const COMMON_EXCEPTIONS: [&KnownClass; 7] =
+    [&NULL_POINTER, &CLASS_CAST, &ARRAY_STORE, &ARITHMETIC, &STACK_OVERFLOW, &MONITOR_STATE, &ILLEGAL_ARGUMENT];
 
 static PHASE: AtomicU8 = AtomicU8::new(Phase::OnLoad as u8);
 
@@ -73,6 +89,12 @@ fn post_start(thread: &mut Thread, is_early: bool) {
 
 /// Called on the main thread at the end of boot.
 pub fn announce_live(thread: &mut Thread) {
+    if is_debuggable() {
+        for class in COMMON_EXCEPTIONS {
+            // A debugger that misses one of these still works.
+            let _ = class.initialized(thread).map_err(|_| thread.clear_exception());
+        }
+    }
     Phase::Live.begin();
     thread_records::refresh_own(thread);
     events::post(thread, Event::VmInit, &[Word::Jni, Word::Thread]);

@@ -12,10 +12,10 @@ mod record;
 mod rows;
 
 use super::{Output, is_of_jdk, text};
-use crate::thread::listener::{Listener, StepLevel, listen};
 use crate::metadata::{Arena, Class, MethodRef, Traits};
 use crate::method_area::near_miss;
 use crate::thread::Thread;
+use crate::thread::listener::{Listener, StepLevel, listen};
 use crate::trace::{self, Crossing, Datum, JniCall, Observer, Upcall};
 use capture::Capture;
 use page::Page;

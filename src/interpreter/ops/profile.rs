@@ -80,6 +80,16 @@ fn call_is_hot(m: &mut Machine) -> Throws<Resume> {
 /// Word 2 points at the loop's OSR entry point. `k` is the depth of the operand stack.
 #[inline(always)]
 fn warm_loop(m: Machine) -> Step {
+    // An inner loop's code may have no poll, and deoptimize at the outer loop's header, which is past that loop's poll.
+    if m.thread.is_poll_requested() { m.slow(poll_before_loop) } else { enter_loop(m) }
+}
+
+fn poll_before_loop(m: &mut Machine) -> Throws<Resume> {
+    m.thread.poll_in_java().map(|()| Resume::With(handler(enter_loop)))
+}
+
+#[inline(always)]
+fn enter_loop(m: Machine) -> Step {
     let entry_point = m.pc.pointer::<EntryPoint>(2);
     match entry_point.address() {
         // A debugger is waiting for something in this thread, perhaps for this frame to return.

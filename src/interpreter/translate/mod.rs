@@ -11,7 +11,6 @@ mod profile;
 use super::machine::{Assembler, Handler};
 use super::ops::{arithmetic, arrays, calls, frames, monitors, moves, objects, probes};
 use super::{Leaf, emit_leaf, link, redefinition, stepping, tiers};
-use crate::thread::listener::{StepLevel, stepper};
 use crate::classfile::flow::BranchTargets;
 use crate::classfile::{
     Access, Bci, Bytecode, Constant, ConstantPool, CpIndex, Instruction, Invocation, Kind, Operator, Type,
@@ -21,6 +20,7 @@ use crate::metadata::debugging::is_debuggable;
 use crate::metadata::{Code, CodeParts, FrameLayout, MethodRef, Profile, Site, Translation};
 use crate::settings::options;
 use crate::thread::listener::Probes;
+use crate::thread::listener::{StepLevel, stepper};
 use crate::thread::{JvmStack, Register, Thread, Throws, throw};
 use operands::Operand;
 use smallvec::SmallVec;

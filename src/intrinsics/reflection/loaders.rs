@@ -8,6 +8,8 @@ use crate::method_area::{self, Hidden, Origin, access, boot_source, initialize, 
 use crate::mirror::{class, string};
 use crate::native::boundary::{CPointer, scoped};
 use crate::native::intrinsic::{Group, intrinsics};
+use crate::native::jni::new_direct_buffer;
+use crate::settings::jdk;
 use crate::thread::{Exception, Local, Thread, Throws, throw};
 
 pub const INTRINSICS: &[Group] = intrinsics! {
@@ -17,6 +19,9 @@ pub const INTRINSICS: &[Group] = intrinsics! {
     "jdk/internal/loader/BootLoader" {
         native "getSystemPackageNames" "" => package_names;
         native "getSystemPackageLocation" "" => package_location;
+    }
+    "jdk/internal/jimage/NativeImageBuffer" {
+        native "getNativeMap" "" => mapped_image;
     }
 };
 
@@ -33,6 +38,14 @@ const NESTMATE: i32 = 1;
 const HIDDEN: i32 = 2;
 const STRONG: i32 = 4;
 const PRIVILEGED: i32 = 8;
+
+/// Lends the class library the VM's mapping of the module image. For any other path it maps the file itself.
+fn mapped_image(thread: &mut Thread, path: Option<Local>) -> Throws<Option<Local>> {
+    let path = path.map(|path| string::to_rust(path.get(thread)));
+    let Some(bytes) = path.and_then(|path| jdk().image.bytes_if_at(path.as_ref())) else { return Ok(None) };
+    // SAFETY: the mapping is never removed, and the class library only reads it.
+    unsafe { new_direct_buffer(thread, bytes.as_ptr().cast_mut(), bytes.len() as i64) }.map(Some)
+}
 
 fn loader_of(thread: &Thread, loader: Option<Local>) -> LoaderRef {
     class::loader_of(loader.map(|loader| loader.get(thread)))
