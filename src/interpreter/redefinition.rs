@@ -6,23 +6,22 @@
 use super::machine::Assembler;
 use super::ops::frames;
 use crate::metadata::{ClassVersion, CodeParts, FrameLayout, MethodRef};
-use crate::thread::{Register, Thread};
+use crate::thread::{Register, World};
 
-/// Makes each of `versions` its class's newest, all at one moment. Running frames finish their old code.
-pub fn install_versions(thread: &mut Thread, versions: &[ClassVersion]) {
-    thread.change_and_invalidate(|_, _| {
-        for version in versions {
-            let class = version.class();
-            let has_forwarders = !class.newest_version().is_first();
-            version.make_newest();
-            if has_forwarders {
-                continue;
-            }
-            for method in class.methods.iter().filter(|it| it.code().is_some_and(|code| !code.frame.is_native)) {
-                frames::redirect(method, forwarder(method));
-            }
+/// Makes each of `versions` its class's newest. Running frames finish their old code. The caller must invalidate compiled
+/// code before the world resumes.
+pub fn install_versions(_: &World, versions: &[ClassVersion]) {
+    for version in versions {
+        let class = version.class();
+        let has_forwarders = !class.newest_version().is_first();
+        version.make_newest();
+        if has_forwarders {
+            continue;
         }
-    });
+        for method in class.methods.iter().filter(|it| it.code().is_some_and(|code| !code.frame.is_native)) {
+            frames::redirect(method, forwarder(method));
+        }
+    }
 }
 
 pub(super) fn forwarder(method: MethodRef) -> CodeParts {

@@ -87,13 +87,16 @@ pub fn watched_access(body: MethodRef, bci: Bci) -> Option<(CpIndex, bool)> {
     REQUESTS.read().iter().any(|request| request.target.may_watch(body.version(), access.0)).then_some(access)
 }
 
+fn field_constants(version: ClassVersion) -> impl Iterator<Item = CpIndex> {
+    let indices = (1..version.pool().count()).map(|index| CpIndex(index as u16));
+    indices.filter(move |&index| matches!(version.pool().get(index), Some(Constant::Field { .. })))
+}
+
 /// Makes exactly those of the class's methods probed that have to be.
 fn update(class: ClassRef, requests: &[Request]) {
     let version = class.newest_version();
     let is_watched = |index| requests.iter().any(|request| request.target.may_watch(version, index));
-    let mut fields = (1..version.pool().count()).map(|index| CpIndex(index as u16));
-    let names_watched_field =
-        fields.any(|index| matches!(version.pool().get(index), Some(Constant::Field { .. })) && is_watched(index));
+    let names_watched_field = field_constants(version).any(is_watched);
     for method in &class.methods {
         let uses_watched_field = || {
             let instructions = method.newest().bytecode().into_iter().flat_map(|code| code.instructions());
@@ -114,10 +117,13 @@ pub fn watch_new_code(class: ClassRef) {
 /// Follows the addition or removal of requests.
 fn apply(thread: &mut Thread, changed: &[Target]) {
     let is_watch = |target: &Target| target.method().is_none();
-    let affected = match changed.iter().any(is_watch) {
-        true => classes::loaded(),
-        false => changed.iter().filter_map(|target| Some(target.method()?.holder())).collect(),
-    };
+    let mut affected: Vec<_> = changed.iter().filter_map(|target| Some(target.method()?.holder())).collect();
+    if changed.iter().any(is_watch) {
+        affected.extend(classes::loaded().into_iter().filter(|class| {
+            let version = class.newest_version();
+            field_constants(version).any(|index| changed.iter().any(|target| target.may_watch(version, index)))
+        }));
+    }
     // The lock is exclusive so that two updates of one class cannot interleave.
     let requests = REQUESTS.write();
     affected.into_iter().for_each(|class| update(class, &requests));

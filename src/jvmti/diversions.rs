@@ -17,6 +17,8 @@ use crate::thread::{Frame, Thread, Value};
 pub struct Pending {
     /// How many frames the stack has when the frame that is to leave is on top.
     height: usize,
+    /// That frame's. Another method may be at that height if the frame has left by itself.
+    method: MethodRef,
     action: Action,
 }
 
@@ -82,7 +84,8 @@ fn request(cx: &mut Context, target: JavaThread, choose: impl FnOnce(&Thread, &[
     target.inspect_at_rest(cx.thread, |current, view| {
         require(view.running_on.is_some(), Error::OpaqueFrame)?;
         let frames: Vec<_> = view.frames().collect();
-        let pending = Pending { height: frames.len(), action: choose(current, &frames)? };
+        let action = choose(current, &frames)?;
+        let pending = Pending { height: frames.len(), method: frames[0].method(), action };
         if let Some(earlier) = thread_records::with_record(key, |record| record.diversion.replace(pending)) {
             earlier.discard(current);
         }
@@ -113,8 +116,9 @@ pub fn take(thread: &mut Thread, probe: Probe) -> Option<Diversion> {
     }
     let key = Key::own(thread);
     let pending = thread_records::with_record(key, |record| record.diversion.take())?;
+    let is_that_frame = height == wanted && probe.body == pending.method;
     let diversion = match pending.action {
-        Action::Pop { .. } if height == wanted => {
+        Action::Pop { .. } if is_that_frame => {
             thread_records::with_record(key, |record| record.diversion = Some(pending));
             debugger::take_frame_pops(thread, probe.body);
             return Some(Diversion::Return(Value::Void));
@@ -125,7 +129,7 @@ pub fn take(thread: &mut Thread, probe: Probe) -> Option<Diversion> {
                 arguments: arguments.into_iter().map(|value| value.release(thread)).collect(),
             })
         }
-        Action::Return(value) if height == wanted => {
+        Action::Return(value) if is_that_frame => {
             let value = value.release(thread);
             let is_void = probe.body.descriptor().result().erased() == Type::Void;
             debugger::returning(thread, Some(if is_void { Value::Void } else { value }));

@@ -126,7 +126,7 @@ pub fn set_mode(env: &'static Environment, mode: i32, number: i32, target: Handl
     if event == Event::ClassFileLoadHook && is_on {
         env.is_retransformer.get_or_init(|| env.has(Capabilities::RETRANSFORM_CLASSES));
     }
-    if event == Event::ObjectFree {
+    if event == Event::ObjectFree && event.is_enabled() {
         // What was freed before this call is reported under the earlier setting.
         let _ = with_attached_thread(service::flush);
     }

@@ -3,8 +3,9 @@
 use super::events::{self, Event, Word, post};
 use super::phase::{self, Phase};
 use super::thread_records::{self, Key};
-use super::{allocations, breakpoints, compiled_code, debugger, diversions, heap, modules, redefinition, service};
-use crate::metadata::{ClassRef, MethodRef};
+use super::{allocations, breakpoints, compiled_code, debugger, diversions, heap, modules, redefinition, service, suspension};
+use crate::metadata::debugging::is_debuggable;
+use crate::metadata::{ClassRef, MethodRef, keep_all_stale_ids};
 use crate::thread::listener::{Allocation, ClassBytes, Diversion, Listener, MonitorEvent, Probe, Resource, listen};
 use crate::thread::{Local, Thread, Value};
 use std::ffi::CString;
@@ -15,6 +16,7 @@ struct Agents;
 
 pub fn install() {
     static INSTALL: Once = Once::new();
+    keep_all_stale_ids();
     INSTALL.call_once(|| listen(&Agents));
 }
 
@@ -38,7 +40,9 @@ impl Listener for Agents {
     }
 
     fn thread_switched(&self, thread: &mut Thread) {
-        thread_records::refresh_own(thread);
+        if is_debuggable() || suspension::has_been_used() {
+            thread_records::refresh_own(thread);
+        }
     }
 
     fn vm_ending(&self, thread: &mut Thread) {

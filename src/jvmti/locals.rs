@@ -125,7 +125,7 @@ pub fn set<T: Into<Value>>(cx: &mut Context, target: JavaThread, depth: i32, slo
         // The collector would not expect a parked stack to change.
         require(!is_virtual || view.running_on.is_some(), Error::OpaqueFrame)?;
         let register = variable.register.ok_or(Error::InvalidSlot)?;
-        // SAFETY: the stack is the current thread's or the world is stopped, and the register holds a value of this kind.
+        // SAFETY: the stack's thread is the current one or is stopped, and the register holds a value of this kind.
         require(unsafe { deferred::set_register(current, &frame, register, value) }, Error::OpaqueFrame)
     })
 }

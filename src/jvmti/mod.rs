@@ -2,7 +2,7 @@
 //!
 //! - `table` declares each function once, with its phases and its capability. `boundary` checks those, and the arguments.
 //! - The VM reports to `listener`, through `thread::listener`. Nothing is reported until there is an agent.
-//! - Other threads are examined and changed only while the world is stopped.
+//! - Other threads are examined and changed only while they are stopped.
 //! - No lock of this layer is held across a safepoint or a callback, except where its comment says so.
 
 mod agents;
@@ -10,6 +10,7 @@ mod allocations;
 mod boundary;
 mod breakpoints;
 mod capabilities;
+mod claims;
 mod classes;
 mod compiled_code;
 mod debugger;

@@ -96,7 +96,9 @@ pub fn announce_live(thread: &mut Thread) {
         }
     }
     Phase::Live.begin();
-    thread_records::refresh_own(thread);
+    if is_debuggable() {
+        thread_records::refresh_all(thread);
+    }
     events::post(thread, Event::VmInit, &[Word::Jni, Word::Thread]);
     events::post(thread, Event::ThreadStart, &[Word::Jni, Word::Thread]);
 }

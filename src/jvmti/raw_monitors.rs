@@ -142,6 +142,13 @@ pub fn wait(_: &'static Environment, id: usize, milliseconds: i64) -> Outcome {
             }
         });
     }
+    // An interrupted thread passes on a notification that it has had as well.
+    if outcome.is_err()
+        && !is_waiting(&state)
+        && let Some(next) = state.waiters.pop_front()
+    {
+        next.signal().set();
+    }
     state.waiters.retain(|other| !Arc::ptr_eq(other, &waiter));
     monitor.acquire(state, entries);
     outcome

@@ -2,6 +2,7 @@
 
 use super::boundary::{Context, Input, Out, class_of};
 use super::capabilities::Capabilities;
+use super::claims::Claim;
 use super::environment::Environment;
 use super::error::{Error, Outcome, require};
 use super::events::{self, Event, Recipient, Word};
@@ -107,16 +108,16 @@ pub fn redefine(cx: &mut Context, count: i32, definitions: Input<ClassDefinition
         // SAFETY: the agent has given the length of its bytes.
         changes.push((class, unsafe { std::slice::from_raw_parts(definition.bytes, length) }.to_vec()));
     }
+    let _claim = Claim::new(cx.thread, changes.iter().map(|change| change.0));
     change(cx.thread, changes, Occasion::Redefining)
 }
 
 pub fn retransform(cx: &mut Context, count: i32, classes: Input<Handle>) -> Outcome {
-    let mut changes = Vec::new();
     // SAFETY: the array has `count` elements.
-    for &handle in unsafe { classes.items(count) }? {
-        let class = modifiable(cx.thread, handle)?;
-        changes.push((class, class.newest_version().initial_bytes().to_vec()));
-    }
+    let handles = unsafe { classes.items(count) }?;
+    let classes = handles.iter().map(|&handle| modifiable(cx.thread, handle)).collect::<Outcome<Vec<_>>>()?;
+    let _claim = Claim::new(cx.thread, classes.iter().copied());
+    let changes = classes.into_iter().map(|class| (class, class.newest_version().initial_bytes().to_vec())).collect();
     change(cx.thread, changes, Occasion::Retransforming)
 }
 
@@ -132,20 +133,19 @@ fn change(thread: &mut Thread, changes: Vec<(ClassRef, Vec<u8>)>, occasion: fn(C
     }
     for version in &versions {
         modules::admit_agents(thread, version.module);
-    }
-    install_versions(thread, &versions);
-    // Reflection caches members, inherited ones too, until this count changes.
-    for class in classes::loaded() {
-        if versions.iter().any(|version| !class.is_array() && class.is_subtype_of(version.class())) {
-            let mirror = mirror(class).get(thread);
-            REDEFINED_COUNT.set(mirror, REDEFINED_COUNT.get(mirror).wrapping_add(1));
-        }
-    }
-    for version in versions {
         breakpoints::clear_all_in(thread, version.class());
-        breakpoints::watch_new_code(version.class());
     }
-    thread.invalidate_broken_code();
+    thread.change_and_invalidate(|current, world| {
+        install_versions(world, &versions);
+        versions.iter().for_each(|version| breakpoints::watch_new_code(version.class()));
+        // Reflection caches members, inherited ones too, until this count changes.
+        for class in classes::loaded() {
+            if versions.iter().any(|version| !class.is_array() && class.is_subtype_of(version.class())) {
+                let mirror = mirror(class).get(current);
+                REDEFINED_COUNT.set(mirror, REDEFINED_COUNT.get(mirror).wrapping_add(1));
+            }
+        }
+    });
     Ok(())
 }
 

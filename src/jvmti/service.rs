@@ -55,10 +55,18 @@ fn serve() {
     }
 }
 
+/// It is held across callbacks, so it is only ever waited for in the blocked state.
+static POSTING: ReentrantMutex<()> = ReentrantMutex::new(());
+
+/// As [`flush`], unless another thread is posting. That one's callback may be waiting for a lock of the caller's.
+pub fn try_flush(thread: &mut Thread) {
+    if let Some(_posting) = POSTING.try_lock() {
+        flush(thread);
+    }
+}
+
 /// Once this returns, all events that were queued before have been posted.
 pub fn flush(thread: &mut Thread) {
-    // It is held across callbacks, so it is only ever waited for in the blocked state.
-    static POSTING: ReentrantMutex<()> = ReentrantMutex::new(());
     let _posting = thread.blocking(|| POSTING.lock());
     while let Some(job) = { QUEUE.lock().pop_front() } {
         let arguments: Vec<_> = job.arguments.into_iter().map(Word::Bits).collect();

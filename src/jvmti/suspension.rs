@@ -8,6 +8,15 @@ use super::thread_records::{self, Key, RECORDS};
 use super::threads::{JavaThread, NamedThread};
 use crate::native::boundary::Handle;
 use crate::thread::Thread;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+static HAS_BEEN_USED: AtomicBool = AtomicBool::new(false);
+
+/// Until this is true, a carrier need not ask whether the virtual thread that it mounts is suspended.
+pub fn has_been_used() -> bool {
+    HAS_BEEN_USED.load(Relaxed)
+}
 
 fn record(thread: &Thread, target: JavaThread, is_suspended: bool) -> Outcome {
     let key = target.alive(thread)?.key(thread);
@@ -19,6 +28,8 @@ fn record(thread: &Thread, target: JavaThread, is_suspended: bool) -> Outcome {
 }
 
 fn apply(thread: &mut Thread) -> Outcome {
+    // Stopping the world publishes this.
+    HAS_BEEN_USED.store(true, Relaxed);
     thread_records::refresh_all(thread);
     thread.wait_while_suspended();
     Ok(())

@@ -95,6 +95,10 @@ impl Records {
         if record.is_some_and(|record| !record.frame_pops.is_empty()) {
             probes.insert(Probes::RETURN);
         }
+        // A thread that was suspended inside the VM, as in an allocation, stops at its next instruction.
+        if self.is_suspended(key) {
+            probes.insert(Probes::INSTRUCTION);
+        }
         probes
     }
 

@@ -75,6 +75,13 @@ impl JavaThread {
         if self.is_current(thread) {
             return body(thread, &View::running(thread, thread, self.0.get(thread)));
         }
+        if !self.is_virtual(thread) {
+            return thread.handshake(|current, handshake| {
+                let object = self.0.get(current);
+                let block = thread::stop(current, handshake, object).ok_or(Error::ThreadNotAlive)?;
+                body(current, &View::platform(current, block, object))
+            });
+        }
         thread.stop_world(|current, world| {
             body(current, &View::of(current, world, self.0.get(current)).ok_or(Error::ThreadNotAlive)?)
         })

@@ -32,6 +32,7 @@ mod stale_ids;
 mod version;
 mod vtable;
 
+pub use stale_ids::keep_all_stale_ids;
 pub use arena::{Arena, Statistics};
 pub use assumptions::has_broken_assumptions;
 pub use class::{Class, ClassRef, ClassState, Definition, Transformation};

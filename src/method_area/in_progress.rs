@@ -74,6 +74,7 @@ pub(super) fn wait_for_others(thread: &mut Thread, loader: LoaderRef, name: Name
             entries += 1;
         }
         thread.blocking(|| FINISHED.wait_while(&mut LOADS.lock(), is_busy));
+        thread.wait_while_suspended();
         for _ in 0..entries {
             thread.lock(monitor);
         }

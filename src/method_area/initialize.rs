@@ -40,6 +40,9 @@ fn initialize_slowly(thread: &mut Thread, class: ClassRef) -> Throws<()> {
         }
         state
     });
+    if state != ClassState::Linked {
+        thread.wait_while_suspended();
+    }
     match state {
         ClassState::Initialized => return Ok(()),
         ClassState::Erroneous => return Err(throw_erroneous(thread, class)),

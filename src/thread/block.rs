@@ -95,6 +95,8 @@ pub struct Shared {
     /// By JDK 17's `Thread.suspend`, and by an agent.
     pub(super) is_suspended: AtomicBool,
     pub(super) is_held: AtomicBool,
+    /// See [`Thread::defer_hold`].
+    pub(super) defers_hold: AtomicBool,
     /// The bits of its [`super::listener::Probes`].
     pub(super) probes: AtomicU32,
     /// `Unsafe` has accessed unmapped or unbacked memory, and the `InternalError` has yet to be thrown.
@@ -239,6 +241,7 @@ impl Thread {
         thread.next_sample.set(None);
         handle.is_suspended.store(false, Relaxed);
         handle.is_held.store(false, Relaxed);
+        handle.defers_hold.store(false, Relaxed);
         handle.probes.store(0, Relaxed);
         handle.has_faulted.store(false, Relaxed);
         handle.permit.reset();

@@ -8,7 +8,7 @@ use std::sync::atomic::compiler_fence;
 
 impl ThreadHandle {
     pub fn is_suspended(self) -> bool {
-        self.is_suspended.load(Relaxed) || self.is_held.load(Relaxed)
+        self.is_suspended.load(Relaxed) || self.is_held.load(Relaxed) && !self.defers_hold.load(Relaxed)
     }
 
     /// For the thread itself, while it is not in the Java state.
@@ -75,8 +75,14 @@ impl Thread {
         }
     }
 
+    /// While this is on, an agent's suspension of the current thread waits. The JDK asks for that while it holds locks
+    /// that the agent's own calls may need.
+    pub fn defer_hold(&self, is_on: bool) {
+        self.shared.defers_hold.store(is_on, Relaxed);
+    }
+
     pub(super) fn needs_attention(&self) -> bool {
-        self.is_suspended() || self.shared.has_faulted.load(Relaxed) || !self.stop_with.load().is_null()
+        self.is_suspended() || self.shared.is_held.load(Relaxed) || self.shared.has_faulted.load(Relaxed) || !self.stop_with.load().is_null()
     }
 
     pub fn wait_while_suspended(&mut self) {

@@ -310,6 +310,13 @@ impl Handshake {
 }
 
 impl World {
+    /// `None` if that thread is no longer attached.
+    pub fn thread(&self, handle: ThreadHandle) -> Option<&Thread> {
+        // SAFETY: blocks are never freed, the registry guards a block's position, and an attached thread is stopped.
+        let thread = unsafe { handle.as_thread() };
+        (self.0.threads.get(thread.position.get()) == Some(&handle)).then_some(thread)
+    }
+
     /// Every attached thread, the current one included.
     pub fn threads(&self) -> impl Iterator<Item = &Thread> {
         // SAFETY: a thread that is not in the Java state leaves its block alone.

@@ -22,6 +22,7 @@ fn probe(m: Machine) -> Step {
 }
 
 fn report(m: &mut Machine) -> Throws<Resume> {
+    m.thread.wait_while_suspended();
     let code = m.code();
     let bci = code.bci(m.pc.address()).expect("a probe has a site");
     let probe = Probe { kind: Probes::from_bits_retain(m.pc.k()), body: code.method, bci, stack_end: m.pc.a().index() };

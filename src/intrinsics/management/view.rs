@@ -1,4 +1,4 @@
-//! One Java thread, platform or virtual, while the world is stopped.
+//! One Java thread, platform or virtual, while it is stopped.
 
 use crate::classfile::{Access, Bci};
 use crate::heap::{ObjRef, Root};
@@ -39,7 +39,7 @@ impl<'w> View<'w> {
     /// `None` unless the thread is alive.
     pub fn of(current: &'w Thread, world: &'w World, object: ObjRef<'w>) -> Option<Self> {
         if !VIRTUAL_THREAD.is_instance(object) {
-            let other = world.threads().find(|other| Some(other.handle()) == handle(object))?;
+            let other = world.thread(handle(object)?)?;
             return Some(View::platform(current, other, object));
         }
         let record = CONTINUATION.get(object).and_then(Continuation::of).map(std::ptr::from_ref);

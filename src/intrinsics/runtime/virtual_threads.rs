@@ -26,7 +26,7 @@ pub const INTRINSICS: &[Group] = intrinsics! {
         leaf "notifyJvmtiMount" "" => nothing;
         leaf "notifyJvmtiUnmount" "" => nothing;
         leaf "notifyJvmtiHideFrames" "" => nothing;
-        leaf "notifyJvmtiDisableSuspend" "" => nothing;
+        leaf "notifyJvmtiDisableSuspend" "" => defer_suspension;
     }
 };
 
@@ -36,6 +36,12 @@ fn construct(thread: &mut Thread, this: Local, scope: Option<Local>, target: Opt
     SCOPE.store(thread, this, scope);
     TARGET.store(thread, this, target);
     thread.reserve_stack(this)
+}
+
+fn defer_suspension(thread: &Thread, is_on: bool) -> Option<()> {
+    // With no listener, compiled code leaves these calls out.
+    thread.defer_hold(is_on && has_listener());
+    Some(())
 }
 
 fn unless_heard(_: &Thread) -> Option<()> {

@@ -30,7 +30,7 @@ pub fn hash_code(cx: &mut Context, object: Local, out: Out<i32>) -> Outcome {
 
 pub fn collect(cx: &mut Context) -> Outcome {
     cx.thread.collect_and_wait(Collection::Full, "JvmtiEnv ForceGarbageCollection");
-    service::flush(cx.thread);
+    service::try_flush(cx.thread);
     Ok(())
 }
 
@@ -82,11 +82,15 @@ pub fn sweep_tags(current: &Thread) {
     }
 }
 
+/// Whether this is the mirror that keeps a later version of a class loaded. Neither Java nor an agent may see one.
+fn is_version(object: ObjRef) -> bool {
+    object.mirrored().is_some_and(|class| class.redefines.is_some())
+}
+
 /// Visits the objects that Java could see, reachable or not, until `visit` breaks.
 fn try_for_each_object(thread: &Thread, world: &World, mut visit: impl FnMut(ObjRef) -> ControlFlow<()>) {
     let mut has_ended = false;
     world.for_each_object(thread, |object| {
-        let is_version = object.mirrored().is_some_and(|class| class.redefines.is_some());
-        has_ended = has_ended || !is_version && visit(object).is_break();
+        has_ended = has_ended || !is_version(object) && visit(object).is_break();
     });
 }

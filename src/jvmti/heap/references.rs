@@ -104,7 +104,7 @@ impl<'w> Walk<'w, '_> {
     }
 
     fn report(&mut self, edge: Edge, from: Option<ObjRef>, to: Option<ObjRef<'w>>) -> ControlFlow<()> {
-        if let Some(to) = to
+        if let Some(to) = to.filter(|&to| !super::is_version(to))
             && self.visitor.reference(edge, from, to)?
         {
             self.enqueue(to);
