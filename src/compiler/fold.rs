@@ -6,6 +6,7 @@ use crate::heap::Element;
 use crate::interpreter::{Number, with_number};
 
 impl Graph {
+    /// An existing value or a constant that equals `op` applied to `inputs`, if one is known. `kind` is the result's.
     pub fn fold(&mut self, op: Op, kind: Kind, inputs: &[Value]) -> Option<Value> {
         let bits = |index: usize| if let Op::Number(bits) = self.op(inputs[index]) { Some(bits) } else { None };
         let folded = match op {
@@ -26,9 +27,10 @@ impl Graph {
             Op::Select => return bits(0).map(|chosen| inputs[if chosen != 0 { 1 } else { 2 }]),
             Op::ClassId => match self.nodes[inputs[0]].ty {
                 ReferenceType { class: Some(class), is_exact: true, is_non_null: true } => class.id.0.into(),
+                // The only numeric constant that is a reference is null, whose class ID is 0.
                 _ => bits(0)?,
             },
-            // On a path that never runs, the object may be no array.
+            // The length is the allocation's input. In dead code it may allocate an instance, which has no input.
             Op::Length if matches!(self.op(inputs[0]), Op::New(..)) => {
                 return self.nodes[inputs[0]].inputs.first().copied();
             }
@@ -99,6 +101,7 @@ impl Graph {
         }
     }
 
+    /// As `is_boolean`, but does not look through `Xor` and `Or`, which bounds the recursion.
     fn is_plain_boolean(&self, value: Value) -> bool {
         !matches!(self.op(value), Op::Binary(_)) && self.is_boolean(value)
     }

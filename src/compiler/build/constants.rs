@@ -11,7 +11,8 @@ use crate::mirror::boxes::{self, with_element};
 use crate::thread::Local;
 
 impl Builder<'_> {
-    /// `owner` is a class that keeps the object alive.
+    /// The constant node for an object, or for null. The same object always gives the same node. `owner` is the class
+    /// that it was reached from, which the code keeps loaded.
     fn object(
         &mut self,
         object: Option<Local>,
@@ -84,12 +85,14 @@ impl Builder<'_> {
         Some(value).filter(|&value| takes_default || self.graph.op(value) != Op::Number(0))
     }
 
+    /// Folds a load from a constant `holder`, if the field is a trusted final, or is `@Stable` and has been set.
     pub(super) fn constant_field(&mut self, field: &Field, holder: Value) -> Option<Value> {
         self.constant(holder)?;
         let is_fixed = match field.is_static() {
             true => {
                 field.access.contains(Access::FINAL)
                     && field.holder().is_initialized()
+                    // `System.in`, `out` and `err` are final, but have setters (JLS 17.5.4).
                     && !JdkClass::System.is(field.holder())
                     && !self.is_set_late(field)
             }
@@ -97,12 +100,13 @@ impl Builder<'_> {
         };
         let is_stable = field.is_stable();
         let dimensions = if is_stable { field.descriptor.dimensions() as u8 } else { 0 };
+        // In dead code, the constant may be of a class that has no such field.
         let is_there = field.is_static() || self.known_object(holder)?.is_instance_of(field.holder());
         let place = (field.offset.0 as usize, field.ty);
         (is_there && (is_fixed || is_stable)).then(|| self.read(holder, place, is_fixed, dimensions))?
     }
 
-    /// `offset` is of an element that is in bounds.
+    /// Folds a load from a constant `@Stable` array, if the element has been set. `offset` is in bytes, and in bounds.
     pub(super) fn constant_element(&mut self, array: Value, offset: usize) -> Option<Value> {
         let dimensions = self.constant(array)?.stable_dimensions.checked_sub(1)?;
         self.read(array, (offset, self.known_object(array)?.class().element_type()?), false, dimensions)
@@ -134,7 +138,8 @@ impl Builder<'_> {
         self.or_deoptimize(self.method().version().resolved::<Class>(index))
     }
 
-    /// Whether a final field may be set outside its initializer, which a class file older than version 53 can do.
+    /// Whether a final field may be set outside its initializer, which a class file older than version 53 can do. Boot
+    /// classes are trusted not to. A redefined class is assumed to, since only its first version is searched.
     fn is_set_late(&self, field: &Field) -> bool {
         let holder = field.holder();
         let initializer = if field.is_static() { "<clinit>" } else { "<init>" };

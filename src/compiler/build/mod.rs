@@ -1,7 +1,7 @@
 //! The graph builder: translates bytecode to SSA form by abstract interpretation, and inlines as it goes.
 //!
-//! The builder runs each method with values of the graph in its local variables and on its operand stack. An instruction's
-//! operands stay on the stack until it is done, so that a guard can deoptimize to the state before it.
+//! The builder runs each method with values of the graph in its local variables and on its operand stack. An
+//! instruction's operands stay on the stack until it is done, so that a guard can deoptimize to the state before it.
 //!
 //! It reads the heap and the method area, so its thread is attached. It resolves nothing: an instruction that the
 //! interpreter has not resolved has never run, and becomes a deoptimization.
@@ -63,6 +63,7 @@ struct Builder<'t> {
     path: Path,
     arguments: Values,
     inlines: bool,
+    /// Set once too many earlier compilations of this entry point have speculated wrongly.
     avoids_speculation: bool,
     flows: FxHashMap<MethodRef, Option<Rc<BytecodeFlow>>>,
     scopes: FxHashMap<(MethodRef, Option<Bci>, ScopeId), u16>,
@@ -71,8 +72,8 @@ struct Builder<'t> {
     /// What tests have shown about the type of each reference.
     learned: FxHashMap<Value, SmallVec<[(ReferenceType, Proof); 2]>>,
     /// The object that each result of `getClass` came from.
-    /// `element_of` has the array that each loaded element came from.
     classified: FxHashMap<Value, Value>,
+    /// The array that each loaded element came from. Storing it back there needs no array store check.
     element_of: FxHashMap<Value, Value>,
     /// For each confined memory session, the block that last raised its count of uses, and the new count.
     use_counts: FxHashMap<Value, (Block, Value)>,
@@ -88,6 +89,8 @@ struct Builder<'t> {
     may_fault: bool,
     /// Whether every exception deoptimizes, for a debugger to see.
     exposes_exceptions: bool,
+    /// The polls before the compiled method's returns, which throw for such a fault. They are removed if `may_fault`
+    /// stays false.
     return_polls: Vec<Value>,
 }
 
@@ -103,8 +106,8 @@ struct Frame {
     bci: Bci,
     pops: usize,
     /// For each block of the bytecode, its incoming edges so far.
-    /// `loops` has, for each loop header, its graph block and its phis.
     arrivals: Vec<Vec<Edge>>,
+    /// For each block of the bytecode that is a loop header, its graph block and its phis.
     loops: Vec<Option<(Block, Variables)>>,
     returns: Vec<Edge>,
 }
@@ -232,6 +235,7 @@ impl Builder<'_> {
         Ok(())
     }
 
+    /// For an OSR entry: makes parameters of the interpreter's live locals, and of a `synchronized` method's lock.
     fn take_locals(&mut self, monitors: u16) {
         let flow = self.frame().flow.clone();
         let layout = self.frame().code.frame;
@@ -299,6 +303,7 @@ impl Builder<'_> {
         self.join_results(returns)
     }
 
+    /// Builds one block of the bytecode. It always gives `Err`: `Stop::Unreachable` is the normal end of a block.
     fn block(&mut self, flow: &BytecodeFlow, index: usize) -> Step {
         let block = &flow.blocks[index];
         let mut edges = std::mem::take(&mut self.frame_mut().arrivals[index]);
@@ -364,6 +369,7 @@ impl Builder<'_> {
     fn depend_on(&mut self, class: ClassRef) {
         let is_known = |other: &ClassRef| std::ptr::eq(other.arena, class.arena);
         if !class.is_permanent() && !self.graph.classes.iter().any(is_known) {
+            // This local reference keeps the class loaded during the compilation.
             self.thread.local(class::mirror(class).get(self.thread));
             self.graph.classes.push(class);
         }

@@ -10,7 +10,7 @@ use crate::thread::bridge::Bridge;
 use crate::thread::offsets;
 
 impl Builder<'_> {
-    /// For a method that is native or has a leaf.
+    /// Calls a method that is native or has a leaf intrinsic. With no frames, this is the whole body of its wrapper.
     pub(super) fn call_without_bytecode(&mut self, code: &'static Code, arguments: &[Value]) -> Step<Option<Value>> {
         if self.frames.is_empty()
             && let Some(result) = self.intrinsic(code, arguments)
@@ -20,6 +20,8 @@ impl Builder<'_> {
         if code.frame.has_leaf { self.call_leaf(code, arguments) } else { self.call_native(code, arguments) }
     }
 
+    /// Calls the method's leaf. If that declines, the code deoptimizes or, where it may not speculate, calls the
+    /// method.
     pub(super) fn call_leaf(&mut self, code: &'static Code, arguments: &[Value]) -> Step<Option<Value>> {
         let (method, ty) = (code.method, code.method.descriptor().result());
         let Some(leaf) = leaf_of(code) else { return self.call_out_of_line(method, arguments) };
@@ -46,7 +48,8 @@ impl Builder<'_> {
         let (method, ty) = (code.method, code.method.descriptor().result());
         let parent = self.scope();
         let scope = self.scope_of(code, None, parent);
-        // A frame that is deoptimized during the call could not unlock after it.
+        // If the caller were deoptimized during the call, the unlock after it would never run. So a `synchronized`
+        // method is called through its wrapper, which has no Java frame to deoptimize.
         let needs_wrapper = method.access.contains(Access::SYNCHRONIZED) && !self.frames.is_empty();
         let result = match Closure::of(code) {
             Some(_) if let Some(direct) = Direct::of(code) => self.call_directly(direct, scope, arguments)?,
@@ -86,6 +89,7 @@ impl Builder<'_> {
             }
             let state = this.call_state(Type::Void, false);
             this.safepoint(Op::Call(Callee::Closure(direct.raise as usize, 0), scope), None, &[failure], state);
+            // This path has no `AfterNative` node, so it has to test for invalidation during the inline call itself.
             let flag = this.load(Self::thread_field(offsets::HAS_INVALID_FRAME, Type::Int, Alias::Untracked), &[]);
             let is_valid = this.is_zero(flag);
             this.guard(is_valid, Self::exception_state)?;
@@ -93,12 +97,15 @@ impl Builder<'_> {
         })
     }
 
+    /// Calls a JNI function. Its address is loaded for each call, since `RegisterNatives` can change it. If the method
+    /// is unbound, the code deoptimizes, and the interpreter binds it.
     fn call_c(&mut self, method: MethodRef, scope: ScopeId, arguments: &[Value]) -> Step<Option<Value>> {
         let cell = self.address(method.native_function(), "function");
         let function = self.load_at(cell, 0, Type::Long, Alias::Untracked);
         let is_unbound = self.is_zero(function);
         self.guard(!is_unbound, |this| this.shared_state(true))?;
 
+        // The receiver, or the class of a static method: C's second argument, and what `synchronized` locks.
         let subject = self.lock_of(method, arguments);
         let parameters = arguments[usize::from(!method.is_static())..].iter().copied();
         let inputs: Values = [function, subject].into_iter().chain(parameters).collect();
@@ -127,7 +134,8 @@ impl Builder<'_> {
         })
     }
 
-    /// The object that a `jobject` stands for. Its lowest bits say what kind of reference it is.
+    /// Resolves a `jobject`: the address of a slot, tagged in its low two bits with the kind of reference. A null
+    /// handle reads a static slot that holds null, which avoids a branch.
     fn unwrap(&mut self, handle: Value) -> Value {
         static NULL: u32 = 0;
         let is_null = self.is_zero(handle);

@@ -41,8 +41,10 @@ impl Builder<'_> {
         Some(Ok(None))
     }
 
-    /// An access, followed by a check for a fault if a handler may be meant to catch it. Otherwise a fault is thrown at
-    /// the next poll, which may be outside the `try` block.
+    /// An access that may fault, as one to a truncated mapped file does. The signal handler sets `has_faulted`,
+    /// and `InternalError` is thrown at the next poll, which may be outside the `try` block. So if a handler here could
+    /// catch that error, a guard tests the flag at once, and deoptimizes to before the access. The interpreter then
+    /// repeats it, which is safe for a load or a store, but not for an atomic update.
     fn checked_access(&mut self, name: (&str, Type, Order), arguments: &[Value]) -> Replacement {
         let is_repeatable = matches!(name.0, "get" | "put");
         let before = (is_repeatable && self.catches_faults()).then(|| self.shared_state(true));
@@ -53,7 +55,8 @@ impl Builder<'_> {
         Some(self.guard(is_clear, |_| state).map(|()| result))
     }
 
-    /// Whether a handler around the current instruction is for `InternalError` in particular, or for all errors.
+    /// Whether a handler around the current instruction, in any inlined frame, names `InternalError`,
+    /// `VirtualMachineError` or `Error`. One for `Throwable`, or a `finally`, does not count.
     fn catches_faults(&self) -> bool {
         self.frames.iter().any(|frame| {
             let pool = frame.code.method.version().pool();
@@ -62,6 +65,7 @@ impl Builder<'_> {
         })
     }
 
+    /// Builds the access, and gives its result if it has one. The outer `None` means that it has no intrinsic.
     fn unsafe_access(&mut self, (verb, ty, order): (&str, Type, Order), arguments: &[Value]) -> Option<Option<Value>> {
         let is_atomic = matches!(ty, Type::Int | Type::Long | Type::Reference);
         let (atomic, operands) = match verb {
@@ -78,6 +82,7 @@ impl Builder<'_> {
         let kinds: Vec<Kind> = place.iter().map(|&value| self.graph.kind(value)).collect();
         let (place, mut inputs): (Place, Values) = match kinds[..] {
             [Kind::Long] => (Place::Address, place.into()),
+            // The base is the constant null, so the offset is an absolute address.
             [Kind::Reference, Kind::Long] if self.graph.integer(place[0]).is_some() => {
                 (Place::Address, place[1..].into())
             }
@@ -85,6 +90,8 @@ impl Builder<'_> {
             [Kind::Reference, Kind::Long] => (Place::ObjectOrAddress, place.into()),
             _ => return None,
         };
+        // A plain load, or a plain store outside the heap, invalidates no earlier load. A plain store into an array
+        // invalidates the elements of that type. Anything else is a barrier.
         let alias = match (verb, order, place) {
             ("get", Order::Plain, _) | ("put", Order::Plain, Place::Address) => Alias::Untracked,
             ("put", Order::Plain, Place::ObjectOffset) => {

@@ -1,7 +1,7 @@
 //! The control-flow graph: adding blocks, dominators, and restoring the invariants after an edit.
 //!
-//! To remove an edge, a pass changes a block's terminator. To add one, it also appends to the target's predecessors and to
-//! the inputs of its phis. Then it calls [`Graph::rebuild_cfg`].
+//! To remove an edge, a pass changes a block's terminator. To add one, it also appends to the target's predecessors and
+//! to the inputs of its phis. Then it calls [`Graph::rebuild_cfg`].
 
 use super::{Block, BlockData, ENTRY, Graph, Terminator};
 use cranelift_codegen::entity::{EntitySet, PrimaryMap, SecondaryMap};
@@ -9,8 +9,8 @@ use rustc_hash::FxHashSet;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-/// The graph is reducible, so a block's immediate dominator follows from its forward edges alone. That lets the tree grow
-/// as the builder adds blocks.
+/// The graph is reducible, so a block's immediate dominator follows from its forward edges alone. That lets the tree
+/// grow as the builder adds blocks.
 #[derive(Default)]
 pub(super) struct DominatorTree(PrimaryMap<Block, TreeNode>);
 
@@ -18,7 +18,8 @@ pub(super) struct DominatorTree(PrimaryMap<Block, TreeNode>);
 struct TreeNode {
     parent: Block,
     depth: u32,
-    /// An ancestor further up. These form a skew-binary skip list, so any ancestor is a logarithmic number of steps away.
+    /// An ancestor further up. These form a skew-binary skip list, so any ancestor is a logarithmic number of steps
+    /// away.
     skip: Block,
 }
 
@@ -86,7 +87,8 @@ impl Graph {
         self.blocks[block].predecessors.iter().position(|&other| other == from).expect("it is a predecessor")
     }
 
-    /// Drops unreachable blocks and the phi inputs of removed edges, numbers the blocks again, and computes their dominators.
+    /// Drops unreachable blocks and the phi inputs of removed edges, numbers the blocks again, and computes their
+    /// dominators.
     pub fn rebuild_cfg(&mut self) {
         self.drop_dead_edges();
         let order = self.topological_order();
@@ -117,6 +119,7 @@ impl Graph {
         }
         for node in self.nodes.values_mut() {
             node.block = numbers[node.block];
+            // Drop the dependencies on guards and anchors that are no longer in any block.
             node.dependencies.retain(|dependency| placed.contains(*dependency));
         }
     }
@@ -151,6 +154,7 @@ impl Graph {
             for &successor in self.blocks[block].terminator.successors() {
                 let data = &self.blocks[successor];
                 arrived[successor] += 1;
+                // Only loop headers have `loop_flags`. A header's one forward edge is from its preheader.
                 if arrived[successor] == if data.loop_flags.is_some() { 1 } else { data.predecessors.len() } {
                     ready.push(Reverse(successor));
                 }

@@ -45,6 +45,7 @@ impl Lowering<'_, '_> {
         }
     }
 
+    /// Integer division or remainder. `divisor` is the value of `b`, if that is a constant. A guard has excluded 0.
     fn divide(&mut self, operator: Operator, a: clif::Value, b: clif::Value, divisor: Option<i64>) -> clif::Value {
         if let Some(divisor) = divisor.filter(|divisor| divisor.unsigned_abs() > 1) {
             let quotient = self.divide_by(a, divisor);
@@ -54,7 +55,8 @@ impl Lowering<'_, '_> {
         if operator == Operator::Rem {
             return self.at.ins().srem(a, b);
         }
-        // The machine faults where Java wraps round: on the least number over -1.
+        // `MIN_VALUE / -1` wraps in Java, but `sdiv` traps on it. So division by -1 is a negation. Cranelift's `srem`
+        // needs no such case.
         let (join, negated) = (self.new_block(self.is_cold), self.at.ins().ineg(a));
         let is_plain = self.at.ins().icmp_imm_s(IntCC::NotEqual, b, -1);
         self.unless(is_plain, join, &[negated]);
@@ -65,7 +67,8 @@ impl Lowering<'_, '_> {
         self.at.func.dfg.append_block_param(join, ty)
     }
 
-    /// Multiplies by the reciprocal, after Granlund and Montgomery.
+    /// Signed division by a constant other than 0, 1 and -1, as a multiplication by a magic number (Granlund and
+    /// Montgomery). The shifted product rounds down, so a negative dividend needs 1 added to round towards zero.
     fn divide_by(&mut self, a: clif::Value, divisor: i64) -> clif::Value {
         let (ty, size) = (self.type_at(a), u128::from(divisor.unsigned_abs()));
         let (bits, log) = (ty.bits(), size.next_power_of_two().ilog2());
@@ -76,6 +79,7 @@ impl Lowering<'_, '_> {
             let floor = self.at.ins().sshr_imm_u(product, i64::from(bits + log - 1));
             self.at.ins().ireduce(I32, floor)
         } else {
+            // The magic number has its top bit set, so `smulhi` reads it as 2^64 too small. Adding `a` corrects that.
             let high = self.at.ins().smulhi(a, reciprocal);
             let high = self.at.ins().iadd(high, a);
             self.at.ins().sshr_imm_u(high, i64::from(log - 1))

@@ -1,4 +1,7 @@
-//! Starting a block: agreeing with each of its predecessors on which values are in registers, and which in slots.
+//! Control-flow merges: reconciling where a block's predecessors keep each value, in a register or in a slot.
+//!
+//! A "register" is a Cranelift value. A reference that is in different ones on different edges becomes a block
+//! parameter, as a phi does.
 
 use super::references::{Held, Path};
 use super::{Lowering, type_of};
@@ -8,7 +11,7 @@ use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir as clif;
 use rustc_hash::FxHashSet;
 
-/// A block is cold if it runs this much less often than the code is entered, or than its loop iterates.
+/// A block is cold if its frequency is below this fraction of its loop header's, or of the entry's if that is higher.
 const RARE: f32 = 0.01;
 
 impl Lowering<'_, '_> {
@@ -17,7 +20,7 @@ impl Lowering<'_, '_> {
         self.graph.blocks[block].frequency < RARE * trip_count.max(1.0)
     }
 
-    /// Of a block that only the current one leads to.
+    /// The Cranelift block for a successor whose only predecessor is the current block. It inherits the current path.
     pub(super) fn start_of(&mut self, block: Block) -> clif::Block {
         if self.starts[block].is_none() {
             self.starts[block] = Some((self.new_block(self.is_rare(block)), self.path.clone()));
@@ -77,6 +80,7 @@ impl Lowering<'_, '_> {
             let all: Vec<Held> = ends.iter().map(|(_, path)| path.held[path.find(value)]).collect();
             let slot = all[0].slot.filter(|_| all.iter().all(|held| held.slot == all[0].slot));
             let register = all[0].register.filter(|_| all.iter().all(|held| held.register == all[0].register));
+            // If only cold predecessors lack it in a register, they reload it, and the hot path needs no load.
             let is_at_hand = all.iter().zip(&is_hot).all(|(held, is_hot)| held.register.is_some() || !is_hot)
                 && is_hot.contains(&false);
             if register.is_none() && (slot.is_none() || is_at_hand) {
@@ -98,11 +102,16 @@ impl Lowering<'_, '_> {
         self.receive(target, block, &passed, path);
     }
 
+    /// Decides in the preheader where each live reference is at the header, since the back edges are not lowered yet.
+    ///
+    /// One that the hot blocks use stays in a register, unless they make calls. If the loop has a safepoint, that
+    /// register is a block parameter, because the object may move, and all other references are spilled once, here.
     fn begin_loop(&mut self, the_loop: &Loop) {
         let (graph, header) = (self.graph, the_loop.header);
         let (end, path) = self.take_end(the_loop.preheader(graph));
         self.at.goto_bottom(end);
         self.path = path;
+        // The nodes of the hot blocks: those that run in at least a quarter of the iterations.
         let common = || {
             the_loop
                 .nodes(graph)

@@ -36,10 +36,12 @@ use rustc_hash::FxHashMap;
 /// What the machine code needs besides Cranelift's output.
 pub struct Lowered {
     pub tables: Tables,
-    /// A call's source location is its index here.
+    /// Each call instruction carries its index here as its Cranelift `SourceLoc`, by which the backend finds its
+    /// offset.
     pub calls: Vec<Call>,
     pub inline_calls: Vec<crate::arch::machine_code::InlineCall>,
-    /// The parts of the frame: references across safepoints, the primitives of frame states, and arguments for Rust and C.
+    /// The parts of the frame: references across safepoints, the primitives of frame states, and arguments for Rust and
+    /// C.
     pub spills: StackSlot,
     pub saves: StackSlot,
     pub arguments: StackSlot,
@@ -51,6 +53,7 @@ pub struct Call {
     pub scope: ScopeId,
     pub roots: Vec<(StackSlot, u32)>,
     pub deopt_point: Option<u16>,
+    /// Whether it is an inline native call, whose return address is on the native stack.
     pub is_inline: bool,
 }
 
@@ -76,7 +79,7 @@ struct Lowering<'g, 'f> {
     live: Liveness,
     at: FuncCursor<'f>,
     out: Lowered,
-    /// All but the references, which the path has.
+    /// The Cranelift value of each primitive. References are in `path`, since they are reloaded after safepoints.
     values: SecondaryMap<Value, Option<clif::Value>>,
     second_results: FxHashMap<Value, clif::Value>,
     parameters: Vec<clif::Value>,
@@ -84,12 +87,16 @@ struct Lowering<'g, 'f> {
     /// The block that is being lowered.
     block: ir::Block,
     is_cold: bool,
-    /// For a block with one predecessor, where it starts. For one that ends in a jump forward, where it has got to.
+    /// For the target of a branch or a table: its Cranelift block, and the path on entry.
     starts: SecondaryMap<ir::Block, Option<(clif::Block, Path)>>,
+    /// For a block that ends in a forward jump: its last Cranelift block, and the path there. The jump is emitted only
+    /// when its target is lowered: see `merges`.
     ends: SecondaryMap<ir::Block, Option<(clif::Block, Path)>>,
+    /// For a loop header: its Cranelift block, and the references that it takes as parameters after its phis.
     headers: FxHashMap<ir::Block, (clif::Block, Vec<Value>)>,
     states: states::Shared,
     signatures: FxHashMap<Signature, clif::SigRef>,
+    /// The address of the inline cache for each class test or method selection.
     caches: FxHashMap<Op, usize>,
 }
 
@@ -240,7 +247,7 @@ impl Lowering<'_, '_> {
             Terminator::Jump(target) if target <= block => self.jump_back(block, target),
             Terminator::Jump(_) => self.ends[block] = Some((self.current(), std::mem::take(&mut self.path))),
             Terminator::Branch(value, [yes, no]) => {
-                // Cranelift puts a branch's second target next.
+                // Cranelift falls through to a branch's second target, so make that the likelier one.
                 let is_unlikely = graph.blocks[yes].frequency < graph.blocks[no].frequency;
                 let condition = self.condition(value, is_unlikely);
                 let [first, second] =
@@ -289,7 +296,7 @@ impl Lowering<'_, '_> {
         result
     }
 
-    /// Goes on only if the condition is nonzero.
+    /// Branches to `otherwise` if the condition is zero, and continues in a new block if it is not.
     fn unless(&mut self, condition: clif::Value, otherwise: clif::Block, arguments: &[clif::Value]) {
         let next = self.new_block(self.is_cold);
         self.at.ins().brif(condition, next, &[], otherwise, &block_arguments(arguments));
@@ -317,7 +324,8 @@ impl Lowering<'_, '_> {
         if self.type_at(value) == to { value } else { self.at.ins().uextend(to, value) }
     }
 
-    /// A test's result stays a byte until something needs it as an `int`.
+    /// The Cranelift value for `value`. A constant is materialized at each use. A comparison's result is kept as a
+    /// byte, and widened here.
     fn get(&mut self, value: Value) -> clif::Value {
         match (self.graph.op(value), self.graph.kind(value)) {
             (Op::Number(bits), Kind::Float) => self.at.ins().f32const(clif::immediates::Ieee32::with_bits(bits as u32)),
@@ -354,6 +362,7 @@ impl Lowering<'_, '_> {
         if ty.is_float() { self.at.ins().bitcast(ty.as_int(), MemFlagsData::new(), lowered) } else { lowered }
     }
 
+    /// The inverse of [`Self::passed`].
     fn received(&mut self, bits: clif::Value, kind: Kind) -> clif::Value {
         let bits = if self.type_at(bits) == passed_type(kind) { bits } else { self.at.ins().ireduce(I32, bits) };
         if type_of(kind).is_float() { self.at.ins().bitcast(type_of(kind), MemFlagsData::new(), bits) } else { bits }

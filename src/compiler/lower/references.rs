@@ -1,7 +1,7 @@
 //! Keeping references where the collector can update them.
 //!
-//! Across a safepoint a reference is in a spill slot of the frame. It is stored there once, and loaded again when it is next
-//! used. A slow path does both out of line, so a loop keeps its references in registers.
+//! Across a safepoint a reference is in a spill slot of the frame. It is stored there once, and loaded again when it is
+//! next used. A slow path does both out of line, so a loop keeps its references in registers.
 
 use super::safepoints::Saved;
 use super::{Lowering, TRUSTED};
@@ -13,14 +13,14 @@ use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use smallvec::{SmallVec, smallvec};
 
-/// Where values are at some point of the code.
+/// The lowering's state at one program point: which values are in registers, and which in slots of the frame.
 #[derive(Clone, Default)]
 pub struct Path {
     /// The live references.
     pub held: Vec<Held>,
-    /// What each save slot holds.
+    /// The primitive that each save slot holds: see `safepoints`.
     pub saved: Vec<Option<Saved>>,
-    /// The heap's base.
+    /// The base address for decoding compressed references, if it is in a register.
     pub base: Option<clif::Value>,
     // The rest lasts only until the next safepoint or merge.
     /// The constant objects that have been loaded.
@@ -36,6 +36,7 @@ pub struct Path {
 pub struct Held {
     pub value: Value,
     pub register: Option<clif::Value>,
+    /// A byte offset in the spill area.
     pub slot: Option<u32>,
 }
 
@@ -50,10 +51,12 @@ impl Path {
         self.saved.iter().position(|saved| saved.is_some_and(|saved| saved.value == value))
     }
 
+    /// Drops the references that are not in `live`, which is sorted.
     pub fn keep(&mut self, live: &[Value]) {
         self.held.retain(|held| live.binary_search(&held.value).is_ok());
     }
 
+    /// Clears the fields that are valid only until a safepoint or a merge.
     pub fn forget_until_safepoint(&mut self) {
         (self.constants, self.states, self.fresh) = Default::default();
     }
@@ -72,6 +75,7 @@ impl Lowering<'_, '_> {
         *self.path.base.insert(base)
     }
 
+    /// The reference in a register, loaded if necessary from its spill slot or, for a constant, from its root.
     pub(super) fn reference(&mut self, value: Value) -> clif::Value {
         if let Op::Object(index) = self.graph.op(value) {
             let loaded = self.path.constants.iter().find(|constant| constant.0 == value).map(|constant| constant.1);
@@ -90,6 +94,7 @@ impl Lowering<'_, '_> {
         *self.path.held[index].register.insert(register)
     }
 
+    /// Stores `held[index]` in the lowest free spill slot, unless it already has a slot.
     pub(super) fn spill(&mut self, index: usize) {
         let (Some(register), None) = (self.path.held[index].register, self.path.held[index].slot) else { return };
         // There are fewer slots in use than references, so one of these is free.

@@ -1,8 +1,8 @@
 //! Safepoints: putting the live references and the frame state where the VM can read them, and slow paths.
 //!
 //! References are spilled: see `references`. Each primitive of the frame state is *saved*: stored in a slot of its own,
-//! while the code goes on using its register. An SSA value never changes, so one store serves all later safepoints for as
-//! long as it keeps the slot.
+//! while the code goes on using its register. An SSA value never changes, so one store serves all later safepoints for
+//! as long as it keeps the slot.
 
 use super::references::{Held, SPILL_BYTES};
 use super::{Call, Lowering, TRUSTED};
@@ -22,11 +22,11 @@ use std::collections::BTreeSet;
 #[derive(Clone, Copy)]
 pub struct Saved {
     pub value: Value,
-    /// The header of a loop that counts on its staying there.
+    /// The header of the loop that saved it in its preheader. Inside that loop, the slot must not be reused.
     pinned_by: Option<Block>,
 }
 
-/// A call of the VM on a rare path. If it throws, it has the code deoptimize.
+/// A call into the VM on a cold path. If it throws, it deoptimizes its caller, so no exception check follows it.
 pub struct SlowPath {
     pub function: SlowPathFn,
     pub arguments: [Option<clif::Value>; 2],
@@ -65,7 +65,8 @@ impl Lowering<'_, '_> {
         (0..self.path.held.len()).for_each(|index| self.spill(index));
         self.path.held.iter_mut().for_each(|held| held.register = None);
         self.path.forget_until_safepoint();
-        // A slow path must leave alone the slots that the common path is using.
+        // After a slow path the code goes on with the fast path's record of the save slots, so only a call on the fast
+        // path may reuse one.
         let may_evict = self.graph.op(node).is_full_call();
         let deopt_point = self.graph.nodes[node].state.map(|state| self.save_state(state, may_evict));
         let roots = self.path.held.iter().filter_map(|held| Some((self.out.spills, held.slot?))).collect();
@@ -83,12 +84,13 @@ impl Lowering<'_, '_> {
         if may_evict {
             self.evict_all_but(&needed);
         }
+        // Even with nothing to save, the area needs its first word, where lazy deoptimization keeps the return address.
         self.reserve_save_slots(0);
         for &value in &needed {
             self.save(value);
         }
         let (graph, path) = (self.graph, std::mem::take(&mut self.path));
-        // A frame that has more slots than an index can number is refused for its size.
+        // The casts to `u16` are harmless: the backend refuses a frame that is large enough to overflow them.
         let point = self.describe(state, &mut |value| match graph.kind(value) {
             Kind::Reference => {
                 Source::Spilled((path.held[path.find(value)].slot.expect("it has been spilled") / SPILL_BYTES) as u16)
@@ -130,8 +132,8 @@ impl Lowering<'_, '_> {
         *size = (FrameMap::save_offset(count) as u32).max(*size);
     }
 
-    /// In a preheader: saves the invariant values that these calls of the loop need, so that no iteration has to. Whatever
-    /// is saved at the header must still be so at each back edge, so it is pinned, and the rest is forgotten.
+    /// In a preheader: saves the invariant values that these calls of the loop need, so that no iteration has to.
+    /// Whatever is saved at the header must still be so at each back edge, so it is pinned, and the rest is forgotten.
     pub(super) fn save_invariants(&mut self, the_loop: &Loop, calls: impl Iterator<Item = Value>) {
         let states = calls.filter_map(|call| self.graph.nodes[call].state);
         let primitives = states.flat_map(|state| self.primitives_of(state));
@@ -147,8 +149,9 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// Ends a node's common path here, and builds its slow path in `rare`. All that the path holds must have been there
-    /// already at the first branch to `rare`. Gives `result`, or what the slow path gives in its place.
+    /// Ends a node's fast path here, builds its slow path in `rare`, and joins the two. Gives `result` merged with the
+    /// slow path's result. The slow path spills the live references and reloads them afterwards. It starts from
+    /// `self.path`, so nothing may have been loaded into or spilled from that since the first branch to `rare`.
     pub(super) fn join_slow_path(
         &mut self,
         node: Value,

@@ -14,11 +14,12 @@ pub struct InductionVariable {
     limit: Value,
     /// Whether the loop still runs when the variable is at the limit.
     is_inclusive: bool,
-    /// The variable has passed its test in the blocks that this block dominates, and in the block from this index on.
+    /// A block, and an index into its nodes. At every point that this one dominates, the variable has passed the loop's
+    /// exit test, and so is within its range.
     pub tested: (Block, usize),
 }
 
-/// Adds *predicates* to a loop's preheader: guards that stand for a check in every iteration.
+/// Builds loop predicates: guards in the preheader, each of which replaces a check in every iteration.
 pub struct Predicates<'g> {
     pub graph: &'g mut Graph,
     block: Block,
@@ -46,6 +47,7 @@ impl InductionVariable {
             let (Op::Compare(Test::Less), &[left, right]) = (graph.op(test), &graph.nodes[test].inputs[..]) else {
                 return None;
             };
+            // It goes on while `low < high`, or, if the test is negated, while `low <= high`.
             let (low, high) = if continues_if { (left, right) } else { (right, left) };
             let (variable, limit) = if step > 0 { (low, high) } else { (high, low) };
             let is_counted = variable == phi && the_loop.is_invariant(graph, limit);
@@ -84,6 +86,7 @@ impl<'g> Predicates<'g> {
             this.require_int(first);
             this.require_int(limit);
         }
+        // The step after the last iteration must not overflow. With an exclusive limit and a step of 1 or -1 it cannot.
         if variable.is_inclusive || variable.step.abs() > 1 {
             let beyond = this.add(last, variable.step);
             this.require_int(beyond);
@@ -100,12 +103,14 @@ impl<'g> Predicates<'g> {
         }
     }
 
+    /// Deoptimizes unless the `long` is within the range of `int`: that is, unless `value + 2^31` fits in 32 bits.
     fn require_int(&mut self, value: Value) {
         let (from_least, all) = (self.add(value, 1 << 31), self.long(u32::MAX.into()));
         let is_outside = self.node(Op::Compare(Test::Below), Kind::Int, &[all, from_least]);
         self.guard_against(is_outside, ProfileFlags::RANGE_PREDICATE_FAILED);
     }
 
+    /// Local value numbering: an equal node among the last few of the preheader.
     fn find(&self, op: Op, inputs: &[Value]) -> Option<Value> {
         const SEARCHED: usize = 64;
         let mut recent = self.graph.blocks[self.block].nodes.iter().rev().take(SEARCHED).copied();
@@ -126,7 +131,7 @@ impl<'g> Predicates<'g> {
         self.node(Op::Compare(Test::Less), Kind::Int, &[left, right])
     }
 
-    /// Negative if the loop does not run.
+    /// `greatest - least`, which is negative if the loop does not run.
     pub fn span(&mut self) -> Value {
         self.binary(Operator::Sub, self.greatest, self.least)
     }

@@ -1,8 +1,8 @@
 //! Escape analysis and scalar replacement.
 //!
-//! An object escapes if it is used for anything but a load or a store of one of its own fields, or a frame state. If it does
-//! not, no other code can see it. Its allocation goes, and its fields become SSA values, with phis where paths merge. A frame
-//! state that names it describes it as a *virtual object*, which deoptimization allocates.
+//! An object escapes if it is used for anything but a load or a store of one of its own fields, or a frame state. If it
+//! does not, no other code can see it. Its allocation goes, and its fields become SSA values, with phis where paths
+//! merge. A frame state that names it describes it as a *virtual object*, which deoptimization allocates.
 
 use super::Changed;
 use crate::classfile::{Kind, Type};
@@ -25,7 +25,7 @@ struct Candidate {
     fields: Vec<(u16, Type)>,
 }
 
-/// The values of the fields of each removed object that is live at some point, in the order of its candidate's.
+/// At one program point: for each live removed object, the values of its fields, in the order of `Candidate::fields`.
 type Fields = FxHashMap<Value, Values>;
 
 struct Replacer<'g> {
@@ -33,8 +33,10 @@ struct Replacer<'g> {
     candidates: FxHashMap<Value, Candidate>,
     live_in: LiveIn,
     at_end: SecondaryMap<Block, Fields>,
-    /// Each phi that has been made, with its object and the index of its field. It gets its inputs last.
+    /// Each new phi, with its object and the index of its field. Its inputs are filled in once all blocks have been
+    /// rewritten, since some come through back edges.
     phis: Vec<(Value, Value, usize)>,
+    /// The frame states that already have their virtual objects.
     described: EntitySet<StateId>,
     /// Maps each removed load and store to its value.
     replacements: Replacements,
@@ -85,6 +87,7 @@ fn field_of(op: Op) -> Option<(u16, Type)> {
     (access.place == Place::Object && offset >= HEADER_BYTES).then_some((offset, access.ty))
 }
 
+/// The escape analysis: finds the small allocations that do not escape, and which of their fields are accessed.
 fn find_candidates(graph: &Graph) -> FxHashMap<Value, Candidate> {
     let mut candidates = FxHashMap::default();
     for node in graph.all_nodes() {
@@ -120,7 +123,8 @@ fn find_candidates(graph: &Graph) -> FxHashMap<Value, Candidate> {
 }
 
 impl Candidate {
-    /// False for an access that does not fit, as can be on a path that never runs.
+    /// Records an access. False if the object has no field or element of that offset and type, which can happen in dead
+    /// code or through `Unsafe`. The object then counts as escaping.
     fn add(&mut self, (offset, ty): (u16, Type)) -> bool {
         let fits = match self.class.element_type() {
             Some(element) => {
@@ -177,7 +181,8 @@ impl Replacer<'_> {
         Ok(merged)
     }
 
-    /// Says whether the node stays in its block for now.
+    /// Applies the node's effect to `fields`, and says whether it stays in its block. Replaced loads and stores do
+    /// stay, until `Graph::replace` removes them.
     fn rewrite_node(&mut self, node: Value, fields: &mut Fields) -> bool {
         let graph = &mut *self.graph;
         let op = graph.op(node);
@@ -187,7 +192,7 @@ impl Replacer<'_> {
             return false;
         }
         if op == Op::KeepAlive {
-            // What a removed object would have kept alive takes its place.
+            // Keeping a removed object alive means keeping alive the references in its fields.
             let mut inputs = Values::new();
             for input in &graph.nodes[node].inputs {
                 let values = fields.get(input).map_or(std::slice::from_ref(input), |values| &values[..]);
@@ -206,7 +211,8 @@ impl Replacer<'_> {
         if let Op::Store(_) = op {
             let stored = graph.input(node, 1);
             self.replacements.insert(node, stored);
-            // Standing in for its value, a store passes its dependencies on to whatever uses that.
+            // A store's dependencies are the type checks on its value. If it has any, record the store itself: it
+            // resolves to `stored`, and on the way `Graph::replace` makes the value's users depend on those checks.
             *value = if graph.nodes[node].dependencies.is_empty() { stored } else { node };
         } else {
             self.replacements.insert(node, *value);

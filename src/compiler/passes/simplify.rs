@@ -19,7 +19,7 @@ pub fn run(graph: &mut Graph) -> bool {
             }
         }
         has_changed |= graph.replace(&replacements);
-        // A phi can make another redundant through a back edge, which this sweep has passed.
+        // Removing a phi can make an earlier one redundant, through a back edge. That takes another sweep.
         if !has_removed_phi {
             return has_changed;
         }
