@@ -68,6 +68,8 @@ impl Thread {
     #[inline(always)]
     pub fn new_copy(&mut self, original: Local) -> Throws<Local> {
         let bytes = original.get(self).bytes();
+        // The copy overwrites everything, so ask for the least zeroing. That still covers an array header, which would
+        // overrun a smaller object.
         let address = self.allocate(bytes, if bytes >= ARRAY_ELEMENTS { Fill::NotElements } else { Fill::Zeros })?;
         // SAFETY: just allocated, with the original's size.
         let copy = self.local(unsafe { original.get(self).copy_to(address, bytes) });
@@ -134,12 +136,14 @@ impl Thread {
         }
         let attempt = |thread: &Thread, placement| heap().allocate(&thread.tlab, bytes, placement, fill);
         attempt(self, placement).or_else(|| {
+            // This thread may not collect. In a critical section, it would wait for itself.
             if self.uses_reserve.get() || self.is_in_critical_section() {
                 return attempt(self, Placement::Reserve);
             }
             // Try again before collecting, since another thread may have collected meanwhile.
             self.when_movable(|thread, world| {
                 attempt(thread, placement).or_else(|| {
+                    // Do not grow the heap for an object that can never fit.
                     let wanted = if heap().could_hold(bytes) { bytes } else { 0 };
                     [Collection::Minor, Collection::Full, Collection::LastResort].into_iter().find_map(|kind| {
                         world.collect(kind, wanted, "Allocation Failure");

@@ -1,7 +1,8 @@
 //! The thread block: all of one thread's state. Its address is the thread's `JNIEnv`.
 //!
 //! - A block is reused but never freed, so a stale [`ThreadHandle`] at worst wakes the wrong thread.
-//! - While this thread runs, other threads may touch only [`Shared`]. They may read the rest when the world is stopped.
+//! - While this thread runs, other threads may touch only [`Shared`], other atomics, and `position` under the
+//!   registry's lock. They may read the rest when the world is stopped.
 
 use super::bridge::Bridge;
 use super::continuation::Continuation;
@@ -48,9 +49,10 @@ pub struct Thread {
     pub(super) stop_with: Slot,
     /// The object whose monitor this thread is blocked or waiting on.
     pub(super) blocked_on: Slot,
-    /// The exception whose throw an agent has been told of, until it is caught.
+    /// The exception last reported in a JVMTI `Exception` event, so that unwinding does not report it again.
     pub reported_exception: Slot,
-    /// How many resolutions the interpreter is in. A debugger does not step into the Java that they run.
+    /// The nesting depth of constant-pool resolutions begun while single-stepping. While it is nonzero no step is
+    /// reported, so that a debugger does not step into class loading or initialization.
     pub resolutions: Cell<u32>,
     /// While allocations are sampled: how many bytes the thread will have allocated at its next sample.
     pub(super) next_sample: Cell<Option<u64>>,
@@ -62,17 +64,22 @@ pub struct Thread {
     pub(super) seed: Cell<u32>,
     /// The thread's index in the registry of threads.
     pub(super) position: Cell<usize>,
+    /// Free cells for new global references.
     pub globals: GlobalCache,
+    /// The reusable buffer for the copies of strings and arrays that JNI gives to C.
     pub loans: crate::heap::loans::Loans,
+    /// Caches the results of `FindClass`, `GetMethodID`, `GetFieldID` and their static forms.
     pub lookups: crate::metadata::lookups::Lookups,
     /// The JNI checker's record of this block, once it has one.
     pub checker: Cell<*mut ()>,
+    /// The innermost continuation that is mounted on this thread.
     pub(super) mounted: Cell<Option<&'static Continuation>>,
     /// The nesting depth of `Continuation.pin` in the innermost mounted continuation.
     pub pins: Cell<u64>,
     /// How many activations of the interpreter's dispatch loop are on the native stack.
     pub loops: Cell<u32>,
     pub bridge: Bridge,
+    /// What `&Thread` dereferences to. Raw object references borrow it, so none can be kept across a safepoint.
     token: NoSafepoint,
     /// Makes the type `!Unpin`, so that the compiler does not assume that `&mut Thread` is unaliased.
     _aliased: PhantomPinned,
@@ -90,15 +97,17 @@ pub struct Shared {
     /// How many JNI critical sections are open.
     pub(super) critical_depth: AtomicU32,
     pub is_daemon: AtomicBool,
-    /// It works for agents, and Java's lists of threads leave it out.
+    /// Whether this is an agent's thread, which Java's lists of threads leave out.
     pub is_hidden: AtomicBool,
-    /// By JDK 17's `Thread.suspend`, and by an agent.
+    /// Suspended by JDK 17's `Thread.suspend`.
     pub(super) is_suspended: AtomicBool,
+    /// Suspended by an agent.
     pub(super) is_held: AtomicBool,
     /// The bits of its [`super::listener::Probes`].
     pub(super) probes: AtomicU32,
     /// `Unsafe` has accessed unmapped or unbacked memory, and the `InternalError` has yet to be thrown.
     pub(super) has_faulted: AtomicBool,
+    /// Wakes the thread from either kind of suspension.
     pub(super) resumed: Event,
     /// The operating system's ID of the thread.
     pub system_id: AtomicI32,

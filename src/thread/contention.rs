@@ -1,4 +1,5 @@
-//! How long each thread has been blocked and has waited. It is measured only while a program asks for that.
+//! Thread contention monitoring, for `ThreadMXBean`: how long each thread has been blocked and has waited. It is
+//! measured only while a program has enabled it.
 
 use super::Status;
 use parking_lot::Mutex;

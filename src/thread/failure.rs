@@ -108,7 +108,7 @@ impl Thread {
         self.pending.get(self)
     }
 
-    /// An `Err` if an exception is pending. It may be called in any state.
+    /// An `Err` if an exception is pending. It reads no object, so the thread need not be in the Java state.
     #[inline(always)]
     pub fn check_exception(&self) -> Throws<()> {
         if self.pending.load().is_null() { Ok(()) } else { Err(Thrown(())) }

@@ -13,7 +13,8 @@ use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 
 /// A rooted reference to an object: the address of a slot that the collector keeps up to date.
-/// It must not be used after its scope, or the call that it is an argument of, has ended. Debug builds check the former.
+/// It must not be used after its scope, or the call that it is an argument of, has ended. Debug builds check the
+/// former.
 #[derive(Clone, Copy, Debug)]
 pub struct Local(NonNull<Slot>, Serial);
 
@@ -83,6 +84,7 @@ pub(super) struct Locals {
     pub floor: Cell<usize>,
 }
 
+/// The part of the table that creating and deleting a local reference do not touch on their fast paths.
 #[derive(Default)]
 struct Rare {
     chunks: Vec<Box<Chunk>>,
@@ -116,7 +118,8 @@ impl Rare {
         std::ptr::from_ref(&*self.chunks[index]).expose_provenance() + SLOT_BYTES
     }
 
-    /// The chunk that a floor or a top is in, and how many of its slots are before it.
+    /// For a value of `floor` or `top`: the index of its chunk, and its slot's index there. The address just past a
+    /// full chunk counts as in that chunk.
     fn position(address: usize) -> (usize, usize) {
         let chunk = (address - 1) & !(CHUNK_BYTES - 1);
         // SAFETY: a floor or a top is in a chunk or just past it, and a chunk is aligned to its size.
@@ -163,6 +166,7 @@ impl Locals {
         if rare.holes.is_empty() && (to.0 - from.0 + 1).is_power_of_two() {
             let mut holes = std::mem::take(&mut rare.holes);
             holes.extend(rare.slots(from, to).rev().filter(|slot| slot.load().is_null()).map(Slot::address));
+            // If less than about a quarter is free, grow instead, or the search would soon be repeated.
             if 4 * holes.len() >= (to.0 - from.0) * CHUNK_BYTES / SLOT_BYTES {
                 (rare.holes, rare.holes_in) = (holes, segment);
             }
@@ -179,7 +183,8 @@ impl Locals {
     /// Makes the locals from `start` to the top stale.
     fn expire_from(&self, start: usize) {
         let (from, to) = (Rare::position(start), Rare::position(self.top.get()));
-        // `PopLocalFrame` ends its segment with the table borrowed. It has only C's references, which have no numbers.
+        // The borrow fails under `pop_local_frame`, which holds it. Skipping is harmless there: such a segment has only
+        // C's `jobject`s, which carry no serial number.
         if let Ok(rare) = self.rare.try_borrow()
             && from < to
         {
@@ -240,7 +245,8 @@ impl Thread {
         self.delete_local(unsafe { local.0.as_ref() });
     }
 
-    /// Clears a slot of any segment, or an argument of a native call.
+    /// Clears a slot of any segment, or an argument of a native call. If it is the top one, the top moves down past all
+    /// the deleted slots, within the current segment and chunk.
     #[inline(always)]
     pub fn delete_local(&self, slot: &Slot) {
         slot.store(Ref::NULL);
@@ -320,6 +326,7 @@ impl Thread {
         let frame = self.jvm_stack.top();
         if self.locals.floor.get() & PUSHED == 0 {
             // Drop the records of native methods that returned without calling `PopLocalFrame`.
+            // The JVM stack grows down, so theirs are the records at or below the current frame.
             while pushed.pop_if(|(_, owner)| *owner <= frame).is_some() {}
         }
         pushed.push((self.begin_segment(), frame));

@@ -1,5 +1,5 @@
-//! Sampling of allocations, for heap profilers. A thread's TLAB is cut short at the next sampling point, so the allocation
-//! that crosses it takes the slow path, and the fast paths test nothing.
+//! Sampling of allocations, for heap profilers. A thread's TLAB is cut short at the next sampling point, so the
+//! allocation that crosses it takes the slow path, and the fast paths test nothing.
 
 use super::listener::Allocation;
 use super::{Local, Thread};
@@ -16,7 +16,8 @@ pub fn set_interval(bytes: Option<usize>) {
 }
 
 impl Thread {
-    /// Reports a new object if it holds the sampling point, and returns it.
+    /// Reports a new object if its allocation has crossed the sampling point, which is a count of bytes allocated.
+    /// Returns the object.
     #[inline]
     pub(super) fn sampled(&mut self, object: Local) -> Local {
         match INTERVAL.load(Relaxed) {

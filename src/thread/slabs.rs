@@ -1,11 +1,12 @@
 //! The memory of continuations' JVM stacks.
 //!
-//! - Stacks are cut from slabs, with no guard mappings between them, since a process may have only 65,530 mappings.
+//! - Stacks are cut from slabs, with no guard pages between them, since by default Linux allows a process only 65,530
+//!   mappings. Overflow is detected by explicit checks, so none is needed.
 //! - A continuation makes a *reservation* when it is constructed, where a failure can be thrown to the program. It
 //!   takes the stack only when it first runs. That cannot fail, and likely gets a *warm* stack,
 //!   whose first page is still resident.
-//! - A stack's *watermark* sends the first call below it to the slow path, which lowers it. So the stack's depth is known,
-//!   and the pages of a deep call can be given back when its thread parks or ends.
+//! - A stack's *watermark* sends the first call below it to the slow path, which lowers it. So the stack's depth is
+//!   known, and the pages of a deep call can be given back when its thread parks or ends.
 
 use super::JvmStack;
 use crate::arch::{self, PAGE, Region};
@@ -19,8 +20,8 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 const STACKS_IN_SLAB: usize = u64::BITS as usize;
-/// The stack size is halved once this many stacks exist. Page tables cost a stack 1/512 of its address space, however
-/// little of that it uses.
+/// At each of these numbers of stacks, the size of further ones is halved. That saves page tables, which cost a stack
+/// 1/512 of its address space, however little of that it uses.
 const HALVINGS: [usize; 2] = [1 << 16, 1 << 18];
 /// The most free stacks that keep their pages.
 const MAX_WARM: usize = 8192;
@@ -64,6 +65,7 @@ fn new_slab(index: usize) -> Option<Slab> {
     let bytes = options().stack_size >> HALVINGS.iter().filter(|&&first| index * STACKS_IN_SLAB >= first).count();
     let bytes = bytes.checked_next_multiple_of(PAGE)?.checked_add(JvmStack::SLACK)?;
     let region = Region::reserve(bytes.checked_mul(STACKS_IN_SLAB)?).ok()?;
+    // Only a probe, which is unmapped at once: it fails if too little address space would be left.
     if index > 0 {
         Region::reserve(HEADROOM).ok()?;
     }

@@ -12,7 +12,9 @@ use crate::heap::{Global, ObjRef, Reach, Root};
 use crate::settings::jdk;
 use parking_lot::Mutex;
 
+/// The virtual threads whose monitor has been released, and that have yet to be scheduled.
 static TO_UNBLOCK: Mutex<Vec<Global>> = Mutex::new(Vec::new());
+/// Wakes the JDK's unblocker thread.
 static UNBLOCKER: Event = Event::new();
 
 pub(super) fn unblock(thread: Global) {
@@ -34,8 +36,8 @@ impl Thread {
         (continuation.ticket.get(), self.globals.create(Reach::Strong, me))
     }
 
-    /// Takes a monitor that the thread does not own, without adding to its lock list. If false, the thread has been
-    /// queued and has to unmount.
+    /// Acquires a monitor that the thread does not own. If false, the thread has been queued and has to unmount. It
+    /// does not add to the lock list: after `Object.wait`, the monitor is still on it.
     pub fn acquire_or_queue(&self, continuation: &Continuation, object: ObjRef) -> bool {
         let mut is_acquired = spin_to_acquire(object);
         while !is_acquired {
@@ -89,7 +91,8 @@ impl Thread {
         (self.local(object), waiting.is_some())
     }
 
-    /// Takes back the thread that was last queued for the unblocker, if `wanted` accepts it.
+    /// Removes the newest thread from the unblocker's queue, if `wanted` accepts it, so that the caller can schedule it
+    /// without waiting for the unblocker to wake.
     pub fn take_from_unblocker(&self, wanted: impl Fn(ObjRef) -> bool) -> Option<Local> {
         let thread = TO_UNBLOCK.lock().pop_if(|thread| thread.get(self).is_some_and(&wanted))?;
         let local = self.local_or_null(thread.get(self));
@@ -101,7 +104,8 @@ impl Thread {
         unblock(self.globals.create(Reach::Strong, thread.get(self)));
     }
 
-    /// Waits for a monitor to come free, and visits the virtual threads that are to be unblocked. There may be none.
+    /// Called by the unblocker thread: waits until a thread is queued for it, then drains the queue through `visit`.
+    /// The queue may be empty by then, because of [`Thread::take_from_unblocker`].
     pub fn take_unblocked(&mut self, mut visit: impl FnMut(&Thread, ObjRef)) {
         self.blocking(|| UNBLOCKER.wait(None));
         let threads = std::mem::take(&mut *TO_UNBLOCK.lock());

@@ -25,18 +25,21 @@ struct Due {
     collectors: usize,
     /// A requested collection that no thread waits for. The thread that closes the last section runs it.
     deferred: Option<Collection>,
-    /// Counts the outermost sections that have closed while a collection was due.
+    /// Counts the outermost sections that have closed while a collection was due. A waiting collector tries again when
+    /// this changes.
     closed: u64,
 }
 
 static DUE: Mutex<Due> = Mutex::new(Due { collectors: 0, deferred: None, closed: 0 });
 static DUE_CHANGED: Condvar = Condvar::new();
-/// Whether [`DUE`] has a waiting collector or a deferred collection. It only becomes true while the world is stopped.
+/// Whether [`DUE`] has a waiting collector or a deferred collection. It only becomes true while the world is stopped,
+/// so a thread in the Java state can test it with a relaxed load and then open a section, with no race.
 static IS_DUE: AtomicBool = AtomicBool::new(false);
 
 /// Receives each collection's report and cause. A report is dropped if the channel is full.
 pub static COLLECTION_OBSERVER: OnceLock<SyncSender<(Report, String)>> = OnceLock::new();
 
+/// With `PENDING_CHANGED`, wakes the JDK's reference handler thread.
 static PENDING_LOCK: Mutex<()> = Mutex::new(());
 static PENDING_CHANGED: Condvar = Condvar::new();
 
@@ -131,7 +134,7 @@ impl World {
         self.threads().any(Thread::is_in_critical_section)
     }
 
-    /// Runs a collection. The caller ensures that no critical section is open.
+    /// Runs a collection, to make room for `wanted` bytes. The caller ensures that no critical section is open.
     pub(super) fn collect(&self, kind: Collection, wanted: usize, cause: &str) {
         for thread in self.threads() {
             thread.tlab.retire();

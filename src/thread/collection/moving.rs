@@ -1,4 +1,4 @@
-//! A collection that moves every object.
+//! A collection that moves every object, with which the JNI checker exposes C code that keeps an object's address.
 //!
 //! A full collection slides objects down, and does not move those that are compacted already. So the first object of
 //! the old generation is a filler array. Shortening it by a word makes all the others move.
@@ -9,8 +9,9 @@ use crate::metadata::{ARRAY_LENGTH, ClassRef};
 use crate::thread::{Local, Thread, Throws};
 
 impl Thread {
-    /// Allocates the filler. The heap must be empty, with only this thread. `class` returns the class `long[]`; it is
-    /// called afterwards, because creating that class allocates.
+    /// Allocates the filler, which has to be the heap's first object: the heap must be empty, and this the only thread.
+    /// `class` returns the class `long[]`. Creating that allocates too, so it is called after the filler's memory has
+    /// been taken, and the header is written last.
     pub fn new_filler(&mut self, words: usize, class: impl FnOnce(&mut Thread) -> Throws<ClassRef>) -> Throws<Local> {
         let address =
             heap().allocate(&self.tlab, ObjRef::array_bytes(Type::Long, words), Placement::Reserve, Fill::Zeros);
@@ -18,8 +19,9 @@ impl Thread {
         // SAFETY: it was allocated with this size, and the reserve has kept any collection from running since.
         Ok(self.local(unsafe { ObjRef::initialize(address.expect("the heap is empty"), class.id, Some(words as u32)) }))
     }
-    /// `filler` is a `long[]` that nothing else uses. Once its length is 0, this is an ordinary full collection. It
-    /// does nothing while a critical section is open on this thread.
+
+    /// Shortens `filler`, from [`Thread::new_filler`], and runs a full collection. Once its length is 0, this is an
+    /// ordinary full collection. It does nothing while a critical section is open on this thread.
     pub fn move_every_object(&mut self, filler: Local) {
         if !self.is_in_critical_section() {
             self.when_movable(|thread, world| {

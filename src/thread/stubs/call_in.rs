@@ -1,7 +1,8 @@
 //! The upcall fast path: from an upcall stub's thunk to compiled code, for a call whose values are all in registers.
 //!
 //! It leaves both stacks just as `interpreter::Call` and [`Thread::enter_compiled`] would, in a third of the
-//! instructions: see `foreign/upcall-qsort`. In any case but the common one it does nothing, and goes the general way.
+//! instructions: see the benchmark `foreign/upcall-qsort`. If any of its checks fails, it falls back to the general
+//! path, `native::foreign::upcall`, before any Java has run.
 
 use super::bridge::{self, FLOOR, RESUME, ROOM, Switch};
 use crate::arch::image::{Receiver, Word, take_call};
@@ -22,11 +23,11 @@ use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicUsize};
 #[repr(C)]
 pub struct UpcallFastPath {
     method: AtomicUsize,
-    /// The address of the slot that has the first argument.
+    /// The address of the global reference to the method handle, which is the method's first argument.
     handle: AtomicUsize,
     /// What an entry frame's callee returns to in the interpreter.
     return_address: AtomicUsize,
-    /// For each of C's argument registers, the slot of its parameter or 0.
+    /// For each of C's argument registers, the local-variable slot of its parameter. 0, the handle's, if it is unused.
     slots: [AtomicU8; Word::INTEGERS + Word::FLOATS],
     /// Whether any register but the first two is in use.
     has_many: AtomicU8,
@@ -36,7 +37,8 @@ pub struct UpcallFastPath {
 /// By the number of a thunk.
 static FAST_PATHS: [AtomicPtr<UpcallFastPath>; MAX_THUNKS] = [const { AtomicPtr::new(std::ptr::null_mut()) }; _];
 
-/// Thread blocks, by a hash of their thread pointers. It is quicker than a library's thread-local variables.
+/// A direct-mapped cache from the thread pointer (the base of thread-local storage) to the thread block. It is quicker
+/// than a thread-local variable in a shared library. The stub confirms a hit against `Bridge::thread_pointer`.
 static RECENT: [AtomicUsize; 1 << RECENT_BITS] = [const { AtomicUsize::new(0) }; _];
 const RECENT_BITS: u32 = 8;
 const HASH: i32 = 0x61c8_8647;
@@ -45,7 +47,8 @@ impl UpcallFastPath {
     /// Sends calls through the thunk with that number to `method`, if the moves allow.
     ///
     /// # Safety
-    /// Until [`UpcallFastPath::close`], the method stays loaded, and takes the object in `handle` and then what the moves are for.
+    /// Until [`UpcallFastPath::close`], the method stays loaded, and takes the object in `handle` and then what the
+    /// moves are for.
     pub unsafe fn open(
         &'static self,
         number: usize,
@@ -53,6 +56,7 @@ impl UpcallFastPath {
         moves: &Moves,
         return_address: usize,
     ) {
+        // The stub copies registers as they are, so it cannot take a type that needs extending to an `int`.
         let is_whole = |ty| matches!(ty, Type::Int | Type::Long | Type::Float | Type::Double);
         if moves.results.len() > 1 || !moves.arguments.iter().all(|it| it.word.register().is_some() && is_whole(it.ty))
         {
@@ -78,8 +82,8 @@ impl UpcallFastPath {
 }
 
 impl Thread {
-    /// Lets the current thread take the fast path, until [`Thread::forbid_fast_upcalls`]. That must come before it ends, since
-    /// a later thread may have the same thread pointer.
+    /// Lets the current thread take the fast path, until [`Thread::forbid_fast_upcalls`]. That must come before it
+    /// ends, since a later thread may have the same thread pointer.
     #[inline]
     pub fn allow_fast_upcalls(&self) {
         let pointer = arch::registers::thread_pointer();
@@ -101,7 +105,7 @@ impl Thread {
 }
 
 pub trait Finisher {
-    /// Runs the rest of a call that has left compiled code or has thrown, and gives its result.
+    /// Completes a fast-path call that has switched to the interpreter or has thrown, and gives its result.
     ///
     /// # Safety
     /// `entry` is the call's entry frame, and the other three are what it switched back with.
