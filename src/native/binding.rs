@@ -56,6 +56,7 @@ fn built_in(method: MethodRef) -> BuiltIn {
     for body in groups.into_iter().flatten().flat_map(|group| group.find(method)) {
         match body {
             Body::Native(native) => found.native = found.native.or(Some(native)),
+            // The first leaf wins. A method whose bytecode an agent has changed gets none, so that the new code runs.
             _ if found.leaf.is_some() || method.is_rewritten => {}
             Body::Leaf(leaf) => found.leaf = Some(leaf),
             Body::Pure(leaf) => {
@@ -73,6 +74,7 @@ pub fn prepare(thread: &mut Thread, method: MethodRef) -> Throws<&'static Code> 
     let mut parts = match native {
         _ if foreign::is_downcall(method) => foreign::assemble(method),
         _ if method.is_polymorphic_form() => interpreter::translate(thread, method, None)?,
+        // A native method that the interpreter implements itself.
         _ if let Some(parts) = interpreter::engine_code(method) => parts,
         Some(body) => {
             call::assemble(method, leaf, Target::Rust(Closure { body, data: std::ptr::from_ref(method).cast() }))
@@ -105,7 +107,7 @@ pub fn binding(thread: &mut Thread, method: MethodRef) -> Throws<Binding> {
     })
 }
 
-/// Whether Sunda has a body of its own for a native method.
+/// Whether the method, native or not, has a built-in intrinsic.
 pub fn is_intrinsic(method: MethodRef) -> bool {
     let found = built_in(method);
     found.leaf.is_some() || found.native.is_some()
@@ -146,6 +148,7 @@ fn function(thread: &mut Thread, method: MethodRef) -> Throws<Option<usize>> {
     Ok(Some(cell.load(Acquire)).filter(|&address| address != 0))
 }
 
+/// Looks a symbol up: in `libjava.so` for a boot class, then in the libraries of the class's loader, then in agents.
 fn find(thread: &mut Thread, method: MethodRef, symbol: &[u8]) -> Throws<Option<usize>> {
     let holder = method.holder();
     if let Some(address) = holder.loader.is_boot().then(|| library::in_libjava(symbol)).flatten() {

@@ -1,6 +1,8 @@
-//! Shows a leak checker which C pointers Java still holds when the process exits.
+//! Tells a leak checker, valgrind or LeakSanitizer, which C pointers Java still holds when the process exits.
 //!
-//! Those are the `long`s in live objects and in live frames. One that only garbage holds has leaked.
+//! Java keeps them in `long`s, so the checker has to scan the live objects and frames. It must not scan garbage: a
+//! block that only garbage points to has leaked. LeakSanitizer scans only the ranges that are registered with it, while
+//! valgrind scans every mapping, so the dead parts are marked inaccessible.
 
 use super::exit::Phase;
 use super::threads::{self, Group};
@@ -59,6 +61,7 @@ extern "C" fn at_exit() {
     // C may keep its only pointer to a block in a direct buffer. The JNI checker does not allocate those with `malloc`,
     // so the leak checker would not scan them.
     (super::hooks::watch().watched_memory)().into_iter().for_each(memcheck::add_roots);
+    // Hide the rest of the heap and the stacks from valgrind, but only if no thread can run Java there any more.
     if Phase::current() == Phase::Ended {
         for area in Stack::all().into_iter().chain([all]) {
             let mut start = area.start;

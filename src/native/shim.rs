@@ -1,8 +1,10 @@
 //! The `libjvm.so` that the JDK's libraries link against.
 //!
 //! It is a table of jumps, one for each name in `native/exports.txt`: all that JDK 17, 21 and 25 import, sorted.
-//! A jump leaves its index in `r11`. The launcher and the crate load a copy that `build.rs` made; the `libjvm`
-//! crate is such a table itself. An import that is not on the list is left to `stand_ins.rs`.
+//! Each jump first puts its index in `r11`, so that an unimplemented export can report its own name. The `libjvm` crate
+//! builds a real library with such a table. A process that does not run from that one loads the *shim*: a library with
+//! only the table, which `build.rs` makes and this file embeds. An import that is not on the list is left to
+//! `stand_ins.rs`.
 
 use super::boundary::{Function, enter_current};
 use super::{exit, library};
@@ -130,6 +132,7 @@ fn load_from_file(image: &[u8], folder: &Path) -> io::Result<Library> {
     load(file.path())
 }
 
+/// The target of every export that Sunda does not implement.
 #[unsafe(naked)]
 extern "C" fn unbuilt() {
     trampolines::pass_export_index!(refuse_export)

@@ -99,7 +99,7 @@ pub fn count() -> (usize, usize) {
     (living.by_id.len(), living.by_id.len().saturating_sub(living.non_daemons))
 }
 
-/// Waits until every other thread is a daemon.
+/// Waits until every other non-daemon thread has ended.
 pub(super) fn wait_for_others(thread: &mut Thread) {
     let own = usize::from(!thread.shared.is_daemon.load(Relaxed));
     thread.blocking(|| THREAD_ENDED.wait_while(&mut LIVING.lock(), |living| living.non_daemons > own));
@@ -128,6 +128,7 @@ fn construct(thread: &mut Thread, group: Local, name: Option<Name>, is_daemon: b
     let name = name.map(|name| string::from_name(thread, name)).transpose()?;
     if name.is_some() { &NAMED } else { &UNNAMED }.call(thread, args![object, group, name])?;
     DAEMON.set(object.get(thread), is_daemon.into());
+    // Only JDK 17's `ThreadGroup` keeps a list of its threads.
     if ADD.find(thread)?.is_some() {
         ADD.call(thread, args![group, object])?;
     }
@@ -221,6 +222,9 @@ pub fn detach() -> bool {
     true
 }
 
+/// Ends the current thread: passes a pending exception to its uncaught-exception handler, runs `Thread.exit`, wakes the
+/// threads that are joining it, and detaches it.
+///
 /// # Safety
 /// As for [`Thread::detach`].
 unsafe fn finish(thread: &mut Thread) {
@@ -297,6 +301,7 @@ pub fn start_with(
     if thread.blocking(|| with_stack(bytes).spawn(move || run(handle, body))).is_ok() {
         return Ok(());
     }
+    // The operating system has refused. Undo the above: status 0 is `NEW`.
     STATUS.set(object.get(thread), 0);
     mirror::thread::set_handle(object.get(thread), None);
     count_out(handle, object.get(thread));

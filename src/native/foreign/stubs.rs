@@ -1,4 +1,5 @@
-//! The table of upcall stubs. A stub is a thunk, and the record of what it calls.
+//! The table of `java.lang.foreign`'s upcall stubs. A stub is a numbered thunk, which C calls as a function, and the
+//! [`Stub`] record with the same number, which says what method handle to invoke.
 //!
 //! Records are never freed, and a closed one is reused as late as possible,
 //! so that a call through a closed stub can be detected.
@@ -19,7 +20,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 
 const MAX_BLOCKS: usize = MAX_THUNKS / BLOCK;
-/// The table grows before it has fewer closed stubs than this.
+/// The table grows when fewer stubs than this are free, which delays the reuse of one that has just been closed.
 const SPARE: usize = BLOCK / 4;
 
 #[derive(Default)]
@@ -27,7 +28,8 @@ pub struct Stub {
     /// The address of a global reference to the method handle, or 0 once the stub is closed.
     handle: AtomicUsize,
     moves: AtomicPtr<Moves>,
-    /// Whether calls can skip `upcall::call_slowly`. Until then they are counted in `calls`.
+    /// Whether warm-up is over, so that calls skip `upcall::call_slowly`. That counts them in `calls`, and customizes
+    /// the handle once it is hot. It is never set while the checker or an observer is on.
     pub is_settled: AtomicBool,
     pub calls: AtomicU64,
     fast_path: UpcallFastPath,
@@ -67,10 +69,12 @@ impl Stub {
 
     /// Lets calls skip the general path. The handle has been customized, so its `LambdaForm` no longer changes.
     pub fn open_fast_path(&'static self, thread: &Thread, number: usize) {
+        // Holding the lock keeps `close` from running meanwhile.
         let _not_closing = TABLE.lock();
         let Some((handle, moves)) = self.target(thread) else { return };
         let Some(method) = member_names::entry(handle) else { return };
-        // SAFETY: the global keeps the handle, whose own form keeps the method loaded, until `close` closes the fast path.
+        // SAFETY: until `close` closes the fast path, the global reference keeps the handle alive, and the handle's
+        // `LambdaForm` keeps the method loaded.
         unsafe {
             self.fast_path.open(number, (method, Global::at(self.handle.load(Relaxed))), moves, Call::return_address())
         };

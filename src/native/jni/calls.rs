@@ -136,6 +136,8 @@ pub fn virtually<R: Returned, A: Arguments>(
     call(thread, method, Some(receiver), id, arguments)
 }
 
+/// Calls the method that `id` names, with no virtual dispatch. It is also the slow path where C has used the wrong kind
+/// of call: a static method ignores the receiver, and an instance method without one throws `NullPointerException`.
 #[inline(never)]
 fn exactly<R: Returned, A: Arguments>(
     thread: &mut Thread,

@@ -20,6 +20,7 @@ known_fields! {
 
 known_methods! { "jdk/internal/loader/NativeLibraries" { LOADING_CLASS = "getFromClass" "()Ljava/lang/Class;"; } }
 
+/// `FindClass`. Results are cached per thread, keyed by the class of the calling native method.
 #[inline(always)]
 pub fn find(thread: &mut Thread, name: Option<Name>) -> Throws<ClassRef> {
     let Some(name) = name else { return throw!(thread, NoClassDefFound, "No class name given") };
@@ -35,9 +36,11 @@ pub fn find(thread: &mut Thread, name: Option<Name>) -> Throws<ClassRef> {
 #[inline(never)]
 fn load(thread: &mut Thread, caller: Option<ClassRef>, name: Name) -> Throws<ClassRef> {
     let loader = context_loader(thread, caller)?;
-    // Libraries do pass descriptors, and HotSpot takes them.
+    // Some libraries pass a descriptor, such as `Ljava/lang/String;`, in place of a name. HotSpot accepts that.
     let class = method_area::load(thread, loader, FieldType(name).class_name().unwrap_or(name))?;
     method_area::initialize(thread, class)?;
+    // A cache hit skips initialization, so that must be complete. In `JNI_OnLoad` the caller is `NativeLibraries`
+    // whichever loader is in use, so it cannot serve as a key.
     if let Some(caller) = caller.filter(|caller| caller.name != NATIVE_LIBRARIES && class.is_initialized()) {
         thread.lookups.classes.put(caller, class.name, Name::default(), class);
     }

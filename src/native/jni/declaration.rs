@@ -14,7 +14,7 @@ pub struct Declaration {
     pub role: Role,
 }
 
-/// The type of a parameter or of a result. Only those whose names start with `Maybe` take null for an object or a text.
+/// The type of a parameter or of a result. An object or a C string may be null only if the name starts with `Maybe`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum CType {
     Nothing,
@@ -28,7 +28,7 @@ pub enum CType {
 
     Object,
     MaybeObject,
-    /// A reference, or any other value.
+    /// A `jobject` that need not be valid, as for `GetObjectRefType`.
     Anything,
     Class,
     ThrowableClass,
@@ -72,21 +72,30 @@ pub enum Role {
     /// It inspects, clears or reports an exception, so it may be called while one is pending.
     Examine,
     Call(Dispatch),
+    /// It gets or sets a field.
     Field,
+    /// `ToReflectedMethod` and `ToReflectedField`.
     Reflect,
+    /// `RegisterNatives`.
     Register,
     /// It deletes a strong or weak global reference or, for `None`, a local one.
     Delete(Option<Reach>),
     PushFrame,
     PopFrame,
+    /// `EnsureLocalCapacity`.
     Reserve,
     Lock,
     Unlock,
+    /// It gives C the contents of an array or a string, until the matching `Release`.
     Lend(Lent),
     Release(Lent),
+    /// `NewObjectArray`, whose initial element must be of the element class.
     FillObjects,
+    /// `SetBooleanArrayRegion`.
     FillBooleans,
+    /// `NewDirectByteBuffer`.
     WrapMemory,
+    /// `GetDirectBufferAddress`.
     ShowMemory,
 }
 

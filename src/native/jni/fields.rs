@@ -8,9 +8,9 @@ use crate::mirror::class::mirror;
 use crate::native::boundary::Handle;
 use crate::thread::{Local, Thread, Throws};
 
-/// The type of a field or of a result, as C has it.
+/// The type in which C passes a field's value: a primitive, or a `Handle`.
 pub trait FieldValue: Sized {
-    /// What reading one gives.
+    /// What a read gives. For an object that is a raw `Ref`, which the JNI wrapper turns into a local reference.
     type Read;
 
     fn read(object: ObjRef, id: &FieldId) -> Self::Read;
@@ -28,6 +28,7 @@ impl<T: Element> FieldValue for T {
 
     #[inline(always)]
     fn write(self, _: &Thread, object: ObjRef, id: &FieldId) {
+        // As `putfield` does, keep only the lowest bit of a `boolean`.
         object.set(id.offset, if T::TYPE == Type::Boolean { T::from_register(self.to_register() & 1) } else { self });
     }
 }

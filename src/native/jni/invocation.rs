@@ -40,6 +40,7 @@ pub fn is_supported_version(version: i32) -> bool {
 }
 
 /// JNI's `FatalError`.
+/// It first enters the native state, so that the thread holds up no safepoint while the report is written.
 pub fn fatal_error(thread: &mut Thread, message: &str) -> ! {
     thread.enter_native();
     (hooks::crash().fatal_error)(message)
@@ -94,6 +95,7 @@ extern "C" fn get_env(_: *mut c_void, env: &mut usize, version: i32) -> i32 {
         *env = (hooks::watch().new_tool_environment)(version).unwrap_or(0);
         return if *env == 0 { JNI_EVERSION } else { JNI_OK };
     }
+    // A detached thread gets `JNI_EDETACHED` for any version of JNI, supported or not.
     let (address, status) = match Thread::current().filter(|_| Phase::current() != Phase::Ended) {
         Some(handle) if is_supported_version(version) => (handle.address(), JNI_OK),
         None if version & INTERFACE == 0 => (0, JNI_EDETACHED),

@@ -32,16 +32,19 @@ fn find_method(
     is_static: bool,
 ) -> Throws<MethodRef> {
     method_area::initialize(thread, class)?;
+    // Constructors and static initializers are not inherited.
     let found = match name.starts_with("<") {
         true => class.method(name, descriptor),
         false => class.inherited_method(name, descriptor).or_else(|| resolve::look_up_method(class, name, descriptor)),
     };
     if let Some(method) = found.filter(|method| method.is_static() == is_static) {
+        // A cache hit skips initialization, which this thread may still be in the middle of.
         if class.is_initialized() {
             thread.lookups.methods.put(class, method.name(), method.descriptor().0, method);
         }
         return Ok(method);
     }
+    // If no method has that name, the message is the bare name. Otherwise it is the whole signature.
     let mut methods = class.ancestors().chain(class.all_interfaces()).flat_map(|class| &class.methods);
     if methods.all(|method| method.name() != name) {
         return throw!(thread, NoSuchMethod, "{name}");
@@ -137,12 +140,14 @@ pub fn register_natives(
             (entry, Name::decode::<true>(thread, entry.name).zip(Name::decode::<true>(thread, entry.signature)))
         };
         let (name, descriptor) = thread.non_null(texts)?;
+        // An agent may have wrapped the native method in a Java one, and renamed it with a prefix.
         let unwrapped = |method: MethodRef| {
             if method.is_native() { method } else { prefixes::wrapped_method(class, method).unwrap_or(method) }
         };
         let fault = match class.inherited_method(name, descriptor).map(unwrapped) {
             Some(method) if method.is_native() => {
                 binding::register(thread, method, entry.fnPtr.expose_provenance());
+                // A JDK class's own `registerNatives` is expected to cover methods that have intrinsics: no warning.
                 let is_jdks_own = thread.frames().next().is_some_and(|it| it.method().holder() == class);
                 if !is_jdks_own && binding::is_intrinsic(method) {
                     let warning =

@@ -6,7 +6,8 @@ use crate::native::boundary::{Handle, Status};
 use crate::thread::{Local, Thread, Throws, throw};
 use jni_sys::{JNI_ERR, JNI_OK, jobjectRefType};
 
-/// As on HotSpot, a request for more capacity fails. The number of locals that can be made is not limited.
+/// As on HotSpot, `EnsureLocalCapacity` and `PushLocalFrame` fail if asked for more than this. They reserve nothing,
+/// since the table of local references grows without limit.
 const MAX_CAPACITY: i32 = 1 << 16;
 
 pub fn new_local(_: &mut Thread, handle: Handle) -> Throws<Ref> {
@@ -69,6 +70,7 @@ pub fn push_frame(thread: &mut Thread, capacity: i32) -> Throws<Status> {
 
 #[inline(always)]
 pub fn pop_frame(thread: &mut Thread, result: Handle) -> Throws<Ref> {
+    // Read it before its slot is popped. The JNI wrapper makes the new local reference, in the outer frame.
     let result = result.load();
     thread.pop_local_frame();
     Ok(result)

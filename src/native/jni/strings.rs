@@ -29,6 +29,7 @@ pub fn utf_length_as_long(thread: &mut Thread, string: Local) -> Throws<i64> {
     Ok(string::text(string.get(thread)).encoded_len() as i64)
 }
 
+/// A length that does not fit in a `jsize` gives `i32::MAX - 1`, so that C can add 1 for the NUL without overflow.
 pub fn utf_length(thread: &mut Thread, string: Local) -> Throws<i32> {
     utf_length_as_long(thread, string).map(|length| length.try_into().unwrap_or(i32::MAX - 1))
 }
@@ -58,7 +59,8 @@ pub fn utf_chars(thread: &mut Thread, string: Local, is_copy: CPointer<u8>) -> T
     Ok(copy)
 }
 
-/// `out` has room for exactly the encoding and a NUL.
+/// `out` has room for exactly the encoding and a NUL. `plain` is `text.as_plain()`: its bytes, if they need no
+/// encoding.
 #[inline(always)]
 fn write_utf(text: Text, plain: Option<&[u8]>, out: &mut [u8]) {
     let Some((end, out)) = out.split_last_mut() else { return };
@@ -69,13 +71,15 @@ fn write_utf(text: Text, plain: Option<&[u8]>, out: &mut [u8]) {
     *end = 0;
 }
 
-/// For the copies that `chars` and `utf_chars` make. It does not touch the heap, so it stays in the native state.
+/// `ReleaseStringChars` and `ReleaseStringUTFChars`. This does not touch the heap, so the thread stays in the native
+/// state.
 pub unsafe extern "C" fn release(env: *mut c_void, _string: Handle, copy: *mut c_void) {
     // SAFETY: JNI requires C to pass its `JNIEnv`, which is a thread block, and a copy that it has not released yet.
     unsafe { (*env.cast::<Thread>()).loans.take_back(copy) };
 }
 
 fn in_bounds(thread: &mut Thread, string: Local, start: i32, count: i32) -> Throws<std::ops::Range<usize>> {
+    // As unsigned, a negative start or count exceeds any string's length.
     let range = start as u32 as usize..start as u32 as usize + count as u32 as usize;
     if range.end <= string::text(string.get(thread)).len() { Ok(range) } else { throw!(thread, StringIndexOutOfBounds) }
 }
@@ -109,6 +113,7 @@ pub fn critical(thread: &mut Thread, string: Local, is_copy: CPointer<u8>) -> Th
     }
     thread.enter_critical_section();
     report_copy(is_copy, false);
+    // Entering the section may have waited for a collection, so the characters' address is read only now.
     let Text::Utf16(units) = string::text(string.get(thread)) else { unreachable!("a string does not change") };
     Ok(units.as_ptr().cast_mut())
 }
