@@ -107,7 +107,9 @@ impl Plan {
         if call.state().provokes {
             call.move_objects();
         }
-        let class = self.method.is_static().then(|| call.thread.local_of(self.method.holder().mirror.load()));
+        // SAFETY: the slot is a root, and a class whose method runs has a mirror.
+        let class =
+            self.method.is_static().then(|| unsafe { call.thread.local_of(self.method.holder().mirror.load()) });
         let top = call.thread.jvm_stack.top();
         let tracks_locals = call.tracks_locals;
         let state = call.state();

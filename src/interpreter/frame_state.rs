@@ -132,7 +132,8 @@ fn passed(thread: &Thread, index: u16) -> u64 {
 
 impl Operand {
     fn rooted(thread: &Thread, object: Ref) -> Operand {
-        if object.is_null() { Operand::Bits(0) } else { Operand::Object(thread.local_of(object)) }
+        // SAFETY: each caller reads it from the frame that is being deoptimized, and capturing reaches no safepoint.
+        if object.is_null() { Operand::Bits(0) } else { Operand::Object(unsafe { thread.local_of(object) }) }
     }
 
     /// Converts the result of a call, as the code after that call would have.

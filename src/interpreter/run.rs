@@ -26,7 +26,8 @@ pub fn invoke(thread: &mut Thread, method: MethodRef, arguments: &[Value]) -> Th
         }
         call.run(thread)?
     };
-    Ok(Value::from_register(thread, method.descriptor().result().erased(), result))
+    // SAFETY: the method has just returned it.
+    Ok(unsafe { Value::from_register(thread, method.descriptor().result().erased(), result) })
 }
 
 /// The method's code. Reaches no safepoint unless it throws.

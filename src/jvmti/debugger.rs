@@ -48,7 +48,7 @@ fn breakpoint(thread: &mut Thread, probe: Probe) {
 fn operand(thread: &Thread, probe: Probe, slots: usize, ty: Type) -> Value {
     let frame = thread.frames().next().expect("a probe is in a frame");
     let (bits, object) = frame.registers(thread)[usize::from(probe.stack_end) - slots];
-    if ty == Type::Reference { thread.local_or_null(object).into() } else { Value::from_register(thread, ty, bits) }
+    if ty == Type::Reference { thread.local_or_null(object).into() } else { Value::primitive(ty, bits) }
 }
 
 fn field_instruction(thread: &mut Thread, probe: Probe) {

@@ -58,8 +58,8 @@ unsafe extern "C" fn watch_field<const SLOT: usize>(
         let value = is_store.then(|| match field.ty {
             // SAFETY: C passes a reference to set such a field.
             Type::Reference => unsafe { Handle::from_bits(integer) }.rooted(thread).into(),
-            Type::Float | Type::Double => Value::from_register(thread, field.ty, float.to_bits()),
-            ty => super::locals::narrow(Value::from_register(thread, ty, integer), ty),
+            Type::Float | Type::Double => Value::primitive(field.ty, float.to_bits()),
+            ty => super::locals::narrow(Value::primitive(ty, integer), ty),
         });
         debugger::field_used(thread, field, object.rooted(thread).filter(|_| !field.is_static()), value);
     });

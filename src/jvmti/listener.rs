@@ -3,7 +3,9 @@
 use super::events::{self, Event, Word, post};
 use super::phase::{self, Phase};
 use super::thread_records::{self, Key};
-use super::{allocations, breakpoints, compiled_code, debugger, diversions, heap, modules, redefinition, service, suspension};
+use super::{
+    allocations, breakpoints, compiled_code, debugger, diversions, heap, modules, redefinition, service, suspension,
+};
 use crate::metadata::debugging::is_debuggable;
 use crate::metadata::{ClassRef, MethodRef, keep_all_stale_ids};
 use crate::thread::listener::{Allocation, ClassBytes, Diversion, Listener, MonitorEvent, Probe, Resource, listen};

@@ -80,7 +80,7 @@ fn reinterpreted(kinds: &[Option<Kind>], local: u16, wanted: Kind) -> Outcome<u1
 /// A variable with no register reads as zero.
 fn read(current: &Thread, frame: &Frame, register: Option<u16>, ty: Type) -> Value {
     let (bits, object) = register.map_or((0, None), |index| deferred::registers(current, frame)[usize::from(index)]);
-    if ty == Type::Reference { current.local_or_null(object).into() } else { Value::from_register(current, ty, bits) }
+    if ty == Type::Reference { current.local_or_null(object).into() } else { Value::primitive(ty, bits) }
 }
 
 /// What the frame's parameters hold now, the receiver first.

@@ -32,7 +32,6 @@ mod stale_ids;
 mod version;
 mod vtable;
 
-pub use stale_ids::keep_all_stale_ids;
 pub use arena::{Arena, Statistics};
 pub use assumptions::has_broken_assumptions;
 pub use class::{Class, ClassRef, ClassState, Definition, Transformation};
@@ -50,5 +49,6 @@ pub use moves::{Move, Moves};
 pub use order::Order;
 pub use profile::{EntryKind, EntryPoint, Profile, ProfileFlags, Translation, TypeProfile, tally};
 pub use slot::{NoSafepoint, Ref, Slot};
+pub use stale_ids::keep_all_stale_ids;
 pub use version::ClassVersion;
 pub use vtable::DefineError;

@@ -65,8 +65,9 @@ pub(crate) use with_element;
 
 /// Reads a field or an element of type `ty`.
 pub fn read(thread: &Thread, object: ObjRef, offset: FieldOffset, ty: Type) -> Value {
-    let bits = with_element!(ty, T => object.get::<T>(offset).to_register(), _ => object.slot(offset).load().0.into());
-    Value::from_register(thread, ty, bits)
+    with_element!(ty,
+        T => Value::primitive(ty, object.get::<T>(offset).to_register()),
+        _ => thread.local_or_null(object.get_ref(offset)).into())
 }
 
 /// Writes a field or an element of type `ty`. `value` has that type's kind.

@@ -64,10 +64,12 @@ impl Handle {
         Handle(local.map_or(0, Local::address))
     }
 
-    /// A new local reference, for a reference read since the last safepoint.
+    /// # Safety
+    /// The reference is null, or has been read since the last safepoint.
     #[inline(always)]
-    pub fn new_local(thread: &Thread, reference: Ref) -> Handle {
-        Handle::of_local((!reference.is_null()).then(|| thread.local_of(reference)))
+    unsafe fn new_local(thread: &Thread, reference: Ref) -> Handle {
+        // SAFETY: the caller's promise.
+        Handle::of_local((!reference.is_null()).then(|| unsafe { thread.local_of(reference) }))
     }
 
     #[inline(always)]
@@ -252,7 +254,8 @@ macro_rules! object_replies {
 
             #[inline(always)]
             fn encode(reference: Ref, thread: &Thread) -> Handle {
-                Handle::new_local(thread, reference)
+                // SAFETY: the function has just returned it, and there has been no safepoint since.
+                unsafe { Handle::new_local(thread, reference) }
             }
         }
     )*};

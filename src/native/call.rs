@@ -207,7 +207,7 @@ fn run_probed(thread: &mut Thread, frame: FramePointer, method: MethodRef, downc
         thread.leave_native();
         let result = thread.check_exception().ok().map(|()| {
             // SAFETY: as in `call_c`.
-            Value::from_register(thread, ty, if ty == Type::Reference { unsafe { unwrap(thread, bits) } } else { bits })
+            unsafe { Value::from_register(thread, ty, if ty == Type::Reference { unwrap(thread, bits) } else { bits }) }
         });
         if thread.probes().contains(Probes::RETURN) {
             thread.report(|listener, thread| listener.native_returning(thread, result));

@@ -82,7 +82,10 @@ impl Thread {
     }
 
     pub(super) fn needs_attention(&self) -> bool {
-        self.is_suspended() || self.shared.is_held.load(Relaxed) || self.shared.has_faulted.load(Relaxed) || !self.stop_with.load().is_null()
+        self.is_suspended()
+            || self.shared.is_held.load(Relaxed)
+            || self.shared.has_faulted.load(Relaxed)
+            || !self.stop_with.load().is_null()
     }
 
     pub fn wait_while_suspended(&mut self) {

@@ -214,12 +214,16 @@ impl Thread {
     /// Roots `object` in the current segment.
     #[inline(always)]
     pub fn local(&self, object: ObjRef) -> Local {
-        self.local_of(object.compressed())
+        // SAFETY: an `ObjRef` does not outlive a safepoint.
+        unsafe { self.local_of(object.compressed()) }
     }
 
-    /// As [`Thread::local`], for a reference that is not null and has been read since the last safepoint.
+    /// As [`Thread::local`], for a bare reference.
+    ///
+    /// # Safety
+    /// It is not null, and has been read from a root or the heap since the last safepoint.
     #[inline(always)]
-    pub fn local_of(&self, reference: Ref) -> Local {
+    pub unsafe fn local_of(&self, reference: Ref) -> Local {
         let mut address = self.locals.top.get();
         if address.is_multiple_of(CHUNK_BYTES) {
             address = self.locals.find_slot();
@@ -316,7 +320,8 @@ impl Thread {
     #[inline(always)]
     pub fn scope_keeping<E>(&mut self, body: impl FnOnce(&mut Thread) -> Result<Local, E>) -> Result<Local, E> {
         let kept = self.scope(|thread| body(thread).map(|local| local.get(thread).compressed()))?;
-        Ok(self.local_of(kept))
+        // SAFETY: closing a scope reaches no safepoint.
+        Ok(unsafe { self.local_of(kept) })
     }
 
     /// JNI's `PushLocalFrame`.

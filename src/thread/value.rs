@@ -82,16 +82,27 @@ impl Value {
         }
     }
 
-    /// If `ty` is a reference type, `bits` must have been read since the last safepoint.
+    /// # Safety
+    /// If `ty` is a reference type, `bits` are null or a reference that has been read since the last safepoint.
     #[inline]
-    pub fn from_register(thread: &Thread, ty: Type, bits: u64) -> Value {
+    pub unsafe fn from_register(thread: &Thread, ty: Type, bits: u64) -> Value {
+        match Ref(bits as u32) {
+            reference if ty != Type::Reference || reference.is_null() => Value::primitive(ty, bits),
+            // SAFETY: the caller's promise.
+            reference => Value::Object(Some(unsafe { thread.local_of(reference) })),
+        }
+    }
+
+    /// What a register of a primitive type holds. A reference type gives null.
+    #[inline]
+    pub fn primitive(ty: Type, bits: u64) -> Value {
         match ty.kind() {
             None => Value::Void,
             Some(Kind::Int) => Value::Int(Element::from_register(bits)),
             Some(Kind::Long) => Value::Long(Element::from_register(bits)),
             Some(Kind::Float) => Value::Float(Element::from_register(bits)),
             Some(Kind::Double) => Value::Double(Element::from_register(bits)),
-            Some(Kind::Reference) => Value::Object((bits as u32 != 0).then(|| thread.local_of(Ref(bits as u32)))),
+            Some(Kind::Reference) => Value::Object(None),
         }
     }
 }

@@ -138,12 +138,12 @@ impl Builder<'_> {
         self.or_deoptimize(self.method().version().resolved::<Class>(index))
     }
 
-    /// Whether a final field may be set outside its initializer, which a class file older than version 53 can do. Boot
-    /// classes are trusted not to. A redefined class is assumed to, since only its first version is searched.
+    /// Whether a final field may be set outside its initializer, which a class file older than version 53 can do. A
+    /// redefined class is assumed to, unless it is a newer boot class, since only its first version is searched.
     fn is_set_late(&self, field: &Field) -> bool {
         let holder = field.holder();
         let initializer = if field.is_static() { "<clinit>" } else { "<init>" };
-        if holder.loader.is_boot() {
+        if holder.loader.is_boot() && holder.file.version.major >= 53 {
             return false;
         }
         if !holder.newest_version().is_first() {

@@ -18,7 +18,11 @@ impl Builder<'_> {
         let object = |offset| Self::thread_field(offset, Type::Reference, Alias::Untracked);
         let pins = Self::thread_field(offsets::PINS, Type::Long, Alias::Untracked);
         match Some(method.name().0).filter(|_| method.is_native())? {
-            b"setCurrentThread" | b"notifyJvmtiStart" | b"notifyJvmtiEnd" | b"notifyJvmtiDisableSuspend" if has_listener() => return None,
+            b"setCurrentThread" | b"notifyJvmtiStart" | b"notifyJvmtiEnd" | b"notifyJvmtiDisableSuspend"
+                if has_listener() =>
+            {
+                return None;
+            }
             name @ (b"currentThread" | b"currentCarrierThread" | b"scopedValueCache") => {
                 let offset = match name {
                     b"currentThread" => offsets::OBJECT,

@@ -40,7 +40,7 @@ fn boxed(thread: &mut Thread, ty: Type, bits: u64) -> Throws<Option<Local>> {
     initialize(thread, class)?;
     let descriptor = [&[b'(', ty as u8, b')'], &*class.descriptor()].concat();
     let value_of = class.method("valueOf".into(), Name(&descriptor)).expect("every box has valueOf");
-    (callbacks().invoke)(thread, value_of, &[Value::from_register(thread, ty, bits)]).map(Value::object)
+    (callbacks().invoke)(thread, value_of, &[Value::primitive(ty, bits)]).map(Value::object)
 }
 
 /// Widens or boxes `value`, of type `ty`, if `target` needs that. No `Value` passes to or from a function that is

@@ -19,7 +19,9 @@ pub(super) fn wait_for<const WORDS: usize>(m: &mut Machine) -> Throws<Resume> {
 /// Enters a contended monitor on behalf of compiled code,
 /// which has switched here with the object as the bridge's operand.
 pub fn enter_for_compiled(m: &mut Machine) -> Throws<Resume> {
-    contend::<COMPILED>(m, m.thread.local_of(Ref(m.thread.bridge.operand.get() as u32)))
+    // SAFETY: the code has checked it for null, and switching reaches no safepoint.
+    let object = unsafe { m.thread.local_of(Ref(m.thread.bridge.operand.get() as u32)) };
+    contend::<COMPILED>(m, object)
 }
 
 /// A value of `WORDS` that means that the caller is compiled code.

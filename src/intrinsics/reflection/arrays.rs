@@ -62,7 +62,7 @@ fn widened(thread: &mut Thread, from: Type, value: Value, to: Type) -> Throws<Va
 fn read(thread: &Thread, array: Local, ty: Type, index: usize) -> Value {
     let array = array.get(thread);
     with_element!(ty,
-        T => Value::from_register(thread, ty, array.array::<T>().map_or(0, |array| array.as_slice()[index].to_register())),
+        T => Value::primitive(ty, array.array::<T>().map_or(0, |array| array.as_slice()[index].to_register())),
         _ => thread.local_or_null(array.ref_array().and_then(|array| array.get(index))).into())
 }
 
@@ -101,7 +101,7 @@ fn set(thread: &mut Thread, array: Local, index: i32, value: Option<Local>) -> T
 fn set_primitive<T: Element>(thread: &mut Thread, array: Local, index: i32, value: T) -> Throws<()> {
     let (ty, length) = primitive_component(thread, array)?;
     let index = check_index(thread, index, length)?;
-    let value = Value::from_register(thread, T::TYPE, value.to_register());
+    let value = Value::primitive(T::TYPE, value.to_register());
     widened(thread, T::TYPE, value, ty).map(|value| write(thread, array, ty, index, value))
 }
 

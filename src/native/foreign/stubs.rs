@@ -101,8 +101,13 @@ impl Table {
 /// Gives the address of a C function that calls `handle`.
 pub fn open(thread: &Thread, handle: Local, moves: &'static Moves) -> io::Result<usize> {
     let mut table = TABLE.lock();
-    let grown = if table.closed.len() < SPARE { table.grow() } else { Ok(()) };
-    let Some((number, address)) = table.closed.pop_front() else { return grown.map(|()| 0) };
+    if table.closed.len() < SPARE
+        && let Err(error) = table.grow()
+        && table.closed.is_empty()
+    {
+        return Err(error);
+    }
+    let (number, address) = table.closed.pop_front().expect("there is a closed stub");
     let stub = Stub::numbered(number);
     *stub.history.lock() = History { created: super::watched_place(thread), closed: None };
     stub.calls.store(0, Relaxed);
@@ -116,6 +121,7 @@ pub fn open(thread: &Thread, handle: Local, moves: &'static Moves) -> io::Result
 pub fn close(thread: &Thread, address: usize) -> bool {
     let mut table = TABLE.lock();
     let block = table.blocks.range(..=address).next_back().filter(|&(start, _)| address - start < BLOCK * STRIDE);
+    let block = block.filter(|&(start, _)| (address - start).is_multiple_of(STRIDE));
     let Some(number) = block.map(|(start, first)| first + (address - start) / STRIDE) else { return false };
     let stub = Stub::numbered(number);
     UpcallFastPath::close(number);

@@ -73,6 +73,9 @@ fn write_utf(text: Text, plain: Option<&[u8]>, out: &mut [u8]) {
 
 /// `ReleaseStringChars` and `ReleaseStringUTFChars`. This does not touch the heap, so the thread stays in the native
 /// state.
+///
+/// # Safety
+/// `env` is the current thread's, and `copy` is one that has not been released yet.
 pub unsafe extern "C" fn release(env: *mut c_void, _string: Handle, copy: *mut c_void) {
     // SAFETY: JNI requires C to pass its `JNIEnv`, which is a thread block, and a copy that it has not released yet.
     unsafe { (*env.cast::<Thread>()).loans.take_back(copy) };

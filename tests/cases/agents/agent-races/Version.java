@@ -1,0 +1,5 @@
+public class Version {
+    public static int number() {
+        return 1;
+    }
+}
