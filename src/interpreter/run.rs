@@ -185,9 +185,9 @@ impl Call {
 /// Runs until the method above the nearest entry frame returns or throws.
 #[inline(never)]
 fn run_on(thread: &mut Thread, step: Decoded) -> Throws<()> {
-    thread.loops.update(|loops| loops + 1);
+    thread.interpreter_depth.update(|depth| depth + 1);
     let outcome = run_loop(thread, step);
-    thread.loops.update(|loops| loops - 1);
+    thread.interpreter_depth.update(|depth| depth - 1);
     outcome
 }
 

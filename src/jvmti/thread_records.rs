@@ -106,7 +106,7 @@ impl Records {
     /// `block` is the current thread's, or the world is stopped.
     unsafe fn refresh(&self, current: &Thread, block: &Thread, enabled_for_all: u64) {
         let key = Key::running_on(current, block);
-        block.set_held(self.is_suspended(key));
+        block.set_suspended_by_agent(self.is_suspended(key));
         if !is_debuggable() {
             return;
         }

@@ -46,7 +46,7 @@ pub enum ShimError {
 pub fn fill(table: &'static [AtomicUsize], exports: impl Iterator<Item = &'static Export>) {
     let names: Vec<_> = NAMES.lines().collect();
     for entry in table {
-        entry.store((unbuilt as *const ()).addr(), Relaxed);
+        entry.store((unimplemented_export as *const ()).addr(), Relaxed);
     }
     for (name, function) in exports {
         if let Ok(index) = names.binary_search(name) {
@@ -134,7 +134,7 @@ fn load_from_file(image: &[u8], folder: &Path) -> io::Result<Library> {
 
 /// The target of every export that Sunda does not implement.
 #[unsafe(naked)]
-extern "C" fn unbuilt() {
+extern "C" fn unimplemented_export() {
     trampolines::pass_export_index!(refuse_export)
 }
 

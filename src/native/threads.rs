@@ -71,7 +71,7 @@ pub enum AttachError {
     Java(String),
 }
 
-fn count_in(handle: ThreadHandle, object: ObjRef) {
+fn register(handle: ThreadHandle, object: ObjRef) {
     let is_daemon = DAEMON.get(object) != 0;
     handle.is_daemon.store(is_daemon, Relaxed);
     let mut living = LIVING.lock();
@@ -79,7 +79,7 @@ fn count_in(handle: ThreadHandle, object: ObjRef) {
     living.non_daemons += usize::from(!is_daemon);
 }
 
-fn count_out(handle: ThreadHandle, object: ObjRef) {
+fn unregister(handle: ThreadHandle, object: ObjRef) {
     let mut living = LIVING.lock();
     living.by_id.remove(&ID.get(object));
     if !handle.is_daemon.load(Relaxed) {
@@ -133,7 +133,7 @@ fn construct(thread: &mut Thread, group: Local, name: Option<Name>, is_daemon: b
         ADD.call(thread, args![group, object])?;
     }
     mirror::thread::set_status(thread, Status::Runnable);
-    count_in(thread.handle(), object.get(thread));
+    register(thread.handle(), object.get(thread));
     Ok(object)
 }
 
@@ -243,7 +243,7 @@ unsafe fn finish(thread: &mut Thread) {
             thread.clear_exception();
         }
         thread.report(|listener, thread| listener.thread_ending(thread));
-        count_out(thread.handle(), object.get(thread));
+        unregister(thread.handle(), object.get(thread));
         thread.synchronized(object, |thread| {
             mirror::thread::set_status(thread, Status::Terminated);
             mirror::thread::set_handle(object.get(thread), None);
@@ -297,14 +297,14 @@ pub fn start_with(
     // SAFETY: no thread is running on the block yet.
     bind(unsafe { handle.into_thread() }, object.get(thread));
     STATUS.set(object.get(thread), Status::Runnable as i32);
-    count_in(handle, object.get(thread));
+    register(handle, object.get(thread));
     if thread.blocking(|| with_stack(bytes).spawn(move || run(handle, body))).is_ok() {
         return Ok(());
     }
     // The operating system has refused. Undo the above: status 0 is `NEW`.
     STATUS.set(object.get(thread), 0);
     mirror::thread::set_handle(object.get(thread), None);
-    count_out(handle, object.get(thread));
+    unregister(handle, object.get(thread));
     // SAFETY: the thread that would have used the block did not start.
     unsafe { Thread::discard(Some(thread), handle) };
     refuse(thread)

@@ -77,7 +77,7 @@ pub struct Thread {
     /// The nesting depth of `Continuation.pin` in the innermost mounted continuation.
     pub pins: Cell<u64>,
     /// How many activations of the interpreter's dispatch loop are on the native stack.
-    pub loops: Cell<u32>,
+    pub interpreter_depth: Cell<u32>,
     pub bridge: Bridge,
     /// What `&Thread` dereferences to. Raw object references borrow it, so none can be kept across a safepoint.
     token: NoSafepoint,
@@ -102,9 +102,9 @@ pub struct Shared {
     /// Suspended by JDK 17's `Thread.suspend`.
     pub(super) is_suspended: AtomicBool,
     /// Suspended by an agent.
-    pub(super) is_held: AtomicBool,
-    /// See [`Thread::defer_hold`].
-    pub(super) defers_hold: AtomicBool,
+    pub(super) is_suspended_by_agent: AtomicBool,
+    /// See [`Thread::defer_suspension`].
+    pub(super) defers_suspension: AtomicBool,
     /// The bits of its [`super::listener::Probes`].
     pub(super) probes: AtomicU32,
     /// `Unsafe` has accessed unmapped or unbacked memory, and the `InternalError` has yet to be thrown.
@@ -190,7 +190,7 @@ impl Thread {
             checker: Cell::default(),
             mounted: Cell::new(None),
             pins: Cell::new(0),
-            loops: Cell::new(0),
+            interpreter_depth: Cell::new(0),
             bridge: Bridge::default(),
             // SAFETY: it is lent only through `&Thread`, and reaching a safepoint takes `&mut Thread`.
             token: unsafe { NoSafepoint::new() },
@@ -249,8 +249,8 @@ impl Thread {
         handle.is_hidden.store(false, Relaxed);
         thread.next_sample.set(None);
         handle.is_suspended.store(false, Relaxed);
-        handle.is_held.store(false, Relaxed);
-        handle.defers_hold.store(false, Relaxed);
+        handle.is_suspended_by_agent.store(false, Relaxed);
+        handle.defers_suspension.store(false, Relaxed);
         handle.probes.store(0, Relaxed);
         handle.has_faulted.store(false, Relaxed);
         handle.permit.reset();

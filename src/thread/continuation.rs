@@ -35,7 +35,7 @@ pub struct Continuation {
     /// While it is mounted: the enclosing continuation, and the thread's counts of interpreter loops,
     /// locks and pins at the time of mounting.
     parent: Cell<Option<&'static Continuation>>,
-    loops: Cell<u32>,
+    interpreter_depth: Cell<u32>,
     outer_locks: Cell<u32>,
     outer_pins: Cell<u64>,
     /// Counts the monitors entered through JNI. With the checker on they pin, since it tracks them per carrier.
@@ -95,7 +95,7 @@ impl Continuation {
                 is_mounted: false.into(),
                 may_hold_young: true.into(),
                 parent: None.into(),
-                loops: 0.into(),
+                interpreter_depth: 0.into(),
                 outer_locks: 0.into(),
                 outer_pins: 0.into(),
                 native_monitors: 0.into(),
@@ -269,7 +269,7 @@ impl Thread {
         self.swap_sides(continuation);
         continuation.is_mounted.set(true);
         continuation.parent.set(self.mounted.replace(Some(continuation)));
-        continuation.loops.set(self.loops.get());
+        continuation.interpreter_depth.set(self.interpreter_depth.get());
         continuation.outer_pins.set(self.pins.take());
         continuation.outer_locks.set(if continuation.is_virtual { 0 } else { self.locks.count() });
     }
@@ -310,7 +310,8 @@ impl Thread {
         } else {
             // If native code or the VM has called Java since the mount, its frames are on the native stack, and that
             // call has started another interpreter loop.
-            (self.loops.get() != continuation.loops.get() || self.is_in_critical_section()).then_some(Pin::Native)
+            (self.interpreter_depth.get() != continuation.interpreter_depth.get() || self.is_in_critical_section())
+                .then_some(Pin::Native)
         }
     }
 

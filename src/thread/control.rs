@@ -8,7 +8,8 @@ use std::sync::atomic::compiler_fence;
 
 impl ThreadHandle {
     pub fn is_suspended(self) -> bool {
-        self.is_suspended.load(Relaxed) || self.is_held.load(Relaxed) && !self.defers_hold.load(Relaxed)
+        self.is_suspended.load(Relaxed)
+            || self.is_suspended_by_agent.load(Relaxed) && !self.defers_suspension.load(Relaxed)
     }
 
     /// For the thread itself, while it is not in the Java state.
@@ -66,24 +67,24 @@ impl Thread {
     }
 
     /// Suspends or resumes this thread for an agent. It must be the current one, or the world must be stopped.
-    pub fn set_held(&self, is_held: bool) {
-        let was_held = self.shared.is_held.swap(is_held, Relaxed);
-        if is_held {
+    pub fn set_suspended_by_agent(&self, is_suspended_by_agent: bool) {
+        let was_suspended = self.shared.is_suspended_by_agent.swap(is_suspended_by_agent, Relaxed);
+        if is_suspended_by_agent {
             self.request_attention();
-        } else if was_held {
+        } else if was_suspended {
             self.shared.resumed.set();
         }
     }
 
     /// While this is on, an agent's suspension of the current thread waits. The JDK asks for that while it holds locks
     /// that the agent's own calls may need.
-    pub fn defer_hold(&self, is_on: bool) {
-        self.shared.defers_hold.store(is_on, Relaxed);
+    pub fn defer_suspension(&self, is_on: bool) {
+        self.shared.defers_suspension.store(is_on, Relaxed);
     }
 
     pub(super) fn needs_attention(&self) -> bool {
         self.is_suspended()
-            || self.shared.is_held.load(Relaxed)
+            || self.shared.is_suspended_by_agent.load(Relaxed)
             || self.shared.has_faulted.load(Relaxed)
             || !self.stop_with.load().is_null()
     }

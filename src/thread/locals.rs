@@ -79,14 +79,14 @@ struct Chunk {
 pub(super) struct Locals {
     /// The next free slot, or the end of a full chunk.
     pub top: Cell<usize>,
-    rare: RefCell<Rare>,
+    rare: RefCell<SlowState>,
     /// Where the current segment starts. The lowest bit is set if `PushLocalFrame` made it.
     pub floor: Cell<usize>,
 }
 
 /// The part of the table that creating and deleting a local reference do not touch on their fast paths.
 #[derive(Default)]
-struct Rare {
+struct SlowState {
     chunks: Vec<Box<Chunk>>,
     /// Deleted slots for reuse. The list is valid only while the floor and the top equal `holes_in`.
     holes: Vec<usize>,
@@ -109,7 +109,7 @@ pub struct Segment {
 
 const PUSHED: usize = 1;
 
-impl Rare {
+impl SlowState {
     fn first_slot(&mut self, index: usize) -> usize {
         if index == self.chunks.len() {
             let slots = std::array::from_fn(|_| Slot::null());
@@ -136,14 +136,14 @@ impl Rare {
 
 impl Locals {
     pub fn new() -> Locals {
-        let mut rare = Rare::default();
+        let mut rare = SlowState::default();
         let start = rare.first_slot(0);
         Locals { top: start.into(), floor: start.into(), rare: rare.into() }
     }
 
     pub fn clear(&mut self) {
         let rare = self.rare.get_mut();
-        *rare = Rare { chunks: rare.chunks.drain(..).take(1).collect(), ..Rare::default() };
+        *rare = SlowState { chunks: rare.chunks.drain(..).take(1).collect(), ..SlowState::default() };
         self.top.set(rare.first_slot(0));
         self.floor.set(self.top.get());
     }
@@ -158,7 +158,7 @@ impl Locals {
     fn find_slot(&self) -> usize {
         let rare = &mut *self.rare.borrow_mut();
         let segment = (self.floor.get() & !PUSHED, self.top.get());
-        let (from, to) = (Rare::position(segment.0), Rare::position(segment.1));
+        let (from, to) = (SlowState::position(segment.0), SlowState::position(segment.1));
         if rare.holes_in != segment {
             rare.holes.clear();
         }
@@ -182,7 +182,7 @@ impl Locals {
 
     /// Makes the locals from `start` to the top stale.
     fn expire_from(&self, start: usize) {
-        let (from, to) = (Rare::position(start), Rare::position(self.top.get()));
+        let (from, to) = (SlowState::position(start), SlowState::position(self.top.get()));
         // The borrow fails under `pop_local_frame`, which holds it. Skipping is harmless there: such a segment has only
         // C's `jobject`s, which carry no serial number.
         if let Ok(rare) = self.rare.try_borrow()
@@ -198,7 +198,7 @@ impl Locals {
     /// Visits the slots in use, and frees surplus chunks.
     pub fn for_each_slot(&self, visit: impl FnMut(&Slot)) {
         let mut rare = self.rare.borrow_mut();
-        let top = Rare::position(self.top.get());
+        let top = SlowState::position(self.top.get());
         // Keep some spare chunks, since C may delete a reference whose frame it has popped.
         rare.chunks.truncate(top.0 + 16);
         rare.slots((0, 0), top).for_each(visit);
@@ -273,7 +273,8 @@ impl Thread {
 
     /// Whether `address` is that of a slot that the collector keeps up to date.
     pub fn is_live_local(&self, address: usize) -> bool {
-        self.has_local_slot(address) && Rare::position(address + SLOT_BYTES) <= Rare::position(self.locals.top.get())
+        self.has_local_slot(address)
+            && SlowState::position(address + SLOT_BYTES) <= SlowState::position(self.locals.top.get())
     }
 
     #[inline(always)]
@@ -298,7 +299,7 @@ impl Thread {
             return self.end_segment(segment);
         }
         let objects: SmallVec<[Ref; 8]> = kept.iter().map(|local| local.compressed(self)).collect();
-        let (from, to) = (Rare::position(segment.top), Rare::position(self.locals.top.get()));
+        let (from, to) = (SlowState::position(segment.top), SlowState::position(self.locals.top.get()));
         self.locals.rare.borrow().slots(from, to).for_each(|slot| slot.store(Ref::NULL));
         for (local, object) in kept.iter().zip(objects) {
             // SAFETY: a local is the address of a slot.

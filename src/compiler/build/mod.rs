@@ -189,7 +189,7 @@ impl Builder<'_> {
             self.safepoint(Op::Enter(scope), None, &[], Some(state));
             self.begin(&self.arguments.clone());
         } else {
-            self.take_locals(monitors);
+            self.add_osr_parameters(monitors);
         }
         self.run(start)
     }
@@ -236,7 +236,7 @@ impl Builder<'_> {
     }
 
     /// For an OSR entry: makes parameters of the interpreter's live locals, and of a `synchronized` method's lock.
-    fn take_locals(&mut self, monitors: u16) {
+    fn add_osr_parameters(&mut self, monitors: u16) {
         let flow = self.frame().flow.clone();
         let layout = self.frame().code.frame;
         let kinds =
@@ -277,7 +277,7 @@ impl Builder<'_> {
             local += self.graph.kind(argument).slots();
         }
         if self.frame().code.frame.lock.is_some() {
-            let object = self.lock_of(method, arguments);
+            let object = self.receiver_or_class(method, arguments);
             let scope = self.scope();
             self.frame_mut().lock = Some(object);
             let locked = self.new_state(DeoptReason::Expected);
@@ -285,7 +285,7 @@ impl Builder<'_> {
         }
     }
 
-    fn lock_of(&mut self, method: MethodRef, arguments: &[Value]) -> Value {
+    fn receiver_or_class(&mut self, method: MethodRef, arguments: &[Value]) -> Value {
         if method.is_static() { self.mirror(method.holder()) } else { arguments[0] }
     }
 

@@ -106,7 +106,7 @@ impl Builder<'_> {
         self.guard(!is_unbound, |this| this.shared_state(true))?;
 
         // The receiver, or the class of a static method: C's second argument, and what `synchronized` locks.
-        let subject = self.lock_of(method, arguments);
+        let subject = self.receiver_or_class(method, arguments);
         let parameters = arguments[usize::from(!method.is_static())..].iter().copied();
         let inputs: Values = [function, subject].into_iter().chain(parameters).collect();
         let ty = method.descriptor().result().erased();

@@ -15,13 +15,13 @@ impl Lowering<'_, '_> {
         let kind = self.graph.kind(left);
         let is_float = matches!(kind, Kind::Float | Kind::Double);
         if is_float && operator == Rem {
-            let (a, b) = (self.passed(left), self.passed(right));
+            let (a, b) = (self.register_bits(left), self.register_bits(right));
             let bits = self.compute_in_slow_path(
                 if kind == Kind::Float { runtime::float_remainder } else { runtime::double_remainder },
                 a,
                 Some(b),
             );
-            return self.received(bits, kind);
+            return self.value_of_bits(bits, kind);
         }
         let (a, b) = (self.get(left), self.get(right));
         if let (false, Div | Rem) = (is_float, operator) {
@@ -59,7 +59,7 @@ impl Lowering<'_, '_> {
         // needs no such case.
         let (join, negated) = (self.new_block(self.is_cold), self.at.ins().ineg(a));
         let is_plain = self.at.ins().icmp_imm_s(IntCC::NotEqual, b, -1);
-        self.unless(is_plain, join, &[negated]);
+        self.continue_if(is_plain, join, &[negated]);
         let quotient = self.at.ins().sdiv(a, b);
         self.jump(join, &[quotient]);
         self.at.goto_bottom(join);

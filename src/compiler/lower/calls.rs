@@ -100,14 +100,14 @@ impl Lowering<'_, '_> {
         if callee == Callee::Java && !self.is_cold {
             self.path.base = None;
         }
-        result.zip(kind).map(|(bits, kind)| self.received(bits, kind))
+        result.zip(kind).map(|(bits, kind)| self.value_of_bits(bits, kind))
     }
 
     fn call_java(&mut self, node: Value, scope: ScopeId) -> Option<clif::Value> {
         let (inputs, kind) = (&self.graph.nodes[node].inputs, self.graph.nodes[node].kind);
         let (mut arguments, mut slot) = (Vec::new(), 0);
         for &input in &inputs[1..] {
-            let (passed, slots) = (self.passed(input), self.graph.kind(input).slots());
+            let (passed, slots) = (self.register_bits(input), self.graph.kind(input).slots());
             if slot < Bridge::REGISTERS {
                 // The second slot of a wide value holds nothing, and matters only if something follows it.
                 arguments.resize(slot, arguments.last().copied().unwrap_or(passed));
@@ -136,7 +136,7 @@ impl Lowering<'_, '_> {
         let mut offset = first;
         for &input in inputs {
             // A narrow store would stall the wide load that reads it.
-            let passed = self.passed(input);
+            let passed = self.register_bits(input);
             let (bits, address) = (self.widen(passed, I64), self.argument_address(offset));
             self.at.ins().store(TRUSTED, bits, address, 0);
             if self.graph.kind(input) == Kind::Reference {

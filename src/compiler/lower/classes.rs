@@ -78,7 +78,7 @@ impl Lowering<'_, '_> {
         [a, b]: [clif::Value; 2],
     ) -> clif::Value {
         let (rare, join) = (self.new_block(true), self.new_block(self.is_cold));
-        self.unless(condition, rare, &[]);
+        self.continue_if(condition, rare, &[]);
         let known = known(self);
         self.jump(join, &[known]);
         self.at.goto_bottom(rare);

@@ -79,7 +79,7 @@ impl Lowering<'_, '_> {
             return Some(result);
         }
         let bits = self.in_register(result, Word::RESULTS[0]);
-        Some(self.received(bits, kind))
+        Some(self.value_of_bits(bits, kind))
     }
 
     /// Completes the transition back from C, whose store of the Java state replaces the marked stores.

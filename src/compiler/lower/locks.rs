@@ -25,7 +25,7 @@ impl Lowering<'_, '_> {
     fn change_mark(&mut self, address: clif::Value, old: clif::Value, new: clif::Value, otherwise: clif::Block) {
         let found = self.at.ins().atomic_cas(TRUSTED, address, old, new);
         let is_changed = self.at.ins().icmp(IntCC::Equal, found, old);
-        self.unless(is_changed, otherwise, &[]);
+        self.continue_if(is_changed, otherwise, &[]);
     }
 
     pub(super) fn lock(&mut self, node: Value, scope: ScopeId) {
@@ -33,10 +33,10 @@ impl Lowering<'_, '_> {
         let (address, rare, push) = (self.mark_address(reference), self.new_block(true), self.new_block(self.is_cold));
         let (top, end) = (self.thread_load(I64, offsets::LOCKS_TOP), self.thread_load(I64, offsets::LOCKS_END));
         let has_room = self.at.ins().icmp(IntCC::NotEqual, top, end);
-        self.unless(has_room, rare, &[]);
+        self.continue_if(has_room, rare, &[]);
         let last = self.at.ins().uload32(TRUSTED, top, -ENTRY as i32);
         let is_another = self.at.ins().icmp(IntCC::NotEqual, last, reference);
-        self.unless(is_another, push, &[reference]);
+        self.continue_if(is_another, push, &[reference]);
 
         let mark = self.at.ins().load(I32, TRUSTED, address, 0);
         let unlocked = self.at.ins().band_imm_u(mark, i64::from(!Mark::LOCKED));
@@ -65,10 +65,10 @@ impl Lowering<'_, '_> {
         let top = self.thread_load(I64, offsets::LOCKS_TOP);
         let entry = self.at.ins().load(I64, TRUSTED, top, -ENTRY as i32);
         let is_not_inner = self.at.ins().icmp(IntCC::NotEqual, entry, reference);
-        self.unless(is_not_inner, pop, &[]);
+        self.continue_if(is_not_inner, pop, &[]);
         let outermost = self.at.ins().bor_imm_u(reference, OUTERMOST);
         let is_outermost = self.at.ins().icmp(IntCC::Equal, entry, outermost);
-        self.unless(is_outermost, rare, &[]);
+        self.continue_if(is_outermost, rare, &[]);
 
         let mark = self.at.ins().load(I32, TRUSTED, address, 0);
         let uncontended = self.at.ins().band_imm_u(mark, i64::from(!Mark::CONTENDED));

@@ -160,7 +160,7 @@ impl Lowering<'_, '_> {
         let (object, end) = (self.thread_load(I64, offsets::TLAB_TOP), self.thread_load(I64, offsets::TLAB_END));
         let (top, rare) = (self.at.ins().iadd(object, bytes), self.new_block(true));
         let fits = self.at.ins().icmp(IntCC::UnsignedLessThanOrEqual, top, end);
-        self.unless(fits, rare, &[]);
+        self.continue_if(fits, rare, &[]);
         self.thread_store(top, offsets::TLAB_TOP);
         let id = self.integer(I32, class.id.0.into());
         self.at.ins().store(TRUSTED, id, object, 0);

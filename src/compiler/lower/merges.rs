@@ -145,7 +145,7 @@ impl Lowering<'_, '_> {
         let (target, mut path) = (self.new_block(self.is_cold), self.path.clone());
         self.pass(target, (header, 0), &passed);
         path.keep(&live);
-        path.forget_until_safepoint();
+        path.clear_block_caches();
         self.receive(target, header, &passed, path);
         self.headers.insert(header, (target, passed));
     }

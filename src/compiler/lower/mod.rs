@@ -186,7 +186,7 @@ impl Lowering<'_, '_> {
             Op::Parameter(slot) => {
                 let passed = self.parameters.get(usize::from(slot)).copied();
                 let bits = passed.unwrap_or_else(|| self.thread_load(I64, offsets::VALUES + 8 * usize::from(slot)));
-                Some(self.received(bits, self.graph.kind(node)))
+                Some(self.value_of_bits(bits, self.graph.kind(node)))
             }
             Op::Binary(operator) => Some(self.binary(operator, inputs[0], inputs[1])),
             Op::Convert(to) => Some(self.convert(inputs[0], to)),
@@ -264,7 +264,7 @@ impl Lowering<'_, '_> {
                 self.at.ins().br_table(index, table);
             }
             Terminator::Return(value) => {
-                let result: Vec<_> = value.into_iter().map(|value| self.passed(value)).collect();
+                let result: Vec<_> = value.into_iter().map(|value| self.register_bits(value)).collect();
                 self.at.ins().return_(&result);
             }
             Terminator::Deoptimize(state) => {
@@ -297,7 +297,7 @@ impl Lowering<'_, '_> {
     }
 
     /// Branches to `otherwise` if the condition is zero, and continues in a new block if it is not.
-    fn unless(&mut self, condition: clif::Value, otherwise: clif::Block, arguments: &[clif::Value]) {
+    fn continue_if(&mut self, condition: clif::Value, otherwise: clif::Block, arguments: &[clif::Value]) {
         let next = self.new_block(self.is_cold);
         self.at.ins().brif(condition, next, &[], otherwise, &block_arguments(arguments));
         self.at.goto_bottom(next);
@@ -356,14 +356,14 @@ impl Lowering<'_, '_> {
     }
 
     /// The value as an integer register passes it. The upper half of an `int` or a `float` is unspecified.
-    fn passed(&mut self, value: Value) -> clif::Value {
+    fn register_bits(&mut self, value: Value) -> clif::Value {
         let lowered = self.get(value);
         let ty = self.type_at(lowered);
         if ty.is_float() { self.at.ins().bitcast(ty.as_int(), MemFlagsData::new(), lowered) } else { lowered }
     }
 
-    /// The inverse of [`Self::passed`].
-    fn received(&mut self, bits: clif::Value, kind: Kind) -> clif::Value {
+    /// The inverse of [`Self::register_bits`].
+    fn value_of_bits(&mut self, bits: clif::Value, kind: Kind) -> clif::Value {
         let bits = if self.type_at(bits) == passed_type(kind) { bits } else { self.at.ins().ireduce(I32, bits) };
         if type_of(kind).is_float() { self.at.ins().bitcast(type_of(kind), MemFlagsData::new(), bits) } else { bits }
     }

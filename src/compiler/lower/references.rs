@@ -57,7 +57,7 @@ impl Path {
     }
 
     /// Clears the fields that are valid only until a safepoint or a merge.
-    pub fn forget_until_safepoint(&mut self) {
+    pub fn clear_block_caches(&mut self) {
         (self.constants, self.states, self.fresh) = Default::default();
     }
 }

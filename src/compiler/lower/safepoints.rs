@@ -55,7 +55,7 @@ impl Lowering<'_, '_> {
             _ => unreachable!("it is a poll"),
         };
         let rare = self.new_block(true);
-        self.unless(is_clear, rare, &[]);
+        self.continue_if(is_clear, rare, &[]);
         self.join_slow_path(node, None, rare, SlowPath { function, arguments: [None; 2], scope });
     }
 
@@ -64,7 +64,7 @@ impl Lowering<'_, '_> {
         self.path.keep(&self.live.across[&node]);
         (0..self.path.held.len()).for_each(|index| self.spill(index));
         self.path.held.iter_mut().for_each(|held| held.register = None);
-        self.path.forget_until_safepoint();
+        self.path.clear_block_caches();
         // After a slow path the code goes on with the fast path's record of the save slots, so only a call on the fast
         // path may reuse one.
         let may_evict = self.graph.op(node).is_full_call();
@@ -160,7 +160,7 @@ impl Lowering<'_, '_> {
         slow_path: SlowPath,
     ) -> Option<clif::Value> {
         self.path.keep(&self.live.across[&node]);
-        self.path.forget_until_safepoint();
+        self.path.clear_block_caches();
         let (mut after, join) = (self.path.clone(), self.new_block(self.is_cold));
         let in_registers: Vec<Held> = after.held.iter().copied().filter(|held| held.register.is_some()).collect();
         self.jump(join, &in_registers.iter().filter_map(|held| held.register).chain(result).collect::<Vec<_>>());

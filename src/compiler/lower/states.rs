@@ -40,7 +40,7 @@ type Locate<'a> = &'a mut dyn FnMut(Value) -> Source;
 impl Lowering<'_, '_> {
     pub(super) fn guard(&mut self, holds: clif::Value, state: StateId) {
         let otherwise = self.deopt_block(state);
-        self.unless(holds, otherwise, &[]);
+        self.continue_if(holds, otherwise, &[]);
     }
 
     /// Builds a cold block, without moving the cursor or changing the path.

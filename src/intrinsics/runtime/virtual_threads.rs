@@ -40,7 +40,7 @@ fn construct(thread: &mut Thread, this: Local, scope: Option<Local>, target: Opt
 
 fn defer_suspension(thread: &Thread, is_on: bool) -> Option<()> {
     // With no listener, compiled code leaves these calls out.
-    thread.defer_hold(is_on && has_listener());
+    thread.defer_suspension(is_on && has_listener());
     Some(())
 }
 

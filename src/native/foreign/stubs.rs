@@ -30,7 +30,7 @@ pub struct Stub {
     moves: AtomicPtr<Moves>,
     /// Whether warm-up is over, so that calls skip `upcall::call_slowly`. That counts them in `calls`, and customizes
     /// the handle once it is hot. It is never set while the checker or an observer is on.
-    pub is_settled: AtomicBool,
+    pub is_warmed_up: AtomicBool,
     pub calls: AtomicU64,
     fast_path: UpcallFastPath,
     pub history: Mutex<History>,
@@ -111,7 +111,7 @@ pub fn open(thread: &Thread, handle: Local, moves: &'static Moves) -> io::Result
     let stub = Stub::numbered(number);
     *stub.history.lock() = History { created: super::watched_place(thread), closed: None };
     stub.calls.store(0, Relaxed);
-    stub.is_settled.store(false, Relaxed);
+    stub.is_warmed_up.store(false, Relaxed);
     stub.moves.store(std::ptr::from_ref(moves).cast_mut(), Relaxed);
     stub.handle.store(thread.globals.create(Reach::Strong, handle.get(thread)).address(), Release);
     Ok(address)

@@ -23,7 +23,7 @@ known_methods! { "java/lang/invoke/MethodHandle" { CUSTOMIZE = "customize" "()V"
 
 /// After this many calls a handle is customized: it gets code of its own, in which it is a constant. See
 /// `foreign/upcall-qsort`.
-const OFTEN: u64 = 100;
+const CUSTOMIZE_THRESHOLD: u64 = 100;
 
 pub struct Upcalls;
 
@@ -42,9 +42,9 @@ impl Receiver for Upcalls {
                 if thread.allows_fast_upcalls() || !is_debuggable() && watch_for_end(Ending::ForbidFastUpcalls) {
                     thread.allow_fast_upcalls();
                 }
-                let is_settled = stub.is_settled.load(Relaxed);
+                let is_warmed_up = stub.is_warmed_up.load(Relaxed);
                 let outcome =
-                    if is_settled { call(thread, stub, image) } else { call_slowly(thread, number as usize, image) };
+                    if is_warmed_up { call(thread, stub, image) } else { call_slowly(thread, number as usize, image) };
                 outcome.map(drop).map_err(|thrown| end_vm(thread, thrown))
             });
         }
@@ -119,14 +119,15 @@ fn attach() -> ThreadHandle {
 unsafe fn call_slowly(thread: &mut Thread, number: usize, image: Image) -> Throws<u64> {
     let stub = Stub::numbered(number);
     let calls = stub.calls.fetch_add(1, Relaxed) + 1;
-    let handle = thread.local_or_null(stub.target(thread).filter(|_| calls == OFTEN).map(|target| target.0));
+    let handle =
+        thread.local_or_null(stub.target(thread).filter(|_| calls == CUSTOMIZE_THRESHOLD).map(|target| target.0));
     match handle.map(|handle| CUSTOMIZE.call(thread, args![handle])) {
         Some(Ok(_)) if !super::is_watched() => stub.open_fast_path(thread, number),
         // That is only for speed, so a lack of memory or of stack is no failure.
         Some(Err(_)) => thread.clear_exception(),
         _ => {}
     }
-    stub.is_settled.store(calls >= OFTEN && !super::is_watched(), Relaxed);
+    stub.is_warmed_up.store(calls >= CUSTOMIZE_THRESHOLD && !super::is_watched(), Relaxed);
     // SAFETY: the caller's promise.
     unsafe {
         if super::is_watched() { (hooks::watch().upcall)(thread, stub, image) } else { call(thread, stub, image) }
