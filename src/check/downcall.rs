@@ -17,7 +17,8 @@ use crate::native::call::widen;
 use crate::native::library::NATIVE_LIBRARIES;
 use crate::native::signature::Downcall;
 use crate::options::Rule;
-use crate::thread::{FramePointer, Local, Register, Thread, Throws};
+use crate::thread::listener::Probes;
+use crate::thread::{FramePointer, Local, Register, Thread, Throws, Value};
 
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
@@ -47,7 +48,8 @@ struct Plan {
 pub fn checked_body(method: MethodRef) -> Closure {
     unsafe extern "C" fn body(thread: &mut Thread, frame: FramePointer, plan: *const ()) -> Answer {
         // SAFETY: the data is the plan below, which is never freed.
-        unsafe { &*plan.cast::<Plan>() }.run(thread, frame).ok().into()
+        let plan = unsafe { &*plan.cast::<Plan>() };
+        if thread.probes().is_empty() { plan.run(thread, frame) } else { plan.run_probed(thread, frame) }.ok().into()
     }
     Closure { body, data: std::ptr::from_ref(Plan::of(method)).cast() }
 }
@@ -167,6 +169,22 @@ impl Plan {
         result
     }
 
+    /// As [`Plan::run`], for a thread whose calls or returns a debugger may want to hear of.
+    #[cold]
+    #[inline(never)]
+    fn run_probed(&self, thread: &mut Thread, frame: FramePointer) -> Throws<u64> {
+        thread.scope(|thread| {
+            if thread.probes().contains(Probes::ENTRY) {
+                thread.report(|listener, thread| listener.native_entered(thread));
+            }
+            let bits = self.run(thread, frame).ok();
+            // SAFETY: the method has just returned it.
+            let result = bits.map(|bits| unsafe { Value::from_register(thread, self.result, bits) });
+            thread.report(|listener, thread| listener.native_returning(thread, result));
+            thread.check_exception().map(|()| result.map_or(0, |result| result.to_register(thread)))
+        })
+    }
+
     #[cold]
     #[inline(never)]
     fn bind(&self, thread: &mut Thread) -> Throws<&'static Site> {
@@ -216,7 +234,7 @@ impl Plan {
 
 impl Call<'_> {
     #[inline(never)]
-    fn settle_activation(&mut self) {
+    pub(super) fn settle_activation(&mut self) {
         if self.state().is_in_critical_section() {
             self.abandon_sections("the native method returns");
         }

@@ -140,7 +140,8 @@ unsafe fn begin<'t>(env: *mut c_void, function: &Declaration, caller: ReturnSlot
     let native = State::of(thread).native().start;
     let site = State::of(thread).sites.find(caller, callee, native);
     let is_watched = State::of(thread).native().frame == thread.jvm_stack.top() || is_outside_java(thread);
-    if !is_watched && site.owner != Owner::Library && is_in_jdk(thread) && handle.address() == env.addr() {
+    let is_jdks = site.owner != Owner::Library && (site.is_in_jdk_agent || !is_watched && is_in_jdk(thread));
+    if is_jdks && handle.address() == env.addr() {
         return None;
     }
     thread.leave_native();

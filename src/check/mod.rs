@@ -2,10 +2,11 @@
 //!
 //! - The checked table wraps the *plain* (unchecked) one: it checks a call, converts its own references (*tickets*) to
 //!   plain handles, and calls the plain function.
-//! - Native methods of the JDK are not checked. Their calls go straight on to the plain table.
+//! - The JDK's native methods and agents are not checked. Their calls go straight on to the plain table.
 //! - Every check happens at a call site, which is looked up by return address and remembers what it has reported.
 //! - If an error's rule has been allowed and the call cannot be carried out, the call is skipped and returns zero.
 
+mod agents;
 mod arenas;
 mod arguments;
 mod attachment;
@@ -32,6 +33,7 @@ mod site;
 mod state;
 mod system_code;
 
+pub use agents::{field_for_agent, local_for_agent, method_for_agent, run_callback};
 pub use attachment::{attached, detaching};
 pub use buffers::watched_memory;
 pub use buffers::{allocate_buffer, free_buffer};

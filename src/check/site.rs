@@ -29,6 +29,8 @@ pub struct Site {
     /// The JNI function that it calls. Empty for the start of a native method, and for an access to memory.
     pub function: &'static str,
     pub owner: Owner,
+    /// Whether it is in `libjdwp.so` or `libinstrument.so`, which make JNI calls under any frame.
+    pub is_in_jdk_agent: bool,
     pub library: Option<Loaded>,
     /// The library's build ID or checksum, if an option asks for the names of sites.
     build: Option<Arc<str>>,
@@ -230,8 +232,11 @@ impl Site {
             Some(library) if library != Loaded::sunda() => Owner::Library,
             _ => Owner::Host,
         };
+        let is_agent =
+            |library: &Loaded| ["libjdwp.so", "libinstrument.so"].iter().any(|it| library.path.ends_with(it));
         let mut site = Site {
             number: 0,
+            is_in_jdk_agent: owner == Owner::Jdk && library.as_ref().is_some_and(is_agent),
             address,
             function,
             owner,

@@ -47,6 +47,8 @@ pub(super) fn unwind(thread: &mut Thread, thrown: Thrown) -> Throws<Pc> {
                 return Ok(probe);
             }
             monitors::abandon(thread, frame, code);
+        } else if is_debuggable() {
+            thread.report(|listener, thread| _ = listener.exception_arrived(thread));
         }
         pop_frame(thread);
     }

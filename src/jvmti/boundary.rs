@@ -9,6 +9,7 @@ use super::environment::Environment;
 use super::error::{self, Error, Outcome, require};
 use super::phase::Phase;
 use super::table::DECLARATIONS;
+use crate::check;
 use crate::classfile::Name;
 use crate::metadata::{ClassRef, FieldId, FieldRef, MethodId, MethodRef};
 use crate::mirror::class::{self, keep_version};
@@ -39,7 +40,7 @@ impl Context<'_> {
     pub fn handle(&mut self, object: impl Into<Option<Local>>) -> Handle {
         let result = object.into().map(|object| self.thread.local(object.get(self.thread)));
         self.results.extend(result);
-        Handle::of_local(result)
+        check::local_for_agent(self.thread, Handle::of_local(result))
     }
 
     pub fn handles(&mut self, objects: impl IntoIterator<Item = Local>) -> Vec<Handle> {
@@ -213,7 +214,7 @@ fn body_of(thread: &Thread, id: Option<&MethodId>) -> Outcome<MethodRef> {
 
 /// The ID that agents know a body by.
 pub fn id_of(body: MethodRef) -> &'static MethodId {
-    if body.is_obsolete() { body.obsolete_id() } else { body.id() }
+    check::method_for_agent(if body.is_obsolete() { body.obsolete_id() } else { body.id() })
 }
 
 fn admit(slot: usize, env: Option<&'static Environment>) -> Outcome<&'static Environment> {

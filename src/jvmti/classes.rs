@@ -3,6 +3,7 @@
 use super::boundary::{Context, Out};
 use super::error::{Error, Outcome, require};
 use super::memory;
+use crate::check::{field_for_agent, method_for_agent};
 use crate::classfile::{Access, Attributes, Type};
 use crate::metadata::{Arena, ClassRef, ClassState, ClassVersion, FieldId, MethodId};
 use crate::mirror::class;
@@ -96,12 +97,12 @@ fn require_prepared(class: ClassRef) -> Outcome {
 
 pub fn methods(_: &mut Context, class: ClassRef, count: Out<i32>, list: Out<*mut &'static MethodId>) -> Outcome {
     require_prepared(class)?;
-    memory::put_list(count, list, &class.methods.iter().map(|method| method.id()).collect::<Vec<_>>())
+    memory::put_list(count, list, &class.methods.iter().map(|method| method_for_agent(method.id())).collect::<Vec<_>>())
 }
 
 pub fn fields(_: &mut Context, class: ClassRef, count: Out<i32>, list: Out<*mut &'static FieldId>) -> Outcome {
     require_prepared(class)?;
-    memory::put_list(count, list, &class.fields.iter().map(|field| field.id()).collect::<Vec<_>>())
+    memory::put_list(count, list, &class.fields.iter().map(|field| field_for_agent(field.id())).collect::<Vec<_>>())
 }
 
 pub fn interfaces(cx: &mut Context, class: ClassRef, count: Out<i32>, list: Out<*mut Handle>) -> Outcome {

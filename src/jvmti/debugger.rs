@@ -5,6 +5,7 @@
 use super::events::{Event, Word, post, post_to};
 use super::thread_records::{self, Key};
 use super::{breakpoints, diversions};
+use crate::check::field_for_agent;
 use crate::classfile::{Bci, CpIndex, Instruction, Kind, Type};
 use crate::heap::Root;
 use crate::metadata::{FieldRef, MethodRef};
@@ -72,7 +73,7 @@ pub fn field_used(thread: &mut Thread, field: FieldRef, object: Option<Local>, v
         Some(value) => (Event::FieldModification, &[Word::Bits(field.ty as u64), Word::Value(value)][..]),
         None => (Event::FieldAccess, &[][..]),
     };
-    let member = [Word::Class(field.holder()), Word::object(object), Word::pointer(field.id())];
+    let member = [Word::Class(field.holder()), Word::object(object), Word::pointer(field_for_agent(field.id()))];
     let arguments = [&place(body, bci.or(Some(Bci(0))))[..], &member, change].concat();
     post_to(thread, event, |env| breakpoints::is_watched(env, field, value.is_some()), &arguments);
 }

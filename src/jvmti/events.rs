@@ -7,6 +7,7 @@ use super::error::{Error, Outcome, require};
 use super::phase::Phase;
 use super::threads::JavaThread;
 use super::{allocations, service, thread_records};
+use crate::check;
 use crate::classfile::Bci;
 use crate::heap::Root;
 use crate::metadata::{ClassRef, MethodRef};
@@ -199,6 +200,10 @@ impl Word {
         Word::Bits(pointer.expose_provenance() as u64)
     }
 
+    fn is_reference(self) -> bool {
+        matches!(self, Word::Thread | Word::Class(_) | Word::Value(Value::Object(_)))
+    }
+
     /// A reference is a new local one, since the agent may delete it.
     fn encode(self, thread: &Thread, env: &Environment) -> u64 {
         let new_local =
@@ -235,6 +240,10 @@ impl Recipient {
             let reported = thread.local_or_null(thread.reported_exception.get(thread));
             let resolutions = thread.resolutions.take();
             without_exception(thread, |thread| {
+                if check::is_on() {
+                    let marked = words.iter().copied().zip(arguments.iter().map(|word| word.is_reference()));
+                    return check::run_callback(thread, self.callback, marked, |words| self.call_as_is(words));
+                }
                 thread.enter_native();
                 self.call_as_is(&words);
                 thread.leave_native();

@@ -5,7 +5,7 @@
 use super::boundary::{Context, Input, Out, with_attached_thread};
 use super::error::Outcome;
 use super::{breakpoints, debugger, memory};
-use crate::arch::stub::Returned;
+use crate::arch::trampolines;
 use crate::classfile::Type;
 use crate::metadata::FieldId;
 use crate::native::boundary::{Function, Handle};
@@ -41,16 +41,21 @@ static WATCHERS: [(usize, Function); 36] = watchers!(
     145 146 147 148 149 150 151 152 153 154 155 156 157 158 159 160 161 162
 );
 
-type FieldFunction = unsafe extern "C" fn(*mut c_void, Handle, Option<&'static FieldId>, u64, f64) -> Returned;
+/// Stands in for any of the field functions. It ends in a jump, so that the checker sees C's own return address.
+#[unsafe(naked)]
+unsafe extern "C" fn watch_field<const SLOT: usize>() {
+    trampolines::observe_and_forward!(report_use::<SLOT>)
+}
 
-/// Stands in for any of the field functions, since it takes and returns both an integer and a floating-point register.
-unsafe extern "C" fn watch_field<const SLOT: usize>(
-    env: *mut c_void,
+/// Has the arguments of any field function, since it takes both an integer and a floating-point register.
+/// Returns the function that C has meant to call.
+unsafe extern "C" fn report_use<const SLOT: usize>(
+    _env: *mut c_void,
     object: Handle,
     id: Option<&'static FieldId>,
     integer: u64,
     float: f64,
-) -> Returned {
+) -> *const () {
     debug_assert!(GETTERS.iter().chain(&SETTERS).any(|slots| slots.contains(&SLOT)));
     let is_store = SETTERS.iter().any(|slots| slots.contains(&SLOT));
     let _ = with_attached_thread(|thread| {
@@ -63,9 +68,7 @@ unsafe extern "C" fn watch_field<const SLOT: usize>(
         });
         debugger::field_used(thread, field, object.rooted(thread).filter(|_| !field.is_static()), value);
     });
-    let function = CHOSEN.lock()[SLOT];
-    // SAFETY: it is the function that C has called, with the arguments that C has passed.
-    unsafe { std::mem::transmute::<*const (), FieldFunction>(function.0)(env, object, id, integer, float) }
+    CHOSEN.lock()[SLOT].0
 }
 
 /// Points every `JNIEnv` at the functions that should be in use now.

@@ -58,8 +58,8 @@ pub trait Listener: Sync {
     /// The top frame, which is a C function's, has been entered or is about to return. `None` if it has thrown.
     fn native_entered(&self, thread: &mut Thread) {}
     fn native_returning(&self, thread: &mut Thread, result: Option<Value>) {}
-    /// The pending exception has reached the top frame, which is interpreted. Returns true to drop the exception and fire a
-    /// probe, which must then divert the frame.
+    /// The pending exception has reached the top frame, which is not compiled. Returns true to drop the exception and
+    /// fire a probe, which must then divert the frame. That is ignored for a native method.
     fn exception_arrived(&self, thread: &mut Thread) -> bool {
         false
     }

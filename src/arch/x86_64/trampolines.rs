@@ -20,6 +20,21 @@ macro_rules! return_slot_as_sixth {
     };
 }
 
+/// Calls the observer with the first four integer arguments and the first floating-point one. Then jumps, with the same
+/// arguments, to the function that the observer has returned.
+macro_rules! observe_and_forward {
+    ($($observer:tt)*) => {
+        std::arch::naked_asm!(
+            ".cfi_startproc", "sub rsp, 40", ".cfi_adjust_cfa_offset 40",
+            "mov [rsp], rdi", "mov [rsp + 8], rsi", "mov [rsp + 16], rdx", "mov [rsp + 24], rcx", "movq [rsp + 32], xmm0",
+            "call {}",
+            "mov rdi, [rsp]", "mov rsi, [rsp + 8]", "mov rdx, [rsp + 16]", "mov rcx, [rsp + 24]", "movq xmm0, [rsp + 32]",
+            "add rsp, 40", ".cfi_adjust_cfa_offset -40", "jmp rax", ".cfi_endproc",
+            sym $($observer)*
+        )
+    };
+}
+
 /// Forwards a call of an export of `libjvm.so`, with the export's index as the only argument.
 macro_rules! pass_export_index {
     ($($target:tt)*) => {
@@ -51,5 +66,6 @@ macro_rules! store_return_address {
 }
 
 pub(crate) use {
-    pass_export_index, pass_own_address, return_slot_as_fourth, return_slot_as_sixth, store_return_address,
+    observe_and_forward, pass_export_index, pass_own_address, return_slot_as_fourth, return_slot_as_sixth,
+    store_return_address,
 };
