@@ -142,10 +142,12 @@ class Row:
             return
         self.built.parent.mkdir(parents=True, exist_ok=True)
         cc = self.jdk.cc
+        # A case may be compiled for a release that is too old for the harness.
+        harness = [] if "javac" in self.spec else [HERE / "harness/Row.java"]
         steps: list[list[str | Path]] = [
             [self.jdk.tool("javac"), "-encoding", "UTF-8", "-proc:none", "-d", "classes",
              *self.spec.get("javac", []),
-             "-cp", ":".join(["classes", *self.jars]), HERE / "harness/Row.java", *self.folder.glob("*.java")]]
+             "-cp", ":".join(["classes", *self.jars]), *harness, *self.folder.glob("*.java")]]
         for source in [HERE / "harness/measure.c", *self.folder.glob("*.c")]:
             if source.stem in ("measure", "host"):
                 steps.append([*cc, source, "-o", source.stem, "-ldl"])
