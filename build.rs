@@ -1,5 +1,7 @@
 //! Compiles the C in `native/`, and the shim that stands in for `libjvm.so` (see `src/native/shim.rs`).
 
+mod packed_relocations;
+
 use std::error::Error;
 use std::fmt::Write;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -13,6 +15,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     cc::Build::new().files(sources).flags(["-Wall", "-Wextra", "-Werror"]).try_compile("sunda_native")?;
     build_shim()?;
     name_build()?;
+    if let Some(argument) = packed_relocations::linker_argument() {
+        println!("cargo::rustc-link-arg-bins={argument}");
+    }
 
     // Only an optimizing build turns the interpreter's calls in tail position into jumps.
     println!("cargo::rustc-check-cfg=cfg(sibling_calls)");

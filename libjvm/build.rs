@@ -1,5 +1,8 @@
 //! Turns the list of exports into Rust, and gives the library the soname and the version of HotSpot's.
 
+#[path = "../packed_relocations.rs"]
+mod packed_relocations;
+
 use std::error::Error;
 use std::path::PathBuf;
 use std::{env, fs};
@@ -16,6 +19,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     fs::write(&versions, "SUNWprivate_1.1 {};\n")?;
     for argument in ["-soname=libjvm.so", "-znodelete", &format!("--version-script={}", versions.display())] {
         println!("cargo::rustc-link-arg-cdylib=-Xlinker\ncargo::rustc-link-arg-cdylib={argument}");
+    }
+    if let Some(argument) = packed_relocations::linker_argument() {
+        println!("cargo::rustc-link-arg-cdylib={argument}");
     }
     Ok(())
 }

@@ -36,10 +36,10 @@ unsafe fn keep_to_this_process(sanitizers: &OsStr) {
     unsafe {
         match preload.as_bytes().strip_prefix(sanitizers.as_bytes()) {
             Some([] | [b':']) => env::remove_var(PRELOAD),
-            Some([_, rest @ ..]) => env::set_var(PRELOAD, OsStr::from_bytes(rest)),
+            Some([b':', rest @ ..]) => env::set_var(PRELOAD, OsStr::from_bytes(rest)),
             // The loader drops the variable for a privileged program.
-            None if libc::getauxval(libc::AT_SECURE) != 0 => {}
-            None => {
+            _ if libc::getauxval(libc::AT_SECURE) != 0 => {}
+            _ => {
                 let mut words = env::args_os();
                 let all = [sanitizers, &preload].join(OsStr::new(":"));
                 let mut again = Command::new(env::current_exe().unwrap_or_default());

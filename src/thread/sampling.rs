@@ -47,7 +47,8 @@ impl Thread {
         let random =
             self.tlab.allocated().wrapping_add(self.handle().address() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let uniform = ((random >> 40) + 1) as f64 / (1 << 24) as f64;
-        (-uniform.ln() * mean as f64) as u64
+        // `f64::ln` would make every start load `libm.so`.
+        (-pxfm::f_log(uniform) * mean as f64) as u64
     }
 
     /// Reports an object that reflection or the like has made, and returns it.

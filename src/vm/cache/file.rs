@@ -5,7 +5,7 @@
 
 use crate::settings::{cache_folder, jdk};
 use crate::vm::own_libjvm::BUILD;
-use memmap2::Mmap;
+use memmap2::{Advice, Mmap};
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
@@ -57,6 +57,8 @@ impl Key {
         let (length, rest) = map.split_first_chunk()?;
         let (&checksum, rest) = rest.split_first_chunk()?;
         let length = u32::from_ne_bytes(*length) as usize;
+        // One call maps what the checksum is about to read. It is only advice.
+        let _ = map.advise_range(Advice::PopulateRead, 0, (8 + length).min(map.len()));
         if checksum != self.checksum(rest.get(..length)?) {
             return None;
         }
