@@ -37,7 +37,7 @@ impl Backend {
             ("opt_level", "none"),
             ("enable_pinned_reg", "true"),
             ("preserve_frame_pointers", "true"),
-            // It says where the prologue saves registers.
+            // The unwind information tells where the prologue stores the callee-saved registers.
             ("unwind_info", "true"),
             ("enable_verifier", verifies),
         ];
@@ -65,6 +65,7 @@ impl Backend {
         let mut tables = complete_tables(code, lowered).ok_or("its frame is too large")?;
 
         let mut bytes = code.code_buffer().to_vec();
+        // This fails on any other relocation, such as Cranelift's library call for a missing instruction.
         machine_code::make_jumps(code, &self.context.func, &mut bytes)
             .ok_or("it needs an instruction that this processor lacks")?;
         let mut returns = Vec::new();
@@ -81,8 +82,9 @@ impl Backend {
         }
         observer.machine_code(&bytes);
 
-        // Running from one cache line into the next costs a cycle, but not where a call returns: see `foreign/critical`.
-        // Only vector constants need their alignment.
+        // Shift the code so that its hottest inline native call returns to the start of a cache line. Falling through
+        // into a new line costs a cycle, but a return fetches a line anyway: see the benchmark `foreign/critical`. Code
+        // with vector constants can shift only by multiples of their alignment.
         let hottest = returns.iter().rev().max_by(|a, b| a.0.frequency.total_cmp(&b.0.frequency)).map_or(0, |it| it.1);
         let step = Some(code.buffer.alignment as usize).filter(|&bytes| bytes >= 16).unwrap_or(1);
         let shift = hottest.wrapping_neg() % CACHE_LINE / step * step;
@@ -94,7 +96,7 @@ impl Backend {
     }
 }
 
-/// Gives the offset that the call returns to.
+/// Patches an inline native call so that it runs on the native stack. Returns the offset that the call returns to.
 fn switch_stacks(code: &CompiledCode, call: InlineCall, bytes: &mut [u8]) -> Option<usize> {
     let (start, after) = machine_code::locate_call(code, call.call)?;
     call.switch_stacks(
@@ -113,6 +115,7 @@ fn complete_tables(code: &CompiledCode, Lowered { mut tables, calls, spills, sav
         |slot, offset: u32| u16::try_from(layout.frame_to_fp_offset - layout.stackslots[slot].offset - offset).ok();
     let registers = machine_code::saved_registers(code)?;
     tables.frame_map = FrameMap { spills: distance(spills, 0)?, saves: distance(saves, 0)?, registers };
+    // Lowering has set each call's source location to its index in `calls`.
     for located in code.buffer.get_srclocs_sorted().iter().filter(|located| !located.loc.is_default()) {
         let (call, first) = (&calls[located.loc.bits() as usize], tables.roots.len() as u32);
         for &(slot, offset) in &call.roots {

@@ -10,6 +10,7 @@ use crate::thread::bridge::Bridge;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+/// A bit set of local variables.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct LocalSet([u64; Bridge::VALUES / 64]);
 
@@ -25,7 +26,8 @@ pub struct BytecodeFlow {
     pub blocks: Vec<BytecodeBlock>,
     /// The reachable blocks, in reverse postorder.
     pub order: Vec<usize>,
-    /// Calls and `athrow`s, each with a handler that has caught something.
+    /// The exception edges that are compiled, as (instruction, handler): from a call or an `athrow` that has thrown, to
+    /// a handler that has caught something. Any other edge deoptimizes.
     pub catches: FxHashSet<(Bci, Bci)>,
     /// Where the compiled code starts: 0, or the loop header of an OSR entry.
     start: Bci,
@@ -228,7 +230,7 @@ impl BytecodeFlow {
         });
     }
 
-    /// The kind of a local variable that is live where the compiled code starts.
+    /// The kind of a local variable at an OSR entry, inferred from a use that the entry reaches. `None` if it is dead.
     pub fn kind_at_start(&self, local: u16) -> Option<Kind> {
         if let Some(kinds) = &self.kinds_at_start {
             return kinds[usize::from(local)];
@@ -251,6 +253,8 @@ impl BytecodeFlow {
         None
     }
 
+    /// Orders the blocks by a depth-first search, and then walks each natural loop backwards from its back edges to
+    /// find the locals that it assigns. A walk that escapes above the header shows an irreducible loop.
     fn find_loops(&mut self, budget: &mut Budget) -> Result<(), &'static str> {
         let first = self.block_at(self.start);
         let mut path = vec![(first, 0)];

@@ -1,6 +1,7 @@
-//! What bounds the time and the memory of one compilation. `docs/compiler.md` gives the figures that follow.
+//! The limits that bound the time and the memory of one compilation. `docs/compiler.md` has the measured results.
 //!
-//! A compilation that passes a limit is tried again without inlining. If that passes one too, the method stays interpreted.
+//! A compilation that exceeds a limit is tried again without inlining. If that exceeds one too, the method stays
+//! interpreted.
 
 /// The bytecode instructions that the builder may translate, counting each copy of an inlined method.
 pub const INSTRUCTIONS: usize = 100_000;

@@ -20,7 +20,8 @@ pub fn for_each_use_on_leaving(graph: &Graph, block: Block, mut visit: impl FnMu
     }
 }
 
-/// Follows the values that are `tracked`. `implied` visits what a node keeps alive besides its inputs and its frame state.
+/// Computes the live-in sets of the values for which `is_tracked` holds. `implied` visits what a node keeps alive
+/// besides its inputs and its frame state.
 pub fn live_in(
     graph: &Graph,
     is_tracked: impl Fn(Value) -> bool,
@@ -39,6 +40,7 @@ pub fn live_in(
         }
         for_each_use_on_leaving(graph, block, &mut add);
     }
+    // Taking one value at a time keeps each set sorted, and makes its last element tell whether the block is visited.
     uses.sort_unstable();
 
     let (mut live_in, mut work, mut budget) = (LiveIn::new(), Vec::new(), Budget::new(limits::LIVE_VALUES));

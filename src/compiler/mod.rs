@@ -43,13 +43,13 @@ use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-/// Lets methods get warm from now on.
+/// Registers the compiler with the interpreter, which from now on profiles methods and requests compilations.
 pub fn enable() {
     tiers::COMPILER.get_or_init(|| tiers::Compiler { is_ready, request: queue::request });
 }
 
-/// Not where executable memory is denied. Valgrind takes whatever is below the stack pointer for dead, the
-/// interpreter's frames included, so it gets no compiled code either.
+/// Whether compiled code can run. It cannot if executable memory is denied. Nor can it under valgrind, which treats
+/// memory below the stack pointer as undefined, and interpreter frames lie there on the JVM stack.
 fn is_ready() -> bool {
     static IS_READY: LazyLock<bool> = LazyLock::new(|| !memcheck::is_valgrind() && code_space::reserve().is_ok());
     *IS_READY
@@ -72,7 +72,7 @@ fn compile(thread: &mut Thread, backend: &mut Backend, request: Request) {
     report::compilation(request.entry_point, outcome, started.elapsed());
 }
 
-/// Gives the addresses of the code.
+/// One attempt at a compilation. Returns the addresses of the code, or the reason for the bailout.
 fn attempt(
     thread: &mut Thread,
     backend: &mut Backend,
@@ -99,7 +99,8 @@ fn compile_and_install(
         observer.after("build", &graph, true);
         passes::optimize(&mut graph, observer).map(|()| used_constants(&graph))
     })?;
-    // A root lasts as long as the class that led to the object.
+    // Root each constant object that the code still uses. The root is in the arena of the class that the object was
+    // reached from, and is freed when that unloads.
     for index in constants {
         let object = &mut graph.objects[index];
         object.root.get_or_insert_with(|| object.owner.arena.add_root(object.local.compressed(thread)));

@@ -17,7 +17,7 @@ struct Waiting {
     /// Keeps the method's body loaded.
     class: Global,
     since: Instant,
-    /// The entry point's count when the request was queued.
+    /// The entry point's count of calls or iterations when the request was queued.
     count: u32,
 }
 
@@ -25,7 +25,7 @@ struct Waiting {
 unsafe impl Send for Waiting {}
 
 static QUEUE: Mutex<Vec<Waiting>> = Mutex::new(Vec::new());
-/// A request has been added, or is done.
+/// Notified when a request is queued, and when a compilation ends.
 static CHANGED: Condvar = Condvar::new();
 /// The ID of the process in which the compiler's thread runs, or `None` if it could not start.
 /// A child of `fork` has no such thread.
@@ -49,6 +49,8 @@ pub fn request(thread: &mut Thread, request: Request) {
     }
 }
 
+/// Starts the compiler's thread on the first call, and returns [`HOME`]. A thread that loses the race waits in the
+/// blocked state, since the winner may need a safepoint to end before it can register the new thread.
 fn start(thread: &mut Thread) -> Option<u32> {
     if HOME.get().is_none()
         && let Some(_starting) = STARTING.try_lock()
@@ -91,6 +93,7 @@ fn serve(handle: ThreadHandle, mut backend: Backend) {
             }
             request.entry_point.postpone(u32::MAX);
         }
+        // The flag is cleared under the lock, so that a thread that waits in `request` cannot miss the notification.
         let queue = QUEUE.lock();
         request.entry_point.is_queued.store(false, Relaxed);
         drop(queue);

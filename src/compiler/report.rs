@@ -13,7 +13,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-/// `perf` looks for just this name. A file that is there already may be another user's trap, so it is never opened.
+/// `perf` requires this path. An existing file could be another user's symbolic link, so it is removed, never opened.
 static PERF_MAP: LazyLock<Option<File>> = LazyLock::new(|| {
     let path = format!("/tmp/perf-{}.map", std::process::id());
     let _ = std::fs::remove_file(&path);
@@ -27,7 +27,7 @@ pub fn total_time() -> Duration {
     Duration::from_micros(TOTAL_MICROSECONDS.load(Relaxed))
 }
 
-/// A closed output is no reason to stop the program.
+/// Records a finished compilation in the total time, the log and `perf`'s map. Write errors are ignored.
 pub fn compilation(entry_point: &EntryPoint, outcome: Result<Range<usize>, &str>, time: Duration) {
     TOTAL_MICROSECONDS.fetch_add(time.as_micros() as u64, Relaxed);
     if options().compiler.logs {

@@ -31,7 +31,8 @@ unsafe fn record<T>(address: u64) -> &'static T {
     unsafe { &*(address as *const T) }
 }
 
-/// Runs `body` in a segment of locals of its own.
+/// Runs `body` in a segment of locals of its own. If it throws, the calling frame is marked for lazy deoptimization,
+/// and the interpreter handles the exception.
 fn deoptimize_if_thrown(thread: &mut Thread, body: impl FnOnce(&mut Thread) -> Throws<u64>) -> u64 {
     thread.scope(body).unwrap_or_else(|_| {
         thread.deoptimize_caller();
@@ -39,6 +40,8 @@ fn deoptimize_if_thrown(thread: &mut Thread, body: impl FnOnce(&mut Thread) -> T
     })
 }
 
+/// The slow path of `Op::Enter`. The frame is below the frame limit, which means a stack overflow, a poll request, or a
+/// continuation's stack that has grown past its watermark.
 pub unsafe extern "C" fn enter(thread: &mut Thread, _: u64, _: u64) -> u64 {
     deoptimize_if_thrown(thread, |thread| {
         if !thread.has_room_for(thread.jvm_stack.top().address()) {
@@ -93,8 +96,8 @@ pub unsafe extern "C" fn unlock(thread: &mut Thread, reference: u64, _: u64) -> 
     (!thread.unlock(unsafe { object(reference) })).into()
 }
 
-/// A subtype test that fills its inline cache. The cache starts with the class to test against. Each later word has a
-/// class ID in its low half and the answer in its high half.
+/// The miss handler of a subtype test's inline cache. The cache starts with the class to test against. Each later word
+/// has a class ID in its low half and the answer in its high half, so one atomic store updates both.
 pub unsafe extern "C" fn is_subtype(_: &mut Thread, cache: u64, id: u64) -> u64 {
     if id as u32 == 0 {
         return 0;
@@ -107,8 +110,9 @@ pub unsafe extern "C" fn is_subtype(_: &mut Thread, cache: u64, id: u64) -> u64 
     answer
 }
 
-/// An itable lookup that fills its inline cache. The cache starts with the interface's method. Each later entry is a
-/// class ID and then the method selected for it, and is written only once.
+/// The miss handler of an interface call's inline cache. Returns the selected method, or 0 if there is none yet. The
+/// cache starts with the interface's method. Each later entry is two words: a class ID and the method selected for it.
+/// An entry is written only once, the method first, so a reader that sees the ID also sees its method.
 pub unsafe extern "C" fn selected(_: &mut Thread, cache: u64, id: u64) -> u64 {
     // SAFETY: as above.
     let (cache, class) = unsafe { (record::<[AtomicU64; 1 + 2 * CACHED_CLASSES]>(cache), ClassId(id as u32).class()) };
@@ -136,7 +140,7 @@ pub unsafe extern "C" fn double_remainder(_: &mut Thread, a: u64, b: u64) -> u64
     remainder(f64::from_bits(a), f64::from_bits(b)).to_bits()
 }
 
-/// Takes the address of the class, and then `dimensions` lengths that are not negative.
+/// `multianewarray`. The frame holds the address of the class, and then `dimensions` lengths that are not negative.
 pub unsafe extern "C" fn new_nested_arrays(thread: &mut Thread, frame: FramePointer, dimensions: *const ()) -> Answer {
     // SAFETY: the code has passed those.
     let register = |index: usize| unsafe { frame.get(Register::new(index as u16)) };
@@ -153,7 +157,7 @@ pub unsafe extern "C" fn register_finalizer(thread: &mut Thread, frame: FramePoi
     interpreter::finalize_later(thread, object).ok().map(|()| 0).into()
 }
 
-/// A leaf.
+/// Reads `errno` after an inline downcall. It is called as a leaf, so no safepoint can change `errno` first.
 pub unsafe extern "C" fn errno(_: &Thread, _: FramePointer) -> Answer {
     // SAFETY: it is this thread's own.
     Some(unsafe { *libc::__errno_location() } as u32 as u64).into()

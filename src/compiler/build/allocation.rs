@@ -23,6 +23,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn instantiate(&mut self, class: ClassRef) -> Step<Value> {
+        // The interpreter handles a class that cannot be instantiated, or whose instances vary in size.
         if class.access.intersects(classfile::Access::ABSTRACT | classfile::Access::INTERFACE)
             || class.layout.instance_bytes == 0
         {
@@ -67,7 +68,7 @@ impl Builder<'_> {
         Ok(array)
     }
 
-    /// `Object.<init>`, which does nothing unless the object is finalized.
+    /// `Object.<init>`, which registers the object for finalization if its class has a finalizer.
     pub(super) fn initialize_object(&mut self, object: Value) -> Step {
         let id = self.class_id(object);
         let bit = self.with_number(Operator::And, id, ClassId::FINALIZED.into());

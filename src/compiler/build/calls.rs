@@ -18,13 +18,15 @@ use std::rc::Rc;
 const TINY: usize = 12;
 const SMALL: usize = 40;
 const LARGE: usize = 330;
-/// Sizes of the graph, in nodes. Past `ROOMY` a call must be common to be inlined, past `CROWDED` its callee must be
-/// tiny, and past `FULL` nothing is inlined.
+/// Sizes of the graph, in nodes. The call frequency that inlining requires grows with the square of the size over
+/// `ROOMY`. Past `CROWDED` only tiny callees are inlined, past twice that only `@ForceInline` methods and lambda forms,
+/// and past `FULL` nothing.
 const ROOMY: usize = 1800;
 const CROWDED: usize = 3500;
 const FULL: usize = 20_000;
 /// A method that is already compiled to more bytes than this is called, not inlined.
 const LARGE_CODE: usize = 5000;
+/// The deepest inlining, not counting `@ForceInline` methods and lambda forms.
 const DEEPEST: usize = 14;
 
 impl Builder<'_> {
@@ -147,6 +149,8 @@ impl Builder<'_> {
             let (resolved, interface) = self.or_deoptimize(rest)?;
             return self.dispatch(resolved, interface, arguments);
         };
+        // The class test also rejects null, but as a failed speculation. At a call that has thrown, null gets a check
+        // of its own, whose failure is expected.
         if self.flags().contains(ProfileFlags::THREW) {
             self.check_not_null(arguments[0])?;
         }
@@ -160,6 +164,7 @@ impl Builder<'_> {
         })
     }
 
+    /// An indirect call: through the vtable or, for an interface's method, through an inline cache.
     fn dispatch(
         &mut self,
         resolved: MethodRef,
@@ -224,7 +229,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn call_out_of_line(&mut self, method: MethodRef, arguments: &[Value]) -> Step<Option<Value>> {
-        // A wrapper is the method's entry, so it would call itself.
+        // A wrapper is its method's entry point, so an ordinary call from it would recurse for ever.
         if self.frames.is_empty() {
             return Err(self.deoptimize());
         }

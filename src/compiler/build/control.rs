@@ -57,6 +57,8 @@ impl Builder<'_> {
         self.terminate(Terminator::Jump(header))
     }
 
+    /// Ends the current block as the preheader of the loop at bytecode block `index`, and starts the loop's header with
+    /// a poll. Each operand-stack slot and each `assigned` local gets a phi, which [`Self::arrive`] completes.
     pub(super) fn begin_loop(&mut self, index: usize, assigned: LocalSet) {
         let state = self.new_state(DeoptReason::FailedSpeculation(ProfileFlags::HOISTED_GUARD_FAILED));
         let marker = self.graph.append(self.path.block, Op::Preheader, None, &[]);
@@ -105,6 +107,7 @@ impl Builder<'_> {
         let index = flow.index(self.frame().bci);
         let next = flow.instructions.get(index + 1).ok_or(Stop::Bailout("it runs off its end"))?.0;
         let [taken, fallen] = self.counts().into_inner().unwrap_or_default();
+        // If one side has never been taken, a guard replaces the branch.
         if self.holds(condition).is_none() && self.is_mature(taken + fallen) && taken.min(fallen) == 0 {
             self.expect(if taken == 0 { !condition } else { condition })?;
         }
@@ -152,7 +155,8 @@ impl Builder<'_> {
         if prunes {
             cases.retain(|case| case.2 != 0);
         }
-        // Keys that were never seen deoptimize. They need cases of their own unless the default does too.
+        // Keys that were never seen deoptimize. If the default was never taken either, they can fall through to it.
+        // Otherwise they are put back as cases with a count of 0.
         let mut defaults: Vec<Case> =
             switch.cases().filter(|_| prunes && count(0) != 0).map(|(key, to)| (key, to, 0)).collect();
         defaults.retain(|unmet| cases.binary_search_by_key(&unmet.0, |case| case.0).is_err());
@@ -199,6 +203,7 @@ impl Builder<'_> {
             return Ok(());
         }
 
+        // The keys are dense enough for a jump table. Cases with the same target share one successor block.
         let mut targets = vec![default];
         let mut rows = FxHashMap::default();
         for &(_, to, count) in cases {
@@ -223,6 +228,7 @@ impl Builder<'_> {
         self.search(key, cases, default, prunes)
     }
 
+    /// Ends `path` with a jump to a case's target. If `prunes`, a case that has never been taken deoptimizes instead.
     fn take_case(&mut self, path: Path, (target, count): (Bci, u64), prunes: bool) -> Step {
         self.path = path;
         self.check_size()?;
@@ -230,6 +236,7 @@ impl Builder<'_> {
             self.deoptimize();
             return Ok(());
         }
+        // The key is off the operand stack only for this edge. The frame states of the other cases still need it.
         let key = self.variables().stack.pop().flatten();
         self.jump_from(self.path.clone(), target)?;
         self.variables().stack.push(key);

@@ -1,5 +1,5 @@
 //! `System.arraycopy` between arrays of one known primitive type. The bounds checks are inlined, and the copy is a
-//! critical call with no stub: see `compute/strings`.
+//! critical call (no safepoint, no stub): see the benchmark `compute/strings`.
 
 use super::intrinsics::Replacement;
 use super::{Builder, Step};

@@ -25,6 +25,8 @@ impl Builder<'_> {
         Self::thread_field(offsets::PENDING, Type::Reference, Alias::Untracked)
     }
 
+    /// The frame state for an exception that is pending in the frame at `depth`: an empty operand stack, and the locals
+    /// that are live in its handlers.
     fn throwing_state(&mut self, depth: usize, reason: DeoptReason) -> StateId {
         let frame = &self.frames[depth];
         self.state_from(depth, frame.flow.live_in_handlers(frame.bci), 0, reason)

@@ -1,4 +1,4 @@
-//! `linkToNative`. With a constant entry point, it is a call of the C function itself.
+//! Downcalls (`linkToNative`). With a constant `NativeEntryPoint`, compiled code calls the C function directly.
 
 use super::intrinsics::Replacement;
 use super::jdk_classes::JdkClass;
@@ -24,6 +24,7 @@ impl Builder<'_> {
         let parent = self.scope();
         let scope = self.scope_of(code, None, parent);
         let call = self.call_inline(moves, scope, passed);
+        // `Linker.Option.captureCallState`: save `errno` before any other code can change it.
         if let Some((_, buffer)) = moves.group(passed).find(|(it, _)| it.word == Word::STATE_BUFFER) {
             let read = Callee::Leaf(runtime::errno as *const () as usize, true);
             let errno = self.effect(Op::Call(read, scope), Some(Kind::Int), &[]);
@@ -56,8 +57,9 @@ impl Builder<'_> {
         Ok(result)
     }
 
-    /// A downcall with a struct takes its buffers from a carrier-local variable that is set once. Caching that in the
-    /// thread block saves a chain of six loads: see `foreign/struct-by-value`.
+    /// The intrinsic for `CarrierThreadLocal.get`, where the linker fetches its buffers for a downcall that passes a
+    /// struct. That variable is set once for each carrier, so its value is cached in the thread block. This saves a
+    /// chain of six loads: see the benchmark `foreign/struct-by-value`.
     pub(super) fn linker_buffers(&mut self, get: MethodRef, arguments: &[Value]) -> Replacement {
         let mut callers = self.frames.iter().rev().map(|frame| frame.code.method.holder());
         if !JdkClass::BufferStack.is(callers.next()?) || !JdkClass::SharedUtils.is(callers.next()?) {
@@ -78,6 +80,7 @@ impl Builder<'_> {
         }))
     }
 
+    /// Whether this accesses a confined session's acquire count, from within the session's method named `method`.
     fn is_use_count(&self, field: &Field, method: &str) -> bool {
         let current = self.method();
         field.ty == Type::Int && current.name() == method && JdkClass::ConfinedSession.is(current.holder())
@@ -91,8 +94,9 @@ impl Builder<'_> {
         }
     }
 
-    /// Speculates that the count is unchanged when the session is released. The next call then does not depend on two
-    /// stores: see `foreign/downcall-pointer`.
+    /// In `release0`, speculates that the acquire count is still what `acquire0` stored, and returns that value in
+    /// place of the loaded one. This breaks the chain of store-to-load dependencies from one downcall to the next: see
+    /// the benchmark `foreign/downcall-pointer`.
     pub(super) fn predict_use_count(&mut self, field: &Field, scope: Value, loaded: Value) -> Step<Value> {
         let raised = self.use_counts.get(&scope).filter(|raised| self.graph.dominates(raised.0, self.path.block));
         let Some(&(_, count)) = raised.filter(|_| self.is_use_count(field, "release0") && self.may_speculate()) else {

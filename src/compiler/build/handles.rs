@@ -42,11 +42,13 @@ impl Builder<'_> {
         target.argument_slots().filter_map(Type::kind).eq(arguments.iter().map(|&argument| self.graph.kind(argument)))
     }
 
+    /// Null-checks `object` and loads one field of the chain from a method handle to its target method.
     fn link_of(&mut self, object: Value, offset: FieldOffset, ty: Type) -> Step<Value> {
         self.check_not_null(object)?;
         Ok(self.load(Access::plain(Place::Object, offset.0 as i32, ty, Alias::Untracked), &[object]))
     }
 
+    /// An indirect call of the method that a `MemberName`, which is not a constant, has been resolved to.
     fn call_member(&mut self, member: Value, form: MethodRef, arguments: &[Value]) -> Step<Option<Value>> {
         let resolved = self.link_of(member, METHOD.offset(), Type::Reference)?;
         let target = self.link_of(resolved, VM_WORD, Type::Long)?;

@@ -118,6 +118,8 @@ impl Builder<'_> {
         Ok(self.binary(operator, left, right))
     }
 
+    /// A branch on a comparison with zero or null. If `value` comes from `lcmp`, `fcmp` or `dcmp`, this compares that
+    /// instruction's operands directly.
     fn test_and_branch(&mut self, kind: Kind, condition: Condition, value: Value, target: Bci) -> Step {
         let (unordered, left, right) = match self.path.compared {
             Some((result, unordered, left, right)) if result == value => (unordered, left, right),

@@ -8,7 +8,7 @@ use crate::heap::Mark;
 use crate::metadata::{Code, Field, MethodRef, Traits};
 use crate::method_area::reflect::is_plumbing;
 
-/// `None` leaves the call as it is.
+/// The outcome of trying an intrinsic. `None` means that none applies, and an ordinary call is built.
 pub type Replacement = Option<Step<Option<Value>>>;
 
 impl Builder<'_> {
@@ -27,6 +27,7 @@ impl Builder<'_> {
             (JdkClass::Class, _) => self.class_intrinsic(method, arguments)?,
             (JdkClass::Object, b"getClass") => self.class_of(first?),
             (JdkClass::Object, b"hashCode") | (JdkClass::System, b"identityHashCode") => {
+                // The hash is in the mark word, and is 0 until it is assigned. Null reads as 0 too.
                 let mark = self.load(Access::plain(Place::Object, 4, Type::Int, Alias::Untracked), arguments);
                 let hash = self.with_number(Operator::Ushr, mark, Mark::HASH_SHIFT.into());
                 return Some(self.unless_zero(hash, code, arguments));
@@ -70,7 +71,7 @@ impl Builder<'_> {
         Some(Ok(Some(value)))
     }
 
-    /// `cached`, or if that is zero, what the method's leaf gives.
+    /// Returns the `cached` hash or, if that is zero, calls the method's leaf to compute it.
     fn unless_zero(&mut self, cached: Value, code: &'static Code, arguments: &[Value]) -> Step<Option<Value>> {
         let is_zero = self.is_zero(cached);
         self.if_else(
@@ -165,7 +166,8 @@ impl Builder<'_> {
         })
     }
 
-    /// These have leaves, so their bytecode has no profile.
+    /// Intrinsics of `String` and `StringUTF16`. The interpreter runs these methods as leaves, so their bytecode has no
+    /// profile to inline it by.
     fn string_intrinsic(&mut self, code: &'static Code, arguments: &[Value]) -> Replacement {
         let (method, first) = (code.method, arguments.first().copied());
         let field =

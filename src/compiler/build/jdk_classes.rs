@@ -13,14 +13,14 @@ pub enum JdkClass {
     CarrierThreadLocal,
     Class,
     ConfinedSession,
-    /// Those that have `checkIndex`.
+    /// `Objects` and `Preconditions`, for `checkIndex`.
     IndexChecks,
     /// `InternalError` and those of its superclasses that are errors.
     InternalError,
     /// `Math` and `StrictMath`.
     Math,
     MethodHandleImpl,
-    /// Those that mount virtual threads.
+    /// `VirtualThread` and `Continuation`, whose code mounts virtual threads and so sees the current thread change.
     Mounter,
     Object,
     PhantomReference,
@@ -88,7 +88,7 @@ impl JdkClass {
     }
 }
 
-/// Whether the VM changes the field behind the program's back, whatever it is declared as.
+/// Whether the VM itself writes the field, as the collector clears a referent. Its loads are then never reused.
 pub fn is_changed_by_vm(field: &Field) -> bool {
     field.name == "referent" && JdkClass::Reference.is(field.holder())
         || field.name == "target" && JdkClass::CallSite.is(field.holder())

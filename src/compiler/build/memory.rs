@@ -20,7 +20,9 @@ impl Builder<'_> {
         if op.is_pure() {
             return self.pure_after(op, kind.unwrap_or(Kind::Int), inputs, checks);
         }
-        // A test of an array's class also types its elements. The pass hands that dependency on, so it is left to the pass.
+        // A cast of an array also narrows the type of its elements. Reusing an earlier value here would lose the
+        // dependency on that cast, so such a load is left to the load-elimination pass, which carries dependencies
+        // over.
         let is_typed_by_test = access.alias == Alias::Element(Type::Reference) && self.has_class_test(inputs[0]);
         if let Some(known) = self.path.memory.find(access, inputs).filter(|_| !is_typed_by_test) {
             return known;
@@ -70,7 +72,7 @@ impl Builder<'_> {
                     self.load_at(address, std::mem::offset_of!(Class, initializer), Type::Long, Alias::Untracked);
                 let state = Access::plain(Place::Address, Class::STATE as i32, Type::Byte, Alias::Untracked);
                 let state = self.load(Access { order: Order::Acquire, ..state }, &[address]);
-                // Read afresh, since a virtual thread may have moved to another carrier.
+                // `Op::Thread` is not value-numbered, since a virtual thread may have moved to another carrier.
                 let me = self.graph.append(self.path.block, Op::Thread, Some(Kind::Long), &[]);
                 let is_mine = self.test(Test::Equal, initializer, me);
                 let is_done = self.test(Test::Equal, state, done);
@@ -93,7 +95,8 @@ impl Builder<'_> {
         Access { place: Place::Object, offset: field.offset.0 as i32, ty: field.ty, alias, order }
     }
 
-    /// The field, and the object that has it.
+    /// Returns the resolved field and the object that holds it, after the null check or the class-initialization check.
+    /// `object` is `None` for a static field, which is stored in its class's mirror.
     fn field(&mut self, index: CpIndex, object: Option<Value>) -> Step<(FieldRef, Value)> {
         let field =
             self.method().version().resolved::<Field>(index).filter(|field| field.is_static() == object.is_none());
@@ -117,7 +120,8 @@ impl Builder<'_> {
         let mut access = self.access_to(field);
         let is_scoped = self.frames.iter().any(|frame| frame.code.method.traits().contains(Traits::SCOPED));
         match access.alias {
-            // Whether a memory session is alive has to be read after the last safepoint.
+            // A `@Scoped` method checks that a memory session is still open. Another thread may close the session while
+            // this one is at a safepoint, so the value must not be reused across one.
             Alias::Field(_) if is_scoped => access.alias = Alias::Scoped(field),
             // A constructor may see the field before it is set.
             Alias::Final(_) if self.is_being_constructed(holder, field) => {
@@ -144,6 +148,8 @@ impl Builder<'_> {
         let (field, holder) = self.field(index, object)?;
         let method = self.method();
         let is_initializer = method.name() == if field.is_static() { "<clinit>" } else { "<init>" };
+        // A final field may be set only by its own class and, from class-file version 53, only in an initializer.
+        // Otherwise the interpreter throws `IllegalAccessError`.
         let may_be_final = method.holder().is_trusted
             || field.holder() == method.holder()
                 && (is_initializer || method.version().record().file.version.major < 53);
@@ -176,7 +182,9 @@ impl Builder<'_> {
         self.check_for(is_in_bounds)
     }
 
-    /// `ty` may be wider than the array's own elements, of type `of`.
+    /// The access to an array element, and the inputs that give its address. `of` is the array's element type, and `ty`
+    /// the type accessed, which may be wider, as for a `char` in a string's `byte[]`. A small constant index is folded
+    /// into the offset.
     pub(super) fn element(&mut self, (ty, of): (Type, Type), array: Value, index: Value) -> (Access, Values) {
         let access = Access::plain(Place::Element, ARRAY_ELEMENTS as i32, ty, Alias::Element(of));
         match self.graph.integer(index).filter(|index| (0..1 << 20).contains(index) && ty == of) {
@@ -188,7 +196,7 @@ impl Builder<'_> {
         }
     }
 
-    /// The length of null is 0, so this is the null check too.
+    /// The range check. It is the null check too, since `Op::Length` gives 0 for null.
     fn check_element(&mut self, array: Value, index: Value) -> Step<Values> {
         let length = self.length_unchecked(array);
         self.check_index(index, length)

@@ -41,6 +41,7 @@ impl Path {
 }
 
 impl Variables {
+    /// Clears the locals that are not `live`, so that they get no phis.
     pub fn keep(&mut self, live: LocalSet) {
         for (local, value) in self.locals.iter_mut().enumerate() {
             if !live.has(local) {

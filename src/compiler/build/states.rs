@@ -123,12 +123,13 @@ impl Builder<'_> {
         self.guard(condition, |this| this.shared_state(this.flags().contains(ProfileFlags::THREW)))
     }
 
-    /// A guard for what the profile has always seen.
+    /// A guard for what the profile has always seen. If it fails, the interpreter updates the profile.
     pub(super) fn expect(&mut self, condition: Condition) -> Step {
         self.guard(condition, |this| this.shared_state(false))
     }
 
-    /// A guard for what the profile does not record. See [`Self::may_speculate`].
+    /// A guard for a guess that the profile has no data on. If it fails, the instruction is flagged so that the next
+    /// compilation does not guess there. See [`Self::may_speculate`].
     pub(super) fn speculate(&mut self, condition: Condition) -> Step {
         self.guard(condition, Self::speculation_state)
     }

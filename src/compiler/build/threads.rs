@@ -1,8 +1,8 @@
 //! Intrinsics for the thread natives that only load or store a field of the thread block.
 //! See `virtual/park` in the benchmarks.
 //!
-//! These loads are not reused, since a virtual thread may be on another carrier after any call.
-//! The current thread is the exception.
+//! These loads are never merged or hoisted, since a virtual thread may be on another carrier after any call.
+//! `Thread.currentThread()` is the exception: it is the same object on every carrier.
 
 use super::Builder;
 use super::intrinsics::Replacement;

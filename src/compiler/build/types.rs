@@ -72,15 +72,15 @@ impl Builder<'_> {
         ty
     }
 
-    /// On any path.
+    /// Whether the object's class has been tested anywhere so far, even off the current path.
     pub(super) fn has_class_test(&self, object: Value) -> bool {
         self.learned.get(&object).is_some_and(|tests| tests.iter().any(|(ty, _)| ty.class.is_some()))
     }
 
     /// The dependencies of a node that relies on an object's type: the tests that the object has been through.
     ///
-    /// A test of its class counts even if it does not dominate this block, because each path to a merge may have a cast of
-    /// its own. A null check is always repeated after a merge.
+    /// A test of its class counts even if it does not dominate this block, because each path to a merge may have a cast
+    /// of its own. A null check counts only if it dominates, since the builder repeats it after a merge.
     pub(super) fn type_dependencies(&mut self, object: Value) -> Values {
         let Some(tests) = self.learned.get(&object) else { return Values::new() };
         if tests.len() > RECENT {
@@ -218,7 +218,9 @@ impl Builder<'_> {
     pub(super) fn cast(&mut self, index: CpIndex, object: Value) -> Step {
         let Some(class) = self.tested_class(index, object)? else { return Ok(()) };
         let observed = self.observed();
-        // Once the cast has thrown, its guard is expected to fail, and so must not also speculate that there is no null.
+        // If the profile has never seen null, one class test checks the cast and also proves the object non-null. Not
+        // once the cast has thrown: its guard's failures then count as expected, and would hide a wrong guess about
+        // null.
         let may_exclude_null =
             observed.nulls == 0 && self.is_mature(observed.total()) && !self.flags().contains(ProfileFlags::THREW);
         if may_exclude_null && !self.is_known_to_fit(object, class) {
@@ -234,7 +236,7 @@ impl Builder<'_> {
             || self.type_of(object).class.is_some_and(|known| known.is_subtype_of(class))
     }
 
-    /// Checks that the object is null or an instance of the class.
+    /// The check of `checkcast`: deoptimizes unless the object is null or an instance of the class.
     pub(super) fn check_fits(&mut self, object: Value, class: ClassRef) -> Step {
         if self.is_known_to_fit(object, class) {
             return Ok(());

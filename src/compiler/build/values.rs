@@ -98,7 +98,8 @@ impl Builder<'_> {
         }
     }
 
-    /// A simpler value with the same bits under `mask`. This drops a scaled index from an alignment check.
+    /// A simpler value that agrees with `value` in every bit up to the highest of `mask`. This drops a scaled index
+    /// from an alignment check such as `(base + 8 * i) & 7`, which makes the check loop-invariant.
     fn with_low_bits_of(&mut self, value: Value, mask: i64, depth: usize) -> Value {
         const DEEPEST: usize = 8;
         let (Op::Binary(operator), ..DEEPEST) = (self.graph.op(value), depth) else { return value };
@@ -192,7 +193,8 @@ impl Builder<'_> {
         self.test(Test::Equal, value, zero)
     }
 
-    /// `unordered` is what a comparison with NaN counts as, or 0 for integers.
+    /// `unordered` is the three-way result if an operand is NaN: -1 for `fcmpl` and `dcmpl`, 1 for `fcmpg` and `dcmpg`,
+    /// and 0 for integers. A condition that holds for NaN is built as the negation of one that does not.
     pub(super) fn compare(
         &mut self,
         condition: classfile::Condition,

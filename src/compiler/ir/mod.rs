@@ -51,9 +51,9 @@ pub type ScopeId = Option<u16>;
 
 pub struct Node {
     pub op: Op,
-    /// Of the result.
+    /// The kind of the result. `None` if the node has none.
     pub kind: Option<Kind>,
-    /// Of a result that is a reference. It holds wherever the value exists.
+    /// The type of a result that is a reference. It holds wherever the value exists, whatever the path.
     pub ty: ReferenceType,
     pub inputs: Values,
     /// The guards and anchors that make this node safe. It never moves to before them.
@@ -91,7 +91,7 @@ pub struct BlockData {
 /// What the interpreter's frames would hold at some point: one frame for each inlined method.
 #[derive(Clone)]
 pub struct FrameState {
-    /// Of the innermost frame.
+    /// The scope of the innermost frame. Its parents are those of the others.
     pub scope: ScopeId,
     /// The live registers of each frame, outermost first.
     pub registers: Vec<Vec<(u16, Value)>>,

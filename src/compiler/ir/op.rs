@@ -17,7 +17,7 @@ pub enum Op {
     /// What scalar replacement makes of a `New`. It is in no block, and only frame states name it.
     Virtual,
 
-    /// An integer divisor is not zero.
+    /// For an integer division or remainder, a guard has already excluded a divisor of zero.
     Binary(Operator),
     Convert(Type),
     /// Gives 0 or 1.
@@ -54,7 +54,8 @@ pub enum Op {
 
     /// Deoptimizes unless `(input != 0) == expected`.
     Guard(bool),
-    /// Stands for control having reached its block. What a branch makes safe depends on this.
+    /// Stands for control having reached its block. A node that is safe only on one side of a branch depends on that
+    /// side's anchor, and so is never hoisted above the branch.
     Anchor,
     /// Marks a loop's preheader. Its frame state is for the guards that are hoisted there.
     Preheader,
@@ -64,17 +65,17 @@ pub enum Op {
     Enter(ScopeId),
     /// Follows an inline native call. Deoptimizes if that has thrown, or if the code was invalidated meanwhile.
     AfterNative(ScopeId),
-    /// An array has its length as an input.
+    /// Allocates an instance, or an array whose length is the input.
     New(ClassRef, ScopeId),
     Lock(ScopeId),
     /// If it has a frame state, it deoptimizes when the thread is not the owner.
     Unlock,
     Call(Callee, ScopeId),
-    /// The second word that its input, a call, returns. That of a leaf is 0 if the leaf has declined.
+    /// The second result register of its input, which is a call. For a leaf, 0 means that the leaf has declined.
     SecondResult,
 }
 
-/// Each is false for NaN.
+/// A comparison. Each is false if an operand is NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Test {
     Equal,
@@ -145,7 +146,8 @@ pub enum Alias {
     Field(FieldRef),
     /// A field that only its constructor changes.
     Final(FieldRef),
-    /// As `Field`, for whether a memory session is alive. What a load gives holds only until the next safepoint.
+    /// A field read in a `@Scoped` method, such as whether a memory session is open. As `Field`, but the loaded value
+    /// holds only until the next safepoint.
     Scoped(FieldRef),
     Element(Type),
     /// `Thread.currentThread()`, which no call changes.
@@ -154,6 +156,7 @@ pub enum Alias {
     Immutable,
     /// Loads are never merged or moved, and stores change nothing that the compiler tracks.
     Untracked,
+    /// May touch any memory, as `Unsafe` can. A store is a barrier.
     Any,
 }
 
@@ -204,7 +207,8 @@ impl Op {
         }
     }
 
-    /// Whether it is safe only for objects of the right class, or passes an object or its class on to what is.
+    /// Whether it is safe only for objects of the right class, or forwards an object or its class to such a node. It
+    /// must then keep the dependencies of its inputs when those are replaced.
     pub fn relies_on_types(self) -> bool {
         use Op::*;
         matches!(self, Load(_) | Store(_) | Phi | Select | ClassId | ClassAddress | CanStore)

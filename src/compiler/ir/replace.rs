@@ -87,8 +87,9 @@ impl Graph {
         true
     }
 
-    /// An input that is replaced may have vouched for an object's type: a load of a typed field does, and what takes its
-    /// place may have that type only after a cast. So the input's users take over its dependencies.
+    /// Gives `node` the dependencies of its replaced inputs. A load of a field has the field's type with no check, but
+    /// the value that replaces it may have that type only after a cast. The load's users must then stay below that
+    /// cast.
     fn inherit_dependencies(&mut self, node: Value, replacements: &Replacements) {
         if !self.op(node).relies_on_types() {
             return;

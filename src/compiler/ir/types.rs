@@ -19,7 +19,7 @@ impl ReferenceType {
         ReferenceType { class, is_exact, is_non_null: false }
     }
 
-    /// An instance of `class`.
+    /// An instance of `class`, and never null.
     pub fn non_null(class: Option<ClassRef>) -> ReferenceType {
         ReferenceType { is_non_null: true, ..ReferenceType::of(class) }
     }
@@ -32,7 +32,8 @@ impl ReferenceType {
         self.class.filter(|_| self.is_exact)
     }
 
-    /// For a value that has both types. Only the more useful of the two classes is kept.
+    /// The type of a value that is known to have both types. Only one class can be kept: an exact one if there is one,
+    /// and otherwise `other`'s if it is a subtype of `self`'s or `self`'s is an interface.
     pub fn intersect(self, other: ReferenceType) -> ReferenceType {
         let is_narrower =
             |class: ClassRef| self.class.is_none_or(|known| class.is_subtype_of(known) || known.is_interface());
@@ -41,7 +42,7 @@ impl ReferenceType {
         ReferenceType { is_non_null: self.is_non_null || other.is_non_null, ..best }
     }
 
-    /// For a value that has either type.
+    /// The type of a value that has one type or the other, as at a phi: their nearest common superclass.
     pub fn union(self, other: ReferenceType) -> ReferenceType {
         let class = self.class.zip(other.class).and_then(|(a, b)| a.ancestors().find(|class| b.is_subtype_of(class)));
         let is_exact = self.is_exact && other.is_exact && self.class == other.class;

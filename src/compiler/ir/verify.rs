@@ -114,7 +114,8 @@ impl Verifier<'_> {
     }
 }
 
-/// A safepoint needs a frame state unless it is in a wrapper, where nothing follows that an assumption could break.
+/// Guards and preheaders need a frame state. So does a safepoint, except in a wrapper: that only returns after its
+/// call, so it never has to be deoptimized there.
 fn needs_state(graph: &Graph, op: Op) -> bool {
     let has_bytecode = graph.scopes.first().is_some_and(|scope| scope.bci.is_some());
     matches!(op, Op::Guard(_) | Op::Preheader) || op.is_safepoint() && has_bytecode

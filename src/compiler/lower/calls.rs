@@ -41,8 +41,8 @@ impl Lowering<'_, '_> {
         self.at.func.dfg.inst_results(inst).to_vec()
     }
 
-    /// For a stub that is jumped to. The call that comes next is turned into that jump, once it has an address, so its
-    /// return address is stored here.
+    /// Prepares a call of a stub that is entered by a jump and jumps back. This stores the return address, as a
+    /// relocation that names the next call. `machine_code::make_jumps` resolves it, and patches that call into a jump.
     fn stub_to_jump_to(&mut self, stub: Stub) -> (CallConv, clif::Value) {
         let name = clif::UserExternalName::new(0, self.out.calls.len() as u32);
         let name = self.at.func.declare_imported_user_function(name);
@@ -55,7 +55,7 @@ impl Lowering<'_, '_> {
         (CallConv::SystemV, self.long(stub.copy(SITES.fetch_add(1, Relaxed))))
     }
 
-    /// It changes no register. The function's result is left in the thread block.
+    /// Calls `function` through the stub that preserves every register. Its result is left in the bridge's operand.
     pub(super) fn call_slow_path(&mut self, function: SlowPathFn, arguments: [Option<clif::Value>; 2], call: Call) {
         let arguments: Vec<_> =
             [self.long(function as usize)].into_iter().chain(arguments.into_iter().flatten()).collect();
@@ -63,7 +63,7 @@ impl Lowering<'_, '_> {
         self.emit_call(stub, &arguments, &[], call);
     }
 
-    /// For a function that is no safepoint.
+    /// Calls a slow path that reaches no safepoint, and so needs no stack map. Returns its result.
     pub(super) fn compute_in_slow_path(
         &mut self,
         function: SlowPathFn,
@@ -97,6 +97,7 @@ impl Lowering<'_, '_> {
             Callee::C => return self.call_c(node, scope),
             Callee::Foreign(moves) => return self.call_foreign(node, moves, scope),
         };
+        // Rematerialize the heap's base after the call, so that it is not kept live across it.
         if callee == Callee::Java && !self.is_cold {
             self.path.base = None;
         }
@@ -109,7 +110,8 @@ impl Lowering<'_, '_> {
         for &input in &inputs[1..] {
             let (passed, slots) = (self.register_bits(input), self.graph.kind(input).slots());
             if slot < Bridge::REGISTERS {
-                // The second slot of a wide value holds nothing, and matters only if something follows it.
+                // Registers are assigned by slot, so the second slot of a `long` or a `double` is padded with any value
+                // if another argument follows.
                 arguments.resize(slot, arguments.last().copied().unwrap_or(passed));
                 arguments.push(passed);
             } else {
@@ -129,7 +131,8 @@ impl Lowering<'_, '_> {
         self.at.ins().stack_addr(I64, self.out.arguments, offset as i32)
     }
 
-    /// Stores arguments as a frame has them, and gives that frame's pointer and the references among them.
+    /// Stores the arguments in the layout of an interpreter frame, which is how a Rust intrinsic reads them. Returns
+    /// that frame's pointer, and the slots that hold references, for the stack map.
     fn lay_out(&mut self, inputs: &[Value]) -> (clif::Value, Vec<(StackSlot, u32)>) {
         let slots: usize = inputs.iter().map(|&input| self.graph.kind(input).slots()).sum();
         let (first, mut roots) = (8 * slots.saturating_sub(1) as u32, Vec::new());
@@ -148,7 +151,8 @@ impl Lowering<'_, '_> {
         (self.at.ins().iadd_imm_s(first, -Register::new(0).offset() as i64), roots)
     }
 
-    /// An object's handle is the address of a copy of it, which C may delete.
+    /// Calls a JNI function. Each object is copied to a stack slot, whose address is its `jobject`. The spill slot
+    /// would not do, since `DeleteLocalRef` clears the slot that it is given.
     fn call_c(&mut self, node: Value, scope: ScopeId) -> Option<clif::Value> {
         let (inputs, kind) = (&self.graph.nodes[node].inputs, self.graph.nodes[node].kind);
         let (mut arguments, mut roots, mut on_stack) = (vec![self.get(inputs[0])], Vec::new(), Vec::new());

@@ -35,7 +35,7 @@ impl Lowering<'_, '_> {
                 self.at.ins().icmp_imm_u(IntCC::Equal, ancestor, i64::from(class.id.0))
             }
             Op::IsSubtype(class) => {
-                // An empty entry says no for null, which is right.
+                // An empty cache entry reads as ID 0 and the answer no, which is right for null.
                 let cache = self.cache(op, std::ptr::from_ref(class).expose_provenance(), 1);
                 let entry = self.entry(cache, id, (CACHED_CLASSES, 8));
                 let entry = self.at.ins().load(I64, TRUSTED, entry, 8);
@@ -60,7 +60,8 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// The address of a cache that starts with `subject`.
+    /// The address of the inline cache for `op`, which all equal nodes share. Its first word is `subject`, the class or
+    /// the method that the miss handler needs.
     fn cache(&mut self, op: Op, subject: usize, words_per_class: usize) -> clif::Value {
         let address = *self.caches.entry(op).or_insert_with(|| {
             let words = [subject as u64].into_iter().chain(std::iter::repeat_n(0, words_per_class * CACHED_CLASSES));
@@ -69,7 +70,7 @@ impl Lowering<'_, '_> {
         self.long(address)
     }
 
-    /// What `known` makes if the condition holds, and otherwise what the function gives.
+    /// Returns the value that `known` builds if the condition holds, and otherwise the result of calling `function`.
     fn or_slow_path(
         &mut self,
         condition: clif::Value,
@@ -88,6 +89,8 @@ impl Lowering<'_, '_> {
         self.at.func.dfg.append_block_param(join, I64)
     }
 
+    /// The array store check, on two class IDs. The inline path accepts null, the component type itself, and a class
+    /// that has the component type in its superclass display. The slow path decides the rest.
     fn can_store(&mut self, array: clif::Value, value: Value) -> clif::Value {
         let value = self.get(value);
         let (array_class, class) = (self.class_address(array), self.class_address(value));

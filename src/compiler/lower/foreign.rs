@@ -36,7 +36,8 @@ impl Lowering<'_, '_> {
                     let stack = self.thread_load(I64, offsets::NATIVE_POINTER);
                     self.at.ins().store(TRUSTED, word, stack, 8 * index as i32);
                 }
-                // Java hands out each kind of register in order, as Cranelift does.
+                // The JDK assigns integer and float registers in order, as Cranelift does, so a plain list of arguments
+                // puts each in the register that its move names.
                 (place, None) => registers.push(self.in_register(word, place)),
             }
         }
@@ -60,6 +61,7 @@ impl Lowering<'_, '_> {
         };
         self.out.inline_calls.push(site);
         let results = self.emit_call((CallConv::SystemV, function), &registers, &types, call.clone());
+        // Placeholder stores, which never run. The backend overwrites their bytes with the code that switches stacks.
         for _ in 0..site.marks() {
             let (mark, slot) =
                 (self.integer(I32, machine_code::MARK.into()), self.at.ins().stack_addr(I64, self.out.spills, 0));
@@ -82,12 +84,14 @@ impl Lowering<'_, '_> {
         Some(self.value_of_bits(bits, kind))
     }
 
-    /// Completes the transition back from C, whose store of the Java state replaces the marked stores.
+    /// Completes the transition back from C: takes a slow path if the thread has a request or C has made locals. The
+    /// store of the Java state comes just before, patched in over the placeholder stores.
     ///
-    /// A collector may still be reading the call's frame when the slow path's takes its place. Both lead to the same roots.
+    /// A collector may still be walking the stack from the native call when the slow path's call replaces it. That is
+    /// safe, since both call sites have the same stack map.
     fn test_requests(&mut self, call: Call) {
         let thread = self.thread();
-        // The low halves tell whether C has made locals.
+        // C has made locals if the top differs from the floor. Comparing their low 32 bits is enough.
         let [top, floor, requests] = [offsets::LOCALS_TOP, offsets::LOCALS_FLOOR, offsets::REQUESTS]
             .map(|offset| self.at.ins().load(I32, TRUSTED, thread, offset as i32));
         let made = self.at.ins().isub(top, floor);
@@ -101,6 +105,8 @@ impl Lowering<'_, '_> {
         self.at.goto_bottom(join);
     }
 
+    /// The machine word for one argument. A reference stands for two inputs: an array and an offset, or null and an
+    /// address.
     fn word(&mut self, moves: &Moves, ty: Type, inputs: &[Value]) -> clif::Value {
         match ty {
             Type::Reference if self.graph.integer(inputs[0]).is_some() => self.get(inputs[1]),

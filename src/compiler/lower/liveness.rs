@@ -61,7 +61,8 @@ impl Liveness {
     }
 }
 
-/// The objects whose classes a node reads, having got there by their IDs. They keep those classes loaded.
+/// The objects whose class records a node reads. A class ID or a class's address is not a GC root, so the object that
+/// it came from must stay live up to the node, or the class could be unloaded at a safepoint in between.
 fn owners(graph: &Graph, node: Value) -> impl Iterator<Item = Value> {
     let is_link =
         |value: Value| matches!(graph.op(value), Op::ClassAddress | Op::Load(Access { alias: Alias::Immutable, .. }));

@@ -1,4 +1,4 @@
-//! Entering and leaving a monitor that no other thread wants, as `thread::monitor` does.
+//! The inline fast paths of an uncontended `monitorenter` and `monitorexit`. They follow `thread::monitor`'s protocol.
 
 use super::safepoints::SlowPath;
 use super::{Lowering, TRUSTED};
@@ -11,7 +11,8 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 
-/// An entry of the lock list is a reference, with this above it if it is the first for its object.
+/// The size of a lock-list entry. Its low half is the reference. Its high half is 1 (`OUTERMOST`) in the entry that
+/// locked the object, and 0 in a recursive one.
 const ENTRY: i64 = 8;
 const OUTERMOST: i64 = 1 << 32;
 
@@ -21,7 +22,7 @@ impl Lowering<'_, '_> {
         self.at.ins().iadd_imm_u(object, 4)
     }
 
-    /// Goes on only if the mark word could be changed from `old` to `new`.
+    /// A compare-and-swap of the mark word from `old` to `new`. Branches to `otherwise` if it fails.
     fn change_mark(&mut self, address: clif::Value, old: clif::Value, new: clif::Value, otherwise: clif::Block) {
         let found = self.at.ins().atomic_cas(TRUSTED, address, old, new);
         let is_changed = self.at.ins().icmp(IntCC::Equal, found, old);
@@ -34,6 +35,8 @@ impl Lowering<'_, '_> {
         let (top, end) = (self.thread_load(I64, offsets::LOCKS_TOP), self.thread_load(I64, offsets::LOCKS_END));
         let has_room = self.at.ins().icmp(IntCC::NotEqual, top, end);
         self.continue_if(has_room, rare, &[]);
+        // If the newest entry is for this object, the lock is recursive and only needs another entry. Any other
+        // recursive lock fails the compare-and-swap below, and takes the slow path.
         let last = self.at.ins().uload32(TRUSTED, top, -ENTRY as i32);
         let is_another = self.at.ins().icmp(IntCC::NotEqual, last, reference);
         self.continue_if(is_another, push, &[reference]);
@@ -64,6 +67,7 @@ impl Lowering<'_, '_> {
         let (pop, done) = (self.new_block(self.is_cold), self.new_block(self.is_cold));
         let top = self.thread_load(I64, offsets::LOCKS_TOP);
         let entry = self.at.ins().load(I64, TRUSTED, top, -ENTRY as i32);
+        // A recursive entry is just popped. If the newest entry is for another object, the slow path searches the list.
         let is_not_inner = self.at.ins().icmp(IntCC::NotEqual, entry, reference);
         self.continue_if(is_not_inner, pop, &[]);
         let outermost = self.at.ins().bor_imm_u(reference, OUTERMOST);
@@ -71,6 +75,7 @@ impl Lowering<'_, '_> {
         self.continue_if(is_outermost, rare, &[]);
 
         let mark = self.at.ins().load(I32, TRUSTED, address, 0);
+        // The expected value has `CONTENDED` clear, so a contended unlock takes the slow path, which wakes a thread.
         let uncontended = self.at.ins().band_imm_u(mark, i64::from(!Mark::CONTENDED));
         let unlocked = self.at.ins().band_imm_u(mark, i64::from(!(Mark::CONTENDED | Mark::LOCKED)));
         self.change_mark(address, uncontended, unlocked, rare);

@@ -16,7 +16,7 @@ use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData
 const UNALIGNED: MemFlagsData = MemFlagsData::new().with_notrap();
 
 impl Lowering<'_, '_> {
-    /// In bytes from the heap's base.
+    /// The object's offset in bytes from the heap's base.
     fn scaled(&mut self, reference: clif::Value) -> clif::Value {
         self.at.ins().ishl_imm_u(reference, 3)
     }
@@ -26,14 +26,15 @@ impl Lowering<'_, '_> {
         self.at.ins().iadd(base, scaled)
     }
 
-    /// The page that null leads to is mapped, and all zeros.
+    /// Loads an object's class ID or, for `Op::Length`, its length. It needs no null check: null decodes to a mapped
+    /// page of zeros.
     pub(super) fn header_word(&mut self, op: Op, object: Value) -> clif::Value {
         let reference = self.get(object);
         let address = self.decode(reference);
         self.at.ins().load(I32, TRUSTED, address, if op == Op::Length { ARRAY_LENGTH.0 as i32 } else { 0 })
     }
 
-    /// How far into its object an access is, without its offset.
+    /// The variable part of an access's offset in its object, in bytes. It excludes the constant `access.offset`.
     fn displacement(&mut self, access: Access, inputs: &[Value]) -> Option<clif::Value> {
         match access.place {
             Place::Element => {
@@ -47,7 +48,7 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// Without the access's offset.
+    /// The address of an access, to which the constant `access.offset` has still to be added.
     pub(super) fn address(&mut self, access: Access, inputs: &[Value]) -> clif::Value {
         let start = match access.place {
             Place::Thread => self.thread(),
@@ -97,6 +98,8 @@ impl Lowering<'_, '_> {
         self.fence(access.order);
     }
 
+    /// The write barrier. It is omitted for a store of null, and for a store into an instance that was allocated since
+    /// the last safepoint. The card table lies just below the heap's base.
     fn mark_card(&mut self, access: Access, inputs: &[Value]) {
         let is_in_heap = !matches!(access.place, Place::Thread | Place::Address);
         let is_null = self.graph.integer(inputs[inputs.len() - 1]).is_some();
@@ -133,7 +136,8 @@ impl Lowering<'_, '_> {
         if is_reference { self.widen(found, I64) } else { found }
     }
 
-    /// On x86-64 only a full fence takes an instruction. A locked one orders memory as `mfence` does, in less time.
+    /// On x86-64 only a full fence takes an instruction. A locked add of 0 to a word of the thread block orders memory
+    /// as `mfence` does, in less time.
     pub(super) fn fence(&mut self, order: Order) {
         if order != Order::Volatile {
             return;
@@ -143,6 +147,7 @@ impl Lowering<'_, '_> {
         self.at.ins().atomic_rmw(I32, TRUSTED, AtomicRmwOp::Add, address, zero);
     }
 
+    /// Bump-pointer allocation from the TLAB. That is already zeroed, so only the class ID and the length are stored.
     pub(super) fn allocate(&mut self, node: Value, class: ClassRef, scope: ScopeId) -> clif::Value {
         let (input, element) =
             (self.graph.nodes[node].inputs.first().copied(), class.element_type().unwrap_or(Type::Void));

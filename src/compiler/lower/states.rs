@@ -81,11 +81,14 @@ impl Lowering<'_, '_> {
         block
     }
 
+    /// Returns to the caller with the exception pending. The result is a dummy.
     fn return_nothing(&mut self) {
         let result: Vec<_> = self.info.result.into_iter().map(|kind| self.integer(passed_type(kind), 0)).collect();
         self.at.ins().return_(&result);
     }
 
+    /// Builds the exit that all guards share. Its tail call of the stub pops the frame and restores the callee-saved
+    /// registers.
     fn deoptimize(&mut self, block: clif::Block) {
         let point = self.at.func.dfg.append_block_param(block, I32);
         let record = self.long(self.info.record);
@@ -101,7 +104,7 @@ impl Lowering<'_, '_> {
         let (graph, mut passed) = (self.graph, Vec::new());
         let point = self.describe(state, &mut |value| {
             let index = passed.iter().position(|&other| other == value).unwrap_or_else(|| push(&mut passed, value));
-            // The code is refused below if there are more.
+            // The compilation bails out below if the values do not fit in the bridge.
             let index = index.min(Bridge::VALUES) as u16;
             if graph.kind(value) == Kind::Reference { Source::PassedReference(index) } else { Source::Passed(index) }
         });
@@ -116,7 +119,7 @@ impl Lowering<'_, '_> {
         let (graph, state) = (self.graph, &self.graph.states[state]);
         let mut frame = None;
         for registers in &state.registers {
-            // Registers start as zero.
+            // Deoptimization zeroes the frames that it builds, so a zero or a null needs no entry.
             let nonzero = registers.iter().filter(|register| graph.op(register.1) != Op::Number(0));
             let sources = nonzero.map(|&(register, value)| (register, self.source(value, state, locate))).collect();
             frame = Some(self.frame_record(frame, sources));

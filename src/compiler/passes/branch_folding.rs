@@ -9,7 +9,7 @@ use crate::compiler::ir::{Block, Graph, Op, Replacements, Terminator, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-/// Why something is known from some point on.
+/// The guard or branch that established a fact, and so the part of the graph in which the fact holds.
 #[derive(Clone, Copy)]
 pub struct Proof {
     /// It holds in the blocks that this one dominates.
@@ -19,7 +19,7 @@ pub struct Proof {
 }
 
 impl Proof {
-    /// What a node that relies on this has to depend on.
+    /// The dependency for a node that relies on the fact: the guard, or else the block's anchor.
     pub fn dependency(self, graph: &mut Graph) -> Value {
         self.guard.unwrap_or_else(|| graph.anchor(self.block))
     }
@@ -85,6 +85,7 @@ fn fold_terminator(graph: &mut Graph, block: Block, known: &mut KnownConditions)
         Terminator::Branch(condition, [yes, no]) => match known.find(graph, condition, block) {
             Some((is_nonzero, _)) => [no, yes][usize::from(is_nonzero)],
             None => {
+                // There are no critical edges, so this branch is the only way into each of its successors.
                 known.insert(condition, true, Proof { block: yes, guard: None });
                 known.insert(condition, false, Proof { block: no, guard: None });
                 return false;

@@ -38,7 +38,8 @@ fn hoist(graph: &mut Graph, the_loop: &Loop) -> bool {
     let least_frequency = COMMON * graph.blocks[the_loop.header].frequency;
     let count = graph.blocks[preheader].nodes.len();
 
-    // Behind an invariant test that stays in the loop, an invariant guard is likely to fail whenever that test does.
+    // An invariant guard is not hoisted from behind an invariant branch or guard that stays in the loop. That test may
+    // be what protects it, so in the preheader it could fail on every entry. These blocks end behind such a test.
     let mut ends_behind_test = FxHashSet::default();
     for &block in &the_loop.blocks {
         let leads_behind_test = |from: &Block| match graph.blocks[*from].terminator {

@@ -20,7 +20,7 @@ struct Available {
     /// The inputs that give the address.
     address: Values,
     value: Value,
-    /// The load or the store that showed it.
+    /// The load or the store that made the value available.
     source: Value,
 }
 
@@ -49,7 +49,7 @@ impl AvailableValues {
         self.0.push(available);
     }
 
-    /// For a barrier.
+    /// Forgets all that a barrier may change: everything but final fields and the current thread.
     pub fn forget_mutable(&mut self) {
         self.0.retain(|known| matches!(known.access.alias, Alias::Final(_) | Alias::CurrentThread));
     }
@@ -65,7 +65,8 @@ fn are_disjoint(graph: &Graph, known: &Available, access: Access, address: &[Val
     if (known.access.place, access.place) == (Place::Object, Place::Object) && known.access.offset != access.offset {
         return true;
     }
-    // Values are numbered as the builder makes them, and a new object differs from all that were there before it.
+    // Values are numbered in the order that the builder makes them, and a new object cannot alias one that was defined
+    // before it. Phis are excluded, since a loop header's phi is made before the values that flow into it.
     let is_newer =
         |new: Value, old: Value| matches!(graph.op(new), Op::New(..)) && new > old && graph.op(old) != Op::Phi;
     is_newer(address[0], known.address[0]) || is_newer(known.address[0], address[0])
@@ -84,7 +85,8 @@ pub fn run(graph: &mut Graph) -> bool {
                         available.record_load(access, &address, node);
                         continue;
                     };
-                    // A store's dependencies are the checks that showed its value to have the place's type.
+                    // A store depends on the checks that proved its value's type. `replace` passes them on from this
+                    // load to its users.
                     let checks = graph.nodes[known.source].dependencies.clone();
                     graph.add_dependencies(node, &checks);
                     replacements.insert(node, known.value);

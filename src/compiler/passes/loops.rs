@@ -13,10 +13,10 @@ pub struct Loops {
 
 pub struct Loop {
     pub header: Block,
-    /// In order, the header first.
+    /// Sorted by number, so the header is first. Includes the blocks of inner loops.
     pub blocks: Vec<Block>,
     pub has_inner_loop: bool,
-    /// The last block that every iteration passes through on its way to a back edge.
+    /// The nearest common dominator of the back edges' sources: the last block that every iteration passes through.
     last_common: Block,
 }
 

@@ -25,11 +25,12 @@ pub use gvn::ValueTable;
 pub use load_elimination::AvailableValues;
 pub use loops::{Loop, Loops};
 
-/// How many of the latest entries are searched in a list of what holds in dominating blocks. Most of a long list is for
-/// other branches, and searching all of it would take quadratic time.
+/// How many of the newest entries a lookup searches, in the lists of known values, conditions and types. An entry
+/// applies only if its block dominates. Most of a long list comes from other branches, and searching all of it would
+/// take quadratic time.
 pub const RECENT: usize = 24;
 
-/// Each run of scalar replacement frees the objects that only the last run's objects held.
+/// Scalar replacement is repeated, since removing an object can stop the objects in its fields from escaping.
 const MAX_SCALAR_REPLACEMENTS: usize = 8;
 const MAX_CLEAN_UPS: usize = 3;
 
@@ -53,7 +54,8 @@ pub fn optimize(graph: &mut Graph, observer: &mut Observer) -> Result<(), &'stat
     }
     pipeline.run(Pass::Licm)?;
     if pipeline.run(Pass::RangeChecks)? | pipeline.run(Pass::PollElimination)? {
-        // The new guards may be invariant in an outer loop, and a loop without a poll can keep a session's state.
+        // The new guards may be invariant in an outer loop. And once a loop has no poll, the check that a memory
+        // session is open can be hoisted out of it.
         pipeline.run(Pass::Licm)?;
     }
     for block in pipeline.graph.blocks.values_mut() {

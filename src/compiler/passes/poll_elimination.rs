@@ -4,14 +4,16 @@
 //!
 //! - in a loop that calls C in every iteration, since the return from C is a poll;
 //! - in an innermost counted loop, once a predicate has shown that its trip count is small;
-//! - at the start of a method that calls no Java. That one also checks the stack, whose slack has room for such a frame.
+//! - at the start of a method that calls no Java. That poll is also the stack-overflow check, which can go too: the
+//!   slack below the stack's limit has room for such a frame.
 
 use super::counted_loops::{InductionVariable, Predicates};
 use super::{Changed, Loop, Loops};
 use crate::compiler::ir::{Callee, Graph, Op};
 use crate::metadata::{Moves, ProfileFlags};
 
-/// How far a loop without a poll may count.
+/// The widest range of the induction variable for which a loop loses its poll. The second limit is for a loop with
+/// critical calls that the program has declared brief.
 const MAX_SPAN: i64 = 1 << 20;
 const MAX_SPAN_WITH_CALLS: i64 = 1 << 12;
 

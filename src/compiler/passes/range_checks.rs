@@ -42,7 +42,8 @@ pub fn run(graph: &mut Graph) -> Changed {
         }
         predicate(Predicates::new(graph, the_loop, &variable), &checks);
         for check in checks {
-            // The predicate vouches only for the indices that get this far.
+            // The predicate covers only the indices of iterations that pass the loop's exit test. So the accesses now
+            // depend on an anchor in the check's block, which keeps them from being hoisted out of the loop.
             let anchor = graph.anchor(graph.nodes[check.guard].block);
             replacements.insert(check.guard, anchor);
         }
@@ -50,7 +51,7 @@ pub fn run(graph: &mut Graph) -> Changed {
     Ok(graph.replace(&replacements))
 }
 
-/// The checks that run in every iteration, after the variable's own test.
+/// The range checks that run in every iteration, after the loop's exit test on the induction variable.
 fn find_checks(graph: &Graph, the_loop: &Loop, variable: &InductionVariable) -> Vec<RangeCheck> {
     let (tested_block, tested_index) = variable.tested;
     let mut checks = Vec::new();
@@ -82,7 +83,8 @@ fn as_range_check(graph: &Graph, the_loop: &Loop, variable: Value, guard: Value)
     is_invariant.then_some(RangeCheck { guard, scale, offset, length })
 }
 
-/// The factor by which a `long` index is a multiple of the variable, if that is too small to overflow.
+/// Matches a `long` index of the form `variable * scale`, and returns the scale. That must be below 2^30, so that the
+/// product cannot overflow.
 fn scale_of(graph: &Graph, variable: Value, index: Value) -> Option<i64> {
     let is_variable =
         |value| value == variable || graph.op(value) == Op::Convert(Type::Long) && graph.input(value, 0) == variable;
@@ -100,7 +102,8 @@ fn scale_of(graph: &Graph, variable: Value, index: Value) -> Option<i64> {
 }
 
 fn predicate(mut predicates: Predicates, checks: &[RangeCheck]) {
-    // A margin is negative if an index is out of bounds.
+    // Each check has two margins, `lowest` and `length - (highest + 1)`. One is negative exactly if some index is out
+    // of bounds, so their bitwise OR has the sign bit set if any check would fail.
     let mut margins = BTreeSet::new();
     for &RangeCheck { scale, offset, length, .. } in checks {
         let scale = predicates.long(scale);
@@ -119,7 +122,7 @@ fn predicate(mut predicates: Predicates, checks: &[RangeCheck]) {
     }
     let Some(margins) = margins.into_iter().reduce(|a, b| predicates.binary(Operator::Or, a, b)) else { return };
 
-    // One test of a sign: some margin is negative, and the span is not.
+    // `margins & !span` is negative if some margin is negative and the loop runs at all, so one guard tests both.
     let (span, ones, zero) = (predicates.span(), predicates.long(-1), predicates.long(0));
     let runs = predicates.binary(Operator::Xor, span, ones);
     let both = predicates.binary(Operator::And, margins, runs);
