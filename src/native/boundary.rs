@@ -35,7 +35,7 @@ pub const fn direct<A, F: Callable<A, false>>(_: &F) -> Function {
 
 /// A `jobject`: the address of a slot, with its kind in the two lowest bits. 0 is null.
 ///
-/// The checker gives C references of its own, which have both bits set. Only [`Handle::rooted`] accepts those.
+/// The checker hands out references in its own format, with both bits set. Only [`Handle::rooted`] accepts those.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Handle(usize);

@@ -4,7 +4,7 @@
 //! undefined, and it has a segment of local references of its own.
 //!
 //! In both operations, operand `a` is the register for the class, `b` the register for a `synchronized` method's lock,
-//! and word 2 points at the root of the class's mirror.
+//! `k` the register of the object to lock, and word 2 points at the root of the class's mirror.
 
 use super::binding::{self, Closure};
 use super::boundary::Handle;

@@ -82,7 +82,8 @@ pub fn has_handler(action: &sigaction) -> bool {
 pub unsafe fn call(action: &sigaction, info: &mut siginfo_t, context: &mut ucontext_t) {
     let signal = info.si_signo;
     let mut mask = action.sa_mask;
-    // SAFETY: a handler that takes only the signal ignores the other arguments. The return from the signal puts the mask back.
+    // SAFETY: a handler that takes only the signal ignores the other arguments. The kernel restores the mask when our
+    // own handler returns.
     unsafe {
         if action.sa_flags & libc::SA_NODEFER == 0 {
             libc::sigaddset(&mut mask, signal);

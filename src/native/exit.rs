@@ -110,6 +110,7 @@ pub fn run_abort_hook() {
     }
 }
 
+/// The last steps of both `halt` and `destroy`. After them no Java runs, and this thread is in the native state.
 fn end(thread: &mut Thread) {
     thread.report(|listener, thread| listener.vm_ending(thread));
     (hooks::crash().wait_for_report)();

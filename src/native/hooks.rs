@@ -18,16 +18,16 @@ pub struct CrashHooks {
     pub install_handlers: fn(),
     /// Called on each thread that joins the VM.
     pub prepare_thread: fn(),
-    /// Called on the signal dispatcher's thread whenever it wakes.
+    /// Formats a pending crash report, if there is one. Called on the signal dispatcher's thread whenever it wakes.
     pub serve: fn(),
-    /// Called as the VM ends.
+    /// Called as the VM ends. Waits for another thread's crash report, so that the exit does not cut it short.
     pub wait_for_report: fn(),
     pub fatal_error: fn(&str) -> !,
 }
 
 /// What the interface asks of the checker, the tracer and JVMTI.
 pub struct WatchHooks {
-    /// Whether either is on.
+    /// Whether the checker or the tracer is on.
     pub is_on: fn() -> bool,
     /// The JNI functions that a new thread gets in place of the plain ones.
     pub functions: fn() -> Option<&'static Table>,
@@ -39,18 +39,20 @@ pub struct WatchHooks {
     pub traced_handler: fn(bool) -> Handler,
     /// Turns a checked reference into a plain one.
     pub plain_handle: fn(&Thread, u64) -> Handle,
-    /// Takes where the return address of `AttachCurrentThread` is, and whether the thread is a daemon.
+    /// Called when a thread has attached. Takes the location of `AttachCurrentThread`'s return address, which
+    /// identifies the call site, and whether the thread is a daemon.
     pub attached: unsafe fn(*const usize, bool),
     pub detaching: fn(&mut Thread),
     /// Makes a JVMTI environment of a version, if that is supported.
     pub new_tool_environment: fn(i32) -> Option<usize>,
     /// Called as the VM ends.
     pub report_leaks: fn(),
-    /// The direct buffers that the checker has not taken from `malloc`.
+    /// The pages that the checker has mapped for direct buffers and memory segments. They are not from `malloc`, so a
+    /// leak checker has to be told to scan them.
     pub watched_memory: fn() -> Vec<Range<usize>>,
-    /// Stands in for `foreign::downcall::call` while either is on.
+    /// Replaces `foreign::downcall::call` while the checker or the tracer is on.
     pub downcall: unsafe fn(&mut Thread, FramePointer, &'static Moves) -> Throws<u64>,
-    /// Stands in for `foreign::upcall::call` while either is on.
+    /// Replaces `foreign::upcall::call` while the checker or the tracer is on.
     pub upcall: unsafe fn(&mut Thread, &Stub, Image) -> Throws<u64>,
 }
 

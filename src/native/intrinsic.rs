@@ -19,7 +19,7 @@ pub use crate::interpreter::Leaf as LeafBody;
 
 #[derive(Clone, Copy)]
 pub enum Body {
-    /// It is called with its method as the closure's data pointer.
+    /// The closure's data pointer is the method that it stands for.
     Native(NativeBody),
     Leaf(LeafBody),
     Pure(LeafBody),
@@ -28,7 +28,8 @@ pub enum Body {
 /// The intrinsics of one class of the boot loader.
 pub struct Group {
     pub class: &'static str,
-    /// Each with a name and a descriptor. An empty descriptor matches a native method, or one that has no overloads.
+    /// Each method's name, descriptor and body. An empty descriptor matches any native method of that name, and a
+    /// method with bytecode if it has no overloads.
     pub methods: &'static [(&'static str, &'static str, Body)],
 }
 

@@ -20,7 +20,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::sync::OnceLock;
 
-/// Its native methods run `JNI_OnLoad` and `JNI_OnUnload`.
+/// The JDK's class whose native methods call a library's `JNI_OnLoad` and `JNI_OnUnload`.
 pub const NATIVE_LIBRARIES: &str = "jdk/internal/loader/NativeLibraries";
 
 pub const EXPORTS: &[Export] = &[
@@ -44,7 +44,7 @@ pub fn open(path: &CStr, flags: c_int) -> Result<Library, String> {
     library.map_err(|error| error.source().map_or_else(|| error.to_string(), ToString::to_string))
 }
 
-/// Opens a library, with a stand-in for each function of a VM that it imports and Sunda lacks.
+/// Opens a library, with a stand-in for each `libjvm.so` function that it imports and Sunda lacks.
 ///
 /// The system loader names a missing function only when it binds it, and a failure of lazy binding ends the process. So
 /// if `may_import_unknown`, the library is first tried with `RTLD_NOW`.
@@ -97,7 +97,7 @@ pub fn in_agents(name: &[u8]) -> Option<usize> {
     AGENTS.lock().iter().find_map(|library| symbol(library, &name))
 }
 
-/// Opens an agent's library, which may use what HotSpot brings into the process.
+/// Opens an agent's library. One from outside the JDK gets `libm` loaded first, since it may rely on HotSpot for that.
 pub fn open_agent(path: &CStr) -> Result<Library, String> {
     if !Path::new(OsStr::from_bytes(path.to_bytes())).starts_with(&jdk().home) {
         let _ = open(c"libm.so.6", RTLD_GLOBAL).map(Library::into_raw);

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 /// In the order in which they are applied, so that the last is the leftmost in a name.
 pub static PREFIXES: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
 
-/// The name of the Java method that wraps `method`, if prefixes make the difference between the two.
+/// If the native `method` is named with prefixes, and has a Java wrapper without them, returns that wrapper's name.
 pub fn wrapped_name(method: MethodRef) -> Option<Name<'static>> {
     let strip = |name: &'static [u8], prefix: &Vec<u8>| name.strip_prefix(&prefix[..]).unwrap_or(name);
     let name = Name(PREFIXES.lock().iter().rev().fold(method.name().0, strip));

@@ -59,18 +59,20 @@ static DIAGNOSTICS: OnceLock<Diagnostics> = OnceLock::new();
 /// Whether `SIGQUIT` prints the thread dump.
 static OWNS_QUIT: AtomicBool = AtomicBool::new(false);
 
-/// Makes a write past `ulimit -f` fail, and not end the process, until [`install`] takes over.
+/// Ignores `SIGXFSZ` until [`install`] takes over, so that a write past `ulimit -f` fails and does not end the process.
 pub fn survive_file_limit() {
     if swap(libc::SIGXFSZ, None) == SIG_DFL {
         swap(libc::SIGXFSZ, Some(SIG_IGN));
     }
 }
 
-/// Sets the handlers that the VM has from the start. A host's own are left alone, or called after a crash.
+/// Installs the VM's signal handlers. A host's handlers stay in place, except that those of the crash signals are
+/// chained to.
 pub fn install(diagnostics: Diagnostics) {
     let has_dispatcher = start_dispatcher();
     let is_free = |signal| matches!(swap(signal, None), SIG_DFL | SIG_IGN);
-    // Ignore these with a handler that does nothing. It replaces even `SIG_IGN`, which child processes would inherit.
+    // Ignore these with a handler that does nothing. `SIG_IGN` is replaced too: child processes would inherit it,
+    // whereas `exec` resets a handler to the default.
     let harmless = [libc::SIGPIPE, libc::SIGXFSZ].map(|signal| Some(signal).filter(|&signal| is_free(signal)));
     dispositions::claim(|| {
         (hooks::crash().install_handlers)();
@@ -119,6 +121,7 @@ extern "C" fn ignore(signal: c_int, info: &mut libc::siginfo_t, context: &mut li
     }
 }
 
+/// The handler of a signal that the dispatcher serves: counts it, and wakes that thread.
 extern "C" fn note(signal: c_int) {
     if let Some(count) = PENDING.get(signal as usize) {
         count.fetch_add(1, SeqCst);
@@ -136,7 +139,7 @@ fn start_dispatcher() -> bool {
     process.is_some()
 }
 
-/// False if this process has no dispatcher. Async-signal-safe.
+/// Wakes the dispatcher. False if this process has none. Async-signal-safe.
 pub fn wake_dispatcher() -> bool {
     // SAFETY: the semaphore is ready once there is a dispatcher.
     DISPATCHER.get() == Some(&Some(std::process::id())) && unsafe { libc::sem_post(ARRIVED.0.get()) } == 0
@@ -181,7 +184,7 @@ fn dispatch() {
     }
 }
 
-/// It may also return early.
+/// Waits until a handler posts the semaphore, or until the deadline. It may also return spuriously, on `EINTR`.
 fn wait_for_signal(deadline: Option<SystemTime>) {
     let deadline = deadline.map(|at| at.duration_since(UNIX_EPOCH).unwrap_or_default());
     let deadline = deadline.map(|at| libc::timespec { tv_sec: at.as_secs() as i64, tv_nsec: at.subsec_nanos().into() });

@@ -16,7 +16,7 @@ use smallvec::SmallVec;
 use std::ffi::c_void;
 use std::sync::LazyLock;
 
-/// How to call the C functions of one signature. There is one for each that the program has used.
+/// How to call the C functions of one signature. These are interned, and never freed.
 pub enum Downcall {
     Stub(Stub),
     Libffi(Portable),
@@ -35,7 +35,7 @@ unsafe impl Sync for Portable {}
 type Shape = (Vec<(Type, Source)>, Type);
 
 impl Downcall {
-    /// `class` is the register that holds the class, for a static method.
+    /// The downcall for a JNI method's signature. `class` is the register that holds the class, for a static method.
     pub fn of(method: &Method, class: Register) -> &'static Downcall {
         let offset = |register: Register| register.offset() as i32;
         let first =

@@ -1,4 +1,4 @@
-//! Stand-ins for functions that a library imports from `libjvm.so`, and that Sunda has never heard of.
+//! Stand-ins for functions that a library imports from `libjvm.so`, and that Sunda does not export.
 //!
 //! Updates of a JDK add such imports, and the system loader refuses a library with one that it cannot bind. Nothing
 //! here runs until such a refusal. Then the missing symbol gets a library of its own, which has no code: the symbol is
@@ -48,7 +48,7 @@ pub fn is_vm_function(name: &[u8]) -> bool {
     name.starts_with(b"JVM_") || name.starts_with(b"jio_")
 }
 
-/// Each slot passes an address inside itself to [`refuse`].
+/// A table of trampolines. Each slot calls [`refuse`] with an address inside itself, which identifies the symbol.
 #[unsafe(naked)]
 extern "C" fn slots() {
     trampolines::pass_own_address!(SLOT_COUNT, SLOT_BYTES, refuse)
@@ -88,7 +88,7 @@ fn library_defining(name: &str, address: usize) -> Vec<u8> {
     // The type, machine and version; the entry point and the offsets of the two tables; flags; sizes and counts.
     put(&[(libc::ET_DYN.into(), 2), (libc::EM_X86_64.into(), 2), (1, 4), (0, 8), (HEADER_BYTES, 8), (0, 8), (0, 4)]);
     put(&[HEADER_BYTES, SEGMENT_BYTES, 3, 0, 0, 0].map(|value| (value, 2)));
-    // Without the last segment, the loader would make every stack executable.
+    // Without `PT_GNU_STACK`, the loader would make every stack executable.
     for (kind, start, bytes, alignment) in [
         (libc::PT_LOAD, 0, size, crate::arch::PAGE as u64),
         (libc::PT_DYNAMIC, DYNAMIC, DYNAMIC_BYTES, 8),

@@ -1,4 +1,4 @@
-//! The files that tools find a VM by, which must not outlive it.
+//! The files by which tools such as `jcmd` and `jps` find the VM. They are removed when it ends.
 
 use parking_lot::Mutex;
 use std::ffi::CString;
@@ -31,7 +31,7 @@ pub fn create<T>(path: &Path, make: impl FnOnce() -> io::Result<T>) -> io::Resul
     Ok(made)
 }
 
-/// Called at boot. C may call `exit` without ending the VM.
+/// Registers an `atexit` handler that removes the files, since C may call `exit` without ending the VM. Called at boot.
 pub fn remove_at_exit() {
     extern "C" fn at_exit() {
         remove_all();
@@ -43,7 +43,8 @@ pub fn remove_at_exit() {
     });
 }
 
-/// It does not allocate or wait for long, so a thread that has crashed may call it.
+/// Removes the files, and lets no more be made. It does not allocate or wait for long, so a thread that has crashed may
+/// call it.
 pub fn remove_all() {
     const ATTEMPTS: usize = 1000;
     if OWNER.get() != Some(&std::process::id()) {

@@ -22,15 +22,18 @@ use crate::settings::{jdk, options};
 use std::cell::Cell;
 use std::time::Duration;
 
+/// The VM word of a continuation that has a stack reserved for it, and has not started.
 const RESERVED: i64 = 1;
 
 pub struct Continuation {
     stack: Stack,
+    /// The stack that is not running: the continuation's own if it is parked, and the carrier's if it is mounted.
     away: Cell<Side>,
     locks: LockList,
     pushed: PushedFrames,
     is_virtual: bool,
     is_mounted: Cell<bool>,
+    /// False once a minor collection has found no young reference in the parked stack. Later ones then skip it.
     may_hold_young: Cell<bool>,
     /// While it is mounted: the enclosing continuation, and the thread's counts of interpreter loops,
     /// locks and pins at the time of mounting.
@@ -244,6 +247,8 @@ impl Thread {
         }
     }
 
+    /// Exchanges the thread's JVM stack, PC and pushed local frames with those that the record has saved. For a virtual
+    /// thread it exchanges the lock lists too.
     fn swap_sides(&mut self, continuation: &Continuation) {
         let JvmStack { limit, watermark, .. } = self.jvm_stack;
         let side = continuation.away.replace(Side { top: self.jvm_stack.top(), pc: self.pc.raw(), limit, watermark });

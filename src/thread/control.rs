@@ -1,5 +1,5 @@
-//! What a thread acts on at its next poll: being stopped or suspended, by an agent or by JDK 17's `Thread`, and a fault in
-//! `Unsafe`.
+//! Asynchronous requests, which a thread acts on at its next poll: an exception to throw (`Thread.stop`) or a
+//! suspension, from an agent or from JDK 17's `Thread`; and a fault in `Unsafe`.
 
 use super::{Local, Thread, ThreadHandle, Throws, throw};
 use crate::heap::{ObjRef, Root};
@@ -12,7 +12,7 @@ impl ThreadHandle {
             || self.is_suspended_by_agent.load(Relaxed) && !self.defers_suspension.load(Relaxed)
     }
 
-    /// For the thread itself, while it is not in the Java state.
+    /// Waits until the thread is resumed. Only that thread may call it, and not in the Java state.
     pub fn wait_until_resumed(self) {
         while self.is_suspended() {
             self.resumed.wait(None);

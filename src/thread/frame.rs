@@ -20,7 +20,8 @@ use crate::metadata::{Code, Ref, Slot};
 #[repr(transparent)]
 pub struct FramePointer(usize);
 
-/// One of a frame's 8-byte registers. It is stored inverted, so that finding it takes one x86 addressing mode.
+/// One of a frame's 8-byte registers. Registers grow downwards, so the index is stored with its bits inverted. The
+/// address is then `frame + 8 * bits + constant`, which is one x86 addressing mode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Register(u16);
@@ -53,7 +54,7 @@ impl Register {
 /// and a register to be one that the frame has, or that fits in the stack's slack.
 #[expect(clippy::undocumented_unsafe_blocks, reason = "one condition for all, stated above")]
 impl FramePointer {
-    /// An entry frame has a register for the result, and room for the machine registers that compiled code keeps.
+    /// An entry frame has a register for the result, and room for compiled code's callee-saved registers.
     pub(super) const ENTRY_BYTES: usize = 64;
     /// What an adapter frame has in place of code.
     pub(super) const ADAPTER: usize = 1;

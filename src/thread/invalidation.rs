@@ -102,7 +102,8 @@ impl Thread {
     }
 
     /// The check after an inline native call: whether the calling frame must deoptimize. Clears `has_invalid_frame`,
-    /// unless an outer frame still needs it.
+    /// unless an outer frame still needs it. Deoptimization stress and debuggers also mark frames of valid code, so
+    /// with those the flag alone decides.
     pub fn take_invalid_frame(&self) -> bool {
         if self.has_invalid_frame.get() == 0 {
             return false;

@@ -1,4 +1,4 @@
-//! The one seam through which the VM reports what happens in it, to agents and to `sunda step`.
+//! The one interface through which the VM reports its events, to agents and to `sunda step`.
 //!
 //! A method that takes `&mut Thread` is called in the Java state with the stack walkable and no lock held. It may run Java,
 //! block and collect, and it leaves the pending exception as it was.
@@ -15,7 +15,8 @@ use std::time::Duration;
 
 #[allow(unused_variables, reason = "the names document the events")]
 pub trait Listener: Sync {
-    /// A platform thread is about to run its first Java, or has run its last. So has a virtual one that is mounted.
+    /// A thread is about to run its first Java code or, for `thread_ending`, has run its last. It is a platform thread,
+    /// or a virtual one that is mounted.
     fn thread_started(&self, thread: &mut Thread) {}
     fn thread_ending(&self, thread: &mut Thread) {}
     /// `Thread.currentThread()` has changed, between a carrier and a virtual thread.
@@ -51,11 +52,12 @@ pub trait Listener: Sync {
     /// An instruction or an intrinsic is about to run, and the PC is stored.
     fn stepped(&self, thread: &Thread) {}
 
-    /// A probe in the top frame has fired. Only in a debuggable VM, as are the rest.
+    /// A probe in the top frame has fired. This event and those below occur only in a debuggable VM.
     fn probe(&self, thread: &mut Thread, probe: Probe) -> Option<Diversion> {
         None
     }
-    /// The top frame, which is a C function's, has been entered or is about to return. `None` if it has thrown.
+    /// The native method in the top frame has been entered or, for `native_returning`, is about to return. `result` is
+    /// `None` if it has thrown.
     fn native_entered(&self, thread: &mut Thread) {}
     fn native_returning(&self, thread: &mut Thread, result: Option<Value>) {}
     /// The pending exception has reached the top frame, which is not compiled. Returns true to drop the exception and
@@ -63,11 +65,12 @@ pub trait Listener: Sync {
     fn exception_arrived(&self, thread: &mut Thread) -> bool {
         false
     }
-    /// That frame has no handler for it, and is about to be popped. Returns true for the same reason.
+    /// The top frame has no handler for the pending exception, and is about to be popped. The result means the same as
+    /// that of `exception_arrived`.
     fn exception_leaving(&self, thread: &mut Thread) -> bool {
         false
     }
-    /// That frame is at the handler that has caught it.
+    /// The top frame has caught the exception, and is at the start of its handler.
     fn exception_caught(&self, thread: &mut Thread, exception: Local) {}
 }
 
@@ -81,7 +84,7 @@ pub enum Resource {
 /// Why a new object is reported.
 #[derive(Clone, Copy)]
 pub enum Allocation {
-    /// Neither bytecode nor JNI has made it.
+    /// The VM has allocated it, as for reflection, and not a bytecode instruction or a JNI function.
     Reflective,
     Sampled,
 }
@@ -141,7 +144,7 @@ bitflags::bitflags! {
         const ENTRY = 2;
         /// Before a return instruction.
         const RETURN = 4;
-        /// No probe is of this kind. The thread enters no compiled code.
+        /// Not a kind of probe: it keeps the thread out of compiled code.
         const INTERPRET = 8;
     }
 }

@@ -79,6 +79,8 @@ impl Thread {
         self.report(|listener, thread| listener.monitor(thread, object, event));
     }
 
+    /// Spins, and then parks in the entry queue, until the object is locked. The caller updates the lock list.
+    /// `was_woken` says that an unlock may have woken this thread, which must then see that the next one is woken too.
     fn acquire(&mut self, object: Local, mut was_woken: bool) {
         let me = self.handle();
         let mut is_shown = false;
@@ -117,6 +119,7 @@ impl Thread {
         }
     }
 
+    /// Publishes the thread's status and the monitor that it waits for, for `Thread.getState` and thread dumps.
     fn show_blocked(&self, object: Option<Local>, status: Status) {
         self.blocked_on.set(object.map(|object| object.get(self)));
         (callbacks().set_status)(self, status);
@@ -146,6 +149,8 @@ impl Thread {
         // carrier may be pinned and blocked on this monitor.
         let (next, unmounted) = self.with_queues(object, |queues| {
             let next = (queues.entering.pop_front(), queues.unmounted.pop_first());
+            // A woken platform thread sets `CONTENDED` again itself. While virtual threads are still queued the bit
+            // stays set, so that each later unlock wakes one.
             let is_left_to_owners = !queues.unmounted.is_empty();
             let bits = if is_left_to_owners { Mark::LOCKED } else { Mark::LOCKED | Mark::CONTENDED };
             object.mark().fetch_and(!bits, Release);

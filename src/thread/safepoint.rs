@@ -23,14 +23,16 @@ pub(super) enum State {
 }
 
 const STOP: u32 = 1;
+/// A stress option, such as `-XX:+StressGC`, has work to do at every poll.
 const STRESS: u32 = 2;
-/// The thread has been suspended, or has an asynchronous exception to throw.
+/// The thread has been suspended, or has an asynchronous exception or a fault in `Unsafe` to throw.
 const ATTENTION: u32 = 4;
 /// The requests that a safepoint poll has to act on.
 pub const POLLS: u32 = STOP | STRESS | ATTENTION;
 const FENCE: u32 = 8;
 
-/// Every attached thread. Whoever holds the lock may stop them, and they go on when it is released.
+/// Every attached thread. Only the holder of its lock may stop threads. A stopped thread waits for the same lock, and
+/// so resumes when it is released.
 struct Registry {
     threads: Vec<ThreadHandle>,
     /// The requests that are permanently set for every thread.
@@ -42,7 +44,8 @@ struct Registry {
 pub struct Census {
     pub started: u64,
     pub peak: usize,
-    /// How many of those attached now are the VM's own, which have no JNI functions and do not count.
+    /// How many attached threads are the VM's own, such as the compiler's. They have no JNI function table, and are
+    /// left out of `started` and `peak`.
     pub unlisted: usize,
 }
 
@@ -60,6 +63,8 @@ pub struct Handshake {
     stopped: RefCell<Vec<ThreadHandle>>,
 }
 
+/// Waits for the lock in the blocked state, since its holder may be waiting for this thread to stop. Returning to the
+/// Java state then needs no poll: nobody else can be stopping threads.
 fn lock_registry(current: Option<&mut Thread>) -> MutexGuard<'static, Registry> {
     let Some(thread) = current else { return REGISTRY.lock() };
     thread.set_state(State::Blocked);
@@ -68,6 +73,8 @@ fn lock_registry(current: Option<&mut Thread>) -> MutexGuard<'static, Registry> 
     registry
 }
 
+/// Replaces the thread's requests. If it has to poll, this also raises its frame limit, so that the stack check at the
+/// next method entry fails and serves as the poll.
 fn request(thread: &Thread, requests: u32) {
     let requests = requests | if thread.needs_attention() { ATTENTION } else { 0 };
     let polls = requests & POLLS != 0;
@@ -78,7 +85,7 @@ fn request(thread: &Thread, requests: u32) {
 impl Registry {
     fn request_all(&self, requests: u32) {
         for handle in &self.threads {
-            // SAFETY: `request` touches only atomics and, once the thread has stopped, its stack's limit.
+            // SAFETY: `request` touches only atomics and, once the thread has stopped, its stack's watermark.
             request(unsafe { handle.as_thread() }, self.standing | requests);
         }
     }
@@ -86,6 +93,7 @@ impl Registry {
     /// Waits for `only`, or for all threads if that is `None`, to leave the Java state. They have been asked to stop.
     fn await_stop(&mut self, only: Option<ThreadHandle>, current: ThreadHandle) {
         fence(SeqCst);
+        // A blocked thread fences when it wakes, so `membarrier` is needed only if some thread is in Java or in C.
         let is_awake =
             |handle: &ThreadHandle| *handle != current && handle.state.load(Acquire) != State::Blocked as u32;
         let handles = if only.is_some() { only.as_slice() } else { &self.threads };
@@ -207,6 +215,7 @@ impl Thread {
         self.shared.frame_limit.store(usize::MAX, Relaxed);
     }
 
+    /// Recomputes this thread's requests, which clears `ATTENTION` once its cause is gone.
     pub(super) fn renew_requests(&mut self) {
         let registry = lock_registry(Some(self));
         request(self, registry.standing);

@@ -73,7 +73,8 @@ impl JvmStack {
         Ok(())
     }
 
-    /// Keeps the stack for another thread, unless it is so large that a deep call may have left many pages in it.
+    /// Called when the thread ends. The stack is kept for the block's next thread, unless it is so large that deep
+    /// recursion may have left many pages resident.
     pub(super) fn retire(&mut self) {
         const LARGE: usize = 4 << 20;
         self.region.take_if(|region| region.end() - region.start() > LARGE);

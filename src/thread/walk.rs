@@ -13,8 +13,8 @@ use std::marker::PhantomData;
 pub struct Frame<'t> {
     pub pointer: FramePointer,
     pub code: &'static Code,
-    /// The argument for [`Code::bci`]: an address inside the current operation or, if compiled, a
-    /// [`Code::compiled_pc`].
+    /// The position in the method, which [`Code::bci`] decodes: an address inside the current operation or, in a
+    /// compiled frame, a [`Code::compiled_pc`].
     pub pc: usize,
     /// Whether the next younger frame is this one's direct callee, and not an entry frame.
     pub is_calling: bool,
@@ -95,7 +95,7 @@ impl<'t> Frame<'t> {
         frame.is_marked()
     }
 
-    /// Tells this frame from every other that exists: its activation's pointer, and its depth of inlining there.
+    /// Identifies this frame among all live ones: its activation's pointer, and its inlining depth in that activation.
     pub fn position(&self) -> (FramePointer, usize) {
         let depth = |(frame, scope): (CompiledFrame, u16)| frame.compiled.tables.scopes_from(Some(scope)).count() - 1;
         (self.pointer, self.compiled.map_or(0, depth))
@@ -161,7 +161,7 @@ impl CompiledFrame {
         (pointer.address() - usize::from(compiled.tables.frame_map.saves)) as *mut usize
     }
 
-    /// Whether the callee returns to the landing pad.
+    /// Whether the frame is marked for lazy deoptimization: its callee returns to the landing pad.
     pub(super) fn is_marked(&self) -> bool {
         // SAFETY: the walk that found this frame came to it from the callee's.
         unsafe { self.callee.return_address() >= self.compiled.landing_pad() }
@@ -244,7 +244,8 @@ impl<'t> Iterator for Activations<'t> {
                     // A return address is just past the call, so the byte before it is inside the call.
                     (self.pc, self.is_calling) = (self.pc - 1, true);
                 } else {
-                    // A stub's frame leads back into compiled code.
+                    // An entry frame that returns into compiled code belongs to a stub, and is part of an ordinary
+                    // call. Any other means that Rust or C lies between the two Java frames.
                     has_passed_entry |= Compiled::around(self.pc).is_none();
                 }
                 if let Some(code) = if pointer.is_adapter() { None } else { pointer.code() } {

@@ -95,12 +95,14 @@ pub unsafe fn call(thread: &mut Thread, frame: FramePointer, moves: &Moves) -> T
             thread.enter_native();
         }
         image.call(moves.stack_words());
+        // Capture `errno` before the transition, whose slow path may change it.
         if let state @ 1.. = image.get(Word::STATE_BUFFER) {
             (state as *mut i32).write_unaligned(*libc::__errno_location());
         }
         if !moves.is_critical {
             thread.leave_native();
         }
+        // A single result is returned. A struct that comes back in several registers goes to the JDK's buffer.
         if let [(word, _)] = *moves.results {
             return widen(moves.result, image.get(word));
         }

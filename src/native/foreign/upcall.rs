@@ -21,8 +21,8 @@ use std::time::Duration;
 
 known_methods! { "java/lang/invoke/MethodHandle" { CUSTOMIZE = "customize" "()V"; } }
 
-/// After this many calls a handle is customized: it gets code of its own, in which it is a constant. See
-/// `foreign/upcall-qsort`.
+/// After this many calls the JDK is asked to customize the handle: to give it a `LambdaForm` of its own, in which it is
+/// a constant that the compiler can inline through. See the benchmark `foreign/upcall-qsort`.
 const CUSTOMIZE_THRESHOLD: u64 = 100;
 
 pub struct Upcalls;
@@ -66,14 +66,15 @@ impl Finisher for Upcalls {
     }
 }
 
-/// What a thread that has made upcalls does as it ends.
+/// The clean-up that a thread which has made upcalls needs when it exits. `Detach` includes the other.
 #[derive(Clone, Copy)]
 enum Ending {
     ForbidFastUpcalls = 1,
     Detach = 2,
 }
 
-/// Arranges for `ending` to be done when the current thread exits. False if the system refuses.
+/// Arranges for `ending` to be done when the current thread exits, by the destructor of a pthread key. False if the
+/// system refuses.
 #[cold]
 fn watch_for_end(ending: Ending) -> bool {
     extern "C" fn end(ending: *mut c_void) {
@@ -111,7 +112,8 @@ fn attach() -> ThreadHandle {
     handle
 }
 
-/// A call through a stub that is new or closed, or while anything is watching.
+/// An upcall through a stub that is not warmed up or is closed, or while the checker or the tracer is on. It counts the
+/// calls, and at the threshold customizes the handle and opens the fast path.
 ///
 /// # Safety
 /// As for [`call`].
@@ -123,7 +125,7 @@ unsafe fn call_slowly(thread: &mut Thread, number: usize, image: Image) -> Throw
         thread.local_or_null(stub.target(thread).filter(|_| calls == CUSTOMIZE_THRESHOLD).map(|target| target.0));
     match handle.map(|handle| CUSTOMIZE.call(thread, args![handle])) {
         Some(Ok(_)) if !super::is_watched() => stub.open_fast_path(thread, number),
-        // That is only for speed, so a lack of memory or of stack is no failure.
+        // Customizing is only an optimization, so running out of memory or stack in it is ignored.
         Some(Err(_)) => thread.clear_exception(),
         _ => {}
     }
@@ -144,6 +146,7 @@ pub unsafe fn call(thread: &mut Thread, stub: &Stub, image: Image) -> Throws<u64
         (hooks::crash().fatal_error)("an upcall came through a stub whose arena is closed")
     };
     let entry = member_names::entry(handle);
+    // The raw reference stays valid until it is pushed: `Call::new` reaches no safepoint unless it throws.
     let handle = handle.compressed();
     let mut buffer = [0u64; 4];
     let Moves { arguments, results, .. } = moves;

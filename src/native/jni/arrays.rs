@@ -109,7 +109,8 @@ pub fn region<T: Element, const SET: bool>(
     Ok(())
 }
 
-/// Always a copy, which is what programs have come to expect. Null if there is no memory for it.
+/// `Get<Type>ArrayElements`. It always copies, as HotSpot does and programs have come to expect. Null if there is no
+/// memory for the copy.
 #[inline(always)]
 pub fn elements<T: Element>(thread: &mut Thread, array: Local, is_copy: CPointer<u8>) -> Throws<*mut T> {
     let array = view::<T>(thread, array);
@@ -141,6 +142,8 @@ pub fn release<T: Element>(thread: &mut Thread, array: Local, copy: CPointer<T>,
     Ok(())
 }
 
+/// `GetPrimitiveArrayCritical`. The array is a `Handle` and is read only afterwards, since entering the critical
+/// section may wait for a collection.
 #[inline(always)]
 pub fn critical(thread: &mut Thread, array: Handle, is_copy: CPointer<u8>) -> Throws<*mut c_void> {
     thread.enter_critical_section();

@@ -35,7 +35,8 @@ pub unsafe fn new_direct_buffer(thread: &mut Thread, address: *mut u8, capacity:
     }
 }
 
-/// The ID of the first class that turned out to be a direct buffer. Searching the interfaces takes much longer.
+/// A one-entry cache: the ID of the first class that was found to implement `DirectBuffer`. Comparing with it is much
+/// quicker than searching a class's interfaces.
 static USUAL_CLASS: AtomicU32 = AtomicU32::new(0);
 
 #[inline(always)]

@@ -18,7 +18,7 @@ pub fn throw(thread: &mut Thread, throwable: Local) -> Throws<Status> {
 }
 
 pub fn throw_new(thread: &mut Thread, class: ClassRef, message: Option<Name>) -> Throws<Status> {
-    // Libraries do throw `VirtualMachineError`, and HotSpot lets them.
+    // An abstract class is accepted: libraries do throw `VirtualMachineError`, and HotSpot lets them.
     if !class.access.contains(Access::ABSTRACT) {
         crate::method_area::instantiable(thread, class, crate::thread::Exception::InstantiationException)?;
     }

@@ -10,8 +10,9 @@ use std::ffi::c_void;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 
-/// A stub has many copies, since a processor predicts an indirect jump best if it has only ever had one target.
-/// Sharing one would double the time of `crossing/static-void`.
+/// A stub is assembled in many copies, over which the call sites are spread, since a processor predicts an indirect
+/// jump best if it has only ever had one target. Sharing one would double the time of the benchmark
+/// `crossing/static-void`.
 #[derive(Clone, Copy)]
 pub struct Stub {
     first: unsafe extern "C" fn(),
@@ -21,7 +22,7 @@ pub struct Stub {
 const STRIDE: usize = 256;
 
 impl Stub {
-    /// The address of some copy.
+    /// The address of the copy with this number, modulo the count of copies.
     pub fn copy(self, number: usize) -> usize {
         (self.first as usize).next_multiple_of(STRIDE) + number % self.copies * STRIDE
     }
