@@ -1,4 +1,5 @@
-//! Analysis of a method's bytecode: its basic blocks in reverse postorder, its loops, and the liveness of its local variables.
+//! Analysis of a method's bytecode: its basic blocks in reverse postorder, its loops, and the liveness of its local
+//! variables.
 
 use super::limits::{self, Budget};
 use crate::classfile::attributes::Handler;

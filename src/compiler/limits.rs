@@ -14,8 +14,8 @@ pub const NODES_IN_BLOCK: usize = 400;
 pub const FRAME_STATE_VALUES: usize = 250_000;
 /// The values that are live in a block, summed over the blocks and their guards. Register allocation grows with this.
 pub const LIVE_VALUES: usize = 600_000;
-/// The instructions or blocks that the analysis of one method's bytecode may visit. Deep loops and overlapping exception
-/// handlers have them visited many times.
+/// The instructions or blocks that the analysis of one method's bytecode may visit. Deep loops and overlapping
+/// exception handlers have them visited many times.
 pub const FLOW_STEPS: usize = 2_000_000;
 /// The nodes of each loop, summed over all loops.
 pub const NODES_IN_LOOPS: usize = 1_000_000;

@@ -2,14 +2,15 @@
 //!
 //! | step | does |
 //! | --- | --- |
-//! | `build` | translates bytecode to the SSA graph of `ir`, with inlining, and guards for what the profile has never seen |
+//! | `build` | translates bytecode to the SSA graph of `ir`, inlines, and speculates on the profile |
 //! | `passes` | optimizes the graph |
 //! | `lower` | translates the graph to Cranelift's IR, with stack maps and deoptimization points |
 //! | `backend` | runs Cranelift, and completes the tables that the rest of the VM reads |
 //!
 //! - Compiled code does only the common cases. For anything else, such as making the exception for a failed check, it
 //!   deoptimizes.
-//! - Each speculation has a guard, or is a named assumption. Breaking one invalidates the code: see `thread::invalidation`.
+//! - Each speculation has a guard, or is a recorded assumption. Breaking an assumption invalidates the code: see
+//!   `thread::invalidation`.
 //! - Only the builder touches the heap, and it polls between instructions. So the compiler never holds up a safepoint.
 //! - `interpreter::tiers` decides what is compiled and when.
 

@@ -1,5 +1,5 @@
-//! Native-method prefixes. An agent wraps the native method `name` by renaming it `prefix + name`, and adding a Java method
-//! with the old name. The C function keeps the old name too.
+//! Native-method prefixes. An agent wraps the native method `name` by renaming it `prefix + name`, and adding a Java
+//! method with the old name. The C function keeps the old name too.
 
 use crate::classfile::Name;
 use crate::metadata::{ClassRef, MethodRef};

@@ -1,7 +1,7 @@
 //! The one interface through which the VM reports its events, to agents and to `sunda step`.
 //!
-//! A method that takes `&mut Thread` is called in the Java state with the stack walkable and no lock held. It may run Java,
-//! block and collect, and it leaves the pending exception as it was.
+//! A method that takes `&mut Thread` is called in the Java state with the stack walkable and no lock held. It may run
+//! Java, block and collect, and it leaves the pending exception as it was.
 
 use super::{Local, Thread, Value};
 use crate::classfile::{Bci, Name};

@@ -257,7 +257,8 @@ impl Thread {
                 for (ticket, waiter) in std::iter::from_fn(|| queues.waiting.pop_first()).take(count) {
                     match waiter {
                         Waiter::Platform(handle) => {
-                            // SAFETY: a thread in the queue changes neither its object nor its status until it has left.
+                            // SAFETY: a thread in the queue changes neither its object nor its status until it has
+                            // left.
                             (callbacks().set_status)(unsafe { handle.as_thread() }, Status::Blocked);
                             queues.entering.push_back(handle);
                         }

@@ -118,8 +118,8 @@ impl Registry {
 
     /// For when `membarrier` is denied after it has worked, as by a seccomp filter that the program installs.
     ///
-    /// A thread that missed the new request may still have its state in its processor's store buffer. That drains within
-    /// microseconds, and at any interrupt, so this waits for longer than two of the slowest timer's ticks.
+    /// A thread that missed the new request may still have its state in its processor's store buffer. That drains
+    /// within microseconds, and at any interrupt, so this waits for longer than two of the slowest timer's ticks.
     #[cold]
     fn start_fencing(&self) {
         const DRAIN: Duration = Duration::from_millis(25);
@@ -306,7 +306,8 @@ impl Handshake {
     /// another thread, so the caller must check the result's identity.
     pub fn stop(&self, handle: ThreadHandle) -> Option<&Thread> {
         let mut registry = self.registry.borrow_mut();
-        // SAFETY: until the thread has stopped, this reads only its position, which the registry guards, and its atomics.
+        // SAFETY: until the thread has stopped, this reads only its position, which the registry guards, and its
+        // atomics.
         let thread = unsafe { handle.as_thread() };
         if registry.threads.get(thread.position.get()) != Some(&handle) {
             return None;

@@ -1,10 +1,11 @@
 //! The native transition: how a thread changes state when it calls C, and when C returns or calls back.
 //!
 //! - To enter C, the thread stores the `Native` state. From then on a collection may run.
-//! - To leave C, it stores the `Java` state and then tests its requests. If there are any, it fences and polls before it
-//!   touches the heap. `safepoint` says why no fence is needed otherwise.
+//! - To leave C, it stores the `Java` state and then tests its requests. If there are any, it fences and polls before
+//!   it touches the heap. `safepoint` says why no fence is needed otherwise.
 //!
-//! Rust does that through the functions here. All machine code is assembled from `arch::transition`, with the operands here.
+//! Rust does that through the functions here. All machine code is assembled from `arch::transition`, with the operands
+//! here.
 
 use super::Thread;
 use super::safepoint::State;

@@ -63,8 +63,8 @@ impl<'t> Frame<'t> {
         self.code.for_each_reference(self.pc, self.is_calling, |index| visit(index, slot(index)));
     }
 
-    /// The bits of each register, and the object if it holds one. In a compiled frame, dead registers and virtual objects
-    /// read as zero.
+    /// The bits of each register, and the object if it holds one. In a compiled frame, dead registers and virtual
+    /// objects read as zero.
     pub fn registers<'o>(&self, token: &'o NoSafepoint) -> Vec<(u64, Option<ObjRef<'o>>)> {
         if let Some((frame, scope)) = self.compiled {
             let mut all = vec![(0, None); self.code.frame.end.into()];

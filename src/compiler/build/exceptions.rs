@@ -32,7 +32,8 @@ impl Builder<'_> {
         self.state_from(depth, frame.flow.live_in_handlers(frame.bci), 0, reason)
     }
 
-    /// The frame state for an exception at the current instruction. Inner frames that would only be popped are left out.
+    /// The frame state for an exception at the current instruction. Inner frames that would only be popped are left
+    /// out.
     pub(super) fn exception_state(&mut self) -> StateId {
         if self.exposes_exceptions && !self.frames.is_empty() {
             return self.throwing_state(self.frames.len() - 1, DeoptReason::Expected);

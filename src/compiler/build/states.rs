@@ -73,7 +73,8 @@ impl Builder<'_> {
         Some(state)
     }
 
-    /// A state whose innermost frame is the one at `depth`, with the `live` locals and `stack` slots of its operand stack.
+    /// A state whose innermost frame is the one at `depth`, with the `live` locals and `stack` slots of its operand
+    /// stack.
     pub(super) fn state_from(&mut self, depth: usize, live: LocalSet, stack: usize, reason: DeoptReason) -> StateId {
         let mut registers: Vec<Vec<_>> = Vec::with_capacity(depth + 1);
         for (index, frame) in self.frames[..=depth].iter().enumerate() {

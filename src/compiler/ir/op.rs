@@ -40,7 +40,8 @@ pub enum Op {
     IsSubtype(ClassRef),
     /// Whether an array with the first class ID can hold an object with the second.
     CanStore,
-    /// The address of the method that a class ID selects for this interface method, or 0 if it has not been selected yet.
+    /// The address of the method that a class ID selects for this interface method, or 0 if it has not been selected
+    /// yet.
     Selected(MethodRef),
 
     Load(Access),

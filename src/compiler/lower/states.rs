@@ -1,7 +1,7 @@
 //! Frame states in the code's tables, and eager deoptimization.
 //!
-//! A failing guard stores its state's values in the thread block, pops its frame and jumps to a stub. At a safepoint the
-//! values are in the frame's slots instead, where the VM can read them without the code's help: see `safepoints`.
+//! A failing guard stores its state's values in the thread block, pops its frame and jumps to a stub. At a safepoint
+//! the values are in the frame's slots instead, where the VM can read them without the code's help: see `safepoints`.
 
 use super::{Lowering, passed_type};
 use crate::classfile::Kind;

@@ -1,8 +1,8 @@
 //! Branch folding and conditional elimination.
 //!
-//! A condition is known if it is a constant, or if a dominating guard or branch has tested the same value. SSA values never
-//! change, so the earlier outcome still holds. A branch on a known condition becomes a jump. A guard that is known to pass
-//! is replaced by the earlier test, and one that is known to fail ends its block.
+//! A condition is known if it is a constant, or if a dominating guard or branch has tested the same value. SSA values
+//! never change, so the earlier outcome still holds. A branch on a known condition becomes a jump. A guard that is
+//! known to pass is replaced by the earlier test, and one that is known to fail ends its block.
 
 use super::RECENT;
 use crate::compiler::ir::{Block, Graph, Op, Replacements, Terminator, Value};

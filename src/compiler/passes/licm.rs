@@ -1,11 +1,11 @@
 //! Loop-invariant code motion (LICM).
 //!
-//! A node moves to the preheader if its inputs and its dependencies are outside the loop. The dependencies are the checks
-//! that make a load or a division safe, so it is as safe there, even if the loop would never have reached it. A load also
-//! needs that nothing in the loop can change its memory.
+//! A node moves to the preheader if its inputs and its dependencies are outside the loop. The dependencies are the
+//! checks that make a load or a division safe, so it is as safe there, even if the loop would never have reached it. A
+//! load also needs that nothing in the loop can change its memory.
 //!
-//! Hoisting a guard is a speculation, since it may fail where the loop would not have reached it. It then deoptimizes to
-//! the state before the loop, and the next compilation leaves that loop's guards alone.
+//! Hoisting a guard is a speculation, since it may fail where the loop would not have reached it. It then deoptimizes
+//! to the state before the loop, and the next compilation leaves that loop's guards alone.
 
 use super::{Changed, Loop, Loops};
 use crate::compiler::ir::{Access, Alias, Block, Graph, Op, Order, Terminator};

@@ -1,8 +1,8 @@
 //! Redundant-load elimination and store-to-load forwarding, by a forward analysis of available values.
 //!
-//! A plain load is replaced by the value that every path to it has last loaded from that place or stored there. The Java
-//! memory model allows that unless a synchronization action lies between, so a barrier forgets all that is not final. A
-//! store forgets what it may overwrite, and a loop header is treated as a barrier.
+//! A plain load is replaced by the value that every path to it has last loaded from that place or stored there. The
+//! Java memory model allows that unless a synchronization action lies between, so a barrier forgets all that is not
+//! final. A store forgets what it may overwrite, and a loop header is treated as a barrier.
 
 use crate::compiler::ir::{Access, Alias, Block, Graph, Op, Place, Replacements, Value, Values};
 use cranelift_codegen::entity::SecondaryMap;

@@ -1,7 +1,7 @@
 //! The optimization passes, and their order.
 //!
-//! The builder applies constant folding, value numbering, load elimination and branch folding as it adds each node, because
-//! inlining needs their results. It shares their tables with the passes here, which find what shows only later.
+//! The builder applies constant folding, value numbering, load elimination and branch folding as it adds each node,
+//! because inlining needs their results. It shares their tables with the passes here, which find what shows only later.
 
 mod branch_folding;
 mod counted_loops;

@@ -1,9 +1,9 @@
 //! Range-check elimination, by loop predication.
 //!
-//! In a counted loop, an index of the form `variable * scale + offset` is monotonic. If it is in bounds at both ends of the
-//! variable's range, it is in bounds in every iteration, so one predicate in the preheader replaces the check. The predicate
-//! computes in `long`s, which cannot overflow. It may fail for a loop that would have ended early; the next compilation
-//! then keeps that loop's checks.
+//! In a counted loop, an index of the form `variable * scale + offset` is monotonic. If it is in bounds at both ends of
+//! the variable's range, it is in bounds in every iteration, so one predicate in the preheader replaces the check. The
+//! predicate computes in `long`s, which cannot overflow. It may fail for a loop that would have ended early; the next
+//! compilation then keeps that loop's checks.
 
 use super::counted_loops::{InductionVariable, Predicates};
 use super::{Changed, Loop, Loops};

@@ -161,7 +161,8 @@ impl Thread {
         let stub = self.jvm_stack.top();
         // An entry frame's first slot holds the result, and the following ones hold the callee-saved registers.
         let kept = |index: usize| Register::new(1 + index as u16);
-        // SAFETY: the caller's promise. Everything is read before anything is written, since the two frames may overlap.
+        // SAFETY: the caller's promise. Everything is read before anything is written, since the two frames may
+        // overlap.
         unsafe {
             let frame = stub.caller();
             let values: [u64; FrameMap::CALLEE_SAVED] = std::array::from_fn(|index| match map.registers[index] {

@@ -103,8 +103,8 @@ pub unsafe extern "C" fn finish_inline_call(thread: &mut Thread, _: u64, _: u64)
     0
 }
 
-/// Runs `visit(data)` in a frame whose call-frame information leads to the record of a stack switch. That takes an unwinder
-/// past compiled code which has made an inline native call, and has no such information itself.
+/// Runs `visit(data)` in a frame whose call-frame information leads to the record of a stack switch. That takes an
+/// unwinder past compiled code which has made an inline native call, and has no such information itself.
 ///
 /// # Safety
 /// `record` is the stack pointer that such code has called C with, in a call of this thread's that has not returned.
