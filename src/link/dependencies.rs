@@ -83,7 +83,7 @@ fn undefined(library: &Elf, dependencies: &[PathBuf]) -> Option<LinkFinding> {
     let imports = library.file.dynamic_symbols().filter(|symbol| symbol.is_undefined() && !symbol.is_weak());
     let mut names: BTreeSet<_> =
         imports.filter_map(|symbol| symbol.name().ok()).filter(|it| !is_vm_symbol(it)).collect();
-    // Every VM has already loaded `libc` and `libm`.
+    // A library can count on `libc` and `libm` in any VM, even if it does not name them.
     let own = Loaded::all().into_iter().flat_map(|library| [library.path.with_file_name("libm.so.6"), library.path]);
     for bytes in dependencies.iter().cloned().chain(own).filter_map(|path| mapped_files::map(&path).ok()) {
         let Ok(file) = object::File::parse(&*bytes) else { continue };

@@ -132,7 +132,8 @@ unsafe extern "C" fn load(path: *const c_char, should_throw: u8) -> *mut c_void 
     let imports = map.as_ref().map(|bytes| new_imports(bytes)).unwrap_or_default();
     // HotSpot brings `libm` into the process, so a library that was linked without `-lm` works there. Loading it takes
     // time, so that is skipped if the process already has all that the library imports.
-    if imports.has_any {
+    let is_unread = !is_in_jdk && map.is_none();
+    if imports.has_any || is_unread {
         let _ = open(c"libm.so.6", RTLD_GLOBAL).map(Library::into_raw);
     }
     match open_with_stand_ins(path, is_in_jdk || imports.has_vm_function).map(Library::into_raw) {
