@@ -109,7 +109,8 @@ impl Thread {
             return false;
         }
         let is_invalid = |frame: &CompiledFrame| frame.compiled.is_invalid.load(Relaxed);
-        let has_more = self.compiled_frames().skip(1).any(|frame| is_invalid(&frame) && !frame.is_marked());
+        let needs_flag = |frame: CompiledFrame| frame.site.is_inline && (is_invalid(&frame) || is_debuggable());
+        let has_more = self.compiled_frames().skip(1).any(needs_flag);
         self.has_invalid_frame.set(has_more.into());
         is_invalid(&self.calling_frame()) || options().compiler.stress_interval.is_some() || is_debuggable()
     }
