@@ -73,14 +73,8 @@ impl GlobalCache {
             }
             None => free.refill(reach),
         };
-        global.0.slot.set(Some(object));
+        global.set(object);
         global.0.in_use.store(true, Relaxed);
-        // SAFETY: an entry is inside a page, which is aligned to its size.
-        let page = unsafe { &*((global.address() & !(PAGE_BYTES - 1)) as *const Page) };
-        // Test before storing, to avoid false sharing between threads that use the same page.
-        if !page.may_hold_young.load(Relaxed) {
-            page.may_hold_young.store(true, Relaxed);
-        }
         global
     }
 
@@ -131,6 +125,17 @@ impl Global {
     #[inline(always)]
     pub fn get(self, token: &NoSafepoint) -> Option<ObjRef<'_>> {
         self.0.slot.get(token)
+    }
+
+    #[inline(always)]
+    pub fn set(self, object: ObjRef) {
+        self.0.slot.set(Some(object));
+        // SAFETY: an entry is inside a page, which is aligned to its size.
+        let page = unsafe { &*((self.address() & !(PAGE_BYTES - 1)) as *const Page) };
+        // Test before storing, to avoid false sharing between threads that use the same page.
+        if !page.may_hold_young.load(Relaxed) {
+            page.may_hold_young.store(true, Relaxed);
+        }
     }
 
     /// The address of the cell, which starts with its [`Slot`] and is a multiple of 4.

@@ -1,5 +1,6 @@
 //! A class loader's record: the classes, packages and modules that it has.
 
+use super::dictionary::Dictionary;
 use super::{Arena, ClassRef, Draft, Module, ModuleRef, Package, Ref, Slot};
 use crate::classfile::Name;
 use parking_lot::{Mutex, RwLock};
@@ -16,7 +17,7 @@ pub struct Loader {
     /// For the loader of a generated reflection accessor: the parent, which resolves names in its place.
     pub stands_in_for: OnceLock<LoaderRef>,
     /// The classes that this loader has defined or initiated (JVMS 5.3).
-    classes: RwLock<FxHashMap<Name<'static>, ClassRef>>,
+    classes: Dictionary,
     /// The packages of its named modules.
     packages: RwLock<FxHashMap<Box<[u8]>, Arc<Package>>>,
 }
@@ -41,7 +42,7 @@ impl Loader {
             object: object.map(|object| arena.add_root(object)),
             unnamed_module: Module::new(arena, None, true),
             stands_in_for: OnceLock::new(),
-            classes: RwLock::default(),
+            classes: Dictionary::default(),
             packages: RwLock::default(),
         })
     }
@@ -53,20 +54,18 @@ impl Loader {
 
     #[inline]
     pub fn find(&self, name: Name) -> Option<ClassRef> {
-        let classes = self.classes.read();
-        let classes: &FxHashMap<Name<'_>, ClassRef> = &classes;
-        classes.get(&name).copied()
+        self.classes.get(name)
     }
 
     /// The classes that this loader has defined or been recorded as initiating, without arrays.
     pub fn known_classes(&self) -> Vec<ClassRef> {
-        self.classes.read().values().copied().collect()
+        self.classes.classes()
     }
 
     /// Records that this loader resolves the class's name to `class`. It had no class of that name.
     fn record(&self, class: ClassRef) {
         self.arena.depend_on(class);
-        self.classes.write().insert(class.name, class);
+        self.classes.insert(class);
     }
 
     pub fn package(&self, name: Name) -> Option<Arc<Package>> {

@@ -7,7 +7,7 @@
 //! - Parked and waiting threads are in `queues`. A virtual thread that can unmount goes through `unmounted` instead.
 
 use super::listener::{MonitorEvent, has_listener};
-use super::queues::{Ticket, Waiter};
+use super::queues::Waiter;
 use super::{Local, Status, Thread, Throws, callbacks, throw, unmounted};
 use crate::heap::{Mark, ObjRef, Root};
 use crate::metadata::NoSafepoint;
@@ -218,7 +218,7 @@ impl Thread {
         let me = self.handle();
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         self.show_blocked(Some(object), if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting });
-        let ticket = Ticket::next();
+        let ticket = self.next_ticket(object.get(self));
         self.with_queues(object.get(self), |queues| queues.waiting.insert(ticket, Waiter::Platform(me)));
         // The object's entries stay in the lock list, so the recursion count is intact when the monitor is reacquired.
         self.release_lock(object.get(self));

@@ -29,14 +29,15 @@ pub(super) struct Queues {
     pub waiting: BTreeMap<Ticket, Waiter>,
 }
 
-static TABLE: [Mutex<HashTable<Queues>>; 256] = [const { Mutex::new(HashTable::new()) }; 256];
-
-impl Ticket {
-    pub fn next() -> Ticket {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
-        Ticket(NEXT.fetch_add(1, Relaxed))
-    }
+/// One stripe of the table. It has a cache line of its own.
+#[repr(align(64))]
+struct Stripe {
+    queues: Mutex<HashTable<Queues>>,
+    tickets: AtomicU64,
 }
+
+static TABLE: [Stripe; 256] =
+    [const { Stripe { queues: Mutex::new(HashTable::new()), tickets: AtomicU64::new(0) } }; 256];
 
 impl Queues {
     pub fn has_entering(&self) -> bool {
@@ -51,11 +52,16 @@ impl Queues {
 }
 
 impl Thread {
+    /// A ticket that comes after all earlier ones for this object.
+    pub(super) fn next_ticket(&self, object: ObjRef) -> Ticket {
+        Ticket(TABLE[self.identity_hash(object) as usize % TABLE.len()].tickets.fetch_add(1, Relaxed))
+    }
+
     /// Runs `body` on the object's queues, under their lock.
     pub(super) fn with_queues<T>(&self, object: ObjRef, body: impl FnOnce(&mut Queues) -> T) -> T {
         let identity = self.identity_hash(object) as usize;
         let hash = ((identity / TABLE.len()) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let mut bucket = TABLE[identity % TABLE.len()].lock();
+        let mut bucket = TABLE[identity % TABLE.len()].queues.lock();
         let entry = bucket.entry(hash, |queues| queues.object.get(self) == Some(object), |queues| queues.hash);
         let mut entry = entry.or_insert_with(|| Queues {
             object: self.globals.create(Reach::Strong, object),

@@ -31,7 +31,7 @@ impl Thread {
 
     fn join_queue(&self, continuation: &Continuation, object: ObjRef) -> (Ticket, Global) {
         continuation.awaited.set(Some(object));
-        continuation.ticket.set(Ticket::next());
+        continuation.ticket.set(self.next_ticket(object));
         let me = self.java_thread().expect("a virtual thread is running");
         (continuation.ticket.get(), self.globals.create(Reach::Strong, me))
     }
