@@ -11,6 +11,7 @@ use crate::arch::trampolines;
 use crate::classfile::Type;
 use crate::interpreter::{Answer, Closure};
 use crate::metadata::MethodRef;
+use crate::metadata::debugging::is_debuggable;
 use crate::native::binding;
 use crate::native::boundary::Handle;
 use crate::native::call::widen;
@@ -46,12 +47,34 @@ struct Plan {
 
 /// The body of a native method whose calls are checked.
 pub fn checked_body(method: MethodRef) -> Closure {
-    unsafe extern "C" fn body(thread: &mut Thread, frame: FramePointer, plan: *const ()) -> Answer {
-        // SAFETY: the data is the plan below, which is never freed.
-        let plan = unsafe { &*plan.cast::<Plan>() };
-        if thread.probes().is_empty() { plan.run(thread, frame) } else { plan.run_probed(thread, frame) }.ok().into()
-    }
+    let body = if is_debuggable() { run_probed } else { run };
     Closure { body, data: std::ptr::from_ref(Plan::of(method)).cast() }
+}
+
+#[inline(never)]
+unsafe extern "C" fn run(thread: &mut Thread, frame: FramePointer, plan: *const ()) -> Answer {
+    // SAFETY: the data is a plan, which is never freed.
+    unsafe { &*plan.cast::<Plan>() }.run(thread, frame).ok().into()
+}
+
+/// As [`run`], where a debugger may want to hear of calls and returns.
+unsafe extern "C" fn run_probed(thread: &mut Thread, frame: FramePointer, plan: *const ()) -> Answer {
+    // SAFETY: the two functions have the same contract.
+    let run = |thread: &mut Thread| unsafe { run(thread, frame, plan) };
+    if thread.probes().is_empty() {
+        return run(thread);
+    }
+    let outcome = thread.scope(|thread| {
+        if thread.probes().contains(Probes::ENTRY) {
+            thread.report(|listener, thread| listener.native_entered(thread));
+        }
+        let bits = run(thread).given();
+        // SAFETY: the data is a plan, whose method has just returned the bits.
+        let result = bits.map(|bits| unsafe { Value::from_register(thread, (*plan.cast::<Plan>()).result, bits) });
+        thread.report(|listener, thread| listener.native_returning(thread, result));
+        thread.check_exception().map(|()| result.map_or(0, |result| result.to_register(thread)))
+    });
+    outcome.ok().into()
 }
 
 /// Called in place of a native method. It writes its own return address to the word
@@ -167,22 +190,6 @@ impl Plan {
         // SAFETY: it was current, and its call is still running.
         unsafe { call.state().switch_to(outer) };
         result
-    }
-
-    /// As [`Plan::run`], for a thread whose calls or returns a debugger may want to hear of.
-    #[cold]
-    #[inline(never)]
-    fn run_probed(&self, thread: &mut Thread, frame: FramePointer) -> Throws<u64> {
-        thread.scope(|thread| {
-            if thread.probes().contains(Probes::ENTRY) {
-                thread.report(|listener, thread| listener.native_entered(thread));
-            }
-            let bits = self.run(thread, frame).ok();
-            // SAFETY: the method has just returned it.
-            let result = bits.map(|bits| unsafe { Value::from_register(thread, self.result, bits) });
-            thread.report(|listener, thread| listener.native_returning(thread, result));
-            thread.check_exception().map(|()| result.map_or(0, |result| result.to_register(thread)))
-        })
     }
 
     #[cold]

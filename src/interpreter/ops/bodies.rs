@@ -26,7 +26,7 @@ impl From<Option<u64>> for Answer {
 
 impl Answer {
     #[inline(always)]
-    fn given(self) -> Option<u64> {
+    pub fn given(self) -> Option<u64> {
         (self.is_given != 0).then_some(self.bits)
     }
 }
