@@ -1,6 +1,8 @@
 BUILT = $(or $(CARGO_TARGET_DIR),target)/release
 SUNDA = $(BUILT)/sunda
 PREFIX ?= /usr/local
+WITH_ASSERTIONS = --package sunda --release --config tests/assertions.toml --config profile.release.package.sunda.debug=false \
+	--locked --no-fail-fast
 
 .PHONY: build demo test test-slow bench soak lint install uninstall dist
 
@@ -11,13 +13,13 @@ build:
 demo: build
 	$(SUNDA) run examples/demo/Demo.java examples/demo/demo.c
 
-# The first build has assertions and another way to dispatch, and the unit tests run only there. The second replaces its
-# launcher. `cargo test` alone does not build libjvm.so, and without the tests it would build Sunda again, with other features.
+# The first two builds have assertions and another way to dispatch. The third replaces their launcher.
+# `cargo test` alone does not build libjvm.so, and without the tests it would build Sunda again, with other features.
 test:
 	@scripts/install-tools test
 	@scripts/install-jdk-updates
-	cargo test --package sunda --release --config tests/assertions.toml --locked --no-fail-fast \
-		--lib --test ir --test random_programs --test signatures
+	cargo test $(WITH_ASSERTIONS) --config profile.release.package.sunda.opt-level=0 --lib
+	cargo test $(WITH_ASSERTIONS) --test ir --test random_programs --test signatures
 	cargo build --workspace --release --locked --lib --bins --test '*'
 	cargo test --workspace --release --locked --no-fail-fast --test '*'
 	cargo test --workspace --release --locked --doc
