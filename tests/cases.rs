@@ -53,6 +53,14 @@ const VARIANTS: &[(&str, &str, &[&str])] = &[
             "language/threads",
         ],
     ),
+    ("workers-2", "-XX:ParallelGCThreads=2 -XX:-UseDynamicNumberOfGCThreads", FOR_WORKERS),
+    ("workers-8", "-XX:ParallelGCThreads=8 -XX:-UseDynamicNumberOfGCThreads", FOR_WORKERS),
+    ("workers-32", "-XX:ParallelGCThreads=32 -XX:-UseDynamicNumberOfGCThreads", &["stress/object-graphs"]),
+    (
+        "workers-gc-stress",
+        "-XX:ParallelGCThreads=3 -XX:-UseDynamicNumberOfGCThreads -XX:StressGCInterval=49999",
+        &["stress/object-graphs"],
+    ),
     ("unfused", "-XX:-FuseInstructions", &["language/bytecodes-arithmetic", "language/bytecodes-control"]),
     ("gc-stress", "-XX:+StressGC", &["jni/first", "jni/arrays", "jni/calls", "jni/fields", "areas/calc"]),
     (
@@ -62,11 +70,23 @@ const VARIANTS: &[(&str, &str, &[&str])] = &[
     ),
 ];
 
+/// What runs with several workers in every collection, however small.
+const FOR_WORKERS: &[&str] = &["areas/reference-strengths", "stress/object-graphs", "stress/loader-churn"];
+
 /// Likewise on the newest JDK, for what the oldest lacks.
 const NEWEST_VARIANTS: &[(&str, &str, &[&str])] = &[
     ("checked", "-Xcheck:jni", &["jni/virtual-threads", "language/foreign-calls"]),
     ("compiled", "-Xcomp", &["language/foreign-calls", "language/foreign-memory"]),
     ("gc-stress", "-XX:StressGCInterval=997", &["language/foreign-calls"]),
+    ("small-heap", "-Xmx64m", &["stress/thousand-pins"]),
+    ("small-heap", "-Xmx12m", &["stress/pinned-arrays"]),
+    ("small-eden", "-Xmn1m -XX:SurvivorRatio=1 -XX:MaxTenuringThreshold=2", &["stress/pinned-arrays"]),
+    (
+        "workers-gc-stress",
+        "-Xmx16m -XX:ParallelGCThreads=3 -XX:-UseDynamicNumberOfGCThreads -XX:StressGCInterval=997",
+        &["stress/pinned-arrays"],
+    ),
+    ("workers-8", "-XX:ParallelGCThreads=8 -XX:-UseDynamicNumberOfGCThreads", &["language/virtual-garbage"]),
     ("compiled", "-Xcomp", &["jni/virtual-threads", "language/virtual-carriers", "language/virtual-garbage"]),
     ("compiled-gc-stress", "-Xcomp -XX:StressGCInterval=997", &["language/virtual-monitors"]),
     ("gc-stress", "-XX:StressGCInterval=97", &["language/virtual-continuations"]),

@@ -9,11 +9,13 @@ pub mod limits;
 pub mod membarrier;
 pub mod memcheck;
 mod memory;
+mod plain_thread;
 pub mod stack;
 mod unwind;
 mod x86_64;
 
 pub use memory::{PAGE, Region, Reservation, populate, populate_ahead, prepare_malloc, release};
+pub use plain_thread::start_plain_thread;
 pub use unwind::{personality, stop_cpp_exceptions};
 pub use x86_64::*;
 

@@ -240,7 +240,7 @@ impl Call<'_> {
     #[cold]
     pub fn abandon_sections(&mut self, event: &str) {
         while self.state().is_in_critical_section() {
-            let Some(Section { site, memory, .. }) = self.state().sections.open.pop() else { return };
+            let Some(Section { address, site, memory, .. }) = self.state().sections.open.pop() else { return };
             site.report(self.thread, Rule::CriticalNotReleased, |it| {
                 it.saying(format!("{event} in the critical section that {} opened", site.function)).labelled("opened")
             });
@@ -251,7 +251,7 @@ impl Call<'_> {
                     }
                     loan.end(self.thread, site);
                 }
-                Memory::InPlace => self.thread.leave_critical_section(),
+                Memory::InPlace => _ = self.thread.unpin(address),
                 Memory::Shared => {}
             }
         }

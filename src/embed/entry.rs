@@ -29,7 +29,7 @@ pub fn is_forked() -> bool {
 #[inline(always)]
 pub fn enter<T>(body: impl FnOnce(&mut Thread) -> Attempt<T>) -> Result<T> {
     let thread = current()?;
-    if thread.is_in_critical_section() {
+    if thread.lent_slices.get() != 0 {
         return Err(Error::Borrowed);
     }
     if !thread.is_in_native() {

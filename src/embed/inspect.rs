@@ -120,7 +120,7 @@ impl Vm {
     /// Collects the whole heap.
     pub fn collect_garbage(self) -> Result<()> {
         enter(|thread| {
-            thread.collect_and_wait(Collection::Full, "Vm::collect_garbage");
+            thread.collect(Collection::Full, "Vm::collect_garbage");
             Ok(())
         })
     }

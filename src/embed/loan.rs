@@ -1,6 +1,6 @@
 //! Lending the elements of an array or of a direct buffer to Rust, without a copy.
 //!
-//! - A loan is a JNI critical section, so nothing moves until it ends, and the borrowing thread cannot run Java.
+//! - A loan pins its array. The borrowing thread cannot run Java, which might use the elements.
 //! - Loans never overlap if one of them is mutable, whichever threads have them.
 //! - Java and C on other threads are not stopped. As with a mapped file, the program must make sure that they do not
 //!   write to the lent memory.
@@ -44,17 +44,7 @@ pub struct Conflict {
 impl<T: Primitive> Loan<T> {
     /// `object` stays rooted for as long as the loan lasts.
     #[inline]
-    pub fn begin(thread: &mut Thread, object: Local, is_mutable: bool) -> Attempt<Result<Loan<T>, Conflict>> {
-        thread.enter_critical_section();
-        let loan = Loan::record(thread, object, is_mutable);
-        if !matches!(loan, Ok(Ok(_))) {
-            thread.leave_critical_section();
-        }
-        loan
-    }
-
-    #[inline]
-    fn record(thread: &Thread, object: Local, is_mutable: bool) -> Attempt<Result<Loan<T>, Conflict>> {
+    pub fn begin(thread: &Thread, object: Local, is_mutable: bool) -> Attempt<Result<Loan<T>, Conflict>> {
         let object = object.get(thread);
         let (elements, stripe) = if T::TYPE == Type::Byte && !object.class().is_array() && buffer::is_buffer(object) {
             (buffer::contents(object, is_mutable)?, &STRIPES[0])
@@ -73,6 +63,8 @@ impl<T: Primitive> Loan<T> {
             return Ok(Err(Conflict { is_only_own_shared }));
         }
         open.push(entry);
+        thread.pin(object);
+        thread.lent_slices.update(|count| count + 1);
         Ok(Ok(Loan { elements, entry, stripe }))
     }
 
@@ -86,14 +78,15 @@ impl<T: Primitive> Loan<T> {
 impl<T> Drop for Loan<T> {
     #[inline]
     fn drop(&mut self) {
-        // It fails only after a fork, when no collection can be waiting.
+        // It fails only after a fork, when the VM cannot be used anyway.
         let _ = peek(|thread| {
             let mut open = self.stripe.0.lock();
             if let Some(index) = open.iter().position(|entry| *entry == self.entry) {
                 open.swap_remove(index);
             }
             drop(open);
-            thread.leave_critical_section();
+            thread.unpin(self.entry.start);
+            thread.lent_slices.update(|count| count.saturating_sub(1));
         });
     }
 }
@@ -108,7 +101,7 @@ impl From<Conflict> for Failure {
 impl Object {
     /// Lends `body` the elements of a primitive array, or all the bytes of a direct `ByteBuffer`, without a copy.
     ///
-    /// Garbage collection waits meanwhile, so `body` should not block. It can borrow other arrays, but a call of Java
+    /// The array stays where it is, while collections go on. `body` can block or borrow other arrays, but a call of Java
     /// gives [`Error::Borrowed`]. Borrows are checked against one another, on all threads, as by a `RefCell`.
     /// Nothing else that another thread does is checked: neither Java, C nor [`Object::set_element`] may write to the
     /// elements while they are lent.

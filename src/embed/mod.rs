@@ -2,7 +2,7 @@
 //!
 //! - User code runs only in the native state, so it can block without holding up a collection. Every call goes
 //!   through `entry`, and nothing in the Java state runs a user's closure, `Drop` or `Display`.
-//! - Users hold only roots, never addresses. The one exception is a `Loan`, during which nothing moves.
+//! - Users hold only roots, never addresses. The one exception is a `Loan`, which pins its array.
 //! - The traits are sealed by their hidden methods, whose parameter types no other crate can name.
 
 mod buffer;

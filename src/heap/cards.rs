@@ -3,10 +3,12 @@
 //! A card is one byte for 512 bytes of heap. The table sits just below the heap's base, so that marking a
 //! card needs no second base register. Cards of young objects are written too, and never read.
 
-use super::{Base, ObjRef};
-use crate::arch::Reservation;
+use super::Base;
+use super::side_table::SideTable;
 use crate::metadata::{Ref, Slot};
 use std::ops::Range;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 pub const CARD_BYTES: usize = 512;
 /// Enough for the largest heap.
@@ -52,7 +54,7 @@ pub(super) fn is_dirty(slot: &Slot) -> bool {
 
 /// Cleans the next run of dirty cards in `addresses`, which starts at a card boundary, and returns the heap addresses
 /// that the run covers. The world must be stopped.
-pub(super) fn take_dirty_run(addresses: Range<usize>) -> Option<Range<usize>> {
+fn take_dirty_run(addresses: Range<usize>) -> Option<Range<usize>> {
     let count = addresses.len().div_ceil(CARD_BYTES);
     // SAFETY: these are the range's cards, and no other thread is running.
     let cards = unsafe { std::slice::from_raw_parts_mut(card(Base::get(), addresses.start), count) };
@@ -62,6 +64,19 @@ pub(super) fn take_dirty_run(addresses: Range<usize>) -> Option<Range<usize>> {
     Some(addresses.start + first * CARD_BYTES..(addresses.start + end * CARD_BYTES).min(addresses.end))
 }
 
+/// Cleans the cards of `addresses`, and returns the words that the dirty ones covered, in runs short enough to be one
+/// worker's task. The world must be stopped.
+pub(super) fn take_dirty(mut addresses: Range<usize>) -> Vec<Range<u32>> {
+    const LONGEST: usize = 8 * CARD_BYTES;
+    let word = |address| Base::get().compress(address).0;
+    let mut runs = Vec::new();
+    while let Some(run) = take_dirty_run(addresses.clone()) {
+        addresses.start = run.end;
+        runs.extend(run.clone().step_by(LONGEST).map(|start| word(start)..word(run.end.min(start + LONGEST))));
+    }
+    runs
+}
+
 /// Cleans all the cards of `addresses`. The world must be stopped.
 pub(super) fn clean(mut addresses: Range<usize>) {
     while let Some(run) = take_dirty_run(addresses.clone()) {
@@ -69,37 +84,30 @@ pub(super) fn clean(mut addresses: Range<usize>) {
     }
 }
 
-/// For each card of the old generation, the object that covers its first byte.
-pub(super) struct ObjectStarts(Reservation);
+/// For each card of the old generation, the object or filler that covers its first byte.
+pub(super) struct ObjectStarts(SideTable<AtomicU32, { CARD_BYTES / 8 }>);
 
 impl ObjectStarts {
     pub fn new(old_end: usize) -> std::io::Result<ObjectStarts> {
-        Reservation::new(old_end.div_ceil(CARD_BYTES) * size_of::<Ref>()).map(ObjectStarts)
+        SideTable::new(old_end).map(ObjectStarts)
     }
 
     /// Commits the entries for a part of the old generation.
     pub fn commit(&self, addresses: &Range<usize>) -> std::io::Result<()> {
-        let entry = |address: usize| self.entry((address - Base::get().0).div_ceil(CARD_BYTES)).addr();
-        self.0.commit(entry(addresses.start)..entry(addresses.end))
+        self.0.commit(addresses)
     }
 
     #[inline(always)]
-    fn entry(&self, card: usize) -> *mut Ref {
-        (self.0.addresses().start as *mut Ref).wrapping_add(card)
-    }
-
-    #[inline(always)]
-    pub fn record(&mut self, base: Base, object: Range<usize>) {
-        for card in (object.start - base.0).div_ceil(CARD_BYTES)..(object.end - base.0).div_ceil(CARD_BYTES) {
-            // SAFETY: the object is in the old generation, all of whose cards have an entry.
-            unsafe { self.entry(card).write(base.compress(object.start)) };
+    pub fn record(&self, base: Base, object: Range<usize>) {
+        let mut card = (object.start - base.0).next_multiple_of(CARD_BYTES);
+        while card < object.end - base.0 {
+            self.0.entries()[card / CARD_BYTES].store(base.compress(object.start).0, Relaxed);
+            card += CARD_BYTES;
         }
     }
 
-    /// # Safety
-    /// `address` starts a card in the used part of the old generation.
-    pub unsafe fn covering<'t>(&self, base: Base, address: usize) -> ObjRef<'t> {
-        // SAFETY: every object in the old generation has been recorded.
-        unsafe { ObjRef::at(base.address(self.entry((address - base.0) / CARD_BYTES).read())) }
+    /// The address of what covers the first byte of `address`'s card, which is in the used part of the old generation.
+    pub fn covering(&self, base: Base, address: usize) -> usize {
+        base.address(Ref(self.0.entries()[(address - base.0) / CARD_BYTES].load(Relaxed)))
     }
 }

@@ -3,7 +3,8 @@
 //! A collection cannot fail, so allocation commits ahead for it: the old generation always has memory for every object in
 //! the heap. Where the system refuses more, the heap is full.
 
-use super::spaces::{Space, Spaces};
+use super::space::Space;
+use super::spaces::Spaces;
 use super::{Base, cards};
 use crate::arch::{PAGE, Region};
 use std::io;
@@ -12,6 +13,9 @@ use std::io;
 const STEP: usize = 8 << 20;
 /// What the heap leaves for `malloc` and for stacks, so that an `OutOfMemoryError` can still be thrown and printed.
 const HEADROOM: usize = 48 << 20;
+
+/// Past this size of a space, its marks are worth huge pages.
+const HUGE_TABLES: usize = 128 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Which {
@@ -28,26 +32,29 @@ impl Spaces {
         self.grow(Which::Eden, self.eden.start + STEP / 2)
     }
 
+    /// How far the old generation would reach at most, if all young objects were promoted with no waste.
+    pub fn promotion_end(&self) -> usize {
+        self.old.frontier() + self.young_used()
+    }
+
     /// Prepares for `bytes` more in the old generation.
     pub fn commit_old(&mut self, bytes: usize) -> io::Result<()> {
-        self.commit(Which::Old, self.old.start + self.used() + bytes)
+        self.commit(Which::Old, self.promotion_end() + bytes)
     }
 
     /// Prepares for `bytes` more in Eden, and for their promotion.
     pub fn commit_young(&mut self, bytes: usize) -> io::Result<()> {
-        self.commit(Which::Eden, self.eden.top + bytes)?;
+        self.commit(Which::Eden, self.eden.end.min(self.eden.frontier() + bytes))?;
         self.commit_old(bytes)
     }
 
-    /// Gives how many bytes a minor collection may copy to the empty survivor space. It promotes the rest.
+    /// Gives the address up to which a minor collection may fill the empty survivor space. It promotes the rest.
     pub fn commit_empty_survivor(&mut self) -> usize {
-        let start = self.space(Which::EmptySurvivor).start;
-        let wanted = start + self.sizes.survivor();
-        let end = match self.commit(Which::EmptySurvivor, wanted) {
+        let wanted = self.space(Which::EmptySurvivor).start + self.sizes.survivor();
+        match self.commit(Which::EmptySurvivor, wanted) {
             Ok(()) => wanted,
             Err(_) => self.space(Which::EmptySurvivor).committed,
-        };
-        end - start
+        }
     }
 
     fn space(&mut self, which: Which) -> &mut Space {
@@ -63,6 +70,9 @@ impl Spaces {
         if top <= self.space(which).committed {
             return Ok(());
         }
+        if top > self.space(which).end {
+            return Err(io::ErrorKind::OutOfMemory.into());
+        }
         let _headroom = Region::reserve(HEADROOM)?;
         self.grow(which, top)
     }
@@ -71,6 +81,10 @@ impl Spaces {
     fn grow(&mut self, which: Which, top: usize) -> io::Result<()> {
         let space = self.space(which);
         let added = space.committed..top.next_multiple_of(STEP).min(space.end);
+        if (added.start + 1..=added.end).contains(&(space.start + HUGE_TABLES)) {
+            let rest = space.start + HUGE_TABLES..space.end;
+            self.marks.prefer_huge_pages(&rest);
+        }
         // One page more: compiled code may load a length before it knows that it has an array,
         // and so read just past the last object.
         self.region.commit(added.start..added.end + PAGE)?;

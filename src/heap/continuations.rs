@@ -21,10 +21,10 @@ pub fn watch(object: ObjRef) {
     OWNERS.lock().young.push(object.compressed());
 }
 
-/// Dirties the object's card, so that the next minor collection scans its stack.
+/// Dirties the card of the object at `address`, so that the next minor collection scans its stack.
 #[inline]
-pub fn remember(object: ObjRef) {
-    cards::mark_range(object.address()..object.address() + 1);
+pub fn remember(address: usize) {
+    cards::mark_range(address..address + 1);
 }
 
 #[inline(always)]

@@ -7,7 +7,7 @@ use super::Element;
 use crate::arch::move_bytes;
 use crate::classfile::Type;
 use crate::metadata::{ARRAY_ELEMENTS, ARRAY_LENGTH, Class, ClassId, ClassRef, FieldOffset};
-use crate::metadata::{MIRROR_BYTES, NoSafepoint, Order, Ref, Shape, Slot, VM_WORD};
+use crate::metadata::{Layout, MIRROR_BYTES, NoSafepoint, Order, Ref, Shape, Slot, VM_WORD};
 use std::cell::{Cell, UnsafeCell};
 use std::marker::PhantomData;
 use std::num::NonZeroUsize;
@@ -162,6 +162,11 @@ impl<'t> ObjRef<'t> {
     }
 
     #[inline(always)]
+    pub fn is_primitive_array(self) -> bool {
+        matches!(self.class().layout.shape, Shape::Array(element) if element != Type::Reference)
+    }
+
+    #[inline(always)]
     pub fn mark(self) -> &'t AtomicU32 {
         // SAFETY: the second word of the header.
         unsafe { AtomicU32::from_ptr((self.address() + 4) as *mut u32) }
@@ -286,7 +291,16 @@ impl<'t> ObjRef<'t> {
     /// The size, a multiple of 8.
     #[inline(always)]
     pub fn bytes(self) -> usize {
-        let layout = &self.class().layout;
+        // SAFETY: it is the object's own layout.
+        unsafe { self.bytes_with(&self.class().layout) }
+    }
+
+    /// As [`ObjRef::bytes`], without reading the header.
+    ///
+    /// # Safety
+    /// `layout` is that of the object's class.
+    #[inline(always)]
+    pub(super) unsafe fn bytes_with(self, layout: &Layout) -> usize {
         match layout.shape {
             _ if layout.instance_bytes != 0 => layout.instance_bytes as usize,
             // SAFETY: the shape says what the object is.

@@ -6,11 +6,16 @@
 
 use super::{Base, ObjRef, Root};
 use crate::metadata::{ClassRef, FieldOffset, NoSafepoint, Ref, Shape, Slot, Strength};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{LazyLock, OnceLock};
 use std::time::Instant;
 
 /// The head of the list that the JDK's reference handler takes from.
 pub static PENDING: Slot = Slot::null();
+
+/// Whether the last full collection, or a minor one since, has kept an object only because its finalizer has yet to run.
+pub static AWAITS_FINALIZER: AtomicBool = AtomicBool::new(false);
 
 struct Offsets {
     referent: FieldOffset,
@@ -87,6 +92,13 @@ pub(super) fn advance_soft_clock(token: &NoSafepoint) {
 }
 
 impl Discovered {
+    /// Adds what another worker has put aside.
+    pub fn append(&mut self, other: Discovered) {
+        for (own, other) in self.lists.iter_mut().zip(other.lists) {
+            own.extend(other);
+        }
+    }
+
     /// Puts `reference` aside. False if its referent is to be traced like any field instead.
     pub fn put_aside(&mut self, reference: ObjRef, policy: SoftPolicy) -> bool {
         let Shape::Reference(strength) = reference.class().layout.shape else { return false };
@@ -102,13 +114,23 @@ impl Discovered {
                 (_, SoftPolicy::Clear) => true,
             },
             // A final reference that has been enqueued is strong, so that the finalizer can run on its referent.
-            Strength::Final => reference.slot(offsets(reference).next).load().is_null(),
-            Strength::Weak | Strength::Phantom => true,
+            Strength::Final if !reference.slot(offsets(reference).next).load().is_null() => {
+                note_awaited_finalizer();
+                false
+            }
+            Strength::Final | Strength::Weak | Strength::Phantom => true,
         };
         if is_weak_now {
             self.lists[strength as usize].push(reference.compressed());
         }
         is_weak_now
+    }
+}
+
+fn note_awaited_finalizer() {
+    // Test before storing, so that workers do not fight over the cache line.
+    if !AWAITS_FINALIZER.load(Relaxed) {
+        AWAITS_FINALIZER.store(true, Relaxed);
     }
 }
 
@@ -131,6 +153,7 @@ pub(super) fn process(tracer: &mut impl Tracer) {
         if due.is_empty() {
             break;
         }
+        note_awaited_finalizer();
         for reference in due {
             tracer.revive(reference.slot(offsets(reference).referent));
             reference.set_ref(offsets(reference).next, Some(reference));

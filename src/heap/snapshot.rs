@@ -136,7 +136,7 @@ impl Heap {
     /// The snapshot was captured from classes of the same definitions, so that each field holds what its type allows.
     pub unsafe fn restore<'t, 'a>(&self, token: &'t NoSafepoint, outline: &'a Outline) -> Option<Restored<'t, 'a>> {
         let (base, bytes) = (Base::get(), outline.words.as_flattened());
-        let mut spaces = self.spaces.lock();
+        let mut spaces = self.lock();
         let start = spaces.take_old_within_size(bytes.len())?;
         crate::arch::populate(start..start + bytes.len());
         let restored = Restored { start, outline, _token: token };

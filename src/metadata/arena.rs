@@ -169,9 +169,8 @@ impl Arena {
     /// Frees the arenas that a full collection did not mark, and clears the marks of the others.
     ///
     /// # Safety
-    /// The world is stopped, no object of an unmarked arena's classes is left, and no object is young.
+    /// The world is stopped, no object of an unmarked arena's classes is left, and none of its roots is recent.
     pub unsafe fn unload_unmarked(mut report: impl FnMut(&Class)) {
-        RECENT_ROOTS.lock().clear();
         Constraints::forget_unmarked();
         Compiled::free_unused();
         let dead: Vec<_> = ARENAS.lock().extract_if(.., |arena| !arena.marked.swap(false, Relaxed)).collect();

@@ -251,10 +251,10 @@ pub(super) fn make_room(thread: &mut Thread, bytes: usize) -> Throws<()> {
     let limit = options().max_metaspace.unwrap_or(usize::MAX);
     let needed = || Arena::statistics().bytes + bytes;
     if needed() > THRESHOLD.load(Relaxed).min(limit) {
-        thread.collect_and_wait(Collection::Full, "Metadata GC Threshold");
+        thread.collect(Collection::Full, "Metadata GC Threshold");
         THRESHOLD.store((2 * needed()).max(FIRST_THRESHOLD), Relaxed);
         if needed() > limit {
-            thread.collect_and_wait(Collection::LastResort, "Metadata GC Clear Soft References");
+            thread.collect(Collection::LastResort, "Metadata GC Clear Soft References");
         }
     }
     if needed() > limit { Err((callbacks().out_of_memory)(thread, Shortage::Metaspace)) } else { Ok(()) }

@@ -52,6 +52,8 @@ pub fn read_moves(ty: MethodDescriptor, arguments: ObjRef, results: ObjRef, is_c
     });
     let results = results.collect::<Option<Box<_>>>().filter(|results| is_whole && results.len() <= 2)?;
     let result = Some(ty.result().erased()).filter(|&result| (result == Type::Void) == (results.len() != 1))?;
+    // A call that is lent arrays pins them and makes the transition, so that collections go on while C has them.
+    let is_critical = is_critical && moves.iter().all(|it| it.ty != Type::Reference);
     Some(Moves { arguments: moves.into(), result, results, is_critical, is_brief: is_critical, extends_ints: true })
 }
 

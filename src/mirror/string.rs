@@ -21,6 +21,13 @@ pub fn text(string: ObjRef<'_>) -> Text<'_> {
     constructed_text(string).unwrap_or(Text::Latin1(&[]))
 }
 
+/// Keeps what [`text`] gives in place, until the thread unpins that address.
+pub fn pin_text(thread: &Thread, string: ObjRef) {
+    if let Some(value) = VALUE.get(string) {
+        thread.pin(value);
+    }
+}
+
 /// `None` for a `String` on which no constructor has run.
 #[inline(always)]
 pub fn constructed_text(string: ObjRef<'_>) -> Option<Text<'_>> {

@@ -36,6 +36,7 @@ pub enum Effect {
 }
 
 use Effect::*;
+use std::time::Duration;
 
 const ANY: usize = usize::MAX;
 const INT: usize = i32::MAX as usize;
@@ -72,6 +73,10 @@ pub const FLAGS: &[(&str, Effect)] = &[
     ("UseContainerSupport", Switch(|d, on| d.heap.ignore_container = !on)),
     ("UseTLAB", Switch(|d, on| d.options.heap.use_tlab = on)),
     ("TLABSize", Number(0, INT, |d, size| d.options.heap.tlab_size = (size != 0).then_some(size.max(2048)))),
+    ("UseSerialGC", Switch(|d, on| d.options.heap.is_serial = on)),
+    ("ParallelGCThreads", Number(0, INT, |d, count| d.options.heap.workers = (count != 0).then_some(count))),
+    ("UseDynamicNumberOfGCThreads", Switch(|d, on| d.options.heap.dynamic_workers = on)),
+    ("MaxGCPauseMillis", Number(1, ANY, |d, ms| d.options.heap.pause_goal = Duration::from_millis(ms as u64))),
     ("StressGC", Switch(|d, on| d.options.heap.stress = on.then_some(1))),
     ("StressGCInterval", Number(1, INT, |d, interval| d.options.heap.stress = Some(interval as u32))),
     ("DisableExplicitGC", Switch(|d, on| d.options.explicit_gc = !on)),

@@ -2,13 +2,14 @@
 
 use super::{OptionError, container};
 use crate::arch::limits;
+use std::time::Duration;
 
 const MIB: usize = 1 << 20;
 const ALIGNMENT: usize = 64 << 10;
 const MIN_YOUNG: usize = 4 * ALIGNMENT;
 const MIN_OLD: usize = MIB / 2;
 const DEFAULT_INITIAL: usize = 24 * MIB;
-/// What 32-bit references reach. The heap reserves `max + young_max` of it.
+/// What 32-bit references reach. The heap needs `max + young_max` of it.
 const ADDRESSABLE: usize = (32 << 30) - 16 * MIB;
 /// Below twice this much memory, `MinRAMPercentage` counts instead of `MaxRAMPercentage`.
 const SMALL_HEAP: usize = 126 * MIB;
@@ -33,6 +34,13 @@ pub struct HeapOptions {
     pub tlab_size: Option<usize>,
     /// Collect and verify the heap at every Nth safepoint.
     pub stress: Option<u32>,
+    /// `-XX:ParallelGCThreads`
+    pub workers: Option<usize>,
+    pub is_serial: bool,
+    /// The young generation is kept small enough for a minor collection to take no longer.
+    pub pause_goal: Duration,
+    /// Whether a collection has only as many workers as its size pays for.
+    pub dynamic_workers: bool,
     given_ram: Option<usize>,
     pub ignore_container: bool,
 }
@@ -49,6 +57,10 @@ impl Default for HeapOptions {
             use_tlab: true,
             tlab_size: None,
             stress: None,
+            workers: None,
+            is_serial: false,
+            pause_goal: Duration::from_millis(100),
+            dynamic_workers: true,
             given_ram: None,
             ignore_container: false,
         }
@@ -139,6 +151,13 @@ impl HeapFlags {
 }
 
 impl HeapOptions {
+    /// The bytes of address space for the old generation, which can hold the whole heap. Unless addresses are scarce it
+    /// gets several times that, so that a large object has room beyond the gaps between pinned arrays.
+    pub fn old_addresses(&self) -> usize {
+        let spare = if limits::address_space().is_some() { 0 } else { ADDRESSABLE - self.max - self.young_max };
+        self.max + spare.min((3 * self.max).max(2048 * MIB))
+    }
+
     /// The memory that the process may use. This may read the control groups' files.
     pub fn ram(&self) -> usize {
         ram(self.given_ram, self.ignore_container)

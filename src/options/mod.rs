@@ -18,6 +18,7 @@ mod heap;
 pub mod log;
 mod monitoring;
 mod on_error;
+mod processors;
 mod rules;
 mod syntax;
 mod table;

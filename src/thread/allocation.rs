@@ -2,8 +2,10 @@
 
 use super::{Local, Thread, Throws, callbacks, throw};
 use crate::classfile::Type;
-use crate::heap::{Collection, Fill, ObjRef, Placement, heap};
+use crate::heap::{Collection, Fill, ObjRef, Placement, heap, references};
 use crate::metadata::{ARRAY_ELEMENTS, ClassRef, VM_WORD};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 /// The exhausted resource that an `OutOfMemoryError` names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -135,22 +137,31 @@ impl Thread {
             self.stress();
         }
         let attempt = |thread: &Thread, placement| heap().allocate(&thread.tlab, bytes, placement, fill);
-        attempt(self, placement).or_else(|| {
-            // This thread may not collect. In a critical section, it would wait for itself.
-            if self.uses_reserve.get() || self.is_in_critical_section() {
-                return attempt(self, Placement::Reserve);
-            }
-            // Try again before collecting, since another thread may have collected meanwhile.
-            self.when_movable(|thread, world| {
-                attempt(thread, placement).or_else(|| {
-                    // Do not grow the heap for an object that can never fit.
-                    let wanted = if heap().could_hold(bytes) { bytes } else { 0 };
-                    [Collection::Minor, Collection::Full, Collection::LastResort].into_iter().find_map(|kind| {
-                        world.collect(kind, wanted, "Allocation Failure");
-                        attempt(thread, placement)
-                    })
+        if let Some(address) = attempt(self, placement) {
+            return Some(address);
+        }
+        if self.uses_reserve.get() {
+            return attempt(self, Placement::Reserve);
+        }
+        // Do not grow the heap for an object that can never fit.
+        let wanted = if heap().could_hold(bytes) { bytes } else { 0 };
+        let after_collecting = |thread: &mut Thread, kinds: &[Collection]| {
+            let retry = |thread: &Thread| attempt(thread, placement);
+            thread.stop_world_unless(retry, |thread, world| {
+                kinds.iter().find_map(|&kind| {
+                    world.collect(kind, wanted, "Allocation Failure");
+                    retry(thread)
                 })
             })
-        })
+        };
+        let mut address = after_collecting(self, &[Collection::Minor, Collection::Full, Collection::LastResort]);
+        // The heap may be full of garbage whose finalizers have not kept up. They get some time.
+        for milliseconds in [10, 100] {
+            if address.is_none() && references::AWAITS_FINALIZER.load(Relaxed) {
+                self.blocking(|| std::thread::sleep(Duration::from_millis(milliseconds)));
+                address = after_collecting(self, &[Collection::LastResort]);
+            }
+        }
+        address
     }
 }

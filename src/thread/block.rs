@@ -38,6 +38,7 @@ pub struct Thread {
     pub(super) locals: Locals,
     pub(super) locks: LockList,
     pub shared: Shared,
+    pub(super) pinned: super::collection::Pins,
     /// The `java.lang.Thread` that `Thread.currentThread()` gives.
     pub object: Slot,
     /// The `java.lang.Thread` of this operating-system thread, which differs while a virtual thread runs on it.
@@ -68,6 +69,8 @@ pub struct Thread {
     pub globals: GlobalCache,
     /// The reusable buffer for the copies of strings and arrays that JNI gives to C.
     pub loans: crate::heap::loans::Loans,
+    /// How many arrays and buffers the crate has lent to Rust on this thread.
+    pub lent_slices: Cell<u32>,
     /// Caches the results of `FindClass`, `GetMethodID`, `GetFieldID` and their static forms.
     pub lookups: crate::metadata::lookups::Lookups,
     /// The JNI checker's record of this block, once it has one.
@@ -79,6 +82,9 @@ pub struct Thread {
     /// How many activations of the interpreter's dispatch loop are on the native stack.
     pub interpreter_depth: Cell<u32>,
     pub bridge: Bridge,
+    /// The arrays that compiled code has pinned for a downcall, each with a single store. A downcall that finds a slot
+    /// taken is inside another, and is left to the interpreter, which uses [`Thread::pin`].
+    pub(super) downcall_arrays: [Slot; super::offsets::DOWNCALL_ARRAY_COUNT],
     /// What `&Thread` dereferences to. Raw object references borrow it, so none can be kept across a safepoint.
     token: NoSafepoint,
     /// Makes the type `!Unpin`, so that the compiler does not assume that `&mut Thread` is unaliased.
@@ -94,8 +100,6 @@ pub struct Shared {
     pub(super) requests: AtomicU32,
     /// A new frame below this address takes the slow path. Raising it to `usize::MAX` makes every call poll.
     pub(super) frame_limit: AtomicUsize,
-    /// How many JNI critical sections are open.
-    pub(super) critical_depth: AtomicU32,
     pub is_daemon: AtomicBool,
     /// Whether this is an agent's thread, which Java's lists of threads leave out.
     pub is_hidden: AtomicBool,
@@ -172,6 +176,7 @@ impl Thread {
             locals: Locals::new(),
             locks: LockList::default(),
             shared: Shared::default(),
+            pinned: Default::default(),
             object: Slot::null(),
             carrier: Slot::null(),
             scoped_value_cache: Slot::null(),
@@ -186,12 +191,14 @@ impl Thread {
             position: Cell::new(0),
             globals: GlobalCache::default(),
             loans: Default::default(),
+            lent_slices: Cell::new(0),
             lookups: Default::default(),
             checker: Cell::default(),
             mounted: Cell::new(None),
             pins: Cell::new(0),
             interpreter_depth: Cell::new(0),
             bridge: Bridge::default(),
+            downcall_arrays: [const { Slot::null() }; _],
             // SAFETY: it is lent only through `&Thread`, and reaching a safepoint takes `&mut Thread`.
             token: unsafe { NoSafepoint::new() },
             _aliased: PhantomPinned,
@@ -222,9 +229,8 @@ impl Thread {
     /// This is the current thread, and is not used afterwards.
     pub unsafe fn detach(&mut self) {
         self.unlock_all();
-        while self.is_in_critical_section() {
-            self.leave_critical_section();
-        }
+        self.unpin_all();
+        self.lent_slices.set(0);
         CURRENT.set(None);
         self.forbid_fast_upcalls();
         self.set_state(State::Blocked);

@@ -208,7 +208,7 @@ impl Thread {
         let mut remedies = 0..9;
         while !slabs::reserve() {
             match remedies.next() {
-                Some(4) => self.collect_and_wait(Collection::Full, "No Stack"),
+                Some(4) => self.collect(Collection::Full, "No Stack"),
                 Some(step) => self.blocking(|| std::thread::sleep(Duration::from_millis(1 << step))),
                 None => return Err((callbacks().out_of_memory)(self, Shortage::Stacks)),
             }
@@ -298,7 +298,7 @@ impl Thread {
             continuation.first_frame().link(FramePointer::default(), PcRegister::UNDEFINED, None);
             self.jvm_stack.top().slot(Register::new(0)).get(self).expect("the receiver of `run`")
         };
-        continuations::remember(object);
+        continuations::remember(object.address());
         object
     }
 

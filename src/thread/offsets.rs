@@ -2,6 +2,7 @@
 
 use super::Thread;
 use crate::heap::Tlab;
+use crate::metadata::Slot;
 use std::mem::offset_of;
 
 pub const PENDING: usize = offset_of!(Thread, pending);
@@ -25,3 +26,11 @@ pub const LINKER_BUFFERS: usize = offset_of!(Thread, linker_buffers);
 pub const NATIVE_POINTER: usize = offset_of!(Thread, bridge.native_pointer);
 pub const OPERAND: usize = offset_of!(Thread, bridge.operand);
 pub const VALUES: usize = offset_of!(Thread, bridge.values);
+
+/// How many arrays compiled code can pin for one downcall.
+pub const DOWNCALL_ARRAY_COUNT: usize = 16;
+
+/// The slot for one of those arrays.
+pub const fn downcall_array(index: usize) -> usize {
+    offset_of!(Thread, downcall_arrays) + index * size_of::<Slot>()
+}

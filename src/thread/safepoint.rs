@@ -10,7 +10,7 @@ use parking_lot::{Mutex, MutexGuard};
 use std::cell::RefCell;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{compiler_fence, fence};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum State {
@@ -31,8 +31,8 @@ const ATTENTION: u32 = 4;
 pub const POLLS: u32 = STOP | STRESS | ATTENTION;
 const FENCE: u32 = 8;
 
-/// Every attached thread. Only the holder of its lock may stop threads. A stopped thread waits for the same lock, and
-/// so resumes when it is released.
+/// Every attached thread. Only the holder of its lock may stop threads. A thread that is stopped for long waits for the
+/// same lock, and so resumes when it is released.
 struct Registry {
     threads: Vec<ThreadHandle>,
     /// The requests that are permanently set for every thread.
@@ -71,6 +71,16 @@ fn lock_registry(current: Option<&mut Thread>) -> MutexGuard<'static, Registry> 
     let registry = REGISTRY.lock();
     thread.set_state(State::Java);
     registry
+}
+
+/// Waits for `is_over` without sleeping, for about as long as a small collection takes. Threads that sleep on the
+/// registry's lock wake one after another, and each takes longer to wake than such a collection does.
+fn wait_briefly(is_over: impl Fn() -> bool) {
+    const LONGEST: Duration = Duration::from_micros(400);
+    let start = Instant::now();
+    while !is_over() && start.elapsed() < LONGEST {
+        std::thread::yield_now();
+    }
 }
 
 /// Replaces the thread's requests. If it has to poll, this also raises its frame limit, so that the stack check at the
@@ -233,6 +243,11 @@ impl Thread {
     }
 
     fn wait_for_world(&mut self) {
+        self.set_state(State::Blocked);
+        wait_briefly(|| self.shared.requests.load(Relaxed) & STOP == 0);
+        if self.try_unblock() {
+            return;
+        }
         // Fair, so that a thread that stops the world again and again cannot starve the rest.
         MutexGuard::unlock_fair(lock_registry(Some(self)));
     }
@@ -247,10 +262,15 @@ impl Thread {
     }
 
     pub(super) fn unblock(&mut self) {
-        self.shared.state.store(State::Java as u32, SeqCst);
-        if self.shared.requests.load(SeqCst) & STOP != 0 {
+        if !self.try_unblock() {
             self.wait_for_world();
         }
+    }
+
+    /// Enters the Java state. If false, the thread has been asked to stop, and must not touch the heap.
+    fn try_unblock(&self) -> bool {
+        self.shared.state.store(State::Java as u32, SeqCst);
+        self.shared.requests.load(SeqCst) & STOP == 0
     }
 
     /// Every attached thread, at this moment.
@@ -264,7 +284,29 @@ impl Thread {
 
     /// Runs `body` while no other thread can touch the heap or its own frames. It must not allocate or run Java.
     pub fn stop_world<T>(&mut self, body: impl FnOnce(&Thread, &World) -> T) -> T {
-        let world = self.stop_others();
+        let registry = lock_registry(Some(self));
+        self.run_stopped(registry, body)
+    }
+
+    /// As [`Thread::stop_world`], for a need that other threads have at the same time. If one of them has stopped the
+    /// world first, `retry` succeeds, and the world is not stopped again.
+    pub(super) fn stop_world_unless<T>(
+        &mut self,
+        retry: impl Fn(&Thread) -> Option<T>,
+        body: impl FnOnce(&Thread, &World) -> Option<T>,
+    ) -> Option<T> {
+        if REGISTRY.is_locked() {
+            self.blocking(|| wait_briefly(|| !REGISTRY.is_locked()));
+            if let Some(result) = retry(self) {
+                return Some(result);
+            }
+        }
+        let registry = lock_registry(Some(self));
+        retry(self).or_else(|| self.run_stopped(registry, body))
+    }
+
+    fn run_stopped<T>(&self, registry: MutexGuard<'static, Registry>, body: impl FnOnce(&Thread, &World) -> T) -> T {
+        let world = self.stop_others(registry);
         let result = body(self, &world);
         world.0.request_all(0);
         MutexGuard::unlock_fair(world.0);
@@ -274,13 +316,13 @@ impl Thread {
     /// Ends the VM: every other thread blocks permanently when it next needs the heap.
     /// This one continues in the native state.
     pub fn stop_world_for_ever(&mut self) {
-        std::mem::forget(self.stop_others());
+        let registry = lock_registry(Some(self));
+        std::mem::forget(self.stop_others(registry));
         request(self, 0);
         self.enter_native();
     }
 
-    fn stop_others(&mut self) -> World {
-        let mut registry = lock_registry(Some(self));
+    fn stop_others(&self, mut registry: MutexGuard<'static, Registry>) -> World {
         registry.request_all(STOP);
         registry.await_stop(None, self.handle());
         World(registry)

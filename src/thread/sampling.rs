@@ -39,7 +39,7 @@ impl Thread {
             point = self.tlab.allocated() + self.distance_to_sample(interval);
         }
         self.next_sample.set(Some(point));
-        self.tlab.limit(point.saturating_sub(self.tlab.allocated()).try_into().unwrap_or(usize::MAX));
+        self.tlab.stop_after(point.saturating_sub(self.tlab.allocated()).try_into().unwrap_or(usize::MAX));
     }
 
     /// Exponentially distributed, so that samples do not fall in step with a loop.

@@ -155,7 +155,10 @@ fn boot() -> Result<(), StartError> {
         exit::print(false, &settings::options().table());
     }
     // Tools that read a GC log tell its format by this line.
-    log::write(Topic::Gc, format_args!("Using Serial"));
+    log::write(
+        Topic::Gc,
+        format_args!("Using {}", if settings::options().heap.is_serial { "Serial" } else { "Parallel" }),
+    );
     let malloc_range = arch::prepare_malloc();
     library::load_libjava().map_err(StartError::LibJava)?;
     jvmti::load_agents()?;

@@ -21,9 +21,27 @@ impl Builder<'_> {
         let Some(moves) = moves.filter(|moves| code.frame.calls_c && self.can_make(moves, form, passed)) else {
             return self.call_without_bytecode(code, arguments);
         };
+        let arrays = moves.group(passed).filter(|(it, _)| it.ty == Type::Reference).map(|(_, inputs)| inputs[0]);
+        let pin_slot = |index| Self::thread_field(offsets::downcall_array(index), Type::Reference, Alias::Untracked);
+        let pins: Vec<_> = (0..).map(pin_slot).zip(arrays).collect();
+        if pins.len() > offsets::DOWNCALL_ARRAY_COUNT || !pins.is_empty() && !self.may_speculate() {
+            return self.call_without_bytecode(code, arguments);
+        }
+        for &(slot, _) in &pins {
+            let outer = self.load(slot, &[]);
+            let is_free = self.is_zero(outer);
+            self.speculate(is_free)?;
+        }
+        for &(slot, array) in &pins {
+            self.store(slot, &[], array);
+        }
         let parent = self.scope();
         let scope = self.scope_of(code, None, parent);
         let call = self.call_inline(moves, scope, passed);
+        for (slot, _) in pins {
+            let null = self.null();
+            self.store(slot, &[], null);
+        }
         // `Linker.Option.captureCallState`: save `errno` before any other code can change it.
         if let Some((_, buffer)) = moves.group(passed).find(|(it, _)| it.word == Word::STATE_BUFFER) {
             let read = Callee::Leaf(runtime::errno as *const () as usize, true);

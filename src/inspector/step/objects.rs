@@ -4,7 +4,7 @@
 
 use super::record::{Changes, ObjectSnapshot, Value};
 use crate::classfile::Type;
-use crate::heap::{Element, Global, ObjRef, Reach, Usage, heap};
+use crate::heap::{Element, Global, ObjRef, Reach, SpaceName, Usage, heap};
 use crate::inspector::{is_of_jdk, text};
 use crate::metadata::{ARRAY_ELEMENTS, Field, FieldOffset};
 use crate::mirror::boxes::with_element;
@@ -145,10 +145,10 @@ impl Objects {
 
 /// The object's space, and its age if it is young.
 fn place(object: ObjRef) -> (&'static str, u32) {
-    let (_, [old, _, eden, _]) = heap().extent();
-    match object.address() {
-        address if old.contains(&address) => ("old", 0),
-        address => (if eden.contains(&address) { "eden" } else { "survivor" }, object.age()),
+    match heap().space_of(object) {
+        SpaceName::Old => ("old", 0),
+        SpaceName::Eden => ("eden", object.age()),
+        SpaceName::Survivor => ("survivor", object.age()),
     }
 }
 

@@ -116,8 +116,9 @@ pub fn set(name: &str, value: &str, origin: Origin) -> Result<(), FlagError> {
 
 /// The flags that have been set, and those that tell the heap's size and the collector, as options.
 pub(super) fn summary() -> String {
-    const ALWAYS: [&str; 4] = ["InitialHeapSize", "MaxHeapSize", "UseCompressedOops", "UseSerialGC"];
-    let shown = all().into_iter().filter(|flag| ALWAYS.contains(&flag.name) || origin_of(flag) != Origin::Default);
+    let collector = if options().heap.is_serial { "UseSerialGC" } else { "UseParallelGC" };
+    let always = ["InitialHeapSize", "MaxHeapSize", "UseCompressedOops", collector];
+    let shown = all().into_iter().filter(|flag| always.contains(&flag.name) || origin_of(flag) != Origin::Default);
     shown.map(|flag| flag.option()).collect::<Vec<_>>().join(" ") + "\n"
 }
 

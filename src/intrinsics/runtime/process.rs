@@ -1,7 +1,6 @@
 //! `Runtime`, the clocks, and the small services that the JDK's C code gets from its VM.
 
 use super::{Unused, nothing};
-use crate::arch::limits;
 use crate::heap::{Collection, SpaceUsage, heap};
 use crate::intrinsics::Export;
 use crate::metadata::ClassRef;
@@ -14,7 +13,6 @@ use crate::settings::options;
 use crate::thread::{Local, Thread, Throws, throw};
 use parking_lot::{Condvar, Mutex};
 use std::ffi::c_char;
-use std::sync::LazyLock;
 
 pub const INTRINSICS: &[Group] = intrinsics! {
     "java/lang/System" {
@@ -100,11 +98,7 @@ fn nano_time_adjustment(_: &Thread, offset: i64) -> Option<i64> {
 }
 
 pub extern "C" fn processors() -> i32 {
-    static AVAILABLE: LazyLock<usize> = LazyLock::new(|| {
-        let quota = if options().heap.ignore_container { None } else { container::processor_limit() };
-        limits::processors().min(quota.unwrap_or(usize::MAX))
-    });
-    options().active_processors.unwrap_or_else(|| *AVAILABLE).try_into().unwrap_or(i32::MAX)
+    options().processors().try_into().unwrap_or(i32::MAX)
 }
 
 extern "C" fn warns_of_agents() -> bool {

@@ -29,7 +29,7 @@ pub fn hash_code(cx: &mut Context, object: Local, out: Out<i32>) -> Outcome {
 }
 
 pub fn collect(cx: &mut Context) -> Outcome {
-    cx.thread.collect_and_wait(Collection::Full, "JvmtiEnv ForceGarbageCollection");
+    cx.thread.collect(Collection::Full, "JvmtiEnv ForceGarbageCollection");
     service::try_flush(cx.thread);
     Ok(())
 }

@@ -4,9 +4,9 @@
 use crate::arch::FloatMode;
 use crate::arch::image::{Image, Word};
 use crate::classfile::Type;
-use crate::heap::Base;
+use crate::heap::{Base, ObjRef};
 use crate::interpreter::{Answer, Closure};
-use crate::metadata::{CodeParts, MethodRef, Moves};
+use crate::metadata::{ARRAY_ELEMENTS, CodeParts, MethodRef, Moves};
 use crate::mirror::foreign;
 use crate::native::call::{self, Target, widen};
 use crate::native::hooks;
@@ -80,17 +80,36 @@ pub unsafe fn words(frame: FramePointer, moves: &Moves) -> impl Iterator<Item = 
     })
 }
 
+/// Visits the arrays among the arguments.
+///
+/// # Safety
+/// The frame has the arguments that the moves are for, and `visit` reaches no safepoint.
+#[inline(always)]
+unsafe fn for_each_array(frame: FramePointer, moves: &Moves, mut visit: impl FnMut(ObjRef)) {
+    let mut register = 0;
+    for argument in &moves.arguments {
+        if argument.ty == Type::Reference
+            // SAFETY: the caller's promise.
+            && let Some(array) = unsafe { Base::get().decode(frame.reference(Register::new(register))) }
+        {
+            visit(array);
+        }
+        register += argument.slots() as u16;
+    }
+}
+
 /// # Safety
 /// The frame has the arguments that the moves are for.
 #[inline(always)]
 pub unsafe fn call(thread: &mut Thread, frame: FramePointer, moves: &Moves) -> Throws<u64> {
     // SAFETY: the caller's promise. The JDK guarantees that the buffers exist, and the program that the function
-    // matches the descriptor. Only a critical call is passed heap addresses, and it reaches no safepoint.
+    // matches the descriptor. The arrays that are passed are pinned.
     let result = Image::with(|image| unsafe {
         image.set(Word::STATE_BUFFER, 0);
         for (argument, bits) in moves.arguments.iter().zip(words(frame, moves)) {
             image.set(argument.word, bits);
         }
+        for_each_array(frame, moves, |array| thread.pin(array));
         if !moves.is_critical {
             thread.enter_native();
         }
@@ -102,6 +121,7 @@ pub unsafe fn call(thread: &mut Thread, frame: FramePointer, moves: &Moves) -> T
         if !moves.is_critical {
             thread.leave_native();
         }
+        for_each_array(frame, moves, |array| _ = thread.unpin(array.address() + ARRAY_ELEMENTS));
         // A single result is returned. A struct that comes back in several registers goes to the JDK's buffer.
         if let [(word, _)] = *moves.results {
             return widen(moves.result, image.get(word));

@@ -142,23 +142,27 @@ pub fn release<T: Element>(thread: &mut Thread, array: Local, copy: CPointer<T>,
     Ok(())
 }
 
-/// `GetPrimitiveArrayCritical`. The array is a `Handle` and is read only afterwards, since entering the critical
-/// section may wait for a collection.
 #[inline(always)]
 pub fn critical(thread: &mut Thread, array: Handle, is_copy: CPointer<u8>) -> Throws<*mut c_void> {
-    thread.enter_critical_section();
-    let Some(array) = array.get(thread) else {
-        thread.leave_critical_section();
-        return throw!(thread, NullPointer);
-    };
+    let Some(array) = array.get(thread) else { return throw!(thread, NullPointer) };
+    thread.pin(array);
     report_copy(is_copy, false);
-    // SAFETY: JNI has C pass an array.
-    Ok(unsafe { array.array_unchecked::<u8>() }.elements().cast())
+    Ok(elements_of(array))
 }
 
-/// As on HotSpot the mode makes no difference, since nothing was copied.
 #[inline(always)]
-pub fn release_critical(thread: &mut Thread, _array: Handle, _elements: CPointer<c_void>, _mode: i32) -> Throws<()> {
-    thread.leave_critical_section();
+fn elements_of(array: ObjRef) -> *mut c_void {
+    // SAFETY: JNI has C pass an array.
+    unsafe { array.array_unchecked::<u8>() }.elements().cast()
+}
+
+/// As on HotSpot the mode makes no difference, since nothing was copied, and C may pass another pointer than it got.
+#[inline(always)]
+pub fn release_critical(thread: &mut Thread, array: Handle, elements: CPointer<c_void>, _mode: i32) -> Throws<()> {
+    if !thread.unpin(elements.get().addr())
+        && let Some(array) = array.get(thread)
+    {
+        thread.unpin(elements_of(array).addr());
+    }
     Ok(())
 }

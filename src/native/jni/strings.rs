@@ -111,13 +111,9 @@ pub fn utf_region(thread: &mut Thread, string: Local, start: i32, count: i32, ou
 
 /// A UTF-16 string is lent as it is. A Latin-1 one has to be copied.
 pub fn critical(thread: &mut Thread, string: Local, is_copy: CPointer<u8>) -> Throws<*mut u16> {
-    if let Text::Latin1(_) = string::text(string.get(thread)) {
-        return chars(thread, string, is_copy);
-    }
-    thread.enter_critical_section();
+    let Text::Utf16(units) = string::text(string.get(thread)) else { return chars(thread, string, is_copy) };
+    string::pin_text(thread, string.get(thread));
     report_copy(is_copy, false);
-    // Entering the section may have waited for a collection, so the characters' address is read only now.
-    let Text::Utf16(units) = string::text(string.get(thread)) else { unreachable!("a string does not change") };
     Ok(units.as_ptr().cast_mut())
 }
 
@@ -125,7 +121,7 @@ pub fn release_critical(thread: &mut Thread, string: Local, units: CPointer<u16>
     match string::text(string.get(thread)) {
         // SAFETY: JNI has C pass what it was given, which for such a string is a copy.
         Text::Latin1(_) => unsafe { thread.loans.take_back(units.get().cast()) },
-        Text::Utf16(_) => thread.leave_critical_section(),
+        Text::Utf16(own) => _ = thread.unpin(own.as_ptr().addr()),
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! A collection that moves every object, with which the JNI checker exposes C code that keeps an object's address.
 //!
 //! A full collection slides objects down, and does not move those that are compacted already. So the first object of
-//! the old generation is a filler array. Shortening it by a word makes all the others move.
+//! the old generation is a filler array. Shortening it by a word makes all the others move, up to any pinned array.
 
 use crate::classfile::Type;
 use crate::heap::{Collection, Fill, ObjRef, Placement, heap};
@@ -21,14 +21,12 @@ impl Thread {
     }
 
     /// Shortens `filler`, from [`Thread::new_filler`], and runs a full collection. Once its length is 0, this is an
-    /// ordinary full collection. It does nothing while a critical section is open on this thread.
+    /// ordinary full collection. Pinned arrays stay where they are.
     pub fn move_every_object(&mut self, filler: Local) {
-        if !self.is_in_critical_section() {
-            self.when_movable(|thread, world| {
-                let filler = filler.get(thread);
-                filler.set::<i32>(ARRAY_LENGTH, (filler.get::<i32>(ARRAY_LENGTH) - 1).max(0));
-                world.collect(Collection::Full, 0, "JNI Crossing");
-            });
-        }
+        self.stop_world(|thread, world| {
+            let filler = filler.get(thread);
+            filler.set::<i32>(ARRAY_LENGTH, (filler.get::<i32>(ARRAY_LENGTH) - 1).max(0));
+            world.collect(Collection::Full, 0, "JNI Crossing");
+        });
     }
 }
