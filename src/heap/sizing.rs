@@ -25,6 +25,9 @@ pub(super) struct Sizes {
 /// Up to this size the young generation grows even if growing has not lowered the survival rate.
 const MODEST_YOUNG: usize = 16 << 20;
 
+/// Pauses below this cost less than the cache misses of a young generation that is more than modest.
+const SHORT_PAUSE: Duration = Duration::from_micros(500);
+
 /// A minor collection that copies less than this is not made shorter, whatever the goal for pauses.
 const WORTH_SHORTENING: usize = 16 << 20;
 
@@ -122,7 +125,8 @@ impl Sizes {
         // But objects that wait for a cleaner survive at any size, and then a larger Eden only causes more cache misses.
         let survival = sample.survived as f64 / sample.young.max(1) as f64;
         let may_pay = self.young < MODEST_YOUNG.max(2 * self.live) || survival < 0.75 * self.survival;
-        let is_copying_costly = sample.pause * 16 > sample.since_last && may_pay;
+        let outweighs_misses = self.young < MODEST_YOUNG || sample.pause > SHORT_PAUSE;
+        let is_copying_costly = sample.pause * 16 > sample.since_last && may_pay && outweighs_misses;
         // Each collection also stops and wakes every running thread, which the pause does not show.
         let is_stopping_costly = sample.threads > 1
             && sample.since_last < FREQUENT
